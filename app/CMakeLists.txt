@@ -1,0 +1,3 @@
+if(TENSORDYNO_ENGINE)
+    add_subdirectory(runner)
+endif()

@@ -1,0 +1,4 @@
+add_subdirectory(results)
+if(NOT TENSORDYNO_ENGINE)
+    return()
+endif()

@@ -1,0 +1,92 @@
+// What a machine and this engine have to offer.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/results/test.h"
+
+namespace tensordyno {
+
+/// One way to reach a device: an API and its driver.
+struct DeviceInfo {
+    std::string id;   ///< "vulkan:0"
+    std::string api;  ///< "cpu", "vulkan"
+    std::string name;
+    DeviceKind kind = DeviceKind::cpu;
+    std::string physical;  ///< equal for all the ways to one piece of hardware, of which the best is listed first
+    std::string driver;    ///< name and version; empty for the CPU
+    std::string library;   ///< the vendor's kernel library and its version, if any
+    std::optional<std::string> pciAddress;
+    std::optional<std::string> uuid;
+    std::int64_t memoryBytes = 0;
+    bool sharedMemory = false;  ///< its memory is the host's
+    std::optional<std::int64_t> threads;
+    bool matrixUnits = false;
+    std::vector<Precision> precisions;
+    bool operator==(const DeviceInfo&) const = default;
+};
+
+inline bool isGpu(const DeviceInfo& device) {
+    return device.kind == DeviceKind::discreteGpu || device.kind == DeviceKind::integratedGpu;
+}
+
+/// Why an API or a device cannot be used.
+struct Problem {
+    std::string api;
+    std::string cause;
+    std::string remedy;
+    bool operator==(const Problem&) const = default;
+};
+
+struct SystemInfo {
+    std::string os;
+    std::string cpu;
+    std::int64_t threads = 0;
+    std::int64_t memoryBytes = 0;
+    bool operator==(const SystemInfo&) const = default;
+};
+
+struct Inventory {
+    SystemInfo system;
+    std::vector<DeviceInfo> devices;
+    std::vector<Problem> problems;
+    bool operator==(const Inventory&) const = default;
+};
+
+struct ModelInfo {
+    std::string name;   ///< "resnet-50"
+    std::string title;  ///< "ResNet-50"
+    std::string summary;
+    ImageSize size;
+    std::int64_t smallestSide = 1;  ///< below it, some layer would have no output
+    std::int64_t defaultBatch = 1;
+    bool operator==(const ModelInfo&) const = default;
+};
+
+struct LayerInfo {
+    std::string name;
+    std::string kind;                 ///< "conv 3x3/2"
+    std::vector<std::int64_t> shape;  ///< of its output, channels last
+    std::int64_t parameters = 0;
+    std::int64_t macs = 0;
+    bool operator==(const LayerInfo&) const = default;
+};
+
+struct Description {
+    std::string model;
+    Mode mode = Mode::inference;
+    Precision precision = Precision::fp32;
+    std::int64_t batch = 0;
+    ImageSize size;
+    std::int64_t parameters = 0;   ///< trainable
+    std::int64_t macs = 0;         ///< forward, of the whole batch
+    std::int64_t flops = 0;        ///< of one pass in this mode
+    std::int64_t memoryBytes = 0;  ///< of all tensors, without kernels' workspace
+    std::vector<LayerInfo> layers;
+    bool operator==(const Description&) const = default;
+};
+
+}  // namespace tensordyno

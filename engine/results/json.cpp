@@ -1,0 +1,303 @@
+#include "engine/results/json.h"
+
+#include <nlohmann/json.hpp>
+
+#include <array>
+#include <utility>
+
+namespace tensordyno {
+namespace {
+
+// Each struct lists its fields once, for both directions.
+template <class T, class Struct>
+concept Is = std::same_as<std::remove_const_t<T>, Struct>;
+
+void eachField(Is<ImageSize> auto& value, auto field) {
+    field("height", value.height);
+    field("width", value.width);
+}
+
+void eachField(Is<PassRule> auto& value, auto field) {
+    field("iterations", value.iterations);
+    field("duration_s", value.durationS);
+    field("time_limit_s", value.timeLimitS);
+}
+
+void eachField(Is<Test> auto& value, auto field) {
+    field("id", value.id);
+    field("model", value.model);
+    field("mode", value.mode);
+    field("precision", value.precision);
+    field("kernels", value.kernels);
+    field("optimizer", value.optimizer);
+    field("batch", value.batch);
+    field("size", value.size);
+    field("rule", value.rule);
+}
+
+void eachField(Is<KernelUse> auto& value, auto field) {
+    field("library", value.library);
+    field("kernel", value.kernel);
+    field("layers", value.layers);
+}
+
+void eachField(Is<Fit> auto& value, auto field) {
+    field("fits", value.fits);
+    field("needed_bytes", value.neededBytes);
+    field("available_bytes", value.availableBytes);
+    field("fitting_batch", value.fittingBatch);
+    field("reason", value.reason);
+}
+
+void eachField(Is<Result> auto& value, auto field) {
+    field("test", value.test);
+    field("model", value.model);
+    field("mode", value.mode);
+    field("device", value.device);
+    field("precision", value.precision);
+    field("kernels", value.kernels);
+    field("optimizer", value.optimizer);
+    field("batch", value.batch);
+    field("size", value.size);
+    field("repeat", value.repeat);
+    field("status", value.status);
+    field("reason", value.reason);
+    field("median_ms", value.medianMs);
+    field("mean_ms", value.meanMs);
+    field("throughput", value.throughput);
+    field("unit", value.unit);
+    field("uncertainty", value.uncertainty);
+    field("noisy", value.noisy);
+    field("stop_reason", value.stopReason);
+    field("samples_ms", value.samplesMs);
+    field("device_samples_ms", value.deviceSamplesMs);
+    field("loss", value.loss);
+    field("flops", value.flops);
+    field("memory_bytes", value.memoryBytes);
+    field("fit", value.fit);
+    field("prepare_s", value.prepareS);
+    field("worst_error", value.worstError);
+    field("loss_scale", value.lossScale);
+    field("accumulator", value.accumulator);
+    field("kernels_used", value.kernelsUsed);
+    field("rejected", value.rejected);
+    field("notes", value.notes);
+}
+
+void eachField(Is<DeviceInfo> auto& value, auto field) {
+    field("id", value.id);
+    field("api", value.api);
+    field("name", value.name);
+    field("kind", value.kind);
+    field("physical", value.physical);
+    field("driver", value.driver);
+    field("library", value.library);
+    field("pci_address", value.pciAddress);
+    field("uuid", value.uuid);
+    field("memory_bytes", value.memoryBytes);
+    field("shared_memory", value.sharedMemory);
+    field("threads", value.threads);
+    field("matrix_units", value.matrixUnits);
+    field("precisions", value.precisions);
+}
+
+void eachField(Is<Problem> auto& value, auto field) {
+    field("api", value.api);
+    field("cause", value.cause);
+    field("remedy", value.remedy);
+}
+
+void eachField(Is<SystemInfo> auto& value, auto field) {
+    field("os", value.os);
+    field("cpu", value.cpu);
+    field("threads", value.threads);
+    field("memory_bytes", value.memoryBytes);
+}
+
+void eachField(Is<Inventory> auto& value, auto field) {
+    field("system", value.system);
+    field("devices", value.devices);
+    field("problems", value.problems);
+}
+
+void eachField(Is<ModelInfo> auto& value, auto field) {
+    field("name", value.name);
+    field("title", value.title);
+    field("summary", value.summary);
+    field("size", value.size);
+    field("smallest_side", value.smallestSide);
+    field("default_batch", value.defaultBatch);
+}
+
+void eachField(Is<LayerInfo> auto& value, auto field) {
+    field("name", value.name);
+    field("kind", value.kind);
+    field("shape", value.shape);
+    field("parameters", value.parameters);
+    field("macs", value.macs);
+}
+
+void eachField(Is<Description> auto& value, auto field) {
+    field("model", value.model);
+    field("mode", value.mode);
+    field("precision", value.precision);
+    field("batch", value.batch);
+    field("size", value.size);
+    field("parameters", value.parameters);
+    field("macs", value.macs);
+    field("flops", value.flops);
+    field("memory_bytes", value.memoryBytes);
+    field("layers", value.layers);
+}
+
+void eachField(Is<Job> auto& value, auto field) {
+    field("kind", value.kind);
+    field("device", value.device);
+    field("tests", value.tests);
+    field("memory_limit", value.memoryLimit);
+    field("workspace_limit", value.workspaceLimit);
+    field("cache_directory", value.cacheDirectory);
+    field("output_directory", value.outputDirectory);
+}
+
+void eachField(Is<Progress> auto& value, auto field) {
+    field("phase", value.phase);
+    field("fraction", value.fraction);
+    field("patience_s", value.patienceS);
+}
+
+void eachField(Is<Sample> auto& value, auto field) {
+    field("passes", value.passes);
+    field("throughput", value.throughput);
+    field("loss", value.loss);
+    field("fraction", value.fraction);
+}
+
+void eachField(Is<Catalog> auto& value, auto field) { field("models", value.models); }
+
+void eachField(Is<Refusal> auto& value, auto field) { field("reason", value.reason); }
+
+template <class T>
+constexpr bool isOptional = false;
+template <class T>
+constexpr bool isOptional<std::optional<T>> = true;
+template <class T>
+constexpr bool isVector = false;
+template <class T>
+constexpr bool isVector<std::vector<T>> = true;
+template <class T>
+constexpr bool isScalar = std::is_arithmetic_v<T> || std::same_as<T, std::string>;
+
+constexpr std::array eventNames{"progress",  "sample",      "result", "catalog",
+                                "inventory", "description", "fit",    "refusal"};
+static_assert(eventNames.size() == std::variant_size_v<Event>);
+
+template <std::size_t Index = 0>
+Event eventFrom(const Json& json) {
+    if constexpr (Index == eventNames.size()) {
+        throw std::runtime_error("unknown event");
+    } else {
+        const auto found = json.find(eventNames[Index]);
+        if (found == json.end()) return eventFrom<Index + 1>(json);
+        return fromJson<std::variant_alternative_t<Index, Event>>(*found);
+    }
+}
+
+}  // namespace
+
+template <class T>
+Json toJson(const T& value) {
+    if constexpr (isScalar<T>) {
+        return value;
+    } else if constexpr (Named<T>) {
+        return nameOf(value);
+    } else if constexpr (isOptional<T>) {
+        return value ? toJson(*value) : Json();
+    } else if constexpr (isVector<T>) {
+        Json array = Json::array();
+        for (const auto& item : value) array.push_back(toJson(item));
+        return array;
+    } else {
+        Json object = Json::object();
+        eachField(value, [&](const char* key, const auto& field) { object[key] = toJson(field); });
+        return object;
+    }
+}
+
+template <class T>
+T fromJson(const Json& json) {
+    if constexpr (isScalar<T>) {
+        return json.get<T>();
+    } else if constexpr (Named<T>) {
+        return parseName<T>(json.get<std::string>());
+    } else if constexpr (isOptional<T>) {
+        return json.is_null() ? T() : T(fromJson<typename T::value_type>(json));
+    } else if constexpr (isVector<T>) {
+        T items;
+        for (const Json& item : json.get_ref<const Json::array_t&>())
+            items.push_back(fromJson<typename T::value_type>(item));
+        return items;
+    } else {
+        T value;
+        const auto& object = json.get_ref<const Json::object_t&>();
+        eachField(value, [&]<class Field>(const char* key, Field& field) {
+            if (const auto found = object.find(key); found != object.end()) field = fromJson<Field>(found->second);
+        });
+        return value;
+    }
+}
+
+template Json toJson(const ImageSize&);
+template ImageSize fromJson(const Json&);
+template Json toJson(const PassRule&);
+template PassRule fromJson(const Json&);
+template Json toJson(const Test&);
+template Test fromJson(const Json&);
+template Json toJson(const KernelUse&);
+template KernelUse fromJson(const Json&);
+template Json toJson(const Fit&);
+template Fit fromJson(const Json&);
+template Json toJson(const Result&);
+template Result fromJson(const Json&);
+template Json toJson(const DeviceInfo&);
+template DeviceInfo fromJson(const Json&);
+template Json toJson(const Problem&);
+template Problem fromJson(const Json&);
+template Json toJson(const SystemInfo&);
+template SystemInfo fromJson(const Json&);
+template Json toJson(const Inventory&);
+template Inventory fromJson(const Json&);
+template Json toJson(const ModelInfo&);
+template ModelInfo fromJson(const Json&);
+template Json toJson(const LayerInfo&);
+template LayerInfo fromJson(const Json&);
+template Json toJson(const Description&);
+template Description fromJson(const Json&);
+template Json toJson(const Job&);
+template Job fromJson(const Json&);
+template Json toJson(const Progress&);
+template Progress fromJson(const Json&);
+template Json toJson(const Sample&);
+template Sample fromJson(const Json&);
+template Json toJson(const Catalog&);
+template Catalog fromJson(const Json&);
+template Json toJson(const Refusal&);
+template Refusal fromJson(const Json&);
+
+std::string jsonText(const Json& json, int indent) {
+    return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string toLine(const Job& job) { return jsonText(toJson(job)); }
+
+std::string toLine(const Event& event) {
+    Json json;
+    json[eventNames.at(event.index())] = std::visit([](const auto& value) { return toJson(value); }, event);
+    return jsonText(json);
+}
+
+Job parseJob(std::string_view line) { return fromJson<Job>(Json::parse(line)); }
+
+Event parseEvent(std::string_view line) { return eventFrom(Json::parse(line)); }
+
+}  // namespace tensordyno

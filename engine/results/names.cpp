@@ -1,0 +1,80 @@
+#include "engine/results/names.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+namespace tensordyno {
+
+using namespace std::string_view_literals;
+
+Vocabulary vocabularyOf(Mode /*unused*/) {
+    static constexpr std::array words{"inference"sv, "training"sv};
+    return {"mode", words};
+}
+
+Vocabulary vocabularyOf(Precision /*unused*/) {
+    static constexpr std::array words{"fp32"sv, "tf32"sv, "fp16"sv, "bf16"sv};
+    return {"precision", words};
+}
+
+Vocabulary vocabularyOf(KernelSet /*unused*/) {
+    static constexpr std::array words{"best"sv, "portable"sv};
+    return {"kernel set", words};
+}
+
+Vocabulary vocabularyOf(Optimizer /*unused*/) {
+    static constexpr std::array words{"sgd"sv, "momentum"sv, "adam"sv};
+    return {"optimizer", words};
+}
+
+Vocabulary vocabularyOf(Status /*unused*/) {
+    static constexpr std::array words{"ok"sv,      "invalid"sv,   "out-of-memory"sv, "unsupported"sv,
+                                      "crashed"sv, "timed-out"sv, "cancelled"sv};
+    return {"status", words};
+}
+
+Vocabulary vocabularyOf(StopReason /*unused*/) {
+    static constexpr std::array words{"converged"sv, "time-limit"sv, "iterations"sv, "duration"sv};
+    return {"stop reason", words};
+}
+
+Vocabulary vocabularyOf(Phase /*unused*/) {
+    static constexpr std::array words{"planning"sv, "compiling"sv,  "tuning"sv,
+                                      "checking"sv, "warming-up"sv, "measuring"sv};
+    return {"phase", words};
+}
+
+Vocabulary vocabularyOf(DeviceKind /*unused*/) {
+    static constexpr std::array words{"discrete-gpu"sv, "integrated-gpu"sv, "cpu"sv, "software"sv};
+    return {"device kind", words};
+}
+
+Vocabulary vocabularyOf(JobKind /*unused*/) {
+    static constexpr std::array words{"models"sv, "devices"sv, "describe"sv, "fit"sv, "run"sv, "dump"sv};
+    return {"job", words};
+}
+
+std::size_t indexOfWord(const Vocabulary& vocabulary, std::string_view word) {
+    const auto found = std::ranges::find(vocabulary.words, word);
+    if (found == vocabulary.words.end()) {
+        throw UsageError(fmt::format("unknown {} '{}'; choose from {}", vocabulary.subject, word,
+                                     fmt::join(vocabulary.words, ", ")));
+    }
+    return static_cast<std::size_t>(found - vocabulary.words.begin());
+}
+
+std::string_view engineVersion() { return TENSORDYNO_VERSION; }
+
+std::string formatBytes(std::int64_t bytes) {
+    constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
+    auto amount = static_cast<double>(bytes);
+    std::size_t unit = 0;
+    for (; amount >= 1024 && unit + 1 < units.size(); ++unit) amount /= 1024;
+    const int decimals = amount < 10 ? 2 : 1;
+    return fmt::format("{:.{}f} {}", amount, unit == 0 || amount >= 100 ? 0 : decimals, units.at(unit));
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,65 @@
+// The small vocabularies that scripts rely on, and their spellings.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace tensordyno {
+
+/// Bad usage or input. The message is one line that names the cause.
+class UsageError : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+enum class Mode : std::uint8_t { inference, training };
+enum class Precision : std::uint8_t { fp32, tf32, fp16, bf16 };
+enum class KernelSet : std::uint8_t { best, portable };
+enum class Optimizer : std::uint8_t { sgd, momentum, adam };
+enum class Status : std::uint8_t { ok, invalid, outOfMemory, unsupported, crashed, timedOut, cancelled };
+enum class StopReason : std::uint8_t { converged, timeLimit, iterations, duration };
+enum class Phase : std::uint8_t { planning, compiling, tuning, checking, warmingUp, measuring };
+enum class DeviceKind : std::uint8_t { discreteGpu, integratedGpu, cpu, software };
+enum class JobKind : std::uint8_t { models, devices, describe, fit, run, dump };
+
+/// An enumeration's spellings, in the order of its values.
+struct Vocabulary {
+    std::string_view subject;
+    std::span<const std::string_view> words;
+};
+
+Vocabulary vocabularyOf(Mode);
+Vocabulary vocabularyOf(Precision);
+Vocabulary vocabularyOf(KernelSet);
+Vocabulary vocabularyOf(Optimizer);
+Vocabulary vocabularyOf(Status);
+Vocabulary vocabularyOf(StopReason);
+Vocabulary vocabularyOf(Phase);
+Vocabulary vocabularyOf(DeviceKind);
+Vocabulary vocabularyOf(JobKind);
+
+template <class T>
+concept Named = requires(T value) { vocabularyOf(value); };
+
+template <Named T>
+std::string_view nameOf(T value) {
+    return vocabularyOf(value).words[static_cast<std::size_t>(value)];
+}
+
+/// Throws a UsageError that lists the words if `word` is none of them.
+std::size_t indexOfWord(const Vocabulary& vocabulary, std::string_view word);
+
+template <Named T>
+T parseName(std::string_view word) {
+    return static_cast<T>(indexOfWord(vocabularyOf(T{}), word));
+}
+
+std::string_view engineVersion();
+
+/// "512 B", "1.50 GiB".
+std::string formatBytes(std::int64_t bytes);
+
+}  // namespace tensordyno

@@ -1,0 +1,74 @@
+// What passes between the worker and a runner, as JSON lines: one job on the runner's standard input, events on its
+// standard output. The runner moves whatever drivers print to standard error. It ends when the job is done, or at once
+// when its standard input closes, which is both how it is cancelled and how it follows a dead parent.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "engine/results/inventory.h"
+#include "engine/results/result.h"
+
+namespace tensordyno {
+
+inline constexpr std::int64_t defaultWorkspaceLimit = std::int64_t{1} << 30;
+
+/// What each kind is answered with:
+///   models    a Catalog; loads no driver
+///   devices   an Inventory
+///   describe  a Description per test; loads no driver
+///   fit       a Fit per test
+///   run       per test, in order: Progress and Sample events, then one Result
+///   dump      Progress events, then one Result that has no times; takes one test
+/// A job that cannot be done at all is answered with a Refusal.
+struct Job {
+    JobKind kind = JobKind::run;
+    std::string device;
+    std::vector<Test> tests;
+    std::optional<std::int64_t> memoryLimit;
+    std::int64_t workspaceLimit = defaultWorkspaceLimit;
+    std::string cacheDirectory;   ///< for compiled kernels and tuning; UTF-8, made if missing; empty: no cache
+    std::string outputDirectory;  ///< for dump; UTF-8
+    bool operator==(const Job&) const = default;
+};
+
+inline constexpr double defaultPatienceS = 120;
+
+struct Progress {
+    Phase phase = Phase::planning;
+    double fraction = 0;                  ///< of this phase
+    double patienceS = defaultPatienceS;  ///< from now on, a runner that is silent for longer has hung
+    bool operator==(const Progress&) const = default;
+};
+
+/// Timed passes, for live charts; at most twenty events a second. They are unverified until the Result says ok.
+struct Sample {
+    std::int64_t passes = 0;  ///< timed so far
+    double throughput = 0;    ///< over the passes since the last Sample
+    std::optional<double> loss;
+    double fraction = 0;  ///< of the measuring phase, at least
+    bool operator==(const Sample&) const = default;
+};
+
+struct Catalog {
+    std::vector<ModelInfo> models;
+    bool operator==(const Catalog&) const = default;
+};
+
+struct Refusal {
+    std::string reason;
+    bool operator==(const Refusal&) const = default;
+};
+
+using Event = std::variant<Progress, Sample, Result, Catalog, Inventory, Description, Fit, Refusal>;
+
+// Lines have no line end. Bytes that are not UTF-8 are replaced. The parsers throw std::exception on anything else.
+std::string toLine(const Job& job);
+std::string toLine(const Event& event);
+Job parseJob(std::string_view line);
+Event parseEvent(std::string_view line);
+
+}  // namespace tensordyno

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/results/test.h"
+
+namespace tensordyno {
+
+/// Which kernel ran some of a pass's steps.
+struct KernelUse {
+    std::string library;  ///< "portable", or a vendor's library
+    std::string kernel;
+    std::vector<std::string> layers;
+    bool operator==(const KernelUse&) const = default;
+};
+
+/// Whether a test's memory plan fits a device.
+struct Fit {
+    bool fits = true;
+    std::int64_t neededBytes = 0;
+    std::int64_t availableBytes = 0;
+    std::optional<std::int64_t> fittingBatch;  ///< the largest that would fit, if this one does not and any does
+    std::optional<std::string> reason;         ///< all this as a sentence, if it does not fit
+    bool operator==(const Fit&) const = default;
+};
+
+/// One test on one device. Unless the status is ok there is a reason, and there are no times.
+struct Result {
+    std::string test;
+    std::string model;
+    Mode mode = Mode::inference;
+    std::string device;
+    Precision precision = Precision::fp32;
+    KernelSet kernels = KernelSet::best;
+    std::optional<Optimizer> optimizer;  ///< in training
+    std::int64_t batch = 0;
+    std::optional<ImageSize> size;
+    std::int64_t repeat = 0;  ///< which round of --repeat, from 0
+
+    Status status = Status::ok;
+    std::optional<std::string> reason;
+
+    std::optional<double> medianMs;
+    std::optional<double> meanMs;
+    std::optional<double> throughput;
+    std::string unit = "images/s";
+    std::optional<double> uncertainty;  ///< the median's standard error, as a fraction of it
+    bool noisy = false;
+    std::optional<StopReason> stopReason;
+    std::vector<double> samplesMs;        ///< wall time of every timed pass
+    std::vector<double> deviceSamplesMs;  ///< the same passes by the device's own clock; empty if it has none
+    std::vector<double> loss;
+
+    std::optional<std::int64_t> flops;  ///< of one pass: 2 x the direct count of MACs, backward pass included
+    std::optional<std::int64_t> memoryBytes;
+    std::optional<Fit> fit;  ///< when out of memory
+    std::optional<double> prepareS;
+    std::optional<double> worstError;  ///< the largest relative error of any checked step
+    std::optional<double> lossScale;
+    std::string accumulator = "fp32";
+    std::vector<KernelUse> kernelsUsed;
+    std::vector<std::string> rejected;  ///< kernel candidates that gave wrong numbers or crashed, and why
+    std::vector<std::string> notes;     ///< anything else that a reader of the number should know
+
+    bool operator==(const Result&) const = default;
+};
+
+/// A result that names its test and device, and has measured nothing yet.
+inline Result blankResult(const Test& test, const std::string& device) {
+    Result result;
+    result.test = test.id;
+    result.model = test.model;
+    result.mode = test.mode;
+    result.device = device;
+    result.precision = test.precision;
+    result.kernels = test.kernels;
+    if (test.mode == Mode::training) result.optimizer = test.optimizer;
+    result.batch = test.batch;
+    result.size = test.size;
+    return result;
+}
+
+}  // namespace tensordyno

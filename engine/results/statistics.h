@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+
+namespace tensordyno {
+
+// All need at least one sample.
+double mean(std::span<const double> samples);
+double median(std::span<const double> samples);
+
+/// The standard error of the median as a fraction of it. It comes from the median absolute deviation, so that one
+/// interrupted pass does not hide how well the others agree.
+double medianUncertainty(std::span<const double> samples);
+
+}  // namespace tensordyno

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "engine/results/names.h"
+
+namespace tensordyno {
+
+// These keep every count of elements, bytes and operations far inside 64 bits.
+inline constexpr std::int64_t maxBatch = 1'000'000;
+inline constexpr std::int64_t maxImageSide = 8192;
+inline constexpr std::int64_t maxPixelsPerBatch = std::int64_t{1} << 40;
+
+/// A test with this batch runs the largest one that fits the device.
+inline constexpr std::int64_t largestBatch = -1;
+
+struct ImageSize {
+    std::int64_t height = 0;
+    std::int64_t width = 0;
+    bool operator==(const ImageSize&) const = default;
+};
+
+/// When to stop sampling. With neither `iterations` nor `durationS`: once the median is known well, or at the limit.
+struct PassRule {
+    std::optional<std::int64_t> iterations;
+    std::optional<double> durationS;
+    double timeLimitS = 10;
+    bool operator==(const PassRule&) const = default;
+};
+
+/// One piece of work, the same on any device.
+struct Test {
+    std::string id;  ///< "SUITE/ID", or "model/NAME" for a model run on its own
+    std::string model;
+    Mode mode = Mode::inference;
+    Precision precision = Precision::fp32;
+    KernelSet kernels = KernelSet::best;
+    Optimizer optimizer = Optimizer::sgd;
+    std::int64_t batch = 1;
+    std::optional<ImageSize> size;  ///< absent: the model's own
+    PassRule rule;
+    bool operator==(const Test&) const = default;
+};
+
+}  // namespace tensordyno

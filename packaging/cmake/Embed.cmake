@@ -1,0 +1,11 @@
+# The script behind tensordyno_embed.
+set(source "#include \"${HEADER}\"\n\n")
+string(APPEND source "const std::map<std::string_view, std::string_view>& tensordyno::${FUNCTION}() {\n")
+string(APPEND source "    static const std::map<std::string_view, std::string_view> files{\n")
+foreach(path IN LISTS FILES)
+    cmake_path(GET path FILENAME name)
+    file(READ ${path} text)
+    string(APPEND source "        {\"${name}\", R\"embedded(${text})embedded\"},\n")
+endforeach()
+string(APPEND source "    };\n    return files;\n}\n")
+file(WRITE ${OUTPUT} "${source}")

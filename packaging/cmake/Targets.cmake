@@ -1,0 +1,37 @@
+# Settings and helpers that every target shares.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON) # the static libraries also go into backend modules
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+option(TENSORDYNO_WERROR "Treat warnings as errors" ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${TENSORDYNO_WERROR})
+if(MSVC)
+    add_compile_options(/W4 /utf-8)
+else()
+    # Designated initialisers leave fields at their defaults on purpose.
+    add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+endif()
+
+# Includes are written from the project's root: "engine/graph/graph.h".
+include_directories(${PROJECT_SOURCE_DIR})
+
+# Compiles text files into TARGET, and defines there
+#     const std::map<std::string_view, std::string_view>& tensordyno::FUNCTION();
+# which maps each file's name to its text. HEADER must declare that function.
+function(tensordyno_embed target function header)
+    set(output ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
+    set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/Embed.cmake)
+    list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ REGEX "^[^/][^:]")
+    add_custom_command(
+        OUTPUT ${output}
+        COMMAND ${CMAKE_COMMAND} -DOUTPUT=${output} -DFUNCTION=${function} -DHEADER=${header} "-DFILES=${ARGN}"
+                -P ${script}
+        DEPENDS ${ARGN} ${script}
+        VERBATIM)
+    target_sources(${target} PRIVATE ${output})
+endfunction()

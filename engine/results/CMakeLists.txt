@@ -1,3 +1,8 @@
-add_library(tensordyno_results STATIC json.cpp names.cpp statistics.cpp)
+add_library(tensordyno_results STATIC
+    comparison.cpp json.cpp names.cpp quantities.cpp run.cpp selection.cpp statistics.cpp suite.cpp tracker.cpp
+    wording.cpp)
 target_link_libraries(tensordyno_results PUBLIC fmt::fmt nlohmann_json::nlohmann_json)
 set_source_files_properties(names.cpp PROPERTIES COMPILE_DEFINITIONS TENSORDYNO_VERSION="${PROJECT_VERSION}")
+
+file(GLOB suites CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/suites/*.json)
+tensordyno_embed(tensordyno_results suiteFiles engine/results/suite.h ${suites})

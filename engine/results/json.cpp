@@ -3,7 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include <array>
+#include <limits>
 #include <utility>
+
+#include "engine/results/run.h"
 
 namespace tensordyno {
 namespace {
@@ -177,6 +180,24 @@ void eachField(Is<Catalog> auto& value, auto field) { field("models", value.mode
 
 void eachField(Is<Refusal> auto& value, auto field) { field("reason", value.reason); }
 
+void eachField(Is<RunRequest> auto& value, auto field) {
+    field("suite", value.suite);
+    field("jobs", value.jobs);
+    field("repeats", value.repeats);
+}
+
+void eachField(Is<RunInfo> auto& value, auto field) {
+    field("id", value.id);
+    field("started", value.started);
+    field("label", value.label);
+    field("engine", value.engine);
+    field("state", value.state);
+    field("system", value.system);
+    field("devices", value.devices);
+    field("models", value.models);
+    field("request", value.request);
+}
+
 template <class T>
 constexpr bool isOptional = false;
 template <class T>
@@ -226,7 +247,10 @@ Json toJson(const T& value) {
 
 template <class T>
 T fromJson(const Json& json) {
-    if constexpr (isScalar<T>) {
+    if constexpr (std::floating_point<T>) {
+        // JSON writes what is not finite as null, and the loss of an invalid result may well be.
+        return json.is_null() ? std::numeric_limits<T>::quiet_NaN() : json.get<T>();
+    } else if constexpr (isScalar<T>) {
         return json.get<T>();
     } else if constexpr (Named<T>) {
         return parseName<T>(json.get<std::string>());
@@ -283,6 +307,8 @@ template Json toJson(const Catalog&);
 template Catalog fromJson(const Json&);
 template Json toJson(const Refusal&);
 template Refusal fromJson(const Json&);
+template Json toJson(const RunInfo&);
+template RunInfo fromJson(const Json&);
 
 std::string jsonText(const Json& json, int indent) {
     return json.dump(indent, ' ', false, Json::error_handler_t::replace);

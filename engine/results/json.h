@@ -9,7 +9,8 @@ namespace tensordyno {
 
 using Json = nlohmann::ordered_json;
 
-// Defined for every struct of inventory.h, result.h, test.h and protocol.h. A missing field keeps its default.
+// Defined for every struct of inventory.h, result.h, test.h and protocol.h, and for RunInfo.
+// A missing field keeps its default.
 template <class T>
 Json toJson(const T& value);
 template <class T>

@@ -1,0 +1,107 @@
+#include "engine/results/comparison.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "engine/results/statistics.h"
+#include "engine/results/wording.h"
+
+namespace tensordyno {
+namespace {
+
+constexpr std::size_t shortIdLength = 6;
+
+auto workOf(const Result& result) {
+    const ImageSize size = result.size.value_or(ImageSize());
+    return std::tuple(result.model, result.mode, result.batch, size.height, size.width, result.precision,
+                      result.optimizer, result.unit);
+}
+
+Contender contenderOf(const RunInfo& run, const Job& job, bool severalRuns) {
+    Contender contender{.device = deviceOf(run, job.device), .engine = run.engine};
+    if (!job.tests.empty()) contender.kernels = job.tests.front().kernels;
+    contender.name = deviceTitle(contender.device);
+    if (std::ranges::count(run.devices, contender.device.name, &DeviceInfo::name) > 1)
+        contender.name += " " + job.device;
+    if (severalRuns) {
+        const std::string runName = "run " + run.id.substr(0, shortIdLength);
+        contender.name += " · " + (run.label.empty() ? runName : run.label + ", " + runName);
+    }
+    return contender;
+}
+
+ComparedCell cellOf(const std::vector<const Result*>& repeats) {
+    std::vector<double> speeds;
+    bool noisy = false;
+    for (const Result* result : repeats) {
+        if (result->status == Status::ok && result->throughput) speeds.push_back(*result->throughput);
+        noisy = noisy || result->noisy;
+    }
+    if (speeds.empty()) return {.status = repeats.front()->status};
+    const auto [lowest, highest] = std::ranges::minmax(speeds);
+    return {.speed = SpeedRange{.median = median(speeds), .lowest = lowest, .highest = highest, .noisy = noisy}};
+}
+
+void noteDifference(RunComparison& comparison, std::string_view subject,
+                    const std::function<std::string(const Contender&)>& valueOf) {
+    std::set<std::string> values;
+    for (const Contender& contender : comparison.contenders) values.insert(valueOf(contender));
+    values.erase("");
+    if (values.size() > 1)
+        comparison.caveats.push_back(fmt::format("{} differ: {}.", subject, fmt::join(values, "; ")));
+}
+
+void noteCaveats(RunComparison& comparison) {
+    const auto unshared = std::ranges::count_if(comparison.rows, [](const ComparedWork& row) {
+        return std::ranges::any_of(row.cells, [](const ComparedCell& cell) { return !cell.speed && !cell.status; });
+    });
+    if (unshared > 0) {
+        comparison.caveats.push_back(fmt::format(
+            "The work differs in {} of {} rows. Bars share a row only if model, mode, batch, size, precision and "
+            "optimizer all match.",
+            unshared, comparison.rows.size()));
+    }
+    noteDifference(comparison, "Drivers", [](const Contender& contender) { return contender.device.driver; });
+    noteDifference(comparison, "Kernel libraries", [](const Contender& contender) { return contender.device.library; });
+    noteDifference(comparison, "Kernel sets",
+                   [](const Contender& contender) { return std::string(nameOf(contender.kernels)); });
+    noteDifference(comparison, "Engine versions", [](const Contender& contender) { return contender.engine; });
+}
+
+}  // namespace
+
+RunComparison compareRuns(std::span<const RunRecord> runs) {
+    RunComparison comparison;
+    std::map<decltype(workOf({})), std::size_t> rowOfWork;
+    std::map<std::pair<std::size_t, std::size_t>, std::vector<const Result*>> repeatsByRowAndContender;
+    for (const RunRecord& run : runs) {
+        for (const Job& job : run.info.request.jobs) {
+            for (const Result& result : run.results) {
+                if (result.device != job.device) continue;
+                const auto [row, isNew] = rowOfWork.try_emplace(workOf(result), comparison.rows.size());
+                if (isNew) {
+                    comparison.rows.push_back({.test = result.test,
+                                               .mode = result.mode,
+                                               .title = workTitle(run.info, result),
+                                               .details = workDetails(result),
+                                               .unit = result.unit});
+                }
+                repeatsByRowAndContender[{row->second, comparison.contenders.size()}].push_back(&result);
+            }
+            comparison.contenders.push_back(contenderOf(run.info, job, runs.size() > 1));
+        }
+    }
+    for (ComparedWork& row : comparison.rows) row.cells.resize(comparison.contenders.size());
+    for (const auto& [place, repeats] : repeatsByRowAndContender) {
+        comparison.rows[place.first].cells[place.second] = cellOf(repeats);
+    }
+    noteCaveats(comparison);
+    return comparison;
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,89 @@
+#include "engine/results/quantities.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <map>
+#include <memory>
+#include <optional>
+
+namespace tensordyno {
+namespace {
+
+std::string_view trimmed(std::string_view text) {
+    while (text.starts_with(' ')) text.remove_prefix(1);
+    while (text.ends_with(' ')) text.remove_suffix(1);
+    return text;
+}
+
+/// Nothing unless all of the text is one number in the range. Unlike strtod, it ignores the locale.
+template <class Number>
+std::optional<Number> numberIn(std::string_view text, Number least, Number most) {
+    text = trimmed(text);
+    Number number{};
+    const char* const end = std::to_address(text.end());
+    const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, number);
+    if (error == std::errc() && stop == end && number >= least && number <= most) return number;
+    return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<std::string> splitList(std::string_view text) {
+    std::vector<std::string> items;
+    for (std::size_t start = 0; start <= text.size();) {
+        const std::size_t end = std::min(text.find(',', start), text.size());
+        items.emplace_back(trimmed(text.substr(start, end - start)));
+        start = end + 1;
+    }
+    return items;
+}
+
+std::int64_t parseCount(std::string_view subject, std::string_view text, std::int64_t least, std::int64_t most) {
+    if (const auto count = numberIn(text, least, most)) return *count;
+    throw UsageError(fmt::format("{} must be a whole number from {} to {}, not '{}'", subject, least, most, text));
+}
+
+std::vector<std::int64_t> parseBatches(std::string_view text) {
+    std::vector<std::int64_t> batches;
+    for (const std::string& item : splitList(text)) {
+        batches.push_back(item == "max" ? largestBatch : parseCount("a batch other than 'max'", item, 1, maxBatch));
+    }
+    return batches;
+}
+
+ImageSize parseImageSize(std::string_view text) {
+    if (const std::size_t cross = text.find_first_of("xX"); cross != std::string_view::npos) {
+        const auto height = numberIn<std::int64_t>(text.substr(0, cross), 1, maxImageSide);
+        const auto width = numberIn<std::int64_t>(text.substr(cross + 1), 1, maxImageSide);
+        if (height && width) return {.height = *height, .width = *width};
+    }
+    throw UsageError(fmt::format("size must be HEIGHTxWIDTH with sides from 1 to {}, such as 224x224, not '{}'",
+                                 maxImageSide, text));
+}
+
+double parseDuration(std::string_view text) {
+    constexpr double least = 0.001;
+    if (const auto seconds = numberIn(text, least, maxDurationS)) return *seconds;
+    throw UsageError(fmt::format("duration must be from {} to {} seconds, not '{}'", least, maxDurationS, text));
+}
+
+std::int64_t parseBytes(std::string_view subject, std::string_view text) {
+    static const std::map<std::string, double> units{{"", 1},         {"b", 1},       {"kb", 1e3},     {"mb", 1e6},
+                                                     {"gb", 1e9},     {"tb", 1e12},   {"kib", 0x1p10}, {"mib", 0x1p20},
+                                                     {"gib", 0x1p30}, {"tib", 0x1p40}};
+    constexpr double mostBytes = 0x1p60;
+    const std::size_t unitStart = std::min(text.find_first_not_of("0123456789. "), text.size());
+    std::string unit(text.substr(unitStart));
+    for (char& letter : unit) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    if (const auto found = units.find(unit); found != units.end()) {
+        const auto amount = numberIn(text.substr(0, unitStart), 0.0, mostBytes / found->second);
+        if (amount) return std::llround(*amount * found->second);
+    }
+    throw UsageError(fmt::format("{} must be a size such as 512MiB or 4GB, not '{}'", subject, text));
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,34 @@
+// Numbers as users type them. Each parser throws a UsageError that says what would be accepted.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/results/test.h"
+
+namespace tensordyno {
+
+inline constexpr std::int64_t maxIterations = 1'000'000;
+inline constexpr std::int64_t maxRepeats = 1000;
+inline constexpr double maxDurationS = 24 * 60 * 60;
+
+/// "a, b" gives "a" and "b". Empty items stay, for the parser of the items to refuse.
+std::vector<std::string> splitList(std::string_view text);
+
+/// A whole number from `least` to `most`. `subject` names it in the error.
+std::int64_t parseCount(std::string_view subject, std::string_view text, std::int64_t least, std::int64_t most);
+
+/// "8", "1,8,64" or "max".
+std::vector<std::int64_t> parseBatches(std::string_view text);
+
+/// "224x320" is a height and a width.
+ImageSize parseImageSize(std::string_view text);
+
+double parseDuration(std::string_view text);
+
+/// "512MiB", "1.5GB", or a plain count of bytes.
+std::int64_t parseBytes(std::string_view subject, std::string_view text);
+
+}  // namespace tensordyno

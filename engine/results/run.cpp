@@ -1,0 +1,69 @@
+#include "engine/results/run.h"
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+#include <set>
+#include <utility>
+
+namespace tensordyno {
+
+Vocabulary vocabularyOf(RunState /*unused*/) {
+    static constexpr std::array<std::string_view, 4> words{"running", "finished", "stopped", "interrupted"};
+    return {.subject = "run state", .words = words};
+}
+
+std::vector<ScheduledTest> scheduleOf(const RunRequest& request) {
+    std::vector<ScheduledTest> schedule;
+    for (std::int64_t repeat = 0; repeat < request.repeats; ++repeat) {
+        for (const Job& job : request.jobs) {
+            for (const Test& test : job.tests)
+                schedule.push_back({.device = job.device, .test = test, .repeat = repeat});
+        }
+    }
+    return schedule;
+}
+
+RunInfo prepareRun(RunRequest request, std::string label, const Inventory& inventory, const Catalog& catalog) {
+    RunInfo run{.label = std::move(label), .engine = std::string(engineVersion()), .system = inventory.system};
+    std::set<std::string> models;
+    for (const Job& job : request.jobs) {
+        std::ranges::copy_if(inventory.devices, std::back_inserter(run.devices),
+                             [&](const DeviceInfo& device) { return device.id == job.device; });
+        for (const Test& test : job.tests) models.insert(test.model);
+    }
+    std::ranges::copy_if(catalog.models, std::back_inserter(run.models),
+                         [&](const ModelInfo& model) { return models.contains(model.name); });
+    run.request = std::move(request);
+    return run;
+}
+
+DeviceInfo deviceOf(const RunInfo& run, const std::string& id) {
+    const auto found = std::ranges::find(run.devices, id, &DeviceInfo::id);
+    return found == run.devices.end() ? DeviceInfo{.id = id, .name = id} : *found;
+}
+
+bool succeeded(const RunRecord& run) {
+    return run.info.state == RunState::finished && std::ranges::count(run.results, Status::ok, &Result::status) > 0 &&
+           std::ranges::none_of(run.results, isFailure, &Result::status);
+}
+
+RunRequest failedPartOf(const RunRecord& run) {
+    const std::vector<ScheduledTest> schedule = scheduleOf(run.info.request);
+    const auto failed = [&](const std::string& device, const Test& test) {
+        for (std::size_t index = 0; index < std::min(schedule.size(), run.results.size()); ++index) {
+            const ScheduledTest& scheduled = schedule[index];
+            if (isFailure(run.results[index].status) && scheduled.device == device && scheduled.test == test)
+                return true;
+        }
+        return false;
+    };
+    RunRequest request;
+    for (Job job : run.info.request.jobs) {
+        std::erase_if(job.tests, [&](const Test& test) { return !failed(job.device, test); });
+        if (!job.tests.empty()) request.jobs.push_back(std::move(job));
+    }
+    return request;
+}
+
+}  // namespace tensordyno

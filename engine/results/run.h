@@ -1,0 +1,68 @@
+// A run: some tests on some devices, started once and kept in the history.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/results/protocol.h"
+
+namespace tensordyno {
+
+/// A run is `stopped` by its user, and `interrupted` when its program ended without a chance to say so.
+enum class RunState : std::uint8_t { running, finished, stopped, interrupted };
+
+Vocabulary vocabularyOf(RunState /*unused*/);
+
+struct RunRequest {
+    std::string suite;      ///< empty if the tests were picked one by one
+    std::vector<Job> jobs;  ///< one per device
+    std::int64_t repeats = 1;
+    bool operator==(const RunRequest&) const = default;
+};
+
+/// Everything that is needed to read a run's results on another machine, years later.
+struct RunInfo {
+    std::string id;
+    std::string started;  ///< ISO 8601, UTC
+    std::string label;
+    std::string engine;
+    RunState state = RunState::running;
+    SystemInfo system;
+    std::vector<DeviceInfo> devices;  ///< those that the request uses
+    std::vector<ModelInfo> models;    ///< likewise
+    RunRequest request;
+    bool operator==(const RunInfo&) const = default;
+};
+
+struct RunRecord {
+    RunInfo info;
+    std::vector<Result> results;  ///< in the order of scheduleOf; fewer if the run has not reached its end
+    bool operator==(const RunRecord&) const = default;
+};
+
+struct ScheduledTest {
+    std::string device;
+    Test test;
+    std::int64_t repeat = 0;
+};
+
+/// The order of work: round by round, and in each round device by device.
+std::vector<ScheduledTest> scheduleOf(const RunRequest& request);
+
+/// Describes a run that is about to start. The history gives it its id and time.
+RunInfo prepareRun(RunRequest request, std::string label, const Inventory& inventory, const Catalog& catalog);
+
+/// The device with this id, or one that has nothing but that name.
+DeviceInfo deviceOf(const RunInfo& run, const std::string& id);
+
+/// A device that lacks a precision has not failed.
+inline bool isFailure(Status status) { return status != Status::ok && status != Status::unsupported; }
+
+/// Whether the run reached its end with something measured and no failure.
+bool succeeded(const RunRecord& run);
+
+/// Each test that failed, once, on the device where it did. It has no jobs if none failed.
+RunRequest failedPartOf(const RunRecord& run);
+
+}  // namespace tensordyno

@@ -1,0 +1,40 @@
+// Turns what a user asked for into tests and devices, by the same rules in the window and on the command line.
+// Whatever cannot be run is refused with a UsageError.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/results/protocol.h"
+
+namespace tensordyno {
+
+/// Exactly one of `suite`, `tests` and `models` names the work. The other fields, where set, vary it.
+struct TestSelection {
+    std::optional<std::string> suite;
+    std::vector<std::string> tests;  ///< "SUITE/ID"
+    std::vector<std::string> models;
+    std::vector<Mode> modes;  ///< of models, inference by default; a suite's tests are filtered by it
+    std::vector<std::int64_t> batches;
+    std::vector<Precision> precisions;
+    std::optional<ImageSize> size;
+    std::optional<KernelSet> kernels;
+    std::optional<Optimizer> optimizer;
+    std::optional<std::int64_t> iterations;
+    std::optional<double> durationS;
+};
+
+/// At least one test, none twice, and each with its size filled in.
+std::vector<Test> selectTests(const TestSelection& selection, const Catalog& catalog);
+
+struct DeviceSelection {
+    std::vector<std::string> ids;
+    bool cpuForWantOfGpu = false;  ///< the user must be told
+};
+
+/// `names` holds device ids, or "all" for each physical GPU once. No names mean "all".
+DeviceSelection selectDevices(const std::vector<std::string>& names, const Inventory& inventory);
+
+}  // namespace tensordyno

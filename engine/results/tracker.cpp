@@ -1,0 +1,51 @@
+#include "engine/results/tracker.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace tensordyno {
+namespace {
+
+constexpr double typicalPreparationS = 5;
+
+/// Where in a test each phase starts, and then its end.
+constexpr std::array phaseStarts{0.0, 0.04, 0.15, 0.35, 0.45, 0.5, 1.0};
+
+}  // namespace
+
+double expectedSeconds(const Test& test) {
+    return typicalPreparationS + test.rule.durationS.value_or(test.rule.timeLimitS);
+}
+
+RunTracker::RunTracker(const RunRequest& request) : schedule_(scheduleOf(request)), expectedStartsS_{0} {
+    for (const ScheduledTest& scheduled : schedule_) {
+        expectedStartsS_.push_back(expectedStartsS_.back() + expectedSeconds(scheduled.test));
+    }
+}
+
+void RunTracker::startTest(std::size_t index, double elapsedS) {
+    index_ = index;
+    phase_ = Phase::planning;
+    fractionOfTest_ = 0;
+    if (index > 0) slowness_ = elapsedS / expectedStartsS_.at(index);
+}
+
+void RunTracker::advance(Phase phase, double fractionOfPhase) {
+    phase_ = phase;
+    const auto step = static_cast<std::size_t>(phase);
+    const double reached =
+        std::lerp(phaseStarts.at(step), phaseStarts.at(step + 1), std::clamp(fractionOfPhase, 0.0, 1.0));
+    fractionOfTest_ = std::max(fractionOfTest_, reached);
+}
+
+double RunTracker::expectedDoneS() const {
+    return schedule_.empty() ? 0
+                             : std::lerp(expectedStartsS_.at(index_), expectedStartsS_.at(index_ + 1), fractionOfTest_);
+}
+
+double RunTracker::fraction() const { return schedule_.empty() ? 0 : expectedDoneS() / expectedStartsS_.back(); }
+
+double RunTracker::secondsLeft() const { return (expectedStartsS_.back() - expectedDoneS()) * slowness_; }
+
+}  // namespace tensordyno

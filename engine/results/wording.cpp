@@ -1,0 +1,115 @@
+#include "engine/results/wording.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+namespace tensordyno {
+namespace {
+
+std::string dotted(std::vector<std::string> parts) {
+    std::erase(parts, "");
+    return fmt::to_string(fmt::join(parts, " · "));
+}
+
+std::string verifiedSentence(std::size_t verified, std::size_t planned) {
+    if (verified == 0) return "Nothing was measured.";
+    if (planned == 1) return "The result was verified on its device.";
+    if (verified == planned) return fmt::format("All {} results were verified on their device.", planned);
+    return fmt::format("{} of {} tests gave a verified result.", verified, planned);
+}
+
+}  // namespace
+
+std::string formatFigure(double value) {
+    const int magnitude = std::isnormal(value) ? static_cast<int>(std::floor(std::log10(std::abs(value)))) : 2;
+    return fmt::format("{:.{}f}", value, std::max(0, 2 - magnitude));
+}
+
+std::string formatScaled(double value, std::string_view unit) {
+    constexpr std::array prefixes{"", "k", "M", "G", "T", "P", "E"};
+    std::size_t prefix = 0;
+    for (; value >= 1000 && prefix + 1 < prefixes.size(); ++prefix) value /= 1000;
+    return fmt::format("{} {}{}", formatFigure(value), prefixes.at(prefix), unit);
+}
+
+std::string formatRoughTime(double seconds) {
+    if (seconds <= 55) return fmt::format("{} s", std::max(5LL, 5 * std::llround(std::ceil(seconds / 5))));
+    const auto minutes = std::llround(seconds / 60);
+    return minutes < 60 ? fmt::format("{} min", minutes) : fmt::format("{} h {} min", minutes / 60, minutes % 60);
+}
+
+std::string formatBatch(std::int64_t batch) { return batch == largestBatch ? "max" : std::to_string(batch); }
+
+std::string formatImageSize(const ImageSize& size) { return fmt::format("{}x{}", size.height, size.width); }
+
+std::string apiTitle(const std::string& api) {
+    static const std::map<std::string, std::string> titles{{"cpu", "CPU"}, {"vulkan", "Vulkan"}};
+    const auto found = titles.find(api);
+    return found == titles.end() ? api : found->second;
+}
+
+std::string deviceTitle(const DeviceInfo& device) {
+    if (device.api.empty()) return device.name;
+    return fmt::format("{} ({}{})", device.name, device.kind == DeviceKind::software ? "software " : "",
+                       apiTitle(device.api));
+}
+
+std::string deviceDetails(const DeviceInfo& device) {
+    const bool shared = device.sharedMemory && device.kind != DeviceKind::cpu;
+    return dotted({device.threads ? fmt::format("{} thread{}", *device.threads, *device.threads == 1 ? "" : "s") : "",
+                   device.memoryBytes > 0 ? formatBytes(device.memoryBytes) + (shared ? " shared" : "") : "",
+                   device.driver, device.library});
+}
+
+std::string workTitle(const RunInfo& run, const Result& result) {
+    const auto model = std::ranges::find(run.models, result.model, &ModelInfo::name);
+    return fmt::format("{} {}", model == run.models.end() ? result.model : model->title, nameOf(result.mode));
+}
+
+std::string workDetails(const Result& result) {
+    return dotted({"batch " + formatBatch(result.batch), result.size ? formatImageSize(*result.size) : "",
+                   std::string(nameOf(result.precision)),
+                   result.optimizer ? std::string(nameOf(*result.optimizer)) : ""});
+}
+
+std::string workloadTitle(const RunInfo& run) {
+    if (!run.request.suite.empty()) return run.request.suite + " suite";
+    std::vector<std::string> titles;
+    titles.reserve(run.models.size());
+    for (const ModelInfo& model : run.models) titles.push_back(model.title);
+    return fmt::to_string(fmt::join(titles, ", "));
+}
+
+std::vector<std::string> remarksOn(const Result& result) {
+    std::vector<std::string> remarks;
+    if (result.reason) remarks.push_back(*result.reason);
+    if (result.noisy)
+        remarks.emplace_back("Noisy: the passes took uneven times. Close other programs, or measure for longer.");
+    remarks.insert(remarks.end(), result.notes.begin(), result.notes.end());
+    for (const std::string& kernel : result.rejected) remarks.push_back("Rejected kernel: " + kernel);
+    return remarks;
+}
+
+std::string outcomeOf(const RunRecord& run) {
+    const auto countOf = [&](Status status) {
+        return static_cast<std::size_t>(std::ranges::count(run.results, status, &Result::status));
+    };
+    const std::size_t verified = countOf(Status::ok);
+    const std::size_t unsupported = countOf(Status::unsupported);
+    const std::size_t cancelled = countOf(Status::cancelled);
+    const std::size_t failed = run.results.size() - verified - unsupported - cancelled;
+
+    std::string outcome = verifiedSentence(verified, scheduleOf(run.info.request).size());
+    if (failed > 0) outcome += fmt::format(" {} failed.", failed);
+    if (unsupported > 0) outcome += fmt::format(" {} not supported.", unsupported);
+    if (cancelled > 0) outcome += fmt::format(" {} cancelled.", cancelled);
+    if (run.info.state == RunState::running) outcome += " The run is still going.";
+    if (run.info.state == RunState::interrupted) outcome += " The run was interrupted.";
+    return outcome;
+}
+
+}  // namespace tensordyno

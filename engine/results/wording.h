@@ -1,0 +1,48 @@
+// How results are put into words, the same in the terminal, the window and exported pictures.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/results/run.h"
+
+namespace tensordyno {
+
+/// At least three significant digits, and no exponent: "0.0123", "16.7", "12345".
+std::string formatFigure(double value);
+
+/// "11.7 M" for an empty unit, "4.09 GFLOP" for "FLOP".
+std::string formatScaled(double value, std::string_view unit);
+
+/// Rounded as befits an estimate: "35 s", "2 min", "1 h 10 min".
+std::string formatRoughTime(double seconds);
+
+std::string formatBatch(std::int64_t batch);
+std::string formatImageSize(const ImageSize& size);
+
+/// "Vulkan" for "vulkan".
+std::string apiTitle(const std::string& api);
+
+/// "GeForce RTX 4070 (Vulkan)". A software device says that it is one.
+std::string deviceTitle(const DeviceInfo& device);
+
+/// "12.0 GiB · NVIDIA 580.1"
+std::string deviceDetails(const DeviceInfo& device);
+
+/// "ResNet-50 training"
+std::string workTitle(const RunInfo& run, const Result& result);
+
+/// "batch 8 · 224x224 · fp32 · sgd"
+std::string workDetails(const Result& result);
+
+/// The suite's name, or else the models'.
+std::string workloadTitle(const RunInfo& run);
+
+/// What a reader must know besides the figures: why it failed, noise, the runner's notes, rejected kernels.
+std::vector<std::string> remarksOn(const Result& result);
+
+/// A sentence or two on how much was verified and how much went wrong.
+std::string outcomeOf(const RunRecord& run);
+
+}  // namespace tensordyno

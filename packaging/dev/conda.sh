@@ -1,0 +1,72 @@
+# shellcheck shell=bash
+# Environments under .deps, from conda-forge and PyPI. They need no root and change nothing else on the machine.
+
+conda_prefix=${deps:?}/conda
+peers_prefix=$deps/peers
+
+micromamba_release=2.9.0-0
+micromamba_sha256=366cd9cd8be14df1ab8ed50352a82111082a36686b2d389fdb79a92c3fafb3e3
+
+fetch_micromamba() {
+    local url=https://github.com/mamba-org/micromamba-releases/releases/download/$micromamba_release/micromamba-linux-64
+    local download=$deps/micromamba.part
+    ensure_system_packages "$(command -v curl)" curl ca-certificates
+    say "Downloading $url into $deps"
+    curl --fail --location --retry 3 --progress-bar --output "$download" "$url" ||
+        fail "micromamba could not be downloaded. Put it on PATH, and try again."
+    sha256sum --check --status <<<"$micromamba_sha256  $download" || fail "the download has the wrong checksum."
+    chmod +x "$download"
+    mv "$download" "$deps/micromamba"
+}
+
+run_micromamba() {
+    if have micromamba; then
+        micromamba "$@"
+    else
+        [[ -x $deps/micromamba ]] || fetch_micromamba
+        "$deps/micromamba" --root-prefix "$deps/mamba" "$@"
+    fi
+}
+
+# Environments hold absolute paths, so one that moved with its checkout cannot be used.
+discard_if_moved() {
+    local origin=$1/dev-origin
+    if [[ -f $origin ]] && ! stamp_is "$origin" "$(realpath "$1")"; then
+        say "The checkout has moved, so $1 is made anew."
+        rm -rf "$1"
+    fi
+}
+
+# ensure_conda_packages PREFIX LIST
+ensure_conda_packages() {
+    local prefix=$1 action=create packages
+    mapfile -t packages < <(packages_in "$2")
+    discard_if_moved "$prefix"
+    stamp_is "$prefix/dev-conda-packages" "${packages[*]}" && return
+    [[ $(uname -sm) == "Linux x86_64" ]] || fail "this set-up is for x86-64 Linux. Build with CMake and: ${packages[*]}"
+    [[ ! -d $prefix/conda-meta ]] || action=install
+    say "Installing from conda-forge into $prefix: ${packages[*]}"
+    run_micromamba "$action" --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${packages[@]}"
+    realpath "$prefix" >"$prefix/dev-origin"
+    echo "${packages[*]}" >"$prefix/dev-conda-packages"
+}
+
+# The other engines, with the Python that tests and lints them.
+install_peers() {
+    local packages stamp=$peers_prefix/dev-pip-packages
+    ensure_conda_packages "$peers_prefix" conda-peers
+    mapfile -t packages < <(packages_in pip-peers)
+    local wanted
+    wanted="$(<"$peers_prefix/dev-conda-packages") ${packages[*]}"
+    stamp_is "$stamp" "$wanted" && return
+    say "Installing from PyPI into $peers_prefix: ${packages[*]}"
+    "$peers_prefix/bin/python" -I -m pip install --quiet --no-deps --only-binary :all: --root-user-action ignore \
+        --no-warn-script-location "${packages[@]}"
+    echo "$wanted" >"$stamp"
+}
+
+# Makes lavapipe visible beside the machine's own Vulkan drivers.
+add_software_vulkan() {
+    local driver=$conda_prefix/share/vulkan/icd.d/lvp_icd.x86_64.json
+    export VK_ADD_DRIVER_FILES=$driver${VK_ADD_DRIVER_FILES:+:$VK_ADD_DRIVER_FILES}
+}

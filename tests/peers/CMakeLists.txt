@@ -1,0 +1,22 @@
+# Checks against other engines, in Python. ./dev test installs the interpreter after CMake has run, so it is not searched for.
+set(TENSORDYNO_PEERS_PYTHON ${PROJECT_SOURCE_DIR}/.deps/peers/bin/python
+    CACHE FILEPATH "A Python with the packages of packaging/dependencies/*-peers.txt")
+
+function(tensordyno_peer_test name)
+    add_test(NAME peers.${name}
+        COMMAND ${TENSORDYNO_PEERS_PYTHON} -s -m pytest --verbose --capture=no --cli=$<TARGET_FILE:tensordyno-cli> ${ARGN}
+        WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endfunction()
+
+function(tensordyno_full_peer_test name)
+    tensordyno_peer_test(full.${name} -m full ${ARGN})
+    set_tests_properties(peers.full.${name} PROPERTIES LABELS full TIMEOUT 3600)
+endfunction()
+
+tensordyno_peer_test(agreement -m "not full" test_tolerances.py test_agreement.py)
+tensordyno_peer_test(bench -m "not full" test_bench.py)
+
+foreach(model alexnet vgg-16 resnet-50 resnet-152 inception-v3 inception-v4 mobilenet-v2)
+    tensordyno_full_peer_test(${model} -k ${model} test_agreement.py)
+endforeach()
+tensordyno_full_peer_test(bench test_bench.py)

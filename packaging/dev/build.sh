@@ -28,5 +28,5 @@ configure() {
 build() {
     (($#)) || set -- tensordyno tensordyno-cli tensordyno-runner
     configure
-    [[ $(ninja -C "$build_dir" -n "$@" 2>&1) == *"no work to do"* ]] || cmake --build --preset "$preset" --target "$@"
+    cmake --build --preset "$preset" --target "$@" | sed --unbuffered '/Re-checking globbed/d; /no work to do/d'
 }

@@ -9,6 +9,7 @@ import functools
 import hashlib
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -92,7 +93,7 @@ def configurations(unit: Unit) -> set[Path]:
 
 
 def cache_entry(unit: Unit) -> Path:
-    facts = [tidy_version(), *TIDY, *(command["command"] for command in unit.commands)]
+    facts = [tidy_version(), *TIDY, *(" ".join(shlex.split(command["command"])) for command in unit.commands)]
     facts += [f"{path} {content_hash(path)}" for path in unit.reads | configurations(unit)]
     portable = sorted(fact.replace(str(ROOT), "") for fact in facts)
     return CACHE / hashlib.sha256("\n".join(portable).encode()).hexdigest()

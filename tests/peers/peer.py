@@ -19,6 +19,8 @@ from program import Array, Dump
 WARM_UP_S = 0.5
 FEWEST_SAMPLES = 3
 
+SMALLEST_GAIN = 1.01  # for which a tweak is kept
+
 type Pass = Callable[[], object]
 type Tweaks = frozenset[str]
 
@@ -75,16 +77,25 @@ def throughput(job: Job, tweaks: Tweaks) -> float:
 
 def fastest_tweaks(job: Job, log: Callable[[str], None]) -> Tweaks:
     """Tries each tweak on top of those that have helped so far."""
+    speeds: dict[Tweaks, float] = {}
+
+    def peak_speed(tweaks: Tweaks) -> float:
+        """The best seen so far, since a busy machine only ever slows a measurement."""
+        speed = throughput(job, tweaks)
+        log(f"{', '.join(sorted(tweaks)) or 'no tweaks'}: {speed:.3g} images/s")
+        speeds[tweaks] = max(speed, speeds.get(tweaks, 0))
+        return speeds[tweaks]
+
     best: Tweaks = frozenset()
-    best_speed = throughput(job, best)
-    log(f"untweaked: {best_speed:.3g} images/s")
+    peak_speed(best)
     for tweak in in_own_process(tweak_names_here, job.module):
+        candidate = best | {tweak}
         try:
-            speed = throughput(job, best | {tweak})
+            speed = peak_speed(candidate) / SMALLEST_GAIN
         except PeerError as error:
             log(f"{tweak}: left out, since {error}")
             continue
-        log(f"{tweak}: {speed:.3g} images/s")
-        if speed > best_speed:
-            best, best_speed = best | {tweak}, speed
+        # The holder gets another try, or noise could hand the peer a setting that slows it.
+        if speed > speeds[best] and speed > peak_speed(best):
+            best = candidate
     return best

@@ -46,7 +46,8 @@ ensure_conda_packages() {
     [[ $(uname -sm) == "Linux x86_64" ]] || fail "this set-up is for x86-64 Linux. Build with CMake and: ${packages[*]}"
     [[ ! -d $prefix/conda-meta ]] || action=install
     say "Installing from conda-forge into $prefix: ${packages[*]}"
-    run_micromamba "$action" --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${packages[@]}"
+    # Its --quiet would hide errors too.
+    run_micromamba "$action" --yes --prefix "$prefix" --override-channels --channel conda-forge "${packages[@]}" >/dev/null
     realpath "$prefix" >"$prefix/dev-origin"
     echo "${packages[*]}" >"$prefix/dev-conda-packages"
 }

@@ -35,3 +35,10 @@ function(tensordyno_embed target function header)
         VERBATIM)
     target_sources(${target} PRIVATE ${output})
 endfunction()
+
+# For source files whose plain loops are hot: at -O2, GCC leaves most loops scalar.
+function(tensordyno_vectorise)
+    if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+        set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
+    endif()
+endfunction()

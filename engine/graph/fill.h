@@ -1,0 +1,33 @@
+// Seeded, counter-based values: the same on every machine, in any order and from any number of threads.
+#pragma once
+
+#include <string_view>
+
+#include "engine/graph/graph.h"
+#include "engine/graph/host_tensor.h"
+
+namespace tensordyno {
+
+/// FNV-1a. Unlike std::hash, it is the same everywhere.
+std::uint64_t stableHash(std::string_view text);
+
+/// The value at `counter` of SplitMix64's sequence.
+constexpr std::uint64_t randomBits(std::uint64_t seed, std::uint64_t counter) {
+    std::uint64_t bits = seed + (counter + 1) * 0x9e3779b97f4a7c15U;
+    bits = (bits ^ bits >> 30U) * 0xbf58476d1ce4e5b9U;
+    bits = (bits ^ bits >> 27U) * 0x94d049bb133111ebU;
+    return bits ^ bits >> 31U;
+}
+
+/// Uniform values with full 32-bit mantissas, rounded further if the layout's type is narrower.
+HostTensor fillTensor(const Layout& layout, const Fill& fill, std::string_view name);
+
+/// Whether dropout keeps an element. It needs only 32-bit arithmetic; storage.kernel has its twin.
+constexpr bool dropoutKeeps(std::uint32_t element, std::uint32_t stream, std::uint32_t pass, float keep) {
+    std::uint32_t bits = element * 0x9e3779b1U + stream * 0x7feb352dU + pass * 0x846ca68bU;
+    bits = (bits ^ bits >> 16U) * 0x85ebca6bU;
+    bits = (bits ^ bits >> 13U) * 0xc2b2ae35U;
+    return static_cast<float>((bits ^ bits >> 16U) >> 8U) < keep * 0x1p24F;
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,132 @@
+#include "engine/graph/graph.h"
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+namespace tensordyno {
+namespace {
+
+struct OpFacts {
+    Op op;
+    OpKind kind;
+    std::string_view name;
+};
+
+using enum OpKind;
+constexpr auto opFacts = std::to_array<OpFacts>({
+    {Op::input, source, "input"},
+    {Op::parameter, source, "parameter"},
+    {Op::state, source, "state"},
+    {Op::literal, source, "literal"},
+    {Op::conv, contraction, "convolution"},
+    {Op::convDataGradient, contraction, "data gradient"},
+    {Op::convWeightGradient, contraction, "weight gradient"},
+    {Op::depthwise, window, "depthwise convolution"},
+    {Op::depthwiseDataGradient, window, "depthwise data gradient"},
+    {Op::depthwiseWeightGradient, window, "depthwise weight gradient"},
+    {Op::maxPool, window, "max pool"},
+    {Op::maxPoolIndex, window, "max pool index"},
+    {Op::maxPoolGradient, window, "max pool gradient"},
+    {Op::averagePool, window, "average pool"},
+    {Op::averagePoolGradient, window, "average pool gradient"},
+    {Op::concat, copy, "concatenation"},
+    {Op::slice, copy, "slice"},
+    {Op::sumRows, reduce, "sum over rows"},
+    {Op::sumChannels, reduce, "sum over channels"},
+    {Op::maxChannels, reduce, "maximum over channels"},
+    {Op::add, pointwise, "add"},
+    {Op::subtract, pointwise, "subtract"},
+    {Op::multiply, pointwise, "multiply"},
+    {Op::divide, pointwise, "divide"},
+    {Op::exp, pointwise, "exp"},
+    {Op::log, pointwise, "log"},
+    {Op::sqrt, pointwise, "sqrt"},
+    {Op::rsqrt, pointwise, "rsqrt"},
+    {Op::clamp, pointwise, "clamp"},
+    {Op::clampGradient, pointwise, "clamp gradient"},
+    {Op::broadcast, pointwise, "broadcast"},
+    {Op::convert, pointwise, "convert"},
+    {Op::dropoutMask, pointwise, "dropout mask"},
+    {Op::scaleFilters, hostOnly, "scale filters"},
+    {Op::meanRows, hostOnly, "mean over rows"},
+    {Op::batchNorm, hostOnly, "batch norm"},
+    {Op::stopGradient, hostOnly, "stop gradient"},
+});
+static_assert(std::ranges::is_sorted(opFacts, {}, &OpFacts::op) &&
+              opFacts.size() == static_cast<std::size_t>(Op::stopGradient) + 1);
+
+}  // namespace
+
+OpKind kindOf(Op op) { return opFacts.at(static_cast<std::size_t>(op)).kind; }
+std::string_view nameOf(Op op) { return opFacts.at(static_cast<std::size_t>(op)).name; }
+
+bool isDataGradient(Op op) {
+    return op == Op::convDataGradient || op == Op::depthwiseDataGradient || op == Op::maxPoolGradient ||
+           op == Op::averagePoolGradient;
+}
+
+bool isWeightGradient(Op op) { return op == Op::convWeightGradient || op == Op::depthwiseWeightGradient; }
+
+Geometry geometryOf(Op op, const Window& window, const Shape& first, const Shape& second, const Shape& output) {
+    if (isDataGradient(op)) return Geometry::of(output, first, window);
+    if (isWeightGradient(op)) return Geometry::of(second, first, window);
+    return Geometry::of(first, output, window);
+}
+
+NodeId Graph::add(Node node) {
+    const auto [place, isNew] =
+        known_.try_emplace({node.op, node.inputs, node.shape, node.attributes, node.name}, nodes_.size());
+    if (isNew) {
+        node.scope = scope;
+        nodes_.push_back(std::move(node));
+    }
+    return place->second;
+}
+
+std::optional<NodeId> Graph::findSource(std::string_view name) const {
+    const auto found = std::ranges::find(nodes_, name, &Node::name);
+    if (found == nodes_.end()) return std::nullopt;
+    return static_cast<NodeId>(found - nodes_.begin());
+}
+
+const Output& Graph::output(Role role) const {
+    const auto found = std::ranges::find(outputs, role, &Output::role);
+    if (found == outputs.end()) throw std::logic_error("the graph has no such output");
+    return *found;
+}
+
+Geometry Graph::geometry(NodeId id) const {
+    const Node& node = nodes_[id];
+    return geometryOf(node.op, node.attributes.window, nodes_[node.inputs.front()].shape,
+                      nodes_[node.inputs.back()].shape, node.shape);
+}
+
+std::vector<bool> Graph::liveNodes() const {
+    std::vector<bool> live(size());
+    for (const Output& result : outputs) live[result.node] = true;
+    for (const Update& update : updates) live[update.target] = live[update.value] = true;
+    for (NodeId id = size(); id-- > 0;) {
+        if (!live[id]) continue;
+        for (const NodeId input : nodes_[id].inputs) live[input] = true;
+    }
+    return live;
+}
+
+Index Graph::macs(NodeId id) const {
+    const Op op = nodes_[id].op;
+    const bool isDepthwise =
+        op == Op::depthwise || op == Op::depthwiseDataGradient || op == Op::depthwiseWeightGradient;
+    if (!isDepthwise && kindOf(op) != OpKind::contraction) return 0;
+    const Geometry g = geometry(id);
+    return g.outPixels() * g.filters * g.window.taps() * (isDepthwise ? 1 : g.channels);
+}
+
+Index Graph::totalMacs() const {
+    const std::vector<bool> live = liveNodes();
+    Index total = 0;
+    for (NodeId id = 0; id < size(); ++id) total += live[id] ? macs(id) : 0;
+    return total;
+}
+
+}  // namespace tensordyno

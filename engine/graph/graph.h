@@ -1,0 +1,157 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/graph/shape.h"
+
+namespace tensordyno {
+
+/// Images are [N, H, W, C], filters [K, R, S, C], depthwise filters [R, S, C]. Comments give the inputs.
+enum class Op : std::uint8_t {
+    input,
+    parameter,  ///< trainable
+    state,      ///< kept from pass to pass, but not trained
+    literal,
+
+    conv,                ///< x, filters
+    convDataGradient,    ///< dy, filters
+    convWeightGradient,  ///< dy, x
+
+    depthwise,  ///< these three like the three above
+    depthwiseDataGradient,
+    depthwiseWeightGradient,
+    maxPool,
+    maxPoolIndex,     ///< x; gives the first tap that holds the maximum
+    maxPoolGradient,  ///< dy, index
+    averagePool,      ///< leaves padding out of the divisor
+    averagePoolGradient,
+
+    concat,  ///< along the channels, as is slice
+    slice,
+
+    sumRows,  ///< over equal groups of neighbouring rows
+    sumChannels,
+    maxChannels,
+
+    add,
+    subtract,
+    multiply,
+    divide,
+    exp,
+    log,
+    sqrt,
+    rsqrt,
+    clamp,
+    clampGradient,  ///< dy, y; dy where y is strictly between the bounds
+    broadcast,
+    convert,      ///< the same values, stored apart so that they can have another type
+    dropoutMask,  ///< pass number; 1 / keep with probability keep, or else 0
+
+    scaleFilters,  ///< filters, a factor for each; only ever folded on the host
+
+    // These exist so that gradients and exports can treat them whole. lower() replaces them.
+    meanRows,
+    batchNorm,  ///< x, scale, shift, mean, variance
+    stopGradient,
+};
+
+enum class OpKind : std::uint8_t { source, contraction, window, copy, reduce, pointwise, hostOnly };
+
+OpKind kindOf(Op op);
+std::string_view nameOf(Op op);
+
+/// Whether the op is some window's gradient with respect to its input, or to its weights.
+bool isDataGradient(Op op);
+bool isWeightGradient(Op op);
+
+/// For a contraction or window op, from the shapes of its first two inputs and its own.
+Geometry geometryOf(Op op, const Window& window, const Shape& first, const Shape& second, const Shape& output);
+
+struct Attributes {
+    Window window;
+    double number = 0;  ///< a literal's value, batch norm's epsilon, dropout's keep
+    double low = 0;     ///< clamp's bounds
+    double high = 0;
+    Index offset = 0;  ///< a slice's first channel; a dropout mask's random stream
+    auto operator<=>(const Attributes&) const = default;
+};
+
+/// A source's starting values.
+struct Fill {
+    double mean = 0;
+    double deviation = 0;
+    bool oneHot = false;  ///< instead: a single 1 in each row
+};
+
+enum class Stage : std::uint8_t { forward, backward, update };
+
+/// Where in the model a node belongs.
+struct Scope {
+    std::string layer;
+    Stage stage = Stage::forward;
+    bool wide = false;  ///< stays in 32 bits at any precision
+};
+
+using NodeId = std::size_t;
+
+struct Node {
+    Op op = Op::literal;
+    std::vector<NodeId> inputs;
+    Shape shape;
+    Attributes attributes;
+
+    Scope scope;
+    std::string name;  ///< of a source; it seeds the source's values
+    Fill fill;
+    bool decays = false;  ///< whether weight decay applies to this parameter
+};
+
+enum class Role : std::uint8_t { prediction, loss, predictionGradient, gradient };
+
+struct Output {
+    Role role = Role::prediction;
+    std::string name;
+    NodeId node = 0;
+};
+
+/// After a pass, the source `target` holds `value`.
+struct Update {
+    NodeId target = 0;
+    NodeId value = 0;
+};
+
+/// One pass of a model. Nodes follow their inputs.
+class Graph {
+public:
+    /// Gives the node the current scope. If an equal node exists, returns that one.
+    NodeId add(Node node);
+
+    const Node& operator[](NodeId id) const { return nodes_[id]; }
+    std::size_t size() const { return nodes_.size(); }
+    std::optional<NodeId> findSource(std::string_view name) const;
+    const Output& output(Role role) const;
+    Geometry geometry(NodeId id) const;
+
+    /// For each node, whether an output or an update needs it.
+    std::vector<bool> liveNodes() const;
+
+    /// The multiply-accumulates of a convolution in any direction, padded taps included; 0 for other nodes.
+    Index macs(NodeId id) const;
+    Index totalMacs() const;
+
+    Scope scope;
+    std::vector<Output> outputs;
+    std::vector<Update> updates;
+
+private:
+    using Identity = std::tuple<Op, std::vector<NodeId>, Shape, Attributes, std::string>;
+    std::vector<Node> nodes_;
+    std::map<Identity, NodeId> known_;
+};
+
+}  // namespace tensordyno

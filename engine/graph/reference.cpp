@@ -1,0 +1,240 @@
+#include "engine/graph/reference.h"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include "engine/graph/fill.h"
+#include "engine/graph/reference_windows.h"
+
+// An Exact is a kilobyte that is always written before it is read, and these are the hot loops of verification.
+// NOLINTBEGIN(cppcoreguidelines-pro-type-member-init)
+namespace tensordyno {
+namespace {
+
+void takeMagnitudesFromValues(Exact& result, Index count) {
+    for (Index i = 0; i < count; ++i) result.magnitudes[i] = std::abs(result.values[i]);
+}
+
+/// Replaces a by op(a, b).
+void combine(const Node& node, Exact& a, const Exact& b, Index count) {
+    const auto each = [&](auto value, auto magnitude) {
+        for (Index i = 0; i < count; ++i) a.values[i] = value(a.values[i], b.values[i]);
+        for (Index i = 0; i < count; ++i) a.magnitudes[i] = magnitude(a.magnitudes[i], b.magnitudes[i], b.values[i]);
+    };
+    const auto summed = [](double first, double second, double) { return first + second; };
+    const auto gated = [&](double dy, double y) {
+        return y > node.attributes.low && y < node.attributes.high ? dy : 0;
+    };
+    switch (node.op) {
+        case Op::add: each(std::plus(), summed); break;
+        case Op::subtract: each(std::minus(), summed); break;
+        case Op::multiply:
+            each(std::multiplies(), [](double first, double second, double) { return first * second; });
+            break;
+        case Op::divide:
+            each(std::divides(), [](double first, double, double divisor) { return first / std::abs(divisor); });
+            break;
+        case Op::clampGradient: each(gated, [&](double first, double, double y) { return gated(first, y); }); break;
+        default: throw std::logic_error("not a binary operator");
+    }
+}
+
+void transform(const Node& node, const Run& run, Exact& x) {
+    const Attributes& attributes = node.attributes;
+    const auto each = [&](auto function) {
+        for (Index i = 0; i < run.count; ++i) x.values[i] = function(x.values[i]);
+        takeMagnitudesFromValues(x, run.count);
+    };
+    auto element = static_cast<std::uint32_t>(run.row * channelsOf(node.shape) + run.channel);
+    switch (node.op) {
+        case Op::broadcast:
+        case Op::convert: break;
+        case Op::exp: each([](double value) { return std::exp(value); }); break;
+        case Op::log: each([](double value) { return std::log(value); }); break;
+        case Op::sqrt: each([](double value) { return std::sqrt(value); }); break;
+        case Op::rsqrt: each([](double value) { return 1 / std::sqrt(value); }); break;
+        case Op::clamp:
+            for (Index i = 0; i < run.count; ++i)
+                x.values[i] = std::clamp(x.values[i], attributes.low, attributes.high);
+            break;
+        case Op::dropoutMask:
+            each([&](double pass) {
+                const auto keep = static_cast<float>(attributes.number);
+                return dropoutKeeps(element++, static_cast<std::uint32_t>(attributes.offset),
+                                    static_cast<std::uint32_t>(pass), keep)
+                           ? 1 / keep
+                           : 0;
+            });
+            break;
+        default: throw std::logic_error("not a unary operator");
+    }
+}
+
+HostTensor evaluateWhole(const Graph& graph, NodeId id, const KnownValues& known, const Layout& layout) {
+    const Node& node = graph[id];
+    if (kindOf(node.op) == OpKind::source && node.op != Op::literal) return fillTensor(layout, node.fill, node.name);
+    HostTensor tensor = HostTensor::zeros(layout);
+    forEachRun(node.shape, [&](const Run& run) {
+        Exact exact;
+        Sampler(graph, known).evaluate(id, run, exact);
+        tensor.write(run, exact.values.data());
+    });
+    return tensor;
+}
+
+/// For each live node, the nodes whose values are no longer needed after it.
+std::map<NodeId, std::vector<NodeId>> releaseSchedule(const Graph& graph) {
+    const std::vector<bool> live = graph.liveNodes();
+    std::vector<bool> neededLater(graph.size());
+    for (const Output& output : graph.outputs) neededLater[output.node] = true;
+    for (const Update& update : graph.updates) neededLater[update.value] = true;
+    std::map<NodeId, std::vector<NodeId>> schedule;
+    for (NodeId id = graph.size(); id-- > 0;) {
+        if (!live[id]) continue;
+        std::vector<NodeId>& released = schedule[id];
+        for (const NodeId input : graph[id].inputs) {
+            if (!neededLater[input]) released.push_back(input);
+            neededLater[input] = true;
+        }
+    }
+    return schedule;
+}
+
+}  // namespace
+
+void Sampler::evaluate(NodeId id, const Run& run, Exact& result) {
+    const Node& node = graph_[id];
+    const auto known = known_.find(id);
+    if (known != known_.end()) {
+        const double* values = known->second.read(run, result.values.data());
+        if (values != result.values.data()) std::copy_n(values, run.count, result.values.data());
+        takeMagnitudesFromValues(result, run.count);
+    } else if (kindOf(node.op) == OpKind::pointwise) {
+        evaluatePointwise(node, run, result);
+    } else if (kindOf(node.op) == OpKind::reduce) {
+        auto& [lastRun, lastResult] = lastReductions_[id];
+        if (lastRun != run) evaluateReduction(node, run, lastResult);
+        lastRun = run;
+        result = lastResult;
+    } else if (kindOf(node.op) == OpKind::contraction || kindOf(node.op) == OpKind::window) {
+        evaluateWindow(node.op, graph_.geometry(id), known_.at(node.inputs.front()), known_.at(node.inputs.back()), run,
+                       result);
+    } else {
+        evaluateDirectly(id, run, result.values.data());
+        takeMagnitudesFromValues(result, run.count);
+    }
+}
+
+void Sampler::evaluatePointwise(const Node& node, const Run& run, Exact& result) {
+    evaluateOperand(node, 0, run, result);
+    if (node.inputs.size() == 1) {
+        transform(node, run, result);
+        return;
+    }
+    Exact second;
+    evaluateOperand(node, 1, run, second);
+    combine(node, result, second, run.count);
+}
+
+void Sampler::evaluateOperand(const Node& node, std::size_t slot, const Run& run, Exact& result) {
+    const NodeId input = node.inputs[slot];
+    if (graph_[input].shape == node.shape) {
+        evaluate(input, run, result);
+        return;
+    }
+    const Access access = accessOf(graph_[input].shape, node.shape);
+    if (access.perChannel) {
+        evaluate(input, {access.row(run.row), run.channel, run.count}, result);
+        return;
+    }
+    evaluate(input, {access.row(run.row), 0, 1}, result);
+    std::fill_n(result.values.begin() + 1, run.count - 1, result.values[0]);
+    std::fill_n(result.magnitudes.begin() + 1, run.count - 1, result.magnitudes[0]);
+}
+
+void Sampler::evaluateReduction(const Node& node, const Run& run, Exact& result) {
+    const Shape& whole = graph_[node.inputs[0]].shape;
+    const bool isMaximum = node.op == Op::maxChannels;
+    result.values.fill(isMaximum ? -std::numeric_limits<double>::infinity() : 0);
+    result.magnitudes.fill(0);
+    Exact terms;
+    if (node.op == Op::sumRows) {
+        const Index group = rowsOf(whole) / rowsOf(node.shape);
+        for (Index row = run.row * group; row < (run.row + 1) * group; ++row) {
+            evaluate(node.inputs[0], {row, run.channel, run.count}, terms);
+            for (Index i = 0; i < run.count; ++i) result.values[i] += terms.values[i];
+            for (Index i = 0; i < run.count; ++i) result.magnitudes[i] += terms.magnitudes[i];
+        }
+        return;
+    }
+    for (Index channel = 0; channel < channelsOf(whole); channel += longestRun) {
+        const Index count = std::min(longestRun, channelsOf(whole) - channel);
+        evaluate(node.inputs[0], {run.row, channel, count}, terms);
+        for (Index i = 0; i < count; ++i) {
+            result.values[0] =
+                isMaximum ? std::max(result.values[0], terms.values[i]) : result.values[0] + terms.values[i];
+            result.magnitudes[0] += isMaximum ? 0 : terms.magnitudes[i];
+        }
+    }
+}
+
+void Sampler::evaluateDirectly(NodeId id, const Run& run, double* values) const {
+    const Node& node = graph_[id];
+    const auto input = [&](std::size_t slot) -> const HostTensor& { return known_.at(node.inputs.at(slot)); };
+    const auto each = [&](auto valueOfChannel) {
+        for (Index i = 0; i < run.count; ++i) values[i] = valueOfChannel(run.channel + i);
+    };
+    if (node.op == Op::literal) {
+        values[0] = node.attributes.number;
+    } else if (node.op == Op::scaleFilters) {
+        const double factor = input(1).at(0, run.row / (node.shape[1] * node.shape[2]));
+        const double* weights = input(0).read(run, values);
+        std::transform(weights, weights + run.count, values, [&](double weight) { return weight * factor; });
+    } else if (node.op == Op::slice) {
+        each([&](Index channel) { return input(0).at(run.row, node.attributes.offset + channel); });
+    } else if (node.op == Op::concat) {
+        each([&](Index channel) {
+            std::size_t slot = 0;
+            for (; channel >= input(slot).layout().channels(); ++slot) channel -= input(slot).layout().channels();
+            return input(slot).at(run.row, channel);
+        });
+    } else {
+        throw std::logic_error("the graph is not lowered, or a source has no value");
+    }
+}
+
+HostTensor startingValue(const Graph& graph, NodeId id, const Layout& layout) {
+    KnownValues inputs;
+    for (const NodeId input : graph[id].inputs) {
+        // Sources are exact in 32 bits.
+        const DataType type = graph[input].name.empty() ? DataType::float64 : DataType::float32;
+        inputs.emplace(input, startingValue(graph, input, Layout::dense(type, graph[input].shape)));
+    }
+    return evaluateWhole(graph, id, inputs, layout);
+}
+
+KnownValues evaluateGraph(const Graph& graph, KnownValues given, const std::function<void(double)>& onProgress) {
+    KnownValues known = std::move(given);
+    for (const auto& [id, released] : releaseSchedule(graph)) {
+        if (!known.contains(id))
+            known.emplace(id, evaluateWhole(graph, id, known, Layout::dense(DataType::float64, graph[id].shape)));
+        for (const NodeId input : released) known.erase(input);
+        if (onProgress) onProgress(static_cast<double>(id + 1) / static_cast<double>(graph.size()));
+    }
+    return known;
+}
+
+Index evaluationBytes(const Graph& graph) {
+    Index elements = 0;
+    Index peak = 0;
+    for (const auto& [id, released] : releaseSchedule(graph)) {
+        elements += elementsOf(graph[id].shape);
+        peak = std::max(peak, elements);
+        for (const NodeId input : released) elements -= elementsOf(graph[input].shape);
+    }
+    return peak * bytesOf(DataType::float64);
+}
+
+}  // namespace tensordyno
+// NOLINTEND(cppcoreguidelines-pro-type-member-init)

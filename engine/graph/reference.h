@@ -1,0 +1,52 @@
+// What each operator means, in float64 and plain loops. Every backend is checked against this.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <map>
+
+#include "engine/graph/graph.h"
+#include "engine/graph/host_tensor.h"
+
+namespace tensordyno {
+
+using KnownValues = std::map<NodeId, HostTensor>;
+
+/// A run's values. Each magnitude is what the value would be had no sum on the way to it cancelled; rounding errors
+/// grow with that, and not with the value.
+struct Exact {
+    std::array<double, longestRun> values;
+    std::array<double, longestRun> magnitudes;
+};
+
+/// Computes runs of a lowered graph's nodes, going back as far as the known values. A contraction's, window's or copy's
+/// inputs must themselves be known. One instance serves one thread.
+class Sampler {
+public:
+    Sampler(const Graph& graph, const KnownValues& known) : graph_(graph), known_(known) {}
+
+    void evaluate(NodeId id, const Run& run, Exact& result);
+
+private:
+    void evaluatePointwise(const Node& node, const Run& run, Exact& result);
+    void evaluateOperand(const Node& node, std::size_t slot, const Run& run, Exact& result);
+    void evaluateReduction(const Node& node, const Run& run, Exact& result);
+    void evaluateDirectly(NodeId id, const Run& run, double* values) const;
+
+    const Graph& graph_;
+    const KnownValues& known_;
+    std::map<NodeId, std::pair<Run, Exact>> lastReductions_;
+};
+
+/// One node's whole value, computed from the sources' starting values. For nodes near the sources, such as weights.
+HostTensor startingValue(const Graph& graph, NodeId id, const Layout& layout);
+
+/// Runs one pass of a lowered graph. Sources that are not `given` take their starting values. Returns the values of
+/// the outputs and updates. `onProgress` hears the fraction done.
+KnownValues evaluateGraph(const Graph& graph, KnownValues given = {},
+                          const std::function<void(double)>& onProgress = {});
+
+/// The most memory that evaluateGraph holds at once.
+Index evaluationBytes(const Graph& graph);
+
+}  // namespace tensordyno

@@ -1,0 +1,154 @@
+#include "engine/graph/reference_windows.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <stdexcept>
+
+namespace tensordyno {
+namespace {
+
+class WindowRun {
+public:
+    WindowRun(const Geometry& geometry, const Run& run, Exact& result)
+        : g_(geometry), run_(run), values_(result.values.data()), magnitudes_(result.magnitudes.data()) {
+        std::fill_n(values_, run.count, 0.0);
+        std::fill_n(magnitudes_, run.count, 0.0);
+    }
+
+    void conv(const HostTensor& x, const HostTensor& filters) {
+        const Index taps = g_.window.taps();
+        g_.forEachInputOf(run_.row, [&](Index tap, Index pixel) {
+            for (Index channel = 0; channel < g_.channels; channel += longestRun) {
+                const Index count = std::min(longestRun, g_.channels - channel);
+                const double* inputs = x.read({pixel, channel, count}, first_.data());
+                for (Index i = 0; i < run_.count; ++i) {
+                    const double* weights =
+                        filters.read({(run_.channel + i) * taps + tap, channel, count}, second_.data());
+                    values_[i] += dot(inputs, weights, count);
+                }
+            }
+        });
+    }
+
+    void convDataGradient(const HostTensor& dy, const HostTensor& filters) {
+        g_.forEachOutputOf(run_.row, [&](Index tap, Index outPixel) {
+            for (Index filter = 0; filter < g_.filters; ++filter) {
+                addScaled(first(filters, filter * g_.window.taps() + tap), dy.at(outPixel, filter));
+            }
+        });
+    }
+
+    void convWeightGradient(const HostTensor& dy, const HostTensor& x) {
+        const Index filter = run_.row / g_.window.taps();
+        g_.forEachPairOf(run_.row % g_.window.taps(), 0, g_.images * g_.outHeight,
+                         [&](Index outPixel, Index pixel) { addScaled(first(x, pixel), dy.at(outPixel, filter)); });
+    }
+
+    void depthwise(const HostTensor& x, const HostTensor& filters) {
+        g_.forEachInputOf(run_.row, [&](Index tap, Index pixel) { addProduct(first(x, pixel), second(filters, tap)); });
+    }
+
+    void depthwiseDataGradient(const HostTensor& dy, const HostTensor& filters) {
+        g_.forEachOutputOf(run_.row,
+                           [&](Index tap, Index outPixel) { addProduct(first(dy, outPixel), second(filters, tap)); });
+    }
+
+    void depthwiseWeightGradient(const HostTensor& dy, const HostTensor& x) {
+        g_.forEachPairOf(run_.row, 0, g_.images * g_.outHeight,
+                         [&](Index outPixel, Index pixel) { addProduct(first(dy, outPixel), second(x, pixel)); });
+    }
+
+    void maxPool(const HostTensor& x, bool giveIndex) {
+        second_.fill(-std::numeric_limits<double>::infinity());
+        g_.forEachInputOf(run_.row, [&](Index tap, Index pixel) {
+            const double* inputs = first(x, pixel);
+            for (Index i = 0; i < run_.count; ++i) {
+                if (inputs[i] <= second_[i]) continue;
+                second_[i] = inputs[i];
+                values_[i] = giveIndex ? static_cast<double>(tap) : inputs[i];
+            }
+        });
+    }
+
+    void maxPoolGradient(const HostTensor& dy, const HostTensor& index) {
+        g_.forEachOutputOf(run_.row, [&](Index tap, Index outPixel) {
+            const double* gradients = first(dy, outPixel);
+            const double* winners = second(index, outPixel);
+            for (Index i = 0; i < run_.count; ++i)
+                values_[i] += winners[i] == static_cast<double>(tap) ? gradients[i] : 0;
+        });
+    }
+
+    void averagePool(const HostTensor& x) {
+        g_.forEachInputOf(run_.row, [&](Index, Index pixel) { addScaled(first(x, pixel), shareOfCell(run_.row)); });
+    }
+
+    void averagePoolGradient(const HostTensor& dy) {
+        g_.forEachOutputOf(run_.row,
+                           [&](Index, Index outPixel) { addScaled(first(dy, outPixel), shareOfCell(outPixel)); });
+    }
+
+private:
+    // The run's channels in some row, through one scratch buffer or the other.
+    const double* first(const HostTensor& tensor, Index row) {
+        return tensor.read({row, run_.channel, run_.count}, first_.data());
+    }
+    const double* second(const HostTensor& tensor, Index row) {
+        return tensor.read({row, run_.channel, run_.count}, second_.data());
+    }
+
+    double shareOfCell(Index outPixel) const {
+        return 1.0 / static_cast<double>(g_.cellsInside(outPixel / g_.outWidth % g_.outHeight, outPixel % g_.outWidth));
+    }
+
+    static double dot(const double* a, const double* b, Index count) {
+        double sum = 0;
+#pragma omp simd reduction(+ : sum)
+        for (Index i = 0; i < count; ++i) sum += a[i] * b[i];
+        return sum;
+    }
+
+    void addScaled(const double* terms, double factor) {
+        for (Index i = 0; i < run_.count; ++i) values_[i] += terms[i] * factor;
+    }
+
+    void addProduct(const double* a, const double* b) {
+        for (Index i = 0; i < run_.count; ++i) values_[i] += a[i] * b[i];
+        // Before a batch norm, a depthwise filter's gradient can cancel almost exactly.
+        for (Index i = 0; i < run_.count; ++i) magnitudes_[i] += std::abs(a[i] * b[i]);
+    }
+
+    Geometry g_;
+    Run run_;
+    double* values_;
+    double* magnitudes_;
+    std::array<double, longestRun> first_{};
+    std::array<double, longestRun> second_{};
+};
+
+}  // namespace
+
+void evaluateWindow(Op op, const Geometry& geometry, const HostTensor& first, const HostTensor& second, const Run& run,
+                    Exact& result) {
+    WindowRun window(geometry, run, result);
+    switch (op) {
+        case Op::conv: window.conv(first, second); break;
+        case Op::convDataGradient: window.convDataGradient(first, second); break;
+        case Op::convWeightGradient: window.convWeightGradient(first, second); break;
+        case Op::depthwise: window.depthwise(first, second); break;
+        case Op::depthwiseDataGradient: window.depthwiseDataGradient(first, second); break;
+        case Op::depthwiseWeightGradient: window.depthwiseWeightGradient(first, second); break;
+        case Op::maxPool:
+        case Op::maxPoolIndex: window.maxPool(first, op == Op::maxPoolIndex); break;
+        case Op::maxPoolGradient: window.maxPoolGradient(first, second); break;
+        case Op::averagePool: window.averagePool(first); break;
+        case Op::averagePoolGradient: window.averagePoolGradient(first); break;
+        default: throw std::logic_error("not a window operator");
+    }
+    for (Index i = 0; i < run.count; ++i)
+        result.magnitudes[i] = std::max(result.magnitudes[i], std::abs(result.values[i]));
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,104 @@
+#include "engine/graph/training.h"
+
+#include <cmath>
+
+#include "engine/graph/gradients.h"
+
+namespace tensordyno {
+namespace {
+
+constexpr double momentum = 0.9;
+constexpr double adamBeta1 = 0.9;
+constexpr double adamBeta2 = 0.999;
+constexpr double adamEpsilon = 1e-8;
+
+void assign(Value target, Value value) { target.graph->updates.push_back({target.id, value.id}); }
+
+Value memoryOf(Value parameter, const std::string& suffix) {
+    return source(*parameter.graph, Op::state, (*parameter.graph)[parameter.id].name + "." + suffix, parameter.shape(),
+                  {});
+}
+
+/// 1 - beta^t in pass t, kept as a running average of ones because in 32 bits the subtraction would cancel.
+Value biasCorrection(Graph& graph, const std::string& name, double beta) {
+    const Value before = source(graph, Op::state, name, {1}, {});
+    const Value after = before * beta + (1 - beta);
+    assign(before, after);
+    return after;
+}
+
+class Updater {
+public:
+    Updater(Graph& graph, const TrainingRecipe& recipe) : recipe_(recipe) {
+        if (recipe.optimizer != Optimizer::adam) return;
+        adamRate_ = literal(graph, recipe.rate) / biasCorrection(graph, "adam.correction1", adamBeta1);
+        adamGain_ = rsqrt(biasCorrection(graph, "adam.correction2", adamBeta2));
+    }
+
+    void update(Value parameter, Value gradient) const {
+        if ((*parameter.graph)[parameter.id].decays) gradient = gradient + parameter * recipe_.weightDecay;
+        assign(parameter, parameter - change(parameter, gradient));
+    }
+
+private:
+    Value change(Value parameter, Value gradient) const {
+        if (recipe_.optimizer == Optimizer::sgd) return gradient * recipe_.rate;
+        if (recipe_.optimizer == Optimizer::momentum) {
+            const Value velocity = accumulate(memoryOf(parameter, "velocity"), momentum, gradient);
+            return (gradient + velocity * momentum) * recipe_.rate;  // Nesterov's
+        }
+        const Value first = accumulate(memoryOf(parameter, "moment1"), adamBeta1, gradient * (1 - adamBeta1));
+        const Value second =
+            accumulate(memoryOf(parameter, "moment2"), adamBeta2, gradient * gradient * (1 - adamBeta2));
+        const Value denominator = sqrt(second) * adamGain_ + adamEpsilon;
+        return first * adamRate_ / denominator;
+    }
+
+    static Value accumulate(Value memory, double keep, Value addition) {
+        const Value next = memory * keep + addition;
+        assign(memory, next);
+        return next;
+    }
+
+    TrainingRecipe recipe_;
+    Value adamRate_;
+    Value adamGain_;
+};
+
+}  // namespace
+
+void addClassifierTraining(Graph& graph, const TrainingRecipe& recipe) {
+    const Value logits{&graph, graph.output(Role::prediction).node};
+    graph.scope = {.layer = "loss", .wide = true};
+    addTraining(softmaxCrossEntropy(logits, source(graph, Op::input, "labels", logits.shape(), {.oneHot = true})),
+                recipe);
+}
+
+void addTraining(Value loss, const TrainingRecipe& recipe) {
+    Graph& graph = *loss.graph;
+    const Value one = literal(graph, 1);
+    const Value scale = recipe.scaleLoss ? source(graph, Op::input, std::string(lossScaleName), {1}, {.mean = 1}) : one;
+    const Value unscale = recipe.scaleLoss ? one / scale : one;
+    const std::map<NodeId, Value> gradients = differentiate(loss, scale);
+
+    for (const Output& prediction : std::vector(graph.outputs)) {
+        if (!gradients.contains(prediction.node)) continue;
+        graph.outputs.push_back({Role::predictionGradient, prediction.name, gradients.at(prediction.node).id});
+    }
+    graph.outputs.push_back({Role::loss, "loss", loss.id});
+
+    graph.scope = {.layer = "optimizer", .stage = Stage::update, .wide = true};
+    const Updater updater(graph, recipe);
+    for (const auto& [id, scaled] : gradients) {
+        if (graph[id].op != Op::parameter) continue;
+        graph.scope = {.layer = graph[id].scope.layer, .stage = Stage::backward, .wide = true};
+        const Value gradient = scaled * unscale;
+        graph.outputs.push_back({Role::gradient, graph[id].name, gradient.id});
+        graph.scope.stage = Stage::update;
+        updater.update({&graph, id}, gradient);
+    }
+    graph.scope.layer = "optimizer";
+    if (graph.findSource(passNumberName)) assign(passNumber(graph), passNumber(graph) + 1);
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,5 @@
+find_package(Protobuf REQUIRED)
+find_package(ONNX REQUIRED)
+
+add_library(tensordyno_formats STATIC npy.cpp onnx_export.cpp)
+target_link_libraries(tensordyno_formats PUBLIC tensordyno_graph PRIVATE onnx_proto)

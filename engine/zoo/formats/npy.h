@@ -1,0 +1,12 @@
+#pragma once
+
+#include <iosfwd>
+
+#include "engine/graph/host_tensor.h"
+
+namespace tensordyno {
+
+/// Writes NumPy's format, version 1.0. The tensor's rows must have no gaps.
+void writeNpy(std::ostream& stream, const HostTensor& tensor);
+
+}  // namespace tensordyno

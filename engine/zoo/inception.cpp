@@ -1,0 +1,70 @@
+// Inception-V3 and -V4 (Szegedy et al., 2015 and 2016) as tf_cnn_benchmarks runs them, without auxiliary heads.
+#include <fmt/format.h>
+
+#include "engine/zoo/families.h"
+
+namespace tensordyno {
+namespace {
+
+/// Numbers the modules as it adds them.
+class Modules {
+public:
+    Modules(Net& net, Value x, std::string_view stem) : net_(net), x_(x) {
+        net.setStyle(NormStyle{.epsilon = 1e-3, .decay = 0.999, .scales = false}, Activation::relu);
+        net.beginBlock("stem");
+        x_ = net.layers(x_, stem);
+    }
+
+    void add(std::string_view module, int repeats = 1) {
+        for (int repeat = 0; repeat < repeats; ++repeat) {
+            net_.beginBlock(fmt::format("mixed{}", ++count_));
+            x_ = net_.layers(x_, module);
+        }
+    }
+
+    Value finish(std::string_view head) {
+        net_.beginBlock("head");
+        return net_.layers(x_, head);
+    }
+
+private:
+    Net& net_;
+    Value x_;
+    int count_ = 0;
+};
+
+}  // namespace
+
+Value inceptionV3(Net& net, Value x) {
+    Modules modules(net, x, "3x3:32/2v 3x3:32v 3x3:64 max3/2v 1x1:80v 3x3:192v max3/2v");
+    for (const int n : {32, 64, 64}) {
+        modules.add(fmt::format("[1x1:64 | 1x1:48 5x5:64 | 1x1:64 3x3:96 3x3:96 | avg3 1x1:{}]", n));
+    }
+    modules.add("[3x3:384/2v | 1x1:64 3x3:96 3x3:96/2v | max3/2v]");
+    for (const int n : {128, 160, 160, 192}) {
+        modules.add(fmt::format(
+            "[1x1:192 | 1x1:{0} 1x7:{0} 7x1:192 | 1x1:{0} 7x1:{0} 1x7:{0} 7x1:{0} 1x7:192 | avg3 1x1:192]", n));
+    }
+    modules.add("[1x1:192 3x3:320/2v | 1x1:192 1x7:192 7x1:192 3x3:192/2v | max3/2v]");
+    for (const char* pool : {"avg3", "max3"}) {
+        modules.add(fmt::format(
+            "[1x1:320 | 1x1:384 [1x3:384 | 3x1:384] | 1x1:448 3x3:384 [1x3:384 | 3x1:384] | {} 1x1:192]", pool));
+    }
+    return modules.finish("mean");
+}
+
+Value inceptionV4(Net& net, Value x) {
+    Modules modules(net, x, "3x3:32/2v 3x3:32v 3x3:64");
+    modules.add("[max3/2v | 3x3:96/2v]");
+    modules.add("[1x1:64 3x3:96v | 1x1:64 7x1:64 1x7:64 3x3:96v]");
+    modules.add("[3x3:192/2v | max3/2v]");
+    modules.add("[avg3 1x1:96 | 1x1:96 | 1x1:64 3x3:96 | 1x1:64 3x3:96 3x3:96]", 4);
+    modules.add("[max3/2v | 3x3:384/2v | 1x1:192 3x3:224 3x3:256/2v]");
+    modules.add("[avg3 1x1:128 | 1x1:384 | 1x1:192 1x7:224 7x1:256 | 1x1:192 1x7:192 7x1:224 1x7:224 7x1:256]", 7);
+    modules.add("[max3/2v | 1x1:192 3x3:192/2v | 1x1:256 1x7:256 7x1:320 3x3:320/2v]");
+    modules.add("[avg3 1x1:256 | 1x1:256 | 1x1:384 [1x3:256 | 3x1:256] | 1x1:384 1x3:448 3x1:512 [3x1:256 | 1x3:256]]",
+                3);
+    return modules.finish("mean drop:0.8");
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "engine/graph/graph.h"
+#include "engine/results/inventory.h"
+
+namespace tensordyno {
+
+std::vector<ModelInfo> builtInModels();
+
+struct Model {
+    Graph graph;  ///< one whole pass in the test's mode, not yet lowered
+    ImageSize size;
+    std::vector<LayerInfo> layers;
+};
+
+/// Throws a UsageError for an unknown model, or for a batch or size that it cannot take.
+Model buildModel(const Test& test);
+
+}  // namespace tensordyno

@@ -1,0 +1,25 @@
+add_custom_target(tensordyno_backends)
+
+# A module in bin/backends/, named after its API.
+function(tensordyno_backend api)
+    set(target tensordyno_${api})
+    add_library(${target} MODULE ${ARGN})
+    set_target_properties(${target} PROPERTIES
+        OUTPUT_NAME ${api} PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/backends
+        WINDOWS_EXPORT_ALL_SYMBOLS ON)
+    target_link_libraries(${target} PRIVATE tensordyno_system)
+    add_dependencies(tensordyno_backends ${target})
+endfunction()
+
+find_package(dnnl 3 REQUIRED)
+
+# The backends' libraries may bring a newer C++ runtime than the system's. The first one loaded serves the whole
+# process, so a program that loads backends must look in their folder first.
+get_target_property(library DNNL::dnnl LOCATION)
+cmake_path(GET library PARENT_PATH folder)
+set(TENSORDYNO_BACKEND_RUNTIME ${folder} CACHE INTERNAL "")
+function(tensordyno_loads_backends target)
+    set_property(TARGET ${target} APPEND PROPERTY BUILD_RPATH ${TENSORDYNO_BACKEND_RUNTIME})
+    add_dependencies(${target} tensordyno_backends)
+endfunction()
+

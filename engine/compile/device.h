@@ -1,0 +1,115 @@
+// The interface that every backend implements. Backends see steps and memory, and know no model.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+
+#include "engine/compile/step.h"
+#include "engine/results/inventory.h"
+
+namespace tensordyno {
+
+/// A test cannot go on. The message is its result's reason.
+class TestFailure : public std::runtime_error {
+public:
+    TestFailure(Status failure, const std::string& reason) : std::runtime_error(reason), status(failure) {}
+    Status status;
+};
+
+inline constexpr std::string_view portableLibrary = "portable";
+
+/// Which input of a convolution holds the filters.
+inline constexpr std::size_t filterSlot = 1;
+
+/// One way to run a step.
+struct Candidate {
+    std::string name;  ///< unique among the step's candidates
+    std::string library{portableLibrary};
+    std::size_t variant = 0;  ///< for the backend's own use
+    Index workspaceBytes = 0;
+
+    /// If not 0, the filters are constant, and the kernel reads them as Device::pack arranges them.
+    Index packedBytes = 0;
+};
+
+class Buffer {
+public:
+    virtual ~Buffer() = default;
+};
+
+struct Region {
+    Buffer* buffer = nullptr;
+    Index offset = 0;  ///< a multiple of regionAlignment
+    Index bytes = 0;
+};
+
+inline constexpr Index regionAlignment = 256;
+
+struct Launch {
+    const Step* step = nullptr;
+    Candidate candidate;
+    std::vector<Region> inputs;
+    std::vector<Region> outputs;
+    Region workspace;
+    bool afterBarrier = true;    ///< otherwise it may overlap the launches since the last barrier
+    double expectedSeconds = 0;  ///< so that long work can be cut up before the system's watchdog minds
+};
+
+/// Recorded launches. The buffers they name must outlive it.
+class Pass {
+public:
+    virtual ~Pass() = default;
+
+    /// Returns when all is done, with the seconds by the device's own clock if it has one. Allocates nothing.
+    virtual std::optional<double> run() = 0;
+};
+
+struct DeviceLimits {
+    Index budgetBytes = 0;  ///< what can be allocated now without failing or spilling
+    Index largestBufferBytes = 0;
+    bool padRows = false;  ///< see compileProgram
+};
+
+/// Failures throw TestFailure. After one whose status is `crashed`, the process must end.
+class Device {
+public:
+    virtual ~Device() = default;
+
+    virtual const DeviceInfo& info() const = 0;
+    virtual DeviceLimits limits() const = 0;
+
+    /// At least one, and the likely best first. All keep the step's precision.
+    virtual std::vector<Candidate> candidates(const Step& step, KernelSet kernels) = 0;
+    virtual std::vector<std::byte> pack(const Step& step, const Candidate& candidate, const HostTensor& filters) = 0;
+
+    virtual std::unique_ptr<Buffer> allocate(Index bytes) = 0;
+    virtual void upload(const Region& region, std::span<const std::byte> bytes) = 0;
+    virtual void download(const Region& region, std::span<std::byte> bytes) = 0;
+
+    /// Sets every bit, which is a NaN in every type.
+    virtual void poison(const Region& region) = 0;
+
+    /// Compiles whatever kernels it has not seen before, in parallel.
+    virtual std::unique_ptr<Pass> record(std::span<const Launch> launches) = 0;
+};
+
+/// The devices of one API.
+class Backend {
+public:
+    virtual ~Backend() = default;
+
+    /// Adds its devices, and the problems that hide any.
+    virtual void survey(Inventory& inventory) = 0;
+
+    /// Takes an id that survey gave. With an empty cache directory, nothing is cached.
+    virtual std::unique_ptr<Device> open(const std::string& id, const std::filesystem::path& cacheDirectory) = 0;
+};
+
+/// Each backend is a module that exports a function of this type and name. The backend lives as long as the process.
+using BackendEntry = Backend* (*)();
+inline constexpr const char* backendEntryName = "tensordynoBackend";
+
+}  // namespace tensordyno

@@ -1,0 +1,153 @@
+#include "engine/compile/fusion.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "engine/graph/lower.h"
+
+namespace tensordyno {
+namespace {
+
+class Fuser {
+public:
+    explicit Fuser(const Graph& graph) : graph_(graph), live_(graph.liveNodes()), readers_(graph.size()) {
+        fusion_.groupOf.resize(graph.size());
+        fusion_.constant = constantNodes(graph);
+        for (NodeId id = 0; id < graph.size(); ++id) {
+            if (!live_[id]) continue;
+            for (const NodeId input : graph[id].inputs) readers_[input].insert(id);
+        }
+        for (const Output& output : graph.outputs) kept_.insert(output.node);
+        for (const Update& update : graph.updates) {
+            kept_.insert(update.value);
+            targetOf_[update.value] = update.target;
+        }
+    }
+
+    Fusion run() {
+        for (NodeId id = 0; id < graph_.size(); ++id) {
+            const OpKind kind = kindOf(graph_[id].op);
+            if (!live_[id] || fusion_.constant[id] || kind == OpKind::source) continue;
+            if (kind == OpKind::pointwise) {
+                placePointwise(id);
+            } else {
+                placeHead(id);
+            }
+        }
+        for (const NodeId id : kept_) {
+            if (fusion_.groupOf[id]) fusion_.groups[*fusion_.groupOf[id]].outputs.push_back(id);
+        }
+        return std::move(fusion_);
+    }
+
+private:
+    using Leaves = std::set<NodeId>;
+
+    /// What a node reads, seen through the nodes that are inlined.
+    Leaves leavesOf(NodeId id) const {
+        Leaves leaves;
+        for (const NodeId input : graph_[id].inputs) {
+            leaves.merge(fusion_.isInlined(graph_, input) ? leavesOf(input) : Leaves{input});
+        }
+        return leaves;
+    }
+
+    std::optional<std::size_t> latestProducer(const Leaves& leaves) const {
+        std::optional<std::size_t> latest;
+        for (const NodeId leaf : leaves) latest = std::max(latest, fusion_.groupOf[leaf]);
+        return latest;
+    }
+
+    void place(NodeId id, std::optional<std::size_t> group, const Leaves& leaves) {
+        if (!group) {
+            group = fusion_.groups.size();
+            fusion_.groups.push_back({.first = id});
+        }
+        fusion_.groupOf[id] = group;
+        for (const NodeId leaf : leaves) {
+            if (fusion_.groupOf[leaf] != group) kept_.insert(leaf);
+            lastReader_[leaf] = std::max(lastReader_[leaf], *group);
+        }
+    }
+
+    void placeHead(NodeId id) {
+        const Leaves leaves = leavesOf(id);
+        place(id, siblingGroup(id, leaves), leaves);
+        fusion_.groups[*fusion_.groupOf[id]].heads.push_back(id);
+    }
+
+    /// A group whose head reads the same data in the same way.
+    std::optional<std::size_t> siblingGroup(NodeId id, const Leaves& leaves) const {
+        const Node& node = graph_[id];
+        if (node.op == Op::maxPoolIndex) {
+            for (const NodeId reader : readers_[node.inputs[0]]) {
+                if (graph_[reader].op == Op::maxPool && graph_[reader].attributes == node.attributes)
+                    return fusion_.groupOf[reader];
+            }
+        }
+        if (kindOf(node.op) != OpKind::reduce || fusion_.groups.empty()) return std::nullopt;
+        const std::size_t last = fusion_.groups.size() - 1;
+        const Node& other = graph_[fusion_.groups[last].first];
+        const bool alike = other.op == node.op && other.shape == node.shape &&
+                           graph_[other.inputs[0]].shape == graph_[node.inputs[0]].shape;
+        return alike && latestProducer(leaves) != last ? std::optional(last) : std::nullopt;
+    }
+
+    // A node joins the last of the groups that it depends on, since everything else it needs is ready by then.
+    void placePointwise(NodeId id) {
+        const Leaves leaves = leavesOf(id);
+        std::optional<std::size_t> group = latestProducer(leaves);
+        if (group && !canJoin(id, *group)) group.reset();
+        if (mustBeStored(id) || (group && replacesAnOutput(id, *group))) place(id, group, leaves);
+    }
+
+    bool canJoin(NodeId id, std::size_t group) const {
+        const Node& first = graph_[fusion_.groups[group].first];
+        if (first.shape != graph_[id].shape) return false;
+        // Steps with several kernels to choose from are run repeatedly, which an update in place would not survive.
+        const bool updates = targetOf_.contains(id) || graph_[id].scope.stage == Stage::update;
+        if (updates && kindOf(first.op) != OpKind::pointwise && kindOf(first.op) != OpKind::reduce) return false;
+        if (!targetOf_.contains(id)) return true;
+        const auto reader = lastReader_.find(targetOf_.at(id));
+        return reader == lastReader_.end() || reader->second <= group;
+    }
+
+    bool replacesAnOutput(NodeId id, std::size_t group) const {
+        return std::ranges::any_of(graph_[id].inputs, [&](NodeId input) {
+            return fusion_.groupOf[input] == group && readers_[input].size() == 1 && !kept_.contains(input);
+        });
+    }
+
+    bool mustBeStored(NodeId id) const {
+        const auto canInline = [&](NodeId reader) {
+            const OpKind kind = kindOf(graph_[reader].op);
+            return kind == OpKind::reduce || (kind == OpKind::pointwise && graph_[reader].shape == graph_[id].shape);
+        };
+        return kept_.contains(id) || !std::ranges::all_of(readers_[id], canInline) ||
+               (readers_[id].size() > 1 && !isCheap(id));
+    }
+
+    /// Whether recomputing the node reads no more memory than loading it would.
+    bool isCheap(NodeId id) const {
+        const Node& node = graph_[id];
+        const auto isFull = [&](NodeId leaf) { return graph_[leaf].shape == node.shape; };
+        const bool isLinear =
+            node.op == Op::add || node.op == Op::subtract || node.op == Op::multiply || node.op == Op::broadcast;
+        return isLinear && node.scope.stage != Stage::update && std::ranges::count_if(leavesOf(id), isFull) <= 1;
+    }
+
+    const Graph& graph_;
+    std::vector<bool> live_;
+    std::vector<std::set<NodeId>> readers_;
+    std::set<NodeId> kept_;
+    std::map<NodeId, NodeId> targetOf_;
+    std::map<NodeId, std::size_t> lastReader_;
+    Fusion fusion_;
+};
+
+}  // namespace
+
+Fusion fuse(const Graph& graph) { return Fuser(graph).run(); }
+
+}  // namespace tensordyno

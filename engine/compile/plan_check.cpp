@@ -1,0 +1,104 @@
+// Deliberately shares no logic with the planner: it plays the pass, and watches what each piece of memory holds.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "engine/compile/memory_plan.h"
+
+namespace tensordyno {
+namespace {
+
+void require(bool holds, const Step& step, std::string_view fault) {
+    if (!holds) throw std::logic_error(fmt::format("faulty memory plan: {} {}", step.describe(), fault));
+}
+
+bool touches(const Placement& place, const std::vector<Placement>& others) {
+    return std::ranges::any_of(others, [&](const Placement& other) { return place.overlaps(other); });
+}
+
+class Memory {
+public:
+    void write(const Placement& place, std::optional<NodeId> value) {
+        std::erase_if(intact_, [&](const auto& entry) { return entry.second.overlaps(place); });
+        if (value) intact_[*value] = place;
+    }
+    bool holds(NodeId value) const { return intact_.contains(value); }
+
+private:
+    std::map<NodeId, Placement> intact_;
+};
+
+// Packed filters are no node's value, so they are numbered after the nodes.
+NodeId packedValue(const Program& program, std::size_t step) { return program.graph.size() + step; }
+
+/// Returns the values that must be there again after a pass.
+std::set<NodeId> uploadAll(const Program& program, const MemoryPlan& plan, Memory& memory) {
+    std::set<NodeId> lasting;
+    for (TensorId id = 0; id < program.tensors.size(); ++id) {
+        const Tensor& tensor = program.tensors[id];
+        if (!tensor.isUploaded() || plan.tensors[id].bytes == 0) continue;
+        memory.write(plan.tensors[id], tensor.node);
+        if (tensor.lifetime != Lifetime::state) lasting.insert(tensor.node);
+    }
+    for (std::size_t step = 0; step < program.steps.size(); ++step) {
+        if (!plan.packedFilters[step]) continue;
+        memory.write(*plan.packedFilters[step], packedValue(program, step));
+        lasting.insert(packedValue(program, step));
+    }
+    for (const Update& update : program.graph.updates) lasting.insert(update.value);
+    for (const Output& output : program.graph.outputs) lasting.insert(output.node);
+    return lasting;
+}
+
+void checkValues(const Program& program, const MemoryPlan& plan) {
+    Memory memory;
+    const std::set<NodeId> lasting = uploadAll(program, plan, memory);
+    for (std::size_t index = 0; index < program.steps.size(); ++index) {
+        const Step& step = program.steps[index];
+        memory.write(plan.workspaces[index], std::nullopt);
+        for (const Operand& output : step.outputs) {
+            if (!step.updatesInPlace(output)) memory.write(plan.tensors[output.tensor], output.node);
+        }
+        for (std::size_t slot = 0; slot < step.inputs.size(); ++slot) {
+            const bool isPacked = slot == filterSlot && plan.packedFilters[index];
+            require(memory.holds(isPacked ? packedValue(program, index) : step.inputs[slot].node), step,
+                    "reads overwritten memory");
+        }
+        for (const Operand& output : step.outputs) {
+            if (step.updatesInPlace(output)) memory.write(plan.tensors[output.tensor], output.node);
+            require(!plan.workspaces[index].overlaps(plan.tensors[output.tensor]), step,
+                    "has an output in its workspace");
+        }
+        for (const Operand& output : step.outputs) require(memory.holds(output.node), step, "has overlapping outputs");
+    }
+    if (!std::ranges::all_of(lasting, [&](NodeId value) { return memory.holds(value); })) {
+        throw std::logic_error("faulty memory plan: a value that must outlast the pass is overwritten");
+    }
+}
+
+void checkBarriers(const Program& program, const MemoryPlan& plan) {
+    for (std::size_t later = 0; later < program.steps.size(); ++later) {
+        const std::vector<Placement> reads = plan.reads(program, later);
+        const std::vector<Placement> writes = plan.writes(program, later);
+        for (std::size_t earlier = later; earlier > 0 && !plan.barrierBefore[earlier];) {
+            --earlier;
+            for (const Placement& place : plan.writes(program, earlier)) {
+                require(!touches(place, reads) && !touches(place, writes), program.steps[later],
+                        "lacks a barrier after a write");
+            }
+            for (const Placement& place : plan.reads(program, earlier)) {
+                require(!touches(place, writes), program.steps[later], "lacks a barrier after a read");
+            }
+        }
+    }
+}
+
+}  // namespace
+
+void checkPlan(const Program& program, const MemoryPlan& plan) {
+    checkValues(program, plan);
+    checkBarriers(program, plan);
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,152 @@
+#include "engine/compile/program.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "engine/compile/fusion.h"
+#include "engine/graph/lower.h"
+#include "engine/graph/reference.h"
+
+namespace tensordyno {
+namespace {
+
+/// The nodes stored in 16 bits at a 16-bit precision: what contractions read, and the activations that follow from it.
+std::vector<bool> narrowNodes(const Graph& graph) {
+    std::vector<bool> narrow(graph.size());
+    for (NodeId id = 0; id < graph.size(); ++id) {
+        if (kindOf(graph[id].op) != OpKind::contraction) continue;
+        for (const NodeId input : graph[id].inputs) narrow[input] = true;
+    }
+    for (NodeId id = 0; id < graph.size(); ++id) {
+        const Node& node = graph[id];
+        const OpKind kind = kindOf(node.op);
+        if (node.scope.wide || isWeightGradient(node.op) || kind == OpKind::reduce) continue;
+        const auto handsDown = [&](NodeId input) {
+            return narrow[input] && (kind != OpKind::pointwise || graph[input].shape == node.shape);
+        };
+        if (kind == OpKind::window || std::ranges::any_of(node.inputs, handsDown)) narrow[id] = true;
+    }
+    return narrow;
+}
+
+class Builder {
+public:
+    Builder(Program& program, bool padRows) : program_(program), graph_(program.graph), fusion_(fuse(graph_)) {
+        const bool isHalf = program.precision == Precision::fp16;
+        narrow_ = isHalf ? narrowNodes(graph_) : std::vector<bool>(graph_.size());
+        if (padRows) channelMultiple_ = 16 / bytesOf(isHalf ? DataType::float16 : DataType::float32);
+    }
+
+    void run() {
+        for (const Update& update : graph_.updates) {
+            const TensorId state = operand(update.target).tensor;
+            program_.tensors[state].lifetime = Lifetime::state;
+            program_.tensorOf[update.value] = state;
+        }
+        std::map<std::string, std::size_t> firsts;
+        for (std::size_t index = 0; index < fusion_.groups.size(); ++index) {
+            program_.steps.push_back(buildStep(index));
+            program_.firstAlike.push_back(firsts.try_emplace(program_.steps.back().signature(), index).first->second);
+        }
+        for (const Output& output : graph_.outputs) {
+            Lifetime& lifetime = program_.tensors[operand(output.node).tensor].lifetime;
+            lifetime = std::min(lifetime, Lifetime::result);
+        }
+    }
+
+private:
+    Operand operand(NodeId id) {
+        const auto [place, isNew] = program_.tensorOf.try_emplace(id, program_.tensors.size());
+        if (isNew) {
+            const Node& node = graph_[id];
+            const Layout layout{narrow_[id] ? DataType::float16 : DataType::float32, node.shape,
+                                roundUp(channelsOf(node.shape), channelMultiple_)};
+            const Lifetime varying = kindOf(node.op) == OpKind::source ? Lifetime::input : Lifetime::temporary;
+            program_.tensors.push_back({id, layout, fusion_.constant[id] ? Lifetime::constant : varying});
+        }
+        return {program_.tensors[place->second].layout, fusion_.constant[id], place->second, id};
+    }
+
+    Step buildStep(std::size_t index) {
+        const Group& group = fusion_.groups[index];
+        const Node& first = graph_[group.first];
+        Step step{.headValues = group.heads.size(), .scope = first.scope, .macs = graph_.macs(group.first)};
+        if (!group.heads.empty()) {
+            step.head = first.op;
+            step.attributes = first.attributes;
+        }
+        if (step.kind() == OpKind::reduce) {
+            std::vector<NodeId> reduced;
+            for (const NodeId head : group.heads) reduced.push_back(graph_[head].inputs[0]);
+            step.prologue = buildFormula(step, index, reduced);
+        } else if (step.head) {
+            for (const NodeId input : first.inputs) step.inputs.push_back(operand(input));
+            step.headInputs = step.inputs.size();
+        }
+        step.tail = buildFormula(step, index, group.outputs);
+        for (const NodeId output : group.outputs) step.outputs.push_back(operand(output));
+        return step;
+    }
+
+    struct Draft {
+        Step& step;
+        std::size_t group;
+        Formula formula;
+        std::map<NodeId, std::size_t> terms;
+    };
+
+    Formula buildFormula(Step& step, std::size_t group, const std::vector<NodeId>& results) {
+        Draft draft{step, group, {.shape = graph_[results.at(0)].shape}, {}};
+        for (const NodeId result : results) {
+            const std::size_t term = termOf(draft, result);
+            draft.formula.results.push_back(term);
+        }
+        return std::move(draft.formula);
+    }
+
+    std::size_t termOf(Draft& draft, NodeId id) {
+        if (draft.terms.contains(id)) return draft.terms.at(id);
+        const Node& node = graph_[id];
+        const std::vector<NodeId>& heads = fusion_.groups[draft.group].heads;
+        Term term;
+        if (const auto head = std::ranges::find(heads, id); head != heads.end()) {
+            term = {Term::Kind::head, static_cast<std::size_t>(head - heads.begin())};
+        } else if (node.op == Op::literal || fusion_.groupOf[id] == draft.group || fusion_.isInlined(graph_, id)) {
+            if (node.op == Op::broadcast || node.op == Op::convert) return termOf(draft, node.inputs[0]);
+            term = {.op = node.op, .attributes = node.attributes};
+            for (const NodeId input : node.inputs) term.arguments.push_back(termOf(draft, input));
+        } else {
+            term = {Term::Kind::input, inputSlot(draft.step, id)};
+        }
+        draft.formula.terms.push_back(std::move(term));
+        return draft.terms[id] = draft.formula.terms.size() - 1;
+    }
+
+    std::size_t inputSlot(Step& step, NodeId id) {
+        const auto slot =
+            static_cast<std::size_t>(std::ranges::find(step.inputs, id, &Operand::node) - step.inputs.begin());
+        if (slot == step.inputs.size()) step.inputs.push_back(operand(id));
+        return slot;
+    }
+
+    Program& program_;
+    const Graph& graph_;
+    Fusion fusion_;
+    std::vector<bool> narrow_;
+    Index channelMultiple_ = 1;
+};
+
+}  // namespace
+
+HostTensor Program::startingValue(TensorId tensor) const {
+    return tensordyno::startingValue(graph, tensors[tensor].node, tensors[tensor].layout);
+}
+
+Program compileProgram(const Graph& graph, Precision precision, bool padRows) {
+    Program program{.graph = lower(graph, {.foldBatchNorm = true, .convertFilters = precision == Precision::fp16}),
+                    .precision = precision};
+    Builder(program, padRows).run();
+    return program;
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+
+#include "engine/compile/step.h"
+#include "engine/results/names.h"
+
+namespace tensordyno {
+
+enum class Lifetime : std::uint8_t {
+    constant,   ///< computed on the host and uploaded once
+    input,      ///< uploaded, and not changed by a pass
+    state,      ///< uploaded, and updated in place by each pass
+    result,     ///< from the step that writes it to the end of the pass
+    temporary,  ///< from the step that writes it to the last that reads it
+};
+
+struct Tensor {
+    NodeId node = 0;
+    Layout layout;
+    Lifetime lifetime = Lifetime::temporary;
+
+    bool isUploaded() const { return lifetime < Lifetime::result; }
+};
+
+/// A pass as steps on tensors, before kernels are chosen and memory is placed.
+struct Program {
+    Graph graph;  ///< lowered, but not fused: what the steps are checked against
+    Precision precision = Precision::fp32;
+    std::vector<Tensor> tensors;
+    std::map<NodeId, TensorId> tensorOf;
+    std::vector<Step> steps;
+
+    /// For each step, the first with the same signature.
+    std::vector<std::size_t> firstAlike;
+
+    HostTensor startingValue(TensorId tensor) const;
+};
+
+/// With `padRows`, as GPU kernels need, the narrowest tensors' rows fill whole 16-byte packs, and the others' rows have
+/// room for as many elements.
+Program compileProgram(const Graph& graph, Precision precision, bool padRows);
+
+}  // namespace tensordyno

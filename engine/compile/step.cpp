@@ -1,0 +1,71 @@
+#include "engine/compile/step.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace tensordyno {
+namespace {
+
+std::string spell(const Attributes& a) {
+    const Window& w = a.window;
+    return fmt::format("{}x{}/{},{}p{},{},{},{} {} {} {} {}", w.height, w.width, w.strideY, w.strideX, w.padTop,
+                       w.padLeft, w.padBottom, w.padRight, a.number, a.low, a.high, a.offset);
+}
+
+std::string spell(const Formula& formula) {
+    std::string text = describeShape(formula.shape);
+    for (const Term& term : formula.terms) {
+        text +=
+            term.kind == Term::Kind::computed
+                ? fmt::format(" {}({}; {})", nameOf(term.op), fmt::join(term.arguments, ","), spell(term.attributes))
+                : fmt::format(" {}{}", term.kind == Term::Kind::head ? "head" : "input", term.index);
+    }
+    return fmt::format("{} -> {}", text, fmt::join(formula.results, ","));
+}
+
+std::string spell(const std::vector<Operand>& operands) {
+    std::string text;
+    for (const auto& [layout, constant, tensor, node] : operands) {
+        text += fmt::format(" {}/{}*{}{}", describeShape(layout.shape), layout.pitch, bytesOf(layout.type),
+                            constant ? "c" : "");
+    }
+    return text;
+}
+
+}  // namespace
+
+Geometry Step::geometry() const {
+    return geometryOf(head.value(), attributes.window, inputs.front().layout.shape,
+                      inputs.at(headInputs - 1).layout.shape, tail.shape);
+}
+
+bool Step::updatesInPlace(const Operand& output) const {
+    return std::ranges::count(inputs, output.tensor, &Operand::tensor) > 0;
+}
+
+bool Step::updatesInPlace() const {
+    return std::ranges::any_of(outputs, [&](const Operand& output) { return updatesInPlace(output); });
+}
+
+Index Step::bytes() const {
+    Index total = 0;
+    for (const Operand& input : inputs) total += input.layout.bytes();
+    for (const Operand& output : outputs) total += output.layout.bytes();
+    return total;
+}
+
+std::string Step::signature() const {
+    return fmt::format("{} {} | {} | {} |{} |{}", head ? nameOf(*head) : "map", spell(attributes), spell(prologue),
+                       spell(tail), spell(inputs), spell(outputs));
+}
+
+std::string Step::describe() const {
+    std::string what(head ? nameOf(*head) : "pointwise");
+    if (scope.stage == Stage::update) what = "update";
+    if (scope.stage == Stage::backward && what.find("gradient") == std::string::npos) what += ", backward";
+    return fmt::format("layer {} ({})", scope.layer, what);
+}
+
+}  // namespace tensordyno

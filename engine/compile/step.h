@@ -1,0 +1,72 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/graph/graph.h"
+#include "engine/graph/host_tensor.h"
+
+namespace tensordyno {
+
+using TensorId = std::size_t;
+
+/// One value in a formula.
+struct Term {
+    enum class Kind : std::uint8_t { input, head, computed };
+
+    Kind kind = Kind::computed;
+    std::size_t index = 0;               ///< which of the step's inputs, or of its head's values
+    Op op = Op::literal;                 ///< if computed: a literal or a pointwise op
+    std::vector<std::size_t> arguments;  ///< earlier terms
+    Attributes attributes;
+};
+
+/// Pointwise arithmetic, done at every place of a shape. Smaller inputs are broadcast.
+struct Formula {
+    Shape shape;
+    std::vector<Term> terms;
+    std::vector<std::size_t> results;
+};
+
+struct Operand {
+    Layout layout;
+    bool constant = false;
+    TensorId tensor = 0;
+    NodeId node = 0;
+};
+
+/// What one kernel does: a head operator, if any, and then a tail that turns the head's values into the outputs.
+/// The gaps between an output's rows must be written too, with zeros.
+struct Step {
+    std::optional<Op> head;
+    Attributes attributes;  ///< the head's
+
+    /// Usually one. A max pool's second is its index; a reduction has one for each result of its prologue.
+    std::size_t headValues = 0;
+    Formula prologue;  ///< what a reduction reduces
+    Formula tail;      ///< has a result for each output
+
+    std::vector<Operand> inputs;  ///< those of a head that is no reduction come first
+    std::size_t headInputs = 0;
+    std::vector<Operand> outputs;  ///< one that updates a state shares that input's tensor
+
+    Scope scope;
+    Index macs = 0;
+
+    OpKind kind() const { return head ? kindOf(*head) : OpKind::pointwise; }
+    Geometry geometry() const;
+    bool updatesInPlace(const Operand& output) const;
+    bool updatesInPlace() const;
+
+    /// Of all its inputs and outputs.
+    Index bytes() const;
+
+    /// Equal for steps that do the same arithmetic on tensors of the same layouts.
+    std::string signature() const;
+
+    /// For people: "layer conv1 (weight gradient)".
+    std::string describe() const;
+};
+
+}  // namespace tensordyno

@@ -1,0 +1,146 @@
+#include "engine/measure/checked_pass.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "engine/graph/training.h"
+#include "engine/measure/step_check.h"
+#include "engine/measure/summary.h"
+#include "engine/measure/trial.h"
+
+namespace tensordyno {
+namespace {
+
+[[noreturn]] void fail(const std::string& fault) { throw TestFailure(Status::invalid, fault); }
+
+std::string nameResult(const Graph& graph, const Output& output) {
+    const std::string& layer = graph[output.node].scope.layer;
+    if (output.role == Role::gradient) return fmt::format("layer {}: the gradient of {}", layer, output.name);
+    return fmt::format("layer {}: the {}{}", layer, output.role == Role::predictionGradient ? "gradient of the " : "",
+                       output.name);
+}
+
+/// The best other kernel whose own memory is to be had, preferably from another library.
+std::optional<Candidate> chooseRival(const Executable& executable, std::size_t index, Index spareBytes) {
+    const Launch& launch = executable.launches()[index];
+    const Index filterBytes = launch.candidate.packedBytes > 0 ? launch.step->inputs[filterSlot].layout.bytes() : 0;
+    std::optional<Candidate> rival;
+    for (const Candidate& other : std::span(executable.kernels()[index]).subspan(1)) {
+        if (other.workspaceBytes + std::max(other.packedBytes, filterBytes) > spareBytes) continue;
+        if (other.library != launch.candidate.library) return other;
+        if (!rival) rival = other;
+    }
+    return rival;
+}
+
+Verdict runAndCheck(Executable& executable, std::size_t index, Index spareBytes, Result& result) {
+    Device& device = executable.device();
+    const Launch& launch = executable.launches()[index];
+    const KnownValues inputs = executable.inputsOf(index);
+    const std::optional<Candidate> rival = chooseRival(executable, index, spareBytes);
+    Outcome second;
+    if (rival) {
+        Scratch scratch(device);
+        second = runAlone(device, withCandidate(device, launch, *rival, inputs, scratch));
+    }
+    const Outcome outcome = runAlone(device, launch);
+    executable.setExpectedSeconds(index, outcome.seconds);
+    Verdict verdict = checkStep(executable.program(), *launch.step, inputs, outcome.outputs, second.outputs);
+    if (verdict.rivalIsWrong) {
+        result.rejected.push_back(
+            fmt::format("{}: the kernel '{}' is wrong in a part of its output", launch.step->describe(), rival->name));
+    }
+    return verdict;
+}
+
+Verdict runAndScan(Executable& executable, std::size_t index) {
+    executable.setExpectedSeconds(index, executable.launches()[executable.program().firstAlike[index]].expectedSeconds);
+    const Outcome outcome = runAlone(executable.device(), executable.launches()[index]);
+    Verdict verdict{.fault = scanOutputs(outcome.outputs)};
+    if (!verdict.fault && summarise(outcome.outputs.back()).norm == 0) verdict.fault = "gave only zeros";
+    return verdict;
+}
+
+}  // namespace
+
+void runCheckedPass(const Context& context, Executable& executable, Result& result) {
+    const Program& program = executable.program();
+    const Index spareBytes =
+        std::min(context.device.limits().budgetBytes,
+                 context.memoryLimit.value_or(std::numeric_limits<Index>::max()) - executable.plan().totalBytes());
+    for (std::size_t index = 0; index < program.steps.size(); ++index) {
+        const Step& step = program.steps[index];
+        context.report(Phase::checking, static_cast<double>(index) / static_cast<double>(program.steps.size()),
+                       pessimisticSeconds(step));
+        // An update cannot be run twice, and is cheap to check. Any other repeated step is checked if it looks wrong.
+        const bool isRepeat = program.firstAlike[index] != index && !step.updatesInPlace();
+        if (isRepeat && !runAndScan(executable, index).fault) continue;
+        const Verdict verdict = runAndCheck(executable, index, spareBytes, result);
+        if (verdict.fault)
+            fail(fmt::format("{}: the kernel '{}' {}", step.describe(), executable.launches()[index].candidate.name,
+                             *verdict.fault));
+        result.worstError = std::max(result.worstError.value_or(0), verdict.error);
+    }
+}
+
+KnownValues downloadResults(const Executable& executable) {
+    KnownValues results;
+    for (const Output& output : executable.program().graph.outputs)
+        results.emplace(output.node, executable.download(output.node));
+    return results;
+}
+
+void requireSameResults(const Executable& executable, const KnownValues& expected, std::string_view when) {
+    const Program& program = executable.program();
+    // In the order of computation, so that the layer named is the one nearest to the fault.
+    std::vector<Output> outputs = program.graph.outputs;
+    std::ranges::sort(outputs, {}, [&](const Output& output) { return program.tensorOf.at(output.node); });
+    for (const Output& output : outputs) {
+        const HostTensor& before = expected.at(output.node);
+        const double difference = compareTensors(executable.download(output.node), before).norm;
+        if (difference == 0) continue;
+        const double error = difference / summarise(before).norm;
+        if (error > toleranceOf(program.precision)) {
+            fail(fmt::format("{} {} differed from the checked pass's, by a relative error of {:.2g}",
+                             nameResult(program.graph, output), when, error));
+        }
+    }
+}
+
+void requireHealthyResults(const Executable& executable, std::string_view when) {
+    const Graph& graph = executable.program().graph;
+    for (const Update& update : graph.updates) {
+        const Node& state = graph[update.target];
+        if (summarise(executable.download(update.target)).notFinite)
+            fail(fmt::format("layer {}: {} held a NaN or an infinity {}", state.scope.layer, state.name, when));
+    }
+    for (const Output& output : graph.outputs) {
+        const Summary summary = summarise(executable.download(output.node));
+        if (summary.notFinite) fail(fmt::format("{} held a NaN or an infinity {}", nameResult(graph, output), when));
+        if (output.role == Role::prediction && summary.isConstant())
+            fail(fmt::format("{} held one value throughout {}", nameResult(graph, output), when));
+    }
+}
+
+void requireMovedWeights(const Executable& executable) {
+    const Graph& graph = executable.program().graph;
+    constexpr double clearOfRounding = 16 * std::numeric_limits<float>::epsilon();
+    bool anyMoved = false;
+    for (const Output& gradient : graph.outputs) {
+        if (gradient.role != Role::gradient) continue;
+        const NodeId parameter = graph.findSource(gradient.name).value();
+        const HostTensor& start = executable.startingState().at(parameter);
+        if (compareTensors(executable.download(parameter), start).norm > 0) {
+            anyMoved = true;
+        } else if (TrainingRecipe().rate * summarise(executable.download(gradient.node)).norm >
+                   clearOfRounding * summarise(start).norm) {
+            fail(fmt::format("layer {}: {} has a gradient, but training did not change it",
+                             graph[parameter].scope.layer, gradient.name));
+        }
+    }
+    if (!anyMoved) fail("training changed none of the weights");
+}
+
+}  // namespace tensordyno

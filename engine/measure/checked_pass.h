@@ -1,0 +1,24 @@
+// Verification of whole passes. Each function throws a TestFailure that names the layer.
+#pragma once
+
+#include "engine/measure/executable.h"
+
+namespace tensordyno {
+
+/// Runs one pass step by step. Every output is scanned, and each distinct step is checked against the reference.
+/// Notes each step's time in the executable, and the worst error in the result.
+void runCheckedPass(const Context& context, Executable& executable, Result& result);
+
+/// The graph's outputs as they are on the device now, by node.
+KnownValues downloadResults(const Executable& executable);
+
+/// `when` says which pass this was, for the message.
+void requireSameResults(const Executable& executable, const KnownValues& expected, std::string_view when);
+
+/// The results and the state are finite, and the predictions are not constant.
+void requireHealthyResults(const Executable& executable, std::string_view when);
+
+/// Every parameter whose gradient is large enough to change it has changed, and so has at least one.
+void requireMovedWeights(const Executable& executable);
+
+}  // namespace tensordyno

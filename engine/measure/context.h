@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+
+#include "engine/compile/device.h"
+#include "engine/measure/tuning_cache.h"
+#include "engine/results/protocol.h"
+
+namespace tensordyno {
+
+/// What all the tests on one device share.
+struct Context {
+    Device& device;
+    TuningCache& cache;
+    std::optional<Index> memoryLimit;
+    Index workspaceLimit = defaultWorkspaceLimit;
+
+    /// Per test. Steps that are left when it is spent run their likely best kernel, and are tuned the next time.
+    double tuningBudgetS = 90;
+    double warmUpS = 0.5;
+
+    /// Hears Progress and Sample events.
+    std::function<void(const Event&)> listener = [](const Event&) {};
+
+    /// `nextSeconds` is how long the work before the next report may well take.
+    void report(Phase phase, double fraction, double nextSeconds = 0) const {
+        constexpr double margin = 10;
+        listener(Progress{phase, fraction, defaultPatienceS + margin * nextSeconds});
+    }
+};
+
+}  // namespace tensordyno

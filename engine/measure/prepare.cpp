@@ -1,0 +1,146 @@
+#include "engine/measure/prepare.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/graph/training.h"
+#include "engine/measure/checked_pass.h"
+#include "engine/measure/fit.h"
+#include "engine/measure/summary.h"
+#include "engine/measure/trial.h"
+#include "engine/zoo/zoo.h"
+
+namespace tensordyno {
+namespace {
+
+std::unique_ptr<Executable> buildExecutable(const Context& context, Program program, Result& result) {
+    const DeviceLimits limits = context.device.limits();
+    const Index workspaceLimit = std::min(context.workspaceLimit, limits.largestBufferBytes);
+    Rankings kernels = listCandidates(context.device, program, result.kernels, workspaceLimit);
+    const Fit lean = judgePlan(context, program, planFor(program, leanestFirst(kernels), limits));
+    const Index spareBytes = lean.availableBytes - lean.neededBytes;
+    if (spareBytes < workspaceLimit) kernels = listCandidates(context.device, program, result.kernels, spareBytes);
+
+    kernels = tune(context, program, std::move(kernels), result);
+    MemoryPlan plan = planFor(program, kernels, limits);
+    if (!judgePlan(context, program, plan).fits) {
+        kernels = leanestFirst(std::move(kernels));
+        plan = planFor(program, kernels, limits);
+        result.notes.emplace_back(
+            "Memory is tight, so the kernels that need the least of it ran, and not the fastest.");
+    }
+    result.memoryBytes = plan.totalBytes();
+    context.report(Phase::compiling, 0);
+    return std::make_unique<Executable>(context.device, std::move(program), std::move(kernels), std::move(plan));
+}
+
+std::vector<KernelUse> listKernels(const Executable& executable) {
+    std::vector<KernelUse> uses;
+    for (const Launch& launch : executable.launches()) {
+        const std::string kernel =
+            fmt::format("{}: {}", launch.step->head ? nameOf(*launch.step->head) : "pointwise", launch.candidate.name);
+        auto use = std::ranges::find(uses, kernel, &KernelUse::kernel);
+        if (use == uses.end()) use = uses.insert(use, {launch.candidate.library, kernel, {}});
+        if (use->layers.empty() || use->layers.back() != launch.step->scope.layer)
+            use->layers.push_back(launch.step->scope.layer);
+    }
+    return uses;
+}
+
+bool hasFiniteResults(const Executable& executable) {
+    return std::ranges::none_of(executable.program().graph.outputs, [&](const Output& output) {
+        return summarise(executable.download(output.node)).notFinite.has_value();
+    });
+}
+
+/// A power of two with room to spare below the first that overflows. If none works the fault lies elsewhere, and the
+/// checked pass will name it.
+double chooseLossScale(const Context& context, Executable& executable, Pass& pass, NodeId scaleNode) {
+    constexpr int highest = 16;
+    constexpr int lowest = -16;
+    constexpr int stride = 2;
+    for (int exponent = highest; exponent >= lowest; exponent -= stride) {
+        context.report(Phase::checking, 0, executable.expectedSeconds());
+        executable.setScalar(scaleNode, std::ldexp(1, exponent));
+        pass.run();
+        const bool works = hasFiniteResults(executable);
+        executable.restoreStartingState();
+        if (works) return std::ldexp(1, exponent - stride);
+    }
+    return 1;
+}
+
+}  // namespace
+
+Prepared prepareGraph(const Context& context, const Graph& graph, Result& result) {
+    Prepared prepared{
+        buildExecutable(context, compileProgram(graph, result.precision, context.device.limits().padRows), result)};
+    Executable& executable = *prepared.executable;
+    result.kernelsUsed = listKernels(executable);
+
+    // Recording everything at once compiles the kernels in parallel.
+    prepared.pass = context.device.record(executable.launches());
+    if (const std::optional<NodeId> scale = executable.program().graph.findSource(lossScaleName)) {
+        result.lossScale = chooseLossScale(context, executable, *prepared.pass, *scale);
+        executable.setScalar(*scale, *result.lossScale);
+    }
+    runCheckedPass(context, executable, result);
+    prepared.results = downloadResults(executable);
+
+    // Now that each step's time is known, a fast device gets the whole pass in one submission.
+    prepared.pass = context.device.record(executable.launches());
+    executable.restoreStartingState();
+    context.report(Phase::checking, 1, executable.expectedSeconds());
+    prepared.pass->run();
+    requireSameResults(executable, prepared.results, "in the replayed pass");
+    return prepared;
+}
+
+Prepared prepareTest(const Context& context, Test test, Result& result) {
+    const Stopwatch watch;
+    const DeviceInfo& device = context.device.info();
+    context.report(Phase::planning, 0);
+    if (std::ranges::count(device.precisions, test.precision) == 0) {
+        throw TestFailure(Status::unsupported, fmt::format("{} has no {} kernels. Try fp32, or another device.",
+                                                           device.id, nameOf(test.precision)));
+    }
+    if (test.batch == largestBatch) test.batch = largestFittingBatch(context, test).value_or(1);
+    const Model model = buildModel(test);
+    result.batch = test.batch;
+    result.size = model.size;
+    result.flops = 2 * model.graph.totalMacs();
+    if (const Fit fit = fitOf(context, test); !fit.fits) {
+        result.fit = fit;
+        throw TestFailure(Status::outOfMemory, *fit.reason);
+    }
+    Prepared prepared = prepareGraph(context, model.graph, result);
+    result.prepareS = watch.seconds();
+    return prepared;
+}
+
+Result reportFailures(const Test& test, const std::string& device, const std::function<void(Result&)>& work) {
+    Result result = blankResult(test, device);
+    try {
+        work(result);
+        return result;
+    } catch (const TestFailure& failure) {
+        result.status = failure.status;
+        result.reason = failure.what();
+    } catch (const std::bad_alloc&) {
+        result.status = Status::outOfMemory;
+        result.reason = "The computer's main memory ran out. Close other programs, or try a smaller batch.";
+    }
+    if (result.status == Status::invalid) {
+        *result.reason =
+            fmt::format("Wrong numbers: {}. Undo any overclocking, and try another driver or the portable kernels.",
+                        *result.reason);
+    }
+    result.samplesMs.clear();
+    result.deviceSamplesMs.clear();
+    result.stopReason.reset();
+    return result;
+}
+
+}  // namespace tensordyno

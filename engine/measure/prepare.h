@@ -1,0 +1,23 @@
+#pragma once
+
+#include "engine/measure/executable.h"
+
+namespace tensordyno {
+
+/// A pass that has been tuned, checked, recorded and replayed once from the starting state.
+struct Prepared {
+    std::unique_ptr<Executable> executable;
+    std::unique_ptr<Pass> pass;
+    KnownValues results;  ///< of the checked pass
+};
+
+/// Everything that happens before the clock starts. Writes what it learns into the result, and throws TestFailure.
+Prepared prepareGraph(const Context& context, const Graph& graph, Result& result);
+
+/// The same for a test's model. Also settles the result's batch and size.
+Prepared prepareTest(const Context& context, Test test, Result& result);
+
+/// Runs `work` on a blank result. If it fails, the result gets a status and a reason, and loses its times.
+Result reportFailures(const Test& test, const std::string& device, const std::function<void(Result&)>& work);
+
+}  // namespace tensordyno

@@ -1,0 +1,145 @@
+#include "engine/measure/step_check.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "engine/graph/fill.h"
+#include "engine/measure/summary.h"
+
+namespace tensordyno {
+namespace {
+
+// Where a sum cancels, its rounding error is held against this share of what it would have been otherwise.
+constexpr double cancellationShare = 0.01;
+constexpr double smallestNormalHalf = 0x1p-14;
+
+// The worst of millions of runs is allowed this many times the error of a typical one.
+constexpr double worstRunAllowance = 10;
+
+/// Corners, places that straddle the edges of likely tiles, and random places.
+std::vector<Run> chooseSamples(const Step& step) {
+    const Index rows = rowsOf(step.tail.shape);
+    const Index channels = channelsOf(step.tail.shape);
+    const bool isLongSum = step.head == Op::sumRows;  // each sample evaluates the prologue on every row
+    const Index count = std::min<Index>(channels, isLongSum ? 16 : 8);
+    const Index wanted = divideUp(isLongSum ? 64 : 320, count);
+    std::set<Run> runs;
+    const auto add = [&](Index row, Index channel) {
+        runs.insert({std::min(row, rows - 1), std::clamp<Index>(channel, 0, channels - count), count});
+    };
+    for (const Index row : {Index{0}, rows - 1}) {
+        add(row, 0);
+        add(row, channels);
+    }
+    for (Index edge = 16; edge <= 256 && !isLongSum; edge *= 2) {
+        add(edge - 1, edge - count / 2);
+        add(edge, edge - count / 2);
+        add((rows - 1) / edge * edge, (channels - 1) / edge * edge - count / 2);
+    }
+    const std::uint64_t seed = stableHash(step.scope.layer);
+    for (Index draw = 0; std::ssize(runs) < wanted && draw < 4 * wanted; ++draw) {
+        const auto place = static_cast<Index>(randomBits(seed, 2 * draw + 1) % channels);
+        add(static_cast<Index>(randomBits(seed, 2 * draw) % rows), place / count * count);
+    }
+    return {runs.begin(), runs.end()};
+}
+
+/// Sums of squares over some samples of one output.
+struct Errors {
+    double error = 0;
+    double scale = 0;
+    double count = 0;
+
+    void add(const HostTensor& tensor, const Run& run, const Exact& exact) {
+        const double least = tensor.layout().type == DataType::float16 ? smallestNormalHalf : 0;
+        for (Index i = 0; i < run.count; ++i) {
+            error += std::pow(tensor.at(run.row, run.channel + i) - exact.values[i], 2);
+            scale += std::pow(std::max({std::abs(exact.values[i]), cancellationShare * exact.magnitudes[i], least}), 2);
+        }
+        count += static_cast<double>(run.count);
+    }
+
+    double relative() const { return error == 0 ? 0 : std::sqrt(error / scale); }
+};
+
+/// For each run, the exact values of each output.
+std::vector<std::vector<Exact>> recompute(const Program& program, const Step& step, const KnownValues& inputs,
+                                          const std::vector<Run>& runs) {
+    std::vector<std::vector<Exact>> exact(runs.size(), std::vector<Exact>(step.outputs.size()));
+#pragma omp parallel for schedule(dynamic)
+    for (Index index = 0; index < std::ssize(runs); ++index) {
+        Sampler sampler(program.graph, inputs);
+        for (std::size_t slot = 0; slot < step.outputs.size(); ++slot)
+            sampler.evaluate(step.outputs[slot].node, runs[index], exact[index][slot]);
+    }
+    return exact;
+}
+
+/// The error of one run, against its own size or a typical run's.
+double errorOfRun(const HostTensor& tensor, const Run& run, const Exact& exact, const Errors& typical) {
+    Errors own;
+    own.add(tensor, run, exact);
+    own.scale = std::max(own.scale, typical.scale / typical.count * own.count);
+    return own.relative();
+}
+
+}  // namespace
+
+double toleranceOf(Precision precision) {
+    constexpr std::array tolerances{5e-5, 2e-3, 5e-3, 2e-2};  // fp32, tf32, fp16, bf16
+    return tolerances.at(static_cast<std::size_t>(precision));
+}
+
+std::optional<std::string> scanOutputs(std::span<const HostTensor> outputs) {
+    for (const HostTensor& output : outputs) {
+        if (const std::optional<Run> run = summarise(output).notFinite) {
+            return fmt::format("gave a NaN or an infinity, or wrote nothing, in row {} of its output", run->row);
+        }
+        if (!hasCleanGaps(output)) return "did not zero the padding of its output";
+    }
+    return std::nullopt;
+}
+
+Verdict checkStep(const Program& program, const Step& step, const KnownValues& inputs,
+                  std::span<const HostTensor> outputs, std::span<const HostTensor> rival) {
+    Verdict verdict{.fault = scanOutputs(outputs)};
+    if (verdict.fault) return verdict;
+
+    std::vector<Run> runs = chooseSamples(step);
+    const std::size_t samples = runs.size();
+    for (std::size_t slot = 0; slot < rival.size(); ++slot)
+        runs.push_back(compareTensors(outputs[slot], rival[slot]).worst);
+    const std::vector<std::vector<Exact>> exact = recompute(program, step, inputs, runs);
+
+    const double tolerance = toleranceOf(program.precision);
+    for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
+        Errors errors;
+        for (std::size_t index = 0; index < samples; ++index)
+            errors.add(outputs[slot], runs[index], exact[index][slot]);
+        verdict.error = std::max(verdict.error, errors.relative());
+        if (!(errors.relative() <= tolerance)) {
+            verdict.fault = summarise(outputs[slot]).norm == 0
+                                ? "gave only zeros"
+                                : fmt::format("has a relative error of {:.2g}, where {:g} is allowed",
+                                              errors.relative(), tolerance);
+            return verdict;
+        }
+        if (rival.empty()) continue;
+        const Run& disputed = runs[samples + slot];
+        const auto errorOf = [&](const HostTensor& tensor) {
+            return errorOfRun(tensor, disputed, exact[samples + slot][slot], errors);
+        };
+        if (!(errorOf(outputs[slot]) <= worstRunAllowance * tolerance)) {
+            verdict.fault = fmt::format("has a relative error of {:.2g} in row {} of its output",
+                                        errorOf(outputs[slot]), disputed.row);
+            return verdict;
+        }
+        if (!(errorOf(rival[slot]) <= worstRunAllowance * tolerance)) verdict.rivalIsWrong = true;
+    }
+    return verdict;
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,32 @@
+// Scans of whole tensors.
+#pragma once
+
+#include <optional>
+
+#include "engine/graph/host_tensor.h"
+
+namespace tensordyno {
+
+struct Summary {
+    double lowest = 0;
+    double highest = 0;
+    double norm = 0;
+    std::optional<Run> notFinite;  ///< the first run that holds a NaN or an infinity
+
+    bool isConstant() const { return lowest == highest; }
+};
+
+Summary summarise(const HostTensor& tensor);
+
+/// Whether the gaps between the rows hold zeros, as the next kernel will assume.
+bool hasCleanGaps(const HostTensor& tensor);
+
+struct Difference {
+    double norm = 0;  ///< infinite if either tensor is not finite
+    Run worst;
+};
+
+/// The tensors have the same shape.
+Difference compareTensors(const HostTensor& first, const HostTensor& second);
+
+}  // namespace tensordyno

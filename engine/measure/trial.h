@@ -1,0 +1,51 @@
+// Running one step on its own.
+#pragma once
+
+#include <chrono>
+
+#include "engine/compile/device.h"
+#include "engine/graph/reference.h"
+
+namespace tensordyno {
+
+class Stopwatch {
+public:
+    double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
+
+private:
+    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+/// By the device's clock if it has one, since that leaves out the cost of submitting.
+double timePass(Pass& pass);
+
+/// What a step might take on a very slow device. It stands in until the step has been timed.
+double pessimisticSeconds(const Step& step);
+
+/// Buffers outside any memory plan, freed together.
+class Scratch {
+public:
+    explicit Scratch(Device& device) : device_(device) {}
+    Region allocate(Index bytes);
+    Region upload(std::span<const std::byte> bytes);
+
+private:
+    Device& device_;
+    std::vector<std::unique_ptr<Buffer>> buffers_;
+};
+
+HostTensor downloadTensor(Device& device, const Region& region, const Layout& layout);
+
+/// Gives the launch another kernel, with a workspace and filters of its own.
+Launch withCandidate(Device& device, Launch launch, const Candidate& candidate, const KnownValues& inputs,
+                     Scratch& scratch);
+
+struct Outcome {
+    std::vector<HostTensor> outputs;
+    double seconds = 0;
+};
+
+/// Poisons the outputs and the workspace first, so that whatever the kernel leaves unwritten shows.
+Outcome runAlone(Device& device, const Launch& launch);
+
+}  // namespace tensordyno

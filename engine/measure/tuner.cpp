@@ -1,0 +1,194 @@
+#include "engine/measure/tuner.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "engine/graph/fill.h"
+#include "engine/measure/step_check.h"
+#include "engine/measure/trial.h"
+
+namespace tensordyno {
+namespace {
+
+constexpr int fewestTimings = 2;
+constexpr int mostTimings = 10;
+constexpr double timingSeconds = 0.03;
+constexpr double hopelessFactor = 2;
+
+std::string cacheKey(const Step& step, const std::vector<Candidate>& candidates) {
+    std::string text = step.signature();
+    for (const Candidate& candidate : candidates) text += "|" + candidate.name;
+    return fmt::format("{:016x}", stableHash(text));
+}
+
+/// Empty if the names are not all among the candidates.
+std::vector<Candidate> inOrder(const std::vector<Candidate>& candidates, const std::vector<std::string>& names) {
+    std::vector<Candidate> ordered;
+    for (const std::string& name : names) {
+        const auto found = std::ranges::find(candidates, name, &Candidate::name);
+        if (found == candidates.end()) return {};
+        ordered.push_back(*found);
+    }
+    return ordered;
+}
+
+/// One step's candidates, on random inputs of their own.
+class Contest {
+public:
+    Contest(const Context& context, const Program& program, const Step& step)
+        : context_(context), program_(program), step_(step), scratch_(context.device), launch_{.step = &step} {
+        for (const Operand& input : step.inputs) {
+            const Fill fill = randomFill(input);
+            const auto [value, isNew] =
+                inputs_.try_emplace(input.node, fillTensor(input.layout, fill, std::to_string(input.node)));
+            launch_.inputs.push_back(scratch_.upload(value->second.bytes()));
+        }
+        for (const Operand& output : step.outputs) launch_.outputs.push_back(scratch_.allocate(output.layout.bytes()));
+        launch_.expectedSeconds = pessimisticSeconds(step);
+    }
+
+    void enter(const Candidate& candidate) {
+        Scratch own(context_.device);
+        Launch launch = withCandidate(context_.device, launch_, candidate, inputs_, own);
+        Outcome outcome = runAlone(context_.device, launch);
+        const Verdict verdict = checkStep(program_, step_, inputs_, outcome.outputs, previousOutputs_);
+        if (verdict.fault) {
+            reject(candidate, *verdict.fault);
+            return;
+        }
+        if (verdict.rivalIsWrong) {
+            reject(finishers_.back().second, "is wrong in a part of its output");
+            finishers_.pop_back();
+        }
+        previousOutputs_ = std::move(outcome.outputs);
+        launch.expectedSeconds = outcome.seconds;
+        finishers_.emplace_back(bestTime(launch), candidate);
+    }
+
+    void reject(const Candidate& candidate, std::string_view fault) {
+        rejections_.push_back(fmt::format("{}: the kernel '{}' {}", step_.describe(), candidate.name, fault));
+    }
+
+    std::vector<std::string> ranking() {
+        std::ranges::stable_sort(finishers_, {}, &Finisher::first);
+        std::vector<std::string> names;
+        for (const Finisher& finisher : finishers_) names.push_back(finisher.second.name);
+        return names;
+    }
+
+    const std::vector<std::string>& rejections() const { return rejections_; }
+
+private:
+    using Finisher = std::pair<double, Candidate>;
+
+    /// The head's sums stay near 1, and what the tail reads is positive, as a divisor or a root may need.
+    Fill randomFill(const Operand& input) const {
+        const auto slot = static_cast<std::size_t>(&input - step_.inputs.data());
+        if (slot >= step_.headInputs) return {.mean = 1, .deviation = 0.5};
+        const double terms = static_cast<double>(step_.macs) / static_cast<double>(elementsOf(step_.tail.shape));
+        return {.deviation = std::pow(std::max(terms, 1.0), -0.25)};
+    }
+
+    double bestTime(const Launch& launch) const {
+        const std::unique_ptr<Pass> pass = context_.device.record({&launch, 1});
+        const double leader = finishers_.empty() ? unbounded : std::ranges::min(finishers_, {}, &Finisher::first).first;
+        const Stopwatch watch;
+        double best = timePass(*pass);
+        for (int count = 1; count < mostTimings && best < hopelessFactor * leader; ++count) {
+            if (count >= fewestTimings && watch.seconds() > timingSeconds) break;
+            best = std::min(best, timePass(*pass));
+        }
+        return best;
+    }
+
+    static constexpr double unbounded = std::numeric_limits<double>::infinity();
+
+    const Context& context_;
+    const Program& program_;
+    const Step& step_;
+    Scratch scratch_;
+    Launch launch_;
+    KnownValues inputs_;
+    std::vector<HostTensor> previousOutputs_;  // of the last finisher
+    std::vector<Finisher> finishers_;
+    std::vector<std::string> rejections_;
+};
+
+std::vector<Candidate> holdContest(const Context& context, const Program& program, std::size_t index,
+                                   const std::vector<Candidate>& candidates, Result& result) {
+    const Step& step = program.steps[index];
+    const std::string key = cacheKey(step, candidates);
+    Contest contest(context, program, step);
+    for (const Candidate& candidate : candidates) {
+        context.report(Phase::tuning, static_cast<double>(index) / static_cast<double>(program.steps.size()),
+                       pessimisticSeconds(step));
+        if (context.cache.sitsOut(key, candidate.name)) {
+            contest.reject(candidate, "was being tried when an earlier run died");
+            continue;
+        }
+        context.cache.beginTrial(key, candidate.name);
+        try {
+            contest.enter(candidate);
+        } catch (const TestFailure& failure) {
+            if (failure.status == Status::crashed) throw;
+            contest.reject(candidate, fmt::format("could not run: {}", failure.what()));
+        }
+        context.cache.endTrial();
+    }
+    const std::vector<std::string> names = contest.ranking();
+    if (names.empty()) throw TestFailure(Status::invalid, contest.rejections().front());
+    // A contest with a rejection is held again every time, so that the fault is never forgotten.
+    if (contest.rejections().empty()) context.cache.storeRanking(key, names);
+    result.rejected.insert(result.rejected.end(), contest.rejections().begin(), contest.rejections().end());
+    return inOrder(candidates, names);
+}
+
+}  // namespace
+
+Rankings listCandidates(Device& device, const Program& program, KernelSet kernels, Index workspaceLimit) {
+    Rankings rankings;
+    for (std::size_t index = 0; index < program.steps.size(); ++index) {
+        if (program.firstAlike[index] != index) {
+            rankings.push_back(rankings[program.firstAlike[index]]);
+            continue;
+        }
+        std::vector<Candidate> candidates = device.candidates(program.steps[index], kernels);
+        const Index limit =
+            std::max(workspaceLimit, std::ranges::min(candidates, {}, &Candidate::workspaceBytes).workspaceBytes);
+        std::erase_if(candidates, [&](const Candidate& candidate) { return candidate.workspaceBytes > limit; });
+        rankings.push_back(std::move(candidates));
+    }
+    return rankings;
+}
+
+Rankings tune(const Context& context, const Program& program, Rankings candidates, Result& result) {
+    const Stopwatch watch;
+    int untuned = 0;
+    for (std::size_t index = 0; index < program.steps.size(); ++index) {
+        std::vector<Candidate>& own = candidates[index];
+        if (program.firstAlike[index] != index) {
+            own = candidates[program.firstAlike[index]];
+            continue;
+        }
+        if (own.size() == 1) continue;
+        std::vector<Candidate> known = inOrder(
+            own, context.cache.ranking(cacheKey(program.steps[index], own)).value_or(std::vector<std::string>()));
+        if (!known.empty()) {
+            own = std::move(known);
+        } else if (watch.seconds() < context.tuningBudgetS) {
+            own = holdContest(context, program, index, own, result);
+        } else {
+            ++untuned;
+        }
+    }
+    if (untuned > 0) {
+        result.notes.push_back(fmt::format(
+            "Tuning ran out of time with {} steps left. The next run tunes them, and may be faster.", untuned));
+    }
+    return candidates;
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,75 @@
+#include "engine/measure/tuning_cache.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "engine/graph/fill.h"
+
+namespace tensordyno {
+
+TuningCache::TuningCache(const std::filesystem::path& directory, const DeviceInfo& device) {
+    if (directory.empty()) return;
+    const std::string identity = fmt::format("{}|{}|{}|{}|{}", device.name, device.driver, device.library,
+                                             device.threads.value_or(0), engineVersion());
+    file_ = directory / "tuning" / fmt::format("{}-{:016x}.tsv", device.api, stableHash(identity));
+    std::error_code ignored;
+    std::filesystem::create_directories(file_.parent_path(), ignored);
+    std::ifstream journal(file_);
+    for (std::string line; std::getline(journal, line);) {
+        std::vector<std::string> entry;
+        std::istringstream fields(line);
+        for (std::string field; std::getline(fields, field, '\t');) entry.push_back(field);
+        apply(entry);
+    }
+}
+
+std::optional<std::vector<std::string>> TuningCache::ranking(const std::string& step) const {
+    const std::scoped_lock lock(mutex_);
+    const auto found = rankings_.find(step);
+    return found == rankings_.end() ? std::nullopt : std::optional(found->second);
+}
+
+void TuningCache::storeRanking(const std::string& step, const std::vector<std::string>& names) {
+    const std::scoped_lock lock(mutex_);
+    std::vector<std::string> entry{"ranking", step};
+    entry.insert(entry.end(), names.begin(), names.end());
+    append(entry);
+}
+
+void TuningCache::beginTrial(const std::string& step, const std::string& candidate) {
+    const std::scoped_lock lock(mutex_);
+    trial_ = {step, candidate};
+    append({"begin", step, candidate});
+}
+
+void TuningCache::endTrial() {
+    const std::scoped_lock lock(mutex_);
+    if (trial_) append({"end", trial_->first, trial_->second});
+    trial_.reset();
+}
+
+bool TuningCache::sitsOut(const std::string& step, const std::string& candidate) {
+    const std::scoped_lock lock(mutex_);
+    const Record record = records_[{step, candidate}];
+    if (record.crashes != 1 || record.satOut) return record.crashes > 1;
+    append({"sat out", step, candidate});
+    return true;
+}
+
+void TuningCache::append(const std::vector<std::string>& entry) {
+    apply(entry);
+    if (!file_.empty()) std::ofstream(file_, std::ios::app) << fmt::format("\n{}", fmt::join(entry, "\t"));
+}
+
+void TuningCache::apply(const std::vector<std::string>& entry) {
+    if (entry.size() < 3) return;
+    if (entry[0] == "ranking") rankings_[entry[1]].assign(entry.begin() + 2, entry.end());
+    if (entry[0] == "begin") ++records_[{entry[1], entry[2]}].crashes;
+    if (entry[0] == "end") --records_[{entry[1], entry[2]}].crashes;
+    if (entry[0] == "sat out") records_[{entry[1], entry[2]}].satOut = true;
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/results/inventory.h"
+
+namespace tensordyno {
+
+/// What the tuner has learnt about one device, driver, library and engine version. The file is a journal
+/// that is only appended to, so a crash or a second process can spoil at most a line, which is then ignored.
+class TuningCache {
+public:
+    /// With an empty directory, or one that cannot be written, it remembers only while it lives.
+    TuningCache(const std::filesystem::path& directory, const DeviceInfo& device);
+
+    /// The names of a step's sound candidates, fastest first.
+    std::optional<std::vector<std::string>> ranking(const std::string& step) const;
+    void storeRanking(const std::string& step, const std::vector<std::string>& names);
+
+    /// A trial that begins and never ends took its process down with it.
+    void beginTrial(const std::string& step, const std::string& candidate);
+
+    /// Any thread may call this, at any time: a process that is told to stop does, so that no candidate is blamed.
+    void endTrial();
+
+    /// After one crash a candidate sits out once, since the process may have been killed; after two, for good.
+    bool sitsOut(const std::string& step, const std::string& candidate);
+
+private:
+    struct Record {
+        int crashes = 0;
+        bool satOut = false;
+    };
+
+    void append(const std::vector<std::string>& entry);
+    void apply(const std::vector<std::string>& entry);
+
+    std::filesystem::path file_;
+    std::map<std::string, std::vector<std::string>> rankings_;
+    std::map<std::pair<std::string, std::string>, Record> records_;
+    std::optional<std::pair<std::string, std::string>> trial_;
+    mutable std::mutex mutex_;
+};
+
+}  // namespace tensordyno

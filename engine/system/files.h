@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <iosfwd>
+#include <string>
+#include <string_view>
+
+namespace tensordyno {
+
+inline std::filesystem::path pathFromUtf8(std::string_view text) { return std::u8string(text.begin(), text.end()); }
+
+/// Empty if the file cannot be read.
+std::string readFile(const std::filesystem::path& file);
+
+/// Makes the folder if need be. Readers see the old file or the whole new one. Throws
+/// std::filesystem::filesystem_error.
+void replaceFile(const std::filesystem::path& file, const std::function<void(std::ostream&)>& write);
+
+}  // namespace tensordyno

@@ -1,0 +1,32 @@
+// Everything that the engine asks of the operating system. Each platform implements it in one file.
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+
+#include "engine/results/inventory.h"
+
+namespace tensordyno {
+
+SystemInfo describeSystem();
+
+/// The physical cores that this process may use.
+int usableCores();
+
+/// What can be allocated now without swapping, or breaking a container's limit.
+std::int64_t availableHostMemory();
+
+/// Whole pages, large ones where the system offers them. Returns null if there is no memory.
+void* allocatePages(std::size_t bytes);
+void freePages(void* pages, std::size_t bytes);
+
+std::filesystem::path programDirectory();
+
+/// Loads the module for good, from a path without its extension. Throws std::runtime_error with the system's reason.
+void* loadSymbol(std::filesystem::path module, const char* name);
+
+/// Makes this process a quiet child: it leaves Ctrl-C to its parent, and opens no dialog when it crashes. Returns the
+/// original standard output, and sends to standard error whatever is printed from now on.
+std::FILE* detachFromConsole();
+
+}  // namespace tensordyno

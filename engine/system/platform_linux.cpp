@@ -1,0 +1,112 @@
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <fstream>
+#include <set>
+#include <sstream>
+#include <thread>
+
+#include "engine/system/platform.h"
+
+namespace tensordyno {
+namespace {
+
+/// The rest of the first line that starts with `key`, without separators and quotes; empty if there is none.
+std::string fieldOf(const std::filesystem::path& file, std::string_view key = {}) {
+    std::ifstream stream(file);
+    for (std::string line; std::getline(stream, line);) {
+        if (!line.starts_with(key)) continue;
+        line.erase(0, line.find_first_not_of(" \t:=\"", key.size()));
+        return line.erase(line.find_last_not_of(" \"") + 1);
+    }
+    return {};
+}
+
+std::optional<std::int64_t> numberIn(const std::filesystem::path& file, std::string_view key = {}) {
+    std::int64_t number = 0;
+    return std::istringstream(fieldOf(file, key)) >> number ? std::optional(number) : std::nullopt;
+}
+
+/// Calls visit(folder) for this process's control group and for each above it; a limit on any of them applies.
+template <class Visit>
+void forEachControlGroup(Visit visit) {
+    std::filesystem::path folder = "/sys/fs/cgroup";
+    visit(folder);
+    for (const auto& part : std::filesystem::path(fieldOf("/proc/self/cgroup", "0::")).relative_path())
+        visit(folder /= part);
+}
+
+}  // namespace
+
+SystemInfo describeSystem() {
+    utsname kernel{};
+    uname(&kernel);
+    const std::string cpu = fieldOf("/proc/cpuinfo", "model name");
+    return {.os = fmt::format("{} (Linux {})", fieldOf("/etc/os-release", "PRETTY_NAME"), std::data(kernel.release)),
+            .cpu = cpu.empty() ? fmt::format("{} processor", std::data(kernel.machine)) : cpu,
+            .threads = std::thread::hardware_concurrency(),
+            .memoryBytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE)};
+}
+
+int usableCores() {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return static_cast<int>(std::thread::hardware_concurrency());
+    std::set<std::int64_t> firstSiblings;
+    for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+        if (!CPU_ISSET(cpu, &allowed)) continue;
+        firstSiblings.insert(
+            numberIn(fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu)).value_or(cpu));
+    }
+    auto cores = std::ssize(firstSiblings);
+    forEachControlGroup([&](const std::filesystem::path& group) {
+        std::int64_t quota = 0;
+        std::int64_t period = 0;
+        if (std::ifstream(group / "cpu.max") >> quota >> period) cores = std::min(cores, (quota + period - 1) / period);
+    });
+    return static_cast<int>(cores);
+}
+
+std::int64_t availableHostMemory() {
+    std::int64_t available = numberIn("/proc/meminfo", "MemAvailable").value_or(0) * 1024;
+    forEachControlGroup([&](const std::filesystem::path& group) {
+        const std::optional<std::int64_t> limit = numberIn(group / "memory.max");
+        if (limit) available = std::min(available, *limit - numberIn(group / "memory.stat", "anon ").value_or(0));
+    });
+    return std::max<std::int64_t>(available, 0);
+}
+
+void* allocatePages(std::size_t bytes) {
+    void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED) return nullptr;
+    madvise(pages, bytes, MADV_HUGEPAGE);
+    return pages;
+}
+
+void freePages(void* pages, std::size_t bytes) { munmap(pages, bytes); }
+
+std::filesystem::path programDirectory() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }
+
+void* loadSymbol(std::filesystem::path module, const char* name) {
+    module += ".so";
+    void* library = dlopen(module.c_str(), RTLD_NOW | RTLD_LOCAL);
+    void* symbol = library == nullptr ? nullptr : dlsym(library, name);
+    if (symbol == nullptr) throw std::runtime_error(dlerror());  // NOLINT(concurrency-mt-unsafe): glibc's is per thread
+    return symbol;
+}
+
+std::FILE* detachFromConsole() {
+    for (const int number : {SIGINT, SIGHUP}) std::ignore = std::signal(number, SIG_IGN);
+    std::FILE* original = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w");
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    return original;
+}
+
+}  // namespace tensordyno

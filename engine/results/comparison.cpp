@@ -9,12 +9,11 @@
 #include <tuple>
 
 #include "engine/results/statistics.h"
+#include "engine/results/suite.h"
 #include "engine/results/wording.h"
 
 namespace tensordyno {
 namespace {
-
-constexpr std::size_t shortIdLength = 6;
 
 auto workOf(const Result& result) {
     const ImageSize size = result.size.value_or(ImageSize());
@@ -73,6 +72,11 @@ void noteCaveats(RunComparison& comparison) {
     noteDifference(comparison, "Engine versions", [](const Contender& contender) { return contender.engine; });
 }
 
+bool isSuiteHeadline(const std::string& test) {
+    return std::ranges::any_of(allSuites(),
+                               [&](const Suite& suite) { return std::ranges::count(suite.headlines, test) > 0; });
+}
+
 }  // namespace
 
 RunComparison compareRuns(std::span<const RunRecord> runs) {
@@ -102,6 +106,19 @@ RunComparison compareRuns(std::span<const RunRecord> runs) {
     }
     noteCaveats(comparison);
     return comparison;
+}
+
+std::vector<const ComparedWork*> headlinesOf(const RunComparison& comparison, std::size_t contender) {
+    std::vector<const ComparedWork*> headlines;
+    for (const Mode mode : {Mode::inference, Mode::training}) {
+        const ComparedWork* best = nullptr;
+        for (const ComparedWork& work : comparison.rows) {
+            if (work.mode != mode || !work.cells.at(contender).speed) continue;
+            if (best == nullptr || (isSuiteHeadline(work.test) && !isSuiteHeadline(best->test))) best = &work;
+        }
+        if (best != nullptr) headlines.push_back(best);
+    }
+    return headlines;
 }
 
 }  // namespace tensordyno

@@ -10,6 +10,9 @@
 
 namespace tensordyno {
 
+/// A contender is named with this much of its run's id.
+inline constexpr std::size_t shortIdLength = 6;
+
 /// One device in one run.
 struct Contender {
     std::string name;  ///< unlike that of any other contender
@@ -48,5 +51,8 @@ struct RunComparison {
 };
 
 RunComparison compareRuns(std::span<const RunRecord> runs);
+
+/// A contender's figures for large type: per mode, the work that its suite names, or else the first with a speed.
+std::vector<const ComparedWork*> headlinesOf(const RunComparison& comparison, std::size_t contender);
 
 }  // namespace tensordyno

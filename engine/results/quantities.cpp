@@ -86,4 +86,10 @@ std::int64_t parseBytes(std::string_view subject, std::string_view text) {
     throw UsageError(fmt::format("{} must be a size such as 512MiB or 4GB, not '{}'", subject, text));
 }
 
+std::int64_t parseMemoryLimit(std::string_view text) {
+    const std::int64_t bytes = parseBytes("the memory limit", text);
+    if (bytes == 0) throw UsageError("the memory limit must be more than 0");
+    return bytes;
+}
+
 }  // namespace tensordyno

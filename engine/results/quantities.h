@@ -31,4 +31,7 @@ double parseDuration(std::string_view text);
 /// "512MiB", "1.5GB", or a plain count of bytes.
 std::int64_t parseBytes(std::string_view subject, std::string_view text);
 
+/// As parseBytes, but never zero.
+std::int64_t parseMemoryLimit(std::string_view text);
+
 }  // namespace tensordyno

@@ -59,6 +59,9 @@ DeviceInfo deviceOf(const RunInfo& run, const std::string& id);
 /// A device that lacks a precision has not failed.
 inline bool isFailure(Status status) { return status != Status::ok && status != Status::unsupported; }
 
+/// A failure that the user did not ask for.
+inline bool wentWrong(Status status) { return isFailure(status) && status != Status::cancelled; }
+
 /// Whether the run reached its end with something measured and no failure.
 bool succeeded(const RunRecord& run);
 

@@ -133,6 +133,20 @@ std::vector<Test> selectTests(const TestSelection& selection, const Catalog& cat
     return tests;
 }
 
+std::vector<std::vector<DeviceInfo>> groupByHardware(const Inventory& inventory) {
+    std::vector<std::vector<DeviceInfo>> groups;
+    for (const DeviceInfo& device : inventory.devices) {
+        const auto group =
+            std::ranges::find(groups, device.physical, [](const auto& routes) { return routes.front().physical; });
+        // A software driver runs on the CPU, but it is no way to measure the CPU.
+        const bool joins =
+            group != groups.end() && device.kind != DeviceKind::software && group->front().kind != DeviceKind::software;
+        (joins ? *group : groups.emplace_back()).push_back(device);
+    }
+    std::ranges::stable_sort(groups, {}, [](const auto& routes) { return routes.front().kind; });
+    return groups;
+}
+
 DeviceSelection selectDevices(const std::vector<std::string>& names, const Inventory& inventory) {
     DeviceSelection selection;
     for (const std::string& name : chosenOr<std::string>(names, "all")) {

@@ -29,6 +29,9 @@ struct TestSelection {
 /// At least one test, none twice, and each with its size filled in.
 std::vector<Test> selectTests(const TestSelection& selection, const Catalog& catalog);
 
+/// For each piece of hardware the ways to reach it, best first. GPUs come first, and software devices last.
+std::vector<std::vector<DeviceInfo>> groupByHardware(const Inventory& inventory);
+
 struct DeviceSelection {
     std::vector<std::string> ids;
     bool cpuForWantOfGpu = false;  ///< the user must be told

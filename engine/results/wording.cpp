@@ -7,12 +7,28 @@
 #include <cmath>
 #include <map>
 
+#include "engine/results/suite.h"
+
 namespace tensordyno {
 namespace {
+
+constexpr std::size_t mostSubjectsNamed = 3;
 
 std::string dotted(std::vector<std::string> parts) {
     std::erase(parts, "");
     return fmt::to_string(fmt::join(parts, " · "));
+}
+
+/// Names a result by as little as tells it from the run's others.
+std::string subjectOf(const RunRecord& run, const Result& result) {
+    const bool swept = std::ranges::any_of(run.results, [&](const Result& other) {
+        return other.model == result.model && other.mode == result.mode &&
+               (other.batch != result.batch || other.precision != result.precision);
+    });
+    std::string subject = workTitle(run.info, result);
+    if (swept) subject += fmt::format(", batch {}, {}", formatBatch(result.batch), nameOf(result.precision));
+    if (run.info.devices.size() > 1) subject += " on " + result.device;
+    return subject;
 }
 
 std::string verifiedSentence(std::size_t verified, std::size_t planned) {
@@ -77,11 +93,38 @@ std::string workDetails(const Result& result) {
 }
 
 std::string workloadTitle(const RunInfo& run) {
-    if (!run.request.suite.empty()) return run.request.suite + " suite";
+    if (!run.request.suite.empty()) {
+        const auto suite = std::ranges::find(allSuites(), run.request.suite, &Suite::name);
+        return (suite == allSuites().end() ? run.request.suite : suite->title) + " suite";
+    }
     std::vector<std::string> titles;
     titles.reserve(run.models.size());
     for (const ModelInfo& model : run.models) titles.push_back(model.title);
     return fmt::to_string(fmt::join(titles, ", "));
+}
+
+std::string problemText(const Problem& problem) {
+    return fmt::format("{}: {} {}", apiTitle(problem.api), problem.cause, problem.remedy);
+}
+
+std::string speedText(const Result& result) {
+    return result.throughput ? formatFigure(*result.throughput) + " " + result.unit : "";
+}
+
+std::string passTimeText(const Result& result) {
+    if (!result.medianMs) return "";
+    const std::string time = formatFigure(*result.medianMs) + " ms";
+    return result.uncertainty ? fmt::format("{} ±{:.1f}%", time, 100 * *result.uncertainty) : time;
+}
+
+std::string computeRateText(const Result& result) {
+    if (!result.flops || !result.medianMs) return "";
+    return formatScaled(static_cast<double>(*result.flops) / *result.medianMs * 1000, "FLOP/s");
+}
+
+std::string statusText(const Result& result) {
+    if (result.status != Status::ok) return std::string(nameOf(result.status));
+    return result.noisy ? "verified, noisy" : "verified";
 }
 
 std::vector<std::string> remarksOn(const Result& result) {
@@ -91,6 +134,27 @@ std::vector<std::string> remarksOn(const Result& result) {
         remarks.emplace_back("Noisy: the passes took uneven times. Close other programs, or measure for longer.");
     remarks.insert(remarks.end(), result.notes.begin(), result.notes.end());
     for (const std::string& kernel : result.rejected) remarks.push_back("Rejected kernel: " + kernel);
+    return remarks;
+}
+
+std::vector<RunRemark> remarksOn(const RunRecord& run) {
+    std::vector<RunRemark> remarks;
+    std::map<std::string, std::vector<std::string>> subjectsByText;
+    for (const Result& result : run.results) {
+        for (const std::string& text : remarksOn(result)) {
+            const std::string subject = subjectOf(run, result);
+            std::vector<std::string>& subjects = subjectsByText[text];
+            if (subjects.empty())
+                remarks.push_back({.text = text, .failure = wentWrong(result.status) && text == result.reason});
+            if (std::ranges::find(subjects, subject) == subjects.end()) subjects.push_back(subject);
+        }
+    }
+    for (RunRemark& remark : remarks) {
+        const std::vector<std::string>& subjects = subjectsByText[remark.text];
+        remark.subject = subjects.size() > mostSubjectsNamed ? fmt::format("{} tests", subjects.size())
+                                                             : fmt::to_string(fmt::join(subjects, "; "));
+    }
+    std::ranges::stable_partition(remarks, &RunRemark::failure);
     return remarks;
 }
 

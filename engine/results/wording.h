@@ -39,8 +39,28 @@ std::string workDetails(const Result& result);
 /// The suite's name, or else the models'.
 std::string workloadTitle(const RunInfo& run);
 
+/// "Vulkan: CAUSE REMEDY"
+std::string problemText(const Problem& problem);
+
+// A result's figures with their units; empty if it has none.
+std::string speedText(const Result& result);        ///< "16.7 images/s"
+std::string passTimeText(const Result& result);     ///< "479 ms ±0.4%"
+std::string computeRateText(const Result& result);  ///< "137 GFLOP/s"
+
+/// "verified", "verified, noisy", or why not.
+std::string statusText(const Result& result);
+
 /// What a reader must know besides the figures: why it failed, noise, the runner's notes, rejected kernels.
 std::vector<std::string> remarksOn(const Result& result);
+
+struct RunRemark {
+    std::string subject;  ///< the tests that it is about
+    std::string text;
+    bool failure = false;
+};
+
+/// The remarks on all results, each said once, failures first.
+std::vector<RunRemark> remarksOn(const RunRecord& run);
 
 /// A sentence or two on how much was verified and how much went wrong.
 std::string outcomeOf(const RunRecord& run);

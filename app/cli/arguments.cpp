@@ -1,0 +1,123 @@
+// The grammar of the command line. It is the only file that includes CLI11, which is slow to compile.
+#include "app/cli/arguments.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <algorithm>
+
+#include "app/cli/commands.h"
+
+namespace tensordyno {
+namespace {
+
+struct OptionSyntax {
+    std::string name;
+    std::string value;  ///< one that ends in "..." is a list, and may be given several times
+    std::string help;
+};
+
+using Options = std::vector<OptionSyntax>;
+
+struct CommandSyntax {
+    std::string name;
+    std::string help;
+    ExitCode (*action)(const Invocation&);
+    std::vector<Options> options;
+    int mostRuns = 0;
+};
+
+std::vector<CommandSyntax> commandSyntax() {
+    const Options workload{{"--suite", "NAME", "a suite; see 'suites'"},
+                           {"--test", "SUITE/ID,...", "some tests of a suite"},
+                           {"--model", "NAME,...", "models; see 'models'"},
+                           {"--mode", "MODE,...", "inference (default for models) or training"},
+                           {"--batch", "N,...", "a number, a list to sweep, or max"},
+                           {"--size", "HxW", "the size of the images"},
+                           {"--precision", "NAME,...", "fp32 (default), tf32, fp16 or bf16"},
+                           {"--optimizer", "NAME", "sgd (default), momentum or adam"}};
+    const Options device{{"--device", "ID,...", "such as cpu:0 or vulkan:0; default: all, each GPU once"},
+                         {"--kernels", "SET", "best (default), or portable: without vendors' libraries"},
+                         {"--memory-limit", "SIZE", "use no more memory than this, such as 512MiB or 4GB"},
+                         {"--workspace-limit", "SIZE", "the most scratch memory for one kernel; default: 1GiB"}};
+    const Options measuring{{"--iterations", "N", "time exactly this many passes"},
+                            {"--duration", "SECONDS", "time each test for this long"},
+                            {"--repeat", "N", "run everything N times, in fresh runners"},
+                            {"--label", "TEXT", "a name for the run"}};
+    const Options dumping{{"--out", "DIR", "the folder to write"}};
+    const Options exporting{{"--format", "NAME", "csv, json or png; default: by the ending of --out"},
+                            {"--out", "FILE", "the file to write"},
+                            {"--size", "HxW", "of a PNG, in pixels; default: 1920 wide, and as high as needed"},
+                            {"--theme", "NAME", "of a PNG: light (default) or dark"}};
+    constexpr int anyNumber = -1;
+    return {{"devices", "List every GPU once, with the APIs that reach it, and the CPU", devicesCommand},
+            {"models", "List the models", modelsCommand},
+            {"suites", "List the suites and their tests", suitesCommand},
+            {"describe", "Show a workload's layers, parameters, FLOPs and memory", describeCommand, {workload}},
+            {"run", "Measure; with no arguments, the quick suite", runCommand, {workload, device, measuring}},
+            {"dump",
+             "Write out one pass for other engines to check; --device may be 'reference'",
+             dumpCommand,
+             {workload, device, dumping}},
+            {"history", "List the saved runs, newest first", historyCommand},
+            {"show", "Show a saved run", showCommand, {}, 1},
+            {"export", "Write saved runs as CSV, JSON or a chart", exportCommand, {exporting}, anyNumber}};
+}
+
+void addOption(CLI::App& app, const OptionSyntax& syntax, Invocation& invocation) {
+    const auto store = [&invocation, name = syntax.name](const std::string& value) {
+        invocation.options[name] = value;
+    };
+    CLI::Option* option =
+        app.add_option_function<std::string>(syntax.name, store, syntax.help)->type_name(syntax.value);
+    if (syntax.value.ends_with("...")) option->join(',');
+}
+
+void addCommonOptions(CLI::App& app, Invocation& invocation) {
+    addOption(app, {"--db", "FILE", "the history; default: in the user's data folder"}, invocation);
+    app.add_flag_callback("--json", [&invocation] { invocation.json = true; }, "print one JSON document");
+}
+
+void addCommand(CLI::App& app, const CommandSyntax& syntax, Invocation& invocation) {
+    CLI::App* command = app.add_subcommand(syntax.name, syntax.help);
+    if (syntax.mostRuns != 0) {
+        command->add_option("RUN", invocation.runs, "an id, a unique prefix of one, or 'last'")
+            ->required()
+            ->expected(1, syntax.mostRuns);
+    }
+    for (const Options& group : syntax.options) {
+        for (const OptionSyntax& option : group) addOption(*command, option, invocation);
+    }
+    addCommonOptions(*command, invocation);
+}
+
+}  // namespace
+
+ExitCode runCommandLine(std::vector<std::string> words) {
+    Invocation invocation{.locations = standardLocations()};
+    CLI::App app("Tensordyno: verified deep-learning speeds of GPUs and CPUs", "tensordyno-cli");
+    app.set_version_flag("--version", std::string(engineVersion()));
+    app.require_subcommand(0, 1);
+    addCommonOptions(app, invocation);
+    const std::vector<CommandSyntax> commands = commandSyntax();
+    for (const CommandSyntax& command : commands) addCommand(app, command, invocation);
+
+    try {
+        std::ranges::reverse(words);  // as CLI11 wants them
+        app.parse(words);
+    } catch (const CLI::Success& helpOrVersion) {
+        app.exit(helpOrVersion);
+        return allWell;
+    } catch (const CLI::ParseError& error) {
+        throw UsageError(std::string(error.what()) + " (see --help)");
+    }
+
+    if (const auto path = invocation.option("--db")) invocation.locations.history = QString::fromStdString(*path);
+    for (const CommandSyntax& command : commands) {
+        if (app.got_subcommand(command.name)) return command.action(invocation);
+    }
+    throw UsageError("name a command, such as 'run' or 'devices' (see --help)");
+}
+
+}  // namespace tensordyno

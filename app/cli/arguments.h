@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "db/files.h"
+
+namespace tensordyno {
+
+enum ExitCode : int { allWell = 0, testFailed = 1, badUsage = 2 };
+
+/// A command line whose words are all known. Their values are still as typed.
+struct Invocation {
+    std::map<std::string, std::string> options;  ///< by name, such as "--batch"
+    std::vector<std::string> runs;
+    bool json = false;
+    Locations locations;
+
+    [[nodiscard]] std::optional<std::string> option(const std::string& name) const {
+        const auto found = options.find(name);
+        return found == options.end() ? std::nullopt : std::optional(found->second);
+    }
+};
+
+/// Parses the words after the program's name and does the command. Bad usage throws a UsageError.
+ExitCode runCommandLine(std::vector<std::string> words);
+
+}  // namespace tensordyno

@@ -1,0 +1,27 @@
+// The commands. Each prints its answer on standard output, and throws a UsageError on bad input.
+#pragma once
+
+#include "app/cli/arguments.h"
+#include "engine/results/run.h"
+
+namespace tensordyno {
+
+// listing_commands.cpp
+ExitCode devicesCommand(const Invocation& invocation);
+ExitCode modelsCommand(const Invocation& invocation);
+ExitCode suitesCommand(const Invocation& invocation);
+
+// workload_commands.cpp
+ExitCode describeCommand(const Invocation& invocation);
+ExitCode runCommand(const Invocation& invocation);
+ExitCode dumpCommand(const Invocation& invocation);
+
+// history_commands.cpp
+ExitCode historyCommand(const Invocation& invocation);
+ExitCode showCommand(const Invocation& invocation);
+ExitCode exportCommand(const Invocation& invocation);
+
+/// As `run` and `show` print it.
+void printRun(const RunRecord& run, bool json);
+
+}  // namespace tensordyno

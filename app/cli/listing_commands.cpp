@@ -1,0 +1,85 @@
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "app/cli/commands.h"
+#include "app/cli/output.h"
+#include "app/worker/supervisor.h"
+#include "engine/results/selection.h"
+#include "engine/results/suite.h"
+#include "engine/results/wording.h"
+
+namespace tensordyno {
+namespace {
+
+std::string precisionsOf(const DeviceInfo& device) {
+    std::string names;
+    for (const Precision precision : device.precisions)
+        names += fmt::format("{}{}", names.empty() ? "" : " ", nameOf(precision));
+    return names;
+}
+
+void printHardware(const std::vector<DeviceInfo>& routes) {
+    const DeviceInfo& best = routes.front();
+    const bool software = best.kind == DeviceKind::software;
+    printLine(
+        fmt::format("{} ({})", best.name, software ? "software, not a GPU; runs only when named" : nameOf(best.kind)));
+    std::vector<TableRow> rows;
+    rows.reserve(routes.size());
+    for (const DeviceInfo& route : routes) {
+        rows.push_back(
+            {"", route.id, deviceDetails(route), precisionsOf(route), route.matrixUnits ? "matrix units" : ""});
+    }
+    printTable("lllll", rows);
+}
+
+void printSuite(const Suite& suite) {
+    printLine(fmt::format("{}: {}", suite.name, suite.summary));
+    std::vector<TableRow> rows;
+    rows.reserve(suite.tests.size());
+    for (const Test& test : suite.tests) rows.push_back({"", test.id, workDetails(blankResult(test, ""))});
+    printTable("lll", rows);
+}
+
+}  // namespace
+
+ExitCode devicesCommand(const Invocation& invocation) {
+    const Inventory inventory = askRunnerFor<Inventory>(invocation.locations, Job{.kind = JobKind::devices}).front();
+    if (invocation.json) {
+        printJson(toJson(inventory));
+        return allWell;
+    }
+    for (const std::vector<DeviceInfo>& routes : groupByHardware(inventory)) printHardware(routes);
+    for (const Problem& problem : inventory.problems) printLine(problemText(problem));
+    return allWell;
+}
+
+ExitCode modelsCommand(const Invocation& invocation) {
+    const Catalog catalog = askRunnerFor<Catalog>(invocation.locations, Job{.kind = JobKind::models}).front();
+    if (invocation.json) {
+        printJson(toJson(catalog));
+        return allWell;
+    }
+    std::vector<TableRow> rows{{"Model", "Size", "Batch", "About"}};
+    for (const ModelInfo& model : catalog.models) {
+        rows.push_back({model.name, formatImageSize(model.size), formatBatch(model.defaultBatch), model.summary});
+    }
+    printTable("llrl", rows);
+    return allWell;
+}
+
+ExitCode suitesCommand(const Invocation& invocation) {
+    if (!invocation.json) {
+        for (const Suite& suite : allSuites()) printSuite(suite);
+        return allWell;
+    }
+    Json suites = Json::array();
+    for (const Suite& suite : allSuites()) {
+        Json tests = Json::array();
+        for (const Test& test : suite.tests) tests.push_back(toJson(test));
+        suites.push_back({{"name", suite.name}, {"title", suite.title}, {"summary", suite.summary}, {"tests", tests}});
+    }
+    printJson({{"suites", suites}});
+    return allWell;
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,28 @@
+#include <QCoreApplication>
+#include <QStringList>
+
+#include <exception>
+
+#include "app/cli/arguments.h"
+#include "app/cli/output.h"
+#include "app/cli/terminal.h"
+#include "engine/results/names.h"
+
+int main(int argc, char** argv) {
+    using namespace tensordyno;
+    const QCoreApplication application(argc, argv);
+    prepareTerminal();
+    std::vector<std::string> words;
+    for (const QString& word : QCoreApplication::arguments().mid(1)) words.push_back(word.toStdString());
+    try {
+        const ExitCode code = runCommandLine(std::move(words));
+        flushOutput();
+        return code;
+    } catch (const UsageError& error) {
+        printError(error.what());
+        return badUsage;
+    } catch (const std::exception& error) {
+        printError(error.what());
+        return testFailed;
+    }
+}

@@ -1,0 +1,124 @@
+#include "app/cli/run_display.h"
+
+#include <fmt/core.h>
+
+#include <QElapsedTimer>
+#include <QEventLoop>
+#include <QScopeGuard>
+#include <QTimer>
+
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+
+#include "app/cli/output.h"
+#include "app/cli/terminal.h"
+#include "app/worker/worker.h"
+#include "engine/results/tracker.h"
+#include "engine/results/wording.h"
+
+namespace tensordyno {
+namespace {
+
+constexpr int redrawMs = 100;
+constexpr std::size_t barCells = 16;
+
+std::atomic<bool> stopRequested = false;
+
+void requestStop(int signal) {
+    stopRequested = true;
+    std::signal(signal, SIG_DFL);  // a second Ctrl-C ends the program
+}
+
+class RunDisplay {
+public:
+    explicit RunDisplay(const RunInfo& run) : run_(run), tracker_(run.request) { clock_.start(); }
+
+    void startTest(std::size_t index) {
+        tracker_.startTest(index, static_cast<double>(clock_.elapsed()) / 1000);
+        speed_.clear();
+        if (!errorTerminalWidth() && !stopRequested) printNotice(fmt::format("{} {} ...", position(), currentWork()));
+    }
+
+    void advance(const Progress& progress) { tracker_.advance(progress.phase, progress.fraction); }
+
+    void addSample(const Sample& sample) {
+        tracker_.advance(Phase::measuring, sample.fraction);
+        speed_ = fmt::format(" {} {}", formatFigure(sample.throughput), Result().unit);
+    }
+
+    void endTest(const Result& result) {
+        if (result.status == Status::cancelled) return;
+        eraseBar();
+        const std::string answer = result.throughput ? speedText(result) : statusText(result);
+        printNotice(fmt::format("{} {}: {}", position(), currentWork(), answer));
+    }
+
+    void drawBar() {
+        const std::optional<std::size_t> width = errorTerminalWidth();
+        if (!width) return;
+        const auto filled = static_cast<std::size_t>(tracker_.fraction() * barCells);
+        std::string line =
+            fmt::format("[{:.<{}}] {:3.0f}% {} left | {} | {}{}", std::string(filled, '#'), barCells,
+                        100 * tracker_.fraction(), formatRoughTime(tracker_.secondsLeft()),
+                        tracker_.schedule().at(tracker_.index()).test.model, nameOf(tracker_.phase()), speed_);
+        line.resize(*width - 1, ' ');  // a line that wrapped could not be drawn over
+        barLength_ = line.size();
+        std::fputs(('\r' + line).c_str(), stderr);
+    }
+
+    void eraseBar() {
+        if (barLength_ > 0) std::fputs(('\r' + std::string(barLength_, ' ') + '\r').c_str(), stderr);
+        barLength_ = 0;
+    }
+
+private:
+    [[nodiscard]] std::string position() const {
+        return fmt::format("[{}/{}]", tracker_.index() + 1, tracker_.schedule().size());
+    }
+
+    [[nodiscard]] std::string currentWork() const {
+        const ScheduledTest& current = tracker_.schedule().at(tracker_.index());
+        return fmt::format("{}, batch {}, {}, on {}", workTitle(run_, blankResult(current.test, current.device)),
+                           formatBatch(current.test.batch), nameOf(current.test.precision), current.device);
+    }
+
+    RunInfo run_;
+    RunTracker tracker_;
+    QElapsedTimer clock_;
+    std::string speed_;
+    std::size_t barLength_ = 0;
+};
+
+}  // namespace
+
+RunOutcome runInTerminal(const Locations& locations, const RunInfo& run) {
+    RunOutcome outcome;
+    RunDisplay display(run);
+    QEventLoop loop;
+    Worker worker(locations);
+    QObject::connect(&worker, &Worker::testStarted, &loop, [&](std::size_t index) { display.startTest(index); });
+    QObject::connect(&worker, &Worker::progressed, &loop, [&](const Progress& progress) { display.advance(progress); });
+    QObject::connect(&worker, &Worker::sampled, &loop, [&](const Sample& sample) { display.addSample(sample); });
+    QObject::connect(&worker, &Worker::testEnded, &loop, [&](const Result& result) { display.endTest(result); });
+    QObject::connect(&worker, &Worker::runEnded, &loop, [&](const RunRecord& record, const QString& error) {
+        outcome = {.run = record, .error = error.toStdString()};
+        loop.quit();
+    });
+
+    QTimer ticker;
+    ticker.callOnTimeout([&] {
+        if (stopRequested) worker.stop();
+        display.drawBar();
+    });
+    ticker.start(redrawMs);
+
+    const auto previousHandler = std::signal(SIGINT, requestStop);
+    const auto restoreHandler = qScopeGuard([&] { std::signal(SIGINT, previousHandler); });
+    worker.start(run);
+    loop.exec();
+    display.eraseBar();
+    return outcome;
+}
+
+}  // namespace tensordyno

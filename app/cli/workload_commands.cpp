@@ -1,0 +1,164 @@
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <QDir>
+
+#include "app/cli/commands.h"
+#include "app/cli/output.h"
+#include "app/cli/run_display.h"
+#include "app/worker/supervisor.h"
+#include "db/history.h"
+#include "engine/results/quantities.h"
+#include "engine/results/selection.h"
+#include "engine/results/suite.h"
+#include "engine/results/wording.h"
+
+namespace tensordyno {
+namespace {
+
+constexpr auto referenceDevice = "reference";
+
+std::vector<std::string> listOption(const Invocation& invocation, const std::string& name) {
+    const auto text = invocation.option(name);
+    return text ? splitList(*text) : std::vector<std::string>();
+}
+
+TestSelection selectionOf(const Invocation& invocation) {
+    TestSelection selection{.suite = invocation.option("--suite"),
+                            .tests = listOption(invocation, "--test"),
+                            .models = listOption(invocation, "--model")};
+    for (const std::string& word : listOption(invocation, "--mode")) selection.modes.push_back(parseName<Mode>(word));
+    for (const std::string& word : listOption(invocation, "--precision"))
+        selection.precisions.push_back(parseName<Precision>(word));
+    if (const auto text = invocation.option("--batch")) selection.batches = parseBatches(*text);
+    if (const auto text = invocation.option("--size")) selection.size = parseImageSize(*text);
+    if (const auto text = invocation.option("--kernels")) selection.kernels = parseName<KernelSet>(*text);
+    if (const auto text = invocation.option("--optimizer")) selection.optimizer = parseName<Optimizer>(*text);
+    if (const auto text = invocation.option("--duration")) selection.durationS = parseDuration(*text);
+    if (const auto text = invocation.option("--iterations"))
+        selection.iterations = parseCount("iterations", *text, 1, maxIterations);
+    return selection;
+}
+
+Job jobWithLimits(JobKind kind, const Invocation& invocation) {
+    Job job{.kind = kind};
+    if (const auto text = invocation.option("--memory-limit")) job.memoryLimit = parseMemoryLimit(*text);
+    if (const auto text = invocation.option("--workspace-limit"))
+        job.workspaceLimit = parseBytes("the workspace limit", *text);
+    return job;
+}
+
+Catalog catalogOf(const Invocation& invocation) {
+    return askRunnerFor<Catalog>(invocation.locations, Job{.kind = JobKind::models}).front();
+}
+
+Inventory inventoryOf(const Invocation& invocation) {
+    return askRunnerFor<Inventory>(invocation.locations, Job{.kind = JobKind::devices}).front();
+}
+
+/// For describe and dump, where a model's batch is 1 unless it is given.
+std::vector<Test> testsToInspect(const Invocation& invocation) {
+    TestSelection selection = selectionOf(invocation);
+    if (!selection.models.empty() && selection.batches.empty()) selection.batches = {1};
+    return selectTests(selection, catalogOf(invocation));
+}
+
+void announceDevices(const DeviceSelection& selection, const Inventory& inventory) {
+    if (!selection.cpuForWantOfGpu) return;
+    printNotice("No GPU was found, so this runs on the CPU.");
+    for (const Problem& problem : inventory.problems) printNotice(problemText(problem));
+}
+
+std::string deviceToDump(const Invocation& invocation) {
+    if (invocation.option("--device") == referenceDevice) return referenceDevice;
+    const Inventory inventory = inventoryOf(invocation);
+    const DeviceSelection selection = selectDevices(listOption(invocation, "--device"), inventory);
+    if (selection.ids.size() > 1) {
+        throw UsageError(fmt::format("dump takes one device; choose from {}", fmt::join(selection.ids, ", ")));
+    }
+    announceDevices(selection, inventory);
+    return selection.ids.front();
+}
+
+void printDescription(const Description& description) {
+    printLine(fmt::format("{} {}, batch {}, {}, {}", description.model, nameOf(description.mode), description.batch,
+                          formatImageSize(description.size), nameOf(description.precision)));
+    std::vector<TableRow> rows{{"Layer", "Kind", "Output", "Parameters", "MACs"}};
+    for (const LayerInfo& layer : description.layers) {
+        rows.push_back({layer.name, layer.kind, fmt::to_string(fmt::join(layer.shape, "x")),
+                        std::to_string(layer.parameters), std::to_string(layer.macs)});
+    }
+    rows.push_back({"Total", "", "", std::to_string(description.parameters), std::to_string(description.macs)});
+    printTable("lllrr", rows);
+    printLine(fmt::format("One pass takes {} and {} of memory.",
+                          formatScaled(static_cast<double>(description.flops), "FLOP"),
+                          formatBytes(description.memoryBytes)));
+}
+
+}  // namespace
+
+ExitCode describeCommand(const Invocation& invocation) {
+    const Job job{.kind = JobKind::describe, .tests = testsToInspect(invocation)};
+    if (std::ranges::count(job.tests, largestBatch, &Test::batch) > 0) {
+        throw UsageError("describe needs a number for --batch, since 'max' depends on a device");
+    }
+    const std::vector<Description> descriptions = askRunnerFor<Description>(invocation.locations, job);
+    if (invocation.json) {
+        Json list = Json::array();
+        for (const Description& description : descriptions) list.push_back(toJson(description));
+        printJson(list.size() == 1 ? list.front() : list);
+        return allWell;
+    }
+    for (const Description& description : descriptions) {
+        if (&description != &descriptions.front()) printLine();
+        printDescription(description);
+    }
+    return allWell;
+}
+
+ExitCode runCommand(const Invocation& invocation) {
+    // From the cheapest check to the dearest, so that a slip is refused before any driver loads.
+    TestSelection selection = selectionOf(invocation);
+    if (!selection.suite && selection.tests.empty() && selection.models.empty()) selection.suite = defaultSuite;
+    RunRequest request{.suite = selection.suite.value_or(""),
+                       .repeats = parseCount("repeat", invocation.option("--repeat").value_or("1"), 1, maxRepeats)};
+    Job job = jobWithLimits(JobKind::run, invocation);
+    const Catalog catalog = catalogOf(invocation);
+    job.tests = selectTests(selection, catalog);
+    const Inventory inventory = inventoryOf(invocation);
+    const DeviceSelection devices = selectDevices(listOption(invocation, "--device"), inventory);
+    const History history(invocation.locations.history);  // refuses a bad --db as bad usage
+
+    announceDevices(devices, inventory);
+    for (const std::string& device : devices.ids) request.jobs.emplace_back(job).device = device;
+    const RunOutcome outcome = runInTerminal(
+        invocation.locations, prepareRun(request, invocation.option("--label").value_or(""), inventory, catalog));
+    printRun(outcome.run, invocation.json);
+    if (!outcome.error.empty()) printError(outcome.error);
+    return succeeded(outcome.run) ? allWell : testFailed;
+}
+
+ExitCode dumpCommand(const Invocation& invocation) {
+    const std::string folder = invocation.option("--out").value_or("");
+    if (folder.empty()) throw UsageError("dump needs --out DIR");
+    Job job = jobWithLimits(JobKind::dump, invocation);
+    job.tests = testsToInspect(invocation);
+    if (job.tests.size() > 1) throw UsageError(fmt::format("dump takes one test, not {}", job.tests.size()));
+    job.device = deviceToDump(invocation);
+    const QDir directory(QString::fromStdString(folder));
+    if (!QDir().mkpath(directory.absolutePath())) throw UsageError(fmt::format("cannot make the folder '{}'", folder));
+    job.outputDirectory = directory.absolutePath().toStdString();
+
+    const Result result = askRunnerFor<Result>(invocation.locations, job).front();
+    const bool written = result.status == Status::ok;
+    for (const std::string& remark : remarksOn(result)) printNotice(remark);
+    if (invocation.json) {
+        printJson({{"directory", job.outputDirectory}, {"result", toJson(result)}});
+    } else {
+        printLine(written ? fmt::format("Wrote one pass of {} on {} to {}", result.model, job.device, folder)
+                          : fmt::format("No pass was written: {}", nameOf(result.status)));
+    }
+    return written ? allWell : testFailed;
+}
+
+}  // namespace tensordyno

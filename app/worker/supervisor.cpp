@@ -1,0 +1,71 @@
+#include "app/worker/supervisor.h"
+
+#include <algorithm>
+#include <optional>
+
+namespace tensordyno {
+namespace {
+
+Event nextAnswer(RunnerProcess& runner, const CancelCheck& cancelled, const EventHandler& progressed) {
+    for (;;) {
+        Event event = runner.nextEvent(cancelled);
+        if (!std::holds_alternative<Progress>(event) && !std::holds_alternative<Sample>(event)) return event;
+        progressed(event);
+    }
+}
+
+Result nextResult(RunnerProcess& runner, const JobWatcher& watcher) {
+    Event answer = nextAnswer(runner, watcher.cancelled, watcher.progressed);
+    if (auto* result = std::get_if<Result>(&answer)) return std::move(*result);
+    const auto* refusal = std::get_if<Refusal>(&answer);
+    throw RunnerLost(Status::crashed, "The runner could not use the device: " +
+                                          (refusal != nullptr ? refusal->reason : "it answered another question."));
+}
+
+/// Does the first of the job's tests, on `runner` if there is one; leaves none if it cannot do the next.
+Result runFirstTest(std::optional<RunnerProcess>& runner, const QString& program, const Job& job,
+                    const JobWatcher& watcher) {
+    try {
+        if (watcher.cancelled()) throw RunnerLost(Status::cancelled, "The run was stopped before this test.");
+        if (!runner) runner.emplace(program, job);
+        return nextResult(*runner, watcher);
+    } catch (const RunnerLost& lost) {
+        runner.reset();
+        Result result = blankResult(job.tests.front(), job.device);
+        result.status = lost.status();
+        result.reason = lost.what();
+        return result;
+    }
+}
+
+}  // namespace
+
+void superviseJob(const Locations& locations, Job job, const JobWatcher& watcher) {
+    job.cacheDirectory = locations.cache.toStdString();
+    std::optional<RunnerProcess> runner;
+    while (!job.tests.empty()) {
+        watcher.testStarted();
+        Result result = runFirstTest(runner, locations.runner, job, watcher);
+        job.tests.erase(job.tests.begin());
+        const bool runnerIsDone = job.tests.empty() || result.status == Status::crashed;  // it lost its device
+        watcher.testEnded(std::move(result));
+        if (runner && runnerIsDone) {
+            runner->letFinish();
+            runner.reset();
+        }
+    }
+}
+
+std::vector<Event> askRunner(const Locations& locations, Job job, const CancelCheck& cancelled) {
+    job.cacheDirectory = locations.cache.toStdString();
+    RunnerProcess runner(locations.runner, job);
+    std::vector<Event> answers;
+    while (answers.size() < std::max<std::size_t>(1, job.tests.size())) {
+        answers.push_back(nextAnswer(runner, cancelled, [](const Event& /*unused*/) {}));
+        if (const auto* refusal = std::get_if<Refusal>(&answers.back())) throw UsageError(refusal->reason);
+    }
+    runner.letFinish();
+    return answers;
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,106 @@
+#include "app/worker/worker.h"
+
+#include <utility>
+
+#include "app/worker/supervisor.h"
+#include "db/history.h"
+
+namespace tensordyno {
+
+Worker::Worker(Locations locations) : locations_(std::move(locations)) {
+    inbox_.moveToThread(&thread_);
+    thread_.start();
+}
+
+Worker::~Worker() {
+    quitting_ = true;
+    stopping_ = true;
+    ++fitGeneration_;
+    thread_.quit();
+    thread_.wait();
+}
+
+void Worker::post(std::function<void()> request) { QMetaObject::invokeMethod(&inbox_, std::move(request)); }
+
+void Worker::discover() {
+    post([this] {
+        const CancelCheck cancelled = [this] { return quitting_.load(); };
+        try {
+            const auto catalogs = askRunnerFor<Catalog>(locations_, Job{.kind = JobKind::models}, cancelled);
+            const auto inventories = askRunnerFor<Inventory>(locations_, Job{.kind = JobKind::devices}, cancelled);
+            emit discovered(catalogs.front(), inventories.front());
+        } catch (const std::exception& error) {
+            emit discoveryFailed(error.what());
+        }
+    });
+}
+
+void Worker::checkFit(std::vector<Job> jobs) {
+    post([this, jobs = std::move(jobs), generation = ++fitGeneration_] {
+        for (const Job& job : jobs) checkFitNow(job, generation);
+    });
+}
+
+void Worker::checkFitNow(const Job& job, int generation) {
+    const CancelCheck overtaken = [&] { return generation != fitGeneration_; };
+    if (overtaken()) return;
+    Job question = job;
+    question.kind = JobKind::fit;
+    try {
+        emit fitChecked(job, askRunnerFor<Fit>(locations_, question, overtaken));
+    } catch (const std::exception& error) {
+        // The check is only advice. A device that cannot answer it fails its tests with the reason.
+        if (!overtaken()) qWarning("Could not check the memory of %s: %s", job.device.c_str(), error.what());
+    }
+}
+
+void Worker::start(RunInfo run) {
+    ++fitGeneration_;
+    stopping_ = false;
+    skipped_ = noTest;
+    post([this, run = std::move(run)] { runNow(run); });
+}
+
+void Worker::skip(std::size_t index) { skipped_ = index; }
+
+void Worker::stop() { stopping_ = true; }
+
+void Worker::runNow(RunInfo info) {
+    RunRecord run{.info = std::move(info)};
+    QString failure;
+    try {
+        History history(locations_.history);
+        run.info = history.beginRun(run.info);
+        runJobs(history, run);
+        const bool cutShort = stopping_ && !run.results.empty() && run.results.back().status == Status::cancelled;
+        run.info.state = cutShort ? RunState::stopped : RunState::finished;
+        history.endRun(run.info.id, run.info.state);
+    } catch (const std::exception& error) {
+        run.info.state = RunState::interrupted;
+        failure = tr("The run ended because it could not be saved: %1").arg(error.what());
+    }
+    emit runEnded(run, failure);
+}
+
+void Worker::runJobs(History& history, RunRecord& run) {
+    std::int64_t repeat = 0;
+    const auto forward = [this](const Event& event) {
+        if (const auto* progress = std::get_if<Progress>(&event)) emit progressed(*progress);
+        if (const auto* sample = std::get_if<Sample>(&event)) emit sampled(*sample);
+    };
+    const auto save = [&](Result result) {
+        result.repeat = repeat;
+        run.results.push_back(std::move(result));
+        history.addResult(run.info.id, run.results.back());
+        emit testEnded(run.results.back());
+    };
+    const JobWatcher watcher{.testStarted = [&] { emit testStarted(run.results.size()); },
+                             .progressed = forward,
+                             .testEnded = save,
+                             .cancelled = [&] { return stopping_ || skipped_ == run.results.size(); }};
+    for (; repeat < run.info.request.repeats; ++repeat) {
+        for (const Job& job : run.info.request.jobs) superviseJob(locations_, job, watcher);
+    }
+}
+
+}  // namespace tensordyno

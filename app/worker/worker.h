@@ -1,0 +1,47 @@
+#pragma once
+
+#include <QThread>
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+
+#include "db/files.h"
+#include "ui/benchmark_service.h"
+
+namespace tensordyno {
+
+class History;
+
+/// Supervises runners on a thread of its own, and saves each result as it arrives.
+/// The thread does one request at a time, in the order they were made. Destroying the worker stops its run.
+class Worker : public BenchmarkService {
+public:
+    explicit Worker(Locations locations);
+    ~Worker() override;
+    Q_DISABLE_COPY_MOVE(Worker)
+
+    void discover() override;
+    void checkFit(std::vector<Job> jobs) override;
+    void start(RunInfo run) override;
+    void skip(std::size_t index) override;
+    void stop() override;
+
+private:
+    void post(std::function<void()> request);
+    void checkFitNow(const Job& job, int generation);
+    void runNow(RunInfo info);
+    void runJobs(History& history, RunRecord& run);
+
+    static constexpr std::size_t noTest = SIZE_MAX;
+
+    const Locations locations_;
+    std::atomic<bool> quitting_ = false;
+    std::atomic<bool> stopping_ = false;
+    std::atomic<std::size_t> skipped_ = noTest;
+    std::atomic<int> fitGeneration_ = 0;  ///< a check that belongs to an earlier one is no longer wanted
+    QThread thread_;
+    QObject inbox_;  ///< lives on the thread, so that calls queued to it run there
+};
+
+}  // namespace tensordyno

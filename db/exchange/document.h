@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "engine/results/run.h"
+
+namespace tensordyno {
+
+/// The JSON result document of one run; for several, a list of theirs. It ends with a line end.
+std::string resultsDocument(std::span<const RunRecord> runs);
+
+}  // namespace tensordyno

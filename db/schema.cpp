@@ -1,0 +1,81 @@
+#include "db/schema.h"
+
+#include <fmt/core.h>
+
+#include <vector>
+
+#include "db/sqlite.h"
+
+namespace tensordyno {
+namespace {
+
+constexpr qint64 applicationId = 0x5444594E;  // "TDYN"
+
+std::size_t checkedVersion(Sqlite& database, std::size_t newest) {
+    // One statement, so that another program's migration cannot come between the three.
+    QSqlQuery file = database.execute(
+        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
+        "FROM pragma_application_id, pragma_user_version");
+    file.next();
+    const std::size_t version = file.value(1).toULongLong();
+    const bool empty = version == 0 && file.value(2).toLongLong() == 0;
+    if (!empty && file.value(0).toLongLong() != applicationId) throw DatabaseError("it is another program's database");
+    if (version > newest) {
+        throw DatabaseError(fmt::format("a newer Tensordyno wrote it (schema {}; this one knows {})", version, newest));
+    }
+    return version;
+}
+
+}  // namespace
+
+std::span<const Migration> historyMigrations() {
+    // `runs` holds only what a list shows, so that listing reads no JSON and touches no result.
+    static const std::vector<Migration> migrations{{
+        R"(CREATE TABLE runs (
+            number INTEGER PRIMARY KEY,
+            id TEXT NOT NULL UNIQUE,
+            started TEXT NOT NULL,
+            label TEXT NOT NULL,
+            workload TEXT NOT NULL,
+            devices TEXT NOT NULL,
+            state TEXT NOT NULL,
+            planned INTEGER NOT NULL,
+            verified INTEGER NOT NULL DEFAULT 0,
+            failed INTEGER NOT NULL DEFAULT 0))",
+        "CREATE INDEX runs_by_start ON runs (started)",
+        "CREATE INDEX runs_in_progress ON runs (state) WHERE state = 'running'",
+        R"(CREATE TABLE run_setups (
+            run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
+            document TEXT NOT NULL))",
+        R"(CREATE TABLE results (
+            number INTEGER PRIMARY KEY,
+            run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+            test TEXT NOT NULL,
+            model TEXT NOT NULL,
+            mode TEXT NOT NULL,
+            device TEXT NOT NULL,
+            precision TEXT NOT NULL,
+            batch INTEGER NOT NULL,
+            status TEXT NOT NULL,
+            median_ms REAL,
+            throughput REAL,
+            document TEXT NOT NULL))",
+        "CREATE INDEX results_by_run ON results (run)",
+    }};
+    return migrations;
+}
+
+void migrateHistory(Sqlite& database, std::span<const Migration> migrations) {
+    if (checkedVersion(database, migrations.size()) == migrations.size()) return;
+    database.execute("PRAGMA journal_mode = WAL");
+    database.transaction([&] {
+        // Another program may have migrated it while this one waited for the lock.
+        for (const Migration& migration : migrations.subspan(checkedVersion(database, migrations.size()))) {
+            for (const QString& statement : migration) database.execute(statement);
+        }
+        database.execute(QString("PRAGMA application_id = %1").arg(applicationId));
+        database.execute(QString("PRAGMA user_version = %1").arg(migrations.size()));
+    });
+}
+
+}  // namespace tensordyno

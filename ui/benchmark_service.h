@@ -1,0 +1,50 @@
+#pragma once
+
+#include <QObject>
+#include <QString>
+
+#include <cstddef>
+#include <vector>
+
+#include "engine/results/run.h"
+
+namespace tensordyno {
+
+/// All that a front end asks of devices. Every call returns at once, and its answers come as signals.
+/// It needs no display library, so the command line uses it too.
+class BenchmarkService : public QObject {
+    Q_OBJECT
+
+public:
+    /// Answered by `discovered` or `discoveryFailed`.
+    virtual void discover() = 0;
+
+    /// Answered by `fitChecked` for each job, unless a later check or a run overtakes it.
+    virtual void checkFit(std::vector<Job> jobs) = 0;
+
+    /// Answered in the end by `runEnded`. One run at a time.
+    virtual void start(RunInfo run) = 0;
+
+    /// Cancels the test at this place in the run's schedule, if it is still the current one.
+    virtual void skip(std::size_t index) = 0;
+    virtual void stop() = 0;
+
+signals:
+    void discovered(const tensordyno::Catalog& catalog, const tensordyno::Inventory& inventory);
+    void discoveryFailed(const QString& reason);
+
+    /// One fit for each test of the job.
+    void fitChecked(const tensordyno::Job& job, const std::vector<tensordyno::Fit>& fits);
+
+    void testStarted(std::size_t index);
+    void progressed(const tensordyno::Progress& progress);
+    void sampled(const tensordyno::Sample& sample);
+
+    /// The result is already in the history.
+    void testEnded(const tensordyno::Result& result);
+
+    /// `error` is empty unless the history could not be written, which ends the run.
+    void runEnded(const tensordyno::RunRecord& run, const QString& error);
+};
+
+}  // namespace tensordyno

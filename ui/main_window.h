@@ -1,0 +1,43 @@
+#pragma once
+
+#include <QCoreApplication>
+#include <QMainWindow>
+
+class QButtonGroup;
+class QMenu;
+class QSettings;
+class QStackedWidget;
+class QVBoxLayout;
+
+namespace tensordyno {
+
+class BenchmarkService;
+class History;
+enum class Glyph : std::uint8_t;
+
+/// The sidebar, the menus, and the pages, which own their behaviour.
+class MainWindow : public QMainWindow {
+    Q_DECLARE_TR_FUNCTIONS(MainWindow)
+
+public:
+    /// All three must outlive the window.
+    MainWindow(BenchmarkService& service, History& history, QSettings& settings);
+
+protected:
+    void closeEvent(QCloseEvent* event) override;
+
+private:
+    QWidget* makeSidebar();
+    void makeMenus();
+    void addPage(QWidget* page, const QString& title, Glyph glyph);
+    void addThemeMenu();
+    void showPage(QWidget* page);
+
+    QSettings& settings_;
+    QStackedWidget* pages_;
+    QButtonGroup* pageButtons_;
+    QVBoxLayout* navigation_ = nullptr;
+    QMenu* viewMenu_ = nullptr;
+};
+
+}  // namespace tensordyno

@@ -1,0 +1,127 @@
+#include "ui/pages/options_panel.h"
+
+#include <QComboBox>
+#include <QLineEdit>
+#include <QSettings>
+
+#include <algorithm>
+
+#include "engine/results/quantities.h"
+#include "ui/widgets/parts.h"
+
+namespace tensordyno {
+namespace {
+
+constexpr int optionsPerRow = 3;
+
+std::optional<std::string> textOf(const QLineEdit* field) {
+    const QString text = field->text().trimmed();
+    return text.isEmpty() ? std::nullopt : std::optional(text.toStdString());
+}
+
+/// Nothing for the first entry, which leaves a suite's own choice alone.
+template <Named T>
+std::optional<T> choiceOf(const QComboBox* box) {
+    return box->currentIndex() > 0 ? std::optional(static_cast<T>(box->currentIndex())) : std::nullopt;
+}
+
+}  // namespace
+
+OptionsPanel::OptionsPanel(QSettings& settings)
+    : settings_(settings), toggle_(makeButton("", "link")), grid_(new QGridLayout) {
+    QVBoxLayout* layout = makeSectionLayout(this);
+    layout->addWidget(toggle_, 0, Qt::AlignLeft);
+    QVBoxLayout* panel = addPanel(layout);
+    panel->addLayout(grid_);
+    grid_->setHorizontalSpacing(14);
+    grid_->setVerticalSpacing(8);
+
+    precision_ = addChoice("precision", tr("Precision"), vocabularyOf(Precision{}));
+    kernels_ = addChoice("kernels", tr("Kernels"), vocabularyOf(KernelSet{}));
+    optimizer_ = addChoice("optimizer", tr("Optimizer"), vocabularyOf(Optimizer{}));
+    batch_ = addField("batch", tr("Batch"), tr("such as 8, 32 or max"));
+    size_ = addField("size", tr("Image size"), tr("such as 224x224"));
+    memoryLimit_ = addField("memoryLimit", tr("Memory limit"), tr("such as 4GiB"));
+    duration_ = addField("duration", tr("Seconds per test"), tr("until it is steady"));
+    repeats_ = addField("repeats", tr("Repeats"), "1");
+    label_ = new QLineEdit;  // not remembered: it names one run
+    label_->setPlaceholderText(tr("a name for the run"));
+    place(tr("Label"), label_);
+
+    toggle_->setAccessibleName(tr("Options"));
+    toggle_->setCheckable(true);
+    toggle_->setChecked(changedCount() > 0);
+    panel->parentWidget()->setVisible(toggle_->isChecked());
+    connect(toggle_, &QPushButton::toggled, panel->parentWidget(), &QWidget::setVisible);
+    connect(toggle_, &QPushButton::toggled, this, &OptionsPanel::updateToggle);
+    connect(this, &OptionsPanel::changed, this, &OptionsPanel::updateToggle);
+    updateToggle();
+}
+
+QComboBox* OptionsPanel::addChoice(const QString& key, const QString& title, const Vocabulary& vocabulary) {
+    auto* box = new QComboBox;
+    for (const std::string_view word : vocabulary.words) box->addItem(toQString(word));
+    box->setCurrentText(settings_.value("options/" + key).toString());
+    connect(box, &QComboBox::currentTextChanged, this, [this, key](const QString& text) {
+        settings_.setValue("options/" + key, text);
+        emit changed();
+    });
+    place(title, box);
+    return box;
+}
+
+QLineEdit* OptionsPanel::addField(const QString& key, const QString& title, const QString& placeholder) {
+    auto* field = new QLineEdit(settings_.value("options/" + key).toString());
+    field->setPlaceholderText(placeholder);
+    connect(field, &QLineEdit::textChanged, this, [this, key](const QString& text) {
+        settings_.setValue("options/" + key, text);
+        emit changed();
+    });
+    place(title, field);
+    return field;
+}
+
+void OptionsPanel::place(const QString& title, QWidget* editor) {
+    const int position = grid_->count() / 2;
+    const int column = 2 * (position % optionsPerRow);
+    editor->setAccessibleName(title);
+    grid_->addWidget(makeOneLineLabel(title, "muted"), position / optionsPerRow, column);
+    grid_->addWidget(editor, position / optionsPerRow, column + 1);
+    grid_->setColumnStretch(column + 1, 1);
+}
+
+int OptionsPanel::changedCount() const {
+    const auto choices = std::ranges::count_if(std::array{precision_, kernels_, optimizer_},
+                                               [](const QComboBox* box) { return box->currentIndex() > 0; });
+    const auto fields = std::ranges::count_if(std::array{batch_, size_, memoryLimit_, duration_, repeats_},
+                                              [](const QLineEdit* field) { return textOf(field).has_value(); });
+    return static_cast<int>(choices + fields);
+}
+
+void OptionsPanel::updateToggle() {
+    const QString title = changedCount() > 0 ? tr("&Options (%1 changed)").arg(changedCount()) : tr("&Options");
+    toggle_->setText((toggle_->isChecked() ? "▾ " : "▸ ") + title);
+}
+
+TestSelection OptionsPanel::appliedTo(TestSelection selection) const {
+    if (const auto precision = choiceOf<Precision>(precision_)) selection.precisions = {*precision};
+    selection.kernels = choiceOf<KernelSet>(kernels_);
+    selection.optimizer = choiceOf<Optimizer>(optimizer_);
+    if (const auto text = textOf(batch_)) selection.batches = parseBatches(*text);
+    if (const auto text = textOf(size_)) selection.size = parseImageSize(*text);
+    if (const auto text = textOf(duration_)) selection.durationS = parseDuration(*text);
+    return selection;
+}
+
+std::optional<std::int64_t> OptionsPanel::memoryLimit() const {
+    const auto text = textOf(memoryLimit_);
+    return text ? std::optional(parseMemoryLimit(*text)) : std::nullopt;
+}
+
+std::int64_t OptionsPanel::repeats() const {
+    return parseCount("repeats", textOf(repeats_).value_or("1"), 1, maxRepeats);
+}
+
+std::string OptionsPanel::label() const { return textOf(label_).value_or(""); }
+
+}  // namespace tensordyno

@@ -1,0 +1,111 @@
+#include "ui/pages/result_view.h"
+
+#include <QTableView>
+
+#include <algorithm>
+
+#include "engine/results/wording.h"
+#include "ui/charts/bar_chart.h"
+#include "ui/models/history_model.h"
+#include "ui/models/results_model.h"
+#include "ui/report/export_button.h"
+#include "ui/widgets/parts.h"
+
+namespace tensordyno {
+namespace {
+
+void addFigure(QBoxLayout* row, const ComparedWork& work, const SpeedRange& speed, const QString& device) {
+    QVBoxLayout* panel = addPanel(row, 1);
+    panel->setSpacing(2);
+    panel->addWidget(makeLabel(toQString(work.title), "heading"));
+    auto* figure = new QHBoxLayout;
+    figure->setSpacing(8);
+    figure->addWidget(makeOneLineLabel(toQString(formatFigure(speed.median)), "figure"));
+    QLabel* unit = makeOneLineLabel(toQString(work.unit));
+    unit->setContentsMargins(0, 0, 0, unit->fontMetrics().descent() * 2);
+    figure->addWidget(unit, 1, Qt::AlignBottom);
+    panel->addLayout(figure);
+    panel->addWidget(makeLabel(toQString(work.details) + " · " + device, "muted"));
+    panel->addStretch();
+}
+
+}  // namespace
+
+ResultView::ResultView() : subtitle_(makeLabel("", "muted")) {
+    QVBoxLayout* page = makePageLayout(this);
+    header_ = addPageHeader(page, makeLabel(tr("Results"), "title"), subtitle_);
+    QPushButton* compare = makeButton(tr("&Compare"));
+    header_->addWidget(compare);
+    header_->addWidget(new ExportButton([this] { return ExportButton::Subject{.runs = {run_}}; }));
+    body_ = addScrollArea(page);
+    connect(compare, &QPushButton::clicked, this, [this] { emit compareRequested(run_.info.id); });
+}
+
+void ResultView::addButton(QPushButton* button) { header_->addWidget(button); }
+
+void ResultView::setRun(RunRecord run, const QString& error) {
+    run_ = std::move(run);
+    QStringList facts{toQString(run_.info.label), toQString(workloadTitle(run_.info)),
+                      localTimeText(run_.info.started)};
+    facts.removeAll("");
+    subtitle_->setText(facts.join(" · "));
+
+    clearLayout(body_);
+    const RunComparison comparison = compareRuns({&run_, 1});
+    addOutcome(error);
+    addRemarks(true);
+    addHeadlines(comparison);
+    if (std::ranges::count(run_.results, Status::ok, &Result::status) > 0) {
+        auto* chart = new BarChart;
+        addPanel(body_)->addWidget(chart);
+        chart->setBars({.comparison = comparison});
+    }
+    addRemarks(false);
+    addTable();
+    body_->addStretch();
+}
+
+void ResultView::addOutcome(const QString& error) {
+    const QString outcome = toQString(outcomeOf(run_));
+    body_->addWidget(succeeded(run_) ? makeLabel("✓ " + outcome, "good") : makeLabel("⚠ " + outcome, "warning"));
+    if (!error.isEmpty()) body_->addWidget(makeLabel("✕ " + error, "bad"));
+}
+
+void ResultView::addHeadlines(const RunComparison& comparison) {
+    for (std::size_t contender = 0; contender < comparison.contenders.size(); ++contender) {
+        const std::vector<const ComparedWork*> headlines = headlinesOf(comparison, contender);
+        if (headlines.empty()) continue;
+        auto* row = new QHBoxLayout;
+        body_->addLayout(row);
+        for (const ComparedWork* work : headlines) {
+            addFigure(row, *work, work->cells[contender].speed.value(),
+                      toQString(comparison.contenders[contender].name));
+        }
+    }
+}
+
+void ResultView::addRemarks(bool failures) {
+    std::vector<RunRemark> remarks = remarksOn(run_);
+    std::erase_if(remarks, [&](const RunRemark& remark) { return remark.failure != failures; });
+    if (remarks.empty()) return;
+    QVBoxLayout* panel = addPanel(body_);
+    panel->addWidget(makeLabel(failures ? tr("What went wrong") : tr("Worth knowing"), "heading"));
+    for (const RunRemark& remark : remarks) {
+        panel->addSpacing(2);
+        panel->addWidget(makeLabel(toQString(remark.subject), failures ? "bad" : "muted"));
+        QLabel* text = makeLabel(toQString(remark.text));
+        text->setTextInteractionFlags(Qt::TextSelectableByMouse);
+        panel->addWidget(text);
+    }
+}
+
+void ResultView::addTable() {
+    auto* model = new ResultsModel;
+    model->setRun(run_);
+    QTableView* table = makeTable(model, tr("Results"));
+    table->setColumnHidden(ResultsModel::device, run_.info.devices.size() == 1);
+    body_->addWidget(table);
+    fitHeightToRows(table);
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <QWidget>
+
+#include <string>
+
+#include "engine/results/comparison.h"
+
+class QHBoxLayout;
+class QLabel;
+class QPushButton;
+class QVBoxLayout;
+
+namespace tensordyno {
+
+/// One run's results: just after it, and again from the history.
+class ResultView : public QWidget {
+    Q_OBJECT
+
+public:
+    ResultView();
+
+    /// Puts a button of the owning page beside Compare and Export.
+    void addButton(QPushButton* button);
+
+    /// `error`, if any, is about the run as a whole.
+    void setRun(RunRecord run, const QString& error = {});
+    [[nodiscard]] const RunRecord& run() const { return run_; }
+
+signals:
+    void compareRequested(const std::string& runId);
+
+private:
+    void addOutcome(const QString& error);
+    void addHeadlines(const RunComparison& comparison);
+    void addRemarks(bool failures);
+    void addTable();
+
+    RunRecord run_;
+    QLabel* subtitle_;
+    QHBoxLayout* header_ = nullptr;
+    QVBoxLayout* body_ = nullptr;
+};
+
+}  // namespace tensordyno

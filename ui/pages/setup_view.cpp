@@ -1,0 +1,138 @@
+#include "ui/pages/setup_view.h"
+
+#include <QTableView>
+
+#include "engine/results/tracker.h"
+#include "engine/results/wording.h"
+#include "ui/benchmark_service.h"
+#include "ui/models/results_model.h"
+#include "ui/pages/device_picker.h"
+#include "ui/pages/options_panel.h"
+#include "ui/pages/test_picker.h"
+#include "ui/widgets/parts.h"
+
+namespace tensordyno {
+
+SetupView::SetupView(BenchmarkService& service, QSettings& settings)
+    : service_(service),
+      settings_(settings),
+      summary_(makeLabel("", "muted")),
+      start_(makeButton(tr("&Start"), "primary")) {
+    QVBoxLayout* page = makePageLayout(this);
+    addPageHeader(
+        page, makeLabel(tr("Benchmark"), "title"),
+        makeLabel(
+            tr("How fast this machine runs and trains neural networks. Every result is checked before it counts."),
+            "muted"));
+    body_ = addScrollArea(page);
+    auto* footer = new QHBoxLayout;
+    footer->addWidget(summary_, 1);
+    footer->addWidget(start_);
+    page->addLayout(footer);
+    start_->setMinimumSize(180, 42);
+    start_->setEnabled(false);
+
+    fitTimer_.setSingleShot(true);
+    fitTimer_.setInterval(250);
+    fitTimer_.callOnTimeout(this, [this] {
+        if (isVisible()) service_.checkFit(request_.jobs);
+    });
+    connect(start_, &QPushButton::clicked, this,
+            [this] { emit startRequested(prepareRun(request_, options_->label(), inventory_, catalog_)); });
+    connect(&service, &BenchmarkService::discovered, this, &SetupView::showChoices);
+    connect(&service, &BenchmarkService::discoveryFailed, this, &SetupView::showDiscoveryFailure);
+    discover();
+}
+
+void SetupView::showEvent(QShowEvent* /*event*/) {
+    if (!request_.jobs.empty()) fitTimer_.start();  // free memory changes, and a run overtakes a check
+}
+
+void SetupView::discover() {
+    clearLayout(body_);
+    body_->addWidget(makeOneLineLabel(tr("Looking for devices…"), "muted"), 1, Qt::AlignCenter);
+    service_.discover();
+}
+
+void SetupView::showDiscoveryFailure(const QString& reason) {
+    clearLayout(body_);
+    QVBoxLayout* panel = addPanel(body_);
+    panel->addWidget(makeLabel(tr("✕ The devices could not be listed"), "bad"));
+    panel->addWidget(makeLabel(reason));
+    QPushButton* again = makeButton(tr("Try &again"));
+    panel->addWidget(again, 0, Qt::AlignLeft);
+    body_->addStretch();
+    connect(again, &QPushButton::clicked, this, &SetupView::discover, Qt::QueuedConnection);  // it deletes the button
+}
+
+void SetupView::showChoices(const Catalog& catalog, const Inventory& inventory) {
+    catalog_ = catalog;
+    inventory_ = inventory;
+    devices_ = new DevicePicker(inventory, settings_);
+    tests_ = new TestPicker(catalog, settings_);
+    options_ = new OptionsPanel(settings_);
+    plan_ = new ResultsModel;
+    planTable_ = makeTable(plan_, tr("Planned tests"));
+    for (const int column : {ResultsModel::speed, ResultsModel::passTime, ResultsModel::compute})
+        planTable_->hideColumn(column);
+
+    clearLayout(body_);
+    body_->addWidget(makeLabel(tr("Devices"), "heading"));
+    body_->addWidget(devices_);
+    body_->addWidget(makeLabel(tr("Tests"), "heading"));
+    body_->addWidget(tests_);
+    body_->addWidget(options_);
+    body_->addWidget(planTable_);
+    body_->addStretch();
+    setTabOrder(planTable_, start_);
+
+    connect(devices_, &DevicePicker::changed, this, &SetupView::updatePlan);
+    connect(tests_, &TestPicker::changed, this, &SetupView::updatePlan);
+    connect(options_, &OptionsPanel::changed, this, &SetupView::updatePlan);
+    connect(&service_, &BenchmarkService::fitChecked, plan_, &ResultsModel::setFits);
+    connect(plan_, &ResultsModel::dataChanged, this, &SetupView::updateSummary);
+    updatePlan();
+    if (isVisible()) start_->setFocus();
+}
+
+RunRequest SetupView::chosenRequest() const {
+    const TestSelection selection = options_->appliedTo(tests_->selection());
+    const Job job{.tests = selectTests(selection, catalog_), .memoryLimit = options_->memoryLimit()};
+    RunRequest request{.suite = selection.suite.value_or(""), .repeats = options_->repeats()};
+    for (const std::string& device : devices_->chosenIds()) request.jobs.emplace_back(job).device = device;
+    if (request.jobs.empty()) throw UsageError(tr("tick at least one device").toStdString());
+    return request;
+}
+
+void SetupView::updatePlan() {
+    try {
+        request_ = chosenRequest();
+    } catch (const UsageError& error) {
+        request_ = {};
+        summary_->setText(tr("✕ Cannot start: %1.").arg(error.what()));
+        setRole(summary_, "bad");
+    }
+    const RunRequest oneRound{.jobs = request_.jobs};
+    plan_->setRun({.info = prepareRun(oneRound, "", inventory_, catalog_)});
+    planTable_->setColumnHidden(ResultsModel::device, request_.jobs.size() == 1);
+    planTable_->setVisible(!request_.jobs.empty());
+    fitHeightToRows(planTable_);
+    start_->setEnabled(!request_.jobs.empty());
+    if (request_.jobs.empty()) return;
+    updateSummary();
+    fitTimer_.start();
+}
+
+void SetupView::updateSummary() {
+    const RunTracker estimate(request_);
+    const std::size_t count = estimate.schedule().size();
+    const std::size_t doomed = plan_->doomedTests() * static_cast<std::size_t>(request_.repeats);
+    QString text = (count == 1 ? tr("%1 test, about %2.") : tr("%1 tests, about %2."))
+                       .arg(count)
+                       .arg(toQString(formatRoughTime(estimate.secondsLeft())));
+    if (doomed > 0) text = tr("⚠ %1 %2 cannot run as chosen; the list says why.").arg(text).arg(doomed);
+    summary_->setText(text);
+    setRole(summary_, doomed > 0 ? "warning" : "muted");
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,107 @@
+#include "ui/pages/test_picker.h"
+
+#include <QButtonGroup>
+#include <QCheckBox>
+#include <QSettings>
+
+#include "engine/results/suite.h"
+#include "engine/results/tracker.h"
+#include "engine/results/wording.h"
+#include "ui/widgets/parts.h"
+
+namespace tensordyno {
+namespace {
+
+constexpr auto singleModels = "/models";  // no suite's name, which is a file name, has a slash
+constexpr int boxesPerRow = 4;
+
+QStringList checkedNames(const QButtonGroup* group) {
+    QStringList names;
+    for (const QAbstractButton* button : group->buttons()) {
+        if (button->isChecked()) names.append(button->objectName());
+    }
+    return names;
+}
+
+QAbstractButton* enlist(QAbstractButton* button, std::string_view name, QButtonGroup* group) {
+    button->setObjectName(toQString(name));
+    group->addButton(button);
+    return button;
+}
+
+}  // namespace
+
+TestPicker::TestPicker(const Catalog& catalog, QSettings& settings)
+    : settings_(settings),
+      suites_(new QButtonGroup(this)),
+      models_(new QButtonGroup(this)),
+      modes_(new QButtonGroup(this)) {
+    std::vector<QWidget*> cards;
+    for (const Suite& suite : allSuites()) {
+        double seconds = 0;
+        for (const Test& test : suite.tests) seconds += expectedSeconds(test);
+        const QString title = tr("%1 · about %2").arg(toQString(suite.title), toQString(formatRoughTime(seconds)));
+        cards.push_back(enlist(new ChoiceCard(title, toQString(suite.summary), MarkShape::round), suite.name, suites_));
+    }
+    auto* custom = new ChoiceCard(
+        tr("Single models"), tr("Choose the networks yourself, for inference, training or both."), MarkShape::round);
+    cards.push_back(enlist(custom, singleModels, suites_));
+
+    QVBoxLayout* layout = makeSectionLayout(this);
+    layout->addLayout(makeCardGrid(cards));
+    QWidget* boxes = makeModelBoxes(catalog);
+    layout->addWidget(boxes);
+    boxes->hide();
+    connect(custom, &ChoiceCard::toggled, boxes, &QWidget::setVisible);
+
+    restore(suites_, "tests/suite", {toQString(defaultSuite)});
+    restore(models_, "tests/models", {"resnet-50"});
+    restore(modes_, "tests/modes", {toQString(nameOf(Mode::inference))});
+}
+
+QWidget* TestPicker::makeModelBoxes(const Catalog& catalog) {
+    auto* boxes = new QWidget;
+    auto* grid = new QGridLayout;
+    addPanel(makeSectionLayout(boxes))->addLayout(grid);
+    grid->setSpacing(10);
+    models_->setExclusive(false);
+    modes_->setExclusive(false);
+    grid->addWidget(makeOneLineLabel(tr("Models"), "muted"), 0, 0);
+    int count = 0;
+    for (const ModelInfo& model : catalog.models) {
+        auto* box = new QCheckBox(toQString(model.title));
+        box->setToolTip(plainToolTip(toQString(model.summary)));
+        grid->addWidget(enlist(box, model.name, models_), count / boxesPerRow, 1 + count % boxesPerRow);
+        ++count;
+    }
+    const int lastRow = grid->rowCount();
+    grid->addWidget(makeOneLineLabel(tr("Modes"), "muted"), lastRow, 0);
+    grid->addWidget(enlist(new QCheckBox(tr("Inference")), nameOf(Mode::inference), modes_), lastRow, 1);
+    grid->addWidget(enlist(new QCheckBox(tr("Training")), nameOf(Mode::training), modes_), lastRow, 2);
+    return boxes;
+}
+
+void TestPicker::restore(QButtonGroup* group, const QString& key, const QStringList& byDefault) {
+    const auto check = [group](const QStringList& names) {
+        for (QAbstractButton* button : group->buttons()) button->setChecked(names.contains(button->objectName()));
+    };
+    check(settings_.value(key).toStringList());
+    if (checkedNames(group).isEmpty()) check(byDefault);
+    connect(group, &QButtonGroup::buttonToggled, this, [this, group, key] {
+        settings_.setValue(key, checkedNames(group));
+        emit changed();
+    });
+}
+
+TestSelection TestPicker::selection() const {
+    const QString suite = suites_->checkedButton()->objectName();
+    if (suite != singleModels) return {.suite = suite.toStdString()};
+    TestSelection selection;
+    for (const QString& name : checkedNames(models_)) selection.models.push_back(name.toStdString());
+    for (const QString& name : checkedNames(modes_)) selection.modes.push_back(parseName<Mode>(name.toStdString()));
+    if (selection.models.empty()) throw UsageError(tr("tick at least one model").toStdString());
+    if (selection.modes.empty()) throw UsageError(tr("tick inference, training or both").toStdString());
+    return selection;
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <QWidget>
+
+#include "engine/results/selection.h"
+
+class QButtonGroup;
+class QSettings;
+
+namespace tensordyno {
+
+/// A card for each suite, and one under which single models are ticked.
+class TestPicker : public QWidget {
+    Q_OBJECT
+
+public:
+    TestPicker(const Catalog& catalog, QSettings& settings);
+
+    /// Only the work is filled in. Throws a UsageError that says what is left to tick.
+    [[nodiscard]] TestSelection selection() const;
+
+signals:
+    void changed();
+
+private:
+    QWidget* makeModelBoxes(const Catalog& catalog);
+    void restore(QButtonGroup* group, const QString& key, const QStringList& byDefault);
+
+    QSettings& settings_;
+    // Each button's object name is the name of what it stands for.
+    QButtonGroup* suites_;
+    QButtonGroup* models_;
+    QButtonGroup* modes_;
+};
+
+}  // namespace tensordyno

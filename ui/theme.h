@@ -1,0 +1,44 @@
+// Every colour in the window and in exported pictures comes from a Theme.
+#pragma once
+
+#include <QColor>
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "engine/results/inventory.h"
+
+namespace tensordyno {
+
+struct Theme {
+    QColor window;
+    QColor surface;  ///< of cards, tables and charts
+    QColor border;
+    QColor text;
+    QColor muted;
+    QColor accent;
+    QColor onAccent;
+    QColor accentWash;  ///< behind what is chosen
+    QColor good;
+    QColor warning;
+    QColor bad;
+    QColor sidebar;
+    std::array<QColor, 8> series;  ///< after Okabe and Ito, for colour-blind readers
+};
+
+const Theme& lightTheme();
+const Theme& darkTheme();
+const Theme& currentTheme();
+
+enum class ThemeChoice : std::uint8_t { system, light, dark };
+
+Vocabulary vocabularyOf(ThemeChoice /*unused*/);
+
+/// Restyles the whole application.
+void applyTheme(ThemeChoice choice);
+
+/// A colour for each device. It follows from the device's id, unless an earlier one in the list has taken it.
+std::vector<QColor> deviceColors(const std::vector<DeviceInfo>& devices, const Theme& theme);
+
+}  // namespace tensordyno

@@ -1,0 +1,189 @@
+#include "ui/widgets/parts.h"
+
+#include <QCoreApplication>
+#include <QHeaderView>
+#include <QMessageBox>
+#include <QPainter>
+#include <QScrollArea>
+#include <QStyle>
+#include <QTableView>
+
+#include <algorithm>
+#include <map>
+#include <memory>
+
+namespace tensordyno {
+namespace {
+
+constexpr int gap = 12;
+constexpr int cardPadding = 14;
+constexpr int markSide = 18;
+
+}  // namespace
+
+QLabel* makeLabel(const QString& text, const char* role) {
+    // Relative to the user's font, which a style sheet cannot express.
+    static const std::map<std::string_view, double> scales{{"title", 1.8}, {"heading", 1.12}, {"figure", 2.7}};
+    auto* label = new QLabel;
+    label->setTextFormat(Qt::PlainText);
+    label->setText(text);
+    label->setWordWrap(true);
+    label->setProperty("role", role);
+    if (const auto scale = scales.find(role); scale != scales.end()) {
+        QFont font = label->font();
+        font.setPointSizeF(QFontInfo(font).pointSizeF() * scale->second);
+        label->setFont(font);
+    }
+    return label;
+}
+
+QLabel* makeOneLineLabel(const QString& text, const char* role) {
+    QLabel* label = makeLabel(text, role);
+    label->setWordWrap(false);
+    return label;
+}
+
+QPushButton* makeButton(const QString& text, const char* role) {
+    auto* button = new QPushButton(text);
+    button->setProperty("role", role);
+    button->setFocusPolicy(Qt::TabFocus);  // the focus ring is for those who use the keyboard
+    return button;
+}
+
+void setRole(QWidget* widget, const char* role) {
+    widget->setProperty("role", role);
+    widget->style()->unpolish(widget);
+    widget->style()->polish(widget);
+}
+
+QVBoxLayout* makePageLayout(QWidget* page) {
+    auto* layout = new QVBoxLayout(page);
+    layout->setContentsMargins(28, 20, 28, 20);
+    layout->setSpacing(gap);
+    return layout;
+}
+
+QVBoxLayout* makeSectionLayout(QWidget* section) {
+    auto* layout = new QVBoxLayout(section);
+    layout->setContentsMargins(0, 0, 0, 0);
+    layout->setSpacing(8);
+    return layout;
+}
+
+QGridLayout* makeCardGrid(const std::vector<QWidget*>& cards) {
+    const int columns = cards.size() <= 2 ? 2 : 3;
+    auto* grid = new QGridLayout;
+    grid->setSpacing(gap);
+    for (int column = 0; column < columns; ++column) grid->setColumnStretch(column, 1);
+    for (QWidget* card : cards) grid->addWidget(card, grid->count() / columns, grid->count() % columns);
+    return grid;
+}
+
+QHBoxLayout* addPageHeader(QBoxLayout* page, QLabel* title, QLabel* subtitle) {
+    auto* titles = new QVBoxLayout;
+    titles->setSpacing(2);
+    titles->addWidget(title);
+    titles->addWidget(subtitle);
+    auto* row = new QHBoxLayout;
+    row->setSpacing(8);
+    row->addLayout(titles, 1);
+    page->addLayout(row);
+    return row;
+}
+
+QVBoxLayout* addPanel(QBoxLayout* parent, int stretch) {
+    auto* panel = new QFrame;
+    panel->setProperty("role", "panel");
+    parent->addWidget(panel, stretch);
+    auto* inside = new QVBoxLayout(panel);
+    inside->setContentsMargins(16, gap, 16, gap);
+    inside->setSpacing(6);
+    return inside;
+}
+
+QVBoxLayout* addScrollArea(QBoxLayout* parent) {
+    auto* area = new QScrollArea;
+    area->setFrameShape(QFrame::NoFrame);
+    area->setWidgetResizable(true);
+    area->setAccessibleName(QCoreApplication::translate("parts", "Page contents"));
+    area->setFocusPolicy(Qt::TabFocus);
+    area->setWidget(new QWidget);
+    parent->addWidget(area, 1);
+    QVBoxLayout* inside = makeSectionLayout(area->widget());
+    inside->setSpacing(gap);
+    return inside;
+}
+
+void clearLayout(QLayout* layout) {
+    while (const std::unique_ptr<QLayoutItem> item{layout->takeAt(0)}) {
+        if (item->layout() != nullptr) clearLayout(item->layout());
+        delete item->widget();
+    }
+}
+
+QTableView* makeTable(QAbstractItemModel* model, const QString& accessibleName) {
+    auto* table = new QTableView;
+    model->setParent(table);
+    table->setModel(model);
+    table->setAccessibleName(accessibleName);
+    table->setShowGrid(false);
+    table->setWordWrap(false);
+    table->setTabKeyNavigation(false);
+    table->setSelectionBehavior(QAbstractItemView::SelectRows);
+    table->verticalHeader()->hide();
+    table->verticalHeader()->setDefaultSectionSize(table->fontMetrics().height() * 2);
+    QHeaderView* header = table->horizontalHeader();
+    header->setHighlightSections(false);
+    header->setResizeContentsPrecision(100);
+    header->setSectionResizeMode(QHeaderView::ResizeToContents);
+    header->setMaximumSectionSize(table->fontMetrics().averageCharWidth() * 42);
+    header->setStretchLastSection(true);
+    return table;
+}
+
+void fitHeightToRows(QTableView* table) {
+    constexpr int mostRows = 60;
+    constexpr int frameAndScrollBar = 22;
+    const int rows = std::min(table->model()->rowCount(), mostRows);
+    table->ensurePolished();
+    table->setFixedHeight(table->horizontalHeader()->sizeHint().height() +
+                          rows * table->verticalHeader()->defaultSectionSize() + frameAndScrollBar);
+}
+
+void reportingErrors(QWidget* parent, const std::function<void()>& action) {
+    try {
+        action();
+    } catch (const std::exception& error) {
+        auto* box = new QMessageBox(QMessageBox::Warning, "Tensordyno",
+                                    QCoreApplication::translate("parts", "That did not work: %1").arg(error.what()),
+                                    QMessageBox::Ok, parent);
+        box->setTextFormat(Qt::PlainText);
+        box->setAttribute(Qt::WA_DeleteOnClose);
+        box->open();
+    }
+}
+
+ChoiceCard::ChoiceCard(const QString& title, const QString& details, MarkShape shape)
+    : shape_(shape), rows_(new QVBoxLayout(this)) {
+    setCheckable(true);
+    setAccessibleName(title);
+    setAccessibleDescription(details);
+    setAttribute(Qt::WA_Hover);
+    setFocusPolicy(Qt::TabFocus);
+    setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    rows_->setContentsMargins(2 * cardPadding + markSide, gap, cardPadding, gap);
+    rows_->setSpacing(3);
+    rows_->addStretch();
+    addRow(makeLabel(title, "heading"));
+    addRow(makeLabel(details, "muted"));
+}
+
+void ChoiceCard::addRow(QWidget* row) { rows_->insertWidget(rows_->count() - 1, row); }
+
+void ChoiceCard::paintEvent(QPaintEvent* /*event*/) {
+    QPainter painter(this);
+    paintCard(painter, rect(), {.chosen = isChecked(), .hovered = underMouse(), .focused = hasFocus()});
+    paintCheckMark(painter, QRectF(cardPadding, gap, markSide, markSide), isChecked(), shape_);
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,85 @@
+// What the pages are built from. A `role` picks a look from the theme's style sheet.
+#pragma once
+
+#include <QAbstractButton>
+#include <QBoxLayout>
+#include <QGridLayout>
+#include <QLabel>
+#include <QPushButton>
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "ui/widgets/glyphs.h"
+
+class QAbstractItemModel;
+class QTableView;
+
+namespace tensordyno {
+
+inline QString toQString(std::string_view utf8) {
+    return QString::fromUtf8(utf8.data(), static_cast<qsizetype>(utf8.size()));
+}
+
+/// Tool tips guess whether their text is rich. This one shows `text` as it is, wrapped.
+inline QString plainToolTip(const QString& text) {
+    return text.isEmpty() ? text : "<p style='white-space: pre-wrap'>" + text.toHtmlEscaped() + "</p>";
+}
+
+/// Plain text, wrapped. Roles: title, heading, figure, muted, good, warning, bad.
+QLabel* makeLabel(const QString& text, const char* role = "");
+
+/// Like makeLabel, but as wide as its text.
+QLabel* makeOneLineLabel(const QString& text, const char* role = "");
+
+/// Roles: primary, link.
+QPushButton* makeButton(const QString& text, const char* role = "");
+
+void setRole(QWidget* widget, const char* role);
+
+/// Gives a page its margins.
+QVBoxLayout* makePageLayout(QWidget* page);
+
+/// For a part of a page: no margins of its own.
+QVBoxLayout* makeSectionLayout(QWidget* section);
+
+/// Cards in rows of equal columns.
+QGridLayout* makeCardGrid(const std::vector<QWidget*>& cards);
+
+/// Adds a page's title and subtitle. Buttons added to the returned row stand to their right.
+QHBoxLayout* addPageHeader(QBoxLayout* page, QLabel* title, QLabel* subtitle);
+
+// These add a container to `parent`, and return the layout of its inside.
+QVBoxLayout* addPanel(QBoxLayout* parent, int stretch = 0);
+QVBoxLayout* addScrollArea(QBoxLayout* parent);
+
+/// Removes and deletes what is in a layout.
+void clearLayout(QLayout* layout);
+
+/// `model` becomes the table's child.
+QTableView* makeTable(QAbstractItemModel* model, const QString& accessibleName);
+
+/// Makes a table as tall as its rows, for a page that scrolls as a whole.
+void fitHeightToRows(QTableView* table);
+
+/// Does `action`, and tells the user if it throws.
+void reportingErrors(QWidget* parent, const std::function<void()>& action);
+
+/// A card that is ticked as a whole: square marks for "any of", round ones for "one of".
+class ChoiceCard : public QAbstractButton {
+public:
+    ChoiceCard(const QString& title, const QString& details, MarkShape shape);
+
+    /// For more lines, under the details.
+    void addRow(QWidget* row);
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    MarkShape shape_;
+    QVBoxLayout* rows_;
+};
+
+}  // namespace tensordyno

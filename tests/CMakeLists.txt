@@ -1,6 +1,13 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+add_subdirectory(results)
 if(TENSORDYNO_ENGINE)
     add_subdirectory(engine)
+endif()
+if(TENSORDYNO_FRONT_ENDS)
+    find_package(Qt6 6.4 REQUIRED COMPONENTS Core Sql Test Widgets)
+    add_subdirectory(db)
+    add_subdirectory(app)
+    add_subdirectory(ui)
 endif()

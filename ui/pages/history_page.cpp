@@ -26,7 +26,10 @@ HistoryPage::HistoryPage(History& history)
     opened_->addButton(back);
 
     connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this, &HistoryPage::updateButtons);
-    connect(table_, &QTableView::activated, this, &HistoryPage::openSelectedRun);
+    connect(table_, &QTableView::activated, this, [this](const QModelIndex& index) {
+        table_->selectionModel()->select(index, QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
+        openSelectedRun();
+    });
     connect(open_, &QPushButton::clicked, this, &HistoryPage::openSelectedRun);
     connect(compare_, &QPushButton::clicked, this, [this] { emit compareRequested(selectedIds()); });
     connect(opened_, &ResultView::compareRequested, this,

@@ -1,0 +1,109 @@
+// The real command line with the real runner, at the smallest sizes.
+#include <QDeadlineTimer>
+#include <QThread>
+
+#include <csignal>
+#include <functional>
+
+#include "tests/app/cli_fixture.h"
+
+namespace tensordyno {
+namespace {
+
+const QString smallRun = "run --json --device cpu:0 --model mobilenet-v2 --size 32x32 ";
+
+class EndToEnd : public CliFixture {
+protected:
+    EndToEnd() : CliFixture(REAL_CLI) {}
+};
+
+TEST_F(EndToEnd, MeasuresInferenceAndTraining) {
+    const Reply run = cli(smallRun + "--mode inference,training --batch 4 --iterations 3");
+    EXPECT_EQ(run.code, 0) << run.out.toStdString();
+    ASSERT_EQ(run.statuses(), (Statuses{"ok", "ok"}));
+    const auto results = run.json()["results"];
+    for (const auto& result : results) {
+        EXPECT_EQ(result["samples_ms"].size(), 3U);
+        EXPECT_NEAR(result["throughput"].get<double>() * result["median_ms"].get<double>(), 4000, 1e-3);
+    }
+    EXPECT_FALSE(results[1]["loss"].empty());
+}
+
+TEST_F(EndToEnd, GoesOnAfterATestThatDoesNotFit) {
+    const Reply run = cli(smallRun + "--batch 100000,2 --iterations 3 --memory-limit 256MiB");
+    EXPECT_EQ(run.code, 1);
+    ASSERT_EQ(run.statuses(), (Statuses{"out-of-memory", "ok"}));
+    const auto fit = run.json()["results"][0]["fit"];
+    EXPECT_GT(fit["needed_bytes"], fit["available_bytes"]);
+    EXPECT_GE(fit["fitting_batch"], 2);
+}
+
+TEST_F(EndToEnd, DumpsIntoAFolderThatIsNotAscii) {
+    EXPECT_EQ(cli("dump --device cpu:0 --model mobilenet-v2 --size 32x32 --out 输出").code, 0);
+    EXPECT_FALSE(contentsOf(path("输出/model.onnx")).isEmpty());
+}
+
+TEST_F(EndToEnd, TheQuickSuiteNamesModelsThatExist) {
+    const Reply described = cli("describe --suite quick --json");
+    ASSERT_EQ(described.code, 0) << described.err.toStdString();
+    EXPECT_EQ(described.json().size(), cli("suites --json").json()["suites"][0]["tests"].size());
+}
+
+#ifdef __linux__
+
+class Killing : public EndToEnd {
+protected:
+    static bool eventually(const std::function<bool()>& condition) {
+        for (const QDeadlineTimer deadline(patienceMs); !deadline.hasExpired(); QThread::msleep(10)) {
+            if (condition()) return true;
+        }
+        return false;
+    }
+
+    /// A process's state, then its parent's id, and so on. Just one empty field if it is gone.
+    static QByteArrayList statusOf(const QString& pid) {
+        return contentsOf("/proc/" + pid + "/stat").split(')').last().trimmed().split(' ');
+    }
+
+    static pid_t waitForRunnerOf(const QProcess& program) {
+        pid_t runner = 0;
+        eventually([&] {
+            for (const QString& pid : QDir("/proc").entryList({"[0-9]*"})) {
+                if (statusOf(pid).value(1).toLongLong() == program.processId()) runner = pid.toInt();
+            }
+            return runner != 0;
+        });
+        return runner;
+    }
+};
+
+// In both, the small batch would run for an hour, and the large one is refused at once.
+TEST_F(Killing, TheRunnerCostsOneTest) {
+    const auto process = start(smallRun + "--batch 2,100000 --duration 3600 --memory-limit 256MiB");
+    ASSERT_TRUE(waitForProgressLine(*process, "[1/2]"));
+    const pid_t runner = waitForRunnerOf(*process);
+    ASSERT_GT(runner, 0);
+    kill(runner, SIGKILL);
+    EXPECT_EQ(finish(*process).statuses(), (Statuses{"crashed", "out-of-memory"}));
+}
+
+TEST_F(Killing, TheProgramKeepsFinishedResultsAndLeavesNoRunner) {
+    const auto process = start(smallRun + "--batch 100000,2 --duration 3600 --memory-limit 256MiB");
+    ASSERT_TRUE(waitForProgressLine(*process, "[2/2]"));
+    const pid_t runner = waitForRunnerOf(*process);
+    ASSERT_GT(runner, 0);
+    process->kill();
+    finish(*process);
+    EXPECT_TRUE(eventually([&] {
+        const QByteArray state = statusOf(QString::number(runner)).first();
+        return state.isEmpty() || state == "Z";
+    }));
+    const Reply shown = cli("show last --json");
+    EXPECT_EQ(shown.statuses(), Statuses{"out-of-memory"});
+    EXPECT_EQ(shown.json()["run"]["state"], "interrupted");
+}
+
+#endif
+
+}  // namespace
+}  // namespace tensordyno

@@ -1,0 +1,78 @@
+#include "ui/report/picture.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "tests/results/made_up.h"
+
+namespace tensordyno {
+namespace {
+
+using made_up::finishedRun;
+using made_up::work;
+
+/// As WCAG defines it.
+double contrast(const QColor& first, const QColor& second) {
+    const auto luminance = [](const QColor& color) {
+        const auto linear = [](double level) {
+            return level <= 0.03928 ? level / 12.92 : std::pow((level + 0.055) / 1.055, 2.4);
+        };
+        return 0.2126 * linear(color.redF()) + 0.7152 * linear(color.greenF()) + 0.0722 * linear(color.blueF());
+    };
+    const auto [darker, lighter] = std::minmax({luminance(first), luminance(second)});
+    return (lighter + 0.05) / (darker + 0.05);
+}
+
+int longestStretchOf(const QColor& color, const QImage& picture) {
+    int longest = 0;
+    for (int y = 0; y < picture.height(); ++y) {
+        for (int x = 0, length = 0; x < picture.width(); ++x) {
+            length = picture.pixel(x, y) == color.rgb() ? length + 1 : 0;
+            longest = std::max(longest, length);
+        }
+    }
+    return longest;
+}
+
+TEST(Themes, KeepAllTextReadable) {
+    for (const Theme& theme : {lightTheme(), darkTheme()}) {
+        for (const QColor& text : {theme.text, theme.muted, theme.accent, theme.good, theme.warning, theme.bad}) {
+            for (const QColor& ground : {theme.window, theme.surface, theme.accentWash}) {
+                EXPECT_GE(contrast(text, ground), 4.5) << text.name().toStdString() << ground.name().toStdString();
+            }
+        }
+        EXPECT_GE(contrast(theme.onAccent, theme.accent), 4.5);
+    }
+}
+
+TEST(Themes, KeepADevicesColourUnlessItComesTwice) {
+    const std::vector<DeviceInfo> devices = made_up::machine(true).devices;
+    EXPECT_EQ(deviceColors({devices[2]}, lightTheme())[0], deviceColors(devices, lightTheme())[2]);
+    const std::vector<QColor> twice = deviceColors({devices[0], devices[0]}, lightTheme());
+    EXPECT_NE(twice[0], twice[1]);
+}
+
+TEST(Picture, IsOpaqueAtTheSizeAskedForWithBarsInProportion) {
+    const std::vector runs{finishedRun({work("vgg-16")}, 10), finishedRun({work("vgg-16")}, 40, "vulkan:0")};
+    for (const Theme& theme : {lightTheme(), darkTheme()}) {
+        const QImage picture = drawPicture(runs, {.theme = theme, .size = ImageSize{.height = 1080, .width = 1920}});
+        EXPECT_EQ(picture.size(), QSize(1920, 1080));
+        EXPECT_FALSE(picture.hasAlphaChannel());
+        EXPECT_EQ(picture.pixelColor(0, 0), theme.surface);
+        EXPECT_NEAR(1.0 * longestStretchOf(theme.series[1], picture) / longestStretchOf(theme.series[0], picture), 4,
+                    0.1);
+    }
+}
+
+TEST(Picture, GrowsWithItsRowsAndRefusesASizeTooSmallToRead) {
+    std::vector<tensordyno::Test> sweep;
+    for (int batch = 1; batch <= 42; ++batch) sweep.push_back(work("vgg-16", batch));
+    const std::vector runs{finishedRun(sweep, 10)};
+    EXPECT_GT(drawPicture(runs, {}).height(), 42 * 50);
+    EXPECT_THROW(drawPicture(runs, {.size = ImageSize{.height = 300, .width = 1920}}), UsageError);
+}
+
+}  // namespace
+}  // namespace tensordyno

@@ -46,9 +46,14 @@ std::string newRunId() { return fmt::format("{:012x}", QRandomGenerator::system(
 }  // namespace
 
 History::History(const QString& path) {
+    if (path.isEmpty()) throw UsageError("the history needs a file name");  // SQLite would make a temporary one
     const QFileInfo file(path);
     try {
-        QDir().mkpath(file.absolutePath());  // if it fails, opening says so
+        // SQLite does not wait its turn when it switches a new file to the write-ahead log, so programs that start
+        // together take turns here. If the folder or the lock cannot be made, opening says why.
+        QDir().mkpath(file.absolutePath());
+        QLockFile opening(file.absoluteFilePath() + "-opening.lock");
+        opening.lock();
         database_ = std::make_unique<Sqlite>(file.absoluteFilePath());
         migrateHistory(*database_);
         database_->execute("PRAGMA foreign_keys = ON");

@@ -62,7 +62,7 @@ void MainWindow::closeEvent(QCloseEvent* event) {
 
 QWidget* MainWindow::makeSidebar() {
     auto* sidebar = new QFrame;
-    sidebar->setObjectName("sidebar");
+    sidebar->setObjectName("navigation");
     auto* layout = new QVBoxLayout(sidebar);
     layout->setContentsMargins(12, 20, 12, 16);
 

@@ -22,10 +22,10 @@ constexpr auto styleSheetTemplate = R"(
         background: @surface; border: 1px solid @border; border-radius: 8px; }
     QTableView, QListView[role="panel"] { padding: 4px; outline: 0; }
     QTableView:focus, QListView[role="panel"]:focus { border-color: @accent; }
-    QTableView::item { padding: 0 8px; border: 0; }
+    QTableView::item { padding: 0 12px; border: 0; }
     QTableView::item:selected { background: @wash; color: @text; }
     QHeaderView { background: @surface; }
-    QHeaderView::section { background: @surface; color: @muted; padding: 6px 10px; border: 0;
+    QHeaderView::section { background: @surface; color: @muted; padding: 6px 14px; border: 0;
         border-bottom: 1px solid @border; }
 
     QPushButton { background: @surface; color: @text; border: 1px solid @border; border-radius: 6px;
@@ -36,7 +36,8 @@ constexpr auto styleSheetTemplate = R"(
     QPushButton:disabled { color: @muted; background: @window; }
     QPushButton::menu-indicator { width: 0; image: none; }
     QPushButton[role="primary"] { background: @accent; color: @onAccent; border-color: @accent; font-weight: 600; }
-    QPushButton[role="primary"]:focus, QPushButton[role="primary"]:hover { border-color: @text; }
+    QPushButton[role="primary"]:focus { border-color: @strongAccent; }
+    QPushButton[role="primary"]:hover { background: @strongAccent; }
     QPushButton[role="primary"]:disabled { background: @border; color: @muted; border-color: @border; }
     QPushButton[role="link"] { background: transparent; color: @accent; border: 2px solid transparent;
         padding: 4px 2px; font-weight: 600; }
@@ -48,40 +49,53 @@ constexpr auto styleSheetTemplate = R"(
     QScrollBar { background: transparent; }
     QScrollBar:vertical { width: 12px; }
     QScrollBar:horizontal { height: 12px; }
-    QScrollBar::handle { background: @muted; border-radius: 2px; margin: 4px; min-height: 24px; min-width: 24px; }
+    QScrollBar::handle { background: @handle; border-radius: 2px; margin: 4px; min-height: 24px; min-width: 24px; }
     QScrollBar::add-line, QScrollBar::sub-line { width: 0; height: 0; }
     QScrollBar::add-page, QScrollBar::sub-page { background: transparent; }
     QToolTip { background: @surface; color: @text; border: 1px solid @border; padding: 4px; }
+    QMenu { background: @surface; border: 1px solid @border; padding: 4px; }
+    QMenu::item { padding: 6px 18px; border-radius: 4px; }
+    QMenu::item:selected { background: @wash; color: @text; }
+    QMenu::separator { height: 1px; background: @border; margin: 4px 0; }
     QMenuBar { background: @sidebar; color: @sidebarMuted; }
     QMenuBar::item:selected { background: @sidebarWash; color: @sidebarText; }
 
-    #sidebar { background: @sidebar; }
-    #sidebar QLabel { color: @sidebarText; }
-    #sidebar QLabel[role="muted"] { color: @sidebarMuted; }
-    #sidebar QPushButton { background: transparent; color: @sidebarMuted; border: 1px solid transparent;
+    #navigation { background: @sidebar; }
+    #navigation QLabel { color: @sidebarText; }
+    #navigation QLabel[role="muted"] { color: @sidebarMuted; }
+    #navigation QPushButton { background: transparent; color: @sidebarMuted; border: 1px solid transparent;
         padding: 10px 12px; text-align: left; }
-    #sidebar QPushButton:hover { color: @sidebarText; }
-    #sidebar QPushButton:checked { background: @sidebarWash; color: @sidebarText; font-weight: 600; }
-    #sidebar QPushButton:focus { border-color: @sidebarMuted; }
+    #navigation QPushButton:hover { color: @sidebarText; }
+    #navigation QPushButton:checked { background: @sidebarWash; color: @sidebarText; font-weight: 600; }
+    #navigation QPushButton:focus { border-color: @sidebarMuted; }
 )";
+
+/// Mostly `base`, a third of the way to `towards`.
+QColor blend(const QColor& base, const QColor& towards) {
+    return {(2 * base.red() + towards.red()) / 3, (2 * base.green() + towards.green()) / 3,
+            (2 * base.blue() + towards.blue()) / 3};
+}
 
 QString styleSheetOf(const Theme& theme) {
     const Theme& onSidebar = darkTheme();  // the sidebar is dark in both themes
-    const std::initializer_list<std::pair<const char*, QColor>> colors{{"@sidebarText", onSidebar.text},
-                                                                       {"@sidebarMuted", onSidebar.muted},
-                                                                       {"@sidebarWash", onSidebar.accentWash},
-                                                                       {"@sidebar", theme.sidebar},
-                                                                       {"@window", theme.window},
-                                                                       {"@surface", theme.surface},
-                                                                       {"@border", theme.border},
-                                                                       {"@text", theme.text},
-                                                                       {"@muted", theme.muted},
-                                                                       {"@accent", theme.accent},
-                                                                       {"@onAccent", theme.onAccent},
-                                                                       {"@wash", theme.accentWash},
-                                                                       {"@good", theme.good},
-                                                                       {"@warning", theme.warning},
-                                                                       {"@bad", theme.bad}};
+    const std::initializer_list<std::pair<const char*, QColor>> colors{
+        {"@sidebarText", onSidebar.text},
+        {"@sidebarMuted", onSidebar.muted},
+        {"@sidebarWash", onSidebar.accentWash},
+        {"@sidebar", theme.sidebar},
+        {"@window", theme.window},
+        {"@handle", blend(theme.border, theme.muted)},
+        {"@strongAccent", blend(theme.accent, theme.text)},
+        {"@surface", theme.surface},
+        {"@border", theme.border},
+        {"@text", theme.text},
+        {"@muted", theme.muted},
+        {"@accent", theme.accent},
+        {"@onAccent", theme.onAccent},
+        {"@wash", theme.accentWash},
+        {"@good", theme.good},
+        {"@warning", theme.warning},
+        {"@bad", theme.bad}};
     QString sheet = styleSheetTemplate;
     for (const auto& [name, color] : colors) sheet.replace(name, color.name());
     return sheet;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "engine/results/suite.h"
+#include "engine/results/wording.h"
 
 namespace tensordyno {
 namespace {
@@ -94,7 +95,7 @@ Test withOverrides(Test test, const TestSelection& selection) {
     std::string message = fmt::format("unknown device '{}'; this machine has {}", id,
                                       known.empty() ? "none" : fmt::to_string(fmt::join(known, ", ")));
     for (const Problem& problem : inventory.problems) {
-        if (id.starts_with(problem.api)) message += fmt::format(" ({} {})", problem.cause, problem.remedy);
+        if (id.starts_with(problem.api)) message += ". " + problemText(problem);
     }
     throw UsageError(message);
 }

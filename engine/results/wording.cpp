@@ -104,7 +104,8 @@ std::string workloadTitle(const RunInfo& run) {
 }
 
 std::string problemText(const Problem& problem) {
-    return fmt::format("{}: {} {}", apiTitle(problem.api), problem.cause, problem.remedy);
+    return fmt::format("{}: {}{} {}", apiTitle(problem.api), problem.cause, problem.cause.ends_with('.') ? "" : ".",
+                       problem.remedy);
 }
 
 std::string speedText(const Result& result) {

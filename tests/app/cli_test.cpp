@@ -45,6 +45,13 @@ TEST_F(Cli, RepeatsEachGpuOnceARound) {
     EXPECT_EQ(order, (decltype(order){{"vulkan:0", 0}, {"vulkan:2", 0}, {"vulkan:0", 1}, {"vulkan:2", 1}}));
 }
 
+TEST_F(Cli, SeveralAtOnceShareANewHistory) {
+    std::vector<std::unique_ptr<QProcess>> processes(4);
+    for (auto& process : processes) process = start("run");
+    for (const auto& process : processes) EXPECT_EQ(finish(*process).code, 0);
+    EXPECT_EQ(cli("history --json").json()["runs"].size(), processes.size());
+}
+
 TEST_F(Cli, RefusesBadUsageInOneLineAndStoresNothing) {
     const std::vector<std::pair<QString, QString>> wordsAndCauses{{"run --model nonet", "nonet"},
                                                                   {"run --device cuda:0", "cuda:0"},

@@ -110,6 +110,11 @@ TEST_F(HistoryFile, LeavesNewerAndForeignFilesUntouched) {
     }
 }
 
+TEST_F(HistoryFile, NeedsAPlaceToBeKept) {
+    EXPECT_THROW(History{""}, UsageError);
+    EXPECT_THROW(History{path("")}, UsageError);
+}
+
 TEST_F(HistoryFile, IsNeverOverwrittenByAnExport) {
     History history(historyPath());
     store(history, mixedRun());

@@ -9,6 +9,7 @@ namespace tensordyno {
 namespace {
 
 constexpr int labelGap = 8;
+constexpr int longestNameInLines = 48;  // a width, in line heights so that it follows the font
 
 /// The vertical axis counts pixels from the top, as they are when the chart has its natural height.
 struct BarMetrics {
@@ -90,8 +91,10 @@ private:
         swatch->setPen(Qt::NoPen);
         swatch->setBrush(color);
         swatch->setClipToAxisRect(false);
-        QCPItemText* name = addText(toQString(bars_.comparison.contenders[contender].name), theme_.text,
-                                    Qt::AlignLeft | Qt::AlignVCenter);
+        const QString title =
+            QFontMetrics(font_).elidedText(toQString(bars_.comparison.contenders[contender].name).simplified(),
+                                           Qt::ElideMiddle, longestNameInLines * metrics_.line);
+        QCPItemText* name = addText(title, theme_.text, Qt::AlignLeft | Qt::AlignVCenter);
         for (QCPItemPosition* position : {swatch->topLeft, swatch->bottomRight, name->position}) {
             position->setType(QCPItemPosition::ptAbsolute);
         }

@@ -15,6 +15,9 @@ class Plot : public QCustomPlot {
 public:
     std::function<QString(const QPoint&)> describePoint;
 
+    // QCustomPlot would keep the wheel from the page that scrolls around it.
+    Plot() { setAttribute(Qt::WA_NoMousePropagation, false); }
+
     void setLook(const Theme& theme, const QFont& font) {
         setBackground(theme.surface);
         for (QCPAxis* axis : {xAxis, yAxis}) {
@@ -25,6 +28,7 @@ public:
             axis->setLabelColor(theme.muted);
             axis->setTickLabelFont(font);
             axis->setLabelFont(font);
+            axis->setLabelPadding(axis == yAxis ? 10 : 4);
             axis->ticker()->setTickStepStrategy(QCPAxisTicker::tssReadability);
             axis->grid()->setPen(QPen(theme.border, 0, Qt::DotLine));
             axis->grid()->setZeroLinePen(Qt::NoPen);
@@ -45,7 +49,6 @@ protected:
         return QCustomPlot::event(event);
     }
 
-    // QCustomPlot would keep the wheel from the page that scrolls around it.
     void wheelEvent(QWheelEvent* event) override { event->ignore(); }
 };
 

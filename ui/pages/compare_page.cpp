@@ -106,6 +106,7 @@ void ComparePage::reload() {
     reportingErrors(this, [this] {
         model_->setRuns(history_.list(), model_->selectedIds(*list_->selectionModel()), *list_->selectionModel());
     });
+    list_->setVisible(model_->rowCount({}) > 0);
     if (!list_->selectionModel()->hasSelection()) loadTickedRuns();
 }
 

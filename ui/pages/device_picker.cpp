@@ -39,7 +39,7 @@ DevicePicker::DevicePicker(const Inventory& inventory, QSettings& settings) : se
     QVBoxLayout* layout = makeSectionLayout(this);
     layout->addLayout(makeCardGrid(cards));
     if (std::ranges::none_of(inventory.devices, isGpu)) {
-        layout->addWidget(makeLabel(tr("No GPU was found, so the processor is chosen."), "warning"));
+        layout->addWidget(makeLabel(tr("No GPU was found. The processor can still be measured."), "warning"));
     }
     for (const Problem& problem : inventory.problems)
         layout->addWidget(makeLabel(toQString(problemText(problem)), "muted"));
@@ -55,12 +55,13 @@ ChoiceCard* DevicePicker::makeCard(const std::vector<DeviceInfo>& routes, const 
     if (routes.size() == 1) {
         const bool software = best.kind == DeviceKind::software;
         const QString api = toQString(apiTitle(best.api));
-        card->addRow(makeLabel(software ? tr("Software %1, not a GPU").arg(api) : api, software ? "warning" : ""));
+        card->addRow(makeLabel((software ? tr("Software %1, not a GPU").arg(api) : api) + " · " + toQString(best.id),
+                               software ? "warning" : ""));
         routes_.push_back({.id = best.id, .card = card, .box = nullptr});
         return card;
     }
     for (const DeviceInfo& route : routes) {
-        auto* box = new QCheckBox(toQString(apiTitle(route.api) + " · " + route.driver).replace('&', "&&"));
+        auto* box = new QCheckBox(toQString(route.id + " · " + route.driver).replace('&', "&&"));
         box->setChecked(card->isChecked() ? isChosen(route) : &route == &best);
         box->setEnabled(card->isChecked());
         card->addRow(box);

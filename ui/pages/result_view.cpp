@@ -1,5 +1,6 @@
 #include "ui/pages/result_view.h"
 
+#include <QScrollArea>
 #include <QTableView>
 
 #include <algorithm>
@@ -14,7 +15,7 @@
 namespace tensordyno {
 namespace {
 
-void addFigure(QBoxLayout* row, const ComparedWork& work, const SpeedRange& speed, const QString& device) {
+void addFigure(QBoxLayout* row, const ComparedWork& work, const SpeedRange& speed, const QString& caption) {
     QVBoxLayout* panel = addPanel(row, 1);
     panel->setSpacing(2);
     panel->addWidget(makeLabel(toQString(work.title), "heading"));
@@ -25,7 +26,7 @@ void addFigure(QBoxLayout* row, const ComparedWork& work, const SpeedRange& spee
     unit->setContentsMargins(0, 0, 0, unit->fontMetrics().descent() * 2);
     figure->addWidget(unit, 1, Qt::AlignBottom);
     panel->addLayout(figure);
-    panel->addWidget(makeLabel(toQString(work.details) + " · " + device, "muted"));
+    panel->addWidget(makeLabel(caption, "muted"));
     panel->addStretch();
 }
 
@@ -50,6 +51,7 @@ void ResultView::setRun(RunRecord run, const QString& error) {
     facts.removeAll("");
     subtitle_->setText(facts.join(" · "));
 
+    findChild<QScrollArea*>()->ensureVisible(0, 0);
     clearLayout(body_);
     const RunComparison comparison = compareRuns({&run_, 1});
     addOutcome(error);
@@ -75,11 +77,14 @@ void ResultView::addHeadlines(const RunComparison& comparison) {
     for (std::size_t contender = 0; contender < comparison.contenders.size(); ++contender) {
         const std::vector<const ComparedWork*> headlines = headlinesOf(comparison, contender);
         if (headlines.empty()) continue;
+        const QString device = toQString(comparison.contenders[contender].name);
+        const bool severalDevices = comparison.contenders.size() > 1;
+        if (severalDevices) body_->addWidget(makeLabel(device, "heading"));
         auto* row = new QHBoxLayout;
         body_->addLayout(row);
         for (const ComparedWork* work : headlines) {
-            addFigure(row, *work, work->cells[contender].speed.value(),
-                      toQString(comparison.contenders[contender].name));
+            const QString caption = toQString(work->details) + (severalDevices ? "" : " · " + device);
+            addFigure(row, *work, work->cells[contender].speed.value(), caption);
         }
     }
 }

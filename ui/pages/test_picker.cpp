@@ -64,6 +64,8 @@ QWidget* TestPicker::makeModelBoxes(const Catalog& catalog) {
     auto* grid = new QGridLayout;
     addPanel(makeSectionLayout(boxes))->addLayout(grid);
     grid->setSpacing(10);
+    grid->setHorizontalSpacing(40);
+    grid->setColumnStretch(1 + boxesPerRow, 1);
     models_->setExclusive(false);
     modes_->setExclusive(false);
     grid->addWidget(makeOneLineLabel(tr("Models"), "muted"), 0, 0);

@@ -23,3 +23,4 @@ function(tensordyno_loads_backends target)
     add_dependencies(${target} tensordyno_backends)
 endfunction()
 
+add_subdirectory(cpu)

@@ -1,2 +1,2 @@
-add_library(tensordyno_compile STATIC fusion.cpp memory_plan.cpp plan_check.cpp program.cpp step.cpp)
+add_library(tensordyno_compile STATIC fusion.cpp memory_plan.cpp plan_check.cpp program.cpp step.cpp sweep.cpp)
 target_link_libraries(tensordyno_compile PUBLIC tensordyno_graph)

@@ -76,6 +76,11 @@ bool Geometry::isDense() const {
            window.padTop + window.padLeft == 0;
 }
 
+Geometry Geometry::flattened(Index pitch) const {
+    if (!isDense()) return *this;
+    return {images, 1, 1, (height * width - 1) * pitch + channels, 1, 1, filters, {}};
+}
+
 Index Geometry::cellsInside(Index outY, Index outX) const {
     const Index top = outY * window.strideY - window.padTop;
     const Index left = outX * window.strideX - window.padLeft;

@@ -70,6 +70,9 @@ struct Geometry {
     /// Whether the window is the whole input, as in a fully connected layer.
     bool isDense() const;
 
+    /// If it is dense, the 1x1 convolution that does the same to inputs whose rows are `pitch` apart; or else itself.
+    Geometry flattened(Index pitch) const;
+
     /// The cells of one window that lie inside the input.
     Index cellsInside(Index outY, Index outX) const;
 

@@ -98,10 +98,10 @@ Result dumpFromReference(const Test& test, const fs::path& directory,
         result.size = model.size;
         result.flops = 2 * lowered.totalMacs();
         result.memoryBytes = evaluationBytes(lowered);
-        if (*result.memoryBytes > availableHostMemory()) {
+        if (*result.memoryBytes > hostMemoryBudget()) {
             throw TestFailure(Status::outOfMemory,
                               fmt::format("Needs {} of memory, and {} is available. Try a smaller batch or size.",
-                                          formatBytes(*result.memoryBytes), formatBytes(availableHostMemory())));
+                                          formatBytes(*result.memoryBytes), formatBytes(hostMemoryBudget())));
         }
         constexpr double slowestFlops = 1e8;
         const double patienceS = defaultPatienceS + static_cast<double>(*result.flops) / slowestFlops;

@@ -16,6 +16,9 @@ int usableCores();
 /// What can be allocated now without swapping, or breaking a container's limit.
 std::int64_t availableHostMemory();
 
+/// What a test may plan on; the rest is left to drivers, compilers and the desktop.
+inline std::int64_t hostMemoryBudget() { return availableHostMemory() / 10 * 9; }
+
 /// Whole pages, large ones where the system offers them. Returns null if there is no memory.
 void* allocatePages(std::size_t bytes);
 void freePages(void* pages, std::size_t bytes);

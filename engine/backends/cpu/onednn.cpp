@@ -1,0 +1,223 @@
+// oneDNN's convolutions and matrix products, on our channels-last tensors.
+#include <fmt/format.h>
+#include <oneapi/dnnl/dnnl.hpp>
+
+#include <array>
+#include <cmath>
+
+#include "engine/backends/cpu/tail.h"
+
+namespace tensordyno::cpu {
+namespace {
+
+using Desc = dnnl::memory::desc;
+using Tag = dnnl::memory::format_tag;
+constexpr auto f32 = dnnl::memory::data_type::f32;
+
+enum class Primitive : std::uint8_t { convolution, matmul };
+
+const dnnl::engine& engine() {
+    static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
+    return cpu;
+}
+
+/// One of the head's two inputs, or its output.
+struct Argument {
+    int id = 0;
+    Desc ours;
+};
+
+struct Plan {
+    dnnl::primitive_desc primitive;  ///< empty if oneDNN has none
+    std::array<Argument, 3> arguments;
+    std::optional<SimpleTail> tail;  ///< if the primitive does it
+
+    Desc theirs(std::size_t slot) const { return primitive.query_md(dnnl::query::exec_arg_md, arguments.at(slot).id); }
+    Index reorderedBytes(std::size_t slot) const {
+        return theirs(slot) == arguments.at(slot).ours ? 0 : static_cast<Index>(theirs(slot).get_size());
+    }
+    Index scratchpadBytes() const {
+        return roundUp(static_cast<Index>(primitive.scratchpad_desc().get_size()), regionAlignment);
+    }
+};
+
+constexpr std::size_t outputSlot = 2;
+
+bool isForward(const Step& step) { return step.head == Op::conv || step.head == Op::depthwise; }
+bool isPrepacked(const Step& step) { return isForward(step) && step.inputs[filterSlot].constant; }
+
+dnnl::primitive_attr attributesFor(const std::optional<SimpleTail>& tail, const Desc& output) {
+    dnnl::primitive_attr attributes;
+    attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+    attributes.set_fpmath_mode(dnnl::fpmath_mode::strict);  // whatever the environment asks for
+    if (!tail) return attributes;
+    dnnl::post_ops after;
+    if (tail->addend) after.append_binary(dnnl::algorithm::binary_add, output);
+    if (const std::optional<Attributes>& bounds = tail->bounds) {
+        const bool isRelu = bounds->low == 0 && std::isinf(bounds->high);
+        after.append_eltwise(isRelu ? dnnl::algorithm::eltwise_relu : dnnl::algorithm::eltwise_clip,
+                             static_cast<float>(bounds->low), isRelu ? 0 : static_cast<float>(bounds->high));
+    }
+    attributes.set_post_ops(after);
+    return attributes;
+}
+
+std::optional<SimpleTail> fusableTail(const Step& step) {
+    const std::optional<SimpleTail> tail = matchSimpleTail(step);
+    return isForward(step) && tail && !tail->gate ? tail : std::nullopt;
+}
+
+Plan planConvolution(const Step& step) {
+    const Geometry g = step.geometry();
+    const Window& w = g.window;
+    const Desc x({g.images, g.channels, g.height, g.width}, f32, Tag::nhwc);
+    const Desc y({g.images, g.filters, g.outHeight, g.outWidth}, f32, Tag::nhwc);
+    const Desc filters = step.kind() == OpKind::window
+                             ? Desc({g.channels, 1, 1, w.height, w.width}, f32, Tag::hwigo)
+                             : Desc({g.filters, g.channels, w.height, w.width}, f32, Tag::ohwi);
+    const Desc anyFilters(filters.get_dims(), f32, Tag::any);
+    const dnnl::memory::dims strides{w.strideY, w.strideX};
+    const dnnl::memory::dims before{w.padTop, w.padLeft};
+    const dnnl::memory::dims after{w.padBottom, w.padRight};
+    const auto direct = dnnl::algorithm::convolution_direct;
+
+    const std::optional<SimpleTail> tail = fusableTail(step);
+    const dnnl::primitive_attr attributes = attributesFor(tail, y);
+    const Desc bias = tail && tail->bias ? Desc({g.filters}, f32, Tag::a) : Desc();
+    const auto kind = isForward(step) ? dnnl::prop_kind::forward_inference : dnnl::prop_kind::forward_training;
+    const dnnl::convolution_forward::primitive_desc forward(engine(), kind, direct, x, anyFilters, bias, y, strides,
+                                                            before, after, attributes, true);
+    if (!forward || isForward(step))
+        return {forward, {{{DNNL_ARG_SRC, x}, {DNNL_ARG_WEIGHTS, filters}, {DNNL_ARG_DST, y}}}, tail};
+    if (isDataGradient(*step.head)) {
+        return {dnnl::convolution_backward_data::primitive_desc(engine(), direct, x, anyFilters, y, strides, before,
+                                                                after, forward, attributes, true),
+                {{{DNNL_ARG_DIFF_DST, y}, {DNNL_ARG_WEIGHTS, filters}, {DNNL_ARG_DIFF_SRC, x}}}};
+    }
+    return {dnnl::convolution_backward_weights::primitive_desc(engine(), direct, x, anyFilters, y, strides, before,
+                                                               after, forward, attributes, true),
+            {{{DNNL_ARG_DIFF_DST, y}, {DNNL_ARG_SRC, x}, {DNNL_ARG_DIFF_WEIGHTS, filters}}}};
+}
+
+/// For fully connected layers and 1x1 convolutions. It reads trained filters as they lie.
+Plan planMatmul(const Step& step) {
+    const Geometry g = step.geometry().flattened(step.geometry().channels);
+    const auto matrix = [](Index rows, Index columns, bool transposed = false) {
+        return Desc({rows, columns}, f32, transposed ? Tag::ba : Tag::ab);
+    };
+    Plan plan{.tail = fusableTail(step)};
+    const auto multiply = [&](const Desc& a, const Desc& b) {
+        plan.arguments = {
+            {{DNNL_ARG_SRC, a}, {DNNL_ARG_WEIGHTS, b}, {DNNL_ARG_DST, matrix(a.get_dims()[0], b.get_dims()[1])}}};
+    };
+    if (isForward(step)) multiply(matrix(g.pixels(), g.channels), matrix(g.channels, g.filters, true));
+    if (isDataGradient(*step.head)) multiply(matrix(g.pixels(), g.filters), matrix(g.filters, g.channels));
+    if (isWeightGradient(*step.head)) multiply(matrix(g.filters, g.pixels(), true), matrix(g.pixels(), g.channels));
+    const auto& [a, b, result] = plan.arguments;
+    const Desc bias = plan.tail && plan.tail->bias ? matrix(1, g.filters) : Desc();
+    const Desc weights = isPrepacked(step) ? Desc(b.ours.get_dims(), f32, Tag::any) : b.ours;
+    plan.primitive = dnnl::matmul::primitive_desc(engine(), a.ours, weights, bias, result.ours,
+                                                  attributesFor(plan.tail, result.ours), true);
+    return plan;
+}
+
+Plan planFor(const Step& step, std::size_t variant) {
+    return static_cast<Primitive>(variant) == Primitive::matmul ? planMatmul(step) : planConvolution(step);
+}
+
+std::vector<Primitive> primitivesFor(const Step& step) {
+    if (step.macs == 0) return {};
+    if (step.kind() == OpKind::window) return {Primitive::convolution};
+    if (step.geometry().isDense()) return {Primitive::matmul};
+    if (step.attributes.window == Window{}) return {Primitive::convolution, Primitive::matmul};
+    return {Primitive::convolution};
+}
+
+dnnl::memory wrap(const Desc& desc, const void* data) {
+    return {desc, engine(), const_cast<void*>(data)};  // NOLINT(*-const-cast): oneDNN has no read-only handles
+}
+
+struct Call {
+    dnnl::primitive primitive;
+    std::unordered_map<int, dnnl::memory> arguments;
+};
+
+Call reorder(const dnnl::memory& from, const dnnl::memory& to) {
+    return {dnnl::reorder(from, to), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}}};
+}
+
+/// The workspace holds the scratchpad, and then trained filters, or their gradient, in oneDNN's arrangement.
+std::vector<Call> callsFor(const Plan& plan, const Bound& bound) {
+    Call main{dnnl::primitive(plan.primitive),
+              {{DNNL_ARG_SCRATCHPAD, wrap(plan.primitive.scratchpad_desc(), bound.workspace)}}};
+    std::vector<Call> calls;
+    std::optional<Call> last;
+    for (std::size_t slot = 0; slot < plan.arguments.size(); ++slot) {
+        const void* data = slot == outputSlot ? bound.outputs[0] : bound.inputs[slot];
+        const bool reorders = plan.reorderedBytes(slot) > 0 && !isPrepacked(*bound.step);
+        const dnnl::memory theirs = wrap(plan.theirs(slot), reorders ? bound.workspace + plan.scratchpadBytes() : data);
+        main.arguments[plan.arguments.at(slot).id] = theirs;
+        if (reorders && slot == outputSlot) last = reorder(theirs, wrap(plan.arguments.at(slot).ours, data));
+        if (reorders && slot != outputSlot) calls.push_back(reorder(wrap(plan.arguments.at(slot).ours, data), theirs));
+    }
+    if (plan.tail && plan.tail->bias) {
+        main.arguments[DNNL_ARG_BIAS] =
+            wrap(plan.primitive.query_md(dnnl::query::exec_arg_md, DNNL_ARG_BIAS), bound.inputs[*plan.tail->bias]);
+    }
+    if (plan.tail && plan.tail->addend) {
+        main.arguments[DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1] =
+            wrap(plan.theirs(outputSlot), bound.inputs[*plan.tail->addend]);
+    }
+    calls.push_back(std::move(main));
+    if (last) calls.push_back(*last);
+    return calls;
+}
+
+}  // namespace
+
+std::string oneDnnVersion() {
+    const dnnl::version_t& version = *dnnl::version();
+    return fmt::format("oneDNN {}.{}.{}", version.major, version.minor, version.patch);
+}
+
+std::vector<Candidate> oneDnnCandidates(const Step& step) {
+    std::vector<Candidate> candidates;
+    for (const Primitive primitive : primitivesFor(step)) {
+        const auto variant = static_cast<std::size_t>(primitive);
+        const Plan plan = planFor(step, variant);
+        if (!plan.primitive) continue;
+        const std::string_view implementation = plan.primitive.impl_info_str();
+        if (implementation.starts_with("ref")) continue;  // plain loops, a hundred times slower
+        const Index reordered = plan.reorderedBytes(filterSlot) + plan.reorderedBytes(outputSlot);
+        candidates.push_back(
+            {.name =
+                 fmt::format("oneDNN {} {}", primitive == Primitive::matmul ? "matmul" : "convolution", implementation),
+             .library = "oneDNN",
+             .variant = variant,
+             .workspaceBytes = plan.scratchpadBytes() + (isPrepacked(step) ? 0 : reordered),
+             .packedBytes = isPrepacked(step) ? reordered : 0});
+    }
+    return candidates;
+}
+
+std::vector<std::byte> packOneDnnFilters(const Step& step, const Candidate& candidate, const float* filters) {
+    const Plan plan = planFor(step, candidate.variant);
+    std::vector<std::byte> packed(candidate.packedBytes);
+    const Call call =
+        reorder(wrap(plan.arguments[filterSlot].ours, filters), wrap(plan.theirs(filterSlot), packed.data()));
+    dnnl::stream stream(engine());
+    call.primitive.execute(stream, call.arguments);
+    stream.wait();
+    return packed;
+}
+
+Task bindOneDnn(const Bound& bound, const Candidate& candidate) {
+    const Plan plan = planFor(*bound.step, candidate.variant);
+    const Task head = [calls = callsFor(plan, bound), stream = dnnl::stream(engine())]() mutable {
+        for (const Call& call : calls) call.primitive.execute(stream, call.arguments);
+        stream.wait();
+    };
+    return plan.tail ? head : withSeparateTail(head, bound);
+}
+
+}  // namespace tensordyno::cpu

@@ -1,0 +1,219 @@
+#include "engine/backends/cpu/simd.h"
+
+#include <array>
+
+// Highway includes this file once for each instruction set. Vectors of unknown size cannot be kept in arrays.
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "engine/backends/cpu/simd.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tensordyno::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Count = std::int64_t;
+using Full = hn::ScalableTag<float>;
+using Single = hn::CappedTag<float, 1>;
+
+constexpr Count lanes = hn::MaxLanes(Full());
+constexpr Count tileVectors = lanes >= 16 ? 4 : 2;  // AVX-512 has twice the registers
+constexpr Count tileColumns = tileVectors * lanes;
+
+/// Calls body(tag, index) on whole vectors, and then on the remaining values one by one.
+template <class Body>
+HWY_INLINE void forEachVector(Count count, Body body) {
+    Count i = 0;
+    for (; i + lanes <= count; i += lanes) body(Full(), i);
+    for (; i < count; ++i) body(Single(), i);
+}
+
+template <class D>
+HWY_INLINE void finishVector(D d, hn::Vec<D> v, const Finish& finish, Count rowOffset, Count column) {
+    const Count place = rowOffset + column;
+    const auto low = hn::Set(d, finish.low);
+    const auto high = hn::Set(d, finish.high);
+    if (finish.bias != nullptr) v = hn::Add(v, hn::LoadU(d, finish.bias + column));
+    if (finish.addend != nullptr) v = hn::Add(v, hn::LoadU(d, finish.addend + place));
+    if (finish.gate != nullptr) {
+        const auto gate = hn::LoadU(d, finish.gate + place);
+        v = hn::IfThenElseZero(hn::And(hn::Gt(gate, low), hn::Lt(gate, high)), v);
+    } else {
+        v = hn::Min(high, hn::Max(low, v));  // in this order, x86 passes a NaN on
+    }
+    hn::StoreU(v, d, finish.output + place);
+}
+
+HWY_NOINLINE void finishEdgeTile(const float* sums, const Tile& tile, const Finish& finish) {
+    for (Count row = 0; row < tile.rowCount; ++row) {
+        forEachVector(tile.columnCount, [&](auto d, Count i) HWY_ATTR {
+            finishVector(d, hn::LoadU(d, sums + row * tileColumns + i), finish, tile.outputOffsets[row],
+                         tile.column + i);
+        });
+    }
+}
+
+// Every loop over the sums must be unrolled, or they would not stay in registers.
+void multiplyTile(const Tile& tile, const Finish& shared) {
+    const Full d;
+    std::array<hn::Vec<Full>, tileRows * tileVectors> sums;  // NOLINT(*-member-init)
+    HWY_UNROLL(24)
+    for (auto& sum : sums) sum = hn::Zero(d);
+    const float* panel = tile.panel;
+    const Count end = tile.segmentDepth * tile.rowStep;
+    for (Count segment = 0; segment < tile.segments; ++segment) {
+        const float* const* rows = tile.rows + segment * tileRows;
+        HWY_UNROLL(2)
+        for (Count k = 0; k < end; k += tile.rowStep, panel += tileColumns) {
+            HWY_UNROLL(24)
+            for (Count i = 0; i < tileRows * tileVectors; ++i) {
+                sums[i] = hn::MulAdd(hn::Set(d, rows[i / tileVectors][k]),
+                                     hn::LoadU(d, panel + i % tileVectors * lanes), sums[i]);
+            }
+        }
+    }
+    if (tile.rowCount == tileRows && tile.columnCount == tileColumns) {
+        const Finish finish = shared;  // a copy, which the stores cannot alias
+        const Count column = tile.column;
+        HWY_UNROLL(24)
+        for (Count i = 0; i < tileRows * tileVectors; ++i) {
+            finishVector(d, sums[i], finish, tile.outputOffsets[i / tileVectors], column + i % tileVectors * lanes);
+        }
+        return;
+    }
+    std::array<float, tileRows * tileColumns> spilled;  // NOLINT(*-member-init)
+    HWY_UNROLL(24)
+    for (Count i = 0; i < tileRows * tileVectors; ++i) hn::StoreU(sums[i], d, spilled.data() + i * lanes);
+    finishEdgeTile(spilled.data(), tile, shared);
+}
+
+template <class Operation>
+HWY_INLINE void binary(const float* a, const float* b, float* result, Count count, Operation operation) {
+    forEachVector(count, [&](auto d, Count i) HWY_ATTR {
+        hn::StoreU(operation(hn::LoadU(d, a + i), hn::LoadU(d, b + i)), d, result + i);
+    });
+}
+
+void add(const float* a, const float* b, float* result, Count count) {
+    binary(a, b, result, count, [](auto x, auto y) HWY_ATTR { return hn::Add(x, y); });
+}
+
+void subtract(const float* a, const float* b, float* result, Count count) {
+    binary(a, b, result, count, [](auto x, auto y) HWY_ATTR { return hn::Sub(x, y); });
+}
+
+void multiply(const float* a, const float* b, float* result, Count count) {
+    binary(a, b, result, count, [](auto x, auto y) HWY_ATTR { return hn::Mul(x, y); });
+}
+
+void divide(const float* a, const float* b, float* result, Count count) {
+    binary(a, b, result, count, [](auto x, auto y) HWY_ATTR { return hn::Div(x, y); });
+}
+
+void squareRoot(const float* x, float* result, Count count) {
+    forEachVector(count, [&](auto d, Count i) HWY_ATTR { hn::StoreU(hn::Sqrt(hn::LoadU(d, x + i)), d, result + i); });
+}
+
+void finishRow(const float* sums, const Finish& shared, Count count) {
+    const Finish finish = shared;
+    forEachVector(count, [&](auto d, Count i) HWY_ATTR { finishVector(d, hn::LoadU(d, sums + i), finish, 0, i); });
+}
+
+void addProducts(const float* a, const float* b, float* sums, Count count) {
+    forEachVector(count, [&](auto d, Count i) HWY_ATTR {
+        hn::StoreU(hn::MulAdd(hn::LoadU(d, a + i), hn::LoadU(d, b + i), hn::LoadU(d, sums + i)), d, sums + i);
+    });
+}
+
+/// Sums addTap(tag, tap, channel, sum) over the taps, several vectors at a time to hide the additions' latency.
+template <class AddTap>
+HWY_INLINE void sumTaps(const Taps& taps, const Finish& shared, AddTap addTap) {
+    const Finish finish = shared;
+    const Count offset = taps.outputOffset;
+    constexpr Count together = 4;
+    Count first = 0;
+    for (; first + together * lanes <= taps.channels; first += together * lanes) {
+        const Full d;
+        std::array sums{hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
+        for (Count tap = 0; tap < taps.count; ++tap) {
+            for (Count i = 0; i < together; ++i) sums[i] = addTap(d, tap, first + i * lanes, sums[i]);
+        }
+        for (Count i = 0; i < together; ++i) finishVector(d, sums[i], finish, offset, first + i * lanes);
+    }
+    forEachVector(taps.channels - first, [&](auto d, Count i) HWY_ATTR {
+        auto sum = hn::Zero(d);
+        for (Count tap = 0; tap < taps.count; ++tap) sum = addTap(d, tap, first + i, sum);
+        finishVector(d, sum, finish, offset, first + i);
+    });
+}
+
+void sumProducts(const Taps& taps, const Finish& finish) {
+    sumTaps(taps, finish, [&](auto d, Count tap, Count i, auto sum) HWY_ATTR {
+        return hn::MulAdd(hn::LoadU(d, taps.values[tap] + i), hn::LoadU(d, taps.others[tap] + i), sum);
+    });
+}
+
+void sumScaled(const Taps& taps, const Finish& finish) {
+    sumTaps(taps, finish, [&](auto d, Count tap, Count i, auto sum) HWY_ATTR {
+        return hn::MulAdd(hn::LoadU(d, taps.values[tap] + i), hn::Set(d, taps.numbers[tap]), sum);
+    });
+}
+
+void sumWhereIndexMatches(const Taps& taps, const Finish& finish) {
+    sumTaps(taps, finish, [&](auto d, Count tap, Count i, auto sum) HWY_ATTR {
+        const auto won = hn::Eq(hn::LoadU(d, taps.others[tap] + i), hn::Set(d, taps.numbers[tap]));
+        return hn::Add(sum, hn::IfThenElseZero(won, hn::LoadU(d, taps.values[tap] + i)));
+    });
+}
+
+void maximum(const Taps& taps, const Finish& shared, float* indices) {
+    const Finish finish = shared;
+    forEachVector(taps.channels, [&](auto d, Count i) HWY_ATTR {
+        auto best = hn::LoadU(d, taps.values[0] + i);
+        auto index = hn::Set(d, taps.numbers[0]);
+        for (Count tap = 1; tap < taps.count; ++tap) {
+            const auto value = hn::LoadU(d, taps.values[tap] + i);
+            index = hn::IfThenElse(hn::Gt(value, best), hn::Set(d, taps.numbers[tap]), index);
+            best = hn::Max(best, value);
+        }
+        finishVector(d, best, finish, taps.outputOffset, i);
+        if (indices != nullptr) hn::StoreU(index, d, indices + taps.outputOffset + i);
+    });
+}
+
+}  // namespace
+
+Simd table() {  // NOLINT(misc-use-internal-linkage): Highway's dispatch refers to it
+    return {hwy::TargetName(HWY_TARGET),
+            tileColumns,
+            multiplyTile,
+            add,
+            subtract,
+            multiply,
+            divide,
+            squareRoot,
+            finishRow,
+            addProducts,
+            sumProducts,
+            sumScaled,
+            sumWhereIndexMatches,
+            maximum};
+}
+
+}  // namespace tensordyno::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tensordyno::cpu {
+
+HWY_EXPORT(table);
+
+const Simd& simd() {
+    static const Simd chosen = HWY_DYNAMIC_DISPATCH(table)();
+    return chosen;
+}
+
+}  // namespace tensordyno::cpu
+#endif

@@ -1,0 +1,64 @@
+// The inner loops, compiled for several instruction sets and chosen at run time.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+namespace tensordyno::cpu {
+
+/// The tails that kernels apply in registers: clamp(sum + bias + addend), or zero where the gate is not strictly
+/// between the bounds. Each part is optional. The addend and the gate are laid out like the output.
+struct Finish {
+    const float* bias = nullptr;
+    const float* addend = nullptr;
+    const float* gate = nullptr;
+    float low = -std::numeric_limits<float>::infinity();
+    float high = std::numeric_limits<float>::infinity();
+    float* output = nullptr;
+};
+
+inline constexpr std::int64_t tileRows = 6;
+
+/// Up to tileRows x Simd::tileColumns sums. The depth comes in segments, each with its own tileRows row pointers.
+struct Tile {
+    const float* const* rows = nullptr;
+    std::int64_t segments = 0;
+    std::int64_t segmentDepth = 0;
+    std::int64_t rowStep = 1;                     ///< between a row's values
+    const float* panel = nullptr;                 ///< [depth][tileColumns]
+    const std::int64_t* outputOffsets = nullptr;  ///< where each row starts in the output
+    std::int64_t rowCount = 0;
+    std::int64_t column = 0;
+    std::int64_t columnCount = 0;
+};
+
+/// One row of a window's output, from the rows under its taps.
+struct Taps {
+    const float* const* values = nullptr;
+    const float* const* others = nullptr;  ///< weights, or a max pool's indices
+    const float* numbers = nullptr;        ///< each tap's factor, or its index
+    std::int64_t count = 0;
+    std::int64_t channels = 0;
+    std::int64_t outputOffset = 0;
+};
+
+struct Simd {
+    using Binary = void (*)(const float* a, const float* b, float* result, std::int64_t count);
+    using Window = void (*)(const Taps& taps, const Finish& finish);
+
+    const char* name;
+    std::int64_t tileColumns;
+    void (*multiplyTile)(const Tile& tile, const Finish& finish);
+
+    Binary add, subtract, multiply, divide;
+    void (*squareRoot)(const float* x, float* result, std::int64_t count);
+    void (*finishRow)(const float* sums, const Finish& finish, std::int64_t count);
+    void (*addProducts)(const float* a, const float* b, float* sums, std::int64_t count);
+
+    Window sumProducts, sumScaled, sumWhereIndexMatches;
+    void (*maximum)(const Taps& taps, const Finish& finish, float* indices);
+};
+
+const Simd& simd();
+
+}  // namespace tensordyno::cpu

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/graph/graph.h"
+
+namespace tensordyno {
+
+/// One axis of a Sweep. For row i and tap j, the source lies at sourceStart + i * sourceStep + j * tapDirection, and
+/// counts as zero outside [0, sourceSize).
+struct SweepAxis {
+    Index rows = 0;
+    Index taps = 0;
+    Index sourceSize = 0;
+    Index sourceStart = 0;
+    Index sourceStep = 1;
+    Index tapDirection = 1;
+    Index targetSize = 0;
+    Index first = 0;  ///< row i is written at first + i * step
+    Index step = 1;
+    Index firstTap = 0;  ///< tap j is the filter's firstTap + j * step
+};
+
+/// A convolution or its data gradient as a matrix product whose rows are pixels and whose depth is taps x channels.
+struct Sweep {
+    Index images = 0;
+    SweepAxis y;
+    SweepAxis x;
+    Index sourceChannels = 0;
+    Index targetChannels = 0;
+
+    Index rows() const { return images * y.rows * x.rows; }
+    Index taps() const { return y.taps * x.taps; }
+};
+
+/// A forward convolution is one sweep. A strided one's data gradient is a sweep for each phase of the stride, with only
+/// the taps that reach that phase, so that no time goes into multiplying zeros. Some phases may have no taps at all.
+std::vector<Sweep> sweepsOf(Op op, const Geometry& geometry);
+
+}  // namespace tensordyno

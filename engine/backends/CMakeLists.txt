@@ -24,3 +24,4 @@ function(tensordyno_loads_backends target)
 endfunction()
 
 add_subdirectory(cpu)
+add_subdirectory(vulkan)

@@ -83,7 +83,12 @@ public:
 
     /// At least one, and the likely best first. All keep the step's precision.
     virtual std::vector<Candidate> candidates(const Step& step, KernelSet kernels) = 0;
-    virtual std::vector<std::byte> pack(const Step& step, const Candidate& candidate, const HostTensor& filters) = 0;
+
+    /// Only a backend whose candidates have packedBytes needs this.
+    virtual std::vector<std::byte> pack(const Step& /*step*/, const Candidate& /*candidate*/,
+                                        const HostTensor& /*filters*/) {
+        throw std::logic_error("this backend packs no filters");
+    }
 
     virtual std::unique_ptr<Buffer> allocate(Index bytes) = 0;
     virtual void upload(const Region& region, std::span<const std::byte> bytes) = 0;

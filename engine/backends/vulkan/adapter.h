@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/backends/vulkan/api.h"
+#include "engine/kernels/portable.h"
+
+namespace tensordyno::vulkan {
+
+struct Heap {
+    Index bytes = 0;
+    bool isOnDevice = false;
+};
+
+/// A physical device as one driver presents it, in plain values.
+struct Adapter {
+    VkPhysicalDevice handle = VK_NULL_HANDLE;
+    DeviceInfo info;
+    std::optional<std::string> obstacle;  ///< why it cannot be used
+
+    VkDriverId driverId{};
+    std::pair<std::uint32_t, std::uint32_t> vendorAndModel;
+    std::vector<Heap> heaps;
+
+    kernels::Target target;
+    Index blocksPerDispatch = 0;
+    Index largestBufferBytes = 0;
+    Index uniformAlignment = 0;
+    std::uint32_t queueFamily = 0;
+    std::uint32_t timestampBits = 0;
+    double secondsPerTick = 0;
+
+    bool hasHalves = false;
+    bool roundsHalvesToNearest = false;
+    bool keepsSubnormalHalves = false;
+    bool reportsBudget = false;
+};
+
+/// Throws std::runtime_error if there is no Vulkan driver.
+Owned<VkInstance> createInstance();
+
+/// In the driver's order, and without ids.
+std::vector<Adapter> queryAdapters(VkInstance instance);
+
+/// Puts the adapters in a stable order, the likeliest choice first, and gives each its id, its memory, and a `physical`
+/// that it shares with the other routes to the same card.
+void identifyAdapters(std::vector<Adapter>& adapters);
+
+/// The time between two timestamps, which may have wrapped.
+double secondsBetween(const Adapter& adapter, std::uint64_t start, std::uint64_t end);
+
+}  // namespace tensordyno::vulkan

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace tensordyno::vulkan {
+
+/// Compiles a compute shader to SPIR-V, or finds it in the cache, where a damaged entry counts as missing. Any thread
+/// may call it. Throws std::logic_error with the compiler's messages.
+std::vector<std::uint32_t> compileGlsl(const std::string& text, const std::filesystem::path& cacheDirectory);
+
+}  // namespace tensordyno::vulkan

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <span>
+
+#include "engine/backends/vulkan/adapter.h"
+
+namespace tensordyno::vulkan {
+
+/// A buffer with memory of its own. A pass needs only a few arenas, so nothing is suballocated.
+struct Allocation final : Buffer {
+    Owned<VkDeviceMemory> memory;
+    Owned<VkBuffer> buffer;
+    VkDeviceAddress address = 0;
+    std::byte* mapped = nullptr;
+
+    static const Allocation& of(const Region& region) { return dynamic_cast<const Allocation&>(*region.buffer); }
+};
+
+/// A logical device: its queue and its memory.
+class Gpu {
+public:
+    explicit Gpu(Adapter adapter);
+
+    const Adapter& adapter() const { return adapter_; }
+    VkDevice device() const { return device_.get(); }
+    Index budgetBytes() const;
+
+    std::unique_ptr<Allocation> allocate(Index bytes) const;
+    void upload(const Region& region, std::span<const std::byte> bytes) const;
+    void download(const Region& region, std::span<std::byte> bytes) const;
+    void fill(const Region& region, std::uint32_t word) const;
+
+    /// A command buffer that is ready to record into.
+    Owned<VkCommandBuffer> beginCommands() const;
+
+    /// Submits each on its own, so that the system can take the GPU back between them, and waits for the last.
+    void execute(std::span<const Owned<VkCommandBuffer>> commands, std::string_view action) const;
+
+private:
+    std::vector<std::uint32_t> memoryTypesFor(std::uint32_t allowed, bool isStaging) const;
+    std::unique_ptr<Allocation> allocate(Index bytes, bool isStaging) const;
+    void transfer(const std::function<void(VkCommandBuffer)>& record) const;
+
+    Adapter adapter_;
+    Owned<VkDevice> device_;
+    VkQueue queue_ = VK_NULL_HANDLE;
+    Owned<VkCommandPool> pool_;
+    Owned<VkFence> fence_;
+    std::unique_ptr<Allocation> staging_;
+};
+
+/// Orders everything before it against everything after it, the host's reads included.
+void recordFullBarrier(VkCommandBuffer commands);
+
+}  // namespace tensordyno::vulkan

@@ -1,0 +1,208 @@
+// Convolutions in all three directions, as matrix products: which tilings suit one, and their dispatches.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "engine/kernels/generators.h"
+
+namespace tensordyno::kernels {
+namespace {
+
+enum class Core : std::uint8_t { matrix, shared, direct };
+
+struct Tiling {
+    Core core;
+    Index rows, columns;          ///< of a block's results
+    Index gridRows, gridColumns;  ///< of its threads, or for the matrix core of its subgroups
+};
+
+// Within each core, in the order that is likely best on a GPU when the tile is filled.
+constexpr auto tilings = std::to_array<Tiling>({
+    {Core::matrix, 128, 128, 2, 4},
+    {Core::matrix, 128, 64, 2, 2},
+    {Core::matrix, 64, 64, 2, 2},
+    {Core::matrix, 32, 32, 2, 2},
+    {Core::shared, 128, 128, 16, 16},
+    {Core::shared, 128, 64, 16, 8},
+    {Core::shared, 64, 64, 16, 8},
+    {Core::shared, 32, 32, 8, 8},
+    {Core::direct, 128, 32, 32, 1},
+    {Core::direct, 64, 32, 32, 1},
+    {Core::direct, 64, 64, 32, 1},
+    {Core::direct, 32, 64, 32, 1},
+    {Core::direct, 64, 16, 32, 1},
+    {Core::direct, 1, 128, 1, 32},
+});
+
+constexpr Index stagePacks = 4;      // gemm.kernel's STEP
+constexpr Index depthGrain = 32;     // whole stages for every core
+constexpr Index wantedBlocks = 256;  // twice the multiprocessors of the largest GPUs
+constexpr Index leastDepthPerPart = 256;
+
+// Longer sums lose accuracy in float32, and older software drivers end a thread's loops after 65,535 rounds.
+constexpr Index mostDepthPerPart = 32768;
+
+/// A step is one product for each of its sweeps.
+struct Product {
+    Sweep sweep;
+    Index sourcePitch = 0;
+    Index rows = 0;
+    Index columns = 0;  ///< padding included
+    Index depth = 0;
+};
+
+/// The pitch of the forward direction's input.
+Index inputPitch(const Step& step) { return (step.head == Op::conv ? step.inputs[0] : step.inputs[1]).layout.pitch; }
+Geometry geometryFor(const Step& step) { return step.geometry().flattened(inputPitch(step)); }
+
+std::vector<Product> productsOf(const Step& step) {
+    const Geometry g = geometryFor(step);
+    const Index pitch = roundUp(g.channels, inputPitch(step));
+    const Index outPitch = (step.head == Op::conv ? step.outputs[0] : step.inputs[0]).layout.pitch;
+    std::vector<Product> products;
+    for (const Sweep& sweep : sweepsOf(*step.head, g)) {
+        if (step.head == Op::conv) products.push_back({sweep, pitch, sweep.rows(), outPitch, sweep.taps() * pitch});
+        if (step.head == Op::convDataGradient)
+            products.push_back({sweep, outPitch, sweep.rows(), pitch, sweep.taps() * outPitch});
+        if (step.head == Op::convWeightGradient)
+            products.push_back({sweep, pitch, g.filters, sweep.taps() * pitch, sweep.rows()});
+    }
+    return products;
+}
+
+Index tilesOf(const Product& product, const Tiling& tiling) {
+    return divideUp(product.rows, tiling.rows) * divideUp(product.columns, tiling.columns);
+}
+
+Index threadsOf(const Tiling& tiling, const Target& target) {
+    return tiling.gridRows * tiling.gridColumns * (tiling.core == Core::matrix ? target.matrix->lanes : 1);
+}
+
+Index sharedBytesOf(const Tiling& tiling, const Target& target) {
+    constexpr Index packBytes = 16;
+    const Index lines = tiling.rows + tiling.columns;
+    if (tiling.core == Core::direct) return 0;
+    if (tiling.core == Core::shared) return (lines * stagePacks + lines / 4) * packBytes;
+    return lines * (stagePacks + 1) * packBytes + tiling.gridRows * tiling.gridColumns * target.matrix->rows *
+                                                      target.matrix->columns * bytesOf(DataType::float32);
+}
+
+bool canRun(const Tiling& tiling, const Step& step, const Target& target) {
+    const Index ownRows = tiling.rows / tiling.gridRows;
+    if (tiling.core == Core::matrix) {
+        if (!target.matrix || step.inputs[0].layout.type != DataType::float16) return false;
+        // More sums than this would not stay in a lane's registers.
+        if (ownRows * (tiling.columns / tiling.gridColumns) > 64 * target.matrix->lanes) return false;
+    }
+    if (step.head == Op::convWeightGradient && ownRows % 4 != 0) return false;
+    return threadsOf(tiling, target) <= target.threadsPerBlock && sharedBytesOf(tiling, target) <= target.sharedBytes;
+}
+
+/// The share of a tiling's work that is not padding.
+double fillOf(const Product& product, const Tiling& tiling) {
+    return static_cast<double>(product.rows * product.columns) /
+           static_cast<double>(tilesOf(product, tiling) * tiling.rows * tiling.columns);
+}
+
+/// Leaves out the tiles that would be mostly padding, where the same core has a better one.
+bool isWorthTrying(const Tiling& tiling, const Product& product, const Step& step, const Target& target) {
+    constexpr double tolerated = 0.7;
+    constexpr Index thin = 8;
+    if (tiling.rows == 1 && product.rows > thin) return false;
+    return std::ranges::none_of(tilings, [&](const Tiling& other) {
+        const bool isRival =
+            other.core == tiling.core && canRun(other, step, target) && (other.rows > 1 || product.rows <= thin);
+        return isRival && tolerated * fillOf(product, other) > fillOf(product, tiling);
+    });
+}
+
+/// Splitting the depth gives a large device enough blocks, at the price of a second kernel.
+std::vector<Index> partsToTry(const Product& product, const Tiling& tiling) {
+    const Index fewest = std::max<Index>(divideUp(product.depth, mostDepthPerPart), 1);
+    const Index filling = std::min(wantedBlocks / tilesOf(product, tiling), product.depth / leastDepthPerPart);
+    if (filling < 2 * fewest) return {fewest};
+    return {filling, fewest};
+}
+
+Candidate makeCandidate(const Step& step, std::size_t tilingIndex, Index parts) {
+    constexpr std::array coreNames{"matrix units", "shared tiles", "direct tiles"};
+    const Tiling& tiling = tilings.at(tilingIndex);
+    const std::string split = parts > 1 ? fmt::format(" in {} parts", parts) : "";
+    return {.name = fmt::format("{} {}x{}{}", coreNames.at(static_cast<std::size_t>(tiling.core)), tiling.rows,
+                                tiling.columns, split),
+            .variant = static_cast<std::size_t>(parts) * tilings.size() + tilingIndex,
+            .workspaceBytes = bytesOfParts(step, parts)};
+}
+
+void addOperands(KernelBuilder& kernel, const Product& product, bool usesMatrixUnit) {
+    const Site& site = kernel.site();
+    const Geometry g = geometryFor(site.step);
+    const Index pack = usesMatrixUnit ? 8 : 4;
+    if (usesMatrixUnit) {
+        kernel.useMatrixUnit();
+        kernel.addBuffer("first", "Packs", site.addresses.inputs[0]);
+        kernel.addBuffer("second", "Packs", site.addresses.inputs[1]);
+    } else {
+        kernel.addInput("first", 0);
+        kernel.addInput("second", 1);
+    }
+    kernel.addDivisor("sourcePacks", product.sourcePitch / pack);
+    addSweep(kernel, product.sweep, g.window, site.step.head == Op::convDataGradient);
+    if (site.step.head == Op::convWeightGradient) {
+        kernel.addNumber("gradientPacks", site.step.inputs[0].layout.pitch / pack);
+        kernel.include("conv_weights.kernel");
+        return;
+    }
+    const Window& w = g.window;
+    kernel.setFlag("ONE_TAP", w.taps() == 1 && w.padTop + w.padLeft + w.padBottom + w.padRight == 0);
+    kernel.addNumber("filters", g.filters);
+    kernel.include("conv.kernel");
+}
+
+Dispatch planProduct(const Site& site, const Product& product, const Tiling& tiling, Index parts) {
+    KernelBuilder kernel(site, threadsOf(tiling, site.target));
+    kernel.define("TILE_M", tiling.rows);
+    kernel.define("TILE_N", tiling.columns);
+    kernel.define("GRID_M", tiling.gridRows);
+    kernel.define("GRID_N", tiling.gridColumns);
+    kernel.addDivisor("rowTiles", divideUp(product.rows, tiling.rows));
+    kernel.addDivisor("columnTiles", divideUp(product.columns, tiling.columns));
+    kernel.addNumber("rows", product.rows);
+    kernel.addNumber("columns", product.columns);
+    kernel.addNumber("depth", product.depth);
+    kernel.addNumber("depthPerPart", roundUp(divideUp(product.depth, parts), depthGrain));
+    addOperands(kernel, product, tiling.core == Core::matrix);
+    addDelivery(kernel, parts);
+    kernel.include("gemm_common.kernel");
+    kernel.include(tiling.core == Core::direct ? "gemm_direct.kernel" : "gemm.kernel");
+    return kernel.build(tilesOf(product, tiling) * parts);
+}
+
+}  // namespace
+
+std::vector<Candidate> contractionCandidates(const Step& step, const Target& target) {
+    const Product deepest = std::ranges::max(productsOf(step), {}, &Product::depth);
+    std::vector<Candidate> candidates;
+    for (std::size_t index = 0; index < tilings.size(); ++index) {
+        const Tiling& tiling = tilings.at(index);
+        if (!canRun(tiling, step, target) || !isWorthTrying(tiling, deepest, step, target)) continue;
+        for (const Index parts : partsToTry(deepest, tiling)) candidates.push_back(makeCandidate(step, index, parts));
+    }
+    return candidates;
+}
+
+std::vector<Dispatch> planContraction(const Site& site, const Candidate& candidate) {
+    const Tiling& tiling = tilings.at(candidate.variant % tilings.size());
+    const auto parts = static_cast<Index>(candidate.variant / tilings.size());
+    const std::vector<Product> products = productsOf(site.step);
+    std::vector<Dispatch> dispatches;
+    for (const Product& product : products) {
+        dispatches.push_back(planProduct(site, product, tiling, parts));
+        dispatches.back().shareOfTime /= static_cast<double>(products.size());
+    }
+    if (parts > 1) dispatches.push_back(sumParts(site, parts));
+    return dispatches;
+}
+
+}  // namespace tensordyno::kernels

@@ -1,0 +1,123 @@
+// Prints formulas as kernel text.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/kernels/generators.h"
+
+namespace tensordyno::kernels {
+namespace {
+
+std::string spellFloat(double value) {
+    if (std::isinf(value)) return value > 0 ? "uintBitsToFloat(0x7f800000u)" : "uintBitsToFloat(0xff800000u)";
+    return fmt::format("{:.9e}f", value);
+}
+
+class Printer {
+public:
+    /// `quads` and `channels` are the expressions for the sizes of the formula's rows.
+    Printer(KernelBuilder& kernel, const Formula& formula, std::string name, std::string quads, std::string channels)
+        : kernel_(kernel),
+          formula_(formula),
+          name_(std::move(name)),
+          quads_(std::move(quads)),
+          channels_(std::move(channels)) {}
+
+    /// Declares row, quad, and t0, t1, ... for the terms.
+    std::string statements() {
+        std::string text =
+            fmt::format("    uint row = divide(place, {0});\n    uint quad = place - row * {0}.value;\n", quads_);
+        for (std::size_t index = 0; index < formula_.terms.size(); ++index) {
+            text += fmt::format("    vec4 t{} = {};\n", index,
+                                expression(formula_.terms[index], fmt::format("{}{}", name_, index)));
+        }
+        return text;
+    }
+
+private:
+    /// The arguments that a term adds are named after `own`.
+    std::string expression(const Term& term, const std::string& own) {
+        if (term.kind == Term::Kind::head) return fmt::format("heads.at[{}]", term.index);
+        if (term.kind == Term::Kind::input) return load(term.index, own);
+        const Attributes& attributes = term.attributes;
+        if (term.op == Op::literal) return fmt::format("vec4({})", kernel_.addReal(own, attributes.number));
+        std::string a = fmt::format("t{}", term.arguments.front());
+        const std::string b = fmt::format("t{}", term.arguments.back());
+        switch (term.op) {
+            case Op::add: return a + " + " + b;
+            case Op::subtract: return a + " - " + b;
+            case Op::multiply: return a + " * " + b;
+            case Op::divide: return a + " / " + b;
+            case Op::exp: return "exp(" + a + ")";
+            case Op::log: return "log(" + a + ")";
+            case Op::sqrt: return "sqrt(" + a + ")";
+            case Op::rsqrt: return "inversesqrt(" + a + ")";
+            case Op::clamp:
+                if (std::isfinite(attributes.low)) a = fmt::format("atLeast({}, {})", a, spellFloat(attributes.low));
+                return std::isfinite(attributes.high) ? fmt::format("atMost({}, {})", a, spellFloat(attributes.high))
+                                                      : a;
+            case Op::clampGradient:
+                return fmt::format("whereBetween({}, {}, {}, {})", a, b, spellFloat(attributes.low),
+                                   spellFloat(attributes.high));
+            case Op::dropoutMask:
+                return fmt::format("dropoutMask(row * {} + 4u * quad, {}, {}.x, {})", channels_,
+                                   kernel_.addNumber(own, attributes.offset), a, spellFloat(attributes.number));
+            default: throw std::logic_error(fmt::format("{} cannot be part of a formula", nameOf(term.op)));
+        }
+    }
+
+    std::string load(std::size_t slot, const std::string& own) {
+        const Layout& layout = kernel_.site().step.inputs[slot].layout;
+        const std::string tensor = kernel_.addInput(fmt::format("input{}", slot), slot);
+        if (layout.shape == formula_.shape) return fmt::format("load({}, place)", tensor);
+        const Access access = accessOf(layout.shape, formula_.shape);
+        std::string first = "0u";
+        if (access.modulus > 1) {
+            const std::string divisor = kernel_.addDivisor(own + "Divisor", access.divisor);
+            const std::string modulus = kernel_.addDivisor(own + "Modulus", access.modulus);
+            first = fmt::format("remainder(divide(row, {}), {}) * {}", divisor, modulus,
+                                kernel_.addNumber(own + "Quads", layout.pitch / 4));
+        }
+        return access.perChannel ? fmt::format("load({}, {} + quad)", tensor, first)
+                                 : fmt::format("vec4(load({}, {}).x)", tensor, first);
+    }
+
+    KernelBuilder& kernel_;
+    const Formula& formula_;
+    std::string name_;
+    std::string quads_;
+    std::string channels_;
+};
+
+}  // namespace
+
+void addFinish(KernelBuilder& kernel) {
+    const Step& step = kernel.site().step;
+    const Layout& layout = step.outputs[0].layout;
+    const std::string quads = kernel.addDivisor("quads", kernel.site().quads());
+    const std::string channels = kernel.addNumber("channels", layout.channels());
+    std::string text = Printer(kernel, step.tail, "tail", quads, channels).statements();
+    for (std::size_t slot = 0; slot < step.outputs.size(); ++slot) {
+        std::string value = fmt::format("t{}", step.tail.results[slot]);
+        if (layout.pitch > layout.channels()) value = fmt::format("fillPadding({}, quad, {}, 0.0f)", value, channels);
+        text += fmt::format("    store({}, place, {});\n", kernel.addOutput(slot), value);
+    }
+    kernel.append(fmt::format("FN void finish(Args p, uint place, Heads heads) {{\n{}}}\n\n", text));
+}
+
+void addPrologue(KernelBuilder& kernel) {
+    const Step& step = kernel.site().step;
+    const Index width = channelsOf(step.prologue.shape);
+    // Rows are all padded to one multiple, which is the pitch of a single channel.
+    const Index pitch =
+        step.head == Op::sumRows ? step.outputs[0].layout.pitch : roundUp(width, step.outputs[0].layout.pitch);
+    const std::string quads = kernel.addDivisor("prologueQuads", pitch / 4);
+    const std::string channels = kernel.addNumber("prologueChannels", width);
+    std::string text = Printer(kernel, step.prologue, "prologue", quads, channels).statements() + "    Heads heads;\n";
+    for (std::size_t head = 0; head < step.headValues; ++head)
+        text += fmt::format("    heads.at[{}] = t{};\n", head, step.prologue.results[head]);
+    kernel.append(fmt::format("FN Heads prologue(Args p, uint place) {{\n{}    return heads;\n}}\n\n", text));
+}
+
+}  // namespace tensordyno::kernels

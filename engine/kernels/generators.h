@@ -1,0 +1,35 @@
+// The parts of portable.cpp.
+#pragma once
+
+#include "engine/compile/sweep.h"
+#include "engine/kernels/kernel_builder.h"
+
+namespace tensordyno::kernels {
+
+/// Generates `void finish(Args p, uint place, Heads heads)`, which evaluates the tail and stores the outputs.
+void addFinish(KernelBuilder& kernel);
+
+/// Generates `Heads prologue(Args p, uint place)`.
+void addPrologue(KernelBuilder& kernel);
+
+/// Adds deliver.kernel, which leads to finish if there is one part, and to the workspace if there are more.
+void addDelivery(KernelBuilder& kernel, Index parts);
+Index bytesOfParts(const Step& step, Index parts);
+
+/// Adds up the parts in the workspace, and finishes them.
+Dispatch sumParts(const Site& site, Index parts);
+
+/// Adds sweep.kernel and its arguments.
+void addSweep(KernelBuilder& kernel, const Sweep& sweep, const Window& window, bool isBackward);
+
+std::vector<Candidate> contractionCandidates(const Step& step, const Target& target);
+std::vector<Dispatch> planContraction(const Site& site, const Candidate& candidate);
+
+/// Sums over rows, and depthwise weight gradients.
+Candidate sumCandidate(const Step& step, const Target& target);
+std::vector<Dispatch> planSum(const Site& site);
+Dispatch planChannelReduction(const Site& site);
+
+std::vector<Dispatch> planWindow(const Site& site);
+
+}  // namespace tensordyno::kernels

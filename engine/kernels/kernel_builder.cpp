@@ -1,0 +1,88 @@
+#include "engine/kernels/kernel_builder.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+namespace tensordyno::kernels {
+
+KernelBuilder::KernelBuilder(const Site& site, Index threads) : site_(site) {
+    define("THREADS", threads);
+    define("HEADS", std::max<Index>(static_cast<Index>(site.step.headValues), 1));
+    setFlag("HALVES", false);
+    setFlag("MATRIX", false);
+}
+
+void KernelBuilder::setFlag(std::string_view name, bool value) {
+    definitions_[std::string(name)] = std::to_string(static_cast<int>(value));
+}
+void KernelBuilder::define(std::string_view name, Index value) {
+    definitions_[std::string(name)] = fmt::format("{}u", value);
+}
+
+void KernelBuilder::useMatrixUnit() {
+    const MatrixUnit& unit = site_.target.matrix.value();
+    setFlag("HALVES", true);
+    setFlag("MATRIX", true);
+    define("MAT_M", unit.rows);
+    define("MAT_N", unit.columns);
+    define("MAT_K", unit.depth);
+    define("LANES", unit.lanes);
+}
+
+template <class T>
+std::string KernelBuilder::addField(std::string_view type, const std::string& name, const T& value) {
+    if (fields_.find(fmt::format(" {};", name)) == std::string::npos) {
+        // Every field is aligned to its size, with padding that is spelled out.
+        for (; arguments_.size() % sizeof(T) != 0; arguments_.resize(arguments_.size() + sizeof(std::uint32_t))) {
+            fields_ += fmt::format("    uint padding{};\n", arguments_.size());
+        }
+        fields_ += fmt::format("    {} {};\n", type, name);
+        std::ranges::copy(std::as_bytes(std::span(&value, 1)), std::back_inserter(arguments_));
+    }
+    return fmt::format("p.{}", name);
+}
+
+std::string KernelBuilder::addNumber(const std::string& name, Index value) {
+    return addField("uint", name, static_cast<std::uint32_t>(value));
+}
+std::string KernelBuilder::addReal(const std::string& name, double value) {
+    return addField("float", name, static_cast<float>(value));
+}
+
+std::string KernelBuilder::addDivisor(const std::string& name, Index value) {
+    const auto divisor = static_cast<std::uint32_t>(std::max<Index>(value, 1));  // nothing is divided by an empty size
+    const auto shift = static_cast<std::uint32_t>(std::bit_width(divisor - 1));
+    const auto multiplier = static_cast<std::uint32_t>((((std::uint64_t{1} << shift) - divisor) << 32U) / divisor + 1);
+    return addField("Divisor", name, std::array{static_cast<std::uint32_t>(value), multiplier, shift, 0U});
+}
+
+std::string KernelBuilder::addBuffer(const std::string& name, std::string_view type, std::uint64_t address) {
+    return addField(type, name, address);
+}
+
+std::string KernelBuilder::addTensor(const std::string& name, const Operand& operand, std::uint64_t address) {
+    const bool isHalf = operand.layout.type == DataType::float16;
+    if (isHalf) setFlag("HALVES", true);
+    return addBuffer(name, isHalf ? "Halves" : "Floats", address);
+}
+
+std::string KernelBuilder::addInput(const std::string& name, std::size_t slot) {
+    return addTensor(name, site_.step.inputs[slot], site_.addresses.inputs[slot]);
+}
+
+std::string KernelBuilder::addOutput(std::size_t slot) {
+    return addTensor(fmt::format("output{}", slot), site_.step.outputs[slot], site_.addresses.outputs[slot]);
+}
+
+Dispatch KernelBuilder::build(Index blocks) const {
+    Source source{
+        .body = fmt::format("{}\nstruct Args {{\n{}}};\n\n{}", kernelTexts().at("storage.kernel"), fields_, code_),
+        .usesMatrixUnit = definitions_.at("MATRIX") == "1"};
+    for (const auto& [name, value] : definitions_) source.definitions += fmt::format("#define {} {}\n", name, value);
+    return {std::move(source), arguments_, blocks};
+}
+
+}  // namespace tensordyno::kernels

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "engine/kernels/portable.h"
+
+namespace tensordyno::kernels {
+
+/// A step that is being turned into dispatches.
+struct Site {
+    const Step& step;
+    const Target& target;
+    const Addresses& addresses;
+
+    /// For the kernels that leave the choice to us.
+    Index threads() const { return target.threadsPerBlock >= 256 ? 256 : 128; }
+    Index quads() const { return step.outputs[0].layout.pitch / 4; }
+    Index places() const { return step.outputs[0].layout.rows() * quads(); }
+};
+
+/// Assembles one kernel. Each argument is declared and given its value in one call, so the kernel's Args struct and the
+/// bytes that fill it cannot disagree.
+class KernelBuilder {
+public:
+    KernelBuilder(const Site& site, Index threads);
+
+    void setFlag(std::string_view name, bool value);
+    void define(std::string_view name, Index value);
+    void useMatrixUnit();
+
+    // These return the expression that reads the argument. A name that is already there keeps its value.
+    std::string addNumber(const std::string& name, Index value);  ///< negative values wrap
+    std::string addReal(const std::string& name, double value);
+    std::string addDivisor(const std::string& name, Index value);
+    std::string addBuffer(const std::string& name, std::string_view type, std::uint64_t address);
+    std::string addInput(const std::string& name, std::size_t slot);
+    std::string addOutput(std::size_t slot);
+
+    void append(std::string_view code) { code_ += code; }
+    void include(std::string_view file) { append(kernelTexts().at(file)); }
+
+    const Site& site() const { return site_; }
+    Dispatch build(Index blocks) const;
+
+private:
+    template <class T>
+    std::string addField(std::string_view type, const std::string& name, const T& value);
+    std::string addTensor(const std::string& name, const Operand& operand, std::uint64_t address);
+
+    Site site_;
+    std::map<std::string, std::string, std::less<>> definitions_;
+    std::string fields_;
+    std::vector<std::byte> arguments_;
+    std::string code_;
+};
+
+}  // namespace tensordyno::kernels

@@ -1,0 +1,63 @@
+// The portable GPU kernels: which ones can run a step, and their source and arguments. No API is called here.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/compile/device.h"
+
+namespace tensordyno::kernels {
+
+/// A matrix instruction that multiplies halves into floats.
+struct MatrixUnit {
+    Index rows = 0;
+    Index columns = 0;
+    Index depth = 0;
+    Index lanes = 0;  ///< the subgroup width that its kernels must be pinned to
+};
+
+/// What the kernels must know of a device. The defaults are what Vulkan guarantees.
+struct Target {
+    Index threadsPerBlock = 128;
+    Index sharedBytes = 16 << 10;
+    std::optional<MatrixUnit> matrix;
+};
+
+/// The device addresses of a launch's regions.
+struct Addresses {
+    std::vector<std::uint64_t> inputs;
+    std::vector<std::uint64_t> outputs;
+    std::uint64_t workspace = 0;
+};
+
+/// The text is the definitions, an API's prelude, and the body, in that order. Shapes are arguments and not part of it,
+/// so that a model needs tens of compilations and not hundreds.
+struct Source {
+    std::string definitions;
+    std::string body;
+    bool usesMatrixUnit = false;
+    auto operator<=>(const Source&) const = default;
+};
+
+struct Dispatch {
+    Source source;
+    std::vector<std::byte> arguments;  ///< the kernel's Args, laid out alike in C++ and in std140
+    Index blocks = 0;
+    bool afterBarrier = false;  ///< it reads what the step's earlier dispatches write
+    double shareOfTime = 1;     ///< of the step's, roughly
+};
+
+std::vector<Candidate> portableCandidates(const Step& step, const Target& target);
+std::vector<Dispatch> planDispatches(const Step& step, const Candidate& candidate, const Target& target,
+                                     const Addresses& addresses);
+
+}  // namespace tensordyno::kernels
+
+namespace tensordyno {
+
+/// The files of source/, by name.
+const std::map<std::string_view, std::string_view>& kernelTexts();
+
+}  // namespace tensordyno

@@ -1,0 +1,61 @@
+// What the kernels need from an API, for Vulkan. It follows "#version 460" and a kernel's definitions.
+#extension GL_EXT_buffer_reference : require
+#extension GL_EXT_control_flow_attributes : require
+
+#if HALVES
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#extension GL_EXT_spirv_intrinsics : require
+#endif
+#if MATRIX
+#extension GL_KHR_cooperative_matrix : require
+#extension GL_KHR_memory_scope_semantics : require
+#extension GL_KHR_shader_subgroup_basic : require
+#endif
+
+#define FN
+#define INOUT(T) inout T
+#define SHARED shared
+#define UNROLL [[unroll]]
+#define NO_UNROLL [[dont_unroll]]
+#define BUFFER(Name, T, bytes) layout(buffer_reference, std430, buffer_reference_align = bytes) buffer Name { T at[]; }
+
+// A dispatch may be cut into several, which share their arguments and differ in their first block.
+layout(push_constant) uniform Cut { uint firstBlock; };
+#define KERNEL(T, name) layout(local_size_x = THREADS) in; layout(std140, binding = 0) uniform Uniforms { T name; }; void main()
+#define THREAD gl_LocalInvocationID.x
+#define BLOCK (firstBlock + gl_WorkGroupID.x)
+
+uint mulHigh(uint a, uint b) {
+    uint high, low;
+    umulExtended(a, b, high, low);
+    return high;
+}
+
+#if HALVES
+// Left to themselves, drivers may round towards zero, which hides an overflow, and may flush small gradients to zero.
+#if ROUNDS_HALVES_TO_NEAREST
+spirv_execution_mode(capabilities = [4467], 4462, 16);  // RoundingModeRTE
+#endif
+#if KEEPS_SUBNORMAL_HALVES
+spirv_execution_mode(capabilities = [4464], 4459, 16);  // DenormPreserve
+#endif
+uint packHalves(float low, float high) { return packFloat2x16(f16vec2(low, high)); }
+vec4 unpackHalves(uvec2 bits) { return vec4(unpackFloat2x16(bits.x), unpackFloat2x16(bits.y)); }
+#endif
+
+#if MATRIX
+#define SUBGROUP gl_SubgroupID
+#define LANE gl_SubgroupInvocationID
+#define subgroupSync subgroupBarrier
+
+// Offsets and strides count the array's 16-byte elements. `alongDepth` says which way an operand's neighbours lie.
+#define MatA coopmat<float16_t, gl_ScopeSubgroup, MAT_M, MAT_K, gl_MatrixUseA>
+#define MatB coopmat<float16_t, gl_ScopeSubgroup, MAT_K, MAT_N, gl_MatrixUseB>
+#define MatC coopmat<float, gl_ScopeSubgroup, MAT_M, MAT_N, gl_MatrixUseAccumulator>
+#define MAT_ORDER(rowMajor) ((rowMajor) ? gl_CooperativeMatrixLayoutRowMajor : gl_CooperativeMatrixLayoutColumnMajor)
+#define MAT_LOAD_A(m, array, at, stride, alongDepth) coopMatLoad(m, array, at, stride, MAT_ORDER(alongDepth != 0))
+#define MAT_LOAD_B(m, array, at, stride, alongDepth) coopMatLoad(m, array, at, stride, MAT_ORDER(alongDepth == 0))
+#define MAT_STORE(m, array, at, stride) coopMatStore(m, array, at, stride, MAT_ORDER(true))
+#define matZero() MatC(0.0f)
+#define matMulAdd coopMatMulAdd
+#endif

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "engine/results/suite.h"
@@ -17,7 +18,7 @@ void addOnce(std::vector<T>& items, const T& item) {
 }
 
 template <class T>
-std::vector<T> chosenOr(const std::vector<T>& chosen, T otherwise) {
+std::vector<T> chosenOr(const std::vector<T>& chosen, const T& otherwise) {
     return chosen.empty() ? std::vector{otherwise} : chosen;
 }
 
@@ -135,16 +136,16 @@ std::vector<Test> selectTests(const TestSelection& selection, const Catalog& cat
 }
 
 std::vector<std::vector<DeviceInfo>> groupByHardware(const Inventory& inventory) {
+    std::multimap<DeviceKind, DeviceInfo> byKind;
+    for (const DeviceInfo& device : inventory.devices) byKind.emplace(device.kind, device);
     std::vector<std::vector<DeviceInfo>> groups;
-    for (const DeviceInfo& device : inventory.devices) {
+    for (const auto& [kind, device] : byKind) {
         const auto group =
             std::ranges::find(groups, device.physical, [](const auto& routes) { return routes.front().physical; });
         // A software driver runs on the CPU, but it is no way to measure the CPU.
-        const bool joins =
-            group != groups.end() && device.kind != DeviceKind::software && group->front().kind != DeviceKind::software;
+        const bool joins = group != groups.end() && kind != DeviceKind::software;
         (joins ? *group : groups.emplace_back()).push_back(device);
     }
-    std::ranges::stable_sort(groups, {}, [](const auto& routes) { return routes.front().kind; });
     return groups;
 }
 

@@ -145,8 +145,11 @@ std::vector<RunRemark> remarksOn(const RunRecord& run) {
         for (const std::string& text : remarksOn(result)) {
             const std::string subject = subjectOf(run, result);
             std::vector<std::string>& subjects = subjectsByText[text];
-            if (subjects.empty())
-                remarks.push_back({.text = text, .failure = wentWrong(result.status) && text == result.reason});
+            if (subjects.empty()) {
+                const bool failure = wentWrong(result.status) && text == result.reason;
+                const auto place = failure ? std::ranges::find(remarks, false, &RunRemark::failure) : remarks.end();
+                remarks.insert(place, {.text = text, .failure = failure});
+            }
             if (std::ranges::find(subjects, subject) == subjects.end()) subjects.push_back(subject);
         }
     }
@@ -155,7 +158,6 @@ std::vector<RunRemark> remarksOn(const RunRecord& run) {
         remark.subject = subjects.size() > mostSubjectsNamed ? fmt::format("{} tests", subjects.size())
                                                              : fmt::to_string(fmt::join(subjects, "; "));
     }
-    std::ranges::stable_partition(remarks, &RunRemark::failure);
     return remarks;
 }
 

@@ -14,7 +14,8 @@ const QString smallRun = "run --json --device cpu:0 --model mobilenet-v2 --size 
 
 class EndToEnd : public CliFixture {
 protected:
-    EndToEnd() : CliFixture(REAL_CLI) {}
+    // Tests share their cores, and OpenMP's spinning threads then slow tiny steps tenfold.
+    EndToEnd() : CliFixture(REAL_CLI) { qputenv("OMP_WAIT_POLICY", "passive"); }
 };
 
 TEST_F(EndToEnd, MeasuresInferenceAndTraining) {

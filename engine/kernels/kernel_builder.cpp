@@ -64,9 +64,8 @@ std::string KernelBuilder::addBuffer(const std::string& name, std::string_view t
 }
 
 std::string KernelBuilder::addTensor(const std::string& name, const Operand& operand, std::uint64_t address) {
-    const bool isHalf = operand.layout.type == DataType::float16;
-    if (isHalf) setFlag("HALVES", true);
-    return addBuffer(name, isHalf ? "Halves" : "Floats", address);
+    if (operand.layout.type == DataType::float16) setFlag("HALVES", true);
+    return addBuffer(name, bufferTypeOf(operand), address);
 }
 
 std::string KernelBuilder::addInput(const std::string& name, std::size_t slot) {

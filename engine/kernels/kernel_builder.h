@@ -16,6 +16,11 @@ struct Site {
     Index places() const { return step.outputs[0].layout.rows() * quads(); }
 };
 
+/// As storage.kernel names it.
+inline std::string_view bufferTypeOf(const Operand& operand) {
+    return operand.layout.type == DataType::float16 ? "Halves" : "Floats";
+}
+
 /// Assembles one kernel. Each argument is declared and given its value in one call, so the kernel's Args struct and the
 /// bytes that fill it cannot disagree.
 class KernelBuilder {

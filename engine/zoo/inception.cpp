@@ -10,7 +10,10 @@ namespace {
 class Modules {
 public:
     Modules(Net& net, Value x, std::string_view stem) : net_(net), x_(x) {
-        net.setStyle(NormStyle{.epsilon = 1e-3, .decay = 0.999, .scales = false}, Activation::relu);
+        // Without shortcuts, every batch norm before a half-closed ReLU amplifies rounding errors, until any two
+        // float32 gradients of V4 differ by a tenth, PyTorch's too. A positive shift opens the ReLUs, and changes no
+        // work.
+        net.setStyle(NormStyle{.epsilon = 1e-3, .decay = 0.999, .scales = false, .shift = 1}, Activation::relu);
         net.beginBlock("stem");
         x_ = net.layers(x_, stem);
     }

@@ -169,8 +169,8 @@ Value Net::normalise(Value x, double gain) {
     const Shape shape{x.channels()};
     const Value scale =
         norm_->scales ? own(Op::parameter, "scale", shape, {gain, smallDeviation * gain}) : literal(graph_, 1);
-    const Value shift = own(Op::parameter, "shift", shape, {0, smallDeviation * gain});
-    const Moments stored{own(Op::state, "mean", shape, {0, smallDeviation}),
+    const Value shift = own(Op::parameter, "shift", shape, {norm_->shift, smallDeviation * gain});
+    const Moments stored{own(Op::state, "mean", shape, {norm_->shift, smallDeviation}),
                          own(Op::state, "variance", shape, {1, smallDeviation})};
     if (mode_ == Mode::inference) return batchNorm(x, scale, shift, stored, norm_->epsilon);
 

@@ -15,6 +15,7 @@ struct NormStyle {
     double epsilon = 1e-5;
     double decay = 0.9;  ///< of the running statistics
     bool scales = true;
+    double shift = 0;  ///< at the start; the stored mean starts there too, so that in inference the two cancel
 };
 
 struct LayerStyle {

@@ -1,0 +1,20 @@
+add_executable(tensordyno_engine_tests
+    compile_test.cpp devices.cpp graph_test.cpp measure_test.cpp operator_test.cpp verification_test.cpp vulkan_test.cpp
+    zoo_test.cpp)
+target_link_libraries(tensordyno_engine_tests PRIVATE tensordyno_measure tensordyno_vulkan_core GTest::gmock_main)
+tensordyno_loads_backends(tensordyno_engine_tests)
+
+# Each is one process, so that its tests share their compiled kernels.
+function(add_engine_test name filter)
+    add_test(NAME engine.${name} COMMAND tensordyno_engine_tests --gtest_filter=${filter})
+    set_tests_properties(engine.${name} PROPERTIES
+        ENVIRONMENT "VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation;GOMP_SPINCOUNT=1000"
+        FAIL_REGULAR_EXPRESSION "Validation Error;Running 0 tests"
+        ${ARGN})
+endfunction()
+
+add_engine_test(host "-*Operators*:Vulkan*")
+add_engine_test(vulkan "Vulkan*")
+add_engine_test(operators.cpu "Cpu/Operators*")
+add_engine_test(operators.vulkan "Software/Operators*")
+add_engine_test(operators.vulkan.exhaustive "Exhaustive/Operators*" LABELS full TIMEOUT 3600)

@@ -1,0 +1,113 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "engine/compile/memory_plan.h"
+#include "engine/zoo/zoo.h"
+
+namespace tensordyno {
+namespace {
+
+constexpr Index gibibyte = Index{1} << 30;
+
+Program compileModel(const tensordyno::Test& test) {
+    return compileProgram(buildModel(test).graph, test.precision, true);
+}
+
+MemoryPlan planWithWorkspace(const Program& program, Index arenaLimit) {
+    return planMemory(program, std::vector(program.steps.size(), Candidate{.workspaceBytes = 1000}), arenaLimit);
+}
+
+auto countSteps(const Program& program, std::optional<Op> head) {
+    return std::ranges::count(program.steps, head, &Step::head);
+}
+
+TEST(Fusion, InferenceLeavesNoPointwiseStep) {
+    const Program program = compileModel({.model = "resnet-50"});
+    EXPECT_EQ(countSteps(program, Op::conv), 54);
+    EXPECT_EQ(program.steps.size(), 56);  // and the two pools
+}
+
+TEST(Fusion, BatchNormTakesThreeReductionsAndTwoMaps) {
+    const Program program = compileModel({.model = "mobilenet-v2", .mode = Mode::training, .batch = 2});
+    const auto ofLayer = [&](std::optional<Op> head) {
+        return std::ranges::count_if(program.steps, [&](const Step& step) {
+            return step.scope.layer == "block5.conv1" && step.scope.stage != Stage::update && step.head == head;
+        });
+    };
+    EXPECT_EQ(ofLayer(Op::sumRows), 3);
+    EXPECT_EQ(ofLayer(std::nullopt), 2);
+}
+
+TEST(Precision, Fp16KeepsLossGradientsAndWeightsIn32Bits) {
+    const Program program =
+        compileModel({.model = "alexnet", .mode = Mode::training, .precision = Precision::fp16, .batch = 2});
+    for (const Tensor& tensor : program.tensors) {
+        if (tensor.lifetime == Lifetime::state) {
+            EXPECT_EQ(tensor.layout.type, DataType::float32);
+        }
+    }
+    for (const Output& output : program.graph.outputs) {
+        const bool isWide = output.role == Role::loss || output.role == Role::gradient;
+        EXPECT_EQ(program.tensors[program.tensorOf.at(output.node)].layout.type,
+                  isWide ? DataType::float32 : DataType::float16)
+            << output.name;
+    }
+    for (const Step& step : program.steps) {
+        if (step.kind() != OpKind::contraction) continue;
+        EXPECT_EQ(step.inputs[0].layout.type, DataType::float16);
+        EXPECT_EQ(step.inputs[1].layout.type, DataType::float16);
+    }
+}
+
+TEST(MemoryPlan, EveryModelsPlanIsSound) {
+    for (const ModelInfo& info : builtInModels()) {
+        for (const tensordyno::Test& test :
+             {tensordyno::Test{.model = info.name, .batch = 32},
+              {.model = info.name, .mode = Mode::training, .optimizer = Optimizer::momentum, .batch = 32},
+              {.model = info.name,
+               .mode = Mode::training,
+               .precision = Precision::fp16,
+               .optimizer = Optimizer::adam,
+               .batch = 32}}) {
+            const Program program = compileModel(test);
+            const MemoryPlan plan = planWithWorkspace(program, gibibyte);
+            EXPECT_NO_THROW(checkPlan(program, plan)) << info.name;
+            EXPECT_LE(plan.largestArena(), gibibyte) << info.name;
+        }
+    }
+}
+
+TEST(MemoryPlan, ReusesMemory) {
+    // VGG-16's need is its weights, its images, and its first two layers' outputs.
+    const Program program = compileModel({.model = "vgg-16", .batch = 64});
+    const Index least = (Index{138'361'641} + Index{64} * 224 * 224 * (4 + 64 + 64)) * 4;
+    EXPECT_LT(planWithWorkspace(program, 8 * gibibyte).totalBytes(), least + (1 << 20));
+}
+
+TEST(MemoryPlan, TheCheckMissesNoRemovedBarrier) {
+    const Program program = compileModel({.model = "alexnet", .mode = Mode::training, .batch = 4});
+    const MemoryPlan plan = planWithWorkspace(program, gibibyte);
+    ASSERT_GT(std::ranges::count(plan.barrierBefore, true), 20);
+    for (std::size_t step = 0; step < program.steps.size(); ++step) {
+        if (!plan.barrierBefore[step]) continue;
+        MemoryPlan faulty = plan;
+        faulty.barrierBefore[step] = false;
+        EXPECT_THROW(checkPlan(program, faulty), std::logic_error) << program.steps[step].describe();
+    }
+}
+
+TEST(MemoryPlan, TheCheckMissesNoOutputOnTopOfItsInput) {
+    const Program program = compileModel({.model = "alexnet", .mode = Mode::training, .batch = 4});
+    MemoryPlan plan = planWithWorkspace(program, gibibyte);
+    plan.barrierBefore.assign(program.steps.size(), true);
+    for (const Step& step : program.steps) {
+        if (step.updatesInPlace() || step.inputs.empty()) continue;
+        MemoryPlan faulty = plan;
+        faulty.tensors[step.outputs[0].tensor] = plan.tensors[step.inputs[0].tensor];
+        EXPECT_THROW(checkPlan(program, faulty), std::logic_error) << step.describe();
+    }
+}
+
+}  // namespace
+}  // namespace tensordyno

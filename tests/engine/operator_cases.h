@@ -1,0 +1,94 @@
+// One table of small forward graphs with awkward sizes. It drives the gradient checks and every backend's kernels.
+#pragma once
+
+#include <cmath>
+#include <functional>
+
+#include "engine/graph/training.h"
+
+namespace tensordyno::testing {
+
+struct OperatorCase {
+    std::string name;
+    Shape input;
+    std::function<Value(Value x)> forward;
+};
+
+inline Value weights(Value x, const std::string& name, const Shape& shape, Fill fill = {0.1, 0.5}) {
+    return source(*x.graph, Op::parameter, name, shape, fill);
+}
+
+inline Value convolve(Value x, Index filters, const Window& window) {
+    const double deviation = 1 / std::sqrt(static_cast<double>(window.taps() * x.channels()));
+    return conv(x, weights(x, "filters", {filters, window.height, window.width, x.channels()}, {0, deviation}), window);
+}
+
+inline Value convolveDepthwise(Value x, const Window& window) {
+    return depthwise(x, weights(x, "filters", {window.height, window.width, x.channels()}), window);
+}
+
+inline Value plusBias(Value x) { return x + weights(x, "bias", {x.channels()}); }
+
+inline Value normalise(Value x, Moments moments) {
+    return batchNorm(x, weights(x, "scale", {x.channels()}, {1, 0.2}), weights(x, "shift", {x.channels()}), moments,
+                     1e-3);
+}
+
+inline Value normaliseAsStored(Value x) {
+    return normalise(x, {source(*x.graph, Op::state, "mean", {x.channels()}, {0, 0.3}),
+                         source(*x.graph, Op::state, "variance", {x.channels()}, {1, 0.2})});
+}
+
+inline const std::vector<OperatorCase>& operatorCases() {
+    constexpr Window same3{3, 3, 1, 1, 1, 1, 1, 1};
+    constexpr Window uneven3{3, 3, 2, 2, 0, 0, 1, 1};
+    static const std::vector<OperatorCase> cases{
+        {"conv3x3", {2, 13, 11, 131}, [=](Value x) { return convolve(x, 133, same3); }},
+        {"convStrided", {3, 14, 12, 3}, [](Value x) { return convolve(x, 21, {7, 5, 2, 3, 3, 1, 2, 2}); }},
+        {"conv1x1Strided", {2, 7, 9, 24}, [](Value x) { return convolve(x, 40, {1, 1, 2, 2}); }},
+        {"conv1x7", {1, 5, 9, 17}, [](Value x) { return convolve(x, 6, {1, 7, 1, 1, 0, 3, 0, 3}); }},
+        {"convLeavingEdgesUnread", {2, 15, 15, 5}, [](Value x) { return convolve(x, 8, {5, 5, 4, 4}); }},
+        {"convResidual", {2, 9, 7, 36}, [](Value x) { return relu(plusBias(convolve(relu(x), 36, {})) + x); }},
+        {"convOddTail", {2, 5, 5, 9}, [=](Value x) { return exp(convolve(x, 9, same3) * 0.25) * x; }},
+        {"convFoldedNorm",
+         {2, 6, 6, 10},
+         [=](Value x) { return clamp(normaliseAsStored(convolve(x, 19, uneven3)), 0, 1); }},
+        {"dense", {3, 3, 5, 70}, [](Value x) { return plusBias(convolve(x, 101, {3, 5})); }},
+        {"depthwise", {2, 23, 21, 43}, [=](Value x) { return clamp(plusBias(convolveDepthwise(x, same3)), 0, 1); }},
+        {"depthwiseStrided", {3, 10, 8, 16}, [=](Value x) { return normaliseAsStored(convolveDepthwise(x, uneven3)); }},
+        {"maxPool", {2, 10, 8, 13}, [=](Value x) { return maxPool(x, uneven3); }},
+        {"maxPoolAfterRelu", {2, 7, 9, 32}, [](Value x) { return maxPool(relu(x), {2, 2, 2, 2}); }},
+        {"averagePool", {2, 5, 6, 37}, [=](Value x) { return averagePool(averagePool(x, same3), uneven3); }},
+        {"concat", {2, 3, 5, 8}, [](Value x) { return concat({relu(x), concat({x * x, exp(x)})}); }},
+        {"concatUnaligned", {2, 3, 5, 7}, [](Value x) { return concat({x * x, sumChannels(x), relu(x)}); }},
+        {"batchNorm", {4, 33, 31, 22}, [](Value x) { return relu(normalise(x + 3, batchMoments(x + 3))); }},
+        {"batchNormWide", {5, 3, 3, 601}, [](Value x) { return normalise(x, batchMoments(x)); }},
+        {"squeezeAndExcite", {3, 7, 7, 29}, [](Value x) { return x * meanRows(x, {3, 1, 1, 29}); }},
+        {"arithmetic", {1, 3, 4, 11}, [](Value x) { return log(x * x + 1) / sqrt(x * x + 2) - rsqrt(exp(x)); }},
+        {"dropout", {4, 1, 1, 530}, [](Value x) { return dropout(x, 0.8); }},
+        {"softmax",
+         {5, 1, 1, 1001},
+         [](Value x) {
+             return softmaxCrossEntropy(x, source(*x.graph, Op::input, "labels", x.shape(), {.oneHot = true}));
+         }},
+    };
+    return cases;
+}
+
+/// In training the input is a parameter too, so that it gets a gradient, and the loss is a random projection.
+inline Graph buildCase(const OperatorCase& operatorCase, Mode mode, const TrainingRecipe& recipe = {}) {
+    Graph graph;
+    graph.scope.layer = operatorCase.name;
+    const bool trains = mode == Mode::training;
+    Value x = source(graph, trains ? Op::parameter : Op::input, "x", operatorCase.input, {.deviation = 1});
+    if (trains) x = x * source(graph, Op::input, "jitter", operatorCase.input, {1, 0.01});
+    const Value y = operatorCase.forward(x);
+    graph.outputs.push_back({Role::prediction, "y", y.id});
+    if (!trains) return graph;
+    graph.scope = {.layer = "loss", .wide = true};
+    addTraining(sumRows(sumChannels(y * source(graph, Op::input, "direction", y.shape(), {.deviation = 1})), {1}),
+                recipe);
+    return graph;
+}
+
+}  // namespace tensordyno::testing

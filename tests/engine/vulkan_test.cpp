@@ -1,0 +1,145 @@
+#include <gmock/gmock.h>
+
+#include <fstream>
+
+#include "engine/backends/vulkan/glsl.h"
+#include "engine/backends/vulkan/recorded_pass.h"
+#include "engine/measure/benchmark.h"
+#include "engine/measure/prepare.h"
+#include "engine/measure/summary.h"
+#include "tests/engine/devices.h"
+#include "tests/engine/operator_cases.h"
+
+namespace tensordyno::testing {
+namespace {
+
+using ::testing::ElementsAre;
+using vulkan::Adapter;
+
+Adapter card(const std::string& name, VkDriverId driver, std::optional<std::string> address, const std::string& uuid) {
+    return {.info = {.name = name, .kind = DeviceKind::discreteGpu, .pciAddress = std::move(address), .uuid = uuid},
+            .driverId = driver};
+}
+
+/// "name is physical" for each, in their final order.
+std::vector<std::string> identify(std::vector<Adapter> adapters) {
+    vulkan::identifyAdapters(adapters);
+    std::vector<std::string> lines;
+    lines.reserve(adapters.size());
+    for (const Adapter& adapter : adapters) lines.push_back(adapter.info.name + " is " + adapter.info.physical);
+    return lines;
+}
+
+TEST(VulkanIdentity, OneCardUnderSeveralDriversIsOneGpuWithItsNativeRouteFirst) {
+    EXPECT_THAT(identify({card("dozen", VK_DRIVER_ID_MESA_DOZEN, {}, "a"),
+                          card("radv", VK_DRIVER_ID_MESA_RADV, "0000:03:00.0", "b"),
+                          card("amd", VK_DRIVER_ID_AMD_PROPRIETARY, "0000:03:00.0", "c")}),
+                ElementsAre("amd is vulkan:0", "radv is vulkan:0", "dozen is vulkan:0"));
+}
+
+TEST(VulkanIdentity, CardsWithEqualUuidsUnderOneDriverStayApart) {
+    EXPECT_THAT(identify({card("a", VK_DRIVER_ID_MOLTENVK, {}, "same"), card("b", VK_DRIVER_ID_MOLTENVK, {}, "same"),
+                          card("c", VK_DRIVER_ID_MESA_DOZEN, {}, "x"), card("d", VK_DRIVER_ID_MESA_DOZEN, {}, "y")}),
+                ElementsAre("a is vulkan:0", "b is vulkan:1", "c is vulkan:0", "d is vulkan:1"));
+}
+
+TEST(VulkanIdentity, SoftwareIsLabelledAndComesLast) {
+    const Adapter software = softwareAdapter();
+    EXPECT_FALSE(isGpu(software.info));
+    EXPECT_EQ(identify({software, card("gpu", VK_DRIVER_ID_MESA_RADV, "0000:03:00.0", "b")}).front(),
+              "gpu is vulkan:0");
+}
+
+TEST(VulkanIdentity, SharedMemoryCountsEveryHeapAndACardOnlyItsOwn) {
+    std::vector adapters{card("discrete", VK_DRIVER_ID_MESA_RADV, {}, "a"),
+                         card("integrated", VK_DRIVER_ID_MESA_RADV, {}, "b")};
+    adapters[0].heaps = {{256, true}, {16384, false}, {8192, true}};
+    adapters[1].heaps = {{256, true}, {4096, false}};
+    adapters[1].info.sharedMemory = true;
+    vulkan::identifyAdapters(adapters);
+    EXPECT_EQ(adapters[0].info.memoryBytes, 8192);
+    EXPECT_EQ(adapters[1].info.memoryBytes, 4352);
+}
+
+TEST(VulkanTiming, TimestampsMayWrap) {
+    EXPECT_EQ(
+        vulkan::secondsBetween({.timestampBits = 36, .secondsPerTick = 52.08e-9}, (std::uint64_t{1} << 36U) - 1, 0),
+        52.08e-9);
+    EXPECT_EQ(vulkan::secondsBetween({.timestampBits = 64, .secondsPerTick = 1}, ~std::uint64_t{0}, 2), 3);
+}
+
+TEST(VulkanTiming, LongDispatchesAreCutShort) {
+    for (const double seconds : {0.0, 0.3, 9.0}) {
+        Index next = 0;
+        for (const vulkan::Cut& cut : vulkan::cutDispatch(200'001, seconds, 65535)) {
+            EXPECT_EQ(cut.firstBlock, next);
+            EXPECT_LE(cut.blocks, 65535);
+            EXPECT_LE(cut.seconds, vulkan::secondsPerSubmission);
+            next += cut.blocks;
+        }
+        EXPECT_EQ(next, 200'001);
+    }
+}
+
+TEST(VulkanKernels, ADamagedCacheEntryIsCompiledAgain) {
+    const TemporaryFolder folder;
+    const std::string text = "#version 460\nvoid main() {}\n";
+    const std::vector<std::uint32_t> code = vulkan::compileGlsl(text, folder.path);
+    EXPECT_EQ(vulkan::compileGlsl(text, folder.path), code);
+    int entries = 0;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder.path)) {
+        if (!entry.is_regular_file()) continue;
+        std::fstream(entry.path()).seekp(40) << "damage";
+        ++entries;
+    }
+    EXPECT_EQ(entries, 1);
+    EXPECT_EQ(vulkan::compileGlsl(text, folder.path), code);
+}
+
+TEST(VulkanKernels, AMeanIn16BitsDoesNotOverflow) {
+    Graph graph;
+    const Value twos = source(graph, Op::input, "x", {1, 256, 256, 8}, {.mean = 2});
+    const Value map = averagePool(twos, {});
+    graph.outputs.push_back({Role::prediction, "mean", meanRows(map, {1, 1, 1, 8}).id});
+    Bench bench(softwareDevice());
+    Result result{.precision = Precision::fp16};
+    const Prepared prepared = prepareGraph(bench.context, graph, result);
+    EXPECT_EQ(prepared.executable->program().steps.at(1).inputs.at(0).layout.type, DataType::float16);
+    const Summary mean = summarise(prepared.results.begin()->second);
+    EXPECT_EQ(mean.lowest, 2);
+    EXPECT_EQ(mean.highest, 2);
+}
+
+TEST(VulkanKernels, TheLossScaleMayBeBelowOne) {
+    const OperatorCase steep{"steep", {1, 2, 2, 8}, [](Value x) { return convolve(x * 1e-3, 8, {}) * 1e6; }};
+    Bench bench(softwareDevice());
+    bench.context.tuningBudgetS = 0;
+    Result result{.precision = Precision::fp16};
+    prepareGraph(bench.context, buildCase(steep, Mode::training, {.scaleLoss = true}), result);
+    EXPECT_LT(result.lossScale.value(), 1);
+}
+
+Result trainUntuned(Device& device, Precision precision) {
+    Bench bench(device);
+    bench.context.tuningBudgetS = 0;
+    tensordyno::Test test = smallTest(Mode::training);
+    test.precision = precision;
+    Result result = runBenchmark(bench.context, test);
+    EXPECT_EQ(result.status, Status::ok) << result.reason.value_or("");
+    EXPECT_THAT(result.rejected, ::testing::IsEmpty());
+    return result;
+}
+
+TEST(VulkanTraining, FollowsTheCpusLossCurve) {
+    const Result cpu = trainUntuned(cpuDevice(), Precision::fp32);
+    const Result cramped = trainUntuned(crampedDevice(), Precision::fp32);
+    EXPECT_THAT(cramped.loss, ::testing::Pointwise(::testing::DoubleNear(2e-3), cpu.loss));
+    EXPECT_THAT(cramped.deviceSamplesMs, ::testing::IsEmpty());
+    const Result half = trainUntuned(softwareDevice(), Precision::fp16);
+    EXPECT_THAT(half.loss, ::testing::Pointwise(::testing::DoubleNear(2e-2), cpu.loss));
+    EXPECT_EQ(half.deviceSamplesMs.size(), 3);
+    EXPECT_GT(half.lossScale, 1);
+}
+
+}  // namespace
+}  // namespace tensordyno::testing

@@ -13,9 +13,19 @@ constexpr qsizetype errorTailBytes = 300;
 constexpr auto retryAdvice = "Try the test again; if it recurs, try a smaller batch or a newer driver.";
 constexpr auto reinstallAdvice = "Build or install Tensordyno again.";
 
+// By default OpenMP's idle threads spin for milliseconds. When another program takes one of the cores, they then starve
+// the thread that they wait for, and a pass takes a hundred times as long. The setting is read before main begins.
+QProcessEnvironment runnerEnvironment() {
+    QProcessEnvironment environment;
+    environment.insert("GOMP_SPINCOUNT", "10000");
+    environment.insert(QProcessEnvironment::systemEnvironment());
+    return environment;
+}
+
 }  // namespace
 
 RunnerProcess::RunnerProcess(const QString& program, const Job& job) {
+    process_.setProcessEnvironment(runnerEnvironment());
     process_.start(program, {});
     if (!process_.waitForStarted()) {
         throw lost(Status::crashed,

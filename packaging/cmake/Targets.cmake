@@ -16,6 +16,9 @@ else()
     # Designated initialisers leave fields at their defaults on purpose.
     add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    add_compile_options(-Wno-restrict) # GCC 12 raises it falsely inside std::string
+endif()
 
 # Includes are written from the project's root: "engine/graph/graph.h".
 include_directories(${PROJECT_SOURCE_DIR})

@@ -4,6 +4,10 @@ if(NOT TENSORDYNO_ENGINE)
 endif()
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+if(NOT MSVC)
+    # By flag and not by path: a newer libgomp that comes with oneDNN is meant to take the compiler's place.
+    set_target_properties(OpenMP::OpenMP_CXX PROPERTIES INTERFACE_LINK_LIBRARIES "${OpenMP_CXX_FLAGS}")
+endif()
 
 add_subdirectory(graph)
 add_subdirectory(zoo)

@@ -48,6 +48,9 @@ struct Region {
 
 inline constexpr Index regionAlignment = 256;
 
+/// Desktops reset a GPU that is busy with one submission for two seconds. This leaves room for a bad estimate.
+inline constexpr double secondsPerSubmission = 0.2;
+
 struct Launch {
     const Step* step = nullptr;
     Candidate candidate;
@@ -55,7 +58,7 @@ struct Launch {
     std::vector<Region> outputs;
     Region workspace;
     bool afterBarrier = true;    ///< otherwise it may overlap the launches since the last barrier
-    double expectedSeconds = 0;  ///< so that long work can be cut up before the system's watchdog minds
+    double expectedSeconds = 0;  ///< a GPU cuts up what would take longer than secondsPerSubmission
 };
 
 /// Recorded launches. The buffers they name must outlive it.

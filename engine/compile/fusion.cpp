@@ -9,6 +9,8 @@
 namespace tensordyno {
 namespace {
 
+constexpr std::size_t mostSiblings = 4;  // whose sums fit the shared memory of any GPU
+
 class Fuser {
 public:
     explicit Fuser(const Graph& graph) : graph_(graph), live_(graph.liveNodes()), readers_(graph.size()) {
@@ -91,7 +93,8 @@ private:
         const Node& other = graph_[fusion_.groups[last].first];
         const bool alike = other.op == node.op && other.shape == node.shape &&
                            graph_[other.inputs[0]].shape == graph_[node.inputs[0]].shape;
-        return alike && latestProducer(leaves) != last ? std::optional(last) : std::nullopt;
+        const bool hasRoom = fusion_.groups[last].heads.size() < mostSiblings;
+        return alike && hasRoom && latestProducer(leaves) != last ? std::optional(last) : std::nullopt;
     }
 
     // A node joins the last of the groups that it depends on, since everything else it needs is ready by then.

@@ -55,7 +55,8 @@ Index lowestFreeOffset(const std::vector<Block>& placed, const Block& block) {
 
 // Largest first, each at the lowest offset that is free for its whole life.
 std::vector<Index> placeBlocks(std::vector<Block> blocks, Index arenaLimit) {
-    std::ranges::stable_sort(blocks, std::greater(), [](const Block& block) { return block.placement->bytes; });
+    std::ranges::sort(blocks, {},
+                      [](const Block& block) { return std::tuple(-block.placement->bytes, block.first, block.last); });
     std::vector<std::vector<Block>> contents;
     std::vector<Index> sizes;
     for (const Block& block : blocks) {

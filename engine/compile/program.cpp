@@ -10,6 +10,8 @@
 namespace tensordyno {
 namespace {
 
+bool isSixteenBits(Precision precision) { return precision == Precision::fp16 || precision == Precision::bf16; }
+
 /// The nodes stored in 16 bits at a 16-bit precision: what contractions read, and the activations that follow from it.
 std::vector<bool> narrowNodes(const Graph& graph) {
     std::vector<bool> narrow(graph.size());
@@ -32,7 +34,7 @@ std::vector<bool> narrowNodes(const Graph& graph) {
 class Builder {
 public:
     Builder(Program& program, bool padRows) : program_(program), graph_(program.graph), fusion_(fuse(graph_)) {
-        const bool isHalf = program.precision == Precision::fp16;
+        const bool isHalf = isSixteenBits(program.precision);
         narrow_ = isHalf ? narrowNodes(graph_) : std::vector<bool>(graph_.size());
         if (padRows) channelMultiple_ = 16 / bytesOf(isHalf ? DataType::float16 : DataType::float32);
     }
@@ -77,6 +79,7 @@ private:
         }
         if (step.kind() == OpKind::reduce) {
             std::vector<NodeId> reduced;
+            reduced.reserve(group.heads.size());
             for (const NodeId head : group.heads) reduced.push_back(graph_[head].inputs[0]);
             step.prologue = buildFormula(step, index, reduced);
         } else if (step.head) {
@@ -143,7 +146,7 @@ HostTensor Program::startingValue(TensorId tensor) const {
 }
 
 Program compileProgram(const Graph& graph, Precision precision, bool padRows) {
-    Program program{.graph = lower(graph, {.foldBatchNorm = true, .convertFilters = precision == Precision::fp16}),
+    Program program{.graph = lower(graph, {.foldBatchNorm = true, .convertFilters = isSixteenBits(precision)}),
                     .precision = precision};
     Builder(program, padRows).run();
     return program;

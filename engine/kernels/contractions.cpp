@@ -27,10 +27,7 @@ constexpr auto tilings = std::to_array<Tiling>({
     {Core::shared, 128, 64, 16, 8},
     {Core::shared, 64, 64, 16, 8},
     {Core::shared, 32, 32, 8, 8},
-    {Core::direct, 128, 32, 32, 1},
     {Core::direct, 64, 32, 32, 1},
-    {Core::direct, 64, 64, 32, 1},
-    {Core::direct, 32, 64, 32, 1},
     {Core::direct, 64, 16, 32, 1},
     {Core::direct, 1, 128, 1, 32},
 });

@@ -55,12 +55,15 @@ Verdict runAndCheck(Executable& executable, std::size_t index, Index spareBytes,
     return verdict;
 }
 
+/// For a step whose like has been checked. Zeros may be right, so the reference decides on those.
 Verdict runAndScan(Executable& executable, std::size_t index) {
-    executable.setExpectedSeconds(index, executable.launches()[executable.program().firstAlike[index]].expectedSeconds);
+    const Program& program = executable.program();
+    executable.setExpectedSeconds(index, executable.launches()[program.firstAlike[index]].expectedSeconds);
     const Outcome outcome = runAlone(executable.device(), executable.launches()[index]);
-    Verdict verdict{.fault = scanOutputs(outcome.outputs)};
-    if (!verdict.fault && summarise(outcome.outputs.back()).norm == 0) verdict.fault = "gave only zeros";
-    return verdict;
+    if (std::ranges::none_of(outcome.outputs, [](const HostTensor& output) { return summarise(output).norm == 0; })) {
+        return {.fault = scanOutputs(outcome.outputs)};
+    }
+    return checkStep(program, program.steps[index], executable.inputsOf(index), outcome.outputs);
 }
 
 }  // namespace
@@ -74,10 +77,10 @@ void runCheckedPass(const Context& context, Executable& executable, Result& resu
         const Step& step = program.steps[index];
         context.report(Phase::checking, static_cast<double>(index) / static_cast<double>(program.steps.size()),
                        pessimisticSeconds(step));
-        // An update cannot be run twice, and is cheap to check. Any other repeated step is checked if it looks wrong.
+        // A scan cannot tell whether an update happened, so those are all checked.
         const bool isRepeat = program.firstAlike[index] != index && !step.updatesInPlace();
-        if (isRepeat && !runAndScan(executable, index).fault) continue;
-        const Verdict verdict = runAndCheck(executable, index, spareBytes, result);
+        const Verdict verdict =
+            isRepeat ? runAndScan(executable, index) : runAndCheck(executable, index, spareBytes, result);
         if (verdict.fault)
             fail(fmt::format("{}: the kernel '{}' {}", step.describe(), executable.launches()[index].candidate.name,
                              *verdict.fault));

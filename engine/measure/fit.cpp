@@ -47,9 +47,10 @@ Rankings leanestFirst(Rankings rankings) {
         Index leastPacked = unlimited;
         for (const Candidate& candidate : ranking)
             leastPacked = std::min(leastPacked, candidate.packedBytes > 0 ? candidate.packedBytes : unlimited);
-        std::ranges::stable_sort(ranking, {}, [&](const Candidate& candidate) {
+        const auto leanest = std::ranges::min_element(ranking, {}, [&](const Candidate& candidate) {
             return candidate.workspaceBytes + std::max<Index>(candidate.packedBytes - leastPacked, 0);
         });
+        std::rotate(ranking.begin(), leanest, leanest + 1);
     }
     return rankings;
 }

@@ -15,6 +15,9 @@
 namespace tensordyno {
 namespace {
 
+// For all of a model's kernels. Some drivers put the work off until a kernel first runs.
+constexpr double compilingSeconds = 20;
+
 std::unique_ptr<Executable> buildExecutable(const Context& context, Program program, Result& result) {
     const DeviceLimits limits = context.device.limits();
     const Index workspaceLimit = std::min(context.workspaceLimit, limits.largestBufferBytes);
@@ -32,7 +35,7 @@ std::unique_ptr<Executable> buildExecutable(const Context& context, Program prog
             "Memory is tight, so the kernels that need the least of it ran, and not the fastest.");
     }
     result.memoryBytes = plan.totalBytes();
-    context.report(Phase::compiling, 0);
+    context.report(Phase::compiling, 0, compilingSeconds);
     return std::make_unique<Executable>(context.device, std::move(program), std::move(kernels), std::move(plan));
 }
 
@@ -62,7 +65,7 @@ double chooseLossScale(const Context& context, Executable& executable, Pass& pas
     constexpr int lowest = -16;
     constexpr int stride = 2;
     for (int exponent = highest; exponent >= lowest; exponent -= stride) {
-        context.report(Phase::checking, 0, executable.expectedSeconds());
+        context.report(Phase::checking, 0, compilingSeconds + executable.expectedSeconds());
         executable.setScalar(scaleNode, std::ldexp(1, exponent));
         pass.run();
         const bool works = hasFiniteResults(executable);
@@ -106,12 +109,14 @@ Prepared prepareTest(const Context& context, Test test, Result& result) {
         throw TestFailure(Status::unsupported, fmt::format("{} has no {} kernels. Try fp32, or another device.",
                                                            device.id, nameOf(test.precision)));
     }
-    if (test.batch == largestBatch) test.batch = largestFittingBatch(context, test).value_or(1);
+    // The budget drifts, so a batch that only just fits is not judged a second time.
+    const std::optional<Index> largest = test.batch == largestBatch ? largestFittingBatch(context, test) : std::nullopt;
+    if (test.batch == largestBatch) test.batch = largest.value_or(1);
     const Model model = buildModel(test);
     result.batch = test.batch;
     result.size = model.size;
     result.flops = 2 * model.graph.totalMacs();
-    if (const Fit fit = fitOf(context, test); !fit.fits) {
+    if (const Fit fit = largest ? Fit() : fitOf(context, test); !fit.fits) {
         result.fit = fit;
         throw TestFailure(Status::outOfMemory, *fit.reason);
     }

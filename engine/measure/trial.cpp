@@ -1,6 +1,22 @@
 #include "engine/measure/trial.h"
 
 namespace tensordyno {
+namespace {
+
+/// A step that was cut up for too long an estimate fills a GPU badly, and so seems long enough to be cut up again. It
+/// is timed until its estimate holds.
+double timeUntilSettled(Device& device, Launch launch) {
+    constexpr double settled = 0.7;
+    const bool mayRepeat = device.info().kind != DeviceKind::cpu && !launch.step->updatesInPlace();
+    for (;;) {
+        const double seconds = timePass(*device.record({&launch, 1}));
+        if (!mayRepeat || seconds <= secondsPerSubmission || seconds >= settled * launch.expectedSeconds)
+            return seconds;
+        launch.expectedSeconds = seconds;
+    }
+}
+
+}  // namespace
 
 double timePass(Pass& pass) {
     const Stopwatch watch;
@@ -51,7 +67,7 @@ Outcome runAlone(Device& device, const Launch& launch) {
         if (!step.updatesInPlace(step.outputs[slot])) device.poison(launch.outputs[slot]);
     }
     if (launch.workspace.bytes > 0) device.poison(launch.workspace);
-    Outcome outcome{.seconds = timePass(*device.record({&launch, 1}))};
+    Outcome outcome{.seconds = timeUntilSettled(device, launch)};
     for (std::size_t slot = 0; slot < step.outputs.size(); ++slot) {
         outcome.outputs.push_back(downloadTensor(device, launch.outputs[slot], step.outputs[slot].layout));
     }

@@ -13,9 +13,9 @@
 namespace tensordyno {
 namespace {
 
-constexpr int fewestTimings = 2;
 constexpr int mostTimings = 10;
 constexpr double timingSeconds = 0.03;
+constexpr double longStepSeconds = 0.1;
 constexpr double hopelessFactor = 2;
 
 std::string cacheKey(const Step& step, const std::vector<Candidate>& candidates) {
@@ -57,6 +57,7 @@ public:
         const Verdict verdict = checkStep(program_, step_, inputs_, outcome.outputs, previousOutputs_);
         if (verdict.fault) {
             reject(candidate, *verdict.fault);
+            if (!fault_) fault_ = rejections_.back();
             return;
         }
         if (verdict.rivalIsWrong) {
@@ -73,13 +74,17 @@ public:
     }
 
     std::vector<std::string> ranking() {
-        std::ranges::stable_sort(finishers_, {}, &Finisher::first);
+        std::ranges::sort(finishers_, {}, &Finisher::first);
         std::vector<std::string> names;
+        names.reserve(finishers_.size());
         for (const Finisher& finisher : finishers_) names.push_back(finisher.second.name);
         return names;
     }
 
     const std::vector<std::string>& rejections() const { return rejections_; }
+
+    /// The first rejection for wrong numbers.
+    const std::optional<std::string>& fault() const { return fault_; }
 
 private:
     using Finisher = std::pair<double, Candidate>;
@@ -98,7 +103,8 @@ private:
         const Stopwatch watch;
         double best = timePass(*pass);
         for (int count = 1; count < mostTimings && best < hopelessFactor * leader; ++count) {
-            if (count >= fewestTimings && watch.seconds() > timingSeconds) break;
+            // A long step's time is steady enough the first time.
+            if (watch.seconds() > (count == 1 ? longStepSeconds : timingSeconds)) break;
             best = std::min(best, timePass(*pass));
         }
         return best;
@@ -115,6 +121,7 @@ private:
     std::vector<HostTensor> previousOutputs_;  // of the last finisher
     std::vector<Finisher> finishers_;
     std::vector<std::string> rejections_;
+    std::optional<std::string> fault_;
 };
 
 std::vector<Candidate> holdContest(const Context& context, const Program& program, std::size_t index,
@@ -122,6 +129,7 @@ std::vector<Candidate> holdContest(const Context& context, const Program& progra
     const Step& step = program.steps[index];
     const std::string key = cacheKey(step, candidates);
     Contest contest(context, program, step);
+    std::exception_ptr obstacle;
     for (const Candidate& candidate : candidates) {
         context.report(Phase::tuning, static_cast<double>(index) / static_cast<double>(program.steps.size()),
                        pessimisticSeconds(step));
@@ -134,12 +142,21 @@ std::vector<Candidate> holdContest(const Context& context, const Program& progra
             contest.enter(candidate);
         } catch (const TestFailure& failure) {
             if (failure.status == Status::crashed) throw;
+            obstacle = std::current_exception();
             contest.reject(candidate, fmt::format("could not run: {}", failure.what()));
+        } catch (const std::bad_alloc&) {
+            context.cache.endTrial();
+            throw;
         }
         context.cache.endTrial();
     }
     const std::vector<std::string> names = contest.ranking();
-    if (names.empty()) throw TestFailure(Status::invalid, contest.rejections().front());
+    if (names.empty()) {
+        if (contest.fault()) throw TestFailure(Status::invalid, *contest.fault());
+        if (obstacle) std::rethrow_exception(obstacle);
+        throw TestFailure(Status::crashed,
+                          contest.rejections().front() + ", and there is no other. Try another driver.");
+    }
     // A contest with a rejection is held again every time, so that the fault is never forgotten.
     if (contest.rejections().empty()) context.cache.storeRanking(key, names);
     result.rejected.insert(result.rejected.end(), contest.rejections().begin(), contest.rejections().end());

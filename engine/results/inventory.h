@@ -61,7 +61,7 @@ struct ModelInfo {
     std::string title;  ///< "ResNet-50"
     std::string summary;
     ImageSize size;
-    std::int64_t smallestSide = 1;  ///< below it, some layer would have no output
+    std::int64_t smallestSide = 1;  ///< of the images that it takes
     std::int64_t defaultBatch = 1;
     bool operator==(const ModelInfo&) const = default;
 };

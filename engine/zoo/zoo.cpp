@@ -23,11 +23,11 @@ const std::vector<Entry>& entries() {
         {{"alexnet", "AlexNet", "Five convolutions and three large fully connected layers", {227, 227}, 67, 512},
          alexNet},
         {{"vgg-16", "VGG-16", "Wide 3x3 convolutions, bound by arithmetic", {224, 224}, 32, 64}, vgg16},
-        {{"resnet-50", "ResNet-50", "The usual yardstick: 50 layers with shortcuts", {224, 224}, 1, 64}, resNet50},
-        {{"resnet-152", "ResNet-152", "The same design, three times as deep", {224, 224}, 1, 32}, resNet152},
+        {{"resnet-50", "ResNet-50", "The usual yardstick: 50 layers with shortcuts", {224, 224}, 32, 64}, resNet50},
+        {{"resnet-152", "ResNet-152", "The same design, three times as deep", {224, 224}, 32, 32}, resNet152},
         {{"inception-v3", "Inception-V3", "Parallel branches of many small shapes", {299, 299}, 75, 32}, inceptionV3},
         {{"inception-v4", "Inception-V4", "A deeper and wider Inception", {299, 299}, 75, 32}, inceptionV4},
-        {{"mobilenet-v2", "MobileNet-V2", "Depthwise convolutions, bound by memory", {224, 224}, 1, 50}, mobileNetV2},
+        {{"mobilenet-v2", "MobileNet-V2", "Depthwise convolutions, bound by memory", {224, 224}, 32, 50}, mobileNetV2},
     };
     return all;
 }

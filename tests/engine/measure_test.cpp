@@ -133,6 +133,12 @@ TEST(Memory, AFailedAllocationCostsOneTest) {
     EXPECT_THAT(next.rejected, ::testing::IsEmpty());
 }
 
+TEST(Memory, KernelsThatCannotGetMemoryAreNotCalledWrong) {
+    FaultyDevice device(cpuDevice());
+    device.skips = [](const Launch&, bool) -> bool { throw TestFailure(Status::outOfMemory, "no memory"); };
+    EXPECT_EQ(runBenchmark(Bench(device).context, smallTest(Mode::inference)).status, Status::outOfMemory);
+}
+
 TEST(Memory, AnAbsurdWorkspaceDropsOnlyThatCandidate) {
     FaultyDevice device(cpuDevice());
     device.editCandidates = [](std::vector<Candidate>& all) {

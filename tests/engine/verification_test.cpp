@@ -39,7 +39,7 @@ protected:
         };
     }
 
-    void expectInvalid(Mode mode, const std::string& layer, const std::string& words) {
+    void expectInvalid(Mode mode, const std::string& layer, const std::string& words) const {
         const Result result = runBenchmark(bench.context, smallTest(mode));
         EXPECT_EQ(result.status, Status::invalid);
         EXPECT_THAT(result.reason.value_or(""), ::testing::AllOf(HasSubstr("layer " + layer), HasSubstr(words)));
@@ -78,6 +78,26 @@ TEST_F(Verification, OneNanIsInvalidEvenInARepeatedStep) {
     spoil("block10.depthwise1", Op::depthwise, [&](HostTensor& y) { y.write({17, 201, 1}, &nan); });
     expectInvalid(Mode::inference, "block10.depthwise1", "NaN");
     expectInvalid(Mode::training, "block10.depthwise1", "NaN");
+}
+
+TEST_F(Verification, AFaultThatHappensOnceIsInvalid) {
+    const double nan = std::nan("");
+    int runs = 0;
+    spoil("block10.depthwise1", Op::depthwise, [&](HostTensor& y) {
+        if (++runs == 1) y.write({0, 0, 1}, &nan);
+    });
+    expectInvalid(Mode::inference, "block10.depthwise1", "NaN");
+}
+
+// With one or two values in a channel, batch norm's gradients are nothing but cancellation.
+TEST_F(Verification, DegenerateBatchesRaiseNoFalseAlarm) {
+    for (const Index batch : {1, 2}) {
+        tensordyno::Test test = smallTest(Mode::training);
+        test.batch = batch;
+        test.size = {32, 32};
+        const Result result = runBenchmark(bench.context, test);
+        EXPECT_EQ(result.status, Status::ok) << result.reason.value_or("");
+    }
 }
 
 TEST_F(Verification, AZeroedGradientIsInvalidEvenInARepeatedStep) {

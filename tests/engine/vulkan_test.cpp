@@ -7,6 +7,7 @@
 #include "engine/measure/benchmark.h"
 #include "engine/measure/prepare.h"
 #include "engine/measure/summary.h"
+#include "engine/measure/trial.h"
 #include "tests/engine/devices.h"
 #include "tests/engine/operator_cases.h"
 
@@ -74,10 +75,44 @@ TEST(VulkanTiming, LongDispatchesAreCutShort) {
         for (const vulkan::Cut& cut : vulkan::cutDispatch(200'001, seconds, 65535)) {
             EXPECT_EQ(cut.firstBlock, next);
             EXPECT_LE(cut.blocks, 65535);
-            EXPECT_LE(cut.seconds, vulkan::secondsPerSubmission);
+            EXPECT_LE(cut.seconds, secondsPerSubmission);
             next += cut.blocks;
         }
         EXPECT_EQ(next, 200'001);
+    }
+}
+
+TEST(VulkanTiming, AFastDeviceEndsUpWithUncutDispatches) {
+    Graph graph;
+    graph.outputs.push_back({.node = relu(source(graph, Op::input, "x", {4, 4}, {.deviation = 1})).id});
+    const Program program = compileProgram(graph, Precision::fp32, true);
+    FaultyDevice device(softwareDevice());
+    device.clock = [](const Launch& launch) { return 0.05 * std::ceil(launch.expectedSeconds / secondsPerSubmission); };
+    Scratch scratch(device);
+    const Launch launch{.step = program.steps.data(),
+                        .inputs = {scratch.allocate(64)},
+                        .outputs = {scratch.allocate(64)},
+                        .expectedSeconds = 100};
+    EXPECT_LE(runAlone(device, launch).seconds, secondsPerSubmission);
+}
+
+// The software driver runs only 8x8x8 matrices on 8 lanes, and so none of the largest tiles.
+TEST(VulkanKernels, CompileForTheMatrixUnitsOfRealGpus) {
+    const Program program = compileProgram(buildCase(operatorCases().front(), Mode::training), Precision::fp16, true);
+    for (const kernels::MatrixUnit& unit : {kernels::MatrixUnit{16, 16, 16, 32}, {16, 16, 16, 64}, {8, 16, 16, 32}}) {
+        const Adapter adapter{.target = {1024, 48 << 10, unit}};
+        int compiled = 0;
+        for (const Step& step : program.steps) {
+            const kernels::Addresses addresses{std::vector<std::uint64_t>(step.inputs.size()),
+                                               std::vector<std::uint64_t>(step.outputs.size())};
+            for (const Candidate& candidate : kernels::portableCandidates(step, adapter.target)) {
+                const kernels::Source source =
+                    kernels::planDispatches(step, candidate, adapter.target, addresses).front().source;
+                if (source.usesMatrixUnit && !vulkan::compileGlsl(vulkan::glslOf(source, adapter), {}).empty())
+                    ++compiled;
+            }
+        }
+        EXPECT_GE(compiled, 6);
     }
 }
 

@@ -93,8 +93,9 @@ std::vector<std::uint32_t> Gpu::memoryTypesFor(std::uint32_t allowed, bool isSta
             (isStaging || usesHeap(adapter_, type.heapIndex)))
             types.push_back(index);
     }
-    std::ranges::stable_partition(
-        types, [&](std::uint32_t index) { return (memory.memoryTypes[index].propertyFlags & preferred) != 0; });
+    std::ranges::sort(types, {}, [&](std::uint32_t index) {
+        return std::pair((memory.memoryTypes[index].propertyFlags & preferred) == 0, index);
+    });
     return types;
 }
 

@@ -30,9 +30,9 @@ Index usableMemory(const Adapter& adapter) {
 }  // namespace
 
 void identifyAdapters(std::vector<Adapter>& adapters) {
-    std::ranges::stable_sort(adapters, {}, [](const Adapter& adapter) {
+    std::ranges::sort(adapters, {}, [](const Adapter& adapter) {
         return std::tuple(adapter.info.kind == DeviceKind::software, isLayered(adapter), adapter.info.kind,
-                          adapter.info.pciAddress, adapter.driverId);
+                          adapter.info.pciAddress, adapter.driverId, adapter.info.uuid, adapter.info.name);
     });
     for (std::size_t index = 0; index < adapters.size(); ++index) {
         Adapter& adapter = adapters[index];

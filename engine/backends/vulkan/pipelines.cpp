@@ -9,6 +9,13 @@
 
 namespace tensordyno::vulkan {
 
+std::string glslOf(const kernels::Source& source, const Adapter& adapter) {
+    return fmt::format(
+        "#version 460\n#define ROUNDS_HALVES_TO_NEAREST {:d}\n#define KEEPS_SUBNORMAL_HALVES {:d}\n{}{}{}",
+        adapter.roundsHalvesToNearest, adapter.keepsSubnormalHalves, source.definitions,
+        kernelTexts().at("prelude.glsl"), source.body);
+}
+
 Pipelines::Pipelines(const Gpu& gpu, std::filesystem::path cacheDirectory)
     : gpu_(gpu), cacheDirectory_(std::move(cacheDirectory)) {
     const VkDescriptorSetLayoutBinding binding{0, VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC, 1,
@@ -50,11 +57,7 @@ void Pipelines::prepare(const std::vector<const kernels::Source*>& sources) {
 
 Owned<VkPipeline> Pipelines::compile(const kernels::Source& source) const {
     const Adapter& adapter = gpu_.adapter();
-    const std::string text =
-        fmt::format("#version 460\n#define ROUNDS_HALVES_TO_NEAREST {:d}\n#define KEEPS_SUBNORMAL_HALVES {:d}\n{}{}{}",
-                    adapter.roundsHalvesToNearest, adapter.keepsSubnormalHalves, source.definitions,
-                    kernelTexts().at("prelude.glsl"), source.body);
-    const std::vector<std::uint32_t> code = compileGlsl(text, cacheDirectory_);
+    const std::vector<std::uint32_t> code = compileGlsl(glslOf(source, adapter), cacheDirectory_);
     const Owned<VkShaderModule> module = create(gpu_.device(), vkCreateShaderModule, vkDestroyShaderModule,
                                                 {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                                  .codeSize = code.size() * sizeof(std::uint32_t),

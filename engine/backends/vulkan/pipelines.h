@@ -7,6 +7,9 @@
 
 namespace tensordyno::vulkan {
 
+/// A kernel's whole text, for that adapter.
+std::string glslOf(const kernels::Source& source, const Adapter& adapter);
+
 /// The compiled kernels of one device. All have the same layout: their arguments in a uniform buffer at a dynamic
 /// offset, since they outgrow the 128 bytes of push constants, and their first block as a push constant.
 class Pipelines {

@@ -4,9 +4,6 @@
 
 namespace tensordyno::vulkan {
 
-/// Desktops reset a GPU that is busy with one submission for two seconds. This leaves room for a bad estimate.
-inline constexpr double secondsPerSubmission = 0.2;
-
 /// Some of a dispatch's blocks.
 struct Cut {
     Index firstBlock = 0;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <fstream>
 #include <set>
 
 #include "engine/graph/lower.h"
@@ -69,6 +70,9 @@ Result dumpInto(const fs::path& directory, const Test& test, const std::string& 
                 const std::function<void(Result&)>& work) {
     try {
         fs::create_directories(directory);
+        if (std::ifstream model(directory / "model.onnx", std::ios::binary); model && !OnnxExport::isOwn(model)) {
+            throw UsageError("that folder holds another program's model.onnx; choose another folder");
+        }
         return reportFailures(test, device, work);
     } catch (const fs::filesystem_error& error) {
         const std::u8string path = error.path1().u8string();

@@ -4,9 +4,11 @@
 #include <limits>
 
 #include "engine/measure/benchmark.h"
+#include "engine/measure/dump.h"
 #include "engine/measure/fit.h"
 #include "engine/measure/stopping.h"
 #include "engine/results/statistics.h"
+#include "engine/system/files.h"
 #include "tests/engine/devices.h"
 
 namespace tensordyno::testing {
@@ -147,6 +149,24 @@ TEST(Memory, AnAbsurdWorkspaceDropsOnlyThatCandidate) {
     device.beforeAllocating = [](Index bytes) { EXPECT_LT(bytes, 64 * mebibyte); };
     Bench bench(device);
     EXPECT_EQ(runBenchmark(bench.context, smallTest(Mode::inference)).status, Status::ok);
+}
+
+TEST(Dump, ReplacesItsOwnFilesAndNobodyElses) {
+    const TemporaryFolder folder;
+    const auto dump = [&](Mode mode) {
+        return dumpFromReference(smallTest(mode), folder.path, [](const Event&) {}).status;
+    };
+    const std::filesystem::path gradient = folder.path / "gradients" / "head.fc1.bias.npy";
+    ASSERT_EQ(dump(Mode::training), Status::ok);
+    ASSERT_TRUE(std::filesystem::exists(gradient));
+    ASSERT_EQ(dump(Mode::inference), Status::ok);
+    EXPECT_FALSE(std::filesystem::exists(gradient));
+
+    const std::string precious = "a model that took a month to train";
+    std::ofstream(folder.path / "model.onnx") << precious;
+    EXPECT_THROW(dump(Mode::inference), UsageError);
+    EXPECT_EQ(readFile(folder.path / "model.onnx"), precious);
+    EXPECT_TRUE(std::filesystem::exists(folder.path / "inputs" / "images.npy"));
 }
 
 /// Runs a test as a new process would, and counts the candidates that it tried.

@@ -4,6 +4,7 @@
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
+#include <istream>
 #include <limits>
 #include <ranges>
 
@@ -15,6 +16,14 @@ namespace {
 
 constexpr int irVersion = 8;
 constexpr int opset = 17;
+
+/// Has only the two fields that come first in a file.
+onnx::ModelProto signedModel() {
+    onnx::ModelProto model;
+    model.set_ir_version(irVersion);
+    model.set_producer_name("tensordyno");
+    return model;
+}
 
 /// The inputs that the file knows of: ONNX's batch norm finds its own batch statistics, and masks are given.
 std::span<const NodeId> exportedInputs(const Graph& graph, const Node& node) {
@@ -243,10 +252,14 @@ std::string OnnxExport::nameOf(NodeId id) const {
     return node.name.empty() ? fmt::format("{}.{}", node.scope.layer, id) : node.name;
 }
 
+bool OnnxExport::isOwn(std::istream& file) {
+    const std::string expected = signedModel().SerializeAsString();
+    std::string start(expected.size(), ' ');
+    return file.read(start.data(), std::ssize(start)) && start == expected;
+}
+
 void OnnxExport::write(std::ostream& stream) const {
-    onnx::ModelProto model;
-    model.set_ir_version(irVersion);
-    model.set_producer_name("tensordyno");
+    onnx::ModelProto model = signedModel();
     model.set_producer_version(std::string(engineVersion()));
     model.add_opset_import()->set_version(opset);
     model.mutable_graph()->set_name("forward");

@@ -17,6 +17,9 @@ public:
     /// Throws a UsageError if the weights exceed the 2 GiB that one ONNX file can hold.
     void write(std::ostream& stream) const;
 
+    /// Whether a file begins as write begins its own.
+    static bool isOwn(std::istream& file);
+
     std::vector<NodeId> inputs() const;
     std::string nameOf(NodeId id) const;
 

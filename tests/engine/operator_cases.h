@@ -46,6 +46,7 @@ inline const std::vector<OperatorCase>& operatorCases() {
         {"conv3x3", {2, 13, 11, 131}, [=](Value x) { return convolve(x, 133, same3); }},
         {"convStrided", {3, 14, 12, 3}, [](Value x) { return convolve(x, 21, {7, 5, 2, 3, 3, 1, 2, 2}); }},
         {"conv1x1Strided", {2, 7, 9, 24}, [](Value x) { return convolve(x, 40, {1, 1, 2, 2}); }},
+        {"conv3x3Unpadded", {5, 30, 21, 16}, [](Value x) { return relu(plusBias(convolve(x, 35, {3, 3}))); }},
         {"conv1x7", {1, 5, 9, 17}, [](Value x) { return convolve(x, 6, {1, 7, 1, 1, 0, 3, 0, 3}); }},
         {"convLeavingEdgesUnread", {2, 15, 15, 5}, [](Value x) { return convolve(x, 8, {5, 5, 4, 4}); }},
         {"convResidual", {2, 9, 7, 36}, [](Value x) { return relu(plusBias(convolve(relu(x), 36, {})) + x); }},

@@ -55,6 +55,7 @@ Task bind(const Launch& launch) {
     for (const Region& output : launch.outputs)
         bound.outputs.push_back(reinterpret_cast<float*>(Pages::addressOf(output)));
     if (launch.candidate.library != portableLibrary) return bindOneDnn(bound, launch.candidate);
+    if (launch.candidate.variant == winogradVariant) return bindWinograd(bound);
     switch (launch.step->kind()) {
         case OpKind::contraction:
             return isWeightGradient(*launch.step->head) ? bindWeightGradient(bound) : bindContraction(bound);
@@ -90,13 +91,14 @@ public:
     std::vector<Candidate> candidates(const Step& step, KernelSet kernels) override {
         std::vector<Candidate> found = kernels == KernelSet::best ? oneDnnCandidates(step) : std::vector<Candidate>();
         found.push_back(ownCandidate(step));
+        if (const std::optional<Candidate> winograd = winogradCandidate(step)) found.push_back(*winograd);
         return found;
     }
 
     std::vector<std::byte> pack(const Step& step, const Candidate& candidate, const HostTensor& filters) override {
         const auto* values = reinterpret_cast<const float*>(filters.bytes().data());
-        return candidate.library == portableLibrary ? packOwnFilters(step, values)
-                                                    : packOneDnnFilters(step, candidate, values);
+        if (candidate.library != portableLibrary) return packOneDnnFilters(step, candidate, values);
+        return candidate.variant == winogradVariant ? packWinogradFilters(step, values) : packOwnFilters(step, values);
     }
 
     std::unique_ptr<Buffer> allocate(Index bytes) override { return std::make_unique<Pages>(bytes); }

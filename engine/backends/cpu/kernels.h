@@ -44,6 +44,12 @@ Candidate ownContraction(const Step& step);
 std::vector<std::byte> packOwnFilters(const Step& step, const float* filters);
 Task bindContraction(const Bound& bound);
 
+/// For the convolutions that it suits.
+inline constexpr std::size_t winogradVariant = 1;
+std::optional<Candidate> winogradCandidate(const Step& step);
+std::vector<std::byte> packWinogradFilters(const Step& step, const float* filters);
+Task bindWinograd(const Bound& bound);
+
 Candidate ownWeightGradient(const Step& step);
 Task bindWeightGradient(const Bound& bound);
 

@@ -183,6 +183,66 @@ void maximum(const Taps& taps, const Finish& shared, float* indices) {
     });
 }
 
+/// Winograd's matrix B, transposed, on the six values that at(i) gives.
+template <class D, class At>
+HWY_INLINE auto transformSix(D d, At at) {
+    const auto two = hn::Set(d, 2);
+    const auto four = hn::Set(d, 4);
+    const auto five = hn::Set(d, 5);
+    const auto even1 = hn::NegMulAdd(four, at(2), at(4));
+    const auto odd1 = hn::NegMulAdd(four, at(1), at(3));
+    const auto even2 = hn::Sub(at(4), at(2));
+    const auto odd2 = hn::Mul(two, hn::Sub(at(3), at(1)));
+    return std::array{hn::MulAdd(four, at(0), hn::NegMulAdd(five, at(2), at(4))),
+                      hn::Add(even1, odd1),
+                      hn::Sub(even1, odd1),
+                      hn::Add(even2, odd2),
+                      hn::Sub(even2, odd2),
+                      hn::MulAdd(four, at(1), hn::NegMulAdd(five, at(3), at(5)))};
+}
+
+/// His matrix A, transposed.
+template <class D, class At>
+HWY_INLINE auto restoreFour(D d, At at) {
+    const auto even1 = hn::Add(at(1), at(2));
+    const auto odd1 = hn::Sub(at(1), at(2));
+    const auto even2 = hn::Add(at(3), at(4));
+    const auto odd2 = hn::Sub(at(3), at(4));
+    return std::array{hn::Add(at(0), hn::Add(even1, even2)), hn::MulAdd(hn::Set(d, 2), odd2, odd1),
+                      hn::MulAdd(hn::Set(d, 4), even2, even1), hn::Add(hn::MulAdd(hn::Set(d, 8), odd2, odd1), at(5))};
+}
+
+void transformPatch(const float* const* cells, Count channels, float* row, Count planeStride) {
+    forEachVector(channels, [&](auto d, Count i) HWY_ATTR {
+        std::array<std::array<hn::Vec<decltype(d)>, patchSide>, patchSide> lines;
+        for (Count y = 0; y < patchSide; ++y) {
+            lines[y] = transformSix(d, [&](Count x) HWY_ATTR { return hn::LoadU(d, cells[y * patchSide + x] + i); });
+        }
+        for (Count x = 0; x < patchSide; ++x) {
+            const auto column = transformSix(d, [&](Count y) HWY_ATTR { return lines[y][x]; });
+            for (Count y = 0; y < patchSide; ++y) hn::StoreU(column[y], d, row + (y * patchSide + x) * planeStride + i);
+        }
+    });
+}
+
+void finishPatch(const float* row, Count planeStride, Count channels, const Count* offsets, const Finish& shared) {
+    const Finish finish = shared;
+    forEachVector(channels, [&](auto d, Count i) HWY_ATTR {
+        std::array<std::array<hn::Vec<decltype(d)>, patchStep>, patchSide> lines;
+        for (Count y = 0; y < patchSide; ++y) {
+            lines[y] = restoreFour(
+                d, [&](Count x) HWY_ATTR { return hn::LoadU(d, row + (y * patchSide + x) * planeStride + i); });
+        }
+        for (Count x = 0; x < patchStep; ++x) {
+            const auto column = restoreFour(d, [&](Count y) HWY_ATTR { return lines[y][x]; });
+            for (Count y = 0; y < patchStep; ++y) {
+                const Count offset = offsets[y * patchStep + x];
+                if (offset >= 0) finishVector(d, column[y], finish, offset, i);
+            }
+        }
+    });
+}
+
 }  // namespace
 
 Simd table() {  // NOLINT(misc-use-internal-linkage): Highway's dispatch refers to it
@@ -199,7 +259,9 @@ Simd table() {  // NOLINT(misc-use-internal-linkage): Highway's dispatch refers 
             sumProducts,
             sumScaled,
             sumWhereIndexMatches,
-            maximum};
+            maximum,
+            transformPatch,
+            finishPatch};
 }
 
 }  // namespace tensordyno::cpu::HWY_NAMESPACE

@@ -42,6 +42,10 @@ struct Taps {
     std::int64_t outputOffset = 0;
 };
 
+/// Winograd's patches: their side in the input, and in the output.
+inline constexpr std::int64_t patchSide = 6;
+inline constexpr std::int64_t patchStep = 4;
+
 struct Simd {
     using Binary = void (*)(const float* a, const float* b, float* result, std::int64_t count);
     using Window = void (*)(const Taps& taps, const Finish& finish);
@@ -57,6 +61,11 @@ struct Simd {
 
     Window sumProducts, sumScaled, sumWhereIndexMatches;
     void (*maximum)(const Taps& taps, const Finish& finish, float* indices);
+
+    /// From a patch's pixels to its row in each plane, and back. Outputs with a negative offset are left out.
+    void (*transformPatch)(const float* const* cells, std::int64_t channels, float* row, std::int64_t planeStride);
+    void (*finishPatch)(const float* row, std::int64_t planeStride, std::int64_t channels, const std::int64_t* offsets,
+                        const Finish& finish);
 };
 
 const Simd& simd();

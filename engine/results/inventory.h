@@ -100,6 +100,10 @@ struct ModelInfo {
     ImageSize size;
     std::int64_t smallestSide = 1;  ///< of the images that it takes
     std::int64_t defaultBatch = 1;
+    std::int64_t largestSide = maxImageSide;
+    std::string unit = "images/s";
+    bool countsTokens = false;  ///< the unit counts a sequence's tokens, and not whole sequences
+    bool trains = true;
     bool operator==(const ModelInfo&) const = default;
 };
 

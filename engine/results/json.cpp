@@ -24,6 +24,7 @@ void eachField(Is<PassRule> auto& value, auto field) {
     field("iterations", value.iterations);
     field("duration_s", value.durationS);
     field("time_limit_s", value.timeLimitS);
+    field("method", value.method);
 }
 
 void eachField(Is<Test> auto& value, auto field) {
@@ -36,6 +37,8 @@ void eachField(Is<Test> auto& value, auto field) {
     field("batch", value.batch);
     field("size", value.size);
     field("rule", value.rule);
+    field("variant", value.variant);
+    field("learning_rate", value.learningRate);
 }
 
 void eachField(Is<KernelUse> auto& value, auto field) {
@@ -55,6 +58,7 @@ void eachField(Is<Fit> auto& value, auto field) {
 void eachField(Is<Result> auto& value, auto field) {
     field("test", value.test);
     field("model", value.model);
+    field("variant", value.variant);
     field("mode", value.mode);
     field("device", value.device);
     field("precision", value.precision);
@@ -154,6 +158,10 @@ void eachField(Is<ModelInfo> auto& value, auto field) {
     field("size", value.size);
     field("smallest_side", value.smallestSide);
     field("default_batch", value.defaultBatch);
+    field("largest_side", value.largestSide);
+    field("unit", value.unit);
+    field("counts_tokens", value.countsTokens);
+    field("trains", value.trains);
 }
 
 void eachField(Is<LayerInfo> auto& value, auto field) {

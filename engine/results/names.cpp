@@ -30,6 +30,16 @@ Vocabulary vocabularyOf(Optimizer /*unused*/) {
     return {"optimizer", words};
 }
 
+Vocabulary vocabularyOf(Variant /*unused*/) {
+    static constexpr std::array words{"usual"sv, "ai-benchmark"sv, "small"sv};
+    return {"variant", words};
+}
+
+Vocabulary vocabularyOf(Method /*unused*/) {
+    static constexpr std::array words{"median"sv, "ai-benchmark"sv, "tf-cnn-benchmarks"sv, "learning"sv};
+    return {"method", words};
+}
+
 Vocabulary vocabularyOf(Status /*unused*/) {
     static constexpr std::array words{"ok"sv,      "invalid"sv,   "out-of-memory"sv, "unsupported"sv,
                                       "crashed"sv, "timed-out"sv, "cancelled"sv};

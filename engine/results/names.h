@@ -19,6 +19,12 @@ enum class Mode : std::uint8_t { inference, training };
 enum class Precision : std::uint8_t { fp32, tf32, fp16, bf16 };
 enum class KernelSet : std::uint8_t { best, portable };
 enum class Optimizer : std::uint8_t { sgd, momentum, adam };
+/// Which form of a network a test runs, where benchmarks differ. `small` is for training that a CPU must finish soon.
+enum class Variant : std::uint8_t { usual, aiBenchmark, small };
+
+/// What is timed, how often, and how the passes are summed up. `learning` judges the loss instead.
+enum class Method : std::uint8_t { median, aiBenchmark, tfCnnBenchmarks, learning };
+
 enum class Status : std::uint8_t { ok, invalid, outOfMemory, unsupported, crashed, timedOut, cancelled };
 enum class StopReason : std::uint8_t { converged, timeLimit, iterations, duration };
 enum class Phase : std::uint8_t { planning, compiling, tuning, checking, warmingUp, measuring };
@@ -52,6 +58,8 @@ Vocabulary vocabularyOf(Mode);
 Vocabulary vocabularyOf(Precision);
 Vocabulary vocabularyOf(KernelSet);
 Vocabulary vocabularyOf(Optimizer);
+Vocabulary vocabularyOf(Variant);
+Vocabulary vocabularyOf(Method);
 Vocabulary vocabularyOf(Status);
 Vocabulary vocabularyOf(StopReason);
 Vocabulary vocabularyOf(Phase);

@@ -31,6 +31,7 @@ struct Fit {
 struct Result {
     std::string test;
     std::string model;
+    Variant variant = Variant::usual;
     Mode mode = Mode::inference;
     std::string device;
     Precision precision = Precision::fp32;
@@ -73,6 +74,7 @@ inline Result blankResult(const Test& test, const std::string& device) {
     Result result;
     result.test = test.id;
     result.model = test.model;
+    result.variant = test.variant;
     result.mode = test.mode;
     result.device = device;
     result.precision = test.precision;

@@ -16,9 +16,11 @@ inline constexpr std::int64_t maxPixelsPerBatch = std::int64_t{1} << 40;
 /// A test with this batch runs the largest one that fits the device.
 inline constexpr std::int64_t largestBatch = -1;
 
+/// A sequence is an image that is one wide, and as high as it is long.
 struct ImageSize {
     std::int64_t height = 0;
     std::int64_t width = 0;
+    bool isSequence() const { return width == 1; }
     bool operator==(const ImageSize&) const = default;
 };
 
@@ -27,6 +29,7 @@ struct PassRule {
     std::optional<std::int64_t> iterations;
     std::optional<double> durationS;
     double timeLimitS = 10;
+    Method method = Method::median;
     bool operator==(const PassRule&) const = default;
 };
 
@@ -41,6 +44,8 @@ struct Test {
     std::int64_t batch = 1;
     std::optional<ImageSize> size;  ///< absent: the model's own
     PassRule rule;
+    Variant variant = Variant::usual;
+    double learningRate = 1e-4;
     bool operator==(const Test&) const = default;
 };
 

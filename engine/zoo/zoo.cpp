@@ -80,8 +80,9 @@ Model buildModel(const Test& test) {
     model.graph.outputs.push_back({Role::prediction, "logits", logits.id});
     model.layers = net.table();
     if (test.mode == Mode::training) {
-        addClassifierTraining(model.graph,
-                              {.optimizer = test.optimizer, .scaleLoss = test.precision == Precision::fp16});
+        addClassifierTraining(
+            model.graph,
+            {.optimizer = test.optimizer, .rate = test.learningRate, .scaleLoss = test.precision == Precision::fp16});
     }
     return model;
 }

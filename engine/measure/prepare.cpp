@@ -89,6 +89,7 @@ Prepared prepareGraph(const Context& context, const Graph& graph, Result& result
         result.lossScale = chooseLossScale(context, executable, *prepared.pass, *scale);
         executable.setScalar(*scale, *result.lossScale);
     }
+    const Stopwatch checking;
     runCheckedPass(context, executable, result);
     prepared.results = downloadResults(executable);
 
@@ -98,6 +99,7 @@ Prepared prepareGraph(const Context& context, const Graph& graph, Result& result
     context.report(Phase::checking, 1, executable.expectedSeconds());
     prepared.pass->run();
     requireSameResults(executable, prepared.results, "in the replayed pass");
+    result.checkS = checking.seconds();
     return prepared;
 }
 

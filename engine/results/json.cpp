@@ -79,10 +79,14 @@ void eachField(Is<Result> auto& value, auto field) {
     field("samples_ms", value.samplesMs);
     field("device_samples_ms", value.deviceSamplesMs);
     field("loss", value.loss);
+    field("cpu_loss", value.cpuLoss);
+    field("failed_step", value.failedStep);
+    field("failed_layer", value.failedLayer);
     field("flops", value.flops);
     field("memory_bytes", value.memoryBytes);
     field("fit", value.fit);
     field("prepare_s", value.prepareS);
+    field("check_s", value.checkS);
     field("worst_error", value.worstError);
     field("loss_scale", value.lossScale);
     field("accumulator", value.accumulator);

@@ -55,10 +55,16 @@ struct Result {
     std::vector<double> deviceSamplesMs;  ///< the same passes by the device's own clock; empty if it has none
     std::vector<double> loss;
 
+    // With Method::learning.
+    std::vector<double> cpuLoss;             ///< the yardstick: the same steps on the CPU backend, in fp32
+    std::optional<std::int64_t> failedStep;  ///< the first training step that went wrong, from 1
+    std::optional<std::string> failedLayer;
+
     std::optional<std::int64_t> flops;  ///< of one pass: 2 x the direct count of MACs, backward pass included
     std::optional<std::int64_t> memoryBytes;
     std::optional<Fit> fit;  ///< when out of memory
     std::optional<double> prepareS;
+    std::optional<double> checkS;      ///< the part of prepareS that the checked pass and its replay took
     std::optional<double> worstError;  ///< the largest relative error of any checked step
     std::optional<double> lossScale;
     std::string accumulator = "fp32";

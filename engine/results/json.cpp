@@ -66,12 +66,17 @@ void eachField(Is<Result> auto& value, auto field) {
     field("optimizer", value.optimizer);
     field("batch", value.batch);
     field("size", value.size);
+    field("method", value.method);
     field("repeat", value.repeat);
     field("status", value.status);
     field("reason", value.reason);
     field("median_ms", value.medianMs);
     field("mean_ms", value.meanMs);
+    field("deviation_ms", value.deviationMs);
+    field("first_pass_ms", value.firstPassMs);
     field("throughput", value.throughput);
+    field("throughput_error", value.throughputError);
+    field("jitter", value.jitter);
     field("unit", value.unit);
     field("uncertainty", value.uncertainty);
     field("noisy", value.noisy);
@@ -222,6 +227,18 @@ void eachField(Is<RunRequest> auto& value, auto field) {
     field("repeats", value.repeats);
 }
 
+void eachField(Is<ScoredTest> auto& value, auto field) {
+    field("test", value.test);
+    field("reference_ms", value.referenceMs);
+}
+
+void eachField(Is<Scoring> auto& value, auto field) {
+    field("suite", value.suite);
+    field("version", value.version);
+    field("formula", value.formula);
+    field("tests", value.tests);
+}
+
 void eachField(Is<RunInfo> auto& value, auto field) {
     field("id", value.id);
     field("started", value.started);
@@ -232,6 +249,7 @@ void eachField(Is<RunInfo> auto& value, auto field) {
     field("devices", value.devices);
     field("models", value.models);
     field("request", value.request);
+    field("scoring", value.scoring);
 }
 
 template <class T>

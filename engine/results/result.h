@@ -39,6 +39,7 @@ struct Result {
     std::optional<Optimizer> optimizer;  ///< in training
     std::int64_t batch = 0;
     std::optional<ImageSize> size;
+    Method method = Method::median;
     std::int64_t repeat = 0;  ///< which round of --repeat, from 0
 
     Status status = Status::ok;
@@ -46,9 +47,13 @@ struct Result {
 
     std::optional<double> medianMs;
     std::optional<double> meanMs;
-    std::optional<double> throughput;
+    std::optional<double> deviationMs;      ///< of the whole population of samples
+    std::optional<double> firstPassMs;      ///< which AI Benchmark's method leaves out of the samples
+    std::optional<double> throughput;       ///< from the median time; by the other benchmarks' methods, from the mean
+    std::optional<double> throughputError;  ///< this and the jitter as tf_cnn_benchmarks defines them
+    std::optional<double> jitter;
     std::string unit = "images/s";
-    std::optional<double> uncertainty;  ///< the median's standard error, as a fraction of it
+    std::optional<double> uncertainty;  ///< the standard error of that time, as a fraction of it
     bool noisy = false;
     std::optional<StopReason> stopReason;
     std::vector<double> samplesMs;        ///< wall time of every timed pass
@@ -88,6 +93,7 @@ inline Result blankResult(const Test& test, const std::string& device) {
     if (test.mode == Mode::training) result.optimizer = test.optimizer;
     result.batch = test.batch;
     result.size = test.size;
+    result.method = test.rule.method;
     return result;
 }
 

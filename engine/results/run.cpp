@@ -13,6 +13,11 @@ Vocabulary vocabularyOf(RunState /*unused*/) {
     return {.subject = "run state", .words = words};
 }
 
+Vocabulary vocabularyOf(ScoreFormula /*unused*/) {
+    static constexpr std::array<std::string_view, 2> words{"ai-benchmark", "compute-rate"};
+    return {.subject = "score formula", .words = words};
+}
+
 std::vector<ScheduledTest> scheduleOf(const RunRequest& request) {
     std::vector<ScheduledTest> schedule;
     for (std::int64_t repeat = 0; repeat < request.repeats; ++repeat) {
@@ -41,6 +46,11 @@ RunInfo prepareRun(RunRequest request, std::string label, const Inventory& inven
 DeviceInfo deviceOf(const RunInfo& run, const std::string& id) {
     const auto found = std::ranges::find(run.devices, id, &DeviceInfo::id);
     return found == run.devices.end() ? DeviceInfo{.id = id, .name = id} : *found;
+}
+
+ModelInfo modelOf(const RunInfo& run, const std::string& name) {
+    const auto found = std::ranges::find(run.models, name, &ModelInfo::name);
+    return found == run.models.end() ? ModelInfo{.name = name, .title = name} : *found;
 }
 
 bool succeeded(const RunRecord& run) {

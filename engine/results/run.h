@@ -21,6 +21,25 @@ struct RunRequest {
     bool operator==(const RunRequest&) const = default;
 };
 
+enum class ScoreFormula : std::uint8_t { aiBenchmark, computeRate };
+
+Vocabulary vocabularyOf(ScoreFormula /*unused*/);
+
+struct ScoredTest {
+    Test test;
+    std::optional<double> referenceMs;
+    bool operator==(const ScoredTest&) const = default;
+};
+
+/// What a suite's score is made of. A run keeps a copy, so that its score outlives changes to the suite.
+struct Scoring {
+    std::string suite;
+    std::int64_t version = 1;
+    ScoreFormula formula = ScoreFormula::computeRate;
+    std::vector<ScoredTest> tests;
+    bool operator==(const Scoring&) const = default;
+};
+
 /// Everything that is needed to read a run's results on another machine, years later.
 struct RunInfo {
     std::string id;
@@ -32,6 +51,7 @@ struct RunInfo {
     std::vector<DeviceInfo> devices;  ///< those that the request uses
     std::vector<ModelInfo> models;    ///< likewise
     RunRequest request;
+    std::vector<Scoring> scoring;  ///< of each scored suite that a test comes from
     bool operator==(const RunInfo&) const = default;
 };
 
@@ -55,6 +75,9 @@ RunInfo prepareRun(RunRequest request, std::string label, const Inventory& inven
 
 /// The device with this id, or one that has nothing but that name.
 DeviceInfo deviceOf(const RunInfo& run, const std::string& id);
+
+/// Likewise for a model.
+ModelInfo modelOf(const RunInfo& run, const std::string& name);
 
 /// A device that lacks a precision has not failed.
 inline bool isFailure(Status status) { return status != Status::ok && status != Status::unsupported; }

@@ -16,7 +16,8 @@ struct Context {
     Index workspaceLimit = defaultWorkspaceLimit;
 
     /// Per test. Steps that are left when it is spent run their likely best kernel, and are tuned the next time.
-    double tuningBudgetS = 90;
+    /// Absent: the tuner's own, which depends on the kind of device.
+    std::optional<double> tuningBudgetS;
     double warmUpS = 0.5;
 
     /// Hears Progress and Sample events.

@@ -3,174 +3,19 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
+#include <map>
 
-#include "engine/graph/fill.h"
-#include "engine/measure/step_check.h"
+#include "engine/measure/contest.h"
+#include "engine/measure/miniature.h"
 #include "engine/measure/trial.h"
 
 namespace tensordyno {
 namespace {
 
-constexpr int mostTimings = 10;
-constexpr double timingSeconds = 0.03;
-constexpr double longStepSeconds = 0.1;
-constexpr double hopelessFactor = 2;
+constexpr double gpuBudgetS = 90;
 
-// What a candidate may be expected to take beside the leader. A longer estimate would cut it up for nothing.
-constexpr double slowestFactor = 20;
-
-std::string cacheKey(const Step& step, const std::vector<Candidate>& candidates) {
-    std::string text = step.signature();
-    for (const Candidate& candidate : candidates) text += "|" + candidate.name;
-    return fmt::format("{:016x}", stableHash(text));
-}
-
-/// Empty if the names are not all among the candidates.
-std::vector<Candidate> inOrder(const std::vector<Candidate>& candidates, const std::vector<std::string>& names) {
-    std::vector<Candidate> ordered;
-    for (const std::string& name : names) {
-        const auto found = std::ranges::find(candidates, name, &Candidate::name);
-        if (found == candidates.end()) return {};
-        ordered.push_back(*found);
-    }
-    return ordered;
-}
-
-/// One step's candidates, on random inputs of their own.
-class Contest {
-public:
-    Contest(const Context& context, const Program& program, const Step& step)
-        : context_(context), program_(program), step_(step), scratch_(context.device), launch_{.step = &step} {
-        for (const Operand& input : step.inputs) {
-            const Fill fill = randomFill(input);
-            const auto [value, isNew] =
-                inputs_.try_emplace(input.node, fillTensor(input.layout, fill, std::to_string(input.node)));
-            launch_.inputs.push_back(scratch_.upload(value->second.bytes()));
-        }
-        for (const Operand& output : step.outputs) launch_.outputs.push_back(scratch_.allocate(output.layout.bytes()));
-        launch_.expectedSeconds = pessimisticSeconds(step);
-    }
-
-    void enter(const Candidate& candidate) {
-        Scratch own(context_.device);
-        Launch launch = withCandidate(context_.device, launch_, candidate, inputs_, own);
-        launch.expectedSeconds = std::min(launch.expectedSeconds, slowestFactor * leadersTime());
-        Outcome outcome = runAlone(context_.device, launch);
-        const Verdict verdict = checkStep(program_, step_, inputs_, outcome.outputs, previousOutputs_);
-        if (verdict.fault) {
-            reject(candidate, *verdict.fault);
-            if (!fault_) fault_ = rejections_.back();
-            return;
-        }
-        if (verdict.rivalIsWrong) {
-            reject(finishers_.back().second, "is wrong in a part of its output");
-            finishers_.pop_back();
-        }
-        previousOutputs_ = std::move(outcome.outputs);
-        launch.expectedSeconds = outcome.seconds;
-        finishers_.emplace_back(bestTime(launch), candidate);
-    }
-
-    void reject(const Candidate& candidate, std::string_view fault) {
-        rejections_.push_back(describeFault(step_, candidate, fault));
-    }
-
-    std::vector<std::string> ranking() {
-        std::ranges::sort(finishers_, {}, &Finisher::first);
-        std::vector<std::string> names;
-        names.reserve(finishers_.size());
-        for (const Finisher& finisher : finishers_) names.push_back(finisher.second.name);
-        return names;
-    }
-
-    const std::vector<std::string>& rejections() const { return rejections_; }
-
-    /// The first rejection for wrong numbers.
-    const std::optional<std::string>& fault() const { return fault_; }
-
-private:
-    using Finisher = std::pair<double, Candidate>;
-
-    /// The head's sums stay near 1, and what the tail reads is positive, as a divisor or a root may need.
-    Fill randomFill(const Operand& input) const {
-        const auto slot = static_cast<std::size_t>(&input - step_.inputs.data());
-        if (slot >= step_.headInputs) return {.mean = 1, .deviation = 0.5};
-        const double terms = static_cast<double>(step_.macs) / static_cast<double>(elementsOf(step_.tail.shape));
-        return {.deviation = std::pow(std::max(terms, 1.0), -0.25)};
-    }
-
-    double leadersTime() const {
-        return finishers_.empty() ? unbounded : std::ranges::min(finishers_, {}, &Finisher::first).first;
-    }
-
-    double bestTime(const Launch& launch) const {
-        const std::unique_ptr<Pass> pass = context_.device.record({&launch, 1});
-        const Stopwatch watch;
-        double best = timePass(*pass);
-        // The first run also uploads the commands and wakes the device, so it alone proves nothing hopeless.
-        for (int count = 1; count < mostTimings && (count == 1 || best < hopelessFactor * leadersTime()); ++count) {
-            // A long step's time is steady enough the first time.
-            if (watch.seconds() > (count == 1 ? longStepSeconds : timingSeconds)) break;
-            best = std::min(best, timePass(*pass));
-        }
-        return best;
-    }
-
-    static constexpr double unbounded = std::numeric_limits<double>::infinity();
-
-    const Context& context_;
-    const Program& program_;
-    const Step& step_;
-    Scratch scratch_;
-    Launch launch_;
-    KnownValues inputs_;
-    std::vector<HostTensor> previousOutputs_;  // of the last finisher
-    std::vector<Finisher> finishers_;
-    std::vector<std::string> rejections_;
-    std::optional<std::string> fault_;
-};
-
-std::vector<Candidate> holdContest(const Context& context, const Program& program, std::size_t index,
-                                   const std::vector<Candidate>& candidates, Result& result) {
-    const Step& step = program.steps[index];
-    const std::string key = cacheKey(step, candidates);
-    context.device.anticipate(step, candidates);
-    Contest contest(context, program, step);
-    std::exception_ptr obstacle;
-    for (const Candidate& candidate : candidates) {
-        context.report(Phase::tuning, static_cast<double>(index) / static_cast<double>(program.steps.size()),
-                       pessimisticSeconds(step));
-        if (context.cache.sitsOut(key, candidate.name)) {
-            contest.reject(candidate, "was being tried when an earlier run died");
-            continue;
-        }
-        context.cache.beginTrial(key, candidate.name);
-        try {
-            contest.enter(candidate);
-        } catch (const TestFailure& failure) {
-            if (failure.status == Status::crashed) throw;
-            obstacle = std::current_exception();
-            contest.reject(candidate, fmt::format("could not run: {}", failure.what()));
-        } catch (const std::bad_alloc&) {
-            context.cache.endTrial();
-            throw;
-        }
-        context.cache.endTrial();
-    }
-    const std::vector<std::string> names = contest.ranking();
-    if (names.empty()) {
-        if (contest.fault()) throw TestFailure(Status::invalid, *contest.fault());
-        if (obstacle) std::rethrow_exception(obstacle);
-        throw TestFailure(Status::crashed,
-                          contest.rejections().front() + ", and there is no other. Try another driver.");
-    }
-    // A contest with a rejection is held again every time, so that the fault is never forgotten.
-    if (contest.rejections().empty()) context.cache.storeRanking(key, names);
-    result.rejected.insert(result.rejected.end(), contest.rejections().begin(), contest.rejections().end());
-    return inOrder(candidates, names);
-}
+// With the contest that overruns it, the plan and the weights, a CPU prepares any model within half a minute.
+constexpr double cpuBudgetS = 15;
 
 /// A library may offer a kernel and then refuse to run it. Recording it shows that, for far less than a contest costs.
 std::vector<Candidate> fromFirstThatRecords(Device& device, const Step& step, std::vector<Candidate> candidates,
@@ -195,6 +40,71 @@ std::vector<Candidate> fromFirstThatRecords(Device& device, const Step& step, st
     return candidates;
 }
 
+/// For each of `wanted`, the same kernel among another step's candidates. Empty if one is missing.
+std::vector<Candidate> counterparts(const std::vector<Candidate>& wanted, const std::vector<Candidate>& offered) {
+    std::vector<Candidate> found;
+    for (const Candidate& candidate : wanted) {
+        const auto same = std::ranges::find_if(offered, [&](const Candidate& other) {
+            return other.library == candidate.library && other.variant == candidate.variant;
+        });
+        if (same == offered.end()) return {};
+        found.push_back(*same);
+    }
+    return found;
+}
+
+/// The distinct steps that have a choice, by the time that they and their likes may take, longest first.
+std::vector<std::size_t> costliestFirst(const Program& program, const Rankings& candidates) {
+    std::map<std::size_t, double> seconds;
+    for (std::size_t index = 0; index < program.steps.size(); ++index) {
+        if (candidates[index].size() > 1)
+            seconds[program.firstAlike[index]] += pessimisticSeconds(program.steps[index]);
+    }
+    std::vector<std::size_t> order;
+    order.reserve(seconds.size());
+    for (const auto& [index, total] : seconds) order.push_back(index);
+    std::ranges::sort(order, {}, [&](std::size_t index) { return std::pair(-seconds.at(index), index); });
+    return order;
+}
+
+class Tuner {
+public:
+    Tuner(const Context& context, Result& result)
+        : context_(context),
+          result_(result),
+          isCpu_(context.device.info().kind == DeviceKind::cpu),
+          budgetS_(context.tuningBudgetS.value_or(isCpu_ ? cpuBudgetS : gpuBudgetS)) {}
+
+    /// Empty if the ranking is not known, and there is no time left to find it.
+    std::vector<Candidate> rank(const Program& program, const Step& step, const std::vector<Candidate>& candidates,
+                                double fraction) const {
+        // A GPU's best tiling depends on how well the whole step fills it.
+        const std::optional<Program> miniature =
+            isCpu_ ? miniatureOf(step, program.precision, context_.device.info().threads.value_or(1)) : std::nullopt;
+        if (miniature) {
+            const Step& small = miniature->steps.front();
+            const std::vector<Candidate> entrants =
+                counterparts(candidates, context_.device.candidates(small, result_.kernels));
+            if (!entrants.empty()) return counterparts(rankAsItIs(*miniature, small, entrants, fraction), candidates);
+        }
+        return rankAsItIs(program, step, candidates, fraction);
+    }
+
+private:
+    std::vector<Candidate> rankAsItIs(const Program& program, const Step& step,
+                                      const std::vector<Candidate>& candidates, double fraction) const {
+        std::vector<Candidate> known = knownRanking(context_, step, candidates);
+        if (!known.empty() || watch_.seconds() >= budgetS_) return known;
+        return holdContest(context_, program, step, candidates, fraction, result_);
+    }
+
+    const Context& context_;
+    Result& result_;
+    bool isCpu_;
+    double budgetS_;
+    Stopwatch watch_;
+};
+
 }  // namespace
 
 Rankings listCandidates(Device& device, const Program& program, KernelSet kernels, Index workspaceLimit) {
@@ -214,25 +124,22 @@ Rankings listCandidates(Device& device, const Program& program, KernelSet kernel
 }
 
 Rankings tune(const Context& context, const Program& program, Rankings candidates, Result& result) {
-    const Stopwatch watch;
+    const Tuner tuner(context, result);
+    const std::vector<std::size_t> order = costliestFirst(program, candidates);
     int untuned = 0;
-    for (std::size_t index = 0; index < program.steps.size(); ++index) {
-        std::vector<Candidate>& own = candidates[index];
-        if (program.firstAlike[index] != index) {
-            own = candidates[program.firstAlike[index]];
-            continue;
-        }
-        if (own.size() == 1) continue;
-        std::vector<Candidate> known = inOrder(
-            own, context.cache.ranking(cacheKey(program.steps[index], own)).value_or(std::vector<std::string>()));
-        if (!known.empty()) {
-            own = std::move(known);
-        } else if (watch.seconds() < context.tuningBudgetS) {
-            own = holdContest(context, program, index, own, result);
-        } else {
-            own = fromFirstThatRecords(context.device, program.steps[index], std::move(own), result);
+    for (std::size_t done = 0; done < order.size(); ++done) {
+        const Step& step = program.steps[order[done]];
+        std::vector<Candidate>& own = candidates[order[done]];
+        std::vector<Candidate> ranking =
+            tuner.rank(program, step, own, static_cast<double>(done) / static_cast<double>(order.size()));
+        if (ranking.empty()) {
+            ranking = fromFirstThatRecords(context.device, step, own, result);
             ++untuned;
         }
+        own = std::move(ranking);
+    }
+    for (std::size_t index = 0; index < program.steps.size(); ++index) {
+        if (program.firstAlike[index] != index) candidates[index] = candidates[program.firstAlike[index]];
     }
     if (untuned > 0) {
         result.notes.push_back(fmt::format(

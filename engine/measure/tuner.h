@@ -11,8 +11,9 @@ using Rankings = std::vector<std::vector<Candidate>>;
 /// The backend's own order, without those that want too much workspace, unless all do.
 Rankings listCandidates(Device& device, const Program& program, KernelSet kernels, Index workspaceLimit);
 
-/// Checks and times each distinct step's candidates, unless the cache knows them. Those that give wrong numbers or have
-/// crashed are dropped and described in `result.rejected`. Throws TestFailure if a step has none left.
+/// Checks and times each distinct step's candidates, the costliest step first, unless the cache knows them. Those that
+/// give wrong numbers or have crashed are dropped and described in `result.rejected`. Throws TestFailure if a step has
+/// none left.
 Rankings tune(const Context& context, const Program& program, Rankings candidates, Result& result);
 
 }  // namespace tensordyno

@@ -11,6 +11,12 @@ target_link_libraries(tensordyno_engine_tests
     PRIVATE tensordyno_cpu_core tensordyno_operator_check tensordyno_test_devices GTest::gmock_main)
 tensordyno_loads_backends(tensordyno_engine_tests)
 
+add_executable(tensordyno_tuner_tests tuner_test.cpp)
+target_link_libraries(tensordyno_tuner_tests PRIVATE tensordyno_test_devices GTest::gmock_main)
+tensordyno_loads_backends(tensordyno_tuner_tests)
+add_test(NAME engine.tuner COMMAND tensordyno_tuner_tests)
+set_tests_properties(engine.tuner PROPERTIES ENVIRONMENT "GOMP_SPINCOUNT=1000")
+
 # Each is one process, so that its tests share their compiled kernels.
 function(add_engine_test name filter)
     add_test(NAME engine.${name} COMMAND tensordyno_engine_tests --gtest_filter=${filter})

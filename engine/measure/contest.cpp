@@ -1,0 +1,182 @@
+#include "engine/measure/contest.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "engine/graph/fill.h"
+#include "engine/measure/step_check.h"
+#include "engine/measure/trial.h"
+
+namespace tensordyno {
+namespace {
+
+constexpr int mostTimings = 10;
+constexpr double timingSeconds = 0.03;
+constexpr double longStepSeconds = 0.1;
+constexpr double hopelessFactor = 2;
+
+// What a candidate may be expected to take beside the leader. A longer estimate would cut it up for nothing.
+constexpr double slowestFactor = 20;
+
+std::string cacheKey(const Step& step, const std::vector<Candidate>& candidates) {
+    std::string text = step.signature();
+    for (const Candidate& candidate : candidates) text += "|" + candidate.name;
+    return fmt::format("{:016x}", stableHash(text));
+}
+
+/// Empty if the names are not all among the candidates.
+std::vector<Candidate> inOrder(const std::vector<Candidate>& candidates, const std::vector<std::string>& names) {
+    std::vector<Candidate> ordered;
+    for (const std::string& name : names) {
+        const auto found = std::ranges::find(candidates, name, &Candidate::name);
+        if (found == candidates.end()) return {};
+        ordered.push_back(*found);
+    }
+    return ordered;
+}
+
+/// One step's candidates, on random inputs of their own.
+class Contest {
+public:
+    Contest(const Context& context, const Program& program, const Step& step)
+        : context_(context), program_(program), step_(step), scratch_(context.device), launch_{.step = &step} {
+        for (const Operand& input : step.inputs) {
+            const Fill fill = randomFill(input);
+            const auto [value, isNew] =
+                inputs_.try_emplace(input.node, fillTensor(input.layout, fill, std::to_string(input.node)));
+            launch_.inputs.push_back(scratch_.upload(value->second.bytes()));
+        }
+        for (const Operand& output : step.outputs) launch_.outputs.push_back(scratch_.allocate(output.layout.bytes()));
+        launch_.expectedSeconds = pessimisticSeconds(step);
+    }
+
+    void enter(const Candidate& candidate) {
+        Scratch own(context_.device);
+        Launch launch = withCandidate(context_.device, launch_, candidate, inputs_, own);
+        launch.expectedSeconds = std::min(launch.expectedSeconds, slowestFactor * leadersTime());
+        Outcome outcome = runAlone(context_.device, launch);
+        const Verdict verdict = checkStep(program_, step_, inputs_, outcome.outputs, previousOutputs_);
+        if (verdict.fault) {
+            reject(candidate, *verdict.fault);
+            if (!fault_) fault_ = rejections_.back();
+            return;
+        }
+        if (verdict.rivalIsWrong) {
+            reject(finishers_.back().second, "is wrong in a part of its output");
+            finishers_.pop_back();
+        }
+        previousOutputs_ = std::move(outcome.outputs);
+        launch.expectedSeconds = outcome.seconds;
+        // A CPU has nothing to wake, so a long step's checked run is as good as another.
+        const bool isTimed = context_.device.info().kind == DeviceKind::cpu && outcome.seconds > longStepSeconds;
+        finishers_.emplace_back(isTimed ? outcome.seconds : bestTime(launch), candidate);
+    }
+
+    void reject(const Candidate& candidate, std::string_view fault) {
+        rejections_.push_back(describeFault(step_, candidate, fault));
+    }
+
+    std::vector<std::string> ranking() {
+        std::ranges::sort(finishers_, {}, &Finisher::first);
+        std::vector<std::string> names;
+        names.reserve(finishers_.size());
+        for (const Finisher& finisher : finishers_) names.push_back(finisher.second.name);
+        return names;
+    }
+
+    const std::vector<std::string>& rejections() const { return rejections_; }
+
+    /// The first rejection for wrong numbers.
+    const std::optional<std::string>& fault() const { return fault_; }
+
+private:
+    using Finisher = std::pair<double, Candidate>;
+
+    /// The head's sums stay near 1, and what the tail reads is positive, as a divisor or a root may need.
+    Fill randomFill(const Operand& input) const {
+        const auto slot = static_cast<std::size_t>(&input - step_.inputs.data());
+        if (slot >= step_.headInputs) return {.mean = 1, .deviation = 0.5};
+        const double terms = static_cast<double>(step_.macs) / static_cast<double>(elementsOf(step_.tail.shape));
+        return {.deviation = std::pow(std::max(terms, 1.0), -0.25)};
+    }
+
+    double leadersTime() const {
+        return finishers_.empty() ? unbounded : std::ranges::min(finishers_, {}, &Finisher::first).first;
+    }
+
+    double bestTime(const Launch& launch) const {
+        const std::unique_ptr<Pass> pass = context_.device.record({&launch, 1});
+        const Stopwatch watch;
+        double best = timePass(*pass);
+        // The first run also uploads the commands and wakes the device, so it alone proves nothing hopeless.
+        for (int count = 1; count < mostTimings && (count == 1 || best < hopelessFactor * leadersTime()); ++count) {
+            // A long step's time is steady enough the first time.
+            if (watch.seconds() > (count == 1 ? longStepSeconds : timingSeconds)) break;
+            best = std::min(best, timePass(*pass));
+        }
+        return best;
+    }
+
+    static constexpr double unbounded = std::numeric_limits<double>::infinity();
+
+    const Context& context_;
+    const Program& program_;
+    const Step& step_;
+    Scratch scratch_;
+    Launch launch_;
+    KnownValues inputs_;
+    std::vector<HostTensor> previousOutputs_;  // of the last finisher
+    std::vector<Finisher> finishers_;
+    std::vector<std::string> rejections_;
+    std::optional<std::string> fault_;
+};
+
+}  // namespace
+
+std::vector<Candidate> knownRanking(const Context& context, const Step& step,
+                                    const std::vector<Candidate>& candidates) {
+    return inOrder(candidates, context.cache.ranking(cacheKey(step, candidates)).value_or(std::vector<std::string>()));
+}
+
+std::vector<Candidate> holdContest(const Context& context, const Program& program, const Step& step,
+                                   const std::vector<Candidate>& candidates, double fraction, Result& result) {
+    const std::string key = cacheKey(step, candidates);
+    context.device.anticipate(step, candidates);
+    Contest contest(context, program, step);
+    std::exception_ptr obstacle;
+    for (const Candidate& candidate : candidates) {
+        context.report(Phase::tuning, fraction, pessimisticSeconds(step));
+        if (context.cache.sitsOut(key, candidate.name)) {
+            contest.reject(candidate, "was being tried when an earlier run died");
+            continue;
+        }
+        context.cache.beginTrial(key, candidate.name);
+        try {
+            contest.enter(candidate);
+        } catch (const TestFailure& failure) {
+            if (failure.status == Status::crashed) throw;
+            obstacle = std::current_exception();
+            contest.reject(candidate, fmt::format("could not run: {}", failure.what()));
+        } catch (const std::bad_alloc&) {
+            context.cache.endTrial();
+            throw;
+        }
+        context.cache.endTrial();
+    }
+    const std::vector<std::string> names = contest.ranking();
+    if (names.empty()) {
+        if (contest.fault()) throw TestFailure(Status::invalid, *contest.fault());
+        if (obstacle) std::rethrow_exception(obstacle);
+        throw TestFailure(Status::crashed,
+                          contest.rejections().front() + ", and there is no other. Try another driver.");
+    }
+    // A contest with a rejection is held again every time, so that the fault is never forgotten.
+    if (contest.rejections().empty()) context.cache.storeRanking(key, names);
+    result.rejected.insert(result.rejected.end(), contest.rejections().begin(), contest.rejections().end());
+    return inOrder(candidates, names);
+}
+
+}  // namespace tensordyno

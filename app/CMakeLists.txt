@@ -14,7 +14,8 @@ target_link_libraries(tensordyno_worker PUBLIC tensordyno_db tensordyno_service)
 
 add_executable(tensordyno-cli
     cli/arguments.cpp cli/device_choice.cpp cli/device_commands.cpp cli/history_commands.cpp cli/listing_commands.cpp
-    cli/main.cpp cli/output.cpp cli/run_display.cpp cli/terminal.cpp cli/workload_commands.cpp)
+    cli/main.cpp cli/output.cpp cli/result_lines.cpp cli/run_display.cpp cli/run_report.cpp cli/terminal.cpp
+    cli/workload_commands.cpp)
 target_link_libraries(tensordyno-cli PRIVATE tensordyno_worker CLI11::CLI11)
 
 add_executable(tensordyno WIN32 window/main.cpp)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/cli/arguments.h"
-#include "engine/results/run.h"
+#include "engine/results/names.h"
 
 namespace tensordyno {
 
@@ -23,8 +23,5 @@ ExitCode dumpCommand(const Invocation& invocation);
 ExitCode historyCommand(const Invocation& invocation);
 ExitCode showCommand(const Invocation& invocation);
 ExitCode exportCommand(const Invocation& invocation);
-
-/// As `run` and `show` print it.
-void printRun(const RunRecord& run, bool json);
 
 }  // namespace tensordyno

@@ -6,10 +6,10 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
+#include "app/cli/run_report.h"
 #include "db/exchange/csv.h"
 #include "db/exchange/document.h"
 #include "db/history.h"
-#include "engine/results/wording.h"
 
 namespace tensordyno {
 namespace {
@@ -29,21 +29,6 @@ Json summaryJson(const RunSummary& run) {
         {"id", run.id},           {"started", run.started},     {"label", run.label},     {"workload", run.workload},
         {"devices", run.devices}, {"state", nameOf(run.state)}, {"planned", run.planned}, {"verified", run.verified},
         {"failed", run.failed}};
-}
-
-TableRow resultRow(const RunInfo& run, const Result& result) {
-    const std::string round = run.request.repeats > 1 ? fmt::format(" #{}", result.repeat + 1) : "";
-    return {workTitle(run, result) + round, workDetails(result),     result.device,     speedText(result),
-            passTimeText(result),           computeRateText(result), statusText(result)};
-}
-
-void printResults(const RunRecord& run) {
-    std::vector<TableRow> rows{{"Test", "Work", "Device", "Speed", "Per pass", "Compute", "Status"}};
-    for (const Result& result : run.results) rows.push_back(resultRow(run.info, result));
-    printTable("lllrrrl", rows);
-    printLine();
-    for (const RunRemark& remark : remarksOn(run)) printLine(fmt::format("{}: {}", remark.subject, remark.text));
-    printLine(outcomeOf(run));
 }
 
 /// The window's program draws it, so that this one needs no display library.
@@ -66,22 +51,6 @@ void exportPicture(const Invocation& invocation, const std::vector<RunRecord>& r
 }
 
 }  // namespace
-
-void printRun(const RunRecord& run, bool json) {
-    if (json) {
-        fmt::print("{}", resultsDocument({&run, 1}));
-        return;
-    }
-    const RunInfo& info = run.info;
-    printLine(fmt::format("Run {}{} · {} · {} · Tensordyno {}", info.id,
-                          info.label.empty() ? "" : " \"" + info.label + '"', workloadTitle(info), info.started,
-                          info.engine));
-    for (const DeviceInfo& device : info.devices) {
-        printLine(fmt::format("{}  {} · {}", device.id, deviceTitle(device), deviceDetails(device)));
-    }
-    printLine();
-    printResults(run);
-}
 
 ExitCode historyCommand(const Invocation& invocation) {
     const auto runs =

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "app/cli/commands.h"
@@ -10,12 +10,23 @@
 namespace tensordyno {
 namespace {
 
+std::vector<std::string_view> precisionsOf(const Suite& suite) {
+    std::vector<std::string_view> names;
+    names.reserve(suite.precisions.size());
+    for (const Precision precision : suite.precisions) names.push_back(nameOf(precision));
+    return names;
+}
+
 void printSuite(const Suite& suite) {
     printLine(fmt::format("{}: {}", suite.name, suite.summary));
+    if (suite.scoring) printLine(fmt::format("  Version {}", suite.scoring->version));
+    if (!suite.precisions.empty())
+        printLine(fmt::format("  Each test runs in {}; shown is the first", fmt::join(precisionsOf(suite), " and ")));
     std::vector<TableRow> rows;
     rows.reserve(suite.tests.size());
-    for (const Test& test : suite.tests) rows.push_back({"", test.id, workDetails(blankResult(test, ""))});
-    printTable("lll", rows);
+    for (const Test& test : suite.tests)
+        rows.push_back({"", test.id, test.model, std::string(nameOf(test.mode)), workDetails(blankResult(test, ""))});
+    printTable("lllll", rows);
 }
 
 }  // namespace
@@ -26,11 +37,12 @@ ExitCode modelsCommand(const Invocation& invocation) {
         printJson(toJson(catalog));
         return allWell;
     }
-    std::vector<TableRow> rows{{"Model", "Size", "Batch", "About"}};
+    std::vector<TableRow> rows{{"Model", "Size", "Batch", "Unit", "About"}};
     for (const ModelInfo& model : catalog.models) {
-        rows.push_back({model.name, formatImageSize(model.size), formatBatch(model.defaultBatch), model.summary});
+        rows.push_back({model.name, formatImageSize(model.size), formatBatch(model.defaultBatch), model.unit,
+                        model.summary + (model.trains ? "" : " (inference only)")});
     }
-    printTable("llrl", rows);
+    printTable("llrll", rows);
     return allWell;
 }
 
@@ -43,7 +55,12 @@ ExitCode suitesCommand(const Invocation& invocation) {
     for (const Suite& suite : allSuites()) {
         Json tests = Json::array();
         for (const Test& test : suite.tests) tests.push_back(toJson(test));
-        suites.push_back({{"name", suite.name}, {"title", suite.title}, {"summary", suite.summary}, {"tests", tests}});
+        suites.push_back({{"name", suite.name},
+                          {"title", suite.title},
+                          {"summary", suite.summary},
+                          {"version", suite.scoring ? Json(suite.scoring->version) : Json()},
+                          {"precisions", precisionsOf(suite)},
+                          {"tests", tests}});
     }
     printJson({{"suites", suites}});
     return allWell;

@@ -12,6 +12,7 @@
 #include <cstdio>
 
 #include "app/cli/output.h"
+#include "app/cli/result_lines.h"
 #include "app/cli/terminal.h"
 #include "app/worker/worker.h"
 #include "engine/results/tracker.h"
@@ -44,14 +45,16 @@ public:
 
     void addSample(const Sample& sample) {
         tracker_.advance(Phase::measuring, sample.fraction);
-        speed_ = fmt::format(" {} {}", formatFigure(sample.throughput), Result().unit);
+        const std::string& model = tracker_.schedule().at(tracker_.index()).test.model;
+        speed_ = fmt::format(" {} {}", formatFigure(sample.throughput), modelOf(run_, model).unit);
     }
 
     void endTest(const Result& result) {
         if (result.status == Status::cancelled) return;
         eraseBar();
-        const std::string answer = result.throughput ? speedText(result) : statusText(result);
-        printNotice(fmt::format("{} {}: {}", position(), currentWork(), answer));
+        printNotice(result.method == Method::aiBenchmark
+                        ? fmt::format("{} {}", position(), aiBenchmarkLine(result))
+                        : fmt::format("{} {}: {}", position(), currentWork(), speedLine(result)));
     }
 
     void drawBar() {

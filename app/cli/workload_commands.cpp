@@ -7,8 +7,10 @@
 #include "app/cli/device_choice.h"
 #include "app/cli/output.h"
 #include "app/cli/run_display.h"
+#include "app/cli/run_report.h"
 #include "app/worker/supervisor.h"
 #include "db/history.h"
+#include "engine/results/lambda_batches.h"
 #include "engine/results/quantities.h"
 #include "engine/results/selection.h"
 #include "engine/results/suite.h"
@@ -29,10 +31,11 @@ TestSelection selectionOf(const Invocation& invocation) {
     for (const std::string& word : listOption(invocation, "--mode")) selection.modes.push_back(parseName<Mode>(word));
     for (const std::string& word : listOption(invocation, "--precision"))
         selection.precisions.push_back(parseName<Precision>(word));
-    if (const auto text = invocation.option("--batch")) selection.batches = parseBatches(*text);
-    if (const auto text = invocation.option("--size")) selection.size = parseImageSize(*text);
+    if (const auto text = invocation.option("--batch")) chooseBatches(selection, *text);
+    if (const auto text = invocation.option("--size")) selection.size = parseSize(*text);
     if (const auto text = invocation.option("--kernels")) selection.kernels = parseName<KernelSet>(*text);
     if (const auto text = invocation.option("--optimizer")) selection.optimizer = parseName<Optimizer>(*text);
+    if (const auto text = invocation.option("--variant")) selection.variant = parseName<Variant>(*text);
     if (const auto text = invocation.option("--duration")) selection.durationS = parseDuration(*text);
     if (const auto text = invocation.option("--iterations"))
         selection.iterations = parseCount("iterations", *text, 1, maxIterations);
@@ -54,7 +57,8 @@ Catalog catalogOf(const Invocation& invocation) {
 /// For describe and dump, where a model's batch is 1 unless it is given.
 std::vector<Test> testsToInspect(const Invocation& invocation) {
     TestSelection selection = selectionOf(invocation);
-    if (!selection.models.empty() && selection.batches.empty()) selection.batches = {1};
+    if (selection.lambdaBatches) throw UsageError("--batch lambda is only for run; give a number");
+    if (!selection.suite && !selection.models.empty() && selection.batches.empty()) selection.batches = {1};
     return selectTests(selection, catalogOf(invocation));
 }
 
@@ -68,9 +72,22 @@ std::string deviceToDump(const Invocation& invocation, const Job& job) {
     return devices.ids().front();
 }
 
-void printDescription(const Description& description) {
-    printLine(fmt::format("{} {}, batch {}, {}, {}", description.model, nameOf(description.mode), description.batch,
-                          formatImageSize(description.size), nameOf(description.precision)));
+/// Only the runner knows which variants a model has, and it refuses the others.
+void checkVariants(const Invocation& invocation, std::vector<Test> tests) {
+    for (Test& test : tests) test.batch = 1;
+    askRunner(invocation.locations, Job{.kind = JobKind::describe, .tests = std::move(tests)});
+}
+
+std::vector<Test> lambdaTestsFor(const std::string& id, const Inventory& inventory, const std::vector<Test>& tests) {
+    LambdaBatches lambda = withLambdaBatches(tests, *std::ranges::find(inventory.devices, id, &DeviceInfo::id));
+    printNotice(lambda.explanation);
+    return std::move(lambda.tests);
+}
+
+void printDescription(const Description& description, Variant variant) {
+    printLine(fmt::format("{} {}, batch {}, {}, {}{}", description.model, nameOf(description.mode), description.batch,
+                          formatImageSize(description.size), nameOf(description.precision),
+                          variant == Variant::usual ? "" : fmt::format(", {} variant", nameOf(variant))));
     std::vector<TableRow> rows{{"Layer", "Kind", "Output", "Parameters", "MACs"}};
     for (const LayerInfo& layer : description.layers) {
         rows.push_back({layer.name, layer.kind, fmt::to_string(fmt::join(layer.shape, "x")),
@@ -93,13 +110,16 @@ ExitCode describeCommand(const Invocation& invocation) {
     const std::vector<Description> descriptions = askRunnerFor<Description>(invocation.locations, job);
     if (invocation.json) {
         Json list = Json::array();
-        for (const Description& description : descriptions) list.push_back(toJson(description));
+        for (std::size_t index = 0; index < descriptions.size(); ++index) {
+            list.push_back(toJson(descriptions[index]));
+            list.back().update({{"test", job.tests[index].id}, {"variant", nameOf(job.tests[index].variant)}});
+        }
         printJson(list.size() == 1 ? list.front() : list);
         return allWell;
     }
-    for (const Description& description : descriptions) {
-        if (&description != &descriptions.front()) printLine();
-        printDescription(description);
+    for (std::size_t index = 0; index < descriptions.size(); ++index) {
+        if (index > 0) printLine();
+        printDescription(descriptions[index], job.tests[index].variant);
     }
     return allWell;
 }
@@ -113,11 +133,16 @@ ExitCode runCommand(const Invocation& invocation) {
     Job job = jobWithLimits(JobKind::run, invocation);
     const Catalog catalog = catalogOf(invocation);
     job.tests = selectTests(selection, catalog);
+    if (selection.variant) checkVariants(invocation, job.tests);
     DeviceChoice devices(invocation.locations, listOption(invocation, "--device"));
     const History history(invocation.locations.history);  // refuses a bad --db as bad usage
 
     devices.settle(job);
-    for (const std::string& device : devices.ids()) request.jobs.emplace_back(job).device = device;
+    for (const std::string& device : devices.ids()) {
+        Job& own = request.jobs.emplace_back(job);
+        own.device = device;
+        if (selection.lambdaBatches) own.tests = lambdaTestsFor(device, devices.inventory(), job.tests);
+    }
     const RunOutcome outcome =
         runInTerminal(invocation.locations,
                       prepareRun(request, invocation.option("--label").value_or(""), devices.inventory(), catalog));

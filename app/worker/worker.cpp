@@ -101,6 +101,7 @@ void Worker::runJobs(History& history, RunRecord& run) {
     };
     const auto save = [&](Result result) {
         result.repeat = repeat;
+        result.unit = modelOf(run.info, result.model).unit;  // a test that failed early does not know it
         run.results.push_back(std::move(result));
         history.addResult(run.info.id, run.results.back());
         emit testEnded(run.results.back());

@@ -77,7 +77,12 @@ std::vector<CsvField> fieldsOf(const RunInfo& run, const Result& result) {
             {"architecture", cell(device.architecture)},
             {"pci_address", cell(device.pciAddress)},
             {"uuid", cell(device.uuid)},
-            {"overrides", cell(device.overrides)}};
+            {"overrides", cell(device.overrides)},
+            {"variant", cell(result.variant)},
+            {"method", cell(result.method)},
+            {"deviation_ms", cell(result.deviationMs)},
+            {"throughput_error", cell(result.throughputError)},
+            {"jitter", cell(result.jitter)}};
 }
 
 template <class Part>

@@ -3,16 +3,51 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/results/json.h"
+#include "engine/results/score_wording.h"
 
 namespace tensordyno {
 namespace {
 
 constexpr int documentFormat = 1;
 
+void addFigures(Json& json, ScoreFormula formula, const ScoreFigures& figures) {
+    const auto numberOf = [&](const std::optional<double>& figure) {
+        if (!figure) return Json();
+        return formula == ScoreFormula::aiBenchmark ? Json(static_cast<std::int64_t>(*figure)) : Json(*figure);
+    };
+    json["inference"] = numberOf(figures.inference);
+    json["training"] = numberOf(figures.training);
+    json["total"] = numberOf(figures.total);
+}
+
+Json scoreJson(const Score& score) {
+    Json json{{"suite", score.suite},
+              {"version", score.version},
+              {"device", score.device},
+              {"precision", nameOf(score.precision)},
+              {"kernels", nameOf(score.kernels)}};
+    if (score.hasFigures()) {
+        addFigures(json, score.formula, score.figures);
+        json["unit"] = scoreUnit(score);
+        json["note"] = scoreMeaning(score.formula);
+        for (const ScoreFigures& round : score.rounds) addFigures(json["rounds"].emplace_back(), score.formula, round);
+    }
+    json["missing"] = score.missing;
+    json["reasons"] = score.reasons;
+    return json;
+}
+
 Json documentOf(const RunRecord& run) {
     Json results = Json::array();
     for (const Result& result : run.results) results.push_back(toJson(result));
-    return {{"format", documentFormat}, {"run", toJson(run.info)}, {"results", results}, {"scores", Json::array()}};
+    Json scores = Json::array();
+    Json unscored = Json::array();
+    for (const Score& score : scoresOf(run)) (score.hasFigures() ? scores : unscored).push_back(scoreJson(score));
+    return {{"format", documentFormat},
+            {"run", toJson(run.info)},
+            {"results", results},
+            {"scores", scores},
+            {"unscored", unscored}};
 }
 
 }  // namespace

@@ -7,7 +7,9 @@
 #include "engine/measure/checked_pass.h"
 #include "engine/measure/prepare.h"
 #include "engine/measure/stopping.h"
+#include "engine/measure/transfers.h"
 #include "engine/measure/trial.h"
+#include "engine/results/methods.h"
 #include "engine/results/statistics.h"
 
 namespace tensordyno {
@@ -20,34 +22,45 @@ constexpr double msPerSecond = 1000;
 
 class Timing {
 public:
-    Timing(const Context& context, Prepared& prepared, Result& result)
+    Timing(const Context& context, Prepared& prepared, const PassRule& rule, Result& result)
         : context_(context),
           executable_(*prepared.executable),
           pass_(*prepared.pass),
           result_(result),
-          trains_(result.mode == Mode::training) {}
+          stopping_(rule),
+          itemsPerPass_(static_cast<double>(result.batch)),
+          trains_(result.mode == Mode::training) {
+        if (rule.method == Method::aiBenchmark) transfers_.emplace(executable_, result.mode);
+    }
 
     void warmUp() {
         context_.report(Phase::warmingUp, 0, executable_.expectedSeconds());
         const Stopwatch watch;
-        while (watch.seconds() < context_.warmUpS) {
+        for (std::size_t passes = 0; !stopping_.isWarm(passes, watch.seconds(), context_.warmUpS); ++passes) {
             if (trains_ && passesSinceRestore_ >= passesPerRestore) restore();
             runUntimed();
         }
     }
 
-    void sample(const PassRule& rule) {
+    void sample() {
         context_.report(Phase::measuring, 0, executable_.expectedSeconds());
-        StoppingRule stopping(rule);
         const Stopwatch watch;
         Stopwatch sinceReport;
         while (!result_.stopReason) {
             runTimed();
-            result_.stopReason = stopping.check(result_.samplesMs, watch.seconds());
+            result_.stopReason = stopping_.check(result_.samplesMs, watch.seconds());
             if (sinceReport.seconds() < secondsPerReport && !result_.stopReason) continue;
-            report(stopping.fraction(result_.samplesMs.size(), watch.seconds()));
+            report(stopping_.fraction(result_.samplesMs.size(), watch.seconds()));
             sinceReport = {};
         }
+    }
+
+    void summarise() {
+        if (median(result_.samplesMs) <= 0)
+            throw TestFailure(Status::invalid, "the clock did not advance during a pass");
+        summariseSamples(result_, itemsPerPass_);
+        if (result_.method == Method::tfCnnBenchmarks && result_.stopReason == StopReason::timeLimit)
+            result_.notes.push_back(fmt::format("The time limit came before {} steps were timed.", tfCnnTimedSteps));
     }
 
 private:
@@ -68,7 +81,9 @@ private:
             runUntimed();  // the pause may have let the device's clocks drop
         }
         const Stopwatch watch;
+        if (transfers_) transfers_->upload();
         const std::optional<double> deviceSeconds = pass_.run();
+        if (transfers_) transfers_->download();
         result_.samplesMs.push_back(watch.seconds() * msPerSecond);
         if (deviceSeconds) result_.deviceSamplesMs.push_back(*deviceSeconds * msPerSecond);
         ++passesSinceRestore_;
@@ -83,28 +98,29 @@ private:
         const double recentMs = mean(std::span(result_.samplesMs).subspan(reported_));
         reported_ = result_.samplesMs.size();
         const std::optional<double> loss = trains_ ? std::optional(result_.loss.back()) : std::nullopt;
-        context_.listener(Sample{std::ssize(result_.samplesMs),
-                                 static_cast<double>(result_.batch) * msPerSecond / recentMs, loss, fraction});
+        context_.listener(
+            Sample{std::ssize(result_.samplesMs), itemsPerPass_ * msPerSecond / recentMs, loss, fraction});
     }
 
     const Context& context_;
     Executable& executable_;
     Pass& pass_;
     Result& result_;
+    StoppingRule stopping_;
+    std::optional<Transfers> transfers_;
+    double itemsPerPass_;
     bool trains_;
     int passesSinceRestore_ = 1;  // the replay
     std::size_t reported_ = 0;
 };
 
-void summariseTimes(Result& result) {
-    const double medianMs = median(result.samplesMs);
-    if (medianMs <= 0) throw TestFailure(Status::invalid, "the clock did not advance during a pass");
-    result.medianMs = medianMs;
-    result.meanMs = mean(result.samplesMs);
-    result.throughput = static_cast<double>(result.batch) * msPerSecond / medianMs;
-    if (result.samplesMs.size() < 3) return;  // too few to say anything about their spread
-    result.uncertainty = medianUncertainty(result.samplesMs);
-    result.noisy = *result.uncertainty > noisyUncertainty;
+void requireSameAnswer(const Prepared& prepared) {
+    Executable& executable = *prepared.executable;
+    if (!executable.program().graph.updates.empty()) {  // then the answer repeats only from the starting state
+        executable.restoreStartingState();
+        prepared.pass->run();
+    }
+    requireSameResults(executable, prepared.results, "after the timed passes");
 }
 
 }  // namespace
@@ -112,16 +128,16 @@ void summariseTimes(Result& result) {
 Result runBenchmark(const Context& context, const Test& test) {
     return reportFailures(test, context.device.info().id, [&](Result& result) {
         Prepared prepared = prepareTest(context, test, result);
-        Timing timing(context, prepared, result);
+        Timing timing(context, prepared, test.rule, result);
         timing.warmUp();
-        timing.sample(test.rule);
+        timing.sample();
         requireHealthyResults(*prepared.executable, "after the timed passes");
         if (test.mode == Mode::training) {
             requireMovedWeights(*prepared.executable);
         } else {
-            requireSameResults(*prepared.executable, prepared.results, "after the timed passes");
+            requireSameAnswer(prepared);
         }
-        summariseTimes(result);
+        timing.summarise();
     });
 }
 

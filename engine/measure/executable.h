@@ -24,6 +24,7 @@ public:
     double expectedSeconds() const;
 
     /// Of a node that has a tensor.
+    Region regionOf(NodeId node) const { return regionOf(plan_.tensors[program_.tensorOf.at(node)]); }
     HostTensor download(NodeId node) const;
     void setScalar(NodeId node, double value);
 
@@ -38,7 +39,6 @@ public:
 
 private:
     Region regionOf(const Placement& placement) const;
-    Region regionOf(NodeId node) const { return regionOf(plan_.tensors[program_.tensorOf.at(node)]); }
     void uploadStartingValues();
 
     Device& device_;

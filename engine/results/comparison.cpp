@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "engine/results/identity.h"
+#include "engine/results/methods.h"
 #include "engine/results/statistics.h"
 #include "engine/results/suite.h"
 #include "engine/results/wording.h"
@@ -19,7 +20,7 @@ namespace {
 auto workOf(const Result& result) {
     const ImageSize size = result.size.value_or(ImageSize());
     return std::tuple(result.model, result.mode, result.batch, size.height, size.width, result.precision,
-                      result.optimizer, result.unit);
+                      result.optimizer, result.unit, result.variant, result.method);
 }
 
 /// Adds to a device's title what tells it from its namesakes.
@@ -36,8 +37,10 @@ std::string distinctTitle(const DeviceInfo& device, const RunInfo& run, std::spa
     return deviceTitle(device) + (needsPlace ? " " + placeOf(device) : "") + (needsId ? " " + device.id : "");
 }
 
-Contender contenderOf(const RunInfo& run, const Job& job, std::span<const RunRecord> runs) {
-    Contender contender{.device = deviceOf(run, job.device), .engine = run.engine};
+Contender contenderOf(const RunRecord& record, const Job& job, std::span<const RunRecord> runs) {
+    const RunInfo& run = record.info;
+    Contender contender{.device = deviceOf(run, job.device), .engine = run.engine, .scores = scoresOf(record)};
+    std::erase_if(contender.scores, [&](const Score& score) { return score.device != job.device; });
     if (!job.tests.empty()) contender.kernels = job.tests.front().kernels;
     contender.name = distinctTitle(contender.device, run, runs);
     if (runs.size() > 1) {
@@ -74,8 +77,8 @@ void noteCaveats(RunComparison& comparison) {
     });
     if (unshared > 0) {
         comparison.caveats.push_back(fmt::format(
-            "The work differs in {} of {} rows. Bars share a row only if model, mode, batch, size, precision and "
-            "optimizer all match.",
+            "The work differs in {} of {} rows. Bars share a row only if model, variant, mode, batch, size, precision, "
+            "optimizer and method all match.",
             unshared, comparison.rows.size()));
     }
     noteDifference(comparison, "APIs", [](const Contender& contender) {
@@ -90,6 +93,13 @@ void noteCaveats(RunComparison& comparison) {
     noteDifference(comparison, "Kernel sets",
                    [](const Contender& contender) { return std::string(nameOf(contender.kernels)); });
     noteDifference(comparison, "Engine versions", [](const Contender& contender) { return contender.engine; });
+    for (const Suite& suite : allSuites()) {
+        noteDifference(comparison, fmt::format("Versions of the {} suite", suite.title),
+                       [&](const Contender& contender) {
+                           const auto score = std::ranges::find(contender.scores, suite.name, &Score::suite);
+                           return score == contender.scores.end() ? "" : std::to_string(score->version);
+                       });
+    }
 }
 
 bool isSuiteHeadline(const std::string& test) {
@@ -115,9 +125,11 @@ RunComparison compareRuns(std::span<const RunRecord> runs) {
                                                .details = workDetails(result),
                                                .unit = result.unit});
                 }
+                if (const auto rate = flopsPerSecondOf(result); rate && result.throughput)
+                    comparison.rows[row->second].flopsPerItem = *rate / *result.throughput;
                 repeatsByRowAndContender[{row->second, comparison.contenders.size()}].push_back(&result);
             }
-            comparison.contenders.push_back(contenderOf(run.info, job, runs));
+            comparison.contenders.push_back(contenderOf(run, job, runs));
         }
     }
     for (ComparedWork& row : comparison.rows) row.cells.resize(comparison.contenders.size());
@@ -126,6 +138,11 @@ RunComparison compareRuns(std::span<const RunRecord> runs) {
     }
     noteCaveats(comparison);
     return comparison;
+}
+
+bool mixesUnits(const RunComparison& comparison) {
+    return std::ranges::any_of(comparison.rows,
+                               [&](const ComparedWork& row) { return row.unit != comparison.rows.front().unit; });
 }
 
 std::vector<const ComparedWork*> headlinesOf(const RunComparison& comparison, std::size_t contender) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/results/run.h"
+#include "engine/results/scores.h"
 
 namespace tensordyno {
 
@@ -19,6 +19,7 @@ struct Contender {
     DeviceInfo device;
     std::string engine;
     KernelSet kernels = KernelSet::best;
+    std::vector<Score> scores;
 };
 
 /// Throughput over the repeats that succeeded.
@@ -41,7 +42,8 @@ struct ComparedWork {
     std::string title;
     std::string details;
     std::string unit;
-    std::vector<ComparedCell> cells;  ///< one per contender
+    std::vector<ComparedCell> cells;     ///< one per contender
+    std::optional<double> flopsPerItem;  ///< turns a speed into FLOP/s; known if any cell has a speed
 };
 
 struct RunComparison {
@@ -51,6 +53,9 @@ struct RunComparison {
 };
 
 RunComparison compareRuns(std::span<const RunRecord> runs);
+
+/// Whether the rows' speeds have several units, and so cannot share an axis.
+bool mixesUnits(const RunComparison& comparison);
 
 /// A contender's figures for large type: per mode, the work that its suite names, or else the first with a speed.
 std::vector<const ComparedWork*> headlinesOf(const RunComparison& comparison, std::size_t contender);

@@ -65,6 +65,11 @@ ImageSize parseImageSize(std::string_view text) {
                                  maxImageSide, text));
 }
 
+ImageSize parseSize(std::string_view text) {
+    if (text.find_first_of("xX") != std::string_view::npos) return parseImageSize(text);
+    return {.height = parseCount("a size other than HEIGHTxWIDTH", text, 1, maxImageSide), .width = 1};
+}
+
 double parseDuration(std::string_view text) {
     constexpr double least = 0.001;
     if (const auto seconds = numberIn(text, least, maxDurationS)) return *seconds;

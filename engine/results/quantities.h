@@ -26,6 +26,9 @@ std::vector<std::int64_t> parseBatches(std::string_view text);
 /// "224x320" is a height and a width.
 ImageSize parseImageSize(std::string_view text);
 
+/// That, or "128", the length of a sequence.
+ImageSize parseSize(std::string_view text);
+
 double parseDuration(std::string_view text);
 
 /// "512MiB", "1.5GB", or a plain count of bytes.

@@ -6,6 +6,8 @@
 #include <set>
 #include <utility>
 
+#include "engine/results/suite.h"
+
 namespace tensordyno {
 
 Vocabulary vocabularyOf(RunState /*unused*/) {
@@ -32,10 +34,17 @@ std::vector<ScheduledTest> scheduleOf(const RunRequest& request) {
 RunInfo prepareRun(RunRequest request, std::string label, const Inventory& inventory, const Catalog& catalog) {
     RunInfo run{.label = std::move(label), .engine = std::string(engineVersion()), .system = inventory.system};
     std::set<std::string> models;
+    std::set<std::string> suites;
     for (const Job& job : request.jobs) {
         std::ranges::copy_if(inventory.devices, std::back_inserter(run.devices),
                              [&](const DeviceInfo& device) { return device.id == job.device; });
-        for (const Test& test : job.tests) models.insert(test.model);
+        for (const Test& test : job.tests) {
+            models.insert(test.model);
+            suites.insert(test.id.substr(0, test.id.find('/')));
+        }
+    }
+    for (const Suite& suite : allSuites()) {
+        if (suite.scoring && suites.contains(suite.name)) run.scoring.push_back(*suite.scoring);
     }
     std::ranges::copy_if(catalog.models, std::back_inserter(run.models),
                          [&](const ModelInfo& model) { return models.contains(model.name); });

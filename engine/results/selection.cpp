@@ -6,6 +6,8 @@
 #include <map>
 #include <set>
 
+#include "engine/results/lambda_batches.h"
+#include "engine/results/quantities.h"
 #include "engine/results/suite.h"
 #include "engine/results/wording.h"
 
@@ -34,52 +36,98 @@ const ModelInfo& modelNamed(const std::string& name, const Catalog& catalog) {
     return findNamed("model", catalog.models, &ModelInfo::name, name);
 }
 
-std::vector<Test> testsOfModels(const TestSelection& selection, const Catalog& catalog) {
-    std::vector<Test> tests;
+/// A test before the options vary it, with the precisions that it runs in unless others are chosen.
+struct BaseTest {
+    Test test;
+    std::vector<Precision> precisions;
+};
+
+std::vector<BaseTest> testsOfModels(const TestSelection& selection, const Catalog& catalog) {
+    // AI Benchmark's loss is a sum, whose gradients are too large for any but its own optimizer.
+    const Optimizer optimizer = selection.variant == Variant::aiBenchmark ? Optimizer::adam : Optimizer::sgd;
+    std::vector<BaseTest> tests;
     for (const std::string& name : selection.models) {
-        const std::int64_t batch = modelNamed(name, catalog).defaultBatch;
+        const ModelInfo& model = modelNamed(name, catalog);
         for (const Mode mode : chosenOr(selection.modes, Mode::inference)) {
-            tests.push_back({.id = "model/" + name, .model = name, .mode = mode, .batch = batch});
+            if (mode == Mode::training && !model.trains)
+                throw UsageError(fmt::format("{} cannot be trained; it runs only in inference", name));
+            tests.push_back({.test = {.id = "model/" + name,
+                                      .model = name,
+                                      .mode = mode,
+                                      .optimizer = optimizer,
+                                      .batch = model.defaultBatch}});
         }
     }
     return tests;
 }
 
-std::vector<Test> testsOfSuites(const TestSelection& selection) {
-    std::vector<Test> tests = selection.suite ? findSuite(*selection.suite).tests : std::vector<Test>();
+std::vector<BaseTest> testsOfSuite(const Suite& suite, const std::vector<std::string>& models) {
+    std::vector<std::string_view> known;
+    std::vector<BaseTest> tests;
+    for (const Test& test : suite.tests) {
+        addOnce<std::string_view>(known, test.model);
+        if (models.empty() || std::ranges::count(models, test.model) > 0) tests.push_back({test, suite.precisions});
+    }
+    const std::string subject = suite.name + " model";
+    for (const std::string& model : models) indexOfWord({.subject = subject, .words = known}, model);
+    return tests;
+}
+
+std::vector<BaseTest> testsOfSuites(const TestSelection& selection) {
+    std::vector<BaseTest> tests;
+    if (selection.suite) tests = testsOfSuite(findSuite(*selection.suite), selection.models);
     for (const std::string& id : selection.tests) {
         const std::size_t slash = id.find('/');
         if (slash == std::string::npos) throw UsageError(fmt::format("a test is named SUITE/ID, not '{}'", id));
-        tests.push_back(findNamed("test", findSuite(id.substr(0, slash)).tests, &Test::id, id));
+        const Suite& suite = findSuite(id.substr(0, slash));
+        tests.push_back({findNamed("test", suite.tests, &Test::id, id), suite.precisions});
     }
     if (!selection.modes.empty()) {
-        std::erase_if(tests, [&](const Test& test) { return std::ranges::count(selection.modes, test.mode) == 0; });
+        std::erase_if(tests,
+                      [&](const BaseTest& base) { return std::ranges::count(selection.modes, base.test.mode) == 0; });
     }
     if (tests.empty()) throw UsageError("none of the chosen tests has that mode");
     return tests;
 }
 
 void checkChoices(const TestSelection& selection) {
-    const int workloads =
-        (selection.suite ? 1 : 0) + (selection.tests.empty() ? 0 : 1) + (selection.models.empty() ? 0 : 1);
-    if (workloads != 1) throw UsageError("name the work with exactly one of --suite, --test and --model");
+    if (selection.tests.empty() == (!selection.suite && selection.models.empty()))
+        throw UsageError("name the work with --suite, --model or both, or else with --test");
     if (selection.iterations && selection.durationS) throw UsageError("give --iterations or --duration, not both");
 }
 
 void checkSize(const ImageSize& size, std::int64_t batch, const ModelInfo& model) {
-    if (std::min(size.height, size.width) < model.smallestSide) {
-        throw UsageError(fmt::format("{0} needs a size of at least {1}x{1}, not {2}x{3}", model.name,
-                                     model.smallestSide, size.height, size.width));
+    const auto sizeWith = [&](std::int64_t side) { return ImageSize{side, size.isSequence() ? 1 : side}; };
+    const auto [shortest, longest] = std::minmax({size.height, size.isSequence() ? size.height : size.width});
+    if (shortest < model.smallestSide) {
+        throw UsageError(fmt::format("{} needs a size of at least {}, not {}", model.name,
+                                     formatImageSize(sizeWith(model.smallestSide)), formatImageSize(size)));
     }
-    if (const std::int64_t most = maxPixelsPerBatch / (size.height * size.width); batch > most) {
-        throw UsageError(
-            fmt::format("at {}x{} a batch can be at most {}, not {}", size.height, size.width, most, batch));
+    if (longest > model.largestSide) {
+        throw UsageError(fmt::format("{} takes a size of at most {}, not {}", model.name,
+                                     formatImageSize(sizeWith(model.largestSide)), formatImageSize(size)));
     }
+    if (const std::int64_t most = maxPixelsPerBatch / (size.height * size.width); batch > most)
+        throw UsageError(fmt::format("at {} a batch can be at most {}, not {}", formatImageSize(size), most, batch));
+}
+
+ImageSize sizeOf(const Test& base, const ModelInfo& model, const std::optional<ImageSize>& chosen) {
+    return chosen && chosen->isSequence() == model.size.isSequence() ? *chosen : base.size.value_or(model.size);
+}
+
+void requireTakerOfSize(const std::vector<Test>& tests, const ImageSize& chosen) {
+    if (std::ranges::count(tests, chosen, &Test::size) > 0) return;
+    const Test& first = tests.front();
+    throw UsageError(chosen.isSequence() ? fmt::format("{} takes images; give its size as HEIGHTxWIDTH, such as {}",
+                                                       first.model, formatImageSize(*first.size))
+                                         : fmt::format("{} takes sequences; give its size as a length, such as {}",
+                                                       first.model, first.size->height));
 }
 
 Test withOverrides(Test test, const TestSelection& selection) {
     test.kernels = selection.kernels.value_or(test.kernels);
     test.optimizer = selection.optimizer.value_or(test.optimizer);
+    test.variant = selection.variant.value_or(test.variant);
     if (selection.iterations || selection.durationS) {
         test.rule.iterations = selection.iterations;
         test.rule.durationS = selection.durationS;
@@ -116,15 +164,22 @@ void addEveryGpu(DeviceSelection& selection, const Inventory& inventory) {
 
 }  // namespace
 
+void chooseBatches(TestSelection& selection, std::string_view text) {
+    selection.lambdaBatches = text == lambdaBatchesWord;
+    selection.batches = selection.lambdaBatches ? std::vector<std::int64_t>() : parseBatches(text);
+}
+
 std::vector<Test> selectTests(const TestSelection& selection, const Catalog& catalog) {
     checkChoices(selection);
     std::vector<Test> tests;
-    for (const Test& base : selection.models.empty() ? testsOfSuites(selection) : testsOfModels(selection, catalog)) {
+    const bool ofSuites = selection.suite || !selection.tests.empty();
+    for (const auto& [base, precisions] : ofSuites ? testsOfSuites(selection) : testsOfModels(selection, catalog)) {
         const ModelInfo& model = modelNamed(base.model, catalog);
-        const ImageSize size = selection.size.value_or(base.size.value_or(model.size));
+        const ImageSize size = sizeOf(base, model, selection.size);
         Test test = withOverrides(base, selection);
         test.size = size;
-        for (const Precision precision : chosenOr(selection.precisions, base.precision)) {
+        for (const Precision precision :
+             chosenOr(selection.precisions.empty() ? precisions : selection.precisions, base.precision)) {
             for (const std::int64_t batch : chosenOr(selection.batches, base.batch)) {
                 checkSize(size, batch, model);
                 test.precision = precision;
@@ -133,6 +188,7 @@ std::vector<Test> selectTests(const TestSelection& selection, const Catalog& cat
             }
         }
     }
+    if (selection.size) requireTakerOfSize(tests, *selection.size);
     return tests;
 }
 

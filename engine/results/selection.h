@@ -11,7 +11,8 @@
 
 namespace tensordyno {
 
-/// Exactly one of `suite`, `tests` and `models` names the work. The other fields, where set, vary it.
+/// One of `suite`, `tests` and `models` names the work, or `models` picks from `suite`. The other fields, where set,
+/// vary it.
 struct TestSelection {
     std::optional<std::string> suite;
     std::vector<std::string> tests;  ///< "SUITE/ID"
@@ -19,12 +20,17 @@ struct TestSelection {
     std::vector<Mode> modes;  ///< of models, inference by default; a suite's tests are filtered by it
     std::vector<std::int64_t> batches;
     std::vector<Precision> precisions;
-    std::optional<ImageSize> size;
+    std::optional<ImageSize> size;  ///< a length is for the sequence models, and a height and width for the others
     std::optional<KernelSet> kernels;
     std::optional<Optimizer> optimizer;
     std::optional<std::int64_t> iterations;
     std::optional<double> durationS;
+    std::optional<Variant> variant;
+    bool lambdaBatches = false;  ///< these depend on the device, so selectTests leaves them to withLambdaBatches
 };
+
+/// From what a user typed: numbers, "max", or "lambda".
+void chooseBatches(TestSelection& selection, std::string_view text);
 
 /// At least one test, none twice, and each with its size filled in.
 std::vector<Test> selectTests(const TestSelection& selection, const Catalog& catalog);

@@ -17,15 +17,32 @@ double median(std::span<const double> samples) {
     return (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
 }
 
-double medianUncertainty(std::span<const double> samples) {
-    constexpr double deviationPerMad = 1.4826;  // both for normal noise
-    constexpr double medianPerMeanError = 1.2533;
+double geometricMean(std::span<const double> samples) {
+    double logarithms = 0;
+    for (const double sample : samples) logarithms += std::log(sample);
+    return std::exp(logarithms / static_cast<double>(samples.size()));
+}
+
+double populationDeviation(std::span<const double> samples) {
+    const double middle = mean(samples);
+    double squares = 0;
+    for (const double sample : samples) squares += (sample - middle) * (sample - middle);
+    return std::sqrt(squares / static_cast<double>(samples.size()));
+}
+
+double robustDeviation(std::span<const double> samples) {
+    constexpr double deviationPerMad = 1.4826;  // for normal noise
     const double middle = median(samples);
     std::vector<double> distances;
     distances.reserve(samples.size());
     for (const double sample : samples) distances.push_back(std::abs(sample - middle));
-    const double deviation = deviationPerMad * median(distances);
-    return medianPerMeanError * deviation / std::sqrt(static_cast<double>(samples.size())) / middle;
+    return deviationPerMad * median(distances);
+}
+
+double medianUncertainty(std::span<const double> samples) {
+    constexpr double medianPerMeanError = 1.2533;  // for normal noise
+    const double meanError = robustDeviation(samples) / std::sqrt(static_cast<double>(samples.size()));
+    return medianPerMeanError * meanError / median(samples);
 }
 
 }  // namespace tensordyno

@@ -7,6 +7,11 @@ namespace tensordyno {
 // All need at least one sample.
 double mean(std::span<const double> samples);
 double median(std::span<const double> samples);
+double geometricMean(std::span<const double> samples);
+double populationDeviation(std::span<const double> samples);
+
+/// The standard deviation as the median absolute deviation estimates it, which outliers do not move.
+double robustDeviation(std::span<const double> samples);
 
 /// The standard error of the median as a fraction of it. It comes from the median absolute deviation, so that one
 /// interrupted pass does not hide how well the others agree.

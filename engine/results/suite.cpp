@@ -1,19 +1,57 @@
 #include "engine/results/suite.h"
 
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include <tuple>
+
 #include "engine/results/json.h"
+#include "engine/results/quantities.h"
 
 namespace tensordyno {
 namespace {
 
-Suite parseSuite(std::string_view fileName, const Json& json) {
+/// The file's tests with its defaults filled in, each once for every one of its modes.
+std::vector<Json> entriesOf(const Json& file) {
+    std::vector<Json> entries;
+    for (const Json& given : file.at("tests")) {
+        for (const Json& mode : file.value("modes", Json::array({nameOf(Mode::inference)}))) {
+            Json& entry = entries.emplace_back(file.value("defaults", Json::object()));
+            if (!entry.contains("mode")) entry["mode"] = mode;
+            entry.merge_patch(given);
+        }
+    }
+    return entries;
+}
+
+Test parseTest(const std::string& suite, Json entry) {
+    if (Json& size = entry["size"]; size.is_string()) size = toJson(parseSize(size.get<std::string>()));
+    auto test = fromJson<Test>(entry);
+    test.id = suite + "/" + (test.id.empty() ? fmt::format("{}-{}", test.model, nameOf(test.mode)) : test.id);
+    return test;
+}
+
+Suite parseSuite(std::string_view fileName, const Json& file) {
     Suite suite{.name = std::string(fileName.substr(0, fileName.rfind('.'))),
-                .title = json.at("title").get<std::string>(),
-                .summary = json.at("summary").get<std::string>()};
-    const std::string prefix = suite.name + "/";
-    for (const Json& id : json.at("headlines")) suite.headlines.push_back(prefix + id.get<std::string>());
-    for (const Json& test : json.at("tests")) suite.tests.emplace_back(fromJson<Test>(test)).id.insert(0, prefix);
+                .title = file.at("title").get<std::string>(),
+                .summary = file.at("summary").get<std::string>()};
+    suite.position = file.value("position", suite.position);
+    for (const Json& id : file.at("headlines")) suite.headlines.push_back(suite.name + "/" + id.get<std::string>());
+    for (const Json& word : file.value("precisions", Json::array()))
+        suite.precisions.push_back(parseName<Precision>(word.get<std::string>()));
+    if (file.contains("score")) {
+        suite.scoring = Scoring{.suite = suite.name,
+                                .version = file.at("version").get<std::int64_t>(),
+                                .formula = parseName<ScoreFormula>(file.at("score").get<std::string>())};
+    }
+    for (const Json& entry : entriesOf(file)) {
+        suite.tests.push_back(parseTest(suite.name, entry));
+        if (!suite.scoring) continue;
+        ScoredTest& scored = suite.scoring->tests.emplace_back(ScoredTest{.test = suite.tests.back()});
+        if (suite.scoring->formula == ScoreFormula::aiBenchmark)
+            scored.referenceMs = entry.at("reference_ms").get<double>();
+    }
     return suite;
 }
 
@@ -23,6 +61,7 @@ const std::vector<Suite>& allSuites() {
     static const std::vector<Suite> suites = [] {
         std::vector<Suite> parsed;
         for (const auto& [fileName, text] : suiteFiles()) parsed.push_back(parseSuite(fileName, Json::parse(text)));
+        std::ranges::sort(parsed, {}, [](const Suite& suite) { return std::tie(suite.position, suite.name); });
         return parsed;
     }();
     return suites;
@@ -33,5 +72,7 @@ const Suite& findSuite(std::string_view name) {
     for (const Suite& suite : allSuites()) names.emplace_back(suite.name);
     return allSuites()[indexOfWord({.subject = "suite", .words = names}, name)];
 }
+
+std::string idWithinSuite(const std::string& test) { return test.substr(test.find('/') + 1); }
 
 }  // namespace tensordyno

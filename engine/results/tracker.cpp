@@ -4,10 +4,13 @@
 #include <array>
 #include <cmath>
 
+#include "engine/results/methods.h"
+
 namespace tensordyno {
 namespace {
 
 constexpr double typicalPreparationS = 5;
+constexpr double typicalPassS = 0.2;
 
 /// Where in a test each phase starts, and then its end.
 constexpr std::array phaseStarts{0.0, 0.04, 0.15, 0.35, 0.45, 0.5, 1.0};
@@ -15,7 +18,11 @@ constexpr std::array phaseStarts{0.0, 0.04, 0.15, 0.35, 0.45, 0.5, 1.0};
 }  // namespace
 
 double expectedSeconds(const Test& test) {
-    return typicalPreparationS + test.rule.durationS.value_or(test.rule.timeLimitS);
+    const PassRule& rule = test.rule;
+    double measuringS = rule.timeLimitS;
+    if (rule.method == Method::aiBenchmark) measuringS = aiBenchmarkPasses * typicalPassS;
+    if (rule.method == Method::tfCnnBenchmarks) measuringS = (tfCnnWarmUpSteps + tfCnnTimedSteps) * typicalPassS;
+    return typicalPreparationS + rule.durationS.value_or(measuringS);
 }
 
 RunTracker::RunTracker(const RunRequest& request) : schedule_(scheduleOf(request)), expectedStartsS_{0} {

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "engine/results/identity.h"
+#include "engine/results/methods.h"
 #include "engine/results/suite.h"
 
 namespace tensordyno {
@@ -30,6 +31,12 @@ std::string subjectOf(const RunRecord& run, const Result& result) {
     if (swept) subject += fmt::format(", batch {}, {}", formatBatch(result.batch), nameOf(result.precision));
     if (run.info.devices.size() > 1) subject += " on " + result.device;
     return subject;
+}
+
+std::string formAndMethod(const Result& result) {
+    if (result.variant == Variant::aiBenchmark && result.method == Method::aiBenchmark) return "AI Benchmark";
+    return dotted({result.variant == Variant::usual ? "" : fmt::format("{} variant", nameOf(result.variant)),
+                   usesMean(result.method) ? fmt::format("{} method", nameOf(result.method)) : ""});
 }
 
 std::string verifiedSentence(std::size_t verified, std::size_t planned) {
@@ -61,7 +68,9 @@ std::string formatRoughTime(double seconds) {
 
 std::string formatBatch(std::int64_t batch) { return batch == largestBatch ? "max" : std::to_string(batch); }
 
-std::string formatImageSize(const ImageSize& size) { return fmt::format("{}x{}", size.height, size.width); }
+std::string formatImageSize(const ImageSize& size) {
+    return size.isSequence() ? fmt::format("length {}", size.height) : fmt::format("{}x{}", size.height, size.width);
+}
 
 std::string apiTitle(const std::string& api) {
     static const std::map<std::string, std::string> titles{
@@ -84,21 +93,23 @@ std::string deviceDetails(const DeviceInfo& device) {
 }
 
 std::string workTitle(const RunInfo& run, const Result& result) {
-    const auto model = std::ranges::find(run.models, result.model, &ModelInfo::name);
-    return fmt::format("{} {}", model == run.models.end() ? result.model : model->title, nameOf(result.mode));
+    const std::string number = result.method == Method::aiBenchmark ? idWithinSuite(result.test) + " " : "";
+    return fmt::format("{}{} {}", number, modelOf(run, result.model).title, nameOf(result.mode));
 }
 
 std::string workDetails(const Result& result) {
     return dotted({"batch " + formatBatch(result.batch), result.size ? formatImageSize(*result.size) : "",
                    std::string(nameOf(result.precision)),
-                   result.optimizer ? std::string(nameOf(*result.optimizer)) : ""});
+                   result.optimizer ? std::string(nameOf(*result.optimizer)) : "", formAndMethod(result)});
+}
+
+std::string suiteTitle(const std::string& name) {
+    const auto suite = std::ranges::find(allSuites(), name, &Suite::name);
+    return suite == allSuites().end() ? name : suite->title;
 }
 
 std::string workloadTitle(const RunInfo& run) {
-    if (!run.request.suite.empty()) {
-        const auto suite = std::ranges::find(allSuites(), run.request.suite, &Suite::name);
-        return (suite == allSuites().end() ? run.request.suite : suite->title) + " suite";
-    }
+    if (!run.request.suite.empty()) return suiteTitle(run.request.suite) + " suite";
     std::vector<std::string> titles;
     titles.reserve(run.models.size());
     for (const ModelInfo& model : run.models) titles.push_back(model.title);
@@ -115,14 +126,15 @@ std::string speedText(const Result& result) {
 }
 
 std::string passTimeText(const Result& result) {
-    if (!result.medianMs) return "";
-    const std::string time = formatFigure(*result.medianMs) + " ms";
+    const std::optional<double> passMs = passMsOf(result);
+    if (!passMs) return "";
+    const std::string time = formatFigure(*passMs) + " ms";
     return result.uncertainty ? fmt::format("{} ±{:.1f}%", time, 100 * *result.uncertainty) : time;
 }
 
 std::string computeRateText(const Result& result) {
-    if (!result.flops || !result.medianMs) return "";
-    return formatScaled(static_cast<double>(*result.flops) / *result.medianMs * 1000, "FLOP/s");
+    const std::optional<double> rate = flopsPerSecondOf(result);
+    return rate ? formatScaled(*rate, "FLOP/s") : "";
 }
 
 std::string statusText(const Result& result) {

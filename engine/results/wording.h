@@ -19,6 +19,8 @@ std::string formatScaled(double value, std::string_view unit);
 std::string formatRoughTime(double seconds);
 
 std::string formatBatch(std::int64_t batch);
+
+/// "224x224", or "length 128" for a sequence.
 std::string formatImageSize(const ImageSize& size);
 
 /// "Vulkan" for "vulkan".
@@ -30,11 +32,13 @@ std::string deviceTitle(const DeviceInfo& device);
 /// "12.0 GiB · NVIDIA 580.1"
 std::string deviceDetails(const DeviceInfo& device);
 
-/// "ResNet-50 training"
+/// "ResNet-50 training". AI Benchmark's tests start with their number.
 std::string workTitle(const RunInfo& run, const Result& result);
 
-/// "batch 8 · 224x224 · fp32 · sgd"
+/// "batch 8 · 224x224 · fp32 · sgd", and the variant and method unless they are the usual ones.
 std::string workDetails(const Result& result);
+
+std::string suiteTitle(const std::string& name);
 
 /// The suite's name, or else the models'.
 std::string workloadTitle(const RunInfo& run);

@@ -30,6 +30,7 @@ public:
     std::function<void(const Launch& launch)> beforeRecording;
     std::function<double(const Launch& launch, int run)> clock;  ///< what a launch on its own claims to take
     std::optional<DeviceLimits> forcedLimits;
+    Index downloadedBytes = 0;
 
     const DeviceInfo& info() const override { return real_.info(); }
     DeviceLimits limits() const override { return forcedLimits.value_or(real_.limits()); }
@@ -39,7 +40,10 @@ public:
     }
     std::unique_ptr<Buffer> allocate(Index bytes) override;
     void upload(const Region& region, std::span<const std::byte> bytes) override { real_.upload(region, bytes); }
-    void download(const Region& region, std::span<std::byte> bytes) override { real_.download(region, bytes); }
+    void download(const Region& region, std::span<std::byte> bytes) override {
+        downloadedBytes += std::ssize(bytes);
+        real_.download(region, bytes);
+    }
     void poison(const Region& region) override { real_.poison(region); }
     std::unique_ptr<Pass> record(std::span<const Launch> launches) override;
 

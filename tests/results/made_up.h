@@ -1,14 +1,18 @@
 // Made-up machines and results, for tests and the stand-in runner.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
-#include "engine/results/run.h"
+#include "engine/results/methods.h"
+#include "engine/results/selection.h"
+#include "engine/results/suite.h"
 
 namespace tensordyno::made_up {
 
+/// Has every model that a suite names.
 inline Catalog catalog() {
-    const auto model = [](const char* name, const char* title, std::int64_t side) {
+    const auto model = [](const std::string& name, const std::string& title, std::int64_t side) {
         return ModelInfo{.name = name,
                          .title = title,
                          .summary = "Made up.",
@@ -16,8 +20,21 @@ inline Catalog catalog() {
                          .smallestSide = 32,
                          .defaultBatch = 16};
     };
-    return {{model("vgg-16", "VGG-16", 224), model("resnet-50", "ResNet-50", 224),
-             model("inception-v3", "Inception-V3", 299), model("mobilenet-v2", "MobileNet-V2", 224)}};
+    const auto reader = [](const char* name, const char* unit, std::int64_t length, bool trains = true) {
+        return ModelInfo{
+            .name = name, .title = name, .size = {length, 1}, .largestSide = 1024, .unit = unit, .trains = trains};
+    };
+    Catalog all{{model("vgg-16", "VGG-16", 224), model("resnet-50", "ResNet-50", 224),
+                 model("inception-v3", "Inception-V3", 299), model("mobilenet-v2", "MobileNet-V2", 224),
+                 reader("lstm-sentiment", "sequences/s", 1024), reader("gnmt", "sentences/s", 20, false),
+                 reader("opennmt", "source tokens/s", 22), reader("bert-base", "sequences/s", 128)}};
+    for (const Suite& suite : allSuites()) {
+        for (const Test& test : suite.tests) {
+            if (std::ranges::count(all.models, test.model, &ModelInfo::name) == 0)
+                all.models.push_back(model(test.model, test.model, 224));
+        }
+    }
+    return all;
 }
 
 inline DeviceInfo device(const std::string& id, DeviceKind kind, const std::string& physical) {
@@ -70,6 +87,10 @@ inline Result measured(const Test& test, const std::string& device, double throu
     result.meanMs = passMs;
     result.uncertainty = 0.004;
     result.samplesMs = {0.99 * passMs, passMs, 1.01 * passMs};
+    if (usesMean(result.method)) {
+        if (result.method == Method::aiBenchmark) result.samplesMs.insert(result.samplesMs.begin(), 2 * passMs);
+        summariseSamples(result, static_cast<double>(test.batch));
+    }
     result.flops = test.batch * 8'000'000'000;
     result.memoryBytes = test.batch << 20;
     if (test.mode == Mode::training) result.loss = {6.9, 6.8, 6.7};
@@ -90,6 +111,12 @@ inline RunRecord finishedRun(const std::vector<Test>& tests, double throughput, 
     run.info.started = "2026-01-02T03:04:05Z";
     run.info.state = RunState::finished;
     for (const Test& test : tests) run.results.push_back(measured(test, device, throughput));
+    return run;
+}
+
+inline RunRecord finishedRunOf(const TestSelection& selection, double throughput = 10) {
+    RunRecord run = finishedRun(selectTests(selection, catalog()), throughput);
+    for (Result& result : run.results) result.unit = modelOf(run.info, result.model).unit;
     return run;
 }
 

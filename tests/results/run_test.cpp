@@ -84,6 +84,17 @@ TEST(Comparison, UnlikeWorkGetsRowsOfItsOwnAndACaveat) {
     EXPECT_TRUE(comparison.caveats.at(0).starts_with("The work differs in 2 of 3 rows"));
 }
 
+TEST(Comparison, VariantsAndMethodsAreNeverPaired) {
+    std::vector tests(3, work("vgg-16"));
+    tests[1].variant = Variant::aiBenchmark;
+    tests[2].rule.method = Method::tfCnnBenchmarks;
+    const std::vector runs{finishedRun({tests[0]}, 10), finishedRun({tests[1]}, 10), finishedRun({tests[2]}, 10)};
+    const RunComparison comparison = compareRuns(runs);
+    ASSERT_EQ(comparison.rows.size(), 3U);
+    EXPECT_TRUE(comparison.rows[1].details.ends_with("ai-benchmark variant"));
+    EXPECT_TRUE(comparison.rows[2].details.ends_with("tf-cnn-benchmarks method"));
+}
+
 TEST(Comparison, NamesWhatDiffersBesidesTheDevice) {
     std::vector runs{finishedRun({work("vgg-16")}, 10, "vulkan:0"), finishedRun({work("vgg-16")}, 10, "vulkan:0")};
     EXPECT_TRUE(compareRuns(runs).caveats.empty());

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/results/lambda_batches.h"
 #include "engine/results/quantities.h"
 #include "engine/results/suite.h"
 #include "tests/results/made_up.h"
@@ -77,6 +78,52 @@ TEST(Selection, OptionsOverrideASuiteAndModesFilterIt) {
     }
 }
 
+TEST(Suites, ThoseWithAScorePinEverySize) {
+    for (const Suite& suite : allSuites()) {
+        for (const auto& test : suite.tests) EXPECT_TRUE(test.size || !suite.scoring) << test.id;
+    }
+}
+
+TEST(Selection, AModelPicksItsTestsOfASuiteWithTheSuitesDefaults) {
+    const auto tests = select({.suite = "ai-benchmark", .models = {"srcnn"}});
+    ASSERT_EQ(tests.size(), 3U);
+    EXPECT_EQ(tests[1].id, "ai-benchmark/8.2");
+    EXPECT_EQ(tests[1].size, (ImageSize{1536, 1536}));
+    EXPECT_EQ(tests[2].variant, Variant::aiBenchmark);
+    EXPECT_EQ(tests[2].optimizer, Optimizer::adam);
+    EXPECT_EQ(tests[2].rule, (PassRule{.timeLimitS = 30, .method = Method::aiBenchmark}));
+}
+
+TEST(Selection, ASuitesPrecisionsAllRunUnlessOneIsPicked) {
+    EXPECT_EQ(select({.suite = "throughput", .models = {"alexnet"}}).size(), 4U);
+    EXPECT_EQ(select({.tests = {"standard/vit-b16-training"}}).at(1).precision, Precision::fp16);
+    EXPECT_EQ(select({.suite = "standard", .precisions = {Precision::fp16}}).size(), 12U);
+}
+
+TEST(Selection, ASizeGoesToTheModelsOfItsKind) {
+    const auto tests = select({.models = {"vgg-16", "bert-base"}, .size = parseSize("16")});
+    EXPECT_EQ(tests.at(0).size, (ImageSize{224, 224}));
+    EXPECT_EQ(tests.at(1).size, (ImageSize{16, 1}));
+    for (const char* text : {"0", "8193", "", "12.5", "8x"}) EXPECT_THROW(parseSize(text), UsageError) << text;
+}
+
+TEST(Selection, LambdasBatchesFollowTheMemory) {
+    const auto tests = select({.suite = "throughput", .models = {"resnet-50", "bert-base"}, .modes = {Mode::training}});
+    const auto on = [&](const char* memory) {
+        return withLambdaBatches(tests, {.id = "cuda:0", .memoryBytes = parseBytes("it", memory)});
+    };
+    EXPECT_EQ(on("23.7GiB").tests.at(0).batch, 112);
+    EXPECT_EQ(on("23.7GiB").tests.at(1).batch, 96);
+    EXPECT_EQ(on("23.7GiB").tests.at(2), tests.at(2));
+    EXPECT_EQ(on("5.8GiB").tests.at(0).batch, 32);
+    EXPECT_EQ(on("80GiB").tests.at(0).batch, 256);
+    EXPECT_EQ(on("20GiB").explanation,
+              "cuda:0 runs Lambda's batches for 16 GiB, since there are none for its 20 GiB; unchanged, for want of an "
+              "entry: bert-base.");
+    EXPECT_THROW(on("4GiB"), UsageError);
+    EXPECT_THROW(withLambdaBatches({tests.at(2)}, {.memoryBytes = parseBytes("it", "8GiB")}), UsageError);
+}
+
 TEST(Selection, RefusesWhatCannotRun) {
     const std::vector<TestSelection> selections{
         {},
@@ -84,7 +131,13 @@ TEST(Selection, RefusesWhatCannotRun) {
         {.tests = {"quick"}},
         {.tests = {"quick/none"}},
         {.models = {"none"}},
-        {.suite = "quick", .models = {"vgg-16"}},
+        {.suite = "quick", .models = {"bert-base"}},
+        {.suite = "quick", .tests = {"quick/vgg-16-inference"}},
+        {.tests = {"quick/vgg-16-inference"}, .models = {"vgg-16"}},
+        {.models = {"gnmt"}, .modes = {Mode::inference, Mode::training}},
+        {.models = {"vgg-16"}, .size = parseSize("224")},
+        {.models = {"bert-base"}, .size = parseSize("224x224")},
+        {.models = {"bert-base"}, .size = parseSize("1025")},
         {.tests = {"quick/vgg-16-inference"}, .modes = {Mode::training}},
         {.models = {"vgg-16"}, .size = ImageSize{31, 224}},
         {.models = {"vgg-16"}, .batches = {maxBatch}, .size = ImageSize{maxImageSide, maxImageSide}},

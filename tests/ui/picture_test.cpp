@@ -66,6 +66,15 @@ TEST(Picture, IsOpaqueAtTheSizeAskedForWithBarsInProportion) {
     }
 }
 
+TEST(Picture, SpeedsInDifferentUnitsAreDrawnByTheirFlops) {
+    std::vector runs{finishedRun({work("vgg-16")}, 10), finishedRun({work("opennmt")}, 20, "vulkan:0")};
+    runs[1].results[0].unit = "source tokens/s";
+    *runs[1].results[0].throughput *= 22;
+    const QImage picture = drawPicture(runs, {});
+    const auto& colors = lightTheme().series;
+    EXPECT_NEAR(1.0 * longestStretchOf(colors[1], picture) / longestStretchOf(colors[0], picture), 2, 0.1);
+}
+
 TEST(Picture, GrowsWithItsRowsAndRefusesASizeTooSmallToRead) {
     std::vector<tensordyno::Test> sweep;
     for (int batch = 1; batch <= 42; ++batch) sweep.push_back(work("vgg-16", batch));

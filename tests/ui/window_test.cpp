@@ -131,6 +131,31 @@ TEST_F(Window, GoesFromStartToExportedFiles) {
     EXPECT_EQ(contentsOf(path("results.csv")).count(",ok,"), std::ssize(run.results));
 }
 
+TEST_F(Window, AGpuGetsTheStandardSuiteAndItsScore) {
+    qputenv("STAND_IN_GPUS", "1");
+    open();
+    label("48 tests");
+    click("Options");
+    QTest::keyClick(named<QComboBox>("Precision"), Qt::Key_Down);
+    label("24 tests");
+    runToTheEnd();
+    label("Standard score, fp32");
+    label("fp32 · best kernels · suite version 1");
+}
+
+TEST_F(Window, ShowsEachTestsUnitAndWhatTheAiScoreIs) {
+    qputenv("STAND_IN_FAULT", "gnmt:waits");
+    open();
+    shown<QAbstractButton>([](QAbstractButton* card) { return card->objectName() == "ai-benchmark"; })->click();
+    click("Start");
+    label("12.0 sentences/s");
+    named<LiveChart>("sentences/s, higher is better");
+    click("Skip this test");
+    label("AI Score, fp32: training half");
+    label("No inference score: it lacks 19.1 (cancelled).");
+    label("on a different engine");
+}
+
 TEST_F(Window, RunsFromTheKeyboardAlone) {
     open();
     label("6 tests");

@@ -9,6 +9,7 @@ namespace tensordyno {
 namespace {
 
 constexpr int labelGap = 8;
+constexpr double flopsPerGflop = 1e9;
 constexpr int longestNameInLines = 48;  // a width, in line heights so that it follows the font
 
 /// The vertical axis counts pixels from the top, as they are when the chart has its natural height.
@@ -38,7 +39,13 @@ class BarDrawing {
 
 public:
     BarDrawing(Plot& plot, const Bars& bars, const Theme& theme, const QFont& font)
-        : plot_(plot), bars_(bars), rows_(bars.comparison.rows), theme_(theme), font_(font), metrics_(bars, font) {}
+        : plot_(plot),
+          bars_(bars),
+          rows_(bars.comparison.rows),
+          theme_(theme),
+          font_(font),
+          metrics_(bars, font),
+          inGflops_(!bars.baseline && mixesUnits(bars.comparison)) {}
 
     void draw() {
         plot_.setLook(theme_, font_);
@@ -105,6 +112,7 @@ private:
 
     /// What a row's speeds are divided by. Nothing if they are relative to a speed that is missing.
     [[nodiscard]] std::optional<double> divisorOf(const ComparedWork& work) const {
+        if (inGflops_) return work.flopsPerItem ? std::optional(flopsPerGflop / *work.flopsPerItem) : std::nullopt;
         if (!bars_.baseline) return 1;
         const std::optional<SpeedRange>& baseline = work.cells.at(*bars_.baseline).speed;
         return baseline ? std::optional(baseline->median) : std::nullopt;
@@ -119,6 +127,7 @@ private:
                 divisor ? QString::number(cell.speed->median / *divisor, 'f', 2) + "×" : tr("no baseline");
             text = QString("%1 · %2 %3").arg(ratio, text, toQString(work.unit));
         }
+        if (inGflops_) text += " " + toQString(work.unit);
         return cell.speed->noisy ? tr("%1 (noisy)").arg(text) : text;
     }
 
@@ -181,8 +190,9 @@ private:
         plot_.yAxis->setTickLabels(false);
         plot_.yAxis->grid()->setVisible(false);
         plot_.xAxis->setRange(0, longest_ > 0 ? 1.01 * longest_ : 1);
-        const QString unit =
-            bars_.baseline ? tr("times the baseline's speed") : toQString(rows_.empty() ? "" : rows_.front().unit);
+        QString unit = toQString(rows_.empty() ? "" : rows_.front().unit);
+        if (bars_.baseline) unit = tr("times the baseline's speed");
+        if (inGflops_) unit = tr("Bars in GFLOP/s, labels in each test's own unit");
         plot_.xAxis->setLabel(hasWhiskers_ ? tr("%1 (longer is better; whiskers span the repeats)").arg(unit)
                                            : tr("%1 (longer is better)").arg(unit));
     }
@@ -193,6 +203,7 @@ private:
     const Theme& theme_;
     const QFont& font_;
     BarMetrics metrics_;
+    bool inGflops_;  ///< the one measure that speeds in different units share
     double longest_ = 0;
     int widestValue_ = 0;
     bool hasWhiskers_ = false;

@@ -9,11 +9,10 @@ namespace tensordyno {
 LiveChart::LiveChart(const QString& axisTitle, Floor floor)
     : floor_(floor), plot_(new Plot), graph_(plot_->addGraph()), placeholder_(new QCPItemText(plot_)) {
     makeSectionLayout(this)->addWidget(plot_);
-    setAccessibleName(axisTitle);
+    setAxisTitle(axisTitle);
     setMinimumHeight(11 * fontMetrics().height());
     plot_->xAxis->setLabel(tr("seconds"));
     plot_->xAxis->grid()->setVisible(false);
-    plot_->yAxis->setLabel(axisTitle);
     plot_->yAxis->ticker()->setTickCount(4);
     plot_->describePoint = [this](const QPoint& position) { return describe(position); };
     placeholder_->position->setType(QCPItemPosition::ptAxisRectRatio);
@@ -25,6 +24,11 @@ void LiveChart::restart(const DeviceInfo& device, const QString& placeholder) {
     graph_->data()->clear();
     placeholder_->setText(placeholder);
     applyLook();
+}
+
+void LiveChart::setAxisTitle(const QString& title) {
+    setAccessibleName(title);
+    plot_->yAxis->setLabel(title);
 }
 
 void LiveChart::addPoint(double seconds, double value) {

@@ -23,6 +23,7 @@ public:
 
     /// Empties the chart, which shows `placeholder` until it has a point.
     void restart(const DeviceInfo& device, const QString& placeholder);
+    void setAxisTitle(const QString& title);
     void addPoint(double seconds, double value);
     void redraw(double spanS);
 

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "engine/results/score_wording.h"
 #include "ui/charts/bar_chart.h"
 #include "ui/models/history_model.h"
 #include "ui/report/export_button.h"
@@ -56,6 +57,20 @@ private:
     static constexpr int padding = 10;
 };
 
+QString scoresText(const RunComparison& comparison) {
+    QStringList lines;
+    QStringList meanings;
+    for (const Contender& contender : comparison.contenders) {
+        for (const Score& score : contender.scores) {
+            if (!score.hasFigures()) continue;
+            lines.append(toQString(scoreLine(score) + " · " + contender.name));
+            meanings.append(toQString(scoreMeaning(score.formula)));
+        }
+    }
+    meanings.removeDuplicates();
+    return (lines + meanings).join('\n');
+}
+
 }  // namespace
 
 ComparePage::ComparePage(History& history)
@@ -65,6 +80,7 @@ ComparePage::ComparePage(History& history)
       scale_(new QComboBox),
       export_(new ExportButton([this] { return ExportButton::Subject{.runs = runs_, .baseline = baseline()}; })),
       hint_(makeLabel("", "muted")),
+      scores_(makeLabel("")),
       caveats_(makeLabel("", "warning")),
       chart_(new BarChart) {
     QVBoxLayout* page = makePageLayout(this);
@@ -92,6 +108,7 @@ ComparePage::ComparePage(History& history)
     QVBoxLayout* body = addScrollArea(columns);
     hint_->setAlignment(Qt::AlignCenter);
     QVBoxLayout* panel = addPanel(body, 1);
+    panel->addWidget(scores_);
     panel->addWidget(caveats_);
     panel->addWidget(chart_);
     panel->addWidget(hint_, 1);
@@ -151,6 +168,8 @@ std::optional<std::size_t> ComparePage::baseline() const {
 void ComparePage::drawChart() {
     chart_->setBars({.comparison = compareRuns(runs_), .baseline = baseline()});
     const RunComparison& comparison = chart_->bars().comparison;
+    scores_->setText(scoresText(comparison));
+    scores_->setVisible(!scores_->text().isEmpty());
     QStringList caveats;
     for (const std::string& caveat : comparison.caveats) caveats.append("⚠ " + toQString(caveat));
     caveats_->setText(caveats.join('\n'));

@@ -48,6 +48,7 @@ private:
     QComboBox* scale_;
     QPushButton* export_;
     QLabel* hint_;
+    QLabel* scores_;
     QLabel* caveats_;
     BarChart* chart_;
 };

@@ -22,7 +22,7 @@ std::optional<std::string> textOf(const QLineEdit* field) {
 /// Nothing for the first entry, which leaves a suite's own choice alone.
 template <Named T>
 std::optional<T> choiceOf(const QComboBox* box) {
-    return box->currentIndex() > 0 ? std::optional(static_cast<T>(box->currentIndex())) : std::nullopt;
+    return box->currentIndex() > 0 ? std::optional(static_cast<T>(box->currentIndex() - 1)) : std::nullopt;
 }
 
 }  // namespace
@@ -39,8 +39,8 @@ OptionsPanel::OptionsPanel(QSettings& settings)
     precision_ = addChoice("precision", tr("Precision"), vocabularyOf(Precision{}));
     kernels_ = addChoice("kernels", tr("Kernels"), vocabularyOf(KernelSet{}));
     optimizer_ = addChoice("optimizer", tr("Optimizer"), vocabularyOf(Optimizer{}));
-    batch_ = addField("batch", tr("Batch"), tr("such as 8, 32 or max"));
-    size_ = addField("size", tr("Image size"), tr("such as 224x224"));
+    batch_ = addField("batch", tr("Batch"), tr("such as 8, 32, max or lambda"));
+    size_ = addField("size", tr("Size"), tr("such as 224x224, or a length"));
     memoryLimit_ = addField("memoryLimit", tr("Memory limit"), tr("such as 4GiB"));
     duration_ = addField("duration", tr("Seconds per test"), tr("until it is steady"));
     repeats_ = addField("repeats", tr("Repeats"), "1");
@@ -60,6 +60,7 @@ OptionsPanel::OptionsPanel(QSettings& settings)
 
 QComboBox* OptionsPanel::addChoice(const QString& key, const QString& title, const Vocabulary& vocabulary) {
     auto* box = new QComboBox;
+    box->addItem(tr("default"));
     for (const std::string_view word : vocabulary.words) box->addItem(toQString(word));
     box->setCurrentText(settings_.value("options/" + key).toString());
     connect(box, &QComboBox::currentTextChanged, this, [this, key](const QString& text) {
@@ -107,8 +108,8 @@ TestSelection OptionsPanel::appliedTo(TestSelection selection) const {
     if (const auto precision = choiceOf<Precision>(precision_)) selection.precisions = {*precision};
     selection.kernels = choiceOf<KernelSet>(kernels_);
     selection.optimizer = choiceOf<Optimizer>(optimizer_);
-    if (const auto text = textOf(batch_)) selection.batches = parseBatches(*text);
-    if (const auto text = textOf(size_)) selection.size = parseImageSize(*text);
+    if (const auto text = textOf(batch_)) chooseBatches(selection, *text);
+    if (const auto text = textOf(size_)) selection.size = parseSize(*text);
     if (const auto text = textOf(duration_)) selection.durationS = parseDuration(*text);
     return selection;
 }

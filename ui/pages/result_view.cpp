@@ -1,10 +1,13 @@
 #include "ui/pages/result_view.h"
 
+#include <fmt/core.h>
+
 #include <QScrollArea>
 #include <QTableView>
 
 #include <algorithm>
 
+#include "engine/results/score_wording.h"
 #include "engine/results/wording.h"
 #include "ui/charts/bar_chart.h"
 #include "ui/models/history_model.h"
@@ -15,19 +18,39 @@
 namespace tensordyno {
 namespace {
 
-void addFigure(QBoxLayout* row, const ComparedWork& work, const SpeedRange& speed, const QString& caption) {
+/// A panel with one number in large type.
+void addFigure(QBoxLayout* row, const std::string& title, const std::string& number, const std::string& unitName,
+               const QStringList& captions) {
     QVBoxLayout* panel = addPanel(row, 1);
     panel->setSpacing(2);
-    panel->addWidget(makeLabel(toQString(work.title), "heading"));
+    panel->addWidget(makeLabel(toQString(title), "heading"));
     auto* figure = new QHBoxLayout;
     figure->setSpacing(8);
-    figure->addWidget(makeOneLineLabel(toQString(formatFigure(speed.median)), "figure"));
-    QLabel* unit = makeOneLineLabel(toQString(work.unit));
+    figure->addWidget(makeOneLineLabel(toQString(number), "figure"));
+    QLabel* unit = makeOneLineLabel(toQString(unitName));
     unit->setContentsMargins(0, 0, 0, unit->fontMetrics().descent() * 2);
     figure->addWidget(unit, 1, Qt::AlignBottom);
     panel->addLayout(figure);
-    panel->addWidget(makeLabel(caption, "muted"));
+    for (const QString& caption : captions) panel->addWidget(makeLabel(caption, "muted"));
     panel->addStretch();
+}
+
+QStringList remarkLines(const Score& score) {
+    QStringList lines;
+    for (const std::string& remark : remarksOn(score)) lines.append(toQString(remark));
+    return lines;
+}
+
+/// The total, or else the half that there is.
+void addScore(QBoxLayout* row, const Score& score, const QString& device) {
+    const ScoreFigures& figures = score.figures;
+    std::string title = fmt::format("{}, {}", scoreTitle(score), nameOf(score.precision));
+    if (!figures.total) title += fmt::format(": {} half", nameOf(figures.inference ? Mode::inference : Mode::training));
+    const auto figure = figures.total ? figures.total : figures.inference ? figures.inference : figures.training;
+    addFigure(row, title, scoreFigure(score, figure), scoreUnit(score),
+              QStringList{toQString(scoreHalves(score)), toQString(scoreConditions(score)) + device,
+                          toQString(scoreMeaning(score.formula))} +
+                  remarkLines(score));
 }
 
 }  // namespace
@@ -77,14 +100,24 @@ void ResultView::addHeadlines(const RunComparison& comparison) {
     for (std::size_t contender = 0; contender < comparison.contenders.size(); ++contender) {
         const std::vector<const ComparedWork*> headlines = headlinesOf(comparison, contender);
         if (headlines.empty()) continue;
-        const QString device = toQString(comparison.contenders[contender].name);
+        const QString name = toQString(comparison.contenders[contender].name);
         const bool severalDevices = comparison.contenders.size() > 1;
-        if (severalDevices) body_->addWidget(makeLabel(device, "heading"));
+        if (severalDevices) body_->addWidget(makeLabel(name, "heading"));
+        const QString device = severalDevices ? "" : " · " + name;
         auto* row = new QHBoxLayout;
         body_->addLayout(row);
+        for (const Score& score : comparison.contenders[contender].scores) {
+            if (score.hasFigures()) {
+                addScore(row, score, device);
+            } else {
+                body_->addWidget(
+                    makeLabel(toQString(nameOf(score.precision)) + ": " + remarkLines(score).join(' '), "muted"));
+            }
+        }
+        if (row->count() > 0) continue;
         for (const ComparedWork* work : headlines) {
-            const QString caption = toQString(work->details) + (severalDevices ? "" : " · " + device);
-            addFigure(row, *work, work->cells[contender].speed.value(), caption);
+            addFigure(row, work->title, formatFigure(work->cells[contender].speed.value().median), work->unit,
+                      {toQString(work->details) + device});
         }
     }
 }

@@ -49,7 +49,7 @@ RunningView::RunningView(BenchmarkService& service)
 
     auto* meters = new QHBoxLayout;
     page->addLayout(meters, 4);
-    speed_ = addMeter(meters, new LiveChart(tr("images/s, higher is better"), LiveChart::Floor::zero));
+    speed_ = addMeter(meters, new LiveChart("", LiveChart::Floor::zero));
     loss_ = addMeter(meters, new LiveChart(tr("loss, lower is better"), LiveChart::Floor::lowestValue));
     table_->hideColumn(ResultsModel::memory);
     page->addWidget(table_, 3);
@@ -122,6 +122,8 @@ void RunningView::restartMeters() {
     const bool training = current.test.mode == Mode::training;
     speed_.caption->setText(tr("Speed of %1").arg(title_->text()));
     loss_.caption->setText(training ? tr("Loss of %1").arg(title_->text()) : tr("Loss"));
+    unit_ = toQString(modelOf(run_, current.test.model).unit);
+    speed_.chart->setAxisTitle(tr("%1, higher is better").arg(unit_));
     speed_.chart->restart(device, waiting);
     loss_.chart->restart(device, training ? waiting : tr("Only training has a loss"));
     latest_.reset();
@@ -140,7 +142,7 @@ void RunningView::redraw() {
                             .arg(toQString(formatRoughTime(tracker_.secondsLeft()))));
     const std::optional<Sample> sample = std::exchange(latest_, std::nullopt);
     if (!sample) return;
-    speed_.value->setText(tr("%1 images/s").arg(toQString(formatFigure(sample->throughput))));
+    speed_.value->setText(toQString(formatFigure(sample->throughput)) + " " + unit_);
     if (sample->loss) loss_.value->setText(QString::number(*sample->loss, 'f', 4));
     const double spanS = std::max(1.0, std::ceil(1.02 * latestS_));
     for (const Meter& meter : {speed_, loss_}) meter.chart->redraw(spanS);

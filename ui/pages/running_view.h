@@ -50,6 +50,7 @@ private:
     QTimer redrawTimer_;
     std::optional<Sample> latest_;  ///< if it is not drawn yet
     double latestS_ = 0;
+    QString unit_;                      ///< of the speed meter
     bool metersAreOfThisTest_ = false;  ///< the last test's curves stay while the next one prepares
 
     QLabel* title_;

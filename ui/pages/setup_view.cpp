@@ -2,7 +2,11 @@
 
 #include <QTableView>
 
+#include <algorithm>
+
 #include "engine/results/default_route.h"
+#include "engine/results/lambda_batches.h"
+#include "engine/results/suite.h"
 #include "engine/results/tracker.h"
 #include "engine/results/wording.h"
 #include "ui/benchmark_service.h"
@@ -75,7 +79,8 @@ void SetupView::showChoices(const Catalog& catalog, const Inventory& inventory) 
     catalog_ = catalog;
     inventory_ = inventory;
     devices_ = new DevicePicker(inventory, settings_);
-    tests_ = new TestPicker(catalog, settings_);
+    tests_ = new TestPicker(catalog, std::ranges::any_of(inventory.devices, isGpu) ? defaultSuiteOfGpus : defaultSuite,
+                            settings_);
     options_ = new OptionsPanel(settings_);
     plan_ = new ResultsModel;
     planTable_ = makeTable(plan_, tr("Planned tests"));
@@ -114,7 +119,13 @@ RunRequest SetupView::chosenRequest() const {
     const TestSelection selection = options_->appliedTo(tests_->selection());
     const Job job{.tests = selectTests(selection, catalog_), .memoryLimit = options_->memoryLimit()};
     RunRequest request{.suite = selection.suite.value_or(""), .repeats = options_->repeats()};
-    for (const std::string& device : devices_->chosenIds()) request.jobs.emplace_back(job).device = device;
+    for (const std::string& device : devices_->chosenIds()) {
+        Job& own = request.jobs.emplace_back(job);
+        own.device = device;
+        if (selection.lambdaBatches)
+            own.tests =
+                withLambdaBatches(job.tests, *std::ranges::find(inventory_.devices, device, &DeviceInfo::id)).tests;
+    }
     if (request.jobs.empty()) throw UsageError(tr("tick at least one device").toStdString());
     return request;
 }

@@ -31,7 +31,7 @@ QAbstractButton* enlist(QAbstractButton* button, std::string_view name, QButtonG
 
 }  // namespace
 
-TestPicker::TestPicker(const Catalog& catalog, QSettings& settings)
+TestPicker::TestPicker(const Catalog& catalog, std::string_view usualSuite, QSettings& settings)
     : settings_(settings),
       suites_(new QButtonGroup(this)),
       models_(new QButtonGroup(this)),
@@ -40,6 +40,7 @@ TestPicker::TestPicker(const Catalog& catalog, QSettings& settings)
     for (const Suite& suite : allSuites()) {
         double seconds = 0;
         for (const Test& test : suite.tests) seconds += expectedSeconds(test);
+        if (!suite.precisions.empty()) seconds *= static_cast<double>(suite.precisions.size());
         const QString title = tr("%1 · about %2").arg(toQString(suite.title), toQString(formatRoughTime(seconds)));
         cards.push_back(enlist(new ChoiceCard(title, toQString(suite.summary), MarkShape::round), suite.name, suites_));
     }
@@ -54,7 +55,7 @@ TestPicker::TestPicker(const Catalog& catalog, QSettings& settings)
     boxes->hide();
     connect(custom, &ChoiceCard::toggled, boxes, &QWidget::setVisible);
 
-    restore(suites_, "tests/suite", {toQString(defaultSuite)});
+    restore(suites_, "tests/suite", {toQString(usualSuite)});
     restore(models_, "tests/models", {"resnet-50"});
     restore(modes_, "tests/modes", {toQString(nameOf(Mode::inference))});
 }

@@ -14,7 +14,8 @@ class TestPicker : public QWidget {
     Q_OBJECT
 
 public:
-    TestPicker(const Catalog& catalog, QSettings& settings);
+    /// `usualSuite` is ticked unless the user has chosen before.
+    TestPicker(const Catalog& catalog, std::string_view usualSuite, QSettings& settings);
 
     /// Only the work is filled in. Throws a UsageError that says what is left to tick.
     [[nodiscard]] TestSelection selection() const;

@@ -8,8 +8,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "db/files.h"
+#include "engine/results/score_wording.h"
 #include "engine/results/wording.h"
 #include "ui/charts/bar_chart.h"
 #include "ui/widgets/parts.h"
@@ -82,7 +84,26 @@ public:
 
         QString title = runs.size() == 1 ? tr("Deep-learning speed") : tr("Deep-learning speed, compared");
         if (runs.size() == 1 && !runs.front().info.label.empty()) title += ": " + toQString(runs.front().info.label);
-        return {{title, fontOf(26, QFont::DemiBold), theme.text}, {facts.join(" · "), fontOf(15), theme.muted}};
+        std::vector<Paragraph> lines{{title, fontOf(26, QFont::DemiBold), theme.text},
+                                     {facts.join(" · "), fontOf(15), theme.muted}};
+        addScores(lines, bars.comparison.contenders, theme);
+        return lines;
+    }
+
+    static void addScores(std::vector<Paragraph>& lines, const std::vector<Contender>& contenders, const Theme& theme) {
+        std::set<ScoreFormula> formulas;
+        for (const Contender& contender : contenders) {
+            if (contenders.size() > 1 && !contender.scores.empty())
+                lines.push_back({toQString(contender.name), fontOf(15), theme.text});
+            for (const Score& score : contender.scores) {
+                lines.push_back({toQString(scoreLine(score)), fontOf(18, QFont::DemiBold), theme.text});
+                for (const std::string& remark : remarksOn(score))
+                    lines.push_back({toQString(remark), fontOf(13), theme.muted});
+                if (score.hasFigures()) formulas.insert(score.formula);
+            }
+        }
+        for (const ScoreFormula formula : formulas)
+            lines.push_back({toQString(scoreMeaning(formula)), fontOf(15), theme.muted});
     }
 
     static std::vector<Paragraph> below(const RunComparison& comparison, const Theme& theme) {

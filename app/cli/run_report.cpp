@@ -1,0 +1,163 @@
+#include "app/cli/run_report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include "app/cli/output.h"
+#include "app/cli/result_lines.h"
+#include "db/exchange/document.h"
+#include "engine/results/score_wording.h"
+#include "engine/results/statistics.h"
+#include "engine/results/suite.h"
+#include "engine/results/wording.h"
+
+namespace tensordyno {
+namespace {
+
+constexpr int aiBenchmarkModels = 19;
+
+bool isAllBy(Method method, const RunRecord& run) {
+    return !run.results.empty() && std::ranges::count(run.results, method, &Result::method) == std::ssize(run.results);
+}
+
+std::string roundOf(const RunInfo& run, const Result& result) {
+    return run.request.repeats > 1 ? fmt::format(" #{}", result.repeat + 1) : "";
+}
+
+void printHeading(const RunInfo& run) {
+    printLine(fmt::format("Run {}{} · {} · {} · Tensordyno {}", run.id,
+                          run.label.empty() ? "" : " \"" + run.label + '"', workloadTitle(run), run.started,
+                          run.engine));
+    for (const DeviceInfo& device : run.devices)
+        printLine(fmt::format("{}  {} · {}", device.id, deviceTitle(device), deviceDetails(device)));
+    printLine();
+}
+
+void printResultTable(const RunRecord& run) {
+    std::vector<TableRow> rows{{"Test", "Work", "Device", "Speed", "Per pass", "Compute", "Status"}};
+    for (const Result& result : run.results) {
+        rows.push_back({workTitle(run.info, result) + roundOf(run.info, result), workDetails(result), result.device,
+                        speedText(result), passTimeText(result), computeRateText(result), statusText(result)});
+    }
+    printTable("lllrrrl", rows);
+    printLine();
+}
+
+/// A log for each round, device and precision, since a line names none of them.
+void printAiBenchmarkLogs(const RunRecord& run) {
+    std::map<std::tuple<std::int64_t, std::string, Precision>, std::vector<const Result*>> logs;
+    for (const Result& result : run.results) logs[{result.repeat, result.device, result.precision}].push_back(&result);
+    for (const auto& [key, results] : logs) {
+        const Result& first = *results.front();
+        printLine(fmt::format("* {}, {}{}", first.device, nameOf(first.precision), roundOf(run.info, first)));
+        std::string model;
+        for (const Result* result : results) {
+            const std::string id = idWithinSuite(result->test);
+            if (std::exchange(model, result->model) != result->model) {
+                printLine(fmt::format("{}/{}. {}", id.substr(0, id.find('.')), aiBenchmarkModels,
+                                      modelOf(run.info, model).title));
+            }
+            printLine(aiBenchmarkLine(*result));
+        }
+        printLine();
+    }
+}
+
+void printSpeedLines(const RunRecord& run) {
+    std::vector<TableRow> rows;
+    rows.reserve(run.results.size());
+    for (const Result& result : run.results) {
+        rows.push_back({workTitle(run.info, result) + roundOf(run.info, result), "batch " + formatBatch(result.batch),
+                        std::string(nameOf(result.precision)), result.device, speedLine(result)});
+    }
+    printTable("lllll", rows);
+    printLine();
+}
+
+/// The median of the rounds, with the batch in brackets.
+std::string speedCell(const std::vector<const Result*>& rounds) {
+    std::vector<double> speeds;
+    std::set<std::int64_t> batches;  // several, if the largest that fits changed between rounds
+    for (const Result* result : rounds) {
+        if (!result->throughput) continue;
+        speeds.push_back(*result->throughput);
+        batches.insert(result->batch);
+    }
+    if (speeds.empty()) return rounds.empty() ? "not run" : statusText(*rounds.front());
+    const std::string largest = batches.size() > 1 ? fmt::format("-{}", *batches.rbegin()) : "";
+    return fmt::format("{} ({}{})", formatFigure(median(speeds)), *batches.begin(), largest);
+}
+
+/// Devices can have batches of their own, so the rows of a sweep are matched by their order.
+void printModelsByDevices(const RunRecord& run) {
+    std::vector<std::string> models;
+    std::map<std::tuple<std::int64_t, std::string, std::string, Precision>, int> batchesSeen;
+    std::map<std::tuple<Mode, Precision, std::size_t, int>, std::map<std::string, std::vector<const Result*>>> cells;
+    for (const Result& result : run.results) {
+        const auto model = static_cast<std::size_t>(std::ranges::find(models, result.model) - models.begin());
+        if (model == models.size()) models.push_back(result.model);
+        const int batch = batchesSeen[{result.repeat, result.device, result.test, result.precision}]++;
+        cells[{result.mode, result.precision, model, batch}][result.device].push_back(&result);
+    }
+    std::vector<TableRow> rows{{"Model", "Mode", "Precision", "Speed (batch) in"}};
+    for (const DeviceInfo& device : run.info.devices) rows.front().push_back(device.id);
+    for (auto& [key, byDevice] : cells) {
+        const Result& any = *byDevice.begin()->second.front();
+        rows.push_back({modelOf(run.info, any.model).title, std::string(nameOf(any.mode)),
+                        std::string(nameOf(any.precision)), any.unit});
+        for (const DeviceInfo& device : run.info.devices) rows.back().push_back(speedCell(byDevice[device.id]));
+    }
+    printLine();
+    printTable("llll" + std::string(run.info.devices.size(), 'r'), rows);
+}
+
+void printAiScore(const Score& score) {
+    printLine(fmt::format("* {} · {}", score.device, scoreConditions(score)));
+    for (const auto& [name, figure] :
+         {std::pair("Inference", score.figures.inference), std::pair("Training", score.figures.training),
+          std::pair("AI", score.figures.total)}) {
+        if (figure) printLine(fmt::format("Device {} Score: {}", name, scoreFigure(score, figure)));
+    }
+}
+
+void printScores(const RunRecord& run) {
+    for (const Score& score : scoresOf(run)) {
+        printLine();
+        if (score.formula == ScoreFormula::aiBenchmark) {
+            printAiScore(score);
+        } else {
+            printLine(fmt::format("{}  {}", score.device, scoreLine(score)));
+        }
+        for (const std::string& remark : remarksOn(score)) printLine(remark);
+        if (score.hasFigures()) printLine(scoreMeaning(score.formula));
+    }
+}
+
+}  // namespace
+
+void printRun(const RunRecord& run, bool json) {
+    if (json) {
+        fmt::print("{}", resultsDocument({&run, 1}));
+        return;
+    }
+    printHeading(run.info);
+    const bool isThroughput = isAllBy(Method::tfCnnBenchmarks, run);
+    if (isAllBy(Method::aiBenchmark, run)) {
+        printAiBenchmarkLogs(run);
+    } else if (isThroughput) {
+        printSpeedLines(run);
+    } else {
+        printResultTable(run);
+    }
+    for (const RunRemark& remark : remarksOn(run)) printLine(fmt::format("{}: {}", remark.subject, remark.text));
+    printLine(outcomeOf(run));
+    printScores(run);
+    if (isThroughput) printModelsByDevices(run);
+}
+
+}  // namespace tensordyno

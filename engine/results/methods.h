@@ -1,0 +1,32 @@
+// What each method of measuring makes of its timed passes.
+#pragma once
+
+#include <optional>
+
+#include "engine/results/result.h"
+
+namespace tensordyno {
+
+// The passes of the methods that reproduce other benchmarks, unless their time runs out.
+inline constexpr std::size_t aiBenchmarkPasses = 22;  ///< with the first, which is dropped
+inline constexpr std::size_t tfCnnWarmUpSteps = 10;
+inline constexpr std::size_t tfCnnTimedSteps = 100;
+
+/// Above this uncertainty, a result is marked as noisy.
+inline constexpr double noisyUncertainty = 0.02;
+
+constexpr bool usesMean(Method method) { return method == Method::aiBenchmark || method == Method::tfCnnBenchmarks; }
+
+/// Fills in the times, the throughput and their spread from `samplesMs`, which holds every timed pass and at least one.
+/// `itemsPerPass` counts what the result's unit does.
+void summariseSamples(Result& result, double itemsPerPass);
+
+/// The time that the throughput comes from.
+inline std::optional<double> passMsOf(const Result& result) {
+    return usesMean(result.method) ? result.meanMs : result.medianMs;
+}
+
+/// By the direct count, so that work which a kernel adds or saves does not change it.
+std::optional<double> flopsPerSecondOf(const Result& result);
+
+}  // namespace tensordyno

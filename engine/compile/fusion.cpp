@@ -44,20 +44,23 @@ public:
     }
 
 private:
-    using Leaves = std::set<NodeId>;
+    /// Each says whether it is read through a view, which needs the whole of it stored first.
+    using Leaves = std::map<NodeId, bool>;
 
     /// What a node reads, seen through the nodes that are inlined.
     Leaves leavesOf(NodeId id) const {
         Leaves leaves;
         for (const NodeId input : graph_[id].inputs) {
-            leaves.merge(fusion_.isInlined(graph_, input) ? leavesOf(input) : Leaves{input});
+            const Leaves own =
+                fusion_.isInlined(graph_, input) ? leavesOf(input) : Leaves{{input, graph_[id].op == Op::view}};
+            for (const auto& [leaf, isViewed] : own) leaves[leaf] = leaves[leaf] || isViewed;
         }
         return leaves;
     }
 
     std::optional<std::size_t> latestProducer(const Leaves& leaves) const {
         std::optional<std::size_t> latest;
-        for (const NodeId leaf : leaves) latest = std::max(latest, fusion_.groupOf[leaf]);
+        for (const auto& [leaf, isViewed] : leaves) latest = std::max(latest, fusion_.groupOf[leaf]);
         return latest;
     }
 
@@ -67,9 +70,10 @@ private:
             fusion_.groups.push_back({.first = id});
         }
         fusion_.groupOf[id] = group;
-        for (const NodeId leaf : leaves) {
+        for (const auto& [leaf, isViewed] : leaves) {
             if (fusion_.groupOf[leaf] != group) kept_.insert(leaf);
             lastReader_[leaf] = std::max(lastReader_[leaf], *group);
+            if (isViewed) lastViewer_[leaf] = std::max(lastViewer_[leaf], *group);
         }
     }
 
@@ -101,19 +105,36 @@ private:
     void placePointwise(NodeId id) {
         const Leaves leaves = leavesOf(id);
         std::optional<std::size_t> group = latestProducer(leaves);
-        if (group && !canJoin(id, *group)) group.reset();
+        if (group && !canJoin(id, *group, leaves)) group = fellowViewer(id, leaves);
         if (mustBeStored(id) || (group && replacesAnOutput(id, *group))) place(id, group, leaves);
     }
 
-    bool canJoin(NodeId id, std::size_t group) const {
+    /// The last group, if it looks at the same tensor through a view. That makes one step of a recurrent cell's gates.
+    std::optional<std::size_t> fellowViewer(NodeId id, const Leaves& leaves) const {
+        const std::size_t last = fusion_.groups.size() - 1;
+        const bool isFellow = std::ranges::any_of(leaves, [&](const auto& leaf) {
+            const auto viewer = lastViewer_.find(leaf.first);
+            return leaf.second && viewer != lastViewer_.end() && viewer->second == last;
+        });
+        return isFellow && fusion_.groups[last].heads.empty() && canJoin(id, last, leaves) ? std::optional(last)
+                                                                                           : std::nullopt;
+    }
+
+    bool canJoin(NodeId id, std::size_t group, const Leaves& leaves) const {
         const Node& first = graph_[fusion_.groups[group].first];
         if (first.shape != graph_[id].shape) return false;
+        const auto viewsOwnOutput = [&](const auto& leaf) {
+            return leaf.second && fusion_.groupOf[leaf.first] == group;
+        };
+        if (std::ranges::any_of(leaves, viewsOwnOutput)) return false;
         // Steps with several kernels to choose from are run repeatedly, which an update in place would not survive.
         const bool updates = targetOf_.contains(id) || graph_[id].scope.stage == Stage::update;
         if (updates && kindOf(first.op) != OpKind::pointwise && kindOf(first.op) != OpKind::reduce) return false;
         if (!targetOf_.contains(id)) return true;
         const auto reader = lastReader_.find(targetOf_.at(id));
-        return reader == lastReader_.end() || reader->second <= group;
+        const auto viewer = lastViewer_.find(targetOf_.at(id));
+        return (reader == lastReader_.end() || reader->second <= group) &&
+               (viewer == lastViewer_.end() || viewer->second < group);
     }
 
     bool replacesAnOutput(NodeId id, std::size_t group) const {
@@ -125,6 +146,7 @@ private:
     bool mustBeStored(NodeId id) const {
         const auto canInline = [&](NodeId reader) {
             const OpKind kind = kindOf(graph_[reader].op);
+            if (graph_[reader].op == Op::view) return false;
             return kind == OpKind::reduce || (kind == OpKind::pointwise && graph_[reader].shape == graph_[id].shape);
         };
         return kept_.contains(id) || !std::ranges::all_of(readers_[id], canInline) ||
@@ -134,10 +156,10 @@ private:
     /// Whether recomputing the node reads no more memory than loading it would.
     bool isCheap(NodeId id) const {
         const Node& node = graph_[id];
-        const auto isFull = [&](NodeId leaf) { return graph_[leaf].shape == node.shape; };
-        const bool isLinear =
-            node.op == Op::add || node.op == Op::subtract || node.op == Op::multiply || node.op == Op::broadcast;
-        return isLinear && node.scope.stage != Stage::update && std::ranges::count_if(leavesOf(id), isFull) <= 1;
+        const auto isFull = [&](const auto& leaf) { return leaf.second || graph_[leaf.first].shape == node.shape; };
+        const bool isQuick = node.op == Op::add || node.op == Op::subtract || node.op == Op::multiply ||
+                             node.op == Op::broadcast || node.op == Op::view || node.op == Op::equal;
+        return isQuick && node.scope.stage != Stage::update && std::ranges::count_if(leavesOf(id), isFull) <= 1;
     }
 
     const Graph& graph_;
@@ -146,6 +168,7 @@ private:
     std::set<NodeId> kept_;
     std::map<NodeId, NodeId> targetOf_;
     std::map<NodeId, std::size_t> lastReader_;
+    std::map<NodeId, std::size_t> lastViewer_;
     Fusion fusion_;
 };
 

@@ -18,6 +18,7 @@ struct Block {
 std::vector<Block> listBlocks(const Program& program, std::span<const Candidate> kernels, MemoryPlan& plan) {
     const std::size_t end = program.steps.size();
     std::vector<Block> blocks(program.tensors.size());
+    std::map<std::tuple<TensorId, std::size_t, std::string>, std::size_t> packers;
     const auto use = [&](TensorId id, std::size_t step) {
         const Tensor& tensor = program.tensors[id];
         if (blocks[id].placement == nullptr) blocks[id] = {&plan.tensors[id], tensor.isUploaded() ? 0 : step};
@@ -31,7 +32,13 @@ std::vector<Block> listBlocks(const Program& program, std::span<const Candidate>
             if (!packs || slot != filterSlot) use(step.inputs[slot].tensor, index);
         }
         for (const Operand& output : step.outputs) use(output.tensor, index);
-        if (packs)
+        plan.firstToPack[index] =
+            !packs ? index
+                   : packers
+                         .try_emplace({step.inputs[filterSlot].tensor, program.firstAlike[index], kernels[index].name},
+                                      index)
+                         .first->second;
+        if (packs && plan.firstToPack[index] == index)
             blocks.push_back(
                 {&plan.packedFilters[index].emplace(Placement{.bytes = kernels[index].packedBytes}), 0, end});
         plan.workspaces[index].bytes = kernels[index].workspaceBytes;
@@ -126,7 +133,10 @@ MemoryPlan planMemory(const Program& program, std::span<const Candidate> kernels
     plan.tensors.resize(program.tensors.size());
     plan.workspaces.resize(program.steps.size());
     plan.packedFilters.resize(program.steps.size());
+    plan.firstToPack.resize(program.steps.size());
     plan.arenas = placeBlocks(listBlocks(program, kernels, plan), arenaLimit);
+    for (std::size_t step = 0; step < program.steps.size(); ++step)
+        plan.packedFilters[step] = plan.packedFilters[plan.firstToPack[step]];
     plan.barrierBefore = deriveBarriers(program, plan);
     return plan;
 }

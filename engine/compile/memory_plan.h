@@ -24,6 +24,7 @@ struct MemoryPlan {
     // These have an entry for each step.
     std::vector<Placement> workspaces;
     std::vector<std::optional<Placement>> packedFilters;  ///< read in place of the filters' tensor
+    std::vector<std::size_t> firstToPack;                 ///< the first step that reads the same packed filters
     std::vector<bool> barrierBefore;
 
     Index totalBytes() const;

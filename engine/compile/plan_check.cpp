@@ -20,17 +20,27 @@ bool touches(const Placement& place, const std::vector<Placement>& others) {
 class Memory {
 public:
     void write(const Placement& place, std::optional<NodeId> value) {
-        std::erase_if(intact_, [&](const auto& entry) { return entry.second.overlaps(place); });
-        if (value) intact_[*value] = place;
+        if (place.bytes == 0) return;
+        // What is intact does not overlap, so only the piece before this one can reach into it from below.
+        auto piece = pieces_.lower_bound({place.arena, place.offset});
+        if (piece != pieces_.begin() && std::prev(piece)->second.first.overlaps(place)) --piece;
+        for (; piece != pieces_.end() && piece->second.first.overlaps(place); piece = pieces_.erase(piece))
+            intact_.erase(piece->second.second);
+        if (!value) return;
+        pieces_[{place.arena, place.offset}] = {place, *value};
+        intact_.insert(*value);
     }
     bool holds(NodeId value) const { return intact_.contains(value); }
 
 private:
-    std::map<NodeId, Placement> intact_;
+    std::map<std::pair<std::size_t, Index>, std::pair<Placement, NodeId>> pieces_;
+    std::set<NodeId> intact_;
 };
 
 // Packed filters are no node's value, so they are numbered after the nodes.
-NodeId packedValue(const Program& program, std::size_t step) { return program.graph.size() + step; }
+NodeId packedValue(const Program& program, const MemoryPlan& plan, std::size_t step) {
+    return program.graph.size() + plan.firstToPack[step];
+}
 
 /// Returns the values that must be there again after a pass.
 std::set<NodeId> uploadAll(const Program& program, const MemoryPlan& plan, Memory& memory) {
@@ -43,8 +53,8 @@ std::set<NodeId> uploadAll(const Program& program, const MemoryPlan& plan, Memor
     }
     for (std::size_t step = 0; step < program.steps.size(); ++step) {
         if (!plan.packedFilters[step]) continue;
-        memory.write(*plan.packedFilters[step], packedValue(program, step));
-        lasting.insert(packedValue(program, step));
+        memory.write(*plan.packedFilters[step], packedValue(program, plan, step));
+        lasting.insert(packedValue(program, plan, step));
     }
     for (const Update& update : program.graph.updates) lasting.insert(update.value);
     for (const Output& output : program.graph.outputs) lasting.insert(output.node);
@@ -62,7 +72,7 @@ void checkValues(const Program& program, const MemoryPlan& plan) {
         }
         for (std::size_t slot = 0; slot < step.inputs.size(); ++slot) {
             const bool isPacked = slot == filterSlot && plan.packedFilters[index];
-            require(memory.holds(isPacked ? packedValue(program, index) : step.inputs[slot].node), step,
+            require(memory.holds(isPacked ? packedValue(program, plan, index) : step.inputs[slot].node), step,
                     "reads overwritten memory");
         }
         for (const Operand& output : step.outputs) {

@@ -27,7 +27,8 @@ std::vector<bool> narrowNodes(const Graph& graph) {
         const OpKind kind = kindOf(node.op);
         if (node.scope.wide || isWeightGradient(node.op) || kind == OpKind::reduce) continue;
         const auto handsDown = [&](NodeId input) {
-            return narrow[input] && (kind != OpKind::pointwise || graph[input].shape == node.shape);
+            return narrow[input] &&
+                   (kind != OpKind::pointwise || node.op == Op::view || graph[input].shape == node.shape);
         };
         if (kind == OpKind::window || std::ranges::any_of(node.inputs, handsDown)) narrow[id] = true;
     }
@@ -121,7 +122,12 @@ private:
         } else if (node.op == Op::literal || fusion_.groupOf[id] == draft.group || fusion_.isInlined(graph_, id)) {
             if (node.op == Op::broadcast || node.op == Op::convert) return termOf(draft, node.inputs[0]);
             term = {.op = node.op, .attributes = node.attributes};
-            for (const NodeId input : node.inputs) term.arguments.push_back(termOf(draft, input));
+            if (node.op == Op::view) {
+                term.kind = Term::Kind::view;
+                term.index = inputSlot(draft.step, node.inputs[0]);
+            } else {
+                for (const NodeId input : node.inputs) term.arguments.push_back(termOf(draft, input));
+            }
         } else {
             term = {Term::Kind::input, inputSlot(draft.step, id)};
         }

@@ -6,6 +6,7 @@ namespace {
 /// Whether the term is a sum of the head, at most one bias and at most one addend. Counts the heads that it meets.
 bool matchSum(const Step& step, const Term& term, SimpleTail& tail, int& heads) {
     if (term.kind == Term::Kind::head) return ++heads == 1;
+    if (term.kind == Term::Kind::view) return false;
     if (term.kind == Term::Kind::computed) {
         const auto matches = [&](std::size_t argument) {
             return matchSum(step, step.tail.terms[term.arguments[argument]], tail, heads);

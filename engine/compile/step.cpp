@@ -10,17 +10,22 @@ namespace {
 
 std::string spell(const Attributes& a) {
     const Window& w = a.window;
-    return fmt::format("{}x{}/{},{}p{},{},{},{} {} {} {} {}", w.height, w.width, w.strideY, w.strideX, w.padTop,
-                       w.padLeft, w.padBottom, w.padRight, a.number, a.low, a.high, a.offset);
+    std::string text =
+        fmt::format("{}x{}/{},{}p{},{},{},{}d{},{} {} {} {} {} {}", w.height, w.width, w.strideY, w.strideX, w.padTop,
+                    w.padLeft, w.padBottom, w.padRight, w.dilationY, w.dilationX, a.number, a.low, a.high,
+                    static_cast<int>(a.transposed), static_cast<int>(a.resampling));
+    for (const ViewAxis& axis : a.view.axes)
+        text += fmt::format(" {}:{}:{}", axis.extent, axis.targetStep, axis.sourceStep);
+    return text;
 }
 
 std::string spell(const Formula& formula) {
     std::string text = describeShape(formula.shape);
     for (const Term& term : formula.terms) {
-        text +=
-            term.kind == Term::Kind::computed
-                ? fmt::format(" {}({}; {})", nameOf(term.op), fmt::join(term.arguments, ","), spell(term.attributes))
-                : fmt::format(" {}{}", term.kind == Term::Kind::head ? "head" : "input", term.index);
+        if (term.kind != Term::Kind::computed)
+            text += fmt::format(" {}{}", term.kind == Term::Kind::head ? "head" : "input", term.index);
+        if (term.kind == Term::Kind::computed || term.kind == Term::Kind::view)
+            text += fmt::format(" {}({}; {})", nameOf(term.op), fmt::join(term.arguments, ","), spell(term.attributes));
     }
     return fmt::format("{} -> {}", text, fmt::join(formula.results, ","));
 }
@@ -39,6 +44,10 @@ std::string spell(const std::vector<Operand>& operands) {
 Geometry Step::geometry() const {
     return geometryOf(head.value(), attributes.window, inputs.front().layout.shape,
                       inputs.at(headInputs - 1).layout.shape, tail.shape);
+}
+
+MatmulSizes Step::matmulSizes() const {
+    return MatmulSizes::of(inputs[0].layout.shape, tail.shape, attributes.transposed);
 }
 
 bool Step::updatesInPlace(const Operand& output) const {
@@ -63,6 +72,7 @@ std::string Step::signature() const {
 
 std::string Step::describe() const {
     std::string what(head ? nameOf(*head) : "pointwise");
+    if (scope.stage == Stage::forward && head == Op::convDataGradient) what = "transposed convolution";
     if (scope.stage == Stage::update) what = "update";
     if (scope.stage == Stage::backward && what.find("gradient") == std::string::npos) what += ", backward";
     return fmt::format("layer {} ({})", scope.layer, what);

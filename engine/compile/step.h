@@ -13,7 +13,7 @@ using TensorId = std::size_t;
 
 /// One value in a formula.
 struct Term {
-    enum class Kind : std::uint8_t { input, head, computed };
+    enum class Kind : std::uint8_t { input, view, head, computed };  // a view is an input, read through attributes.view
 
     Kind kind = Kind::computed;
     std::size_t index = 0;               ///< which of the step's inputs, or of its head's values
@@ -57,13 +57,15 @@ struct Step {
 
     OpKind kind() const { return head ? kindOf(*head) : OpKind::pointwise; }
     Geometry geometry() const;
+    MatmulSizes matmulSizes() const;
     bool updatesInPlace(const Operand& output) const;
     bool updatesInPlace() const;
 
     /// Of all its inputs and outputs.
     Index bytes() const;
 
-    /// Equal for steps that do the same arithmetic on tensors of the same layouts.
+    /// Equal for steps that do the same arithmetic on tensors of the same layouts. It leaves out where views start and
+    /// which random numbers are drawn, so that the time steps of a recurrent layer are alike.
     std::string signature() const;
 
     /// For people: "layer conv1 (weight gradient)".

@@ -6,7 +6,7 @@ namespace tensordyno {
 namespace {
 
 struct Axis {
-    Index size, outSize, window, stride, pad;
+    Index size, outSize, window, stride, pad, dilation;
 };
 
 std::vector<SweepAxis> sweepAxes(const Axis& axis, bool isBackward) {
@@ -16,6 +16,7 @@ std::vector<SweepAxis> sweepAxes(const Axis& axis, bool isBackward) {
                  .sourceSize = axis.size,
                  .sourceStart = -axis.pad,
                  .sourceStep = axis.stride,
+                 .tapStep = axis.dilation,
                  .targetSize = axis.outSize}};
     }
     std::vector<SweepAxis> phases;
@@ -25,7 +26,7 @@ std::vector<SweepAxis> sweepAxes(const Axis& axis, bool isBackward) {
                           .taps = divideUp(axis.window - firstTap, axis.stride),
                           .sourceSize = axis.outSize,
                           .sourceStart = (first + axis.pad) / axis.stride,
-                          .tapDirection = -1,
+                          .tapStep = -axis.dilation,
                           .targetSize = axis.size,
                           .first = first,
                           .step = axis.stride,
@@ -41,8 +42,10 @@ std::vector<Sweep> sweepsOf(Op op, const Geometry& geometry) {
     const Window& w = g.window;
     const bool isBackward = isDataGradient(op);
     std::vector<Sweep> sweeps;
-    for (const SweepAxis& y : sweepAxes({g.height, g.outHeight, w.height, w.strideY, w.padTop}, isBackward)) {
-        for (const SweepAxis& x : sweepAxes({g.width, g.outWidth, w.width, w.strideX, w.padLeft}, isBackward)) {
+    for (const SweepAxis& y :
+         sweepAxes({g.height, g.outHeight, w.height, w.strideY, w.padTop, w.dilationY}, isBackward)) {
+        for (const SweepAxis& x :
+             sweepAxes({g.width, g.outWidth, w.width, w.strideX, w.padLeft, w.dilationX}, isBackward)) {
             sweeps.push_back(
                 {g.images, y, x, isBackward ? g.filters : g.channels, isBackward ? g.channels : g.filters});
         }

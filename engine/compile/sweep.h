@@ -6,7 +6,7 @@
 
 namespace tensordyno {
 
-/// One axis of a Sweep. For row i and tap j, the source lies at sourceStart + i * sourceStep + j * tapDirection, and
+/// One axis of a Sweep. For row i and tap j, the source lies at sourceStart + i * sourceStep + j * tapStep, and
 /// counts as zero outside [0, sourceSize).
 struct SweepAxis {
     Index rows = 0;
@@ -14,7 +14,7 @@ struct SweepAxis {
     Index sourceSize = 0;
     Index sourceStart = 0;
     Index sourceStep = 1;
-    Index tapDirection = 1;
+    Index tapStep = 1;
     Index targetSize = 0;
     Index first = 0;  ///< row i is written at first + i * step
     Index step = 1;

@@ -1,105 +1,14 @@
 #include "engine/graph/gradients.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <stdexcept>
+#include <ranges>
+#include <utility>
+
+#include "engine/graph/gradient_rules.h"
+#include "engine/graph/rearranging.h"
 
 namespace tensordyno {
 namespace {
-
-/// Undoes a broadcast.
-Value sumTo(Value gradient, const Shape& shape) {
-    if (gradient.channels() != channelsOf(shape)) gradient = sumChannels(gradient);
-    return gradient.shape() == shape ? gradient : sumRows(gradient, shape);
-}
-
-/// The gradients of one node's inputs, given its own.
-class Rule {
-public:
-    Rule(Value output, Value gradient) : node_((*output.graph)[output.id]), y_(output), dy_(gradient) {}
-
-    Value gradientOf(std::size_t slot) const {
-        const Value x = input(slot);
-        switch (node_.op) {
-            case Op::conv: return ofConvolution(slot, Op::convDataGradient, Op::convWeightGradient);
-            case Op::depthwise: return ofConvolution(slot, Op::depthwiseDataGradient, Op::depthwiseWeightGradient);
-            case Op::maxPool: return like(x, Op::maxPoolGradient, {dy_, like(y_, Op::maxPoolIndex, {x})});
-            case Op::averagePool: return like(x, Op::averagePoolGradient, {dy_});
-            case Op::concat: return ofConcat(slot);
-            case Op::sumRows:
-            case Op::sumChannels: return broadcast(dy_, x.shape());
-            case Op::meanRows: return broadcast(dy_ * shareOfRows(y_, x), x.shape());
-            case Op::add:
-            case Op::broadcast: return sumTo(dy_, x.shape());
-            case Op::subtract: return sumTo(dy_, x.shape()) * (slot == 0 ? 1 : -1);
-            case Op::multiply: return sumTo(dy_ * input(1 - slot), x.shape());
-            case Op::divide: return sumTo(slot == 0 ? dy_ / input(1) : dy_ * y_ / x * -1, x.shape());
-            case Op::exp: return dy_ * y_;
-            case Op::log: return dy_ / x;
-            case Op::sqrt: return dy_ / y_ * 0.5;
-            case Op::rsqrt: return dy_ * y_ / x * -0.5;
-            case Op::clamp: return like(x, Op::clampGradient, {dy_, y_});
-            case Op::leakyRelu: return ofLeakyRelu();
-            case Op::batchNorm: return ofBatchNorm(slot);
-            default: throw std::invalid_argument(fmt::format("{} has no gradient", nameOf(node_.op)));
-        }
-    }
-
-private:
-    Value input(std::size_t slot) const { return {y_.graph, node_.inputs[slot]}; }
-
-    Value like(Value shaped, Op op, const std::vector<Value>& inputs) const {
-        return apply(op, inputs, shaped.shape(), node_.attributes);
-    }
-
-    static double shareOfRows(Value reduced, Value whole) {
-        return static_cast<double>(rowsOf(reduced.shape())) / static_cast<double>(rowsOf(whole.shape()));
-    }
-
-    Value ofConvolution(std::size_t slot, Op forData, Op forWeights) const {
-        return like(input(slot), slot == 0 ? forData : forWeights, {dy_, input(1 - slot)});
-    }
-
-    Value ofConcat(std::size_t slot) const {
-        Index offset = 0;
-        for (std::size_t earlier = 0; earlier < slot; ++earlier) offset += input(earlier).channels();
-        return apply(Op::slice, {dy_}, input(slot).shape(), {.offset = offset});
-    }
-
-    // The output has the input's sign, and is kept anyway.
-    Value ofLeakyRelu() const {
-        const Value wherePositive = apply(Op::clampGradient, {dy_, y_}, y_.shape(), {.high = unbounded});
-        return dy_ * node_.attributes.number + wherePositive * (1 - node_.attributes.number);
-    }
-
-    // With batch statistics, x's gradient includes the paths through them, in a form that needs just two sums.
-    Value ofBatchNorm(std::size_t slot) const {
-        const Value mean = input(3);
-        const Value shiftGradient = sumRows(dy_, mean.shape());
-        if (slot == 2) return shiftGradient;
-        const Value centred = input(0) - mean;
-        const Value inverseDeviation = rsqrt(input(4) + node_.attributes.number);
-        const Value scaleGradient = sumRows(dy_ * centred, mean.shape()) * inverseDeviation;
-        if (slot == 1) return scaleGradient;
-        const Value gain = inverseDeviation * input(1);
-        if ((*y_.graph)[mean.id].op != Op::meanRows) return dy_ * gain;
-        const double share = shareOfRows(mean, y_);
-        const Value drift = shiftGradient * share;
-        const Value stretch = scaleGradient * inverseDeviation * share;
-        return (dy_ - drift - centred * stretch) * gain;
-    }
-
-    Node node_;  // a copy, since the graph grows
-    Value y_;
-    Value dy_;
-};
-
-std::size_t differentiableInputs(const Node& node) {
-    constexpr std::size_t withoutStatistics = 3;
-    if (node.op == Op::stopGradient) return 0;
-    return node.op == Op::batchNorm ? withoutStatistics : node.inputs.size();
-}
 
 std::vector<bool> dependsOnParameters(const Graph& graph) {
     std::vector<bool> depends(graph.size());
@@ -110,26 +19,135 @@ std::vector<bool> dependsOnParameters(const Graph& graph) {
     return depends;
 }
 
-}  // namespace
+/// One use of a node, and the gradient of that use's result.
+struct Use {
+    NodeId reader = 0;
+    std::size_t slot = 0;
+    Value gradient;
+};
 
-std::map<NodeId, Value> differentiate(Value result, Value seed) {
-    Graph& graph = *result.graph;
-    const std::vector<bool> wanted = dependsOnParameters(graph);
-    std::map<NodeId, Value> gradients{{result.id, seed}};
-    for (NodeId id = result.id + 1; id-- > 0;) {
-        if (!gradients.contains(id)) continue;
-        const Node node = graph[id];
-        graph.scope = node.scope;
-        graph.scope.stage = Stage::backward;
-        const Rule rule({&graph, id}, gradients.at(id));
-        for (std::size_t slot = 0; slot < differentiableInputs(node); ++slot) {
-            if (!wanted[node.inputs[slot]]) continue;
-            const Value share = rule.gradientOf(slot);
-            const auto [total, isFirst] = gradients.try_emplace(node.inputs[slot], share);
-            if (!isFirst) total->second = total->second + share;
+/// A recurrent layer uses its weights, and slices its input, once per time step. Adding up that many whole gradients
+/// would take longer than the layer itself, so such uses wait, and are then stacked and treated as one.
+class Backward {
+public:
+    explicit Backward(Graph& graph) : graph_(graph), wanted_(dependsOnParameters(graph)), readers_(graph.size()) {
+        for (NodeId id = 0; id < graph.size(); ++id) {
+            for (const NodeId input : graph[id].inputs) ++readers_[input];
         }
     }
-    return gradients;
-}
+
+    std::map<NodeId, Value> run(Value result, Value seed) {
+        gradients_.emplace(result.id, seed);
+        for (NodeId id = result.id + 1; id-- > 0;) {
+            graph_.scope = graph_[id].scope;
+            graph_.scope.stage = Stage::backward;
+            if (auto waiting = waiting_.extract(id)) settle(id, std::move(waiting.mapped()));
+            if (gradients_.contains(id)) handDown(id);
+        }
+        return std::move(gradients_);
+    }
+
+private:
+    static constexpr int fewestToStack = 3;
+
+    void handDown(NodeId id) {
+        const Node node = graph_[id];
+        for (std::size_t slot = 0; slot < differentiableInputs(node); ++slot) {
+            const NodeId input = node.inputs[slot];
+            if (!wanted_[input]) continue;
+            const Use use{id, slot, gradients_.at(id)};
+            if (readers_[input] >= fewestToStack && (isWeighing(use) || isSlicing(use))) {
+                waiting_[input].push_back(use);
+            } else {
+                addAlone(input, use);
+            }
+        }
+    }
+
+    bool isWeighing(const Use& use) const {
+        const Node& reader = graph_[use.reader];
+        const bool isBias =
+            reader.op == Op::add && graph_[reader.inputs[use.slot]].shape.size() == 1 && reader.shape.size() > 1;
+        return isBias || (reader.op == Op::conv && use.slot == 1);
+    }
+
+    /// Along the first axis.
+    bool isSlicing(const Use& use) const {
+        const Node& reader = graph_[use.reader];
+        const Shape& whole = graph_[reader.inputs[0]].shape;
+        return reader.op == Op::view &&
+               reader.attributes.view.axes == std::vector<ViewAxis>{{elementsOf(reader.shape)}} &&
+               std::equal(whole.begin() + 1, whole.end(), reader.shape.begin() + 1, reader.shape.end());
+    }
+
+    void add(NodeId id, Value share) {
+        const auto [total, isFirst] = gradients_.try_emplace(id, share);
+        if (!isFirst) total->second = total->second + share;
+    }
+
+    void addAlone(NodeId id, const Use& use) {
+        add(id, gradientOfInput({&graph_, use.reader}, use.gradient, use.slot));
+    }
+
+    void settle(NodeId id, std::vector<Use> uses) {
+        std::ranges::reverse(uses);
+        std::vector<Use> slices;
+        std::map<std::tuple<Op, Shape, Shape, Window, bool>, std::vector<Use>> alike;
+        for (const Use& use : uses) {
+            const Node& reader = graph_[use.reader];
+            const Shape& other = graph_[reader.inputs[0]].shape;
+            (isSlicing(use) ? slices
+                            : alike[{reader.op, reader.shape, other, reader.attributes.window, reader.scope.counted}])
+                .push_back(use);
+        }
+        settleSlices(id, std::move(slices));
+        for (const std::vector<Use>& group : std::views::values(alike)) settleWeighings(id, group);
+    }
+
+    static Value stackGradients(const std::vector<Use>& uses) {
+        std::vector<Value> parts(uses.size());
+        std::ranges::transform(uses, parts.begin(), &Use::gradient);
+        return stack(parts);
+    }
+
+    void settleSlices(NodeId id, std::vector<Use> uses) {
+        const auto startOf = [&](const Use& use) { return graph_[use.reader].attributes.view.sourceStart; };
+        std::ranges::sort(uses, {}, startOf);
+        Index covered = 0;
+        const bool adjoin = std::ranges::all_of(uses, [&](const Use& use) {
+            return startOf(use) == std::exchange(covered, covered + elementsOf(use.gradient.shape()));
+        });
+        if (adjoin && covered == elementsOf(graph_[id].shape)) {
+            add(id, stackGradients(uses));
+            return;
+        }
+        for (const Use& use : uses) addAlone(id, use);
+    }
+
+    void settleWeighings(NodeId id, const std::vector<Use>& uses) {
+        const Node reader = graph_[uses[0].reader];
+        const Shape shape = graph_[id].shape;
+        graph_.scope.counted = reader.scope.counted;
+        const Value dy = stackGradients(uses);
+        if (reader.op == Op::add) {
+            add(id, sumTo(dy, shape));
+            return;
+        }
+        std::vector<Value> inputs(uses.size());
+        std::ranges::transform(uses, inputs.begin(),
+                               [&](const Use& use) { return Value{&graph_, graph_[use.reader].inputs[0]}; });
+        add(id, apply(Op::convWeightGradient, {dy, stack(inputs)}, shape, reader.attributes));
+    }
+
+    Graph& graph_;
+    std::vector<bool> wanted_;
+    std::vector<int> readers_;
+    std::map<NodeId, Value> gradients_;
+    std::map<NodeId, std::vector<Use>> waiting_;
+};
+
+}  // namespace
+
+std::map<NodeId, Value> differentiate(Value result, Value seed) { return Backward(*result.graph).run(result, seed); }
 
 }  // namespace tensordyno

@@ -22,6 +22,7 @@ constexpr auto opFacts = std::to_array<OpFacts>({
     {Op::conv, contraction, "convolution"},
     {Op::convDataGradient, contraction, "data gradient"},
     {Op::convWeightGradient, contraction, "weight gradient"},
+    {Op::matmul, contraction, "matrix product"},
     {Op::depthwise, window, "depthwise convolution"},
     {Op::depthwiseDataGradient, window, "depthwise data gradient"},
     {Op::depthwiseWeightGradient, window, "depthwise weight gradient"},
@@ -30,8 +31,12 @@ constexpr auto opFacts = std::to_array<OpFacts>({
     {Op::maxPoolGradient, window, "max pool gradient"},
     {Op::averagePool, window, "average pool"},
     {Op::averagePoolGradient, window, "average pool gradient"},
+    {Op::resize, window, "resize"},
+    {Op::resizeGradient, window, "resize gradient"},
     {Op::concat, copy, "concatenation"},
-    {Op::slice, copy, "slice"},
+    {Op::stack, copy, "stack"},
+    {Op::gather, copy, "lookup"},
+    {Op::gatherGradient, copy, "lookup gradient"},
     {Op::sumRows, reduce, "sum over rows"},
     {Op::sumChannels, reduce, "sum over channels"},
     {Op::maxChannels, reduce, "maximum over channels"},
@@ -43,15 +48,25 @@ constexpr auto opFacts = std::to_array<OpFacts>({
     {Op::log, pointwise, "log"},
     {Op::sqrt, pointwise, "sqrt"},
     {Op::rsqrt, pointwise, "rsqrt"},
+    {Op::tanh, pointwise, "tanh"},
+    {Op::sigmoid, pointwise, "sigmoid"},
+    {Op::erf, pointwise, "erf"},
+    {Op::greater, pointwise, "greater"},
+    {Op::equal, pointwise, "equal"},
     {Op::clamp, pointwise, "clamp"},
     {Op::clampGradient, pointwise, "clamp gradient"},
     {Op::broadcast, pointwise, "broadcast"},
     {Op::convert, pointwise, "convert"},
     {Op::dropoutMask, pointwise, "dropout mask"},
+    {Op::noise, pointwise, "noise"},
+    {Op::view, pointwise, "view"},
     {Op::scaleFilters, hostOnly, "scale filters"},
     {Op::meanRows, hostOnly, "mean over rows"},
+    {Op::meanChannels, hostOnly, "mean over channels"},
     {Op::batchNorm, hostOnly, "batch norm"},
     {Op::leakyRelu, hostOnly, "leaky ReLU"},
+    {Op::softmax, hostOnly, "softmax"},
+    {Op::argmax, hostOnly, "argmax"},
     {Op::stopGradient, hostOnly, "stop gradient"},
 });
 static_assert(std::ranges::is_sorted(opFacts, {}, &OpFacts::op) &&
@@ -64,10 +79,12 @@ std::string_view nameOf(Op op) { return opFacts.at(static_cast<std::size_t>(op))
 
 bool isDataGradient(Op op) {
     return op == Op::convDataGradient || op == Op::depthwiseDataGradient || op == Op::maxPoolGradient ||
-           op == Op::averagePoolGradient;
+           op == Op::averagePoolGradient || op == Op::resizeGradient;
 }
 
-bool isWeightGradient(Op op) { return op == Op::convWeightGradient || op == Op::depthwiseWeightGradient; }
+bool isWeightGradient(Op op) {
+    return op == Op::convWeightGradient || op == Op::depthwiseWeightGradient || op == Op::gatherGradient;
+}
 
 Geometry geometryOf(Op op, const Window& window, const Shape& first, const Shape& second, const Shape& output) {
     if (isDataGradient(op)) return Geometry::of(output, first, window);
@@ -103,6 +120,11 @@ Geometry Graph::geometry(NodeId id) const {
                       nodes_[node.inputs.back()].shape, node.shape);
 }
 
+MatmulSizes Graph::matmulSizes(NodeId id) const {
+    const Node& node = nodes_[id];
+    return MatmulSizes::of(nodes_[node.inputs[0]].shape, node.shape, node.attributes.transposed);
+}
+
 std::vector<bool> Graph::liveNodes() const {
     std::vector<bool> live(size());
     for (const Output& result : outputs) live[result.node] = true;
@@ -116,6 +138,7 @@ std::vector<bool> Graph::liveNodes() const {
 
 Index Graph::macs(NodeId id) const {
     const Op op = nodes_[id].op;
+    if (op == Op::matmul) return elementsOf(nodes_[id].shape) * matmulSizes(id).depth;
     const bool isDepthwise =
         op == Op::depthwise || op == Op::depthwiseDataGradient || op == Op::depthwiseWeightGradient;
     if (!isDepthwise && kindOf(op) != OpKind::contraction) return 0;
@@ -126,7 +149,7 @@ Index Graph::macs(NodeId id) const {
 Index Graph::totalMacs() const {
     const std::vector<bool> live = liveNodes();
     Index total = 0;
-    for (NodeId id = 0; id < size(); ++id) total += live[id] ? macs(id) : 0;
+    for (NodeId id = 0; id < size(); ++id) total += live[id] && nodes_[id].scope.counted ? macs(id) : 0;
     return total;
 }
 

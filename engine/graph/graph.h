@@ -1,13 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "engine/graph/shape.h"
+#include "engine/graph/resampling.h"
+#include "engine/graph/view.h"
 
 namespace tensordyno {
 
@@ -19,8 +21,9 @@ enum class Op : std::uint8_t {
     literal,
 
     conv,                ///< x, filters
-    convDataGradient,    ///< dy, filters
+    convDataGradient,    ///< dy, filters; in a forward pass, a transposed convolution
     convWeightGradient,  ///< dy, x
+    matmul,              ///< of the last two axes, for each place in the others
 
     depthwise,  ///< these three like the three above
     depthwiseDataGradient,
@@ -30,9 +33,13 @@ enum class Op : std::uint8_t {
     maxPoolGradient,  ///< dy, index
     averagePool,      ///< leaves padding out of the divisor
     averagePoolGradient,
+    resize,
+    resizeGradient,
 
-    concat,  ///< along the channels, as is slice
-    slice,
+    concat,          ///< along the channels
+    stack,           ///< along the first axis
+    gather,          ///< table, row numbers; a row of the table for each number
+    gatherGradient,  ///< dy, row numbers
 
     sumRows,  ///< over equal groups of neighbouring rows
     sumChannels,
@@ -46,18 +53,28 @@ enum class Op : std::uint8_t {
     log,
     sqrt,
     rsqrt,
+    tanh,
+    sigmoid,
+    erf,
+    greater,  ///< 1 or 0, as is equal
+    equal,
     clamp,
     clampGradient,  ///< dy, y; dy where y is strictly between the bounds
     broadcast,
     convert,      ///< the same values, stored apart so that they can have another type
     dropoutMask,  ///< pass number; 1 / keep with probability keep, or else 0
+    noise,        ///< pass number; standard normal values
+    view,         ///< formulas read through it, so it is stored only for a head
 
     scaleFilters,  ///< filters, a factor for each; only ever folded on the host
 
     // These exist so that gradients and exports can treat them whole. lower() replaces them.
     meanRows,
-    batchNorm,  ///< x, scale, shift, mean, variance
+    meanChannels,
+    batchNorm,  ///< x, scale, shift, mean, variance; with other moments, instance or layer norm
     leakyRelu,
+    softmax,  ///< over the channels, as is argmax
+    argmax,
     stopGradient,
 };
 
@@ -70,7 +87,7 @@ std::string_view nameOf(Op op);
 bool isDataGradient(Op op);
 bool isWeightGradient(Op op);
 
-/// For a contraction or window op, from the shapes of its first two inputs and its own.
+/// For a convolution or window op, from the shapes of its first two inputs and its own.
 Geometry geometryOf(Op op, const Window& window, const Shape& first, const Shape& second, const Shape& output);
 
 struct Attributes {
@@ -78,7 +95,10 @@ struct Attributes {
     double number = 0;  ///< a literal's value, batch norm's epsilon, dropout's keep, a leaky ReLU's slope
     double low = 0;     ///< clamp's bounds
     double high = 0;
-    Index offset = 0;  ///< a slice's first channel; a dropout mask's random stream
+    Index stream = 0;  ///< of a dropout mask's or a noise's random numbers
+    View view;
+    Transposed transposed = Transposed::none;
+    Resampling resampling = Resampling::bilinear;
     auto operator<=>(const Attributes&) const = default;
 };
 
@@ -86,7 +106,9 @@ struct Attributes {
 struct Fill {
     double mean = 0;
     double deviation = 0;
-    bool oneHot = false;  ///< instead: a single 1 in each row
+    bool oneHot = false;                                    ///< instead: a single 1 in each row
+    Index below = 0;                                        ///< instead, if not 0: whole numbers from 0 to below this
+    std::function<double(Index row, Index channel)> given;  ///< instead, if set
 };
 
 enum class Stage : std::uint8_t { forward, backward, update };
@@ -95,7 +117,8 @@ enum class Stage : std::uint8_t { forward, backward, update };
 struct Scope {
     std::string layer;
     Stage stage = Stage::forward;
-    bool wide = false;  ///< stays in 32 bits at any precision
+    bool wide = false;    ///< stays in 32 bits at any precision
+    bool counted = true;  ///< whether its MACs count as the model's
 };
 
 using NodeId = std::size_t;
@@ -137,11 +160,12 @@ public:
     std::optional<NodeId> findSource(std::string_view name) const;
     const Output& output(Role role) const;
     Geometry geometry(NodeId id) const;
+    MatmulSizes matmulSizes(NodeId id) const;
 
     /// For each node, whether an output or an update needs it.
     std::vector<bool> liveNodes() const;
 
-    /// The multiply-accumulates of a convolution in any direction, padded taps included; 0 for other nodes.
+    /// The multiply-accumulates of a matrix product, or a convolution in any direction, padded taps included; else 0.
     Index macs(NodeId id) const;
     Index totalMacs() const;
 

@@ -7,6 +7,23 @@
 namespace tensordyno {
 namespace {
 
+Value asMean(Value sum, Value terms) {
+    return sum * (static_cast<double>(elementsOf(sum.shape())) / static_cast<double>(elementsOf(terms.shape())));
+}
+
+// In this form nothing of x's size is stored but the result.
+Value spellSoftmax(Value x) {
+    const Value largest = maxChannels(x);
+    const Value normaliser = largest + log(sumChannels(exp(x - largest)));
+    return exp(x - normaliser);
+}
+
+Value spellArgmax(Value x) {
+    const auto channels = static_cast<double>(x.channels());
+    const Value countdown = channels - channelNumbers(*x.graph, x.channels());
+    return channels - maxChannels(equal(x, maxChannels(x)) * countdown);
+}
+
 class Lowering {
 public:
     Lowering(const Graph& graph, Rewrites rewrites)
@@ -36,17 +53,20 @@ private:
     Value input(const Node& node, std::size_t slot) { return {&new_, replacements_[node.inputs[slot]]}; }
 
     Value replace(const Node& node) {
-        if (node.op == Op::stopGradient) return input(node, 0);
-        if (node.op == Op::batchNorm) return replaceBatchNorm(node);
-        if (node.op == Op::leakyRelu) {
-            const Value x = input(node, 0);
-            return x * node.attributes.number + relu(x) * (1 - node.attributes.number);
+        switch (node.op) {
+            case Op::stopGradient: return input(node, 0);
+            case Op::batchNorm: return replaceBatchNorm(node);
+            case Op::leakyRelu:
+                return input(node, 0) * node.attributes.number + relu(input(node, 0)) * (1 - node.attributes.number);
+            case Op::meanRows: return asMean(sumRows(input(node, 0), node.shape), input(node, 0));
+            case Op::meanChannels: return asMean(sumChannels(input(node, 0)), input(node, 0));
+            case Op::softmax: return spellSoftmax(input(node, 0));
+            case Op::argmax: return spellArgmax(input(node, 0));
+            default: return carryOver(node);
         }
-        if (node.op == Op::meanRows) {
-            const Value x = input(node, 0);
-            return sumRows(x, node.shape) *
-                   (static_cast<double>(rowsOf(node.shape)) / static_cast<double>(rowsOf(x.shape())));
-        }
+    }
+
+    Value carryOver(const Node& node) {
         Node copy = node;
         for (NodeId& id : copy.inputs) id = replacements_[id];
         const bool readsFilters = node.op == Op::conv || node.op == Op::convDataGradient;
@@ -94,8 +114,8 @@ std::vector<bool> constantNodes(const Graph& graph) {
     std::vector<bool> constant(graph.size(), true);
     for (const Update& update : graph.updates) constant[update.target] = false;
     for (NodeId id = 0; id < graph.size(); ++id) {
-        // A mask is drawn anew in every pass, even by a graph that has not been told to advance yet.
-        const bool varies = graph[id].op == Op::input || graph[id].op == Op::dropoutMask;
+        // Random numbers are drawn anew in every pass, even by a graph that has not been told to advance yet.
+        const bool varies = graph[id].op == Op::input || graph[id].op == Op::dropoutMask || graph[id].op == Op::noise;
         if (varies || !std::ranges::all_of(graph[id].inputs, [&](NodeId input) { return constant[input]; }))
             constant[id] = false;
     }

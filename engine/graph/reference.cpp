@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "engine/graph/fill.h"
+#include "engine/graph/reference_copies.h"
 #include "engine/graph/reference_windows.h"
 
 // An Exact is a kilobyte that is always written before it is read, and these are the hot loops of verification.
@@ -35,6 +36,12 @@ void combine(const Node& node, Exact& a, const Exact& b, Index count) {
         case Op::divide:
             each(std::divides(), [](double first, double, double divisor) { return first / std::abs(divisor); });
             break;
+        case Op::greater:
+        case Op::equal:
+            each([&](double first, double second) { return node.op == Op::equal ? first == second : first > second; },
+                 summed);
+            takeMagnitudesFromValues(a, count);
+            break;
         case Op::clampGradient: each(gated, [&](double first, double, double y) { return gated(first, y); }); break;
         default: throw std::logic_error("not a binary operator");
     }
@@ -46,6 +53,7 @@ void transform(const Node& node, const Run& run, Exact& x) {
         for (Index i = 0; i < run.count; ++i) x.values[i] = function(x.values[i]);
         takeMagnitudesFromValues(x, run.count);
     };
+    const auto stream = static_cast<std::uint32_t>(attributes.stream);
     auto element = static_cast<std::uint32_t>(run.row * channelsOf(node.shape) + run.channel);
     switch (node.op) {
         case Op::broadcast:
@@ -54,6 +62,12 @@ void transform(const Node& node, const Run& run, Exact& x) {
         case Op::log: each([](double value) { return std::log(value); }); break;
         case Op::sqrt: each([](double value) { return std::sqrt(value); }); break;
         case Op::rsqrt: each([](double value) { return 1 / std::sqrt(value); }); break;
+        case Op::tanh: each([](double value) { return std::tanh(value); }); break;
+        case Op::sigmoid: each([](double value) { return 1 / (1 + std::exp(-value)); }); break;
+        case Op::erf: each([](double value) { return std::erf(value); }); break;
+        case Op::noise:
+            each([&](double pass) { return normalNoise(element++, stream, static_cast<std::uint32_t>(pass)); });
+            break;
         case Op::clamp:
             for (Index i = 0; i < run.count; ++i)
                 x.values[i] = std::clamp(x.values[i], attributes.low, attributes.high);
@@ -61,10 +75,7 @@ void transform(const Node& node, const Run& run, Exact& x) {
         case Op::dropoutMask:
             each([&](double pass) {
                 const auto keep = static_cast<float>(attributes.number);
-                return dropoutKeeps(element++, static_cast<std::uint32_t>(attributes.offset),
-                                    static_cast<std::uint32_t>(pass), keep)
-                           ? 1 / keep
-                           : 0;
+                return dropoutKeeps(element++, stream, static_cast<std::uint32_t>(pass), keep) ? 1 / keep : 0;
             });
             break;
         default: throw std::logic_error("not a unary operator");
@@ -110,7 +121,7 @@ void Sampler::evaluate(NodeId id, const Run& run, Exact& result) {
         const double* values = known->second.read(run, result.values.data());
         if (values != result.values.data()) std::copy_n(values, run.count, result.values.data());
         takeMagnitudesFromValues(result, run.count);
-    } else if (kindOf(node.op) == OpKind::pointwise) {
+    } else if (kindOf(node.op) == OpKind::pointwise && node.op != Op::view) {
         evaluatePointwise(node, run, result);
     } else if (kindOf(node.op) == OpKind::reduce) {
         auto& [lastRun, lastResult] = lastReductions_[id];
@@ -118,10 +129,9 @@ void Sampler::evaluate(NodeId id, const Run& run, Exact& result) {
         lastRun = run;
         result = lastResult;
     } else if (kindOf(node.op) == OpKind::contraction || kindOf(node.op) == OpKind::window) {
-        evaluateWindow(node.op, graph_.geometry(id), known_.at(node.inputs.front()), known_.at(node.inputs.back()), run,
-                       result);
+        evaluateWindow(graph_, id, known_.at(node.inputs.front()), known_.at(node.inputs.back()), run, result);
     } else {
-        evaluateDirectly(id, run, result.values.data());
+        evaluateCopy(node, known_, run, result.values.data());
         takeMagnitudesFromValues(result, run.count);
     }
 }
@@ -176,31 +186,6 @@ void Sampler::evaluateReduction(const Node& node, const Run& run, Exact& result)
                 isMaximum ? std::max(result.values[0], terms.values[i]) : result.values[0] + terms.values[i];
             result.magnitudes[0] += isMaximum ? 0 : terms.magnitudes[i];
         }
-    }
-}
-
-void Sampler::evaluateDirectly(NodeId id, const Run& run, double* values) const {
-    const Node& node = graph_[id];
-    const auto input = [&](std::size_t slot) -> const HostTensor& { return known_.at(node.inputs.at(slot)); };
-    const auto each = [&](auto valueOfChannel) {
-        for (Index i = 0; i < run.count; ++i) values[i] = valueOfChannel(run.channel + i);
-    };
-    if (node.op == Op::literal) {
-        values[0] = node.attributes.number;
-    } else if (node.op == Op::scaleFilters) {
-        const double factor = input(1).at(0, run.row / (node.shape[1] * node.shape[2]));
-        const double* weights = input(0).read(run, values);
-        std::transform(weights, weights + run.count, values, [&](double weight) { return weight * factor; });
-    } else if (node.op == Op::slice) {
-        each([&](Index channel) { return input(0).at(run.row, node.attributes.offset + channel); });
-    } else if (node.op == Op::concat) {
-        each([&](Index channel) {
-            std::size_t slot = 0;
-            for (; channel >= input(slot).layout().channels(); ++slot) channel -= input(slot).layout().channels();
-            return input(slot).at(run.row, channel);
-        });
-    } else {
-        throw std::logic_error("the graph is not lowered, or a source has no value");
     }
 }
 

@@ -19,8 +19,8 @@ struct Exact {
     std::array<double, longestRun> magnitudes;
 };
 
-/// Computes runs of a lowered graph's nodes, going back as far as the known values. A contraction's, window's or copy's
-/// inputs must themselves be known. One instance serves one thread.
+/// Computes runs of a lowered graph's nodes, going back as far as the known values. A contraction's, window's, copy's
+/// or view's inputs must themselves be known. One instance serves one thread.
 class Sampler {
 public:
     Sampler(const Graph& graph, const KnownValues& known) : graph_(graph), known_(known) {}
@@ -31,7 +31,6 @@ private:
     void evaluatePointwise(const Node& node, const Run& run, Exact& result);
     void evaluateOperand(const Node& node, std::size_t slot, const Run& run, Exact& result);
     void evaluateReduction(const Node& node, const Run& run, Exact& result);
-    void evaluateDirectly(NodeId id, const Run& run, double* values) const;
 
     const Graph& graph_;
     const KnownValues& known_;

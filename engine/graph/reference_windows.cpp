@@ -90,6 +90,25 @@ public:
                            [&](Index, Index outPixel) { addScaled(first(dy, outPixel), shareOfCell(outPixel)); });
     }
 
+    void resize(const HostTensor& source, const Resize& rule) {
+        rule.forEachTermOf(run_.row, [&](Index row, double weight) { addScaled(first(source, row), weight); });
+    }
+
+    void matmul(const HostTensor& a, const HostTensor& b, const MatmulSizes& sizes, Transposed transposed) {
+        const Index group = run_.row / sizes.rows;
+        for (Index k = 0; k < sizes.depth; ++k) {
+            const Index line = group * sizes.depth + k;
+            const double factor =
+                transposed == Transposed::first ? a.at(line, run_.row % sizes.rows) : a.at(run_.row, k);
+            if (transposed == Transposed::second) {
+                for (Index i = 0; i < run_.count; ++i)
+                    values_[i] += factor * b.at(group * sizes.columns + run_.channel + i, k);
+            } else {
+                addScaled(first(b, line), factor);
+            }
+        }
+    }
+
 private:
     // The run's channels in some row, through one scratch buffer or the other.
     const double* first(const HostTensor& tensor, Index row) {
@@ -130,8 +149,11 @@ private:
 
 }  // namespace
 
-void evaluateWindow(Op op, const Geometry& geometry, const HostTensor& first, const HostTensor& second, const Run& run,
+void evaluateWindow(const Graph& graph, NodeId id, const HostTensor& first, const HostTensor& second, const Run& run,
                     Exact& result) {
+    const Op op = graph[id].op;
+    const Attributes& attributes = graph[id].attributes;
+    const Geometry geometry = op == Op::matmul ? Geometry() : graph.geometry(id);
     WindowRun window(geometry, run, result);
     switch (op) {
         case Op::conv: window.conv(first, second); break;
@@ -145,6 +167,9 @@ void evaluateWindow(Op op, const Geometry& geometry, const HostTensor& first, co
         case Op::maxPoolGradient: window.maxPoolGradient(first, second); break;
         case Op::averagePool: window.averagePool(first); break;
         case Op::averagePoolGradient: window.averagePoolGradient(first); break;
+        case Op::resize:
+        case Op::resizeGradient: window.resize(first, {geometry, attributes.resampling, isDataGradient(op)}); break;
+        case Op::matmul: window.matmul(first, second, graph.matmulSizes(id), attributes.transposed); break;
         default: throw std::logic_error("not a window operator");
     }
     for (Index i = 0; i < run.count; ++i)

@@ -58,8 +58,8 @@ Access accessOf(const Shape& operand, const Shape& full) {
 }
 
 Shape windowOutput(const Shape& input, const Window& window, Index channels) {
-    const Index spareY = input.at(1) + window.padTop + window.padBottom - window.height;
-    const Index spareX = input.at(2) + window.padLeft + window.padRight - window.width;
+    const Index spareY = input.at(1) + window.padTop + window.padBottom - window.spanY();
+    const Index spareX = input.at(2) + window.padLeft + window.padRight - window.spanX();
     if (spareY < 0 || spareX < 0) {
         throw std::invalid_argument(
             fmt::format("a {}x{} window does not fit a {}x{} map", window.height, window.width, input[1], input[2]));
@@ -73,12 +73,18 @@ Geometry Geometry::of(const Shape& input, const Shape& output, const Window& win
 
 bool Geometry::isDense() const {
     return window.height == height && window.width == width && outHeight * outWidth == 1 &&
-           window.padTop + window.padLeft == 0;
+           window.padTop + window.padLeft == 0 && !window.isDilated();
 }
 
 Geometry Geometry::flattened(Index pitch) const {
     if (!isDense()) return *this;
     return {images, 1, 1, (height * width - 1) * pitch + channels, 1, 1, filters, {}};
+}
+
+MatmulSizes MatmulSizes::of(const Shape& first, const Shape& output, Transposed transposed) {
+    const Index rows = output.at(output.size() - 2);
+    const Index depth = first.at(first.size() - (transposed == Transposed::first ? 2 : 1));
+    return {rowsOf(output) / rows, rows, channelsOf(output), depth};
 }
 
 Index Geometry::cellsInside(Index outY, Index outX) const {

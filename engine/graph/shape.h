@@ -34,7 +34,7 @@ struct Access {
 /// Throws std::invalid_argument unless the operand's row axes are neighbours.
 Access accessOf(const Shape& operand, const Shape& full);
 
-/// A sliding window's size, stride and zero padding.
+/// A sliding window's size, stride and zero padding. Only a convolution with a stride of 1 can be dilated.
 struct Window {
     Index height = 1;
     Index width = 1;
@@ -44,8 +44,13 @@ struct Window {
     Index padLeft = 0;
     Index padBottom = 0;
     Index padRight = 0;
+    Index dilationY = 1;
+    Index dilationX = 1;
 
     Index taps() const { return height * width; }
+    Index spanY() const { return (height - 1) * dilationY + 1; }
+    Index spanX() const { return (width - 1) * dilationX + 1; }
+    bool isDilated() const { return dilationY * dilationX > 1; }
     auto operator<=>(const Window&) const = default;
 };
 
@@ -82,9 +87,9 @@ struct Geometry {
         const Index image = outPixel / (outHeight * outWidth);
         const Index top = outPixel / outWidth % outHeight * window.strideY - window.padTop;
         const Index left = outPixel % outWidth * window.strideX - window.padLeft;
-        for (Index r = top < 0 ? -top : 0; r < window.height && top + r < height; ++r) {
-            for (Index s = left < 0 ? -left : 0; s < window.width && left + s < width; ++s) {
-                visit(r * window.width + s, (image * height + top + r) * width + left + s);
+        for (Index r = 0, y = top; r < window.height && y < height; ++r, y += window.dilationY) {
+            for (Index s = 0, x = left; y >= 0 && s < window.width && x < width; ++s, x += window.dilationX) {
+                if (x >= 0) visit(r * window.width + s, (image * height + y) * width + x);
             }
         }
     }
@@ -97,9 +102,10 @@ struct Geometry {
         const Index firstS = x % window.strideX;
         const Index lastX = x / window.strideX;
         for (Index r = y % window.strideY, outY = y / window.strideY; r < window.height && outY >= 0;
-             r += window.strideY, --outY) {
+             r += window.strideY, outY -= window.dilationY) {
             if (outY >= outHeight) continue;
-            for (Index s = firstS, outX = lastX; s < window.width && outX >= 0; s += window.strideX, --outX) {
+            for (Index s = firstS, outX = lastX; s < window.width && outX >= 0;
+                 s += window.strideX, outX -= window.dilationX) {
                 if (outX < outWidth) visit(r * window.width + s, (image * outHeight + outY) * outWidth + outX);
             }
         }
@@ -108,8 +114,8 @@ struct Geometry {
     /// Calls visit(outPixel, pixel) for the pairs that one tap joins, in the output lines [firstLine, endLine).
     template <class Visit>
     void forEachPairOf(Index tap, Index firstLine, Index endLine, Visit visit) const {
-        const Index offsetY = tap / window.width - window.padTop;
-        const Index offsetX = tap % window.width - window.padLeft;
+        const Index offsetY = tap / window.width * window.dilationY - window.padTop;
+        const Index offsetX = tap % window.width * window.dilationX - window.padLeft;
         for (Index line = firstLine; line < endLine; ++line) {
             const Index y = line % outHeight * window.strideY + offsetY;
             if (y < 0 || y >= height) continue;
@@ -119,6 +125,19 @@ struct Geometry {
             }
         }
     }
+};
+
+/// Which factor of a matrix product is stored transposed.
+enum class Transposed : std::uint8_t { none, first, second };
+
+/// Products of matrices, which are a tensor's last two axes.
+struct MatmulSizes {
+    Index groups = 0;
+    Index rows = 0;
+    Index columns = 0;
+    Index depth = 0;
+
+    static MatmulSizes of(const Shape& first, const Shape& output, Transposed transposed);
 };
 
 }  // namespace tensordyno

@@ -65,14 +65,17 @@ private:
     Value adamGain_;
 };
 
-}  // namespace
-
-void addClassifierTraining(Graph& graph, const TrainingRecipe& recipe) {
-    const Value logits{&graph, graph.output(Role::prediction).node};
-    graph.scope = {.layer = "loss", .wide = true};
-    addTraining(softmaxCrossEntropy(logits, source(graph, Op::input, "labels", logits.shape(), {.oneHot = true})),
-                recipe);
+/// The factor that scales the gradients down to the largest norm, or else is 1.
+Value clippingFactor(Graph& graph, double largestNorm) {
+    Value squares = literal(graph, 0);
+    for (const Output& output : graph.outputs) {
+        const Value gradient{&graph, output.node};
+        if (output.role == Role::gradient) squares = squares + sumTo(gradient * gradient, {1});
+    }
+    return rsqrt(clamp(squares, largestNorm * largestNorm, unbounded)) * largestNorm;
 }
+
+}  // namespace
 
 void addTraining(Value loss, const TrainingRecipe& recipe) {
     Graph& graph = *loss.graph;
@@ -89,16 +92,26 @@ void addTraining(Value loss, const TrainingRecipe& recipe) {
 
     graph.scope = {.layer = "optimizer", .stage = Stage::update, .wide = true};
     const Updater updater(graph, recipe);
+    const auto update = [&](NodeId parameter, Value gradient, Value factor) {
+        graph.scope = {.layer = graph[parameter].scope.layer, .stage = Stage::update, .wide = true};
+        updater.update({&graph, parameter}, gradient * factor);
+    };
+    std::map<NodeId, Value> toClip;
     for (const auto& [id, scaled] : gradients) {
         if (graph[id].op != Op::parameter) continue;
         graph.scope = {.layer = graph[id].scope.layer, .stage = Stage::backward, .wide = true};
         const Value gradient = scaled * unscale;
         graph.outputs.push_back({Role::gradient, graph[id].name, gradient.id});
-        graph.scope.stage = Stage::update;
-        updater.update({&graph, id}, gradient);
+        if (recipe.largestNorm) {
+            toClip.emplace(id, gradient);
+        } else {
+            update(id, gradient, one);
+        }
     }
-    graph.scope.layer = "optimizer";
-    if (graph.findSource(passNumberName)) assign(passNumber(graph), passNumber(graph) + 1);
+    if (!recipe.largestNorm) return;
+    graph.scope = {.layer = "optimizer", .stage = Stage::update, .wide = true};
+    const Value factor = clippingFactor(graph, *recipe.largestNorm);
+    for (const auto& [id, gradient] : toClip) update(id, gradient, factor);
 }
 
 }  // namespace tensordyno

@@ -1,4 +1,4 @@
-// Convolutions in all three directions, as matrix products: which tilings suit one, and their dispatches.
+// Matrix products, and convolutions in all three directions as such: which tilings suit one, and their dispatches.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -47,13 +47,27 @@ struct Product {
     Index rows = 0;
     Index columns = 0;  ///< padding included
     Index depth = 0;
+    Index groups = 1;
 };
 
 /// The pitch of the forward direction's input.
 Index inputPitch(const Step& step) { return (step.head == Op::conv ? step.inputs[0] : step.inputs[1]).layout.pitch; }
 Geometry geometryFor(const Step& step) { return step.geometry().flattened(inputPitch(step)); }
 
+bool readsFirstAlongDepth(const Step& step) {
+    return step.head != Op::convWeightGradient && step.attributes.transposed != Transposed::first;
+}
+
+Product plainProduct(const Step& step) {
+    const MatmulSizes sizes = step.matmulSizes();
+    return {.rows = sizes.rows,
+            .columns = step.outputs[0].layout.pitch,
+            .depth = readsFirstAlongDepth(step) ? step.inputs[0].layout.pitch : sizes.depth,
+            .groups = sizes.groups};
+}
+
 std::vector<Product> productsOf(const Step& step) {
+    if (step.head == Op::matmul) return {plainProduct(step)};
     const Geometry g = geometryFor(step);
     const Index pitch = roundUp(g.channels, inputPitch(step));
     const Index outPitch = (step.head == Op::conv ? step.outputs[0] : step.inputs[0]).layout.pitch;
@@ -69,7 +83,7 @@ std::vector<Product> productsOf(const Step& step) {
 }
 
 Index tilesOf(const Product& product, const Tiling& tiling) {
-    return divideUp(product.rows, tiling.rows) * divideUp(product.columns, tiling.columns);
+    return product.groups * divideUp(product.rows, tiling.rows) * divideUp(product.columns, tiling.columns);
 }
 
 /// The fastest that keeps the step's precision, if any.
@@ -105,13 +119,13 @@ bool canRun(const Tiling& tiling, const Step& step, const Target& target) {
         // More sums than this would not stay in a lane's registers.
         if (ownRows * (tiling.columns / tiling.gridColumns) > 64 * unit->lanes) return false;
     }
-    if (step.head == Op::convWeightGradient && ownRows % 4 != 0) return false;
+    if (!readsFirstAlongDepth(step) && ownRows % 4 != 0) return false;
     return threadsOf(tiling, unit) <= target.threadsPerBlock && sharedBytesOf(tiling, unit) <= target.sharedBytes;
 }
 
 /// The share of a tiling's work that is not padding.
 double fillOf(const Product& product, const Tiling& tiling) {
-    return static_cast<double>(product.rows * product.columns) /
+    return static_cast<double>(product.groups * product.rows * product.columns) /
            static_cast<double>(tilesOf(product, tiling) * tiling.rows * tiling.columns);
 }
 
@@ -131,6 +145,7 @@ bool isWorthTrying(const Tiling& tiling, const Product& product, const Step& ste
 /// also have enough for several on each multiprocessor, which hide each other's waits.
 std::vector<Index> partsToTry(const Product& product, const Tiling& tiling) {
     constexpr Index crowding = 4;
+    if (product.groups > 1) return {1};
     const Index fewest = std::max<Index>(divideUp(product.depth, mostDepthPerPart), 1);
     const auto partsFor = [&](Index factor) {
         return std::min(factor * wantedBlocks / tilesOf(product, tiling), product.depth / (factor * leastDepthPerPart));
@@ -151,9 +166,20 @@ Candidate makeCandidate(const Step& step, std::size_t tilingIndex, Index parts) 
             .workspaceBytes = bytesOfParts(step, parts)};
 }
 
+void addPlainOperands(KernelBuilder& kernel, const Product& product, Index pack) {
+    const Step& step = kernel.site().step;
+    kernel.setFlag("A_ALONG_DEPTH", readsFirstAlongDepth(step));
+    kernel.setFlag("B_ALONG_DEPTH", step.attributes.transposed == Transposed::second);
+    for (const auto& [name, layout] : {std::pair(std::string("first"), step.inputs[0].layout),
+                                       std::pair(std::string("second"), step.inputs[1].layout)}) {
+        kernel.addNumber(name + "Rows", layout.rows() / product.groups);
+        kernel.addNumber(name + "Packs", layout.pitch / pack);
+    }
+    kernel.include("matmul.kernel");
+}
+
 void addOperands(KernelBuilder& kernel, const Product& product, const MatrixUnit* unit) {
     const Site& site = kernel.site();
-    const Geometry g = geometryFor(site.step);
     const bool loadsRawHalves = unit != nullptr && isSixteenBits(site.step.inputs[0].layout.type);
     const Index pack = loadsRawHalves ? 8 : 4;
     if (unit != nullptr) kernel.useMatrixUnit(*unit);
@@ -164,6 +190,12 @@ void addOperands(KernelBuilder& kernel, const Product& product, const MatrixUnit
         kernel.addInput("first", 0);
         kernel.addInput("second", 1);
     }
+    kernel.setFlag("GROUPED", product.groups > 1);
+    if (site.step.head == Op::matmul) {
+        addPlainOperands(kernel, product, pack);
+        return;
+    }
+    const Geometry g = geometryFor(site.step);
     kernel.addDivisor("sourcePacks", product.sourcePitch / pack);
     addSweep(kernel, product.sweep, g.window, site.step.head == Op::convDataGradient);
     if (site.step.head == Op::convWeightGradient) {

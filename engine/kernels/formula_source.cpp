@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "engine/kernels/generators.h"
 
@@ -12,6 +13,15 @@ namespace {
 std::string spellFloat(double value) {
     if (std::isinf(value)) return value > 0 ? "uintBitsToFloat(0x7f800000u)" : "uintBitsToFloat(0xff800000u)";
     return fmt::format("{:.9e}f", value);
+}
+
+/// Whether a view moves only whole quads.
+bool keepsQuadsWhole(const View& view, Index targetChannels, Index sourceChannels) {
+    const ViewAxis& last = view.axes.back();
+    Index sizes = targetChannels | sourceChannels | view.targetStart | view.sourceStart | last.extent;
+    for (const ViewAxis& axis : std::span(view.axes).first(view.axes.size() - 1))
+        sizes |= axis.targetStep | axis.sourceStep;
+    return last.sourceStep == 1 && sizes % 4 == 0;
 }
 
 class Printer {
@@ -40,6 +50,7 @@ private:
     std::string expression(const Term& term, const std::string& own) {
         if (term.kind == Term::Kind::head) return fmt::format("heads.at[{}]", term.index);
         if (term.kind == Term::Kind::input) return load(term.index, own);
+        if (term.kind == Term::Kind::view) return loadThroughView(term, own);
         const Attributes& attributes = term.attributes;
         if (term.op == Op::literal) return fmt::format("vec4({})", kernel_.addReal(own, attributes.number));
         std::string a = fmt::format("t{}", term.arguments.front());
@@ -53,6 +64,14 @@ private:
             case Op::log: return "log(" + a + ")";
             case Op::sqrt: return "sqrt(" + a + ")";
             case Op::rsqrt: return "inversesqrt(" + a + ")";
+            case Op::tanh: return "hyperbolicTangent(" + a + ")";
+            case Op::sigmoid: return "logistic(" + a + ")";
+            case Op::erf: return "errorFunction(" + a + ")";
+            case Op::greater: return fmt::format("isGreater({}, {})", a, b);
+            case Op::equal: return fmt::format("isEqual({}, {})", a, b);
+            case Op::noise:
+                return fmt::format("normalNoise(row * {} + 4u * quad, {}, {}.x)", channels_,
+                                   kernel_.addNumber(own, attributes.stream), a);
             case Op::clamp:
                 if (std::isfinite(attributes.low)) a = fmt::format("atLeast({}, {})", a, spellFloat(attributes.low));
                 return std::isfinite(attributes.high) ? fmt::format("atMost({}, {})", a, spellFloat(attributes.high))
@@ -62,7 +81,7 @@ private:
                                    spellFloat(attributes.high));
             case Op::dropoutMask:
                 return fmt::format("dropoutMask(row * {} + 4u * quad, {}, {}.x, {})", channels_,
-                                   kernel_.addNumber(own, attributes.offset), a, spellFloat(attributes.number));
+                                   kernel_.addNumber(own, attributes.stream), a, spellFloat(attributes.number));
             default: throw std::logic_error(fmt::format("{} cannot be part of a formula", nameOf(term.op)));
         }
     }
@@ -81,6 +100,45 @@ private:
         }
         return access.perChannel ? fmt::format("load({}, {} + quad)", tensor, first)
                                  : fmt::format("vec4(load({}, {}).x)", tensor, first);
+    }
+
+    /// The expression for where the source holds `target`. Both count `unit` elements.
+    std::string locate(const View& view, const Layout& source, Index unit, const std::string& own) {
+        const std::string skip = kernel_.addNumber(own + "TargetStart", view.targetStart / unit);
+        std::string cursor = fmt::format("startCursor(target, {}, {})", skip,
+                                         kernel_.addNumber(own + "SourceStart", view.sourceStart / unit));
+        for (std::size_t index = 0; index < view.axes.size(); ++index) {
+            const ViewAxis& axis = view.axes[index];
+            const bool isLast = index + 1 == view.axes.size();
+            const std::string name = fmt::format("{}Axis{}", own, index);
+            const std::string extent = kernel_.addNumber(name + "Extent", axis.extent / (isLast ? unit : 1));
+            const std::string sourceStep = kernel_.addNumber(name + "Source", axis.sourceStep / (isLast ? 1 : unit));
+            cursor =
+                fmt::format("followAxis({}, {}, {}, {})", cursor, extent,
+                            kernel_.addDivisor(name + "Target", axis.targetStep / (isLast ? 1 : unit)), sourceStep);
+        }
+        const std::string width = kernel_.addDivisor(own + "Width", source.channels() / unit);
+        return fmt::format("placeOfCursor({}, {}, {})", cursor, width,
+                           kernel_.addNumber(own + "Gap", (source.pitch - source.channels()) / unit));
+    }
+
+    std::string loadThroughView(const Term& term, const std::string& own) {
+        const Layout& source = kernel_.site().step.inputs[term.index].layout;
+        const std::string tensor = kernel_.addInput(fmt::format("input{}", term.index), term.index);
+        const bool isWhole = keepsQuadsWhole(term.attributes.view, channelsOf(formula_.shape), source.channels());
+        if (!isWhole &&
+            !std::in_range<std::int32_t>(std::max(source.rows() * source.pitch, elementsOf(formula_.shape)))) {
+            throw TestFailure(Status::unsupported, "This layer rearranges more than 2^31 values. Try a smaller batch.");
+        }
+        kernel_.append(fmt::format(
+            "FN vec4 {}Load(Args p, uint first) {{\n    vec4 v = vec4(0.0f);\n"
+            "    UNROLL for (uint e = 0u; e < {}u; ++e) {{\n        uint target = first + e;\n        uint at = {};\n"
+            "        if (at != NOWHERE) {};\n    }}\n    return v;\n}}\n\n",
+            own, isWhole ? 1 : 4, locate(term.attributes.view, source, isWhole ? 4 : 1, own),
+            isWhole ? fmt::format("v = load({}, at)", tensor)
+                    : fmt::format("v[e] = load({}, at / 4u)[at % 4u]", tensor)));
+        return isWhole ? fmt::format("{}Load(p, row * ({} / 4u) + quad)", own, channels_)
+                       : fmt::format("{}Load(p, row * {} + 4u * quad)", own, channels_);
     }
 
     KernelBuilder& kernel_;

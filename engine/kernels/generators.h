@@ -31,5 +31,6 @@ std::vector<Dispatch> planSum(const Site& site);
 Dispatch planChannelReduction(const Site& site);
 
 std::vector<Dispatch> planWindow(const Site& site);
+Dispatch planResize(const Site& site);
 
 }  // namespace tensordyno::kernels

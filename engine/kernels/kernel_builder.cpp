@@ -85,9 +85,9 @@ std::string KernelBuilder::addOutput(std::size_t slot) {
 }
 
 Dispatch KernelBuilder::build(Index blocks) const {
-    Source source{
-        .body = fmt::format("{}\nstruct Args {{\n{}}};\n\n{}", kernelTexts().at("storage.kernel"), fields_, code_),
-        .usesMatrixUnit = definitions_.at("MATRIX") == "1"};
+    Source source{.body = fmt::format("{}\n{}\nstruct Args {{\n{}}};\n\n{}", kernelTexts().at("storage.kernel"),
+                                      kernelTexts().at("functions.kernel"), fields_, code_),
+                  .usesMatrixUnit = definitions_.at("MATRIX") == "1"};
     for (const auto& [name, value] : definitions_) source.definitions += fmt::format("#define {} {}\n", name, value);
     return {.source = std::move(source), .arguments = arguments_, .blocks = blocks, .threads = threads_};
 }

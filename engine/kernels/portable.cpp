@@ -14,22 +14,44 @@ bool isSum(const Step& step) { return step.head == Op::sumRows || step.head == O
 
 void addPieces(KernelBuilder& kernel) {
     const Step& step = kernel.site().step;
+    const bool stacks = step.head == Op::stack;
     std::string pieces = "#define PIECES";
     bool aligned = true;
-    Index shift = -step.attributes.offset;
+    Index shift = 0;
     for (std::size_t slot = 0; slot < step.headInputs; ++slot) {
         const Layout& layout = step.inputs[slot].layout;
+        const Index size = stacks ? layout.rows() * layout.pitch / 4 : layout.channels();
         const std::string name = fmt::format("piece{}", slot);
         kernel.addInput(name, slot);
         kernel.addNumber(name + "Quads", layout.pitch / 4);
-        kernel.addNumber(name + "Channels", layout.channels());
+        kernel.addNumber(name + "Size", size);
         kernel.addNumber(name + "Shift", shift);
-        pieces += fmt::format(" PIECE(p.{0}, p.{0}Quads, p.{0}Channels, p.{0}Shift)", name);
-        aligned = aligned && shift % 4 == 0;
-        shift += layout.channels();
+        pieces += fmt::format(" PIECE(p.{0}, p.{0}Quads, p.{0}Size, p.{0}Shift)", name);
+        aligned = aligned && (stacks || shift % 4 == 0);
+        shift += size;
     }
+    kernel.setFlag("STACKS", stacks);
     kernel.setFlag("ALIGNED", aligned);
     kernel.append(pieces + "\n");
+}
+
+Dispatch planGather(const Site& site) {
+    const Step& step = site.step;
+    const bool isBackward = step.head == Op::gatherGradient;
+    const Layout& numbers = step.inputs[1].layout;
+    const Index tableRows = (isBackward ? step.outputs[0] : step.inputs[0]).layout.rows();
+    KernelBuilder kernel(site, site.threads());
+    kernel.setFlag("BACKWARD", isBackward);
+    kernel.addInput("first", 0);
+    kernel.addInput("numbers", 1);
+    kernel.addDivisor("numbersWidth", numbers.channels());
+    kernel.addNumber("numbersGap", numbers.pitch - numbers.channels());
+    kernel.addNumber("count", elementsOf(numbers.shape));
+    kernel.addNumber("lastRow", tableRows - 1);
+    kernel.addNumber("places", site.places());
+    addFinish(kernel);
+    kernel.include("gather.kernel");
+    return kernel.build(isBackward ? tableRows : divideUp(site.places(), site.threads()));
 }
 
 Dispatch planMapOrCopy(const Site& site) {
@@ -53,13 +75,16 @@ Addresses addressesOf(const Launch& launch, std::uint64_t (*addressOf)(const Reg
 std::vector<Candidate> portableCandidates(const Step& step, const Target& target) {
     if (step.kind() == OpKind::contraction) return contractionCandidates(step, target);
     if (isSum(step)) return {sumCandidate(step, target)};
-    return {{.name = step.kind() == OpKind::reduce ? "block per row" : "thread per quad"}};
+    return {{.name = step.kind() == OpKind::reduce || step.head == Op::gatherGradient ? "block per row"
+                                                                                      : "thread per quad"}};
 }
 
 std::vector<Dispatch> planDispatches(const Step& step, const Candidate& candidate, const Target& target,
                                      const Addresses& addresses) {
     const Site site{step, target, addresses};
     if (isSum(step)) return planSum(site);
+    if (step.head == Op::resize || step.head == Op::resizeGradient) return {planResize(site)};
+    if (step.head == Op::gather || step.head == Op::gatherGradient) return {planGather(site)};
     switch (step.kind()) {
         case OpKind::contraction: return planContraction(site, candidate);
         case OpKind::window: return planWindow(site);

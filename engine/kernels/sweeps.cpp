@@ -7,6 +7,7 @@ void addAxis(KernelBuilder& kernel, const SweepAxis& axis, const std::string& na
     kernel.addNumber("sourceSize" + name, axis.sourceSize);
     kernel.addNumber("sourceStart" + name, axis.sourceStart);
     kernel.addNumber("sourceStep" + name, axis.sourceStep);
+    kernel.addNumber("tapStep" + name, axis.tapStep);
     kernel.addNumber("targetSize" + name, axis.targetSize);
     kernel.addNumber("first" + name, axis.first);
     kernel.addNumber("step" + name, axis.step);
@@ -25,6 +26,27 @@ void addSweep(KernelBuilder& kernel, const Sweep& sweep, const Window& window, b
     addAxis(kernel, sweep.y, "Y");
     addAxis(kernel, sweep.x, "X");
     kernel.include("sweep.kernel");
+}
+
+Dispatch planResize(const Site& site) {
+    const Step& step = site.step;
+    const Resize resize(step.geometry(), step.attributes.resampling, isDataGradient(*step.head));
+    KernelBuilder kernel(site, site.threads());
+    kernel.setFlag("BACKWARD", resize.isBackward);
+    kernel.setFlag("BLENDS", resize.x.blends);
+    kernel.addInput("first", 0);
+    kernel.addNumber("places", site.places());
+    kernel.addDivisor("height", step.tail.shape[1]);
+    kernel.addDivisor("width", step.tail.shape[2]);
+    for (const auto& [axis, name] : {std::pair(resize.y, std::string("Y")), std::pair(resize.x, std::string("X"))}) {
+        kernel.addNumber("in" + name, axis.in);
+        kernel.addNumber("out" + name, axis.out);
+        kernel.addDivisor("numerator" + name, axis.numerator);
+        kernel.addDivisor("denominator" + name, axis.denominator);
+    }
+    addFinish(kernel);
+    kernel.include("resize.kernel");
+    return kernel.build(divideUp(site.places(), site.threads()));
 }
 
 std::vector<Dispatch> planWindow(const Site& site) {

@@ -30,8 +30,9 @@ void Executable::uploadStartingValues() {
         device_.upload(regionOf(plan_.tensors[id]), value.bytes());
         if (tensor.lifetime == Lifetime::state) startingState_.emplace(tensor.node, std::move(value));
     }
-    for (const Launch& launch : launches_) {
-        if (launch.candidate.packedBytes == 0) continue;
+    for (std::size_t index = 0; index < launches_.size(); ++index) {
+        const Launch& launch = launches_[index];
+        if (launch.candidate.packedBytes == 0 || plan_.firstToPack[index] != index) continue;
         const HostTensor filters = program_.startingValue(launch.step->inputs[filterSlot].tensor);
         device_.upload(launch.inputs[filterSlot], device_.pack(*launch.step, launch.candidate, filters));
     }

@@ -118,12 +118,14 @@ Prepared prepareTest(const Context& context, Test test, Result& result) {
     const Model model = buildModel(test);
     result.batch = test.batch;
     result.size = model.size;
+    result.unit = model.unit;
     result.flops = 2 * model.graph.totalMacs();
     if (const Fit fit = largest ? Fit() : fitOf(context, test); !fit.fits) {
         result.fit = fit;
         throw TestFailure(Status::outOfMemory, *fit.reason);
     }
     Prepared prepared = prepareGraph(context, model.graph, result);
+    prepared.itemsPerPass = model.items;
     result.prepareS = watch.seconds();
     return prepared;
 }

@@ -8,7 +8,8 @@ namespace tensordyno {
 struct Prepared {
     std::unique_ptr<Executable> executable;
     std::unique_ptr<Pass> pass;
-    KnownValues results;  ///< of the checked pass
+    KnownValues results;     ///< of the checked pass
+    Index itemsPerPass = 0;  ///< in the result's unit
 };
 
 /// Everything that happens before the clock starts. Writes what it learns into the result, and throws TestFailure.

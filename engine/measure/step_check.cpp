@@ -15,12 +15,13 @@ namespace {
 // Where a sum cancels, its rounding error is held against this share of what it would have been otherwise.
 constexpr double cancellationShare = 0.01;
 constexpr double smallestNormalHalf = 0x1p-14;
+constexpr double clearOfFlushing = 0x1p-110;  // devices may turn float32's subnormal numbers into zero
 
 // The worst of millions of runs is allowed this many times the error of a typical one.
 constexpr double worstRunAllowance = 10;
 
 /// Corners, places that straddle the edges of likely tiles, and random places.
-std::vector<Run> chooseSamples(const Step& step) {
+std::vector<Run> chooseSamples(const Step& step, const KnownValues& inputs) {
     const Index rows = rowsOf(step.tail.shape);
     const Index channels = channelsOf(step.tail.shape);
     const bool isLongSum = step.head == Op::sumRows;  // each sample evaluates the prologue on every row
@@ -39,6 +40,14 @@ std::vector<Run> chooseSamples(const Step& step) {
         add(edge, edge - count / 2);
         add((rows - 1) / edge * edge, (channels - 1) / edge * edge - count / 2);
     }
+    if (step.head == Op::gatherGradient) {  // most of its rows are zero
+        const HostTensor& numbers = inputs.at(step.inputs[1].node);
+        const Layout& layout = numbers.layout();
+        for (Index row = 0; row < layout.rows(); row += divideUp(layout.rows(), 8)) {
+            for (const Index last : {0, 1})
+                add(static_cast<Index>(numbers.at(row, last * (layout.channels() - 1))), last * channels);
+        }
+    }
     const std::uint64_t seed = stableHash(step.scope.layer);
     for (Index draw = 0; std::ssize(runs) < wanted && draw < 4 * wanted; ++draw) {
         const auto place = static_cast<Index>(randomBits(seed, 2 * draw + 1) % channels);
@@ -54,7 +63,7 @@ struct Errors {
     double count = 0;
 
     void add(const HostTensor& tensor, const Run& run, const Exact& exact) {
-        const double least = tensor.layout().type == DataType::float16 ? smallestNormalHalf : 0;
+        const double least = tensor.layout().type == DataType::float16 ? smallestNormalHalf : clearOfFlushing;
         for (Index i = 0; i < run.count; ++i) {
             error += std::pow(tensor.at(run.row, run.channel + i) - exact.values[i], 2);
             scale += std::pow(std::max({std::abs(exact.values[i]), cancellationShare * exact.magnitudes[i], least}), 2);
@@ -108,7 +117,7 @@ Verdict checkStep(const Program& program, const Step& step, const KnownValues& i
     Verdict verdict{.fault = scanOutputs(outputs)};
     if (verdict.fault) return verdict;
 
-    std::vector<Run> runs = chooseSamples(step);
+    std::vector<Run> runs = chooseSamples(step, inputs);
     const std::size_t samples = runs.size();
     for (std::size_t slot = 0; slot < rival.size(); ++slot)
         runs.push_back(compareTensors(outputs[slot], rival[slot]).worst);

@@ -10,14 +10,12 @@
 namespace tensordyno {
 namespace {
 
-// Biases and statistics are a little off their neutral values, so that a kernel that ignores them is caught.
-constexpr double smallDeviation = 0.05;
 constexpr double classifierGain = 0.1;
 
 // As float32 holds it, so that an exported file describes the same network.
 constexpr double darknetSlope = 0.1F;
 
-bool take(std::string_view& text, std::string_view prefix) {
+bool consume(std::string_view& text, std::string_view prefix) {
     if (!text.starts_with(prefix)) return false;
     text.remove_prefix(prefix.size());
     return true;
@@ -34,16 +32,17 @@ Number takeNumber(std::string_view& text) {
 
 /// Reads the suffixes, which end the word.
 Window takeWindow(std::string_view text, const Shape& input, Index height, Index width) {
-    const Index stride = take(text, "/") ? takeNumber(text) : 1;
+    const Index stride = consume(text, "/") ? takeNumber(text) : 1;
+    const Index dilation = consume(text, "d") ? takeNumber(text) : 1;
     const auto samePadding = [&](Index side, Index size) {
-        return std::max<Index>((divideUp(side, stride) - 1) * stride + size - side, 0);
+        return std::max<Index>((divideUp(side, stride) - 1) * stride + (size - 1) * dilation + 1 - side, 0);
     };
     Index padY = samePadding(input[1], height);
     Index padX = samePadding(input[2], width);
-    if (take(text, "v")) padY = padX = 0;
-    if (take(text, "p")) padY = padX = 2 * takeNumber(text);
+    if (consume(text, "v")) padY = padX = 0;
+    if (consume(text, "p")) padY = padX = 2 * takeNumber(text);
     if (!text.empty()) throw std::logic_error(fmt::format("unknown suffix '{}'", text));
-    return {height, width, stride, stride, padY / 2, padX / 2, padY - padY / 2, padX - padX / 2};
+    return {height, width, stride, stride, padY / 2, padX / 2, padY - padY / 2, padX - padX / 2, dilation, dilation};
 }
 
 Value activate(Value x, Activation activation) {
@@ -53,8 +52,9 @@ Value activate(Value x, Activation activation) {
 }
 
 std::string describeWindow(std::string_view kind, const Window& window) {
-    return fmt::format("{} {}x{}{}", kind, window.height, window.width,
-                       window.strideY > 1 ? fmt::format("/{}", window.strideY) : "");
+    return fmt::format("{} {}x{}{}{}", kind, window.height, window.width,
+                       window.strideY > 1 ? fmt::format("/{}", window.strideY) : "",
+                       window.isDilated() ? fmt::format(", dilation {}", window.dilationY) : "");
 }
 
 }  // namespace
@@ -86,9 +86,9 @@ Value Net::classifier(Value x, Index classes, std::string_view kind) {
 
 Value Net::sequence(Value x, std::string_view& notation, const LayerStyle& style) {
     while (!notation.empty() && notation.front() != '|' && notation.front() != ']') {
-        if (take(notation, "[")) {
+        if (consume(notation, "[")) {
             x = branches(x, notation, style);
-        } else if (!take(notation, " ")) {
+        } else if (!consume(notation, " ")) {
             const std::string text(notation.substr(0, notation.find_first_of(" |]")));
             notation.remove_prefix(text.size());
             x = word(x, text, style);
@@ -99,8 +99,8 @@ Value Net::sequence(Value x, std::string_view& notation, const LayerStyle& style
 
 Value Net::branches(Value x, std::string_view& notation, const LayerStyle& style) {
     std::vector<Value> parts{sequence(x, notation, style)};
-    while (take(notation, "|")) parts.push_back(sequence(x, notation, style));
-    if (!take(notation, "]")) throw std::logic_error("a bracket is not closed");
+    while (consume(notation, "|")) parts.push_back(sequence(x, notation, style));
+    if (!consume(notation, "]")) throw std::logic_error("a bracket is not closed");
     return layer("concat", "concat", [&] { return concat(parts); });
 }
 
@@ -113,47 +113,56 @@ Value Net::word(Value x, const std::string& text, const LayerStyle& style) {
     };
     if (text == "mean") return layer("mean", "global mean", [&] { return meanRows(x, {shape[0], 1, 1, shape[3]}); });
     if (text == "bn") return layer("norm", "batch norm", [&] { return activate(normalise(x, 1), activation_); });
-    if (take(rest, "drop:")) {
-        return mode_ == Mode::training
-                   ? layer("dropout", "dropout", [&] { return dropout(x, takeNumber<double>(rest)); })
-                   : x;
+    if (consume(rest, "drop:")) {
+        if (!dropsOut()) return x;
+        return layer("dropout", "dropout", [&] { return dropout(x, takeNumber<double>(rest)); });
     }
-    if (take(rest, "max")) {
+    if (consume(rest, "max")) {
         const Window window = takeSquareWindow();
         return layer("pool", describeWindow("max pool", window), [&] { return maxPool(x, window); });
     }
-    if (take(rest, "avg")) {
+    if (consume(rest, "avg")) {
         const Window window = takeSquareWindow();
         return layer("pool", describeWindow("average pool", window), [&] { return averagePool(x, window); });
     }
-    if (take(rest, "dw")) {
+    if (consume(rest, "dw")) {
         const Window window = takeSquareWindow();
         return layer("depthwise", describeWindow("depthwise", window),
                      [&] { return convolution(x, window, std::nullopt, style); });
     }
-    if (take(rest, "fc:")) {
+    if (consume(rest, "fc:")) {
         return layer("fc", "fully connected",
                      [&] { return convolution(x, {shape[1], shape[2]}, takeNumber(rest), style); });
     }
     const Index height = takeNumber(rest);
-    const Index width = take(rest, "x") ? takeNumber(rest) : 0;
-    if (!take(rest, ":")) throw std::logic_error(fmt::format("unknown layer '{}'", text));
+    const Index width = consume(rest, "x") ? takeNumber(rest) : 0;
+    if (!consume(rest, ":")) throw std::logic_error(fmt::format("unknown layer '{}'", text));
     const Index filters = takeNumber(rest);
     const Window window = takeWindow(rest, shape, height, width);
     return layer("conv", describeWindow("conv", window), [&] { return convolution(x, window, filters, style); });
 }
 
+Value Net::resized(Value x, Index height, Index width, Resampling rule) {
+    return layer("resize", rule == Resampling::nearest ? "nearest resize" : "bilinear resize",
+                 [&] { return resize(x, height, width, rule); });
+}
+
 Value Net::layer(const std::string& stem, std::string kind, const std::function<Value()>& build) {
-    graph_.scope = {.layer = fmt::format("{}{}{}", block_, stem, ++layersInBlock_[stem])};
+    return namedLayer(fmt::format("{}{}{}", block_, stem, ++layersInBlock_[stem]), std::move(kind), build);
+}
+
+Value Net::namedLayer(const std::string& name, std::string kind, const std::function<Value()>& build) {
+    graph_.scope = {.layer = name};
     const NodeId first = graph_.size();
-    const Value output = build();
-    LayerInfo info{.name = graph_.scope.layer, .kind = std::move(kind), .shape = output.shape()};
+    const Value result = build();
+    auto info = std::ranges::find(table_, name, &LayerInfo::name);
+    if (info == table_.end())
+        info = table_.insert(info, {.name = name, .kind = std::move(kind), .shape = result.shape()});
     for (NodeId id = first; id < graph_.size(); ++id) {
-        info.macs += graph_.macs(id);
-        if (graph_[id].op == Op::parameter) info.parameters += elementsOf(graph_[id].shape);
+        if (graph_[id].scope.counted) info->macs += graph_.macs(id);
+        if (graph_[id].op == Op::parameter) info->parameters += elementsOf(graph_[id].shape);
     }
-    table_.push_back(std::move(info));
-    return output;
+    return result;
 }
 
 // The weights' variance keeps activations near 1 at any depth. Without filters, the convolution is depthwise.
@@ -165,22 +174,26 @@ Value Net::convolution(Value x, const Window& window, std::optional<Index> filte
     const bool normalises = norm_ && style.offset == Offset::usual;
     const double deviation =
         std::sqrt((activation == Activation::none ? 1 : 2) / fanIn) * (normalises ? 1 : style.gain);
-    const Value weights = own(Op::parameter, "weight", shape, {.deviation = deviation}, true);
-    x = filters ? conv(x, weights, window) : depthwise(x, weights, window);
-    if (normalises) return activate(normalise(x, style.gain), activation);
-    if (style.offset == Offset::none) return activate(x, activation);
-    return activate(x + own(Op::parameter, "bias", {x.channels()}, {.deviation = smallDeviation * style.gain}, true),
-                    activation);
+    const Value kernel = own(Op::parameter, "weight", shape, {.deviation = deviation}, true);
+    x = filters ? conv(x, kernel, window) : depthwise(x, kernel, window);
+    const bool hasBias = normalises ? norm_->statistics == Statistics::instance : style.offset != Offset::none;
+    if (hasBias) x = x + bias("bias", x.channels(), std::min(style.gain, 1.0));
+    return activate(normalises ? normalise(x, style.gain) : x, activation);
 }
 
 Value Net::normalise(Value x, double gain) {
     const Shape shape{x.channels()};
+    const Op learned = norm_->statistics == Statistics::frozen ? Op::state : Op::parameter;
     const Value scale =
-        norm_->scales ? own(Op::parameter, "scale", shape, {gain, smallDeviation * gain}) : literal(graph_, 1);
-    const Value shift = own(Op::parameter, "shift", shape, {norm_->shift, smallDeviation * gain});
+        norm_->scales ? own(learned, "scale", shape, {gain, smallDeviation * gain}) : literal(graph_, 1);
+    const Value shift = own(learned, "shift", shape, {norm_->shift, smallDeviation * gain});
+    if (norm_->statistics == Statistics::instance)
+        return batchNorm(x, scale, shift, instanceMoments(x), norm_->epsilon);
+
     const Moments stored{own(Op::state, "mean", shape, {norm_->shift, smallDeviation}),
                          own(Op::state, "variance", shape, {1, smallDeviation})};
-    if (mode_ == Mode::inference) return batchNorm(x, scale, shift, stored, norm_->epsilon);
+    if (mode_ == Mode::inference || variant_ == Variant::aiBenchmark || norm_->statistics != Statistics::batch)
+        return batchNorm(x, scale, shift, stored, norm_->epsilon);
 
     const Moments batch = batchMoments(x);
     const auto count = static_cast<double>(rowsOf(x.shape()));
@@ -192,7 +205,29 @@ Value Net::normalise(Value x, double gain) {
 }
 
 Value Net::own(Op op, const std::string& role, Shape shape, Fill fill, bool decays) {
-    return source(graph_, op, graph_.scope.layer + "." + role, std::move(shape), fill, decays);
+    return source(graph_, frozen_ ? Op::state : op, graph_.scope.layer + "." + role, std::move(shape), std::move(fill),
+                  decays);
+}
+
+Value Net::weights(const std::string& role, Shape shape, double gain) {
+    const Index fanIn = elementsOf(shape) / shape[0];
+    return own(Op::parameter, role, std::move(shape), {.deviation = gain / std::sqrt(static_cast<double>(fanIn))},
+               true);
+}
+
+Value Net::bias(const std::string& role, Index channels, double gain) {
+    return own(Op::parameter, role, {channels}, {.deviation = smallDeviation * gain}, true);
+}
+
+Value Net::dropped(Value x, double keep) const { return dropsOut() ? dropout(x, keep) : x; }
+
+Value Net::input(const std::string& name, Shape shape, Fill fill) {
+    return source(graph_, Op::input, name, std::move(shape), std::move(fill));
+}
+
+Value Net::output(const std::string& name, Value value) {
+    graph_.outputs.push_back({Role::prediction, name, value.id});
+    return value;
 }
 
 }  // namespace tensordyno

@@ -101,7 +101,7 @@ TEST(CpuBf16, PoolsAndCopiesReadBfloats) {
     result.precision = Precision::bf16;
     prepareGraph(bench.context, graph, result);  // throws if a step is wrong
     EXPECT_THAT(result.rejected, ::testing::IsEmpty());
-    for (const Op op : {Op::maxPool, Op::maxPoolGradient, Op::averagePool, Op::concat, Op::slice})
+    for (const Op op : {Op::maxPool, Op::maxPoolGradient, Op::averagePool, Op::concat})
         EXPECT_THAT(result.kernelsUsed, Contains(::testing::Field(&KernelUse::kernel, isWidened(op))));
 }
 

@@ -1,9 +1,11 @@
 // One table of small forward graphs with awkward sizes. It drives the gradient checks and every backend's kernels.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 
+#include "engine/graph/rearranging.h"
 #include "engine/graph/training.h"
 
 namespace tensordyno::testing {
@@ -39,10 +41,85 @@ inline Value normaliseAsStored(Value x) {
                          source(*x.graph, Op::state, "variance", {x.channels()}, {1, 0.2})});
 }
 
-inline const std::vector<OperatorCase>& operatorCases() {
+inline Value one(Value x) { return literal(*x.graph, 1); }
+
+/// Five time steps of a gated cell, on a sequence of batches of two.
+inline Value recur(Value x) {
+    const Index width = x.channels() / 2;
+    const Value filters = weights(x, "filters", {x.channels(), 1, 1, width}, {0, 0.4});
+    std::vector outputs{source(*x.graph, Op::input, "start", {2, 1, 1, width}, {.deviation = 1})};
+    for (Index step = 0; step < 5; ++step) {
+        const Value sums = plusBias(conv(outputs.back(), filters, {})) + slice(x, 0, 2 * step, 2);
+        const Value gate = sigmoid(slice(sums, 3, 0, width));
+        outputs.push_back(gate * tanh(slice(sums, 3, width, width)));
+    }
+    return stack(outputs);
+}
+
+inline Value attend(Value x) {
+    const Value keys = weights(x, "keys", {2, 3, 37, x.channels()}, {0, 0.3});
+    return matmul(softmax(matmul(x, keys, Transposed::second)), weights(x, "values", {2, 3, 37, 10}));
+}
+
+/// For the operators of detectors, segmenters, transformers and recurrent networks.
+inline std::vector<OperatorCase> furtherCases() {
+    return {
+        {"convDilated", {2, 9, 11, 8}, [](Value x) { return convolve(x, 16, {3, 3, 1, 1, 2, 3, 2, 3, 2, 3}); }},
+        {"convDilatedPastTheEdges",
+         {1, 5, 4, 5},
+         [](Value x) { return convolve(x, 3, {3, 2, 1, 1, 6, 0, 6, 2, 6, 2}); }},
+        {"convTransposed",
+         {2, 3, 5, 12},
+         [](Value x) { return plusBias(transposedConv(x, weights(x, "filters", {12, 2, 3, 7}), {2, 3, 2, 2})); }},
+        {"attention", {2, 3, 35, 18}, attend},
+        {"matmulOfOne",
+         {1, 70, 9},
+         [](Value x) { return matmul(x, weights(x, "other", {1, 70, 66}), Transposed::first); }},
+        {"resize",
+         {2, 3, 5, 6},
+         [](Value x) { return resize(resize(x, 7, 11, Resampling::bilinear), 5, 3, Resampling::alignedBilinear); }},
+        {"resizeFromOneRow",
+         {2, 1, 4, 9},
+         [](Value x) { return resize(resize(x, 6, 9, Resampling::alignedBilinear), 9, 4, Resampling::nearest); }},
+        {"viewsOfQuads",
+         {2, 3, 5, 16},
+         [](Value x) {
+             const Value y = depthToSpace(x, 2);
+             return y * take(y, Strides::of(y.shape()).reverse(2));
+         }},
+        {"viewsOfElements",
+         {2, 3, 5, 7},
+         [](Value x) {
+             return joinItems({take(x, Strides::of(x.shape()).transpose({0, 3, 1, 2})), slice(x, 3, 2, 1)}, {2, 20, 6});
+         }},
+        {"skew",
+         {2, 3, 4, 4},
+         [](Value x) { return put(x, Strides{x.shape(), {72, 28, 4, 1}}.reverse(2), {2, 3, 6, 4}); }},
+        {"recurrent", {10, 1, 1, 24}, recur},
+        {"embedding",
+         {11, 270},
+         [](Value x) { return gather(x, source(*x.graph, Op::input, "tokens", {3, 5}, {.below = 11})); }},
+        {"instanceNorm", {3, 5, 4, 10}, [](Value x) { return normalise(x, instanceMoments(x)); }},
+        {"layerNorm",
+         {3, 5, 1, 70},
+         [](Value x) {
+             return batchNorm(x, one(x), one(x), layerMoments(x), 1e-6) * weights(x, "places", {1, 5, 1, 70});
+         }},
+        {"rowScale",
+         {2, 3, 5, 6},
+         [](Value x) { return x * weights(x, "rows", {1, 3, 1, 1}) + weights(x, "all", {1}); }},
+        {"smoothFunctions",
+         {1, 9, 4, 11},
+         [](Value x) { return concat({gelu(x * 3), tanh(x * x * x * 9), sigmoid(x * 9)}); }},
+        {"comparisons", {4, 1, 1, 300}, [](Value x) { return x * greater(x, one(x)) + argmax(clamp(x, 0, 1.5)); }},
+        {"noise", {2, 1, 3, 70}, [](Value x) { return x * noise(*x.graph, x.shape()); }},
+    };
+}
+
+inline std::vector<OperatorCase> classifierCases() {
     constexpr Window same3{3, 3, 1, 1, 1, 1, 1, 1};
     constexpr Window uneven3{3, 3, 2, 2, 0, 0, 1, 1};
-    static const std::vector<OperatorCase> cases{
+    return {
         {"conv3x3", {2, 13, 11, 131}, [=](Value x) { return convolve(x, 133, same3); }},
         {"convStrided", {3, 14, 12, 3}, [](Value x) { return convolve(x, 21, {7, 5, 2, 3, 3, 1, 2, 2}); }},
         {"conv1x1Strided", {2, 7, 9, 24}, [](Value x) { return convolve(x, 40, {1, 1, 2, 2}); }},
@@ -86,6 +163,14 @@ inline const std::vector<OperatorCase>& operatorCases() {
              return softmaxCrossEntropy(x, source(*x.graph, Op::input, "labels", x.shape(), {.oneHot = true}));
          }},
     };
+}
+
+inline const std::vector<OperatorCase>& operatorCases() {
+    static const std::vector<OperatorCase> cases = [] {
+        std::vector<OperatorCase> all = classifierCases();
+        std::ranges::move(furtherCases(), std::back_inserter(all));
+        return all;
+    }();
     return cases;
 }
 
@@ -102,6 +187,7 @@ inline Graph buildCase(const OperatorCase& operatorCase, Mode mode, const Traini
     graph.scope = {.layer = "loss", .wide = true};
     addTraining(sumRows(sumChannels(y * source(graph, Op::input, "direction", y.shape(), {.deviation = 1})), {1}),
                 recipe);
+    countPasses(graph);
     return graph;
 }
 

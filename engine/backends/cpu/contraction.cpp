@@ -98,9 +98,9 @@ private:
                 ((image * y.targetSize + y.first + i * y.step) * x.targetSize + x.first + j * x.step) * targetChannels;
             const float** pointer = rows_.data() + row / tileRows * tileRows * sweep_.taps() + row % tileRows;
             for (Index r = 0; r < y.taps; ++r) {
-                const Index line = y.sourceStart + i * y.sourceStep + r * y.tapDirection;
+                const Index line = y.sourceStart + i * y.sourceStep + r * y.tapStep;
                 for (Index s = 0; s < x.taps; ++s, pointer += tileRows) {
-                    const Index place = x.sourceStart + j * x.sourceStep + s * x.tapDirection;
+                    const Index place = x.sourceStart + j * x.sourceStep + s * x.tapStep;
                     if (line < 0 || line >= y.sourceSize || place < 0 || place >= x.sourceSize) continue;
                     *pointer = source_ + ((image * y.sourceSize + line) * x.sourceSize + place) * sourceChannels;
                 }

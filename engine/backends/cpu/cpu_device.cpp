@@ -3,6 +3,10 @@
 #include <fmt/format.h>
 #include <omp.h>
 
+#ifdef __SSE2__
+#include <xmmintrin.h>
+#endif
+
 #include <algorithm>
 
 #include "engine/backends/cpu/widening.h"
@@ -29,11 +33,29 @@ private:
     std::byte* data_;
 };
 
+/// x86 computes up to a hundred times slower on subnormal numbers, which fading gradients pass through.
+class FlushedSubnormals {
+public:
+    FlushedSubnormals() { setOnAllThreads(true); }
+    FlushedSubnormals(const FlushedSubnormals&) = delete;
+    FlushedSubnormals& operator=(const FlushedSubnormals&) = delete;
+    ~FlushedSubnormals() { setOnAllThreads(false); }
+
+private:
+    static void setOnAllThreads([[maybe_unused]] bool flushes) {
+#ifdef __SSE2__
+#pragma omp parallel
+        _MM_SET_FLUSH_ZERO_MODE(flushes ? _MM_FLUSH_ZERO_ON : _MM_FLUSH_ZERO_OFF);
+#endif
+    }
+};
+
 class TaskList final : public Pass {
 public:
     explicit TaskList(std::vector<Task> tasks) : tasks_(std::move(tasks)) {}
 
     std::optional<double> run() override {
+        const FlushedSubnormals flushed;
         for (const Task& task : tasks_) task();
         return std::nullopt;
     }
@@ -43,6 +65,7 @@ private:
 };
 
 Candidate ownCandidate(const Step& step) {
+    if (step.head == Op::matmul) return ownMatmul(step);
     if (step.kind() == OpKind::contraction)
         return isWeightGradient(*step.head) ? ownWeightGradient(step) : ownContraction(step);
     return {.name = fmt::format("rows, {}", simd().name),
@@ -59,9 +82,11 @@ std::vector<Candidate> ownCandidates(const Step& step) {
 Task bindOwn(const Bound& bound, const Candidate& candidate) {
     if (needsWidening(*bound.step)) return bindWidened(bound, candidate, bindOwn);
     if (candidate.variant == winogradVariant) return bindWinograd(bound);
+    if (bound.step->head == Op::matmul) return bindMatmul(bound);
     switch (bound.step->kind()) {
         case OpKind::contraction:
             return isWeightGradient(*bound.step->head) ? bindWeightGradient(bound) : bindContraction(bound);
+        case OpKind::copy: return bindCopy(bound);
         case OpKind::reduce: return bindReduction(bound);
         case OpKind::pointwise: return bindTail(bound, {});
         default: return bindWindow(bound);

@@ -44,9 +44,11 @@ Task bindReduction(const Bound& bound);
 /// Runs `head`, which leaves the head's values in the first outputs, and then the step's tail on them.
 Task withSeparateTail(Task head, const Bound& bound);
 
-/// Pools, depthwise convolutions and copies.
+/// Pools, depthwise convolutions and resizes.
 Index windowWorkspace(const Step& step);
 Task bindWindow(const Bound& bound);
+
+Task bindCopy(const Bound& bound);
 
 /// Of a contraction. A fully connected layer becomes a 1x1 convolution.
 Geometry flatGeometry(const Step& step);
@@ -65,6 +67,9 @@ Task bindWinograd(const Bound& bound);
 
 Candidate ownWeightGradient(const Step& step);
 Task bindWeightGradient(const Bound& bound);
+
+Candidate ownMatmul(const Step& step);
+Task bindMatmul(const Bound& bound);
 
 std::string oneDnnVersion();
 bool oneDnnHasBfloatInstructions();

@@ -90,6 +90,7 @@ Plan planConvolution(const Step& step) {
     const Type second = typeOf(step.inputs[1]);
     const Type result = typeOf(step.outputs[0]);
     const dnnl::memory::dims strides{w.strideY, w.strideX};
+    const dnnl::memory::dims gaps{w.dilationY - 1, w.dilationX - 1};
     const dnnl::memory::dims before{w.padTop, w.padLeft};
     const dnnl::memory::dims after{w.padBottom, w.padRight};
     const auto direct = dnnl::algorithm::convolution_direct;
@@ -99,8 +100,8 @@ Plan planConvolution(const Step& step) {
     const Desc bias = tail && tail->bias ? Desc({g.filters}, typeOf(step.inputs[*tail->bias]), Tag::a) : Desc();
     const auto kind = isForward(step) ? dnnl::prop_kind::forward_inference : dnnl::prop_kind::forward_training;
     const dnnl::convolution_forward::primitive_desc forward(engine(), kind, direct, x(first), anyFilters(first), bias,
-                                                            y(isForward(step) ? result : first), strides, before, after,
-                                                            attributes, true);
+                                                            y(isForward(step) ? result : first), strides, gaps, before,
+                                                            after, attributes, true);
     if (!forward || isForward(step))
         return {forward,
                 {{{DNNL_ARG_SRC, x(first)}, {DNNL_ARG_WEIGHTS, filters(second)}, {DNNL_ARG_DST, y(result)}}},
@@ -108,12 +109,12 @@ Plan planConvolution(const Step& step) {
     if (isDataGradient(*step.head)) {
         return {
             dnnl::convolution_backward_data::primitive_desc(engine(), direct, x(result), anyFilters(first), y(first),
-                                                            strides, before, after, forward, attributes, true),
+                                                            strides, gaps, before, after, forward, attributes, true),
             {{{DNNL_ARG_DIFF_DST, y(first)}, {DNNL_ARG_WEIGHTS, filters(second)}, {DNNL_ARG_DIFF_SRC, x(result)}}}};
     }
     return {
         dnnl::convolution_backward_weights::primitive_desc(engine(), direct, x(second), anyFilters(result), y(first),
-                                                           strides, before, after, forward, attributes, true),
+                                                           strides, gaps, before, after, forward, attributes, true),
         {{{DNNL_ARG_DIFF_DST, y(first)}, {DNNL_ARG_SRC, x(second)}, {DNNL_ARG_DIFF_WEIGHTS, filters(result)}}}};
 }
 
@@ -140,14 +141,28 @@ Plan planMatmul(const Step& step) {
     return plan;
 }
 
+Plan planGroupedMatmul(const Step& step) {
+    const MatmulSizes sizes = step.matmulSizes();
+    const auto matrices = [&](const Operand& operand, Index rows, Index columns, bool isTransposed) {
+        return Desc({sizes.groups, rows, columns}, typeOf(operand), isTransposed ? Tag::acb : Tag::abc);
+    };
+    const Desc a = matrices(step.inputs[0], sizes.rows, sizes.depth, step.attributes.transposed == Transposed::first);
+    const Desc b =
+        matrices(step.inputs[1], sizes.depth, sizes.columns, step.attributes.transposed == Transposed::second);
+    const Desc result = matrices(step.outputs[0], sizes.rows, sizes.columns, false);
+    return {dnnl::matmul::primitive_desc(engine(), a, b, result, attributesFor(step, std::nullopt, result), true),
+            {{{DNNL_ARG_SRC, a}, {DNNL_ARG_WEIGHTS, b}, {DNNL_ARG_DST, result}}}};
+}
+
 Plan planFor(const Step& step, std::size_t variant) {
+    if (step.head == Op::matmul) return planGroupedMatmul(step);
     return static_cast<Primitive>(variant) == Primitive::matmul ? planMatmul(step) : planConvolution(step);
 }
 
 std::vector<Primitive> primitivesFor(const Step& step) {
     if (step.macs == 0) return {};
     if (step.kind() == OpKind::window) return {Primitive::convolution};
-    if (step.geometry().isDense()) return {Primitive::matmul};
+    if (step.head == Op::matmul || step.geometry().isDense()) return {Primitive::matmul};
     if (step.attributes.window == Window{}) return {Primitive::convolution, Primitive::matmul};
     return {Primitive::convolution};
 }

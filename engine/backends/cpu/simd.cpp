@@ -1,6 +1,8 @@
 #include "engine/backends/cpu/simd.h"
 
+#include <algorithm>
 #include <array>
+#include <numeric>
 
 // Highway includes this file once for each instruction set. Vectors of unknown size cannot be kept in arrays.
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
@@ -8,6 +10,9 @@
 #define HWY_TARGET_INCLUDE "engine/backends/cpu/simd.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
+
+// It must follow those two.
+#include <hwy/contrib/math/math-inl.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace tensordyno::cpu::HWY_NAMESPACE {
@@ -114,6 +119,82 @@ void divide(const float* a, const float* b, float* result, Count count) {
 
 void squareRoot(const float* x, float* result, Count count) {
     forEachVector(count, [&](auto d, Count i) HWY_ATTR { hn::StoreU(hn::Sqrt(hn::LoadU(d, x + i)), d, result + i); });
+}
+
+void greater(const float* a, const float* b, float* result, Count count) {
+    binary(a, b, result, count, [](auto x, auto y) HWY_ATTR {
+        return hn::IfThenElseZero(hn::Gt(x, y), hn::Set(hn::DFromV<decltype(x)>(), 1));
+    });
+}
+
+void equal(const float* a, const float* b, float* result, Count count) {
+    binary(a, b, result, count, [](auto x, auto y) HWY_ATTR {
+        return hn::IfThenElseZero(hn::Eq(x, y), hn::Set(hn::DFromV<decltype(x)>(), 1));
+    });
+}
+
+/// Highway's functions may turn a NaN into a number, which would hide it from the checks.
+template <class Function>
+HWY_INLINE void unary(const float* x, float* result, Count count, Function function) {
+    const auto compute = [&](const float* from, float* to) HWY_ATTR {
+        const auto v = hn::LoadU(Full(), from);
+        hn::StoreU(hn::IfThenElse(hn::IsNaN(v), v, function(Full(), v)), Full(), to);
+    };
+    Count i = 0;
+    for (; i + lanes <= count; i += lanes) compute(x + i, result + i);
+    if (i == count) return;
+    std::array<float, lanes> rest{};
+    std::copy(x + i, x + count, rest.begin());
+    compute(rest.data(), rest.data());
+    std::copy_n(rest.begin(), count - i, result + i);
+}
+
+// Highway's is valid up to 104, where it has long overflowed. Below the other bound it would give slow subnormals.
+HWY_INLINE hn::Vec<Full> boundedExp(Full d, hn::Vec<Full> x) {
+    const auto least = hn::Set(d, -87);
+    return hn::IfThenZeroElse(hn::Lt(x, least), hn::Exp(d, hn::Clamp(x, least, hn::Set(d, 100))));
+}
+
+void exponential(const float* x, float* result, Count count) {
+    unary(x, result, count, [](Full d, auto v) HWY_ATTR { return boundedExp(d, v); });
+}
+
+void hyperbolicTangent(const float* x, float* result, Count count) {
+    unary(x, result, count, [](Full d, auto v) HWY_ATTR { return hn::Tanh(d, v); });
+}
+
+void logistic(const float* x, float* result, Count count) {
+    unary(x, result, count, [](Full d, auto v) HWY_ATTR {
+        return hn::Div(hn::Set(d, 1), hn::Add(hn::Set(d, 1), boundedExp(d, hn::Neg(v))));
+    });
+}
+
+// Abramowitz and Stegun's formula 7.1.26, which is within 1.5e-7.
+void errorFunction(const float* x, float* result, Count count) {
+    unary(x, result, count, [](Full d, auto v) HWY_ATTR {
+        const auto one = hn::Set(d, 1);
+        const auto t = hn::Div(one, hn::MulAdd(hn::Abs(v), hn::Set(d, 0.3275911F), one));
+        auto series = hn::Zero(d);
+        for (const float factor : {1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F})
+            series = hn::Mul(hn::Add(series, hn::Set(d, factor)), t);
+        return hn::CopySign(hn::NegMulAdd(series, boundedExp(d, hn::Neg(hn::Mul(v, v))), one), v);
+    });
+}
+
+float sum(const float* x, Count count) {
+    auto sums = hn::Zero(Full());
+    Count i = 0;
+    for (; i + lanes <= count; i += lanes) sums = hn::Add(sums, hn::LoadU(Full(), x + i));
+    return std::accumulate(x + i, x + count, hn::GetLane(hn::SumOfLanes(Full(), sums)));
+}
+
+float largest(const float* x, Count count) {
+    auto leaders = hn::Set(Full(), x[0]);
+    Count i = 0;
+    for (; i + lanes <= count; i += lanes) leaders = hn::Max(leaders, hn::LoadU(Full(), x + i));
+    float leader = hn::GetLane(hn::MaxOfLanes(Full(), leaders));
+    for (; i < count; ++i) leader = std::max(leader, x[i]);
+    return leader;
 }
 
 void finishRow(const float* sums, const Finish& shared, Count count) {
@@ -275,7 +356,15 @@ Simd table() {
             subtract,
             multiply,
             divide,
+            greater,
+            equal,
             squareRoot,
+            exponential,
+            hyperbolicTangent,
+            logistic,
+            errorFunction,
+            sum,
+            largest,
             finishRow,
             addProducts,
             widen,

@@ -48,14 +48,17 @@ inline constexpr std::int64_t patchStep = 4;
 
 struct Simd {
     using Binary = void (*)(const float* a, const float* b, float* result, std::int64_t count);
+    using Unary = void (*)(const float* x, float* result, std::int64_t count);
+    using Fold = float (*)(const float* x, std::int64_t count);
     using Window = void (*)(const Taps& taps, const Finish& finish);
 
     const char* name;
     std::int64_t tileColumns;
     void (*multiplyTile)(const Tile& tile, const Finish& finish);
 
-    Binary add, subtract, multiply, divide;
-    void (*squareRoot)(const float* x, float* result, std::int64_t count);
+    Binary add, subtract, multiply, divide, greater, equal;
+    Unary squareRoot, exponential, hyperbolicTangent, logistic, errorFunction;
+    Fold sum, largest;
     void (*finishRow)(const float* sums, const Finish& finish, std::int64_t count);
     void (*addProducts)(const float* a, const float* b, float* sums, std::int64_t count);
 

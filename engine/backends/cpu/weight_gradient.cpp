@@ -52,16 +52,19 @@ void packGradients(const Geometry& g, const float* dy, Share pixels, Share filte
 void packInputs(const Problem& problem, const float* x, Share pixels, Index panel, float* packed) {
     const Geometry& g = problem.g;
     const Index width = simd().tileColumns;
-    const Index lineColumns = g.window.width * g.channels;  // neighbours in x too
+    const Index tapsInRun = g.window.dilationX == 1 ? g.window.width : 1;
+    const Index runColumns = tapsInRun * g.channels;  // neighbours in x too
     const Index end = std::min((panel + 1) * width, problem.columns);
     std::fill_n(packed, (pixels.end - pixels.begin) * width, 0.0F);
     for (Index column = panel * width, count = 0; column < end; column += count) {
-        const Index inLine = column % lineColumns;
-        count = std::min(lineColumns - inLine, end - column);
+        const Index firstTap = column / runColumns * tapsInRun;
+        const Index inLine = firstTap % g.window.width * g.window.dilationX * g.channels + column % runColumns;
+        count = std::min(runColumns - column % runColumns, end - column);
         float* target = packed + column - panel * width;
         for (Index pixel = pixels.begin; pixel < pixels.end;) {
             const Index line = pixel / g.outWidth;
-            const Index y = line % g.outHeight * g.window.strideY + column / lineColumns - g.window.padTop;
+            const Index y = line % g.outHeight * g.window.strideY + firstTap / g.window.width * g.window.dilationY -
+                            g.window.padTop;
             const Index lineStart = (line / g.outHeight * g.height + y) * g.width * g.channels;
             const Index lineSize = y >= 0 && y < g.height ? g.width * g.channels : 0;
             for (; pixel < std::min(pixels.end, (line + 1) * g.outWidth); ++pixel, target += width) {

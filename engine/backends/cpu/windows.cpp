@@ -1,4 +1,4 @@
-// Pools, depthwise convolutions and copies: the steps that are bound by memory.
+// Pools, depthwise convolutions and resizes: the steps that are bound by memory.
 #include <omp.h>
 
 #include <algorithm>
@@ -35,9 +35,8 @@ private:
 
 /// Calls computeRow(row, list) for each row of the output.
 template <class ComputeRow>
-Task forEachRow(const Step& step, ComputeRow computeRow) {
-    return [=, rows = rowsOf(step.tail.shape),
-            lists = std::vector(threadCount(), TapList(step.attributes.window.taps()))]() mutable {
+Task forEachRow(const Step& step, Index mostTaps, ComputeRow computeRow) {
+    return [=, rows = rowsOf(step.tail.shape), lists = std::vector(threadCount(), TapList(mostTaps))]() mutable {
 #pragma omp parallel for
         for (Index row = 0; row < rows; ++row) computeRow(row, lists[omp_get_thread_num()]);
     };
@@ -58,7 +57,7 @@ Task bindSlidingWindow(const Bound& bound, const Finish& finish) {
     const auto shareOfCell = [g](Index outPixel) {
         return 1 / static_cast<float>(g.cellsInside(outPixel / g.outWidth % g.outHeight, outPixel % g.outWidth));
     };
-    return forEachRow(step, [=](Index row, TapList& list) {
+    return forEachRow(step, g.window.taps(), [=](Index row, TapList& list) {
         const float ownShare = op == Op::averagePool ? shareOfCell(row) : 0;
         const auto note = [&](Index tap, Index source) {
             const float share = op == Op::averagePoolGradient ? shareOfCell(source) : ownShare;
@@ -108,29 +107,18 @@ Task bindDepthwiseWeightGradient(const Bound& bound, const Finish& finish) {
     };
 }
 
-Task bindCopy(const Bound& bound, const Finish& finish) {
-    struct Piece {
-        const float* source;
-        Index pitch, channel, channels;
-    };
+Task bindResize(const Bound& bound, const Finish& finish) {
     const Step& step = *bound.step;
-    const Index channels = channelsOf(step.tail.shape);
-    std::vector<Piece> pieces;
-    for (Index slot = 0, channel = 0; channel < channels; ++slot) {
-        const Index pitch = step.inputs[slot].layout.pitch;
-        pieces.push_back(
-            {bound.inputs[slot].floats() + step.attributes.offset, pitch, channel, std::min(pitch, channels)});
-        channel += pitch;
-    }
-    return [=, rows = rowsOf(step.tail.shape)] {
-#pragma omp parallel for
-        for (Index row = 0; row < rows; ++row) {
-            for (const Piece& piece : pieces) {
-                simd().finishRow(piece.source + row * piece.pitch, shifted(finish, row * channels, piece.channel),
-                                 piece.channels);
-            }
-        }
-    };
+    const Resize resize(step.geometry(), step.attributes.resampling, isDataGradient(*step.head));
+    const Index taps = resize.y.mostPartners(resize.isBackward) * resize.x.mostPartners(resize.isBackward);
+    return forEachRow(
+        step, taps,
+        [=, source = bound.inputs[0].floats(), channels = channelsOf(step.tail.shape)](Index row, TapList& list) {
+            resize.forEachTermOf(row, [&](Index from, double weight) {
+                list.add(source + from * channels, nullptr, static_cast<float>(weight));
+            });
+            simd().sumScaled(list.take(channels, row), finish);
+        });
 }
 
 }  // namespace
@@ -141,7 +129,7 @@ Index windowWorkspace(const Step& step) {
 
 Task bindWindow(const Bound& bound) {
     return withTail(bound, [&](const Finish& finish) {
-        if (bound.step->kind() == OpKind::copy) return bindCopy(bound, finish);
+        if (bound.step->head == Op::resize || bound.step->head == Op::resizeGradient) return bindResize(bound, finish);
         return isWeightGradient(*bound.step->head) ? bindDepthwiseWeightGradient(bound, finish)
                                                    : bindSlidingWindow(bound, finish);
     });

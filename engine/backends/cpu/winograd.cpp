@@ -110,7 +110,7 @@ std::optional<Candidate> winogradCandidate(const Step& step) {
     const Problem problem(step);
     const Window& w = problem.g.window;
     if (w.height != 3 || w.width != 3 || w.strideY * w.strideX != 1 || problem.g.channels < fewestChannels ||
-        problem.g.isDense())
+        problem.g.isDense() || w.isDilated())
         return std::nullopt;
     return Candidate{.name = fmt::format("Winograd 4x4, {}", simd().name),
                      .variant = winogradVariant,

@@ -184,8 +184,9 @@ private:
             .activation = create(api_.cudnnCreateActivationDescriptor, api_.cudnnDestroyActivationDescriptor)};
         check(api_.cudnnSetFilter4dDescriptor(d.w.get(), type, CUDNN_TENSOR_NHWC, c.filters, c.channels, c.windowHeight,
                                               c.windowWidth));
-        check(api_.cudnnSetConvolution2dDescriptor(d.convolution.get(), c.padY, c.padX, c.strideY, c.strideX, 1, 1,
-                                                   CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
+        check(api_.cudnnSetConvolution2dDescriptor(d.convolution.get(), c.padY, c.padX, c.strideY, c.strideX,
+                                                   c.dilationY, c.dilationX, CUDNN_CROSS_CORRELATION,
+                                                   CUDNN_DATA_FLOAT));
         check(api_.cudnnSetConvolutionMathType(d.convolution.get(), mathFor(head, tensorCores)));
         const cudnnActivationMode_t activation = head.epilogue.relu ? CUDNN_ACTIVATION_RELU : CUDNN_ACTIVATION_IDENTITY;
         check(api_.cudnnSetActivationDescriptor(d.activation.get(), activation, CUDNN_NOT_PROPAGATE_NAN, 0));

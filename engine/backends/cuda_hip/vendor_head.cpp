@@ -37,8 +37,8 @@ bool canPadEvenly(const Geometry& g) {
         return spare >= 0 && spare / stride + 1 == outSide;
     };
     const Window& w = g.window;
-    return agrees(g.height, w.padTop, w.height, w.strideY, g.outHeight) &&
-           agrees(g.width, w.padLeft, w.width, w.strideX, g.outWidth);
+    return agrees(g.height, w.padTop, w.spanY(), w.strideY, g.outHeight) &&
+           agrees(g.width, w.padLeft, w.spanX(), w.strideX, g.outWidth);
 }
 
 std::optional<Convolution> convolutionOf(const Step& step) {
@@ -49,9 +49,9 @@ std::optional<Convolution> convolutionOf(const Step& step) {
     if (g.isDense() || pitch.out != g.filters || !canPadEvenly(g)) return std::nullopt;
     if (!fitInt({g.pixels() * pitch.in, g.outPixels() * g.filters, g.filters * w.taps() * pitch.in}))
         return std::nullopt;
-    return Convolution{toInt(g.images),   toInt(g.height),  toInt(g.width),  toInt(pitch.in), toInt(g.outHeight),
-                       toInt(g.outWidth), toInt(g.filters), toInt(w.height), toInt(w.width),  toInt(w.strideY),
-                       toInt(w.strideX),  toInt(w.padTop),  toInt(w.padLeft)};
+    return Convolution{toInt(g.images),   toInt(g.height),  toInt(g.width),   toInt(pitch.in),    toInt(g.outHeight),
+                       toInt(g.outWidth), toInt(g.filters), toInt(w.height),  toInt(w.width),     toInt(w.strideY),
+                       toInt(w.strideX),  toInt(w.padTop),  toInt(w.padLeft), toInt(w.dilationY), toInt(w.dilationX)};
 }
 
 std::optional<Product> productOf(const Step& step) {
@@ -82,7 +82,7 @@ std::optional<Epilogue> epilogueOf(const Step& step) {
 }  // namespace
 
 std::optional<Head> headOf(const Step& step, Form form) {
-    if (step.kind() != OpKind::contraction || step.macs == 0) return std::nullopt;
+    if (step.kind() != OpKind::contraction || step.head == Op::matmul || step.macs == 0) return std::nullopt;
     const DataType type = step.inputs[0].layout.type;
     const bool keepsType =
         std::ranges::all_of(step.outputs, [&](const Operand& output) { return output.layout.type == type; });

@@ -13,7 +13,7 @@ enum class Direction : std::uint8_t { forward, dataGradient, weightGradient };
 struct Convolution {
     int images, height, width, channels;
     int outHeight, outWidth, filters;
-    int windowHeight, windowWidth, strideY, strideX, padY, padX;
+    int windowHeight, windowWidth, strideY, strideX, padY, padX, dilationY, dilationX;
 };
 
 /// result = A x B, stored by columns as in BLAS. A is the head's second input, and B its first.
@@ -52,7 +52,7 @@ struct Head {
     std::optional<Product> product;
 };
 
-/// Null if the step is no contraction, or has no such form.
+/// Null if the step is no convolution, or has no such form.
 std::optional<Head> headOf(const Step& step, Form form);
 
 }  // namespace tensordyno::cuda_hip

@@ -99,7 +99,8 @@ private:
         const Shared<Api::Tensor> y = tensor(head.inputType, c.images, c.filters, c.outHeight, c.outWidth);
         const Shared<Api::Tensor> w = tensor(head.inputType, c.filters, c.channels, c.windowHeight, c.windowWidth);
         const Shared<Api::Convolution> own = newConvolution();
-        check(api_.setConvolution(own.get(), Api::Mode::crossCorrelation, c.padY, c.padX, c.strideY, c.strideX, 1, 1));
+        check(api_.setConvolution(own.get(), Api::Mode::crossCorrelation, c.padY, c.padX, c.strideY, c.strideX,
+                                  c.dilationY, c.dilationX));
         // By default, gfx90a rounds the float16 factors of gradients to bfloat16's precision.
         check(api_.setAttribute(own.get(), Api::Attribute::alternativeFloat16, 0));
         if (hasTf32_) check(api_.setAttribute(own.get(), Api::Attribute::pedanticMath, head.allowsTf32 ? 0 : 1));

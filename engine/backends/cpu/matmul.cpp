@@ -1,0 +1,83 @@
+// Groups of plain matrix products. A thread packs one panel of the second factor at a time.
+#include <omp.h>
+
+#include <algorithm>
+#include <array>
+
+#include "engine/backends/cpu/tail.h"
+
+namespace tensordyno::cpu {
+namespace {
+
+Index panelFloats(const Step& step) { return step.matmulSizes().depth * simd().tileColumns; }
+
+class Products {
+public:
+    explicit Products(const Bound& bound)
+        : sizes_(bound.step->matmulSizes()),
+          transposed_(bound.step->attributes.transposed),
+          first_(bound.inputs[0].floats()),
+          second_(bound.inputs[1].floats()),
+          width_(simd().tileColumns),
+          panelsPerGroup_(divideUp(sizes_.columns, width_)) {}
+
+    Index panels() const { return sizes_.groups * panelsPerGroup_; }
+
+    void multiply(Index panel, float* packed, const Finish& finish) const {
+        const Index group = panel / panelsPerGroup_;
+        const Index column = panel % panelsPerGroup_ * width_;
+        const Index columns = std::min(width_, sizes_.columns - column);
+        pack(second_ + group * sizes_.depth * sizes_.columns, column, columns, packed);
+
+        const bool isTransposed = transposed_ == Transposed::first;
+        const float* matrix = first_ + group * sizes_.rows * sizes_.depth;
+        std::array<const float*, tileRows> rows{};
+        std::array<Index, tileRows> offsets{};
+        for (Index first = 0; first < sizes_.rows; first += tileRows) {
+            for (Index i = 0; i < tileRows; ++i) {
+                const Index row = std::min(first + i, sizes_.rows - 1);
+                rows[i] = matrix + row * (isTransposed ? 1 : sizes_.depth);
+                offsets[i] = (group * sizes_.rows + row) * sizes_.columns;
+            }
+            simd().multiplyTile({rows.data(), 1, sizes_.depth, isTransposed ? sizes_.rows : 1, packed, offsets.data(),
+                                 std::min(tileRows, sizes_.rows - first), column, columns},
+                                finish);
+        }
+    }
+
+private:
+    void pack(const float* matrix, Index column, Index columns, float* packed) const {
+        const Index depthStep = transposed_ == Transposed::second ? 1 : sizes_.columns;
+        const Index columnStep = transposed_ == Transposed::second ? sizes_.depth : 1;
+        for (Index k = 0; k < sizes_.depth; ++k, packed += width_) {
+            for (Index i = 0; i < columns; ++i) packed[i] = matrix[k * depthStep + (column + i) * columnStep];
+            std::fill(packed + columns, packed + width_, 0.0F);
+        }
+    }
+
+    MatmulSizes sizes_;
+    Transposed transposed_;
+    const float* first_;
+    const float* second_;
+    Index width_;
+    Index panelsPerGroup_;
+};
+
+}  // namespace
+
+Candidate ownMatmul(const Step& step) {
+    return {.name = tileKernelName(), .workspaceBytes = panelFloats(step) * threadCount() * floatBytes};
+}
+
+Task bindMatmul(const Bound& bound) {
+    return withTail(bound, [&](const Finish& finish) -> Task {
+        return [finish, products = Products(bound), workspace = reinterpret_cast<float*>(bound.workspace),
+                stride = panelFloats(*bound.step)] {
+#pragma omp parallel for
+            for (Index panel = 0; panel < products.panels(); ++panel)
+                products.multiply(panel, workspace + stride * omp_get_thread_num(), finish);
+        };
+    });
+}
+
+}  // namespace tensordyno::cpu

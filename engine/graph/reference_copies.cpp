@@ -1,0 +1,64 @@
+#include "engine/graph/reference_copies.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace tensordyno {
+namespace {
+
+double elementOf(const HostTensor& tensor, Index element) {
+    return tensor.at(element / tensor.layout().channels(), element % tensor.layout().channels());
+}
+
+void sumGathered(const HostTensor& dy, const HostTensor& numbers, const Run& run, double* values) {
+    std::fill_n(values, run.count, 0.0);
+    for (Index row = 0, rows = dy.layout().rows(); row < rows; ++row) {
+        if (static_cast<Index>(elementOf(numbers, row)) != run.row) continue;
+        for (Index i = 0; i < run.count; ++i) values[i] += dy.at(row, run.channel + i);
+    }
+}
+
+}  // namespace
+
+void evaluateCopy(const Node& node, const KnownValues& known, const Run& run, double* values) {
+    const auto input = [&](std::size_t slot) -> const HostTensor& { return known.at(node.inputs.at(slot)); };
+    const auto each = [&](auto valueOfChannel) {
+        for (Index i = 0; i < run.count; ++i) values[i] = valueOfChannel(run.channel + i);
+    };
+    const auto copyRow = [&](const HostTensor& tensor, Index row, double factor = 1) {
+        const double* from = tensor.read({row, run.channel, run.count}, values);
+        std::transform(from, from + run.count, values, [&](double value) { return value * factor; });
+    };
+    switch (node.op) {
+        case Op::literal: values[0] = node.attributes.number; break;
+        case Op::scaleFilters:
+            copyRow(input(0), run.row, input(1).at(0, run.row / (node.shape[1] * node.shape[2])));
+            break;
+        case Op::gather: copyRow(input(0), static_cast<Index>(elementOf(input(1), run.row))); break;
+        case Op::gatherGradient: sumGathered(input(0), input(1), run, values); break;
+        case Op::view:
+            each([&, &x = input(0)](Index channel) {
+                const std::optional<Index> source =
+                    node.attributes.view.sourceOf(run.row * channelsOf(node.shape) + channel);
+                return source ? elementOf(x, *source) : 0;
+            });
+            break;
+        case Op::concat:
+            each([&](Index channel) {
+                std::size_t slot = 0;
+                for (; channel >= input(slot).layout().channels(); ++slot) channel -= input(slot).layout().channels();
+                return input(slot).at(run.row, channel);
+            });
+            break;
+        case Op::stack: {
+            std::size_t slot = 0;
+            Index row = run.row;
+            for (; row >= input(slot).layout().rows(); ++slot) row -= input(slot).layout().rows();
+            copyRow(input(slot), row);
+            break;
+        }
+        default: throw std::logic_error("the graph is not lowered, or a source has no value");
+    }
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "engine/graph/reference.h"
+
+namespace tensordyno {
+
+/// A run of a node that moves its inputs' values, or scales filters, or is a literal.
+void evaluateCopy(const Node& node, const KnownValues& known, const Run& run, double* values);
+
+}  // namespace tensordyno

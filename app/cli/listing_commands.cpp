@@ -21,7 +21,7 @@ void printSuite(const Suite& suite) {
     printLine(fmt::format("{}: {}", suite.name, suite.summary));
     if (suite.scoring) printLine(fmt::format("  Version {}", suite.scoring->version));
     if (!suite.precisions.empty())
-        printLine(fmt::format("  Each test runs in {}; shown is the first", fmt::join(precisionsOf(suite), " and ")));
+        printLine(fmt::format("  Each test runs in {}", fmt::join(precisionsOf(suite), " and ")));
     std::vector<TableRow> rows;
     rows.reserve(suite.tests.size());
     for (const Test& test : suite.tests)

@@ -33,10 +33,11 @@ std::string subjectOf(const RunRecord& run, const Result& result) {
     return subject;
 }
 
-std::string formAndMethod(const Result& result) {
+std::string variantAndMethod(const Result& result) {
     if (result.variant == Variant::aiBenchmark && result.method == Method::aiBenchmark) return "AI Benchmark";
     return dotted({result.variant == Variant::usual ? "" : fmt::format("{} variant", nameOf(result.variant)),
-                   usesMean(result.method) ? fmt::format("{} method", nameOf(result.method)) : ""});
+                   result.method == Method::aiBenchmark ? "ai-benchmark method" : "",
+                   result.method == Method::tfCnnBenchmarks ? "tf_cnn_benchmarks" : ""});
 }
 
 std::string verifiedSentence(std::size_t verified, std::size_t planned) {
@@ -97,11 +98,13 @@ std::string workTitle(const RunInfo& run, const Result& result) {
     return fmt::format("{}{} {}", number, modelOf(run, result.model).title, nameOf(result.mode));
 }
 
-std::string workDetails(const Result& result) {
+std::string shortWorkDetails(const Result& result) {
     return dotted({"batch " + formatBatch(result.batch), result.size ? formatImageSize(*result.size) : "",
                    std::string(nameOf(result.precision)),
-                   result.optimizer ? std::string(nameOf(*result.optimizer)) : "", formAndMethod(result)});
+                   result.optimizer ? std::string(nameOf(*result.optimizer)) : ""});
 }
+
+std::string workDetails(const Result& result) { return dotted({shortWorkDetails(result), variantAndMethod(result)}); }
 
 std::string suiteTitle(const std::string& name) {
     const auto suite = std::ranges::find(allSuites(), name, &Suite::name);

@@ -35,7 +35,10 @@ std::string deviceDetails(const DeviceInfo& device);
 /// "ResNet-50 training". AI Benchmark's tests start with their number.
 std::string workTitle(const RunInfo& run, const Result& result);
 
-/// "batch 8 · 224x224 · fp32 · sgd", and the variant and method unless they are the usual ones.
+/// "batch 8 · 224x224 · fp32 · sgd", for where the suite is known.
+std::string shortWorkDetails(const Result& result);
+
+/// The same, with the variant and method unless they are the usual ones.
 std::string workDetails(const Result& result);
 
 std::string suiteTitle(const std::string& name);

@@ -92,7 +92,7 @@ TEST(Comparison, VariantsAndMethodsAreNeverPaired) {
     const RunComparison comparison = compareRuns(runs);
     ASSERT_EQ(comparison.rows.size(), 3U);
     EXPECT_TRUE(comparison.rows[1].details.ends_with("ai-benchmark variant"));
-    EXPECT_TRUE(comparison.rows[2].details.ends_with("tf-cnn-benchmarks method"));
+    EXPECT_TRUE(comparison.rows[2].details.ends_with("tf_cnn_benchmarks"));
 }
 
 TEST(Comparison, NamesWhatDiffersBesidesTheDevice) {

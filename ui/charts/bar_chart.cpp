@@ -12,6 +12,9 @@ constexpr int labelGap = 8;
 constexpr double flopsPerGflop = 1e9;
 constexpr int longestNameInLines = 48;  // a width, in line heights so that it follows the font
 
+/// That is the one measure which speeds in different units share.
+bool isInGflops(const Bars& bars) { return !bars.baseline && mixesUnits(bars.comparison); }
+
 /// The vertical axis counts pixels from the top, as they are when the chart has its natural height.
 struct BarMetrics {
     int line;
@@ -25,7 +28,8 @@ struct BarMetrics {
           barPitch(bars.comparison.contenders.size() == 1 ? line + 9 : line + 3),
           group(barPitch * static_cast<int>(bars.comparison.contenders.size())),
           row(std::max(group, 2 * line) + line * 3 / 4),
-          legend((line + 4) * static_cast<int>(bars.comparison.contenders.size()) + labelGap) {}
+          legend((line + 4) * static_cast<int>(bars.comparison.contenders.size() + (isInGflops(bars) ? 1 : 0)) +
+                 labelGap) {}
 
     [[nodiscard]] double rowCenter(std::size_t index) const { return (static_cast<double>(index) + 0.5) * row; }
 
@@ -45,7 +49,7 @@ public:
           theme_(theme),
           font_(font),
           metrics_(bars, font),
-          inGflops_(!bars.baseline && mixesUnits(bars.comparison)) {}
+          inGflops_(isInGflops(bars)) {}
 
     void draw() {
         plot_.setLook(theme_, font_);
@@ -57,6 +61,7 @@ public:
             addLegendLine(contender, colors[contender]);
             addBarsOf(contender, colors[contender]);
         }
+        if (inGflops_) addNoteOnUnits();
         const int titlesWidth = addRowTitles();
         plot_.axisRect()->setAutoMargins(QCP::msBottom);
         plot_.axisRect()->setMargins({titlesWidth + 2 * labelGap, metrics_.legend, widestValue_ + 2 * labelGap, 0});
@@ -108,6 +113,14 @@ private:
         swatch->topLeft->setCoords(0, middle - side / 2);
         swatch->bottomRight->setCoords(side, middle + side / 2);
         name->position->setCoords(side + labelGap, middle);
+    }
+
+    /// Under the legend, since the axis of a long chart is out of sight.
+    void addNoteOnUnits() {
+        QCPItemText* note = addText(tr("The tests' units differ, so the bars show GFLOP/s."), theme_.muted,
+                                    Qt::AlignLeft | Qt::AlignBottom);
+        note->position->setType(QCPItemPosition::ptAbsolute);
+        note->position->setCoords(0, metrics_.legend - labelGap);
     }
 
     /// What a row's speeds are divided by. Nothing if they are relative to a speed that is missing.
@@ -192,7 +205,7 @@ private:
         plot_.xAxis->setRange(0, longest_ > 0 ? 1.01 * longest_ : 1);
         QString unit = toQString(rows_.empty() ? "" : rows_.front().unit);
         if (bars_.baseline) unit = tr("times the baseline's speed");
-        if (inGflops_) unit = tr("Bars in GFLOP/s, labels in each test's own unit");
+        if (inGflops_) unit = "GFLOP/s";
         plot_.xAxis->setLabel(hasWhiskers_ ? tr("%1 (longer is better; whiskers span the repeats)").arg(unit)
                                            : tr("%1 (longer is better)").arg(unit));
     }
@@ -203,7 +216,7 @@ private:
     const Theme& theme_;
     const QFont& font_;
     BarMetrics metrics_;
-    bool inGflops_;  ///< the one measure that speeds in different units share
+    bool inGflops_;
     double longest_ = 0;
     int widestValue_ = 0;
     bool hasWhiskers_ = false;

@@ -84,7 +84,7 @@ QString ResultsModel::textOf(const Row& row, Column column) const {
         case test:
             return toQString(workTitle(run_, result)) +
                    (run_.request.repeats > 1 ? QString(" #%1").arg(row.scheduled.repeat + 1) : "");
-        case work: return toQString(workDetails(result));
+        case work: return toQString(run_.request.suite.empty() ? workDetails(result) : shortWorkDetails(result));
         case device: return toQString(result.device);
         case speed: return toQString(speedText(result));
         case passTime: return toQString(passTimeText(result));

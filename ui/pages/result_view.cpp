@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <QHeaderView>
 #include <QScrollArea>
 #include <QTableView>
 
@@ -142,6 +143,8 @@ void ResultView::addTable() {
     model->setRun(run_);
     QTableView* table = makeTable(model, tr("Results"));
     table->setColumnHidden(ResultsModel::device, run_.info.devices.size() == 1);
+    // Where the columns outgrow the page, it is not the status that goes out of sight.
+    table->horizontalHeader()->moveSection(ResultsModel::status, ResultsModel::compute);
     body_->addWidget(table);
     fitHeightToRows(table);
 }

@@ -138,7 +138,7 @@ void SetupView::updatePlan() {
         summary_->setText(tr("✕ Cannot start: %1.").arg(error.what()));
         setRole(summary_, "bad");
     }
-    const RunRequest oneRound{.jobs = request_.jobs};
+    const RunRequest oneRound{.suite = request_.suite, .jobs = request_.jobs};
     plan_->setRun({.info = prepareRun(oneRound, "", inventory_, catalog_)});
     planTable_->setColumnHidden(ResultsModel::device, request_.jobs.size() == 1);
     planTable_->setVisible(!request_.jobs.empty());

@@ -28,7 +28,7 @@ public:
           pass_(*prepared.pass),
           result_(result),
           stopping_(rule),
-          itemsPerPass_(static_cast<double>(result.batch)),
+          itemsPerPass_(static_cast<double>(prepared.itemsPerPass)),
           trains_(result.mode == Mode::training) {
         if (rule.method == Method::aiBenchmark) transfers_.emplace(executable_, result.mode);
     }

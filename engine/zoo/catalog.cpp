@@ -92,7 +92,7 @@ const std::vector<CatalogEntry>& catalogEntries() {
          lstmSentiment,
          ai},
         {{"gnmt",
-          "GNMT",
+          "GNMT-Translation",
           "Translates word by word, bound by reading its weights",
           {20, 1},
           2,

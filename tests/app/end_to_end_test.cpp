@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <functional>
+#include <set>
 
 #include "tests/app/cli_fixture.h"
 
@@ -44,10 +45,28 @@ TEST_F(EndToEnd, DumpsIntoAFolderThatIsNotAscii) {
     EXPECT_FALSE(contentsOf(path("输出/model.onnx")).isEmpty());
 }
 
-TEST_F(EndToEnd, TheQuickSuiteNamesModelsThatExist) {
-    const Reply described = cli("describe --suite quick --json");
+TEST_F(EndToEnd, TheSuitesNameModelsThatExist) {
+    const auto catalog = cli("models --json").json();
+    std::set<std::string> models;
+    for (const auto& model : catalog["models"]) models.insert(model["name"].get<std::string>());
+    const auto listing = cli("suites --json").json();
+    for (const auto& suite : listing["suites"]) {
+        for (const auto& test : suite["tests"])
+            EXPECT_TRUE(models.contains(test["model"].get<std::string>())) << test["id"];
+    }
+}
+
+TEST_F(EndToEnd, TheStandardSuiteLeavesRoomOnAnEightGigabyteCard) {
+    const Reply described = cli("describe --suite standard --precision fp32 --json");
     ASSERT_EQ(described.code, 0) << described.err.toStdString();
-    EXPECT_EQ(described.json().size(), cli("suites --json").json()["suites"][0]["tests"].size());
+    for (const auto& test : described.json())
+        EXPECT_LT(test["memory_bytes"].get<double>(), 4.5 * 0x1p30) << test["test"];
+}
+
+TEST_F(EndToEnd, RefusesAVariantThatAModelLacks) {
+    const Reply run = cli(smallRun + "--variant small");
+    EXPECT_EQ(run.code, 2);
+    EXPECT_TRUE(run.err.contains("no variant 'small'"));
 }
 
 #ifdef __linux__

@@ -59,6 +59,19 @@ TEST(Methods, ResultsSayTheirsAndComeFromTheMean) {
     }
 }
 
+TEST(Methods, ASpeedCountsTheModelsOwnUnit) {
+    Bench bench(cpuDevice());
+    bench.context.tuningBudgetS = 0;
+    const Result result = runBenchmark(bench.context, {.model = "opennmt",
+                                                       .batch = 2,
+                                                       .size = ImageSize{3, 1},
+                                                       .rule = {.iterations = 3},
+                                                       .variant = Variant::small});
+    ASSERT_EQ(result.status, Status::ok) << result.reason.value_or("");
+    EXPECT_EQ(result.unit, "source tokens/s");
+    EXPECT_DOUBLE_EQ(*result.throughput, 2 * 3 * 1000 / *result.medianMs);
+}
+
 TEST(Methods, AiBenchmarkUploadsTheInputsAndTargetsOfEveryPass) {
     FaultyDevice device(cpuDevice());
     Bench bench(device);

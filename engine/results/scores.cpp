@@ -45,7 +45,7 @@ public:
     Score score() && {
         if (const std::set<std::string_view> changed = overrides(); !changed.empty()) {
             score_.reasons.push_back(
-                fmt::format("No score: the run changed the suite's {}.", fmt::join(changed, " and ")));
+                fmt::format("No score: the run changed the suite's {}.", fmt::join(changed, ", ")));
             return score_;
         }
         score_.rounds.resize(static_cast<std::size_t>(run_.info.request.repeats));

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "engine/graph/lower.h"
+#include "engine/graph/training.h"
 #include "engine/measure/checked_pass.h"
 #include "engine/measure/prepare.h"
 #include "engine/system/files.h"
@@ -31,17 +32,49 @@ HostTensor dividedBy(const HostTensor& tensor, double divisor) {
     return result;
 }
 
+void saveArray(const fs::path& folder, const OnnxTensor& tensor, const HostTensor& value) {
+    replaceFile(folder / (tensor.name + ".npy"), [&](std::ostream& stream) {
+        (tensor.isInteger ? writeIntegerNpy : writeNpy)(stream, arrange(value, tensor.layout));
+    });
+}
+
+/// In the first pass, for one of the file's inputs or one of the loss's.
+HostTensor inputValue(const Graph& model, NodeId id) {
+    const Layout layout = Layout::dense(DataType::float32, model[id].shape);
+    if (model[id].op != Op::stopGradient) return startingValue(model, id, layout);
+    Graph part = model;
+    part.outputs = {{.node = id}};
+    part.updates.clear();
+    part = lower(part);
+    return evaluateGraph(part).at(part.outputs[0].node).convertedTo(layout);
+}
+
+/// The inputs that only the loss reads. One that has a prediction's shape is laid out like it.
+void writeTargets(const Graph& model, const OnnxBuilder& exported, const fs::path& folder) {
+    const std::vector<bool> live = model.liveNodes();
+    for (NodeId id = 0; id < model.size(); ++id) {
+        const Node& node = model[id];
+        if (!live[id] || node.op != Op::input || node.name == lossScaleName || exported.tensors().contains(id))
+            continue;
+        OnnxTensor tensor{node.name, {node.shape}, node.fill.below > 0};
+        for (const Output& output : model.outputs) {
+            if (output.role == Role::prediction && model[output.node].shape == node.shape)
+                tensor.layout = exported.tensors().at(output.node).layout;
+        }
+        saveArray(folder, tensor, inputValue(model, id));
+    }
+}
+
 /// `model` and `lowered` list the same outputs; the results belong to the nodes of `lowered`.
 void writeFiles(const Graph& model, const Graph& lowered, const KnownValues& results, double lossScale,
                 const fs::path& directory) {
-    const OnnxExport file(model);
+    const OnnxBuilder exported = exportOnnx(model);
     const auto save = [&](std::string_view folder, NodeId node, const HostTensor& value) {
-        replaceFile(directory / folder / (file.nameOf(node) + ".npy"),
-                    [&](std::ostream& stream) { writeNpy(stream, file.arrange(node, value)); });
+        saveArray(directory / folder, exported.tensors().at(node), value);
     };
-    replaceFile(directory / "model.onnx", [&](std::ostream& stream) { file.write(stream); });
-    for (const NodeId input : file.inputs())
-        save("inputs", input, startingValue(model, input, Layout::dense(DataType::float32, model[input].shape)));
+    replaceFile(directory / "model.onnx", [&](std::ostream& stream) { writeOnnx(stream, exported.file()); });
+    for (const NodeId input : exported.inputs()) save("inputs", input, inputValue(model, input));
+    writeTargets(model, exported, directory / "targets");
     for (std::size_t index = 0; index < model.outputs.size(); ++index) {
         const auto& [role, name, node] = model.outputs[index];
         const HostTensor& value = results.at(lowered.outputs[index].node);
@@ -57,7 +90,7 @@ void writeFiles(const Graph& model, const Graph& lowered, const KnownValues& res
 /// Files left by an earlier dump of another model or mode would pass for part of this one.
 void removeEarlierDump(const fs::path& directory) {
     if (!fs::exists(directory / "model.onnx")) return;
-    for (const char* folder : {"inputs", "outputs", "output_gradients", "gradients"}) {
+    for (const char* folder : {"inputs", "targets", "outputs", "output_gradients", "gradients"}) {
         std::error_code missing;
         for (const fs::path& file : std::set<fs::path>(fs::directory_iterator(directory / folder, missing), {})) {
             if (file.extension() == ".npy") fs::remove(file);
@@ -70,7 +103,7 @@ Result dumpInto(const fs::path& directory, const Test& test, const std::string& 
                 const std::function<void(Result&)>& work) {
     try {
         fs::create_directories(directory);
-        if (std::ifstream model(directory / "model.onnx", std::ios::binary); model && !OnnxExport::isOwn(model)) {
+        if (std::ifstream model(directory / "model.onnx", std::ios::binary); model && !isOwnOnnx(model)) {
             throw UsageError("that folder holds another program's model.onnx; choose another folder");
         }
         return reportFailures(test, device, work);

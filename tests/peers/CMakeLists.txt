@@ -17,7 +17,8 @@ tensordyno_peer_test(agreement -m "not full" test_tolerances.py test_agreement.p
 tensordyno_peer_test(bench -m "not full" test_bench.py)
 
 foreach(model alexnet vgg-16 resnet-50 resnet-152 inception-v3 inception-v4 mobilenet-v2
-        inception-resnet-v2 resnet-v2-50 resnet-v2-152 resnet-32-cifar darknet19)
+        inception-resnet-v2 resnet-v2-50 resnet-v2-152 resnet-32-cifar darknet19 ssd300 vit-b16 bert-base
+        srcnn vgg-19-sr srgan dped unet spade icnet pspnet deeplab pixel-rnn lstm-sentiment gnmt opennmt)
     tensordyno_full_peer_test(${model} -k ${model} test_agreement.py)
 endforeach()
 tensordyno_full_peer_test(bench test_bench.py)

@@ -3,6 +3,7 @@
 It needs no onnx package, which a machine with PyTorch may lack. The numbers of the fields are those of onnx.proto.
 """
 
+import functools
 import math
 from collections import Counter
 from dataclasses import dataclass
@@ -19,9 +20,10 @@ ASSUMED_ATTRIBUTES = {
     "beta": 1.0,
     "ceil_mode": 0,
     "count_include_pad": 0,
-    "dilations": [1, 1],
+    "keepdims": 1,
     "transA": 0,
 }
+ELEMENT_TYPES = {1: "<f4", 7: "<i8"}
 
 
 @dataclass
@@ -41,6 +43,10 @@ class Node:
         return list(self.attributes.get("strides", [1, 1]))
 
     @property
+    def dilations(self) -> list[int]:
+        return list(self.attributes.get("dilations", [1, 1]))
+
+    @property
     def epsilon(self) -> float:
         return float(self.attributes.get("epsilon", 1e-5))
 
@@ -49,13 +55,26 @@ class Node:
 class Network:
     nodes: list[Node]
     weights: dict[str, Array]
-    shapes: dict[str, list[int]]  # of inputs and of nodes' outputs
+    input_shapes: dict[str, list[int]]
+    outputs: list[str]
+
+    @functools.cached_property
+    def shapes(self) -> dict[str, list[int]]:
+        """Of inputs and of nodes' outputs. They are known only for the convolutional classifiers' operators."""
+        shapes = dict(self.input_shapes)
+        for node in self.nodes:
+            inputs = [shapes.get(name) or [*self.weights[name].shape] for name in node.inputs]
+            shapes[node.output] = output_shape(node, inputs)
+        return shapes
 
     def reader_counts(self) -> Counter[str]:
         return Counter(name for node in self.nodes for name in node.inputs)
 
     def weights_of(self, operators: set[str], slots: slice) -> set[str]:
         return {name for node in self.nodes if node.operator in operators for name in node.inputs[slots]}
+
+    def integers(self, name: str) -> list[int]:
+        return [int(number) for number in self.weights[name]]
 
     def clip_bounds(self, node: Node) -> tuple[float, float]:
         return self.weights[node.inputs[1]].item(), self.weights[node.inputs[2]].item()
@@ -67,6 +86,8 @@ def read_attribute(attribute: Message) -> Any:
             return attribute.real(2)
         case 2:
             return attribute.integer(3)
+        case 3:
+            return attribute.text(4)
         case 7:
             return attribute.integers(8)
     raise NotImplementedError(f"the attribute {attribute.text(1)} has an unsupported type")
@@ -80,7 +101,7 @@ def read_node(message: Message) -> Node:
         unusual.append("transB")
     if node.operator == "Gemm" and attributes.get("alpha", 1) != 1:
         unusual.append("alpha")
-    if node.operator in ("Concat", "Flatten") and attributes.get("axis", 1) != 1:
+    if node.operator == "Flatten" and attributes.get("axis", 1) != 1:
         unusual.append("axis")
     if unusual:
         raise NotImplementedError(f"{node.operator} {node.output} has unsupported values of {unusual}")
@@ -88,9 +109,9 @@ def read_node(message: Message) -> Node:
 
 
 def read_tensor(tensor: Message) -> Array:
-    if tensor.integer(2) != 1:
-        raise NotImplementedError(f"the tensor {tensor.text(8)} is not FP32")
-    return np.frombuffer(tensor.data(9), "<f4").reshape(tensor.integers(1))
+    if tensor.integer(2) not in ELEMENT_TYPES:
+        raise NotImplementedError(f"the tensor {tensor.text(8)} is neither FP32 nor INT64")
+    return np.frombuffer(tensor.data(9), ELEMENT_TYPES[tensor.integer(2)]).reshape(tensor.integers(1))
 
 
 def read_shape(value: Message) -> list[int]:
@@ -100,11 +121,11 @@ def read_shape(value: Message) -> list[int]:
 def output_shape(node: Node, inputs: list[list[int]]) -> list[int]:
     batch, channels, *sides = inputs[0]
     match node.operator:
-        case "AveragePool" | "Conv" | "MaxPool":
+        case "AveragePool" | "Conv" | "MaxPool" if node.dilations == [1, 1]:
             axes = zip(sides, node.pads[:2], node.pads[2:], node.attributes["kernel_shape"], node.strides, strict=True)
             sides = [(side + before + after - window) // stride + 1 for side, before, after, window, stride in axes]
             return [batch, inputs[1][0] if node.operator == "Conv" else channels, *sides]
-        case "Concat":
+        case "Concat" if node.attributes["axis"] == 1:
             return [batch, sum(shape[1] for shape in inputs), *sides]
         case "Flatten":
             return [batch, channels * math.prod(sides)]
@@ -122,6 +143,4 @@ def load_network(path: Path) -> Network:
     nodes = [read_node(node) for node in graph.messages(1)]
     weights = {tensor.text(8): read_tensor(tensor) for tensor in graph.messages(5)}
     shapes = {value.text(1): read_shape(value) for value in graph.messages(11)}
-    for node in nodes:
-        shapes[node.output] = output_shape(node, [shapes.get(name) or [*weights[name].shape] for name in node.inputs])
-    return Network(nodes, weights, shapes)
+    return Network(nodes, weights, shapes, [value.text(1) for value in graph.messages(12)])

@@ -33,13 +33,14 @@ class Workload:
     model: str
     mode: str
     batch: int
-    size: str | None = None  # HxW; None for the model's own
+    size: str | None = None  # HxW, or a sequence's length; None for the model's own
     precision: str = "fp32"
+    variant: str = "usual"
 
     def arguments(self) -> list[str]:
         size = ["--size", self.size] if self.size else []
         work = ["--model", self.model, "--mode", self.mode, "--batch", str(self.batch), "--precision", self.precision]
-        return [*work, *size]
+        return [*work, *size, "--variant", self.variant]
 
     def __str__(self) -> str:
         return f"{self.model} {self.mode}, {self.precision}, batch {self.batch}" + (
@@ -56,15 +57,15 @@ class Dump:
         return self.folder / "model.onnx"
 
     def arrays(self, kind: str) -> dict[str, Array]:
-        """The inputs, outputs, output_gradients or gradients, by name. They are mapped, since some are large."""
+        """The inputs, targets, outputs, output_gradients or gradients, by name. Some are large, so they are mapped."""
         return {path.stem: np.load(path, mmap_mode="r") for path in sorted((self.folder / kind).glob("*.npy"))}
 
     def logits(self) -> Array:
         return self.arrays("outputs")["logits"]
 
     def labels(self) -> NDArray[np.int64]:
-        """Cross-entropy's gradient is negative at the true class alone."""
-        return np.array(self.arrays("output_gradients")["logits"].argmin(axis=1), dtype=np.int64).ravel()
+        """A classifier's true classes."""
+        return np.array(self.arrays("targets")["labels"].argmax(axis=1), dtype=np.int64).ravel()
 
 
 class Program:

@@ -35,3 +35,16 @@ def test_a_missing_tensor_is_refused():
 def test_shapes_are_not_broadcast():
     with pytest.raises(ValueError, match="shape"):
         tolerances.relative_error(np.full(1, 50.0), EXPECTED["large"])
+
+
+def test_saturation_is_values_crowding_at_the_ends():
+    ramp = np.linspace(-1, 1, 100)
+    assert tolerances.saturated_share(np.tanh(ramp)) == 0
+    assert tolerances.saturated_share(np.tanh(20 * ramp)) > 0.7
+    assert tolerances.saturated_share(np.ones(100)) > 0.9
+
+
+def test_a_choice_falls_short_by_its_distance_from_the_best():
+    logits = np.array([[1.0, -1.0], [-1.0, 1.0]])
+    assert tolerances.shortfall(logits, np.array([0, 1])) == 0
+    assert tolerances.shortfall(logits, np.array([0, 0])) == 2

@@ -16,6 +16,7 @@ FP32_WHOLE_GRADIENT = 5e-2
 # A gradient that is zero in theory, such as that of a bias before batch norm, holds only rounding noise. Hence no
 # tensor's norm counts as less than this share of the largest.
 SMALLEST_NORM_SHARE = 1e-3
+SATURATED_SHARE = 0.05
 
 
 def norm(array: Array) -> float:
@@ -38,6 +39,19 @@ def distances(actual: dict[str, Array], expected: dict[str, Array]) -> dict[str,
 
 def relative_error(actual: Array, expected: Array) -> float:
     return distance(actual, expected) / norm(expected)
+
+
+def saturated_share(array: Array) -> float:
+    """The share of the values that crowd at the ends of their range, beyond the two that define it."""
+    low, high = array.min(), array.max()
+    margin = 1e-3 * (high - low)
+    return float(np.sum((array <= low + margin) | (array >= high - margin)) - 2) / array.size
+
+
+def shortfall(logits: Array, choices: Array) -> float:
+    """How far the worst choice's logit lies below the best of its row, in units of the logits' root mean square."""
+    chosen = np.take_along_axis(logits, choices.astype(np.int64)[..., None], axis=-1)
+    return float(np.max(logits.max(axis=-1, keepdims=True) - chosen)) / (norm(logits) / math.sqrt(logits.size))
 
 
 def tensor_errors(actual: dict[str, Array], expected: dict[str, Array]) -> dict[str, float]:

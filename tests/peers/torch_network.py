@@ -1,6 +1,6 @@
 """A network as PyTorch calls. They are bound once, so that a pass costs what a hand-written module's would."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from functools import partial
 
 import torch
@@ -9,15 +9,26 @@ from torch.nn import functional
 
 from network import Network, Node
 from program import Array
-
-Operation = Callable[..., Tensor]
+from torch_rearranging import Operation, bind_rearrangement
 
 # Their gradients do not need their outputs, so an activation may overwrite those, as in torchvision's models.
 OVERWRITABLE = {"Add", "BatchNormalization", "Conv", "Gemm"}
+WITHOUT_ATTRIBUTES: dict[str, Operation] = {
+    "Add": torch.add,
+    "Div": torch.div,
+    "Erf": torch.erf,
+    "Gemm": functional.linear,
+    "MatMul": torch.matmul,
+    "Mul": torch.mul,
+    "Sigmoid": torch.sigmoid,
+    "Sqrt": torch.sqrt,
+    "Sub": torch.sub,
+    "Tanh": torch.tanh,
+}
 
 
 def to_tensor(array: Array, dtype: torch.dtype, device: str = "cpu") -> Tensor:
-    tensor = torch.tensor(array, dtype=dtype, device=device)
+    tensor = torch.tensor(array, dtype=dtype if array.dtype.kind == "f" else None, device=device)
     return tensor.to(memory_format=torch.channels_last) if tensor.dim() == 4 else tensor
 
 
@@ -31,7 +42,14 @@ def with_padding(node: Node, operation: Operation, fill: float) -> Operation:
 
 def convolution(node: Node) -> Operation:
     groups = node.attributes.get("group", 1)
-    return with_padding(node, partial(functional.conv2d, stride=node.strides, groups=groups), 0.0)
+    convolve = partial(functional.conv2d, stride=node.strides, dilation=node.dilations, groups=groups)
+    return with_padding(node, convolve, 0.0)
+
+
+def transposed_convolution(node: Node) -> Operation:
+    if any(node.pads):
+        raise NotImplementedError(f"{node.output} is a padded ConvTranspose")
+    return partial(functional.conv_transpose2d, stride=node.strides)
 
 
 def max_pool(node: Node) -> Operation:
@@ -57,8 +75,8 @@ def batch_norm(node: Node) -> Operation:
 
 def bind(node: Node, network: Network, in_place: bool) -> Operation:
     match node.operator:
-        case "Add":
-            return torch.add
+        case "ArgMax":
+            return partial(torch.argmax, dim=node.attributes["axis"], keepdim=True)
         case "AveragePool":
             return average_pool(node)
         case "BatchNormalization":
@@ -66,27 +84,29 @@ def bind(node: Node, network: Network, in_place: bool) -> Operation:
         case "Clip":
             low, high = network.clip_bounds(node)
             return lambda x, *_: functional.hardtanh(x, low, high, in_place)
-        case "Concat":
-            return lambda *parts: torch.cat(parts, dim=1)
         case "Conv":
             return convolution(node)
+        case "ConvTranspose":
+            return transposed_convolution(node)
         case "Dropout":
             return partial(functional.dropout, p=node.attributes["ratio"])
-        case "Flatten":
-            return partial(torch.flatten, start_dim=1)
-        case "Gemm":
-            return functional.linear
         case "GlobalAveragePool":
             return partial(functional.adaptive_avg_pool2d, output_size=1)
+        case "InstanceNormalization":
+            return lambda x, scale, bias: functional.instance_norm(x, weight=scale, bias=bias, eps=node.epsilon)
+        case "LayerNormalization":
+            return lambda x, scale, bias: functional.layer_norm(x, scale.shape, scale, bias, node.epsilon)
         case "LeakyRelu":
             return partial(functional.leaky_relu, negative_slope=node.attributes["alpha"], inplace=in_place)
         case "MaxPool":
             return max_pool(node)
-        case "Mul":
-            return torch.mul
+        case "ReduceSum":
+            return lambda x, axes: x.sum(axes.tolist(), keepdim=True)
         case "Relu":
             return torch.relu_ if in_place else torch.relu
-    raise NotImplementedError(f"no PyTorch translation of {node.operator}")
+        case "Softmax":
+            return partial(torch.softmax, dim=node.attributes["axis"])
+    return WITHOUT_ATTRIBUTES.get(node.operator) or bind_rearrangement(node, network)
 
 
 class TorchNetwork:
@@ -97,16 +117,20 @@ class TorchNetwork:
         readers = network.reader_counts()
         overwritable = {node.output for node in network.nodes if node.operator in OVERWRITABLE}
         last_reader = {name: node for node in network.nodes for name in node.inputs}
+        self._outputs = network.outputs
         self._steps = []
         for node in network.nodes:
             in_place = node.inputs[0] in overwritable and readers[node.inputs[0]] == 1
             finished = {name for name in node.inputs if last_reader[name] is node}
             self._steps.append((node, bind(node, network, in_place), finished))
 
-    def logits(self, inputs: dict[str, Tensor]) -> Tensor:
+    def outputs(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         values = self._weights | inputs
         for node, operation, finished in self._steps:
             values[node.output] = operation(*[values[name] for name in node.inputs])
             for name in finished:
                 del values[name]
-        return values["logits"]
+        return {name: values[name] for name in self._outputs}
+
+    def logits(self, inputs: dict[str, Tensor]) -> Tensor:
+        return self.outputs(inputs)["logits"]

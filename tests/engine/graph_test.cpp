@@ -78,6 +78,65 @@ TEST(Optimizers, FollowTheirFormulas) {
     EXPECT_NEAR(trainThrice(Optimizer::adam), 1.70062339189334, 1e-12);
 }
 
+TEST(Optimizers, ClipTheNormOfAllGradientsTogether) {
+    for (const auto& [largestNorm, factor] : {std::pair(2.5, 0.5), std::pair(6.0, 1.0)}) {
+        Graph model;
+        const Value a = source(model, Op::parameter, "a", {1}, {});
+        addTraining(a * 3 + source(model, Op::parameter, "b", {1}, {}) * 4, {.rate = 1, .largestNorm = largestNorm});
+        const Graph graph = lower(model);
+        const KnownValues results = evaluateGraph(graph);
+        EXPECT_DOUBLE_EQ(results.at(graph.updates.at(0).value).at(0, 0), -3 * factor);
+        EXPECT_DOUBLE_EQ(results.at(graph.updates.at(1).value).at(0, 0), -4 * factor);
+    }
+}
+
+/// What `build` makes of a tensor that holds 0, 1, 2, ...
+std::vector<double> onCounting(const Shape& shape, const std::function<Value(Value)>& build) {
+    Graph model;
+    const auto count = [&](Index row, Index channel) { return static_cast<double>(row * shape.back() + channel); };
+    model.outputs.push_back({.node = build(source(model, Op::input, "x", shape, {.given = count})).id});
+    const Graph graph = lower(model);
+    const KnownValues results = evaluateGraph(graph);
+    const HostTensor& y = results.at(graph.outputs[0].node);
+    std::vector<double> values;
+    forEachElement(y.layout(), [&](Index row, Index channel) { values.push_back(y.at(row, channel)); });
+    return values;
+}
+
+// Exports spell out the same views that the reference follows, so agreement with other engines cannot show these.
+TEST(Rearranging, MovesValuesAsTensorFlowDoes) {
+    using Values = std::vector<double>;
+    EXPECT_EQ(onCounting({1, 1, 2, 4}, [](Value x) { return depthToSpace(x, 2); }), (Values{0, 1, 4, 5, 2, 3, 6, 7}));
+    EXPECT_EQ(onCounting({2, 3}, [](Value x) { return take(x, Strides::of({2, 3}).reverse(1).transpose({1, 0})); }),
+              (Values{2, 5, 1, 4, 0, 3}));
+    EXPECT_EQ(onCounting({2, 2}, [](Value x) { return put(x + 1, {{2, 2}, {4, 1}}, {2, 3}); }),
+              (Values{1, 2, 0, 0, 3, 4}));
+    EXPECT_EQ(onCounting({2, 2}, [](Value x) { return joinItems({slice(x, 1, 1, 1), x}, {2, 3}); }),
+              (Values{1, 0, 1, 3, 2, 3}));
+    EXPECT_EQ(onCounting({1, 1, 2, 1}, [](Value x) { return resize(x, 1, 4, Resampling::bilinear); }),
+              (Values{0, 0.5, 1, 1}));
+    EXPECT_EQ(onCounting({1, 1, 2, 1}, [](Value x) { return resize(x, 1, 5, Resampling::alignedBilinear); }),
+              (Values{0, 0.25, 0.5, 0.75, 1}));
+    EXPECT_EQ(onCounting({2, 4}, [](Value x) { return argmax(clamp(x, 0, 2)); }), (Values{2, 0}));
+}
+
+TEST(Rearranging, StacksAnyNumberOfParts) {
+    constexpr Index count = 1100;
+    const auto takeApartAndStack = [](Value x) {
+        std::vector<Value> parts(count);
+        for (Index row = 0; row < count; ++row) parts[row] = slice(x, 0, row, 1);
+        return stack(parts);
+    };
+    EXPECT_EQ(onCounting({count, 2}, takeApartAndStack), onCounting({count, 2}, std::identity()));
+}
+
+TEST(Gradients, OfSharedWeightsAreOneProduct) {
+    const Graph graph = lower(buildCase({"recurrent", {10, 1, 1, 24}, recur}, Mode::training));
+    int products = 0;
+    for (NodeId id = 0; id < graph.size(); ++id) products += graph[id].op == Op::convWeightGradient ? 1 : 0;
+    EXPECT_EQ(products, 1);
+}
+
 TEST(Lowering, FoldingBatchNormKeepsTheResult) {
     int folded = 0;
     for (const OperatorCase& operatorCase : operatorCases()) {
@@ -99,6 +158,11 @@ TEST(Shapes, MismatchesAreRefused) {
     EXPECT_THROW(x + weights(x, "wide", {4}), std::invalid_argument);
     EXPECT_THROW(conv(x, weights(x, "filters", {8, 1, 1, 5}), {}), std::invalid_argument);
     EXPECT_THROW(maxPool(x, {5, 5}), std::invalid_argument);
+    EXPECT_THROW(reshape(x, {5, 5}), std::invalid_argument);
+    EXPECT_THROW(slice(x, 1, 2, 3), std::invalid_argument);
+    EXPECT_THROW(put(x, {x.shape(), {1, 1, 1, 1}}, x.shape()), std::invalid_argument);
+    EXPECT_THROW(matmul(x, x), std::invalid_argument);
+    EXPECT_THROW(convolve(x, 4, {.strideY = 2, .dilationY = 2}), std::invalid_argument);
     EXPECT_THROW(sumRows(x, {1, 4, 1, 3}), std::invalid_argument);
     EXPECT_THROW(accessOf({2, 1, 4, 3}, x.shape()), std::invalid_argument);
 }

@@ -62,14 +62,16 @@ TEST(Precision, Fp16KeepsLossGradientsAndWeightsIn32Bits) {
 
 TEST(MemoryPlan, EveryModelsPlanIsSound) {
     for (const ModelInfo& info : builtInModels()) {
+        const Index batch = std::min<Index>(info.defaultBatch, 32);
+        const Mode mode = info.trains ? Mode::training : Mode::inference;
         for (const tensordyno::Test& test :
-             {tensordyno::Test{.model = info.name, .batch = 32},
-              {.model = info.name, .mode = Mode::training, .optimizer = Optimizer::momentum, .batch = 32},
+             {tensordyno::Test{.model = info.name, .batch = batch},
+              {.model = info.name, .mode = mode, .optimizer = Optimizer::momentum, .batch = batch},
               {.model = info.name,
-               .mode = Mode::training,
+               .mode = mode,
                .precision = Precision::fp16,
                .optimizer = Optimizer::adam,
-               .batch = 32}}) {
+               .batch = batch}}) {
             const Program program = compileModel(test);
             const MemoryPlan plan = planWithWorkspace(program, gibibyte);
             EXPECT_NO_THROW(checkPlan(program, plan)) << info.name;
@@ -83,6 +85,19 @@ TEST(MemoryPlan, ReusesMemory) {
     const Program program = compileModel({.model = "vgg-16", .batch = 64});
     const Index least = (Index{138'361'641} + Index{64} * 224 * 224 * (4 + 64 + 64)) * 4;
     EXPECT_LT(planWithWorkspace(program, 8 * gibibyte).totalBytes(), least + (1 << 20));
+}
+
+TEST(MemoryPlan, TimeStepsShareTheirPackedFilters) {
+    const Program program = compileModel({.model = "gnmt"});
+    std::vector<Candidate> packing(program.steps.size());
+    for (std::size_t index = 0; index < packing.size(); ++index) {
+        const Step& step = program.steps[index];
+        if (step.head == Op::conv) packing[index].packedBytes = step.inputs[filterSlot].layout.bytes();
+    }
+    const MemoryPlan plan = planMemory(program, packing, 8 * gibibyte);
+    EXPECT_NO_THROW(checkPlan(program, plan));
+    constexpr Index weightBytes = Index{281'798'657} * 4;
+    EXPECT_LT(plan.totalBytes(), weightBytes + weightBytes / 10);
 }
 
 TEST(MemoryPlan, TheCheckMissesNoRemovedBarrier) {

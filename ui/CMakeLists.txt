@@ -7,7 +7,7 @@ target_link_libraries(tensordyno_service PUBLIC tensordyno_results Qt6::Core)
 
 find_package(QCustomPlotQt6 REQUIRED)
 add_library(tensordyno_ui STATIC
-    charts/bar_chart.cpp charts/live_chart.cpp
+    charts/bar_chart.cpp charts/live_chart.cpp charts/loss_chart.cpp
     main_window.cpp
     models/history_model.cpp models/results_model.cpp
     pages/benchmark_page.cpp pages/compare_page.cpp pages/device_picker.cpp pages/history_page.cpp

@@ -14,6 +14,7 @@
 #include "engine/results/score_wording.h"
 #include "engine/results/statistics.h"
 #include "engine/results/suite.h"
+#include "engine/results/verdict.h"
 #include "engine/results/wording.h"
 
 namespace tensordyno {
@@ -156,6 +157,8 @@ void printRun(const RunRecord& run, bool json) {
     }
     for (const RunRemark& remark : remarksOn(run)) printLine(fmt::format("{}: {}", remark.subject, remark.text));
     printLine(outcomeOf(run));
+    for (const HealthVerdict& verdict : verdictsOf(run))
+        printLine(fmt::format("Verdict on {}, {}", verdict.device, verdictText(verdict)));
     printScores(run);
     if (isThroughput) printModelsByDevices(run);
 }

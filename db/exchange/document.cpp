@@ -3,7 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/results/json.h"
+#include "engine/results/loss_curve.h"
 #include "engine/results/score_wording.h"
+#include "engine/results/verdict.h"
 
 namespace tensordyno {
 namespace {
@@ -37,17 +39,30 @@ Json scoreJson(const Score& score) {
     return json;
 }
 
+Json verdictJson(const std::optional<bool>& passes) { return passes ? Json(verdictWord(*passes)) : Json(); }
+
+Json verdictsJson(const RunRecord& run) {
+    Json verdicts = Json::array();
+    for (const HealthVerdict& verdict : verdictsOf(run)) {
+        verdicts.push_back({{"suite", healthSuite},
+                            {"device", verdict.device},
+                            {"precision", nameOf(verdict.precision)},
+                            {"verdict", verdictJson(verdict.passes)},
+                            {"reason", verdict.reason}});
+    }
+    return verdicts;
+}
+
 Json documentOf(const RunRecord& run) {
     Json results = Json::array();
     for (const Result& result : run.results) results.push_back(toJson(result));
     Json scores = Json::array();
     Json unscored = Json::array();
     for (const Score& score : scoresOf(run)) (score.hasFigures() ? scores : unscored).push_back(scoreJson(score));
-    return {{"format", documentFormat},
-            {"run", toJson(run.info)},
-            {"results", results},
-            {"scores", scores},
-            {"unscored", unscored}};
+    return {{"format", documentFormat},     {"run", toJson(run.info)},
+            {"results", results},           {"scores", scores},
+            {"unscored", unscored},         {"verdict", verdictJson(overallVerdict(run))},
+            {"verdicts", verdictsJson(run)}};
 }
 
 }  // namespace

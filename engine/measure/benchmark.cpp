@@ -5,10 +5,12 @@
 #include <cmath>
 
 #include "engine/measure/checked_pass.h"
+#include "engine/measure/learning.h"
 #include "engine/measure/prepare.h"
 #include "engine/measure/stopping.h"
 #include "engine/measure/transfers.h"
 #include "engine/measure/trial.h"
+#include "engine/results/loss_curve.h"
 #include "engine/results/methods.h"
 #include "engine/results/statistics.h"
 
@@ -126,6 +128,7 @@ void requireSameAnswer(const Prepared& prepared) {
 }  // namespace
 
 Result runBenchmark(const Context& context, const Test& test) {
+    if (test.rule.method == Method::learning) return runLearning(context, test, recordedCpuLoss(test));
     return reportFailures(test, context.device.info().id, [&](Result& result) {
         Prepared prepared = prepareTest(context, test, result);
         Timing timing(context, prepared, test.rule, result);

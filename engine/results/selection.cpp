@@ -7,6 +7,7 @@
 #include <set>
 
 #include "engine/results/lambda_batches.h"
+#include "engine/results/loss_curve.h"
 #include "engine/results/quantities.h"
 #include "engine/results/suite.h"
 #include "engine/results/wording.h"
@@ -184,6 +185,7 @@ std::vector<Test> selectTests(const TestSelection& selection, const Catalog& cat
                 checkSize(size, batch, model);
                 test.precision = precision;
                 test.batch = batch;
+                if (test.rule.method == Method::learning) requireRecordedCurve(test);
                 addOnce(tests, test);
             }
         }

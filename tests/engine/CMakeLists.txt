@@ -17,6 +17,14 @@ tensordyno_loads_backends(tensordyno_tuner_tests)
 add_test(NAME engine.tuner COMMAND tensordyno_tuner_tests)
 set_tests_properties(engine.tuner PROPERTIES ENVIRONMENT "GOMP_SPINCOUNT=1000")
 
+add_executable(tensordyno_learning_tests learning_test.cpp)
+target_link_libraries(tensordyno_learning_tests PRIVATE tensordyno_test_devices GTest::gmock_main)
+tensordyno_loads_backends(tensordyno_learning_tests)
+add_test(NAME engine.learning COMMAND tensordyno_learning_tests --gtest_filter=-Exhaustive*)
+add_test(NAME engine.learning.exhaustive COMMAND tensordyno_learning_tests --gtest_filter=Exhaustive*)
+set_tests_properties(engine.learning engine.learning.exhaustive PROPERTIES ENVIRONMENT "GOMP_SPINCOUNT=1000")
+set_tests_properties(engine.learning.exhaustive PROPERTIES LABELS full TIMEOUT 3600)
+
 # Each is one process, so that its tests share their compiled kernels.
 function(add_engine_test name filter)
     add_test(NAME engine.${name} COMMAND tensordyno_engine_tests --gtest_filter=${filter})

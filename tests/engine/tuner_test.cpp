@@ -31,8 +31,8 @@ Program network(Index batch, Mode mode, Precision precision = Precision::fp32) {
     x = exp(layer(x, "strided", 24, 2));
     graph.scope = {.layer = "depthwise"};
     x = depthwise(x, source(graph, Op::parameter, "depthwise", {3, 3, 24}, {.deviation = 0.1}), {3, 3});
-    graph.outputs.push_back({Role::prediction, "logits", meanRows(x, {batch, 1, 1, 24}).id});
-    if (mode == Mode::training) addClassifierTraining(graph, {});
+    graph.outputs.push_back({Role::prediction, "y", x.id});
+    if (mode == Mode::training) addTraining(meanRows(sumChannels(x * x), {1}), {});
     return compileProgram(graph, precision, false);
 }
 
@@ -118,7 +118,9 @@ TEST(Miniature, KeepsAFusedTailAndNeverStandsInForASmallStep) {
     };
     EXPECT_EQ(termsOf(0), large.steps[0].tail.terms.size());
     EXPECT_EQ(termsOf(1), 1);
-    EXPECT_FALSE(miniatureOf(large.steps.back(), large.precision, 2));
+    const Program training = network(vastBatch, Mode::training);
+    for (const Step& step : training.steps)
+        EXPECT_EQ(miniatureOf(step, large.precision, 2).has_value(), step.macs > 0) << step.describe();
     EXPECT_FALSE(miniatureOf(network(1, Mode::inference).steps[0], large.precision, 64));
 }
 

@@ -1,4 +1,4 @@
-add_executable(ui_tests picture_test.cpp widgets_main.cpp window_test.cpp)
+add_executable(ui_tests loss_chart_test.cpp picture_test.cpp widgets_main.cpp window_test.cpp)
 add_dependencies(ui_tests stand_in_runner)
 target_link_libraries(ui_tests PRIVATE tensordyno_ui tensordyno_worker GTest::gtest Qt6::Test)
 target_compile_definitions(ui_tests PRIVATE STAND_IN_RUNNER="$<TARGET_FILE:stand_in_runner>")

@@ -234,10 +234,7 @@ void paintBars(QImage& image, const QTransform& placement, const QSize& size, co
                const QFont& font) {
     Plot plot;
     BarDrawing(plot, bars, theme, font).draw();
-    QCPPainter painter(&image);
-    painter.setTransform(placement);
-    painter.setMode(QCPPainter::pmNonCosmetic);
-    plot.toPainter(&painter, size.width(), size.height());
+    plot.paintInto(image, placement, size);
 }
 
 BarChart::BarChart() {

@@ -20,19 +20,29 @@ public:
 
     void setLook(const Theme& theme, const QFont& font) {
         setBackground(theme.surface);
-        for (QCPAxis* axis : {xAxis, yAxis}) {
-            axis->setBasePen(QPen(theme.border));
-            axis->setTickPen(Qt::NoPen);
-            axis->setSubTicks(false);
-            axis->setTickLabelColor(theme.muted);
-            axis->setLabelColor(theme.muted);
-            axis->setTickLabelFont(font);
-            axis->setLabelFont(font);
-            axis->setLabelPadding(axis == yAxis ? 10 : 4);
-            axis->ticker()->setTickStepStrategy(QCPAxisTicker::tssReadability);
-            axis->grid()->setPen(QPen(theme.border, 0, Qt::DotLine));
-            axis->grid()->setZeroLinePen(Qt::NoPen);
-        }
+        for (QCPAxis* axis : {xAxis, yAxis}) setLook(*axis, theme, font);
+    }
+
+    static void setLook(QCPAxis& axis, const Theme& theme, const QFont& font) {
+        axis.setBasePen(QPen(theme.border));
+        axis.setTickPen(Qt::NoPen);
+        axis.setSubTicks(false);
+        axis.setTickLabelColor(theme.muted);
+        axis.setLabelColor(theme.muted);
+        axis.setTickLabelFont(font);
+        axis.setLabelFont(font);
+        axis.setLabelPadding(axis.orientation() == Qt::Vertical ? 10 : 4);
+        axis.ticker()->setTickStepStrategy(QCPAxisTicker::tssReadability);
+        axis.grid()->setPen(QPen(theme.border, 0, Qt::DotLine));
+        axis.grid()->setZeroLinePen(Qt::NoPen);
+    }
+
+    /// At this size, moved and scaled by `placement`.
+    void paintInto(QImage& image, const QTransform& placement, const QSize& size) {
+        QCPPainter painter(&image);
+        painter.setTransform(placement);
+        painter.setMode(QCPPainter::pmNonCosmetic);
+        toPainter(&painter, size.width(), size.height());
     }
 
 protected:

@@ -9,6 +9,7 @@
 
 #include "engine/results/score_wording.h"
 #include "ui/charts/bar_chart.h"
+#include "ui/charts/loss_chart.h"
 #include "ui/models/history_model.h"
 #include "ui/report/export_button.h"
 #include "ui/theme.h"
@@ -82,6 +83,7 @@ ComparePage::ComparePage(History& history)
       hint_(makeLabel("", "muted")),
       scores_(makeLabel("")),
       caveats_(makeLabel("", "warning")),
+      losses_(new LossChart),
       chart_(new BarChart) {
     QVBoxLayout* page = makePageLayout(this);
     QHBoxLayout* header = addPageHeader(page, makeLabel(tr("Compare"), "title"),
@@ -110,6 +112,7 @@ ComparePage::ComparePage(History& history)
     QVBoxLayout* panel = addPanel(body, 1);
     panel->addWidget(scores_);
     panel->addWidget(caveats_);
+    panel->addWidget(losses_);
     panel->addWidget(chart_);
     panel->addWidget(hint_, 1);
 
@@ -174,7 +177,8 @@ void ComparePage::drawChart() {
     for (const std::string& caveat : comparison.caveats) caveats.append("⚠ " + toQString(caveat));
     caveats_->setText(caveats.join('\n'));
     caveats_->setVisible(!caveats.isEmpty());
-    chart_->setVisible(!comparison.rows.empty());
+    losses_->setCurves(lossCurvesOf(runs_));
+    chart_->setVisible(!comparison.rows.empty() && !std::ranges::all_of(runs_, isAllAboutHealth));
 }
 
 }  // namespace tensordyno

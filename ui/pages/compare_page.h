@@ -17,6 +17,7 @@ class QPushButton;
 namespace tensordyno {
 
 class BarChart;
+class LossChart;
 class History;
 class HistoryModel;
 
@@ -50,6 +51,7 @@ private:
     QLabel* hint_;
     QLabel* scores_;
     QLabel* caveats_;
+    LossChart* losses_;
     BarChart* chart_;
 };
 

@@ -11,6 +11,7 @@
 #include "engine/results/score_wording.h"
 #include "engine/results/wording.h"
 #include "ui/charts/bar_chart.h"
+#include "ui/charts/loss_chart.h"
 #include "ui/models/history_model.h"
 #include "ui/models/results_model.h"
 #include "ui/report/export_button.h"
@@ -79,9 +80,11 @@ void ResultView::setRun(RunRecord run, const QString& error) {
     clearLayout(body_);
     const RunComparison comparison = compareRuns({&run_, 1});
     addOutcome(error);
+    addHealth();
     addRemarks(true);
-    addHeadlines(comparison);
-    if (std::ranges::count(run_.results, Status::ok, &Result::status) > 0) {
+    const bool ranksSpeeds = !isAllAboutHealth(run_);
+    if (ranksSpeeds) addHeadlines(comparison);
+    if (ranksSpeeds && std::ranges::count(run_.results, Status::ok, &Result::status) > 0) {
         auto* chart = new BarChart;
         addPanel(body_)->addWidget(chart);
         chart->setBars({.comparison = comparison});
@@ -95,6 +98,20 @@ void ResultView::addOutcome(const QString& error) {
     const QString outcome = toQString(outcomeOf(run_));
     body_->addWidget(succeeded(run_) ? makeLabel("✓ " + outcome, "good") : makeLabel("⚠ " + outcome, "warning"));
     if (!error.isEmpty()) body_->addWidget(makeLabel("✕ " + error, "bad"));
+}
+
+void ResultView::addHealth() {
+    LossCurves curves = lossCurvesOf({&run_, 1});
+    if (curves.learners.empty()) return;
+    QVBoxLayout* panel = addPanel(body_);
+    panel->addWidget(makeLabel(tr("Verdict"), "heading"));
+    for (const auto& [name, device, verdict] : curves.learners) {
+        const char* role = verdict.passes.value_or(false) ? "good" : "bad";
+        panel->addWidget(makeLabel(toQString(name + ", " + verdictText(verdict)), verdict.passes ? role : "muted"));
+    }
+    auto* chart = new LossChart;
+    panel->addWidget(chart);
+    chart->setCurves(std::move(curves));
 }
 
 void ResultView::addHeadlines(const RunComparison& comparison) {

@@ -32,6 +32,7 @@ signals:
 
 private:
     void addOutcome(const QString& error);
+    void addHealth();
     void addHeadlines(const RunComparison& comparison);
     void addRemarks(bool failures);
     void addTable();

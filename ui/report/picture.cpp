@@ -14,6 +14,7 @@
 #include "engine/results/score_wording.h"
 #include "engine/results/wording.h"
 #include "ui/charts/bar_chart.h"
+#include "ui/charts/loss_chart.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {
@@ -83,6 +84,7 @@ public:
             facts.append(tr("baseline: %1").arg(toQString(bars.comparison.contenders.at(*bars.baseline).name)));
 
         QString title = runs.size() == 1 ? tr("Deep-learning speed") : tr("Deep-learning speed, compared");
+        if (std::ranges::all_of(runs, isAllAboutHealth)) title = tr("Does it learn?");
         if (runs.size() == 1 && !runs.front().info.label.empty()) title += ": " + toQString(runs.front().info.label);
         std::vector<Paragraph> lines{{title, fontOf(26, QFont::DemiBold), theme.text},
                                      {facts.join(" · "), fontOf(15), theme.muted}};
@@ -135,8 +137,10 @@ QImage drawPicture(std::span<const RunRecord> runs, const PictureOptions& option
     const std::vector<Paragraph> above = Captions::above(runs, bars, options.theme);
     const std::vector<Paragraph> below = Captions::below(bars.comparison, options.theme);
     const QFont chartFont = fontOf(15);
-    const int naturalChartHeight = heightOfBars(bars, chartFont);
-    const int frameHeight = 2 * margin + 2 * gap + heightOf(above) + heightOf(below);
+    const int naturalChartHeight = std::ranges::all_of(runs, isAllAboutHealth) ? 0 : heightOfBars(bars, chartFont);
+    const LossCurves curves = lossCurvesOf(runs);
+    const int curvesHeight = heightOfCurves(curves, chartFont);
+    const int frameHeight = 2 * margin + 2 * gap + heightOf(above) + curvesHeight + heightOf(below);
 
     const QSize pixels = pixelSizeOf(options.size, frameHeight + naturalChartHeight);
     const double scale =
@@ -153,9 +157,13 @@ QImage drawPicture(std::span<const RunRecord> runs, const PictureOptions& option
 
     QImage picture(pixels, QImage::Format_RGB32);
     picture.fill(options.theme.surface);
-    const int chartTop = margin + heightOf(above) + gap;
-    paintBars(picture, QTransform(page).translate(margin, chartTop), {pageWidth - 2 * margin, chartHeight}, bars,
-              options.theme, chartFont);
+    const int curvesTop = margin + heightOf(above) + gap;
+    paintCurves(picture, QTransform(page).translate(margin, curvesTop), {pageWidth - 2 * margin, curvesHeight}, curves,
+                options.theme, chartFont);
+    const int chartTop = curvesTop + curvesHeight;
+    if (chartHeight > 0)
+        paintBars(picture, QTransform(page).translate(margin, chartTop), {pageWidth - 2 * margin, chartHeight}, bars,
+                  options.theme, chartFont);
     QPainter painter(&picture);
     painter.setTransform(page);
     paint(painter, above, margin);

@@ -1,0 +1,79 @@
+#include "engine/results/verdict.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "engine/results/loss_curve.h"
+#include "engine/results/suite.h"
+
+namespace tensordyno {
+namespace {
+
+/// Running out of memory says nothing about a device's arithmetic.
+bool showsIllness(const Result& result) { return wentWrong(result.status) && result.status != Status::outOfMemory; }
+
+std::string describeFailure(const RunInfo& run, const Result& result) {
+    const std::string model = modelOf(run, result.model).title;
+    if (!result.failedStep) return fmt::format("{} ended as {}.", model, nameOf(result.status));
+    return fmt::format("{} went wrong in step {}{}.", model, *result.failedStep,
+                       result.failedLayer ? ", at layer " + *result.failedLayer : "");
+}
+
+HealthVerdict judge(const RunRecord& run, const std::string& device, Precision precision) {
+    std::vector<std::string> failures;
+    std::vector<std::string> missing;
+    for (const Test& test : findSuite(healthSuite).tests) missing.push_back(test.id);
+    for (const Result& result : run.results) {
+        if (result.method != Method::learning || result.device != device || result.precision != precision) continue;
+        if (result.status == Status::ok) std::erase(missing, result.test);
+        if (!showsIllness(result)) continue;
+        const std::string failure = describeFailure(run.info, result);
+        if (std::ranges::count(failures, failure) == 0) failures.push_back(failure);
+    }
+    if (!failures.empty()) return {device, precision, false, fmt::to_string(fmt::join(failures, " "))};
+    if (!missing.empty())
+        return {device, precision, std::nullopt, fmt::format("It lacks {}.", fmt::join(missing, ", "))};
+    return {device, precision, true, "It learns as the CPU backend does."};
+}
+
+}  // namespace
+
+std::vector<HealthVerdict> verdictsOf(const RunRecord& run) {
+    std::vector<HealthVerdict> verdicts;
+    for (const Result& result : run.results) {
+        const auto covers = [&](const HealthVerdict& verdict) {
+            return verdict.device == result.device && verdict.precision == result.precision;
+        };
+        if (result.method == Method::learning && result.status != Status::unsupported &&
+            std::ranges::none_of(verdicts, covers))
+            verdicts.push_back(judge(run, result.device, result.precision));
+    }
+    return verdicts;
+}
+
+std::optional<bool> overallVerdict(const RunRecord& run) {
+    const std::vector<HealthVerdict> verdicts = verdictsOf(run);
+    const auto count = [&](bool passes) {
+        return std::ranges::count(verdicts, std::optional(passes), &HealthVerdict::passes);
+    };
+    if (count(false) > 0) return false;
+    if (verdicts.empty() || count(true) < std::ssize(verdicts) || run.info.state != RunState::finished)
+        return std::nullopt;
+    return true;
+}
+
+std::string_view verdictWord(bool passes) { return passes ? "pass" : "fail"; }
+
+std::string verdictText(const HealthVerdict& verdict) {
+    return fmt::format("{}: {}. {}", nameOf(verdict.precision),
+                       verdict.passes ? verdictWord(*verdict.passes) : "no verdict", verdict.reason);
+}
+
+bool isAllAboutHealth(const RunRecord& run) {
+    return !run.results.empty() &&
+           std::ranges::count(run.results, Method::learning, &Result::method) == std::ssize(run.results);
+}
+
+}  // namespace tensordyno

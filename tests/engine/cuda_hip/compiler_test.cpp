@@ -75,10 +75,11 @@ public:
         }
     }
 
-    void addModel(const std::string& model) {
+    void addModel(const std::string& model, std::int64_t batch = 64, bool trains = true) {
         for (const Precision precision : capabilities_.precisions) {
             for (const Mode mode : {Mode::inference, Mode::training}) {
-                const Test test{.model = model, .mode = mode, .precision = precision, .batch = 64};
+                if (mode == Mode::training && !trains) continue;
+                const Test test{.model = model, .mode = mode, .precision = precision, .batch = batch};
                 add(compileProgram(buildModel(test).graph, precision, true), true);
             }
         }
@@ -186,7 +187,7 @@ TEST_P(EveryVariant, CompilesAndTheDefaultsDoNotSpill) {
     Collection collection(architecture.capabilities, [](const kernels::Source& source, const Step& step) {
         return source.definitions + (step.head || step.scope.layer != "arithmetic" ? filesOf(source) : source.body);
     });
-    for (const ModelInfo& model : builtInModels()) collection.addModel(model.name);
+    for (const ModelInfo& model : builtInModels()) collection.addModel(model.name, model.defaultBatch, model.trains);
     collection.addOperatorTable();
     compileAll(architecture, collection.kernels());
 }

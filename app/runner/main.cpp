@@ -1,6 +1,7 @@
 // tensordyno-runner: the only process that loads drivers. See engine/results/protocol.h.
 #include <cstdlib>
 #include <iostream>
+#include <mutex>
 #include <thread>
 
 #include "engine/measure/benchmark.h"
@@ -10,6 +11,7 @@
 #include "engine/system/backends.h"
 #include "engine/system/files.h"
 #include "engine/system/platform.h"
+#include "engine/system/sensors/monitor.h"
 #include "engine/zoo/zoo.h"
 
 namespace tensordyno {
@@ -18,6 +20,7 @@ namespace {
 class Channel {
 public:
     void send(const Event& event) {
+        const std::scoped_lock lock(mutex_);  // the sensors have their own thread
         if (const auto* progress = std::get_if<Progress>(&event); progress != nullptr && !isNews(*progress)) return;
         const std::string line = toLine(event) + "\n";
         if (std::fputs(line.c_str(), stream_) == EOF || std::fflush(stream_) != 0) std::_Exit(EXIT_FAILURE);
@@ -35,6 +38,7 @@ private:
         return true;
     }
 
+    std::mutex mutex_;
     std::FILE* stream_ = detachFromConsole();
     Progress last_;
     Stopwatch sinceLast_;
@@ -69,11 +73,15 @@ private:
 void runOnDevice(const Job& job, Channel& channel, Leash& leash) {
     const std::filesystem::path cacheDirectory = pathFromUtf8(job.cacheDirectory);
     const std::unique_ptr<Device> device = openDevice(job.device, cacheDirectory);
+    std::optional<SensorMonitor> monitor;
+    if (auto sensors = job.kind == JobKind::run ? findSensors(device->info()) : std::nullopt)
+        monitor.emplace(std::move(*sensors), [&](const Reading& reading) { channel.send(reading); });
     const Context context{.device = *device,
                           .cache = leash.openCache(cacheDirectory, device->info()),
                           .memoryLimit = job.memoryLimit,
                           .workspaceLimit = job.workspaceLimit,
-                          .listener = [&](const Event& event) { channel.send(event); }};
+                          .listener = [&](const Event& event) { channel.send(event); },
+ .sensors = monitor ? &*monitor : nullptr};
     for (const Test& test : job.tests) {
         if (job.kind == JobKind::fit) {
             channel.send(fitOf(context, test));

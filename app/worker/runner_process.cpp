@@ -46,18 +46,18 @@ RunnerProcess::~RunnerProcess() {
 
 Event RunnerProcess::nextEvent(const CancelCheck& cancelled) {
     // Silence is counted in polls and not by the clock, so that a suspended program does not wake to a time-out.
-    for (double silentS = 0;;) {
+    for (;;) {
         if (cancelled()) throw RunnerLost(Status::cancelled, "Cancelled. Run the test again to measure it.");
         collectErrorOutput();
         if (process_.canReadLine()) return readEvent();
         if (process_.state() == QProcess::NotRunning) throw died();
-        if (silentS > patienceS_) {
+        if (silentS_ > patienceS_) {
             throw lost(Status::timedOut,
                        fmt::format("The runner gave no sign of life for {:g} s; the device or its driver has hung.",
                                    patienceS_),
                        retryAdvice);
         }
-        if (!process_.waitForReadyRead(pollMs)) silentS += pollMs / 1000.0;
+        if (!process_.waitForReadyRead(pollMs)) silentS_ += pollMs / 1000.0;
     }
 }
 
@@ -68,6 +68,7 @@ Event RunnerProcess::readEvent() {
         Event event = parseEvent(process_.readLine().toStdString());
         if (const auto* progress = std::get_if<Progress>(&event)) patienceS_ = progress->patienceS;
         if (std::holds_alternative<Result>(event)) patienceS_ = defaultPatienceS;
+        if (!std::holds_alternative<Reading>(event)) silentS_ = 0;  // sensors go on answering when a device has hung
         return event;
     } catch (const std::exception& error) {
         throw lost(Status::crashed, fmt::format("The runner sent something unreadable ({}).", error.what()),

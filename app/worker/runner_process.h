@@ -49,6 +49,7 @@ private:
     QProcess process_;
     QByteArray errorTail_;
     double patienceS_ = defaultPatienceS;
+    double silentS_ = 0;
 };
 
 }  // namespace tensordyno

@@ -9,7 +9,9 @@ namespace {
 Event nextAnswer(RunnerProcess& runner, const CancelCheck& cancelled, const EventHandler& progressed) {
     for (;;) {
         Event event = runner.nextEvent(cancelled);
-        if (!std::holds_alternative<Progress>(event) && !std::holds_alternative<Sample>(event)) return event;
+        const bool isAside = std::holds_alternative<Progress>(event) || std::holds_alternative<Sample>(event) ||
+                             std::holds_alternative<Reading>(event);
+        if (!isAside) return event;
         progressed(event);
     }
 }

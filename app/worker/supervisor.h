@@ -15,7 +15,7 @@ using EventHandler = std::function<void(const Event&)>;
 /// Follows a run job. `cancelled` is about the test that was started last.
 struct JobWatcher {
     std::function<void()> testStarted;
-    EventHandler progressed;  ///< gets the Progress and Sample events
+    EventHandler progressed;  ///< gets the Progress, Sample and Reading events
     std::function<void(Result)> testEnded;
     CancelCheck cancelled;
 };

@@ -13,6 +13,7 @@
 #include "engine/results/loss_curve.h"
 #include "engine/results/methods.h"
 #include "engine/results/statistics.h"
+#include "engine/system/sensors/monitor.h"
 
 namespace tensordyno {
 namespace {
@@ -46,6 +47,8 @@ public:
 
     void sample() {
         context_.report(Phase::measuring, 0, executable_.expectedSeconds());
+        if (context_.sensors != nullptr) context_.sensors->openWindow();
+        const std::int64_t passesBefore = passes_;
         const Stopwatch watch;
         Stopwatch sinceReport;
         while (!result_.stopReason) {
@@ -55,6 +58,7 @@ public:
             report(stopping_.fraction(result_.samplesMs.size(), watch.seconds()));
             sinceReport = {};
         }
+        if (context_.sensors != nullptr) noteSensors(context_.sensors->closeWindow(), passes_ - passesBefore);
     }
 
     void summarise() {
@@ -66,6 +70,12 @@ public:
     }
 
 private:
+    /// The window also holds the untimed passes after a restore, which use energy like any other.
+    void noteSensors(Telemetry telemetry, std::int64_t passes) {
+        if (telemetry.energyJ) result_.joulesPerItem = *telemetry.energyJ / (static_cast<double>(passes) * itemsPerPass_);
+        result_.sensors = std::move(telemetry);
+    }
+
     void restore() {
         requireHealthyResults(executable_, "while training");
         executable_.restoreStartingState();
@@ -75,6 +85,7 @@ private:
     void runUntimed() {
         pass_.run();
         ++passesSinceRestore_;
+        ++passes_;
     }
 
     void runTimed() {
@@ -89,6 +100,7 @@ private:
         result_.samplesMs.push_back(watch.seconds() * msPerSecond);
         if (deviceSeconds) result_.deviceSamplesMs.push_back(*deviceSeconds * msPerSecond);
         ++passesSinceRestore_;
+        ++passes_;
         if (!trains_) return;
         const double loss = executable_.download(executable_.program().graph.output(Role::loss).node).at(0, 0);
         if (!std::isfinite(loss))
@@ -113,6 +125,7 @@ private:
     double itemsPerPass_;
     bool trains_;
     int passesSinceRestore_ = 1;  // the replay
+    std::int64_t passes_ = 0;
     std::size_t reported_ = 0;
 };
 

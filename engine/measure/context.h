@@ -8,6 +8,8 @@
 
 namespace tensordyno {
 
+class SensorMonitor;
+
 /// What all the tests on one device share.
 struct Context {
     Device& device;
@@ -22,6 +24,8 @@ struct Context {
 
     /// Hears Progress and Sample events.
     std::function<void(const Event&)> listener = [](const Event&) {};
+
+    SensorMonitor* sensors = nullptr;  ///< null if the device has none
 
     /// `nextSeconds` is how long the work before the next report may well take.
     void report(Phase phase, double fraction, double nextSeconds = 0) const {

@@ -150,6 +150,7 @@ Result reportFailures(const Test& test, const std::string& device, const std::fu
     result.samplesMs.clear();
     result.deviceSamplesMs.clear();
     result.stopReason.reset();
+    result.joulesPerItem.reset();
     return result;
 }
 

@@ -55,6 +55,33 @@ void eachField(Is<Fit> auto& value, auto field) {
     field("reason", value.reason);
 }
 
+void eachField(Is<Reading> auto& value, auto field) {
+    field("seconds", value.seconds);
+    field("power_w", value.powerW);
+    field("energy_j", value.energyJ);
+    field("temperature_c", value.temperatureC);
+    field("clock_mhz", value.clockMhz);
+    field("memory_clock_mhz", value.memoryClockMhz);
+    field("memory_used_bytes", value.memoryUsedBytes);
+    field("throttles", value.throttles);
+}
+
+void eachField(Is<Telemetry> auto& value, auto field) {
+    field("source", value.source);
+    field("window_s", value.windowS);
+    field("energy_j", value.energyJ);
+    field("energy_method", value.energyMethod);
+    field("energy_caveat", value.energyCaveat);
+    field("mean_power_w", value.meanPowerW);
+    field("start_temperature_c", value.startTemperatureC);
+    field("peak_temperature_c", value.peakTemperatureC);
+    field("mean_clock_mhz", value.meanClockMhz);
+    field("lowest_clock_mhz", value.lowestClockMhz);
+    field("peak_memory_used_bytes", value.peakMemoryUsedBytes);
+    field("throttles", value.throttles);
+    field("readings", value.readings);
+}
+
 void eachField(Is<Result> auto& value, auto field) {
     field("test", value.test);
     field("model", value.model);
@@ -98,6 +125,11 @@ void eachField(Is<Result> auto& value, auto field) {
     field("kernels_used", value.kernelsUsed);
     field("rejected", value.rejected);
     field("notes", value.notes);
+    field("burst_throughput", value.burstThroughput);
+    field("sustained_throughput", value.sustainedThroughput);
+    field("joules_per_item", value.joulesPerItem);
+    field("sensors", value.sensors);
+    field("measured_by", value.measuredBy);
 }
 
 void eachField(Is<DeviceInfo> auto& value, auto field) {
@@ -239,6 +271,12 @@ void eachField(Is<Scoring> auto& value, auto field) {
     field("tests", value.tests);
 }
 
+void eachField(Is<Origin> auto& value, auto field) {
+    field("software", value.software);
+    field("source", value.source);
+    field("published", value.published);
+}
+
 void eachField(Is<RunInfo> auto& value, auto field) {
     field("id", value.id);
     field("started", value.started);
@@ -250,6 +288,8 @@ void eachField(Is<RunInfo> auto& value, auto field) {
     field("models", value.models);
     field("request", value.request);
     field("scoring", value.scoring);
+    field("notes", value.notes);
+    field("origin", value.origin);
 }
 
 template <class T>
@@ -264,7 +304,7 @@ template <class T>
 constexpr bool isScalar = std::is_arithmetic_v<T> || std::same_as<T, std::string>;
 
 constexpr std::array eventNames{"progress",  "sample",      "result", "catalog",
-                                "inventory", "description", "fit",    "refusal"};
+                                "inventory", "description", "fit", "refusal", "reading"};
 static_assert(eventNames.size() == std::variant_size_v<Event>);
 
 template <std::size_t Index = 0>

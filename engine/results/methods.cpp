@@ -1,6 +1,8 @@
 #include "engine/results/methods.h"
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "engine/results/statistics.h"
@@ -29,7 +31,30 @@ void addSpreadOfSpeeds(Result& result, double itemsPerPass) {
     result.jitter = robustDeviation(speeds);
 }
 
+constexpr std::size_t samplesForQuarters = 12;
+
+std::pair<std::span<const double>, std::span<const double>> firstAndLastQuarter(std::span<const double> samples) {
+    return {samples.first(samples.size() / 4), samples.last(samples.size() / 4)};
+}
+
+void addBurstAndSustained(Result& result, double itemsPerPass) {
+    if (result.samplesMs.size() < samplesForQuarters) return;
+    const auto [first, last] = firstAndLastQuarter(result.samplesMs);
+    result.burstThroughput = itemsPerPass * msPerSecond / median(first);
+    result.sustainedThroughput = itemsPerPass * msPerSecond / median(last);
+}
+
 }  // namespace
+
+bool slowedDown(const Result& result) {
+    constexpr double leastDrop = 0.05;
+    constexpr double standardErrors = 4;
+    if (!result.burstThroughput || !result.sustainedThroughput || result.samplesMs.size() < samplesForQuarters)
+        return false;
+    const auto [first, last] = firstAndLastQuarter(result.samplesMs);
+    const double noise = standardErrors * std::hypot(medianUncertainty(first), medianUncertainty(last));
+    return 1 - *result.sustainedThroughput / *result.burstThroughput > std::max(leastDrop, noise);
+}
 
 void summariseSamples(Result& result, double itemsPerPass) {
     if (result.method == Method::aiBenchmark && result.samplesMs.size() > 1) dropFirstPass(result);
@@ -39,6 +64,7 @@ void summariseSamples(Result& result, double itemsPerPass) {
     result.deviationMs = populationDeviation(samples);
     result.throughput = itemsPerPass * msPerSecond / *passMsOf(result);
     if (result.method == Method::tfCnnBenchmarks) addSpreadOfSpeeds(result, itemsPerPass);
+    if (result.method != Method::learning) addBurstAndSustained(result, itemsPerPass);
     if (samples.size() < samplesForASpread) return;
     result.uncertainty = usesMean(result.method) ? standardError(samples) / *result.meanMs : medianUncertainty(samples);
     result.noisy = *result.uncertainty > noisyUncertainty;

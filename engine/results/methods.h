@@ -15,6 +15,9 @@ inline constexpr std::size_t tfCnnTimedSteps = 100;
 /// Above this uncertainty, a result is marked as noisy.
 inline constexpr double noisyUncertainty = 0.02;
 
+/// Whether the last timed passes were slower than the first, by more than 5 % and by more than their noise.
+bool slowedDown(const Result& result);
+
 constexpr bool usesMean(Method method) { return method == Method::aiBenchmark || method == Method::tfCnnBenchmarks; }
 
 /// Fills in the times, the throughput and their spread from `samplesMs`, which holds every timed pass and at least one.

@@ -58,7 +58,7 @@ Vocabulary vocabularyOf(Phase /*unused*/) {
 }
 
 Vocabulary vocabularyOf(DeviceKind /*unused*/) {
-    static constexpr std::array words{"discrete-gpu"sv, "integrated-gpu"sv, "cpu"sv, "software"sv};
+    static constexpr std::array words{"discrete-gpu"sv, "integrated-gpu"sv, "cpu"sv, "software"sv, "unknown"sv};
     return {"device kind", words};
 }
 
@@ -70,6 +70,16 @@ Vocabulary vocabularyOf(Maker /*unused*/) {
 Vocabulary vocabularyOf(JobKind /*unused*/) {
     static constexpr std::array words{"models"sv, "devices"sv, "describe"sv, "fit"sv, "run"sv, "dump"sv};
     return {"job", words};
+}
+
+Vocabulary vocabularyOf(Throttle /*unused*/) {
+    static constexpr std::array words{"power"sv, "thermal"sv, "hardware"sv};
+    return {"throttle", words};
+}
+
+Vocabulary vocabularyOf(EnergyMethod /*unused*/) {
+    static constexpr std::array words{"counter"sv, "integrated-power"sv};
+    return {"energy method", words};
 }
 
 Vocabulary vocabularyOf(ProblemKind /*unused*/) {

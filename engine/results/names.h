@@ -28,9 +28,14 @@ enum class Method : std::uint8_t { median, aiBenchmark, tfCnnBenchmarks, learnin
 enum class Status : std::uint8_t { ok, invalid, outOfMemory, unsupported, crashed, timedOut, cancelled };
 enum class StopReason : std::uint8_t { converged, timeLimit, iterations, duration };
 enum class Phase : std::uint8_t { planning, compiling, tuning, checking, warmingUp, measuring };
-enum class DeviceKind : std::uint8_t { discreteGpu, integratedGpu, cpu, software };
+/// `unknown` is for the devices of other software's results.
+enum class DeviceKind : std::uint8_t { discreteGpu, integratedGpu, cpu, software, unknown };
 enum class Maker : std::uint8_t { other, nvidia, amd, intel };
 enum class JobKind : std::uint8_t { models, devices, describe, fit, run, dump };
+
+/// What holds a device's clock down. `hardware` is a slowdown by the board, such as its power brake.
+enum class Throttle : std::uint8_t { power, thermal, hardware };
+enum class EnergyMethod : std::uint8_t { counter, integratedPower };
 
 /// With `missingLibrary` the device works, but without one of its vendor's kernel libraries.
 /// `noCard` is no fault: the API has nothing to serve here. `unreachedCard` is a GPU that no API can use.
@@ -66,6 +71,8 @@ Vocabulary vocabularyOf(Phase);
 Vocabulary vocabularyOf(DeviceKind);
 Vocabulary vocabularyOf(Maker);
 Vocabulary vocabularyOf(JobKind);
+Vocabulary vocabularyOf(Throttle);
+Vocabulary vocabularyOf(EnergyMethod);
 Vocabulary vocabularyOf(ProblemKind);
 
 template <class T>

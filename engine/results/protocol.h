@@ -32,7 +32,7 @@ inline constexpr std::string_view probeModel = "probe";
 ///   devices   an Inventory of the one API that `device` names
 ///   describe  a Description per test; loads no driver
 ///   fit       a Fit per test
-///   run       per test, in order: Progress and Sample events, then one Result
+///   run       per test, in order: Progress and Sample events, then one Result; at any time, a Reading
 ///   dump      Progress events, then one Result that has no times; takes one test
 /// A job that cannot be done at all is answered with a Refusal.
 struct Job {
@@ -74,7 +74,7 @@ struct Refusal {
     bool operator==(const Refusal&) const = default;
 };
 
-using Event = std::variant<Progress, Sample, Result, Catalog, Inventory, Description, Fit, Refusal>;
+using Event = std::variant<Progress, Sample, Result, Catalog, Inventory, Description, Fit, Refusal, Reading>;
 
 // Lines have no line end. Bytes that are not UTF-8 are replaced. The parsers throw std::exception on anything else.
 std::string toLine(const Job& job);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/results/telemetry.h"
 #include "engine/results/test.h"
 
 namespace tensordyno {
@@ -59,6 +60,14 @@ struct Result {
     std::vector<double> samplesMs;        ///< wall time of every timed pass
     std::vector<double> deviceSamplesMs;  ///< the same passes by the device's own clock; empty if it has none
     std::vector<double> loss;
+
+    std::optional<double> burstThroughput;      ///< over the first quarter of the timed passes, if there were enough
+    std::optional<double> sustainedThroughput;  ///< likewise over the last quarter
+    std::optional<double> joulesPerItem;
+    std::optional<Telemetry> sensors;
+
+    /// The other software that reported this result, which Tensordyno has therefore not verified.
+    std::optional<std::string> measuredBy;
 
     // With Method::learning.
     std::vector<double> cpuLoss;             ///< the yardstick: the same steps on the CPU backend, in fp32

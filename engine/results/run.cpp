@@ -85,4 +85,15 @@ RunRequest failedPartOf(const RunRecord& run) {
     return request;
 }
 
+bool canResume(const RunRecord& run) {
+    const bool cutShort = run.info.state == RunState::interrupted || run.info.state == RunState::stopped;
+    return cutShort && !run.info.origin && resultsKeptOnResuming(run) < scheduleOf(run.info.request).size();
+}
+
+std::size_t resultsKeptOnResuming(const RunRecord& run) {
+    std::size_t kept = run.results.size();
+    while (kept > 0 && run.results[kept - 1].status == Status::cancelled) --kept;
+    return kept;
+}
+
 }  // namespace tensordyno

@@ -40,6 +40,14 @@ struct Scoring {
     bool operator==(const Scoring&) const = default;
 };
 
+/// Where a run comes from that Tensordyno did not measure.
+struct Origin {
+    std::string software;    ///< "AI Benchmark 0.1.2 on TensorFlow 1.15.3"
+    std::string source;      ///< a file's name, or the address of a publication
+    bool published = false;  ///< it ships with the program as a reference, and is in no history
+    bool operator==(const Origin&) const = default;
+};
+
 /// Everything that is needed to read a run's results on another machine, years later.
 struct RunInfo {
     std::string id;
@@ -52,6 +60,8 @@ struct RunInfo {
     std::vector<ModelInfo> models;    ///< likewise
     RunRequest request;
     std::vector<Scoring> scoring;  ///< of each scored suite that a test comes from
+    std::string notes;             ///< the user's
+    std::optional<Origin> origin;
     bool operator==(const RunInfo&) const = default;
 };
 
@@ -90,5 +100,11 @@ bool succeeded(const RunRecord& run);
 
 /// Each test that failed, once, on the device where it did. It has no jobs if none failed.
 RunRequest failedPartOf(const RunRecord& run);
+
+/// Whether it ended before its last test did.
+bool canResume(const RunRecord& run);
+
+/// How many of its results a resumed run keeps: all but the cancelled ones at the end.
+std::size_t resultsKeptOnResuming(const RunRecord& run);
 
 }  // namespace tensordyno

@@ -25,7 +25,8 @@ double expectedSeconds(const Test& test) {
     return typicalPreparationS + rule.durationS.value_or(measuringS);
 }
 
-RunTracker::RunTracker(const RunRequest& request) : schedule_(scheduleOf(request)), expectedStartsS_{0} {
+RunTracker::RunTracker(const RunRequest& request, std::size_t firstIndex)
+    : schedule_(scheduleOf(request)), expectedStartsS_{0}, firstIndex_(firstIndex), index_(firstIndex) {
     for (const ScheduledTest& scheduled : schedule_) {
         expectedStartsS_.push_back(expectedStartsS_.back() + expectedSeconds(scheduled.test));
     }
@@ -35,7 +36,7 @@ void RunTracker::startTest(std::size_t index, double elapsedS) {
     index_ = index;
     phase_ = Phase::planning;
     fractionOfTest_ = 0;
-    if (index > 0) slowness_ = elapsedS / expectedStartsS_.at(index);
+    if (index > firstIndex_) slowness_ = elapsedS / (expectedStartsS_.at(index) - expectedStartsS_.at(firstIndex_));
 }
 
 void RunTracker::advance(Phase phase, double fractionOfPhase) {

@@ -13,7 +13,8 @@ double expectedSeconds(const Test& test);
 /// Follows a run's events, for progress bars: which test, which phase, how far, how long yet.
 class RunTracker {
 public:
-    explicit RunTracker(const RunRequest& request = {});
+    /// A resumed run begins at a later test than the first.
+    explicit RunTracker(const RunRequest& request = {}, std::size_t firstIndex = 0);
 
     void startTest(std::size_t index, double elapsedS);
     void advance(Phase phase, double fractionOfPhase);
@@ -33,7 +34,8 @@ private:
 
     std::vector<ScheduledTest> schedule_;
     std::vector<double> expectedStartsS_;  ///< of each test, and then of the end
-    std::size_t index_ = 0;
+    std::size_t firstIndex_;
+    std::size_t index_;
     Phase phase_ = Phase::planning;
     double fractionOfTest_ = 0;
     double slowness_ = 1;

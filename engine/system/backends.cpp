@@ -40,8 +40,7 @@ Inventory surveyApi(const std::string& api) {
     indexOfWord({.subject = "API", .words = apiNames}, api);
     Inventory inventory{.system = describeSystem()};
     if (Backend* backend = loadBackend(api, inventory)) backend->survey(inventory);
-    const std::filesystem::path root = pathFromEnvironment(hostRootVariable);
-    addHostFindings(root.empty() ? "/" : root, api, inventory);
+    addHostFindings(hostRoot(), api, inventory);
     return inventory;
 }
 

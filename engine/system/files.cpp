@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cerrno>
+#include <algorithm>
 #include <fstream>
 #include <random>
 #include <sstream>
@@ -10,6 +11,13 @@
 #include "engine/graph/fill.h"
 
 namespace tensordyno {
+
+std::vector<std::filesystem::path> entriesOf(const std::filesystem::path& folder) {
+    std::error_code ignored;
+    std::vector<std::filesystem::path> entries(std::filesystem::directory_iterator(folder, ignored), {});
+    std::ranges::sort(entries);
+    return entries;
+}
 
 std::string readFile(const std::filesystem::path& file) {
     std::ostringstream text;

@@ -5,6 +5,7 @@
 #include <iosfwd>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tensordyno {
 
@@ -14,6 +15,9 @@ inline std::string utf8FromPath(const std::filesystem::path& path) {
     const std::u8string text = path.u8string();
     return {text.begin(), text.end()};
 }
+
+/// Sorted; none if the folder cannot be read.
+std::vector<std::filesystem::path> entriesOf(const std::filesystem::path& folder);
 
 /// Empty if the file cannot be read.
 std::string readFile(const std::filesystem::path& file);

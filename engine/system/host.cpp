@@ -8,6 +8,7 @@
 
 #include "engine/results/survey.h"
 #include "engine/system/files.h"
+#include "engine/system/platform.h"
 
 namespace tensordyno {
 namespace {
@@ -19,12 +20,7 @@ constexpr auto joinGroups =
     "Join the groups 'render' and 'video' (sudo usermod -aG render,video $USER), then log in again. Give a container "
     "those groups with --group-add.";
 
-std::vector<fs::path> entriesOf(const fs::path& folder) {
-    std::error_code ignored;
-    std::vector<fs::path> entries(fs::directory_iterator(folder, ignored), {});
-    std::ranges::sort(entries);
-    return entries;
-}
+
 
 bool isPresent(const fs::path& file) {
     std::error_code ignored;
@@ -215,6 +211,11 @@ void addWslFindings(const fs::path& root, const std::string& api, Inventory& sur
 }
 
 }  // namespace
+
+fs::path hostRoot() {
+    const fs::path root = pathFromEnvironment(hostRootVariable);
+    return root.empty() ? "/" : root;
+}
 
 void addHostFindings(const fs::path& root, const std::string& api, Inventory& survey) {
     survey.cards = cardsOnBus(root);

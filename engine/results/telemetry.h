@@ -1,0 +1,43 @@
+// What a device's sensors say. Whatever it has no sensor for is absent, never zero.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/results/names.h"
+
+namespace tensordyno {
+
+struct Reading {
+    double seconds = 0;
+    std::optional<double> powerW;
+    std::optional<double> energyJ;  ///< a running total, of which only differences mean anything
+    std::optional<double> temperatureC;
+    std::optional<double> clockMhz;
+    std::optional<double> memoryClockMhz;
+    std::optional<std::int64_t> memoryUsedBytes;     ///< by all programs
+    std::optional<std::vector<Throttle>> throttles;  ///< empty if nothing holds it down
+    bool operator==(const Reading&) const = default;
+};
+
+/// The sensors during a test's timed passes.
+struct Telemetry {
+    std::string source;  ///< "NVML"
+    double windowS = 0;
+    std::optional<double> energyJ;
+    std::optional<EnergyMethod> energyMethod;
+    std::optional<std::string> energyCaveat;  ///< why the energy is only a rough figure
+    std::optional<double> meanPowerW;
+    std::optional<double> startTemperatureC;
+    std::optional<double> peakTemperatureC;
+    std::optional<double> meanClockMhz;
+    std::optional<double> lowestClockMhz;
+    std::optional<std::int64_t> peakMemoryUsedBytes;
+    std::optional<std::vector<Throttle>> throttles;  ///< all that any reading had
+    std::vector<Reading> readings;                   ///< from second 0; thinned out if there were many
+    bool operator==(const Telemetry&) const = default;
+};
+
+}  // namespace tensordyno

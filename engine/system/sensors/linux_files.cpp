@@ -1,0 +1,150 @@
+// The sensors that Linux's drivers publish as files: amdgpu, i915, xe, and the CPU's.
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "engine/system/files.h"
+#include "engine/system/sensors/sensors.h"
+
+namespace tensordyno {
+namespace {
+
+namespace fs = std::filesystem;
+using Paths = std::vector<fs::path>;
+
+constexpr double milli = 1e-3;
+constexpr double micro = 1e-6;
+
+Paths entriesNamed(const fs::path& folder, std::string_view prefix) {
+    Paths entries = entriesOf(folder);
+    std::erase_if(entries, [&](const fs::path& entry) { return !utf8FromPath(entry.filename()).starts_with(prefix); });
+    return entries;
+}
+
+fs::path firstNamed(const fs::path& folder, std::string_view prefix) {
+    const Paths entries = entriesNamed(folder, prefix);
+    return entries.empty() ? folder / prefix : entries.front();
+}
+
+template <class T>
+std::optional<T> valueIn(const fs::path& file) {
+    T value{};
+    return std::ifstream(file) >> value ? std::optional(value) : std::nullopt;
+}
+
+/// From the first of the files that has one. Drivers write zero for what they cannot measure.
+std::optional<double> levelIn(const Paths& files, double unit) {
+    for (const fs::path& file : files) {
+        if (const auto value = valueIn<double>(file); value > 0) return *value * unit;
+    }
+    return std::nullopt;
+}
+
+/// `prefix` is the path of Intel's flags, up to their reason.
+std::optional<std::vector<Throttle>> intelThrottles(const fs::path& prefix) {
+    constexpr std::array<std::pair<const char*, Throttle>, 7> reasons{{{"pl1", Throttle::power},
+                                                                       {"pl2", Throttle::power},
+                                                                       {"pl4", Throttle::power},
+                                                                       {"thermal", Throttle::thermal},
+                                                                       {"ratl", Throttle::thermal},
+                                                                       {"prochot", Throttle::hardware},
+                                                                       {"vr_thermalert", Throttle::hardware}}};
+    std::set<Throttle> active;
+    bool known = false;
+    for (const auto& [reason, throttle] : reasons) {
+        const auto flag = valueIn<int>(fs::path(prefix) += reason);
+        known = known || flag;
+        if (flag > 0) active.insert(throttle);
+    }
+    return known ? std::optional(std::vector(active.begin(), active.end())) : std::nullopt;
+}
+
+class Processor {
+public:
+    explicit Processor(const fs::path& root) {
+        for (const fs::path& zone : entriesNamed(root / "sys/class/powercap", "intel-rapl:")) {  // AMD's too
+            if (valueIn<std::string>(zone / "name").value_or("").starts_with("package")) packages_.push_back(zone);
+        }
+        for (const fs::path& chip : entriesOf(root / "sys/class/hwmon")) {
+            const auto name = valueIn<std::string>(chip / "name");
+            if (name == "coretemp" || name == "k10temp") thermometers_.push_back(chip / "temp1_input");
+        }
+        for (const fs::path& policy : entriesNamed(root / "sys/devices/system/cpu/cpufreq", "policy"))
+            clocks_.push_back(policy / "scaling_cur_freq");
+        throttleCount_ = root / "sys/devices/system/cpu/cpu0/thermal_throttle/package_throttle_count";
+    }
+
+    Reading operator()() {
+        return {.energyJ = energyJ(),
+                .temperatureC = highestIn(thermometers_),
+                .clockMhz = highestIn(clocks_),  // idle cores would pull a mean down
+                .throttles = throttles()};
+    }
+
+private:
+    static std::optional<double> highestIn(const Paths& files) {
+        std::optional<double> highest;
+        for (const fs::path& file : files) highest = std::max(highest, levelIn({file}, milli));
+        return highest;
+    }
+
+    /// The counters wrap within minutes under load.
+    std::optional<double> energyJ() {
+        for (const fs::path& package : packages_) {
+            const auto count = valueIn<double>(package / "energy_uj");
+            if (!count) return std::nullopt;
+            double& last = lastCounts_.try_emplace(package, *count).first->second;
+            const auto wrap = *count < last ? valueIn<double>(package / "max_energy_range_uj") : 0;
+            if (!wrap) return std::nullopt;
+            totalJ_ += (*count + *wrap - last) * micro;
+            last = *count;
+        }
+        return packages_.empty() ? std::nullopt : std::optional(totalJ_);
+    }
+
+    std::optional<std::vector<Throttle>> throttles() {
+        const auto count = valueIn<std::int64_t>(throttleCount_);
+        const auto before = std::exchange(lastThrottleCount_, count);
+        if (!count) return std::nullopt;
+        return before && count > before ? std::vector{Throttle::thermal} : std::vector<Throttle>();
+    }
+
+    Paths packages_;
+    Paths thermometers_;
+    Paths clocks_;
+    fs::path throttleCount_;
+    std::map<fs::path, double> lastCounts_;
+    double totalJ_ = 0;
+    std::optional<std::int64_t> lastThrottleCount_;
+};
+
+}  // namespace
+
+Sensors cardSensors(const fs::path& root, const DeviceInfo& device) {
+    const fs::path card = root / "sys/bus/pci/devices" / device.pciAddress.value();
+    const fs::path hwmon = firstNamed(card / "hwmon", "hwmon");
+    const fs::path i915 = firstNamed(card / "drm", "card") / "gt/gt0";
+    const fs::path xe = card / "tile0/gt0/freq0";
+    const auto read = [=] {
+        // On Intel's newer cards, channel 1 is the whole board and 2 the chip.
+        Reading reading{.powerW = levelIn({hwmon / "power1_input", hwmon / "power1_average"}, micro),
+                        .energyJ = levelIn({hwmon / "energy1_input", hwmon / "energy2_input"}, micro),
+                        .temperatureC = levelIn({hwmon / "temp1_input", hwmon / "temp2_input"}, milli),
+                        .clockMhz = levelIn({hwmon / "freq1_input"}, micro),
+                        .memoryClockMhz = levelIn({hwmon / "freq2_input"}, micro),
+                        .memoryUsedBytes = valueIn<std::int64_t>(card / "mem_info_vram_used"),
+                        .throttles = intelThrottles(xe / "throttle/reason_")};
+        if (!reading.clockMhz) reading.clockMhz = levelIn({xe / "act_freq", i915 / "rps_act_freq_mhz"}, 1);
+        if (!reading.throttles) reading.throttles = intelThrottles(i915 / "throttle_reason_");
+        return reading;
+    };
+    const bool isApu = device.maker == Maker::amd && device.kind == DeviceKind::integratedGpu;
+    return {isApu ? "hwmon, whose power includes the CPU's" : "hwmon", read};
+}
+
+Sensors processorSensors(const fs::path& root) { return {"powercap, hwmon and cpufreq", Processor(root)}; }
+
+}  // namespace tensordyno

@@ -1,0 +1,29 @@
+// Finds a device's sensors by its identity, never by its number: each API and tool counts cards in its own order.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "engine/results/inventory.h"
+#include "engine/results/telemetry.h"
+
+namespace tensordyno {
+
+struct Sensors {
+    std::string source;
+    std::function<Reading()> read;  ///< leaves `seconds` to its caller; not for two threads at once
+};
+
+/// Nothing if the device has no sensor that answers. A software device has the CPU's.
+std::optional<Sensors> findSensors(const DeviceInfo& device);
+
+/// From NVIDIA's management library.
+std::optional<Sensors> nvmlSensors(const DeviceInfo& device);
+
+// From Linux's files, under the folder that holds `sys`.
+Sensors cardSensors(const std::filesystem::path& root, const DeviceInfo& device);
+Sensors processorSensors(const std::filesystem::path& root);
+
+}  // namespace tensordyno

@@ -82,6 +82,7 @@ private:
             step.attributes = first.attributes;
         }
         step.allowsTf32 = step.kind() == OpKind::contraction && program_.precision == Precision::tf32;
+        step.inTraining = std::ranges::count(graph_.outputs, Role::gradient, &Output::role) > 0;
         if (step.kind() == OpKind::reduce) {
             std::vector<NodeId> reduced;
             reduced.reserve(group.heads.size());

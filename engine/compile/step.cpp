@@ -66,8 +66,9 @@ Index Step::bytes() const {
 }
 
 std::string Step::signature() const {
-    return fmt::format("{}{} {} | {} | {} |{} |{}", head ? nameOf(*head) : "map", allowsTf32 ? " tf32" : "",
-                       spell(attributes), spell(prologue), spell(tail), spell(inputs), spell(outputs));
+    return fmt::format("{}{}{} {} | {} | {} |{} |{}", head ? nameOf(*head) : "map", allowsTf32 ? " tf32" : "",
+                       inTraining && kind() == OpKind::contraction ? " training" : "", spell(attributes),
+                       spell(prologue), spell(tail), spell(inputs), spell(outputs));
 }
 
 std::string Step::describe() const {

@@ -54,6 +54,7 @@ struct Step {
     Scope scope;
     Index macs = 0;
     bool allowsTf32 = false;  ///< its head may round its factors to TF32
+    bool inTraining = false;  ///< its pass computes gradients
 
     OpKind kind() const { return head ? kindOf(*head) : OpKind::pointwise; }
     Geometry geometry() const;

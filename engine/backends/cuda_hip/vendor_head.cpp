@@ -91,7 +91,7 @@ std::optional<Head> headOf(const Step& step, Form form) {
               .inputType = type,
               .resultType = keepsType ? type : DataType::float32,
               .allowsTf32 = step.allowsTf32,
-              .mustRepeat = step.head != Op::convWeightGradient && !step.inputs[filterSlot].constant,
+              .mustRepeat = step.head != Op::convWeightGradient && step.inTraining,
               .convolution = convolutionOf(step),
               .product = productOf(step)};
     if (form == Form::fused) {

@@ -1,3 +1,4 @@
+// Opening the history, and writing to it. history_reading.cpp has the rest.
 #include "db/history.h"
 
 #include <fmt/core.h>
@@ -9,41 +10,30 @@
 #include <QLockFile>
 #include <QRandomGenerator>
 
-#include <set>
+#include <algorithm>
 
 #include "db/schema.h"
 #include "db/sqlite.h"
-#include "engine/results/identity.h"
 #include "engine/results/json.h"
-#include "engine/results/wording.h"
 
 namespace tensordyno {
 namespace {
 
-constexpr auto newestFirst = " ORDER BY started DESC, number DESC";
-
-/// Never a null QString, which SQL would take for NULL. Bytes that are not UTF-8 are replaced.
-QString sqlText(std::string_view text) {
-    return text.empty() ? QString("") : QString::fromUtf8(text.data(), static_cast<qsizetype>(text.size()));
-}
-
 QVariant sqlReal(const std::optional<double>& value) { return value ? QVariant(*value) : QVariant(); }
 
-std::string textAt(const QSqlQuery& row, int column) { return row.value(column).toString().toStdString(); }
-
-template <class T>
-T documentAt(const QSqlQuery& row, int column) {
-    return fromJson<T>(Json::parse(textAt(row, column)));
-}
-
-QString deviceList(const RunInfo& run) {
-    QStringList titles;
-    for (const DeviceInfo& device : run.devices)
-        titles.append(sqlText(deviceTitle(device) + " " + placeOf(device)).trimmed());
-    return titles.isEmpty() ? sqlText("") : titles.join(", ");
-}
+QString timeText(int daysAgo = 0) { return QDateTime::currentDateTimeUtc().addDays(-daysAgo).toString(Qt::ISODate); }
 
 std::string newRunId() { return fmt::format("{:012x}", QRandomGenerator::system()->generate64() >> 16U); }
+
+/// Whether `later` is `earlier` after it went on.
+bool continues(const RunRecord& later, const RunRecord& earlier) {
+    const std::size_t kept = resultsKeptOnResuming(earlier);
+    const auto isSame = [](const Result& first, const Result& second) {
+        return toJson(first).dump() == toJson(second).dump();
+    };
+    return canResume(earlier) && resultsKeptOnResuming(later) > kept &&
+           std::ranges::equal(std::span(earlier.results).first(kept), std::span(later.results).first(kept), isSame);
+}
 
 }  // namespace
 
@@ -75,33 +65,69 @@ std::unique_ptr<QLockFile> History::lockOf(const std::string& runId) const {
 
 RunInfo History::beginRun(RunInfo run) {
     run.id = newRunId();
-    run.started = QDateTime::currentDateTimeUtc().toString(Qt::ISODate).toStdString();
+    run.started = timeText().toStdString();
     run.state = RunState::running;
     runLock_ = lockOf(run.id);
     if (!runLock_->tryLock()) throw DatabaseError(fmt::format("cannot write beside '{}'", path_.toStdString()));
-    database_->transaction([&] {
-        database_->execute(
-            "INSERT INTO runs (id, started, label, workload, devices, state, planned) VALUES (?, ?, ?, ?, ?, ?, ?)",
-            {sqlText(run.id), sqlText(run.started), sqlText(run.label), sqlText(workloadTitle(run)), deviceList(run),
-             sqlText(nameOf(run.state)), static_cast<qint64>(scheduleOf(run.request).size())});
-        database_->execute("INSERT INTO run_setups (run, document) VALUES (last_insert_rowid(), ?)",
-                           {sqlText(jsonText(toJson(run)))});
-    });
+    database_->transaction([&] { insertRun({.info = run}); });
     return run;
 }
 
-void History::addResult(const std::string& runId, const Result& result) {
-    const bool failed = wentWrong(result.status);
+RunRecord History::resumeRun(const std::string& runId) {
+    markInterruptedRuns();
+    std::unique_ptr<QLockFile> lock = lockOf(runId);
+    RunRecord run;
     database_->transaction([&] {
+        const qint64 number = find(runId).number;
+        run = read(number);
+        if (!canResume(run) || !lock->tryLock()) throw UsageError("the run has already been resumed");
+        run.results.resize(resultsKeptOnResuming(run));
+        run.info.state = RunState::running;
         database_->execute(
-            "INSERT INTO results (run, test, model, mode, device, precision, batch, status, median_ms, throughput, "
-            "document) VALUES ((SELECT number FROM runs WHERE id = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            {sqlText(runId), sqlText(result.test), sqlText(result.model), sqlText(nameOf(result.mode)),
-             sqlText(result.device), sqlText(nameOf(result.precision)), static_cast<qint64>(result.batch),
-             sqlText(nameOf(result.status)), sqlReal(result.medianMs), sqlReal(result.throughput),
-             sqlText(jsonText(toJson(result)))});
+            "DELETE FROM results WHERE number IN "
+            "(SELECT number FROM results WHERE run = ? ORDER BY number LIMIT -1 OFFSET ?)",
+            {number, static_cast<qint64>(run.results.size())});
+        database_->execute("UPDATE runs SET state = 'running' WHERE number = ?", {number});
+    });
+    runLock_ = std::move(lock);
+    return run;
+}
+
+void History::insertRun(const RunRecord& run) {
+    const RunSummary summary = summaryOf(run);
+    const QVariant number =
+        database_
+            ->execute(
+                "INSERT INTO runs (id, started, label, notes, workload, devices, software, state, planned, verified, "
+                "failed) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                {sqlText(summary.id), sqlText(summary.started), sqlText(summary.label), sqlText(summary.notes),
+                 sqlText(summary.workload), sqlText(summary.devices), sqlText(summary.software),
+                 sqlText(nameOf(summary.state)), static_cast<qint64>(summary.planned),
+                 static_cast<qint64>(summary.verified), static_cast<qint64>(summary.failed)})
+            .lastInsertId();
+    database_->execute("INSERT INTO run_setups (run, document) VALUES (?, ?)",
+                       {number, sqlText(jsonText(toJson(run.info)))});
+    database_->execute(QString("INSERT INTO run_devices %1 WHERE run = ?").arg(devicesOfSetups), {number});
+    for (const Result& result : run.results) insertResult(run.info.id, result);
+}
+
+void History::insertResult(const std::string& runId, const Result& result) {
+    const QString document = sqlText(jsonText(toJson(result)));
+    database_->execute(
+        QString("INSERT INTO results (run, test, model, mode, device, precision, batch, status, median_ms, throughput, "
+                "document, work) VALUES ((SELECT number FROM runs WHERE id = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, %1)")
+            .arg(workOfDocument("?")),
+        {sqlText(runId), sqlText(result.test), sqlText(result.model), sqlText(nameOf(result.mode)),
+         sqlText(result.device), sqlText(nameOf(result.precision)), static_cast<qint64>(result.batch),
+         sqlText(nameOf(result.status)), sqlReal(result.medianMs), sqlReal(result.throughput), document, document});
+}
+
+void History::addResult(const std::string& runId, const Result& result) {
+    database_->transaction([&] {
+        insertResult(runId, result);
         database_->execute("UPDATE runs SET verified = verified + ?, failed = failed + ? WHERE id = ?",
-                           {result.status == Status::ok ? 1 : 0, failed ? 1 : 0, sqlText(runId)});
+                           {result.status == Status::ok ? 1 : 0, wentWrong(result.status) ? 1 : 0, sqlText(runId)});
     });
 }
 
@@ -122,61 +148,66 @@ void History::markInterruptedRuns() {
     }
 }
 
-std::vector<RunSummary> History::list() {
+std::vector<Arrival> History::importRuns(std::span<const RunRecord> runs) {
     markInterruptedRuns();
-    std::vector<RunSummary> runs;
-    QSqlQuery row = database_->execute(
-        QString("SELECT id, started, label, workload, devices, state, planned, verified, failed FROM runs") +
-        newestFirst);
-    while (row.next()) {
-        runs.push_back({.id = textAt(row, 0),
-                        .started = textAt(row, 1),
-                        .label = textAt(row, 2),
-                        .workload = textAt(row, 3),
-                        .devices = textAt(row, 4),
-                        .state = parseName<RunState>(textAt(row, 5)),
-                        .planned = row.value(6).toLongLong(),
-                        .verified = row.value(7).toLongLong(),
-                        .failed = row.value(8).toLongLong()});
-    }
-    return runs;
+    std::vector<Arrival> arrivals;
+    database_->transaction([&] {
+        for (const RunRecord& run : runs) arrivals.push_back(importRun(run));
+    });
+    return arrivals;
 }
 
-qint64 History::numberOf(const std::string& reference) {
-    const QString prefix = sqlText(reference);
+Arrival History::importRun(const RunRecord& run) {
     QSqlQuery row =
-        reference == "last"
-            ? database_->execute(QString("SELECT number FROM runs") + newestFirst + " LIMIT 1")
-            : database_->execute("SELECT number FROM runs WHERE substr(id, 1, ?) = ?", {prefix.size(), prefix});
-    if (reference.empty() || !row.next())
-        throw UsageError(fmt::format("no run in the history matches '{}'", reference));
-    const qint64 number = row.value(0).toLongLong();
-    if (row.next()) throw UsageError(fmt::format("several runs start with '{}'; give more of the id", reference));
-    return number;
-}
-
-RunRecord History::load(const std::string& reference) {
-    markInterruptedRuns();
-    const qint64 number = numberOf(reference);
-    QSqlQuery setup = database_->execute(
-        "SELECT document, label, state FROM runs JOIN run_setups ON run = number WHERE number = ?", {number});
-    if (!setup.next()) throw DatabaseError(fmt::format("the history has lost the set-up of run '{}'", reference));
-    RunRecord run{.info = documentAt<RunInfo>(setup, 0)};
-    run.info.label = textAt(setup, 1);
-    run.info.state = parseName<RunState>(textAt(setup, 2));
-    QSqlQuery row = database_->execute("SELECT document FROM results WHERE run = ? ORDER BY number", {number});
-    while (row.next()) run.results.push_back(documentAt<Result>(row, 0));
-    return run;
-}
-
-std::vector<RunRecord> History::loadAll(const std::vector<std::string>& references) {
-    std::vector<RunRecord> runs;
-    std::set<std::string> ids;
-    for (const std::string& reference : references) {
-        RunRecord run = load(reference);
-        if (ids.insert(run.info.id).second) runs.push_back(std::move(run));
+        database_->execute("SELECT number, deleted IS NOT NULL FROM runs WHERE id = ?", {sqlText(run.info.id)});
+    if (!row.next()) {
+        insertRun(run);
+        return Arrival::added;
     }
-    return runs;
+    const qint64 number = row.value(0).toLongLong();
+    const bool wasDeleted = row.value(1).toBool();
+    row.finish();
+    if (const RunRecord known = read(number); continues(run, known)) {
+        RunRecord longer = run;
+        longer.info.label = known.info.label;
+        longer.info.notes = known.info.notes;
+        database_->execute("DELETE FROM runs WHERE number = ?", {number});
+        insertRun(longer);
+        return Arrival::extended;
+    }
+    database_->execute("UPDATE runs SET deleted = NULL WHERE number = ?", {number});
+    return wasDeleted ? Arrival::restored : Arrival::known;
+}
+
+void History::annotate(const std::string& reference, const std::string& label, const std::string& notes) {
+    database_->execute("UPDATE runs SET label = ?, notes = ? WHERE number = ?",
+                       {sqlText(label), sqlText(notes), find(reference).number});
+}
+
+std::vector<std::string> History::remove(const std::vector<std::string>& references) {
+    markInterruptedRuns();
+    std::vector<std::string> ids;
+    database_->transaction([&] {
+        for (const Row& row : findAll(references, Shelf::kept)) {
+            if (row.state == RunState::running)
+                throw UsageError(fmt::format("run {} is still going; stop it first", row.id));
+            database_->execute("UPDATE runs SET deleted = ? WHERE number = ?", {timeText(), row.number});
+            ids.push_back(row.id);
+        }
+        database_->execute("DELETE FROM runs WHERE deleted < ?", {timeText(daysDeletedRunsAreKept)});
+    });
+    return ids;
+}
+
+std::vector<std::string> History::restore(const std::vector<std::string>& references) {
+    std::vector<std::string> ids;
+    database_->transaction([&] {
+        for (const Row& row : findAll(references, Shelf::deleted)) {
+            database_->execute("UPDATE runs SET deleted = NULL WHERE number = ?", {row.number});
+            ids.push_back(row.id);
+        }
+    });
+    return ids;
 }
 
 }  // namespace tensordyno

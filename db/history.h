@@ -2,12 +2,12 @@
 
 #include <QString>
 
-#include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "engine/results/run.h"
+#include "db/run_summary.h"
 
 class QLockFile;
 
@@ -15,21 +15,26 @@ namespace tensordyno {
 
 class Sqlite;
 
-/// One line in a list of runs.
-struct RunSummary {
-    std::string id;
+/// A deleted run can be restored for at least this long.
+inline constexpr int daysDeletedRunsAreKept = 30;
+
+enum class Shelf : std::uint8_t { kept, deleted };
+
+/// What became of an imported run. It is `extended` if the history had an earlier part of it.
+enum class Arrival : std::uint8_t { added, known, extended, restored };
+
+/// One run's speed in some work: the median of its repeats.
+struct TrendPoint {
+    std::string run;
     std::string started;
-    std::string label;
-    std::string workload;
-    std::string devices;
-    RunState state = RunState::running;
-    std::int64_t planned = 0;
-    std::int64_t verified = 0;
-    std::int64_t failed = 0;  ///< without the cancelled and the unsupported
+    std::string driver;
+    double throughput = 0;
 };
 
 /// Every run and its results, in one SQLite file that several threads and programs may have open at once.
 /// An object belongs to the thread that made it.
+///
+/// A `reference` is an id, a unique prefix of one, or "last". One that names no single run throws a UsageError.
 class History {
 public:
     /// Creates the file and its folder if they are missing. Throws a UsageError if it cannot be used as a history.
@@ -37,24 +42,52 @@ public:
     ~History();
     Q_DISABLE_COPY_MOVE(History)
 
+    [[nodiscard]] const QString& path() const { return path_; }
+
     /// Returns the run with its id and time. If this object or its program ends before endRun, the run is interrupted.
     RunInfo beginRun(RunInfo run);
+
+    /// Likewise for a run that was cut short. It loses the cancelled results at its end.
+    RunRecord resumeRun(const std::string& runId);
     void addResult(const std::string& runId, const Result& result);
     void endRun(const std::string& runId, RunState state);
 
-    /// Newest first.
-    std::vector<RunSummary> list();
+    /// Stores all of these or none, under their own ids. A run that is here already keeps its label and notes.
+    std::vector<Arrival> importRuns(std::span<const RunRecord> runs);
 
-    /// `reference` is an id, a unique prefix of one, or "last". Throws a UsageError if it names no single run.
+    void annotate(const std::string& reference, const std::string& label, const std::string& notes);
+
+    /// Both do all or nothing, and return the ids. A run that is still going cannot be deleted.
+    std::vector<std::string> remove(const std::vector<std::string>& references);
+    std::vector<std::string> restore(const std::vector<std::string>& references);
+
+    /// Newest first.
+    std::vector<RunSummary> list(Shelf shelf = Shelf::kept);
+
+    /// It also knows the published references.
     RunRecord load(const std::string& reference);
 
     /// A run that is named twice comes once.
     std::vector<RunRecord> loadAll(const std::vector<std::string>& references);
 
+    /// Oldest first: Tensordyno's speeds on this device in the very work of this result.
+    std::vector<TrendPoint> trendOf(const DeviceInfo& device, const Result& work);
+
 private:
+    struct Row {
+        qint64 number = 0;
+        std::string id;
+        RunState state = RunState::running;
+    };
+
     std::unique_ptr<QLockFile> lockOf(const std::string& runId) const;
     void markInterruptedRuns();
-    qint64 numberOf(const std::string& reference);
+    Row find(const std::string& reference, Shelf shelf = Shelf::kept);
+    std::vector<Row> findAll(const std::vector<std::string>& references, Shelf shelf);
+    RunRecord read(qint64 number);
+    void insertRun(const RunRecord& run);
+    void insertResult(const std::string& runId, const Result& result);
+    Arrival importRun(const RunRecord& run);
 
     QString path_;
     std::unique_ptr<Sqlite> database_;

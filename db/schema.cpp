@@ -28,10 +28,18 @@ std::size_t checkedVersion(Sqlite& database, std::size_t newest) {
 
 }  // namespace
 
+QString workOfDocument(const QString& document) {
+    return QString(
+               "json_extract(%1, '$.model', '$.variant', '$.mode', '$.batch', '$.size', '$.precision', "
+               "'$.kernels', '$.optimizer', '$.method')")
+        .arg(document);
+}
+
 std::span<const Migration> historyMigrations() {
     // `runs` holds only what a list shows, so that listing reads no JSON and touches no result.
-    static const std::vector<Migration> migrations{{
-        R"(CREATE TABLE runs (
+    static const std::vector<Migration> migrations{
+        {
+            R"(CREATE TABLE runs (
             number INTEGER PRIMARY KEY,
             id TEXT NOT NULL UNIQUE,
             started TEXT NOT NULL,
@@ -42,12 +50,12 @@ std::span<const Migration> historyMigrations() {
             planned INTEGER NOT NULL,
             verified INTEGER NOT NULL DEFAULT 0,
             failed INTEGER NOT NULL DEFAULT 0))",
-        "CREATE INDEX runs_by_start ON runs (started)",
-        "CREATE INDEX runs_in_progress ON runs (state) WHERE state = 'running'",
-        R"(CREATE TABLE run_setups (
+            "CREATE INDEX runs_by_start ON runs (started)",
+            "CREATE INDEX runs_in_progress ON runs (state) WHERE state = 'running'",
+            R"(CREATE TABLE run_setups (
             run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
             document TEXT NOT NULL))",
-        R"(CREATE TABLE results (
+            R"(CREATE TABLE results (
             number INTEGER PRIMARY KEY,
             run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
             test TEXT NOT NULL,
@@ -60,8 +68,27 @@ std::span<const Migration> historyMigrations() {
             median_ms REAL,
             throughput REAL,
             document TEXT NOT NULL))",
-        "CREATE INDEX results_by_run ON results (run)",
-    }};
+            "CREATE INDEX results_by_run ON results (run)",
+        },
+        {
+            "ALTER TABLE runs ADD COLUMN notes TEXT NOT NULL DEFAULT ''",
+            "ALTER TABLE runs ADD COLUMN software TEXT NOT NULL DEFAULT ''",
+            "ALTER TABLE runs ADD COLUMN deleted TEXT",
+            R"(CREATE TABLE run_devices (
+            run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+            device TEXT NOT NULL,
+            name TEXT NOT NULL,
+            api TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            driver TEXT NOT NULL,
+            pci_address TEXT,
+            uuid TEXT,
+            PRIMARY KEY (run, device)) WITHOUT ROWID)",
+            QString("INSERT INTO run_devices ") + devicesOfSetups,
+            "ALTER TABLE results ADD COLUMN work TEXT NOT NULL DEFAULT ''",
+            "UPDATE results SET work = " + workOfDocument("document"),
+            "CREATE INDEX results_by_work ON results (work, run, device, throughput)",
+        }};
     return migrations;
 }
 

@@ -7,6 +7,8 @@
 
 #include <functional>
 #include <stdexcept>
+#include <string>
+#include <string_view>
 
 namespace tensordyno {
 
@@ -14,6 +16,13 @@ class DatabaseError : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;
 };
+
+/// Never a null QString, which SQL would take for NULL. Bytes that are not UTF-8 are replaced.
+inline QString sqlText(std::string_view text) {
+    return text.empty() ? QString("") : QString::fromUtf8(text.data(), static_cast<qsizetype>(text.size()));
+}
+
+inline std::string textAt(const QSqlQuery& row, int column) { return row.value(column).toString().toStdString(); }
 
 /// A connection, which belongs to the thread that made it.
 class Sqlite {

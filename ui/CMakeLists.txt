@@ -7,14 +7,21 @@ target_link_libraries(tensordyno_service PUBLIC tensordyno_results Qt6::Core)
 
 find_package(QCustomPlotQt6 REQUIRED)
 add_library(tensordyno_ui STATIC
-    charts/bar_chart.cpp charts/live_chart.cpp charts/loss_chart.cpp
+    charts/bar_chart.cpp charts/drawing.cpp charts/line_chart.cpp charts/live_chart.cpp charts/loss_chart.cpp
     main_window.cpp
-    models/history_model.cpp models/results_model.cpp
-    pages/benchmark_page.cpp pages/compare_page.cpp pages/device_picker.cpp pages/history_page.cpp
-    pages/options_panel.cpp pages/result_view.cpp pages/running_view.cpp pages/setup_view.cpp pages/test_picker.cpp
-    report/export_button.cpp report/picture.cpp
+    models/history_model.cpp models/layers_model.cpp models/results_model.cpp
+    pages/benchmark_page.cpp pages/compare_page.cpp pages/device_picker.cpp pages/filter_bar.cpp pages/history_page.cpp
+    pages/models_page.cpp pages/options_panel.cpp pages/result_view.cpp pages/run_chooser.cpp pages/run_list.cpp
+    pages/running_view.cpp pages/setup_view.cpp pages/system_page.cpp pages/test_picker.cpp pages/trend_view.cpp
+    report/charts.cpp report/export_button.cpp report/html.cpp report/picture.cpp report/poster.cpp report/saving.cpp
     theme.cpp
     widgets/glyphs.cpp widgets/parts.cpp)
 target_link_libraries(tensordyno_ui
     PUBLIC tensordyno_db tensordyno_service Qt6::Widgets
     PRIVATE QCustomPlotQt6::QCustomPlotQt6)
+
+# Built in, so that reports can be drawn on a server that has no fonts.
+find_file(TENSORDYNO_FALLBACK_FONT DejaVuSans.ttf PATHS /usr/share/fonts
+    PATH_SUFFIXES truetype/dejavu dejavu-sans-fonts dejavu TTF REQUIRED)
+set_source_files_properties(${TENSORDYNO_FALLBACK_FONT} PROPERTIES QT_RESOURCE_ALIAS fallback.ttf)
+qt_add_resources(tensordyno_ui font PREFIX / FILES ${TENSORDYNO_FALLBACK_FONT})

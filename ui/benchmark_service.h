@@ -25,7 +25,10 @@ public:
     /// Answered by `fitChecked` for each job, unless a later check or a run overtakes it.
     virtual void checkFit(std::vector<Job> jobs) = 0;
 
-    /// Answered in the end by `runEnded`. One run at a time.
+    /// Answered by `described` or `describeFailed`, unless a later one overtakes it. It waits for a run to end.
+    virtual void describe(Test test) = 0;
+
+    /// A run that has an id is resumed. Answered in the end by `runEnded`. One run at a time.
     virtual void start(RunInfo run) = 0;
 
     /// Cancels the test at this place in the run's schedule, if it is still the current one.
@@ -42,9 +45,13 @@ signals:
     /// One fit for each test of the job.
     void fitChecked(const tensordyno::Job& job, const std::vector<tensordyno::Fit>& fits);
 
+    void described(const tensordyno::Test& test, const tensordyno::Description& description);
+    void describeFailed(const tensordyno::Test& test, const QString& reason);
+
     void testStarted(std::size_t index);
     void progressed(const tensordyno::Progress& progress);
     void sampled(const tensordyno::Sample& sample);
+    void sensed(const tensordyno::Reading& reading);
 
     /// The result is already in the history.
     void testEnded(const tensordyno::Result& result);

@@ -1,14 +1,19 @@
 #include "ui/main_window.h"
 
-#include <QActionGroup>
 #include <QButtonGroup>
+#include <QDropEvent>
 #include <QMenuBar>
+#include <QMimeData>
 #include <QSettings>
 
 #include "ui/benchmark_service.h"
 #include "ui/pages/benchmark_page.h"
 #include "ui/pages/compare_page.h"
 #include "ui/pages/history_page.h"
+#include "ui/pages/models_page.h"
+#include "ui/pages/run_list.h"
+#include "ui/pages/system_page.h"
+#include "ui/report/saving.h"
 #include "ui/theme.h"
 #include "ui/widgets/parts.h"
 
@@ -17,6 +22,14 @@ namespace {
 
 constexpr auto geometryKey = "window/geometry";
 constexpr auto themeKey = "window/theme";
+
+QStringList filesIn(const QMimeData& dragged) {
+    QStringList paths;
+    for (const QUrl& url : dragged.urls()) {
+        if (url.isLocalFile()) paths.append(url.toLocalFile());
+    }
+    return paths;
+}
 
 }  // namespace
 
@@ -34,25 +47,60 @@ MainWindow::MainWindow(BenchmarkService& service, History& history, QSettings& s
 
     auto* benchmarkPage = new BenchmarkPage(service, settings);
     auto* comparePage = new ComparePage(history);
-    auto* historyPage = new HistoryPage(history);
+    historyPage_ = new HistoryPage(history);
     addPage(benchmarkPage, tr("Benchmark"), Glyph::gauge);
     addPage(comparePage, tr("Compare"), Glyph::bars);
-    addPage(historyPage, tr("History"), Glyph::clock);
+    addPage(historyPage_, tr("History"), Glyph::clock);
+    addPage(new ModelsPage(service), tr("Models"), Glyph::layers);
+    addPage(new SystemPage(service), tr("System"), Glyph::chip);
     showPage(benchmarkPage);
+    connectPages(service, benchmarkPage, comparePage);
 
-    const auto compare = [this, comparePage](const std::vector<std::string>& runIds) {
-        showPage(comparePage);
-        comparePage->compare(runIds);
-    };
-    connect(benchmarkPage, &BenchmarkPage::compareRequested, this, [compare](const std::string& id) { compare({id}); });
-    connect(historyPage, &HistoryPage::compareRequested, this, compare);
-    connect(&service, &BenchmarkService::runEnded, this, [comparePage, historyPage] {
-        if (comparePage->isVisible()) comparePage->reload();
-        if (historyPage->isVisible()) historyPage->reload();
-    });
-
+    setAcceptDrops(true);
     resize(1240, 700);
     restoreGeometry(settings.value(geometryKey).toByteArray());
+}
+
+void MainWindow::connectPages(BenchmarkService& service, BenchmarkPage* benchmarkPage, ComparePage* comparePage) {
+    const auto compare = [this, comparePage](const std::vector<std::string>& runIds) {
+        comparePage->compare(runIds);
+        showPage(comparePage);
+    };
+    connect(benchmarkPage, &BenchmarkPage::compareRequested, this, [compare](const std::string& id) { compare({id}); });
+    connect(historyPage_, &HistoryPage::compareRequested, this, compare);
+
+    const auto startBy = [this, benchmarkPage](void (BenchmarkPage::*start)(const RunRecord&)) {
+        return [this, benchmarkPage, start](const RunRecord& run) {
+            reportingErrors(this, [&] {
+                (benchmarkPage->*start)(run);
+                showPage(benchmarkPage);
+            });
+        };
+    };
+    RunList* list = &historyPage_->list();
+    connect(list, &RunList::runAgainRequested, this, startBy(&BenchmarkPage::runAgain));
+    connect(list, &RunList::resumeRequested, this, startBy(&BenchmarkPage::resume));
+    connect(&service, &BenchmarkService::runEnded, this, [comparePage, list] {
+        if (comparePage->isVisible()) comparePage->reload();
+        if (list->isVisible()) list->reload();
+    });
+}
+
+RunList& MainWindow::showRunList() {
+    showPage(historyPage_);
+    historyPage_->showList();
+    return historyPage_->list();
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+    event->setDropAction(Qt::CopyAction);
+    event->setAccepted(!filesIn(*event->mimeData()).isEmpty());
+}
+
+void MainWindow::dropEvent(QDropEvent* event) {
+    event->setDropAction(Qt::CopyAction);  // after a move, a file manager would delete the file
+    event->accept();
+    showRunList().importFiles(filesIn(*event->mimeData()));
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
@@ -84,29 +132,20 @@ QWidget* MainWindow::makeSidebar() {
 }
 
 void MainWindow::makeMenus() {
-    menuBar()->addMenu(tr("&File"))->addAction(tr("&Quit"), QKeySequence(Qt::CTRL | Qt::Key_Q), this, &QWidget::close);
-    viewMenu_ = menuBar()->addMenu(tr("&View"));
-    addThemeMenu();
-    viewMenu_->addSeparator();
-}
+    QMenu* file = menuBar()->addMenu(tr("&File"));
+    file->addAction(tr("&Import…"), QKeySequence::Open, this, [this] { showRunList().askForFilesToImport(); });
+    addPictureChoices(*file->addMenu(tr("Saved &pictures")), settings_);
+    file->addSeparator();
+    file->addAction(tr("&Quit"), QKeySequence(Qt::CTRL | Qt::Key_Q), this, &QWidget::close);
 
-void MainWindow::addThemeMenu() {
-    QMenu* menu = viewMenu_->addMenu(tr("&Theme"));
-    auto* group = new QActionGroup(menu);
-    const std::initializer_list<std::pair<ThemeChoice, QString>> choices{{ThemeChoice::system, tr("As the &system")},
-                                                                         {ThemeChoice::light, tr("&Light")},
-                                                                         {ThemeChoice::dark, tr("&Dark")}};
-    for (const auto& [choice, title] : choices) {
-        QAction* action = menu->addAction(title, this, [this, chosen = choice] {
-            settings_.setValue(themeKey, toQString(nameOf(chosen)));
-            applyTheme(chosen);
-        });
-        action->setCheckable(true);
-        action->setActionGroup(group);
-        action->setChecked(choice == ThemeChoice::system ||
-                           settings_.value(themeKey).toString() == toQString(nameOf(choice)));
-    }
-    group->checkedAction()->trigger();
+    viewMenu_ = menuBar()->addMenu(tr("&View"));
+    const auto theme = [](ThemeChoice choice, const QString& title) {
+        return MenuChoice{toQString(nameOf(choice)), title, [choice] { applyTheme(choice); }};
+    };
+    addRememberedChoice(*viewMenu_->addMenu(tr("&Theme")), settings_, themeKey,
+                        {theme(ThemeChoice::system, tr("As the &system")), theme(ThemeChoice::light, tr("&Light")),
+                         theme(ThemeChoice::dark, tr("&Dark"))});
+    viewMenu_->addSeparator();
 }
 
 void MainWindow::addPage(QWidget* page, const QString& title, Glyph glyph) {

@@ -11,8 +11,12 @@ class QVBoxLayout;
 
 namespace tensordyno {
 
+class BenchmarkPage;
 class BenchmarkService;
+class ComparePage;
 class History;
+class HistoryPage;
+class RunList;
 enum class Glyph : std::uint8_t;
 
 /// The sidebar, the menus, and the pages, which own their behaviour.
@@ -25,12 +29,15 @@ public:
 
 protected:
     void closeEvent(QCloseEvent* event) override;
+    void dragEnterEvent(QDragEnterEvent* event) override;
+    void dropEvent(QDropEvent* event) override;
 
 private:
     QWidget* makeSidebar();
     void makeMenus();
     void addPage(QWidget* page, const QString& title, Glyph glyph);
-    void addThemeMenu();
+    void connectPages(BenchmarkService& service, BenchmarkPage* benchmarkPage, ComparePage* comparePage);
+    RunList& showRunList();
     void showPage(QWidget* page);
 
     QSettings& settings_;
@@ -38,6 +45,7 @@ private:
     QButtonGroup* pageButtons_;
     QVBoxLayout* navigation_ = nullptr;
     QMenu* viewMenu_ = nullptr;
+    HistoryPage* historyPage_ = nullptr;
 };
 
 }  // namespace tensordyno

@@ -5,10 +5,11 @@
 #include <QProxyStyle>
 #include <QStyleOption>
 
+#include <algorithm>
 #include <set>
 
+#include "engine/results/comparison.h"
 #include "engine/results/identity.h"
-
 #include "ui/widgets/glyphs.h"
 
 namespace tensordyno {
@@ -19,6 +20,7 @@ constexpr auto styleSheetTemplate = R"(
     QLabel[role="muted"] { color: @muted; }
     QLabel[role="good"] { color: @good; font-weight: 600; }
     QLabel[role="warning"] { color: @warning; font-weight: 600; }
+    QLabel[role="caveat"] { color: @warning; }
     QLabel[role="bad"] { color: @bad; font-weight: 600; }
     QFrame[role="panel"], QTableView, QListView[role="panel"] {
         background: @surface; border: 1px solid @border; border-radius: 8px; }
@@ -26,6 +28,8 @@ constexpr auto styleSheetTemplate = R"(
     QTableView:focus, QListView[role="panel"]:focus { border-color: @accent; }
     QTableView::item { padding: 0 12px; border: 0; }
     QTableView::item:selected { background: @wash; color: @text; }
+    #models::item { padding: 6px 8px; border-radius: 4px; }
+    #models::item:selected { background: @wash; color: @text; }
     QHeaderView { background: @surface; }
     QHeaderView::section { background: @surface; color: @muted; padding: 6px 14px; border: 0;
         border-bottom: 1px solid @border; }
@@ -44,8 +48,8 @@ constexpr auto styleSheetTemplate = R"(
     QPushButton[role="link"] { background: transparent; color: @accent; border: 2px solid transparent;
         padding: 4px 2px; font-weight: 600; }
     QPushButton[role="link"]:focus { border-color: @accent; }
-    QLineEdit { background: @surface; border: 1px solid @border; border-radius: 6px; padding: 5px 6px; }
-    QLineEdit:focus { border-color: @accent; }
+    QLineEdit, QPlainTextEdit { background: @surface; border: 1px solid @border; border-radius: 6px; padding: 5px 6px; }
+    QLineEdit:focus, QPlainTextEdit:focus { border-color: @accent; }
     QProgressBar { background: @border; border: 0; border-radius: 4px; max-height: 8px; }
     QProgressBar::chunk { background: @accent; border-radius: 4px; }
     QScrollBar { background: transparent; }
@@ -215,6 +219,12 @@ std::vector<QColor> deviceColors(const std::vector<DeviceInfo>& devices, const T
         colors.push_back(theme.series.at(slot % theme.series.size()));
     }
     return colors;
+}
+
+std::vector<QColor> contenderColors(const std::vector<Contender>& contenders, const Theme& theme) {
+    std::vector<DeviceInfo> devices(contenders.size());
+    std::ranges::transform(contenders, devices.begin(), &Contender::device);
+    return deviceColors(devices, theme);
 }
 
 }  // namespace tensordyno

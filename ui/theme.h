@@ -11,6 +11,8 @@
 
 namespace tensordyno {
 
+struct Contender;
+
 struct Theme {
     QColor window;
     QColor surface;  ///< of cards, tables and charts
@@ -40,5 +42,6 @@ void applyTheme(ThemeChoice choice);
 
 /// A colour for each device. It follows from the device's id, unless an earlier one in the list has taken it.
 std::vector<QColor> deviceColors(const std::vector<DeviceInfo>& devices, const Theme& theme);
+std::vector<QColor> contenderColors(const std::vector<Contender>& contenders, const Theme& theme);
 
 }  // namespace tensordyno

@@ -14,7 +14,7 @@ namespace {
 
 struct OptionSyntax {
     std::string name;
-    std::string value;  ///< one that ends in "..." is a list, and may be given several times
+    std::string value;  ///< one that ends in "..." is a list, and may be given several times; a flag has none
     std::string help;
 };
 
@@ -25,7 +25,8 @@ struct CommandSyntax {
     std::string help;
     ExitCode (*action)(const Invocation&);
     std::vector<Options> options;
-    int mostRuns = 0;
+    int mostOperands = 0;
+    std::pair<const char*, const char*> operand{"RUN", "an id, a unique prefix of one, or 'last'"};
 };
 
 std::vector<CommandSyntax> commandSyntax() {
@@ -41,36 +42,72 @@ std::vector<CommandSyntax> commandSyntax() {
     const Options device{{"--device", "ID,...", "such as cuda:0 or cpu:0; default: all, each GPU by its fastest API"},
                          {"--kernels", "SET", "best (default), or portable: without vendors' libraries"},
                          {"--memory-limit", "SIZE", "use no more memory than this, such as 512MiB or 4GB"},
-                         {"--workspace-limit", "SIZE", "the most scratch memory for one kernel; default: 1GiB"}};
+                         {"--workspace-limit", "SIZE", "the most scratch memory for one kernel; default: 1GiB"},
+                         {"--tuning-limit", "SECONDS", "per test; default: 90, and 15 on the CPU"}};
     const Options measuring{{"--iterations", "N", "time exactly this many passes"},
                             {"--duration", "SECONDS", "time each test for this long"},
-                            {"--repeat", "N", "run everything N times, in fresh runners"},
-                            {"--label", "TEXT", "a name for the run"}};
+                            {"--repeat", "N", "run everything N times, in fresh runners"}};
+    const Options labelling{{"--label", "TEXT", "a name for the run"}};
+    const Options noting{{"--notes", "TEXT", "anything worth remembering about the run"}};
+    const Options filtering{{"--search", "WORDS", "in the id, label, notes, tests or devices"},
+                            {"--device", "NAME", "a part of a device's name"},
+                            {"--suite", "NAME", "a suite"},
+                            {"--since", "DATE", "such as 2026-01-31"},
+                            {"--until", "DATE", "the last day"},
+                            {"--deleted", "", "list the deleted runs instead"}};
+    const Options comparing{{"--baseline", "N", "the contender that the others are judged against; default: 1"},
+                            {"--across", "WHAT,...", "precision, batch or nothing; default: as little as needed"}};
     const Options dumping{{"--out", "DIR", "the folder to write"}};
-    const Options exporting{{"--format", "NAME", "csv, json or png; default: by the ending of --out"},
-                            {"--out", "FILE", "the file to write"},
-                            {"--size", "HxW", "of a PNG, in pixels; default: 1920 wide, and as high as needed"},
-                            {"--theme", "NAME", "of a PNG: light (default) or dark"}};
+    const Options exporting{
+        {"--format", "NAME", "csv, json, png or html; default: by the ending of --out"},
+        {"--out", "FILE", "the file to write"},
+        {"--table", "NAME", "of a CSV: results (default), samples or sensors"},
+        {"--separator", "NAME", "of a CSV: comma (default), or semicolon with decimal commas"},
+        {"--chart", "NAME", "of a PNG: speed, efficiency, memory, sweep, loss, sensors, trend or summary"},
+        {"--size", "HxW", "of a PNG, in pixels; default: 1920 wide, and as high as needed"},
+        {"--theme", "NAME", "of a PNG or HTML: light (default) or dark"}};
     constexpr int anyNumber = -1;
-    return {{"devices", "List every GPU once, with the APIs that reach it, and the CPU", devicesCommand},
-            {"doctor", "Show what each API found, why any is missing, and the remedy", doctorCommand},
-            {"models", "List the models", modelsCommand},
-            {"suites", "List the suites and their tests", suitesCommand},
-            {"describe", "Show a workload's layers, parameters, FLOPs and memory", describeCommand, {workload}},
-            {"run", "Measure; with no arguments, the quick suite", runCommand, {workload, device, measuring}},
-            {"dump",
-             "Write out one pass for other engines to check; --device may be 'reference'",
-             dumpCommand,
-             {workload, device, dumping}},
-            {"history", "List the saved runs, newest first", historyCommand},
-            {"show", "Show a saved run", showCommand, {}, 1},
-            {"export", "Write saved runs as CSV, JSON or a chart", exportCommand, {exporting}, anyNumber}};
+    return {
+        {"devices", "List every GPU once, with the APIs that reach it, and the CPU", devicesCommand},
+        {"doctor", "Show what each API found, why any is missing, and the remedy", doctorCommand},
+        {"models", "List the models", modelsCommand},
+        {"suites", "List the suites and their tests", suitesCommand},
+        {"describe", "Show a workload's layers, parameters, FLOPs and memory", describeCommand, {workload}},
+        {"run", "Measure; with no arguments, the quick suite", runCommand, {workload, device, measuring, labelling}},
+        {"rerun", "Run a saved run's tests again, on the same devices", rerunCommand, {labelling}, 1},
+        {"resume", "Finish a run that was stopped or interrupted", resumeCommand, {}, 1},
+        {"dump",
+         "Write out one pass for other engines to check; --device may be 'reference'",
+         dumpCommand,
+         {workload, device, dumping}},
+        {"history", "List the saved runs, newest first", historyCommand, {filtering}},
+        {"references", "List the published results of other software, to compare with", referencesCommand},
+        {"show", "Show a saved run", showCommand, {}, 1},
+        {"compare", "Say which devices or runs are faster, allowing for noise", compareCommand, {comparing}, anyNumber},
+        {"annotate", "Change a saved run's label or notes", annotateCommand, {labelling, noting}, 1},
+        {"delete", "Delete saved runs; 'restore' undoes it", deleteCommand, {}, anyNumber},
+        {"restore", "Bring deleted runs back", restoreCommand, {}, anyNumber},
+        {"export",
+         "Write saved runs as CSV, JSON, a chart or a report",
+         exportCommand,
+         {exporting, comparing},
+         anyNumber},
+        {"import",
+         "Add runs to the history",
+         importCommand,
+         {labelling},
+         anyNumber,
+         {"FILE", "Tensordyno's JSON, or a log of AI Benchmark"}}};
 }
 
 void addOption(CLI::App& app, const OptionSyntax& syntax, Invocation& invocation) {
     const auto store = [&invocation, name = syntax.name](const std::string& value) {
         invocation.options[name] = value;
     };
+    if (syntax.value.empty()) {
+        app.add_flag_callback(syntax.name, [store] { store(""); }, syntax.help);
+        return;
+    }
     CLI::Option* option =
         app.add_option_function<std::string>(syntax.name, store, syntax.help)->type_name(syntax.value);
     if (syntax.value.ends_with("...")) option->join(',');
@@ -83,10 +120,10 @@ void addCommonOptions(CLI::App& app, Invocation& invocation) {
 
 void addCommand(CLI::App& app, const CommandSyntax& syntax, Invocation& invocation) {
     CLI::App* command = app.add_subcommand(syntax.name, syntax.help);
-    if (syntax.mostRuns != 0) {
-        command->add_option("RUN", invocation.runs, "an id, a unique prefix of one, or 'last'")
+    if (syntax.mostOperands != 0) {
+        command->add_option(syntax.operand.first, invocation.operands, syntax.operand.second)
             ->required()
-            ->expected(1, syntax.mostRuns);
+            ->expected(1, syntax.mostOperands);
     }
     for (const Options& group : syntax.options) {
         for (const OptionSyntax& option : group) addOption(*command, option, invocation);

@@ -14,7 +14,7 @@ enum ExitCode : int { allWell = 0, testFailed = 1, badUsage = 2 };
 /// A command line whose words are all known. Their values are still as typed.
 struct Invocation {
     std::map<std::string, std::string> options;  ///< by name, such as "--batch"
-    std::vector<std::string> runs;
+    std::vector<std::string> operands;           ///< runs, or files
     bool json = false;
     Locations locations;
 

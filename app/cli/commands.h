@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/cli/arguments.h"
-#include "engine/results/names.h"
+#include "engine/results/run.h"
 
 namespace tensordyno {
 
@@ -17,11 +17,26 @@ ExitCode suitesCommand(const Invocation& invocation);
 // workload_commands.cpp
 ExitCode describeCommand(const Invocation& invocation);
 ExitCode runCommand(const Invocation& invocation);
+ExitCode rerunCommand(const Invocation& invocation);
+ExitCode resumeCommand(const Invocation& invocation);
 ExitCode dumpCommand(const Invocation& invocation);
 
 // history_commands.cpp
 ExitCode historyCommand(const Invocation& invocation);
 ExitCode showCommand(const Invocation& invocation);
+ExitCode referencesCommand(const Invocation& invocation);
+ExitCode annotateCommand(const Invocation& invocation);
+ExitCode deleteCommand(const Invocation& invocation);
+ExitCode restoreCommand(const Invocation& invocation);
+
+/// Those that the command's operands name.
+std::vector<RunRecord> namedRuns(const Invocation& invocation);
+
+// compare_command.cpp
+ExitCode compareCommand(const Invocation& invocation);
+
+// exchange_commands.cpp
 ExitCode exportCommand(const Invocation& invocation);
+ExitCode importCommand(const Invocation& invocation);
 
 }  // namespace tensordyno

@@ -7,6 +7,7 @@
 #include "engine/results/default_route.h"
 #include "engine/results/selection.h"
 #include "engine/results/survey.h"
+#include "engine/results/system_report.h"
 #include "engine/results/wording.h"
 
 namespace tensordyno {
@@ -43,42 +44,6 @@ void printHardware(const std::vector<DeviceInfo>& routes) {
     }
 }
 
-void printHost(const Inventory& inventory) {
-    printLine(fmt::format("Tensordyno {} on {}{}", engineVersion(), inventory.system.os,
-                          inventory.inContainer ? ", in a container" : ""));
-    for (const PciCard& card : inventory.cards) {
-        printLine(fmt::format("  {} GPU at {}, {}", makerTitle(card.maker), card.pciAddress,
-                              card.kernelDriver.empty() ? "with no kernel module" : "run by " + card.kernelDriver));
-    }
-}
-
-void printProblemsOf(const std::string& api, const Inventory& inventory) {
-    for (const Problem& problem : inventory.problems) {
-        if (problem.api != api || !matters(problem)) continue;
-        printLine("  Problem: " + problem.cause);
-        printLine("  Remedy:  " + problem.remedy);
-    }
-}
-
-void printApi(const std::string& api, const Inventory& inventory) {
-    const auto idle = std::ranges::find_if(
-        inventory.problems, [&](const Problem& problem) { return problem.api == api && !matters(problem); });
-    const auto found = std::ranges::count(inventory.devices, api, &DeviceInfo::api);
-    const std::string count = found == 0 ? "no device" : fmt::format("{} device{}", found, found == 1 ? "" : "s");
-    printLine(fmt::format("{}: {}", apiTitle(api),
-                          idle == inventory.problems.end() ? count : "not needed, since " + idle->cause));
-    std::vector<TableRow> rows;
-    for (const Component& component : inventory.components) {
-        if (component.api == api) rows.push_back({"", component.name, component.version, component.file});
-    }
-    printTable("llll", rows);
-    for (const DeviceInfo& device : inventory.devices) {
-        if (device.api != api) continue;
-        printLine(fmt::format("  {}  {} · {}", device.id, deviceTitle(device), deviceDetails(device)));
-        if (device.onlyByName) printLine(fmt::format("    Runs only when named: {}.", *device.onlyByName));
-    }
-}
-
 }  // namespace
 
 ExitCode devicesCommand(const Invocation& invocation) {
@@ -99,17 +64,7 @@ ExitCode doctorCommand(const Invocation& invocation) {
         printJson(toJson(inventory));
         return allWell;
     }
-    printHost(inventory);
-    printProblemsOf("", inventory);
-    for (const std::string_view api : apiNames) {
-        printLine();
-        printApi(std::string(api), inventory);
-        printProblemsOf(std::string(api), inventory);
-    }
-    if (std::ranges::none_of(inventory.problems, matters)) {
-        printLine();
-        printLine("No problems were found.");
-    }
+    for (const std::string& line : systemReport(inventory)) printLine(line);
     return allWell;
 }
 

@@ -1,74 +1,109 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <QFileInfo>
-#include <QProcess>
 
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
 #include "app/cli/run_report.h"
-#include "db/exchange/csv.h"
-#include "db/exchange/document.h"
+#include "db/exchange/published.h"
 #include "db/history.h"
+#include "engine/results/suite.h"
+#include "engine/results/wording.h"
 
 namespace tensordyno {
 namespace {
 
-// Commands that only read never create a history.
+// Only the commands that add runs create a history.
 bool historyExists(const Invocation& invocation) { return QFileInfo::exists(invocation.locations.history); }
 
-std::vector<RunRecord> namedRuns(const Invocation& invocation) {
-    if (!historyExists(invocation)) {
+History existingHistory(const Invocation& invocation) {
+    if (!historyExists(invocation))
         throw UsageError(fmt::format("there is no history at '{}' yet", invocation.locations.history.toStdString()));
-    }
-    return History(invocation.locations.history).loadAll(invocation.runs);
+    return History(invocation.locations.history);
 }
 
 Json summaryJson(const RunSummary& run) {
     return {
-        {"id", run.id},           {"started", run.started},     {"label", run.label},     {"workload", run.workload},
-        {"devices", run.devices}, {"state", nameOf(run.state)}, {"planned", run.planned}, {"verified", run.verified},
-        {"failed", run.failed}};
+        {"id", run.id},           {"started", run.started},     {"label", run.label},      {"workload", run.workload},
+        {"devices", run.devices}, {"state", nameOf(run.state)}, {"planned", run.planned},  {"verified", run.verified},
+        {"failed", run.failed},   {"notes", run.notes},         {"software", run.software}};
 }
 
-/// The window's program draws it, so that this one needs no display library.
-void exportPicture(const Invocation& invocation, const std::vector<RunRecord>& runs, const QString& path) {
-    QStringList arguments{"-platform", "offscreen", "--db=" + invocation.locations.history, "--png=" + path};
-    for (const char* name : {"--size", "--theme"}) {
-        if (const auto value = invocation.option(name)) arguments.append(QString::fromStdString(name + ("=" + *value)));
-    }
-    for (const RunRecord& run : runs) arguments.append(QString::fromStdString(run.info.id));
+TableRow summaryRow(const RunSummary& run) {
+    return {run.id,
+            run.started,
+            std::string(nameOf(run.state)),
+            run.software.empty() ? fmt::format("{}/{}", run.verified, run.planned) : "other software",
+            std::to_string(run.failed),
+            run.workload,
+            run.devices,
+            run.label};
+}
 
-    QProcess painter;
-    painter.start(siblingProgram("tensordyno"), arguments);
-    const bool exited = painter.waitForFinished(-1) && painter.exitStatus() == QProcess::NormalExit;
-    if (exited && painter.exitCode() == allWell) return;
-    // Qt's own warnings may come before the cause.
-    const std::string lastLine = painter.readAllStandardError().trimmed().split('\n').last().toStdString();
-    if (exited && painter.exitCode() == badUsage) throw UsageError(lastLine);
-    throw std::runtime_error("the program 'tensordyno' could not draw the chart: " +
-                             (lastLine.empty() ? painter.errorString().toStdString() : lastLine));
+QDate dateOption(const Invocation& invocation, const std::string& name) {
+    const auto text = invocation.option(name);
+    const QDate date = QDate::fromString(QString::fromStdString(text.value_or("")), "yyyy-MM-dd");
+    if (text && !date.isValid())
+        throw UsageError(fmt::format("{} takes a date such as 2026-01-31, not '{}'", name, *text));
+    return date;
+}
+
+RunFilter filterOf(const Invocation& invocation) {
+    const auto suite = invocation.option("--suite");
+    return {
+        .words = QString::fromStdString(invocation.option("--search").value_or("")),
+        .device = QString::fromStdString(invocation.option("--device").value_or("")),
+        .workload = QString::fromStdString(suite ? workloadTitle({.request = {.suite = findSuite(*suite).name}}) : ""),
+        .since = dateOption(invocation, "--since"),
+        .until = dateOption(invocation, "--until")};
 }
 
 }  // namespace
 
+std::vector<RunRecord> namedRuns(const Invocation& invocation) {
+    if (historyExists(invocation) || !std::ranges::all_of(invocation.operands, findPublished))
+        return existingHistory(invocation).loadAll(invocation.operands);
+    std::vector<RunRecord> runs;
+    for (const std::string& id : invocation.operands) {
+        if (std::ranges::count(runs, *findPublished(id)) == 0) runs.push_back(*findPublished(id));
+    }
+    return runs;
+}
+
 ExitCode historyCommand(const Invocation& invocation) {
-    const auto runs =
-        historyExists(invocation) ? History(invocation.locations.history).list() : std::vector<RunSummary>();
+    const RunFilter filter = filterOf(invocation);
+    const Shelf shelf = invocation.option("--deleted") ? Shelf::deleted : Shelf::kept;
+    const auto runs = historyExists(invocation) ? existingHistory(invocation).list(shelf) : std::vector<RunSummary>();
+    const std::vector<std::size_t> places = filterRuns(runs, filter);
     if (invocation.json) {
         Json list = Json::array();
-        for (const RunSummary& run : runs) list.push_back(summaryJson(run));
+        for (const std::size_t place : places) list.push_back(summaryJson(runs[place]));
         printJson({{"runs", list}});
-    } else if (runs.empty()) {
-        printLine("No runs yet. Start one with 'tensordyno-cli run'.");
+    } else if (places.empty()) {
+        printLine(runs.empty() && shelf == Shelf::kept ? "No runs yet. Start one with 'tensordyno-cli run'."
+                                                       : "No run matches.");
     } else {
         std::vector<TableRow> rows{{"Run", "Started", "State", "Verified", "Failed", "Tests", "Devices", "Label"}};
-        for (const RunSummary& run : runs) {
-            rows.push_back({run.id, run.started, std::string(nameOf(run.state)),
-                            fmt::format("{}/{}", run.verified, run.planned), std::to_string(run.failed), run.workload,
-                            run.devices, run.label});
-        }
+        for (const std::size_t place : places) rows.push_back(summaryRow(runs[place]));
         printTable("lllrrlll", rows);
+    }
+    return allWell;
+}
+
+ExitCode referencesCommand(const Invocation& invocation) {
+    Json list = Json::array();
+    std::vector<TableRow> rows{{"Run", "Device", "Tests", "Measured by"}};
+    for (const RunRecord& run : publishedRuns()) {
+        const RunSummary summary = summaryOf(run);
+        list.push_back(summaryJson(summary));
+        list.back()["source"] = run.info.origin->source;
+        rows.push_back({summary.id, summary.devices, summary.workload, originText(*run.info.origin)});
+    }
+    if (invocation.json) {
+        printJson({{"runs", list}});
+    } else {
+        printTable("llll", rows);
     }
     return allWell;
 }
@@ -78,27 +113,28 @@ ExitCode showCommand(const Invocation& invocation) {
     return allWell;
 }
 
-ExitCode exportCommand(const Invocation& invocation) {
-    const QString path = QString::fromStdString(invocation.option("--out").value_or(""));
-    if (path.isEmpty()) throw UsageError("export needs --out FILE");
-    const std::string format = invocation.option("--format").value_or(QFileInfo(path).suffix().toLower().toStdString());
-    if (format != "csv" && format != "json" && format != "png") {
-        throw UsageError(fmt::format("unknown format '{}'; give --format csv, json or png", format));
-    }
-    if (format != "png" && (invocation.option("--size") || invocation.option("--theme"))) {
-        throw UsageError("--size and --theme are only for --format png");
-    }
-    const std::vector<RunRecord> runs = namedRuns(invocation);
-    if (format == "png") {
-        exportPicture(invocation, runs, path);
-    } else {
-        writeExport(path, format == "csv" ? resultsCsv(runs) : resultsDocument(runs));
-    }
-    if (invocation.json) {
-        printJson({{"file", path.toStdString()}, {"format", format}});
-    } else {
-        printLine("Wrote " + path.toStdString());
-    }
+ExitCode annotateCommand(const Invocation& invocation) {
+    const auto label = invocation.option("--label");
+    const auto notes = invocation.option("--notes");
+    if (!label && !notes) throw UsageError("annotate needs --label, --notes or both");
+    History history = existingHistory(invocation);
+    const RunInfo run = history.load(invocation.operands.front()).info;
+    history.annotate(run.id, label.value_or(run.label), notes.value_or(run.notes));
+    printAnswer(invocation.json, summaryJson(summaryOf(history.load(run.id))), "Changed run " + run.id);
+    return allWell;
+}
+
+ExitCode deleteCommand(const Invocation& invocation) {
+    const std::vector<std::string> ids = existingHistory(invocation).remove(invocation.operands);
+    printAnswer(invocation.json, {{"deleted", ids}},
+                fmt::format("Deleted {}. For {} days, 'restore' brings a run back.", fmt::join(ids, ", "),
+                            daysDeletedRunsAreKept));
+    return allWell;
+}
+
+ExitCode restoreCommand(const Invocation& invocation) {
+    const std::vector<std::string> ids = existingHistory(invocation).restore(invocation.operands);
+    printAnswer(invocation.json, {{"restored", ids}}, fmt::format("Restored {}.", fmt::join(ids, ", ")));
     return allWell;
 }
 

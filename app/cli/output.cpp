@@ -25,6 +25,14 @@ void printLine(std::string_view line) { fmt::print("{}\n", oneLine(line)); }
 
 void printJson(const Json& document) { fmt::print("{}\n", jsonText(document, 2)); }
 
+void printAnswer(bool asJson, const Json& document, std::string_view line) {
+    if (asJson) {
+        printJson(document);
+    } else {
+        printLine(line);
+    }
+}
+
 void printNotice(std::string_view line) { std::fputs((oneLine(line) + '\n').c_str(), stderr); }
 
 void printError(std::string_view cause) { printNotice("tensordyno-cli: " + std::string(cause)); }

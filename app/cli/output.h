@@ -12,6 +12,7 @@ namespace tensordyno {
 
 void printLine(std::string_view line = "");
 void printJson(const Json& document);
+void printAnswer(bool asJson, const Json& document, std::string_view line);
 void printNotice(std::string_view line);
 void printError(std::string_view cause);
 

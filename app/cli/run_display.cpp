@@ -13,6 +13,7 @@
 
 #include "app/cli/output.h"
 #include "app/cli/result_lines.h"
+#include "app/cli/run_report.h"
 #include "app/cli/terminal.h"
 #include "app/worker/worker.h"
 #include "engine/results/tracker.h"
@@ -33,7 +34,9 @@ void requestStop(int signal) {
 
 class RunDisplay {
 public:
-    explicit RunDisplay(const RunInfo& run) : run_(run), tracker_(run.request) { clock_.start(); }
+    explicit RunDisplay(const RunRecord& run) : run_(run.info), tracker_(run.info.request, resultsKeptOnResuming(run)) {
+        clock_.start();
+    }
 
     void startTest(std::size_t index) {
         tracker_.startTest(index, static_cast<double>(clock_.elapsed()) / 1000);
@@ -95,17 +98,19 @@ private:
 
 }  // namespace
 
-RunOutcome runInTerminal(const Locations& locations, const RunInfo& run) {
-    RunOutcome outcome;
+ExitCode runInTerminal(const Invocation& invocation, const RunRecord& run) {
+    RunRecord ended;
+    QString failure;
     RunDisplay display(run);
     QEventLoop loop;
-    Worker worker(locations);
+    Worker worker(invocation.locations);
     QObject::connect(&worker, &Worker::testStarted, &loop, [&](std::size_t index) { display.startTest(index); });
     QObject::connect(&worker, &Worker::progressed, &loop, [&](const Progress& progress) { display.advance(progress); });
     QObject::connect(&worker, &Worker::sampled, &loop, [&](const Sample& sample) { display.addSample(sample); });
     QObject::connect(&worker, &Worker::testEnded, &loop, [&](const Result& result) { display.endTest(result); });
     QObject::connect(&worker, &Worker::runEnded, &loop, [&](const RunRecord& record, const QString& error) {
-        outcome = {.run = record, .error = error.toStdString()};
+        ended = record;
+        failure = error;
         loop.quit();
     });
 
@@ -118,10 +123,12 @@ RunOutcome runInTerminal(const Locations& locations, const RunInfo& run) {
 
     const auto previousHandler = std::signal(SIGINT, requestStop);
     const auto restoreHandler = qScopeGuard([&] { std::signal(SIGINT, previousHandler); });
-    worker.start(run);
+    worker.start(run.info);
     loop.exec();
     display.eraseBar();
-    return outcome;
+    printRun(ended, invocation.json);
+    if (!failure.isEmpty()) printError(failure.toStdString());
+    return succeeded(ended) ? allWell : testFailed;
 }
 
 }  // namespace tensordyno

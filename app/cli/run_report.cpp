@@ -31,11 +31,29 @@ std::string roundOf(const RunInfo& run, const Result& result) {
 }
 
 void printHeading(const RunInfo& run) {
-    printLine(fmt::format("Run {}{} · {} · {} · Tensordyno {}", run.id,
-                          run.label.empty() ? "" : " \"" + run.label + '"', workloadTitle(run), run.started,
-                          run.engine));
+    printLine(dotted({"Run " + run.id + (run.label.empty() ? "" : " \"" + run.label + '"'), workloadTitle(run),
+                      run.started, run.origin ? originText(*run.origin) : "Tensordyno " + run.engine}));
     for (const DeviceInfo& device : run.devices)
-        printLine(fmt::format("{}  {} · {}", device.id, deviceTitle(device), deviceDetails(device)));
+        printLine(fmt::format("{}  {}", device.id, dotted({deviceTitle(device), deviceDetails(device)})));
+    if (!run.notes.empty()) printLine("Notes: " + run.notes);
+    printLine();
+}
+
+void printSensorTable(const RunRecord& run) {
+    const auto text = [](const std::optional<double>& value, std::string_view unit) {
+        return value ? fmt::format("{:.0f} {}", *value, unit) : "";
+    };
+    std::vector<TableRow> rows{{"Test", "Work", "Device", "Per item", "Power", "Start", "Peak", "Clock"}};
+    for (const Result& result : run.results) {
+        if (!result.sensors) continue;
+        const Telemetry& sensors = *result.sensors;
+        rows.push_back({workTitle(run.info, result) + roundOf(run.info, result), shortWorkDetails(result),
+                        result.device, energyText(result), text(sensors.meanPowerW, "W"),
+                        text(sensors.startTemperatureC, "°C"), text(sensors.peakTemperatureC, "°C"),
+                        text(sensors.meanClockMhz, "MHz")});
+    }
+    if (rows.size() == 1) return;
+    printTable("lllrrrrr", rows);
     printLine();
 }
 
@@ -135,7 +153,7 @@ void printScores(const RunRecord& run) {
             printLine(fmt::format("{}  {}", score.device, scoreLine(score)));
         }
         for (const std::string& remark : remarksOn(score)) printLine(remark);
-        if (score.hasFigures()) printLine(scoreMeaning(score.formula));
+        if (score.hasFigures()) printLine(scoreMeaning(score));
     }
 }
 
@@ -155,6 +173,7 @@ void printRun(const RunRecord& run, bool json) {
     } else {
         printResultTable(run);
     }
+    printSensorTable(run);
     for (const RunRemark& remark : remarksOn(run)) printLine(fmt::format("{}: {}", remark.subject, remark.text));
     printLine(outcomeOf(run));
     for (const HealthVerdict& verdict : verdictsOf(run))

@@ -7,11 +7,12 @@
 #include "app/cli/device_choice.h"
 #include "app/cli/output.h"
 #include "app/cli/run_display.h"
-#include "app/cli/run_report.h"
+#include "app/worker/discovery.h"
 #include "app/worker/supervisor.h"
 #include "db/history.h"
 #include "engine/results/lambda_batches.h"
 #include "engine/results/quantities.h"
+#include "engine/results/rerun.h"
 #include "engine/results/selection.h"
 #include "engine/results/suite.h"
 #include "engine/results/wording.h"
@@ -47,6 +48,9 @@ Job jobWithLimits(JobKind kind, const Invocation& invocation) {
     if (const auto text = invocation.option("--memory-limit")) job.memoryLimit = parseMemoryLimit(*text);
     if (const auto text = invocation.option("--workspace-limit"))
         job.workspaceLimit = parseBytes("the workspace limit", *text);
+    if (const auto text = invocation.option("--tuning-limit"))
+        job.tuningBudgetS =
+            static_cast<double>(parseCount("the tuning limit", *text, 0, static_cast<std::int64_t>(maxDurationS)));
     return job;
 }
 
@@ -143,12 +147,21 @@ ExitCode runCommand(const Invocation& invocation) {
         own.device = device;
         if (selection.lambdaBatches) own.tests = lambdaTestsFor(device, devices.inventory(), job.tests);
     }
-    const RunOutcome outcome =
-        runInTerminal(invocation.locations,
-                      prepareRun(request, invocation.option("--label").value_or(""), devices.inventory(), catalog));
-    printRun(outcome.run, invocation.json);
-    if (!outcome.error.empty()) printError(outcome.error);
-    return succeeded(outcome.run) ? allWell : testFailed;
+    const std::string label = invocation.option("--label").value_or("");
+    return runInTerminal(invocation, {.info = prepareRun(request, label, devices.inventory(), catalog)});
+}
+
+ExitCode rerunCommand(const Invocation& invocation) {
+    const RunInfo earlier = namedRuns(invocation).front().info;
+    RunInfo run = prepareRunAgain(earlier, surveyMachine(invocation.locations), catalogOf(invocation));
+    run.label = invocation.option("--label").value_or(run.label);
+    return runInTerminal(invocation, {.info = run});
+}
+
+ExitCode resumeCommand(const Invocation& invocation) {
+    const RunRecord run = namedRuns(invocation).front();
+    requireResumable(run, surveyMachine(invocation.locations));
+    return runInTerminal(invocation, run);
 }
 
 ExitCode dumpCommand(const Invocation& invocation) {

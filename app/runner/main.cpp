@@ -80,8 +80,9 @@ void runOnDevice(const Job& job, Channel& channel, Leash& leash) {
                           .cache = leash.openCache(cacheDirectory, device->info()),
                           .memoryLimit = job.memoryLimit,
                           .workspaceLimit = job.workspaceLimit,
+                          .tuningBudgetS = job.tuningBudgetS,
                           .listener = [&](const Event& event) { channel.send(event); },
- .sensors = monitor ? &*monitor : nullptr};
+                          .sensors = monitor ? &*monitor : nullptr};
     for (const Test& test : job.tests) {
         if (job.kind == JobKind::fit) {
             channel.send(fitOf(context, test));

@@ -3,18 +3,22 @@
 #include <QMessageBox>
 #include <QSettings>
 
+#include <algorithm>
+#include <array>
 #include <cstdio>
 
 #include "app/worker/worker.h"
 #include "db/history.h"
+#include "engine/results/judgement.h"
 #include "engine/results/quantities.h"
 #include "ui/main_window.h"
-#include "ui/report/picture.h"
+#include "ui/report/html.h"
 
 namespace tensordyno {
 namespace {
 
 constexpr int badUsage = 2;
+constexpr std::array reportOptions{"chart", "size", "theme", "baseline", "across"};
 
 void addOptions(QCommandLineParser& parser) {
     const auto tr = [](const char* text) { return QApplication::translate("main", text); };
@@ -22,22 +26,45 @@ void addOptions(QCommandLineParser& parser) {
     parser.addHelpOption();
     parser.addVersionOption();
     parser.addOptions({{"db", tr("The history; default: in the user's data folder."), "FILE"},
-                       {"png", tr("Open no window, but draw the chart of some runs."), "FILE"},
-                       {"size", tr("Of that chart, in pixels."), "HxW"},
-                       {"theme", tr("Of that chart: light or dark."), "NAME", "light"}});
-    parser.addPositionalArgument("RUN", tr("The runs for --png."), "[RUN...]");
+                       {"png", tr("Open no window, but draw a chart of some runs."), "FILE"},
+                       {"html", tr("Open no window, but write a report of some runs."), "FILE"}});
+    for (const char* name : reportOptions) parser.addOption({name, tr("As for 'tensordyno-cli export'."), "VALUE"});
+    parser.addPositionalArgument("RUN", tr("The runs for --png or --html."), "[RUN...]");
 }
 
-void writePicture(const QCommandLineParser& parser, const Locations& locations) {
+std::optional<std::string> valueOf(const QCommandLineParser& parser, const char* option) {
+    return parser.isSet(option) ? std::optional(parser.value(option).toStdString()) : std::nullopt;
+}
+
+Subject subjectOf(const QCommandLineParser& parser, History& history) {
     std::vector<std::string> references;
     for (const QString& reference : parser.positionalArguments()) references.push_back(reference.toStdString());
-    if (references.empty()) throw UsageError("--png needs at least one run");
+    if (references.empty()) throw UsageError("--png and --html need at least one run");
+    Subject subject{.runs = history.loadAll(references)};
+    if (const auto text = valueOf(parser, "chart")) subject.chart = parseName<ChartKind>(*text);
+    if (const auto text = valueOf(parser, "across")) subject.across = parseAcross(*text);
+    if (const auto text = valueOf(parser, "baseline")) subject.baseline = parseBaseline(*text, comparisonOf(subject));
+    return subject;
+}
 
+Poster trendPosterOf(const Subject& subject, History& history) {
+    const std::vector<Result> works = trendWorksOf(subject.runs.front());
+    if (subject.runs.size() > 1 || works.empty()) throw UsageError("a trend needs one run, with a verified speed");
+    return trendPoster(history, subject.runs.front(), works.front());
+}
+
+void writeReport(const QCommandLineParser& parser, const Locations& locations) {
     constexpr std::array<std::string_view, 2> themes{"light", "dark"};
-    const bool dark = indexOfWord({.subject = "theme", .words = themes}, parser.value("theme").toStdString()) == 1;
-    PictureOptions options{.theme = dark ? darkTheme() : lightTheme()};
-    if (parser.isSet("size")) options.size = parseImageSize(parser.value("size").toStdString());
-    savePicture(parser.value("png"), drawPicture(History(locations.history).loadAll(references), options));
+    const bool dark =
+        indexOfWord({.subject = "theme", .words = themes}, valueOf(parser, "theme").value_or("light")) == 1;
+    PictureStyle style{.theme = dark ? darkTheme() : lightTheme()};
+    if (const auto text = valueOf(parser, "size")) style.size = parseImageSize(*text);
+    History history(locations.history);
+    const Subject subject = subjectOf(parser, history);
+    if (parser.isSet("html")) writeExport(parser.value("html"), htmlReport(subject, style.theme));
+    if (!parser.isSet("png")) return;
+    const Poster poster = subject.chart == ChartKind::trend ? trendPosterOf(subject, history) : posterOf(subject);
+    writeExport(parser.value("png"), pngOf(drawPoster(poster, style)));
 }
 
 int showWindow(const Locations& locations) {
@@ -73,14 +100,16 @@ int main(int argc, char** argv) {
     if (!parser.parse(QApplication::arguments())) return fail(UsageError(parser.errorText().toStdString()), false);
     parser.process(application);  // answers --help and --version
 
-    const bool drawsPicture = parser.isSet("png");
-    if (!drawsPicture && (parser.isSet("size") || parser.isSet("theme") || !parser.positionalArguments().isEmpty())) {
-        return fail(UsageError("runs, --size and --theme are only for --png"), false);
-    }
+    const bool drawsPicture = parser.isSet("png") || parser.isSet("html");
+    const bool hasReportOption =
+        std::ranges::any_of(reportOptions, [&](const char* name) { return parser.isSet(name); });
+    if (!drawsPicture && (hasReportOption || !parser.positionalArguments().isEmpty()))
+        return fail(UsageError("runs and the options of reports are only for --png and --html"), false);
     if (parser.isSet("db")) locations.history = parser.value("db");
     try {
+        ensureFont();
         if (!drawsPicture) return showWindow(locations);
-        writePicture(parser, locations);
+        writeReport(parser, locations);
         return 0;
     } catch (const std::exception& error) {
         return fail(error, !drawsPicture);

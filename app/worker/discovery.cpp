@@ -113,6 +113,7 @@ std::vector<Result> probeRoutes(const Locations& locations, const Inventory& inv
                                 const ProbeWatcher& watcher) {
     job.kind = JobKind::run;
     job.tests = {probeTest()};
+    job.tuningBudgetS.reset();  // the result is kept for other runs
     std::vector<Result> probes = cachedProbes(locations, inventory);
     for (const DeviceInfo& route : routesToProbe(inventory)) {
         if (std::ranges::count(probes, route.id, &Result::device) > 0) continue;

@@ -1,9 +1,11 @@
 #include "app/worker/worker.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "app/worker/discovery.h"
 #include "app/worker/supervisor.h"
+#include "app/worker/wakefulness.h"
 #include "db/history.h"
 #include "engine/results/default_route.h"
 
@@ -19,6 +21,7 @@ Worker::~Worker() {
     stopping_ = true;
     ++fitGeneration_;
     ++probeGeneration_;
+    ++describeGeneration_;
     thread_.quit();
     thread_.wait();
 }
@@ -64,6 +67,19 @@ void Worker::checkFitNow(const Job& job, int generation) {
     }
 }
 
+void Worker::describe(Test test) {
+    post([this, test = std::move(test), generation = ++describeGeneration_] {
+        const CancelCheck overtaken = [&] { return generation != describeGeneration_; };
+        if (overtaken()) return;
+        try {
+            const Job job{.kind = JobKind::describe, .tests = {test}};
+            emit described(test, askRunnerFor<Description>(locations_, job, overtaken).front());
+        } catch (const std::exception& error) {
+            if (!overtaken()) emit describeFailed(test, error.what());
+        }
+    });
+}
+
 void Worker::start(RunInfo run) {
     ++fitGeneration_;
     ++probeGeneration_;
@@ -81,7 +97,8 @@ void Worker::runNow(RunInfo info) {
     QString failure;
     try {
         History history(locations_.history);
-        run.info = history.beginRun(run.info);
+        run = run.info.id.empty() ? RunRecord{.info = history.beginRun(run.info)} : history.resumeRun(run.info.id);
+        const Wakefulness awake;
         runJobs(history, run);
         const bool cutShort = stopping_ && !run.results.empty() && run.results.back().status == Status::cancelled;
         run.info.state = cutShort ? RunState::stopped : RunState::finished;
@@ -98,6 +115,7 @@ void Worker::runJobs(History& history, RunRecord& run) {
     const auto forward = [this](const Event& event) {
         if (const auto* progress = std::get_if<Progress>(&event)) emit progressed(*progress);
         if (const auto* sample = std::get_if<Sample>(&event)) emit sampled(*sample);
+        if (const auto* reading = std::get_if<Reading>(&event)) emit sensed(*reading);
     };
     const auto save = [&](Result result) {
         result.repeat = repeat;
@@ -110,8 +128,14 @@ void Worker::runJobs(History& history, RunRecord& run) {
                              .progressed = forward,
                              .testEnded = save,
                              .cancelled = [&] { return stopping_ || skipped_ == run.results.size(); }};
+    std::size_t done = run.results.size();  // before the run was resumed
     for (; repeat < run.info.request.repeats; ++repeat) {
-        for (const Job& job : run.info.request.jobs) superviseJob(locations_, job, watcher);
+        for (Job job : run.info.request.jobs) {
+            const std::size_t skipped = std::min(done, job.tests.size());
+            done -= skipped;
+            job.tests.erase(job.tests.begin(), job.tests.begin() + static_cast<std::ptrdiff_t>(skipped));
+            superviseJob(locations_, std::move(job), watcher);
+        }
     }
 }
 

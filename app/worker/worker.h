@@ -24,6 +24,7 @@ public:
     void discover() override;
     void probe(Inventory inventory) override;
     void checkFit(std::vector<Job> jobs) override;
+    void describe(Test test) override;
     void start(RunInfo run) override;
     void skip(std::size_t index) override;
     void stop() override;
@@ -40,8 +41,9 @@ private:
     std::atomic<bool> quitting_ = false;
     std::atomic<bool> stopping_ = false;
     std::atomic<std::size_t> skipped_ = noTest;
-    std::atomic<int> fitGeneration_ = 0;    ///< a check that belongs to an earlier one is no longer wanted
-    std::atomic<int> probeGeneration_ = 0;  ///< likewise
+    std::atomic<int> fitGeneration_ = 0;       ///< a check that belongs to an earlier one is no longer wanted
+    std::atomic<int> probeGeneration_ = 0;     ///< likewise
+    std::atomic<int> describeGeneration_ = 0;  ///< likewise
     QThread thread_;
     QObject inbox_;  ///< lives on the thread, so that calls queued to it run there
 };

@@ -2,104 +2,207 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
-#include <vector>
+#include <functional>
 
 namespace tensordyno {
 namespace {
 
-std::string cell(std::string text) {
-    // Spreadsheets would run text that starts like a formula; an apostrophe keeps it text.
-    const std::size_t start = text.find_first_not_of(" \t\r\n");
-    if (start != std::string::npos && text.find_first_of("=+-@") == start) text.insert(0, "'");
-    if (text.find_first_of(",;\"\t\r\n") == std::string::npos) return text;
-    std::string quoted = "\"";
-    for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
-    return quoted + '"';
-}
+/// It converts from whatever a column holds, so that the tables below read as lists of columns.
+class Cell {
+public:
+    Cell() = default;
+    Cell(std::string text) : text_(std::move(text)) {}
+    Cell(double number) : text_(std::isfinite(number) ? fmt::to_string(number) : ""), isNumber_(true) {}
+    Cell(std::int64_t number) : text_(fmt::to_string(number)), isNumber_(true) {}
+    Cell(Named auto value) : text_(nameOf(value)) {}
+    Cell(const std::vector<std::string>& sentences) : text_(fmt::to_string(fmt::join(sentences, " | "))) {}
+    template <class T>
+    Cell(const std::optional<T>& value) : Cell(value ? Cell(*value) : Cell()) {}
 
-std::string cell(double number) { return std::isfinite(number) ? fmt::to_string(number) : ""; }
-std::string cell(std::int64_t number) { return fmt::to_string(number); }
-std::string cell(Named auto value) { return std::string(nameOf(value)); }
+    [[nodiscard]] std::string spelled(CsvStyle style) const {
+        std::string text = text_;
+        if (isNumber_) {
+            if (style == CsvStyle::semicolon) std::ranges::replace(text, '.', ',');
+            return text;
+        }
+        // Spreadsheets would run text that starts like a formula; an apostrophe keeps it text.
+        const std::size_t start = text.find_first_not_of(" \t\r\n");
+        if (start != std::string::npos && text.find_first_of("=+-@") == start) text.insert(0, "'");
+        if (text.find_first_of(",;\"\t\r\n") == std::string::npos) return text;
+        std::string quoted = "\"";
+        for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+        return quoted + '"';
+    }
 
-template <class T>
-std::string cell(const std::optional<T>& value) {
-    return value ? cell(*value) : "";
-}
-
-std::string cell(const std::vector<std::string>& sentences) {
-    return cell(fmt::to_string(fmt::join(sentences, " | ")));
-}
-
-struct CsvField {
-    std::string_view column;
-    std::string text;
+private:
+    std::string text_;
+    bool isNumber_ = false;
 };
 
-std::vector<CsvField> fieldsOf(const RunInfo& run, const Result& result) {
-    const DeviceInfo device = deviceOf(run, result.device);
-    return {{"run", cell(run.id)},
-            {"started", cell(run.started)},
-            {"label", cell(run.label)},
-            {"engine", cell(run.engine)},
-            {"test", cell(result.test)},
-            {"model", cell(result.model)},
-            {"mode", cell(result.mode)},
-            {"device", cell(result.device)},
-            {"device_name", cell(device.name)},
-            {"device_kind", cell(device.kind)},
-            {"driver", cell(device.driver)},
-            {"library", cell(device.library)},
-            {"precision", cell(result.precision)},
-            {"kernels", cell(result.kernels)},
-            {"optimizer", cell(result.optimizer)},
-            {"batch", result.batch == largestBatch ? "" : cell(result.batch)},
-            {"height", result.size ? cell(result.size->height) : ""},
-            {"width", result.size ? cell(result.size->width) : ""},
-            {"repeat", cell(result.repeat)},
-            {"status", cell(result.status)},
-            {"median_ms", cell(result.medianMs)},
-            {"mean_ms", cell(result.meanMs)},
-            {"throughput", cell(result.throughput)},
-            {"unit", cell(result.unit)},
-            {"uncertainty", cell(result.uncertainty)},
-            {"noisy", result.status == Status::ok ? fmt::to_string(result.noisy) : ""},
-            {"samples", result.samplesMs.empty() ? "" : fmt::to_string(result.samplesMs.size())},
-            {"stop_reason", cell(result.stopReason)},
-            {"flops", cell(result.flops)},
-            {"memory_bytes", cell(result.memoryBytes)},
-            {"prepare_s", cell(result.prepareS)},
-            {"worst_error", cell(result.worstError)},
-            {"reason", cell(result.reason)},
-            {"notes", cell(result.notes)},
-            {"rejected", cell(result.rejected)},
-            {"api", cell(device.api)},
-            {"architecture", cell(device.architecture)},
-            {"pci_address", cell(device.pciAddress)},
-            {"uuid", cell(device.uuid)},
-            {"overrides", cell(device.overrides)},
-            {"variant", cell(result.variant)},
-            {"method", cell(result.method)},
-            {"deviation_ms", cell(result.deviationMs)},
-            {"throughput_error", cell(result.throughputError)},
-            {"jitter", cell(result.jitter)}};
+struct Field {
+    std::string column;
+    Cell cell;
+};
+
+using Fields = std::vector<Field>;
+
+std::string throttleWords(const std::optional<std::vector<Throttle>>& throttles) {
+    if (!throttles) return "";
+    std::vector<std::string_view> words(throttles->size());
+    std::ranges::transform(*throttles, words.begin(), nameOf<Throttle>);
+    return words.empty() ? "none" : fmt::to_string(fmt::join(words, " | "));
 }
 
-template <class Part>
-std::string lineOf(const std::vector<CsvField>& fields, Part CsvField::* part) {
-    std::vector<std::string_view> cells;
-    cells.reserve(fields.size());
-    for (const CsvField& field : fields) cells.emplace_back(field.*part);
-    return fmt::format("{}\r\n", fmt::join(cells, ","));
+Fields resultFields(const RunInfo& run, const Result& result) {
+    const DeviceInfo device = deviceOf(run, result.device);
+    const Telemetry sensors = result.sensors.value_or(Telemetry());
+    return {{"run", run.id},
+            {"started", run.started},
+            {"label", run.label},
+            {"engine", run.engine},
+            {"test", result.test},
+            {"model", result.model},
+            {"mode", result.mode},
+            {"device", result.device},
+            {"device_name", device.name},
+            {"device_kind", device.kind},
+            {"driver", device.driver},
+            {"library", device.library},
+            {"precision", result.precision},
+            {"kernels", result.kernels},
+            {"optimizer", result.optimizer},
+            {"batch", result.batch == largestBatch ? Cell() : Cell(result.batch)},
+            {"height", result.size ? Cell(result.size->height) : Cell()},
+            {"width", result.size ? Cell(result.size->width) : Cell()},
+            {"repeat", result.repeat},
+            {"status", result.status},
+            {"median_ms", result.medianMs},
+            {"mean_ms", result.meanMs},
+            {"throughput", result.throughput},
+            {"unit", result.unit},
+            {"uncertainty", result.uncertainty},
+            {"noisy", result.status == Status::ok ? fmt::to_string(result.noisy) : ""},
+            {"samples", result.samplesMs.empty() ? "" : fmt::to_string(result.samplesMs.size())},
+            {"stop_reason", result.stopReason},
+            {"flops", result.flops},
+            {"memory_bytes", result.memoryBytes},
+            {"prepare_s", result.prepareS},
+            {"worst_error", result.worstError},
+            {"reason", result.reason},
+            {"notes", result.notes},
+            {"rejected", result.rejected},
+            {"api", device.api},
+            {"architecture", device.architecture},
+            {"pci_address", device.pciAddress},
+            {"uuid", device.uuid},
+            {"overrides", device.overrides},
+            {"variant", result.variant},
+            {"method", result.method},
+            {"deviation_ms", result.deviationMs},
+            {"throughput_error", result.throughputError},
+            {"jitter", result.jitter},
+            {"burst_throughput", result.burstThroughput},
+            {"sustained_throughput", result.sustainedThroughput},
+            {"joules_per_item", result.joulesPerItem},
+            {"energy_j", sensors.energyJ},
+            {"energy_method", sensors.energyMethod},
+            {"energy_caveat", sensors.energyCaveat},
+            {"mean_power_w", sensors.meanPowerW},
+            {"start_temperature_c", sensors.startTemperatureC},
+            {"peak_temperature_c", sensors.peakTemperatureC},
+            {"mean_clock_mhz", sensors.meanClockMhz},
+            {"lowest_clock_mhz", sensors.lowestClockMhz},
+            {"peak_memory_used_bytes", sensors.peakMemoryUsedBytes},
+            {"throttles", throttleWords(sensors.throttles)},
+            {"measured_by", result.measuredBy},
+            {"run_notes", run.notes}};
+}
+
+/// What ties a line of the other tables to its result.
+Fields keyFields(const RunInfo& run, const Result& result) {
+    constexpr std::array<std::string_view, 12> columns{"run",   "label",  "test",        "model",
+                                                       "mode",  "device", "device_name", "precision",
+                                                       "batch", "repeat", "status",      "measured_by"};
+    Fields fields = resultFields(run, result);
+    std::erase_if(fields, [&](const Field& field) { return std::ranges::count(columns, field.column) == 0; });
+    return fields;
+}
+
+Fields sampleFields(Fields key, const Result& result, std::size_t pass) {
+    const auto at = [pass](const std::vector<double>& values) {
+        return pass < values.size() ? Cell(values[pass]) : Cell();
+    };
+    key.insert(key.end(), {{"pass", static_cast<std::int64_t>(pass + 1)},
+                           {"wall_ms", at(result.samplesMs)},
+                           {"device_ms", at(result.deviceSamplesMs)},
+                           {"loss", at(result.loss)}});
+    return key;
+}
+
+Fields readingFields(Fields key, const Reading& reading) {
+    key.insert(key.end(), {{"seconds", reading.seconds},
+                           {"power_w", reading.powerW},
+                           {"temperature_c", reading.temperatureC},
+                           {"clock_mhz", reading.clockMhz},
+                           {"memory_clock_mhz", reading.memoryClockMhz},
+                           {"memory_used_bytes", reading.memoryUsedBytes},
+                           {"throttles", throttleWords(reading.throttles)}});
+    return key;
+}
+
+template <class Items, class ToCell>
+std::string lineOf(const Items& items, ToCell toCell, CsvStyle style) {
+    std::vector<std::string> cells;
+    cells.reserve(items.size());
+    for (const auto& item : items) cells.push_back(Cell(std::invoke(toCell, item)).spelled(style));
+    return fmt::format("{}\r\n", fmt::join(cells, style == CsvStyle::comma ? "," : ";"));
+}
+
+Fields blankFields(CsvTable table) {
+    if (table == CsvTable::results) return resultFields({}, {});
+    return table == CsvTable::samples ? sampleFields(keyFields({}, {}), {}, 0) : readingFields(keyFields({}, {}), {});
+}
+
+std::string linesOf(const RunInfo& run, const Result& result, CsvTable table, CsvStyle style) {
+    if (table == CsvTable::results) return lineOf(resultFields(run, result), &Field::cell, style);
+    const Fields key = keyFields(run, result);
+    std::string lines;
+    if (table == CsvTable::samples) {
+        for (std::size_t pass = 0; pass < result.samplesMs.size(); ++pass)
+            lines += lineOf(sampleFields(key, result, pass), &Field::cell, style);
+    } else if (result.sensors) {
+        for (const Reading& reading : result.sensors->readings)
+            lines += lineOf(readingFields(key, reading), &Field::cell, style);
+    }
+    return lines;
 }
 
 }  // namespace
 
-std::string resultsCsv(std::span<const RunRecord> runs) {
-    std::string csv = lineOf(fieldsOf({}, {}), &CsvField::column);
+Vocabulary vocabularyOf(CsvStyle /*unused*/) {
+    static constexpr std::array<std::string_view, 2> words{"comma", "semicolon"};
+    return {.subject = "separator", .words = words};
+}
+
+Vocabulary vocabularyOf(CsvTable /*unused*/) {
+    static constexpr std::array<std::string_view, 3> words{"results", "samples", "sensors"};
+    return {.subject = "table", .words = words};
+}
+
+std::string resultsCsv(std::span<const RunRecord> runs, CsvTable table, CsvStyle style) {
+    std::string csv = lineOf(blankFields(table), &Field::column, style);
     for (const RunRecord& run : runs) {
-        for (const Result& result : run.results) csv += lineOf(fieldsOf(run.info, result), &CsvField::text);
+        for (const Result& result : run.results) csv += linesOf(run.info, result, table, style);
     }
+    return csv;
+}
+
+std::string textsCsv(const std::vector<std::vector<std::string>>& rows, CsvStyle style) {
+    std::string csv;
+    for (const std::vector<std::string>& row : rows) csv += lineOf(row, std::identity(), style);
     return csv;
 }
 

@@ -1,13 +1,27 @@
+// As in RFC 4180: UTF-8, and the same bytes in every locale. What was not measured is empty.
 #pragma once
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "engine/results/run.h"
 
 namespace tensordyno {
 
-/// One line per result, as in RFC 4180: UTF-8, and the same bytes in every locale. What was not measured is empty.
-std::string resultsCsv(std::span<const RunRecord> runs);
+/// `semicolon` also has decimal commas, for the spreadsheets that expect them.
+enum class CsvStyle : std::uint8_t { comma, semicolon };
+
+/// A line for each result, each timed pass, or each stored reading of the sensors.
+enum class CsvTable : std::uint8_t { results, samples, sensors };
+
+Vocabulary vocabularyOf(CsvStyle /*unused*/);
+Vocabulary vocabularyOf(CsvTable /*unused*/);
+
+std::string resultsCsv(std::span<const RunRecord> runs, CsvTable table = CsvTable::results,
+                       CsvStyle style = CsvStyle::comma);
+
+/// For a table of words, such as one that the window shows.
+std::string textsCsv(const std::vector<std::vector<std::string>>& rows, CsvStyle style);
 
 }  // namespace tensordyno

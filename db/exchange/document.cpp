@@ -10,8 +10,6 @@
 namespace tensordyno {
 namespace {
 
-constexpr int documentFormat = 1;
-
 void addFigures(Json& json, ScoreFormula formula, const ScoreFigures& figures) {
     const auto numberOf = [&](const std::optional<double>& figure) {
         if (!figure) return Json();
@@ -31,9 +29,10 @@ Json scoreJson(const Score& score) {
     if (score.hasFigures()) {
         addFigures(json, score.formula, score.figures);
         json["unit"] = scoreUnit(score);
-        json["note"] = scoreMeaning(score.formula);
+        json["note"] = scoreMeaning(score);
         for (const ScoreFigures& round : score.rounds) addFigures(json["rounds"].emplace_back(), score.formula, round);
     }
+    json["measured_by"] = score.measuredBy ? Json(*score.measuredBy) : Json();
     json["missing"] = score.missing;
     json["reasons"] = score.reasons;
     return json;

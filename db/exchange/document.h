@@ -7,6 +7,8 @@
 
 namespace tensordyno {
 
+inline constexpr int documentFormat = 1;
+
 /// The JSON result document of one run; for several, a list of theirs. It ends with a line end.
 std::string resultsDocument(std::span<const RunRecord> runs);
 

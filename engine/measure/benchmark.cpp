@@ -72,7 +72,8 @@ public:
 private:
     /// The window also holds the untimed passes after a restore, which use energy like any other.
     void noteSensors(Telemetry telemetry, std::int64_t passes) {
-        if (telemetry.energyJ) result_.joulesPerItem = *telemetry.energyJ / (static_cast<double>(passes) * itemsPerPass_);
+        if (telemetry.energyJ)
+            result_.joulesPerItem = *telemetry.energyJ / (static_cast<double>(passes) * itemsPerPass_);
         result_.sensors = std::move(telemetry);
     }
 

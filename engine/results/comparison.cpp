@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <map>
 #include <set>
@@ -10,6 +11,7 @@
 
 #include "engine/results/identity.h"
 #include "engine/results/methods.h"
+#include "engine/results/quantities.h"
 #include "engine/results/statistics.h"
 #include "engine/results/suite.h"
 #include "engine/results/wording.h"
@@ -17,10 +19,20 @@
 namespace tensordyno {
 namespace {
 
-auto workOf(const Result& result) {
+auto workOf(const Result& result, const Across& across) {
     const ImageSize size = result.size.value_or(ImageSize());
-    return std::tuple(result.model, result.mode, result.batch, size.height, size.width, result.precision,
-                      result.optimizer, result.unit, result.variant, result.method);
+    return std::tuple(result.model, result.mode, across.batches ? 0 : result.batch, size.height, size.width,
+                      across.precisions ? Precision() : result.precision, result.optimizer, result.unit, result.variant,
+                      result.method);
+}
+
+ComparedWork rowFor(const RunInfo& run, const Result& result, const Across& across) {
+    return {.test = result.test,
+            .mode = result.mode,
+            .title = workTitle(run, result),
+            .details = workDetails(result, {.batch = !across.batches, .precision = !across.precisions}),
+            .detailsButBatch = workDetails(result, {.batch = false, .precision = !across.precisions}),
+            .unit = result.unit};
 }
 
 /// Adds to a device's title what tells it from its namesakes.
@@ -37,29 +49,84 @@ std::string distinctTitle(const DeviceInfo& device, const RunInfo& run, std::spa
     return deviceTitle(device) + (needsPlace ? " " + placeOf(device) : "") + (needsId ? " " + device.id : "");
 }
 
-Contender contenderOf(const RunRecord& record, const Job& job, std::span<const RunRecord> runs) {
+std::string runName(const RunInfo& run) {
+    if (run.origin && run.origin->published) return "published, " + run.origin->software;
+    const std::string id = (run.origin ? "other software, run " : "run ") + run.id.substr(0, shortIdLength);
+    return run.label.empty() ? id : run.label + ", " + id;
+}
+
+Contender contenderOf(const RunRecord& record, const Job& job, std::optional<Precision> precision,
+                      std::span<const RunRecord> runs) {
     const RunInfo& run = record.info;
-    Contender contender{.device = deviceOf(run, job.device), .engine = run.engine, .scores = scoresOf(record)};
-    std::erase_if(contender.scores, [&](const Score& score) { return score.device != job.device; });
+    Contender contender{.run = run.id,
+                        .device = deviceOf(run, job.device),
+                        .engine = run.engine,
+                        .origin = run.origin,
+                        .precision = precision,
+                        .scores = scoresOf(record)};
+    std::erase_if(contender.scores, [&](const Score& score) {
+        return score.device != job.device || score.precision != precision.value_or(score.precision);
+    });
     if (!job.tests.empty()) contender.kernels = job.tests.front().kernels;
     contender.name = distinctTitle(contender.device, run, runs);
-    if (runs.size() > 1) {
-        const std::string runName = "run " + run.id.substr(0, shortIdLength);
-        contender.name += " · " + (run.label.empty() ? runName : run.label + ", " + runName);
-    }
+    if (precision) contender.name += fmt::format(" · {}", nameOf(*precision));
+    if (runs.size() > 1 || run.origin) contender.name += " · " + runName(run);
     return contender;
 }
 
-ComparedCell cellOf(const std::vector<const Result*>& repeats) {
-    std::vector<double> speeds;
-    bool noisy = false;
-    for (const Result* result : repeats) {
-        if (result->status == Status::ok && result->throughput) speeds.push_back(*result->throughput);
-        noisy = noisy || result->noisy;
+/// One for each of the job's contenders. A precision that the device lacks makes none.
+std::set<std::optional<Precision>> precisionsOf(const RunRecord& run, const Job& job, const Across& across) {
+    if (!across.precisions) return {std::nullopt};
+    std::set<std::optional<Precision>> precisions;
+    for (const Result& result : run.results) {
+        if (result.device == job.device && result.status != Status::unsupported) precisions.insert(result.precision);
     }
-    if (speeds.empty()) return {.status = repeats.front()->status};
-    const auto [lowest, highest] = std::ranges::minmax(speeds);
-    return {.speed = SpeedRange{.median = median(speeds), .lowest = lowest, .highest = highest, .noisy = noisy}};
+    return precisions;
+}
+
+using Repeats = std::vector<const Result*>;
+
+std::optional<Spread> spreadOf(const Repeats& repeats,
+                               const std::function<std::optional<double>(const Result&)>& valueOf) {
+    std::vector<double> values;
+    for (const Result* result : repeats) {
+        if (const auto value = valueOf(*result); result->status == Status::ok && value > 0) values.push_back(*value);
+    }
+    if (values.empty()) return std::nullopt;
+    const auto [lowest, highest] = std::ranges::minmax(values);
+    return Spread{.median = median(values), .lowest = lowest, .highest = highest, .repeats = values};
+}
+
+std::optional<double> itemsPerJouleOf(const Result& result) {
+    return result.joulesPerItem > 0 ? std::optional(1 / *result.joulesPerItem) : std::nullopt;
+}
+
+ComparedCell cellOf(const Repeats& repeats) {
+    ComparedCell cell{.speed = spreadOf(repeats, &Result::throughput),
+                      .itemsPerJoule = spreadOf(repeats, itemsPerJouleOf),
+                      .memoryBytes = spreadOf(repeats, &Result::memoryBytes),
+                      .batch = repeats.front()->batch};
+    if (!cell.speed) cell.status = repeats.front()->status;
+    for (const Result* result : repeats) {
+        cell.uncertainty = std::max(cell.uncertainty, result->uncertainty.value_or(0));
+        cell.noisy = cell.noisy || result->noisy;
+        cell.throttled = cell.throttled || wasThrottled(*result);
+        cell.roughEnergy = cell.roughEnergy || (result->sensors && result->sensors->energyCaveat);
+    }
+    return cell;
+}
+
+ComparedCell fastestCellOf(const std::map<std::int64_t, Repeats>& repeatsByBatch) {
+    std::vector<ComparedCell> cells;
+    cells.reserve(repeatsByBatch.size());
+    for (const auto& [batch, repeats] : repeatsByBatch) cells.push_back(cellOf(repeats));
+    return std::ranges::max(cells, {}, [](const ComparedCell& cell) { return cell.speed ? cell.speed->median : 0; });
+}
+
+bool hasSharedRow(const RunComparison& comparison) {
+    return std::ranges::any_of(comparison.rows, [](const ComparedWork& row) {
+        return std::ranges::count_if(row.cells, [](const ComparedCell& cell) { return cell.speed.has_value(); }) > 1;
+    });
 }
 
 void noteDifference(RunComparison& comparison, std::string_view subject,
@@ -71,16 +138,37 @@ void noteDifference(RunComparison& comparison, std::string_view subject,
         comparison.caveats.push_back(fmt::format("{} differ: {}.", subject, fmt::join(values, "; ")));
 }
 
-void noteCaveats(RunComparison& comparison) {
+void noteOtherSoftware(RunComparison& comparison) {
+    std::set<std::string> software;
+    for (const Contender& contender : comparison.contenders) {
+        if (contender.origin) software.insert(contender.origin->software);
+    }
+    if (software.empty()) return;
+    comparison.caveats.push_back(fmt::format(
+        "Measured by other software, and not verified by Tensordyno: {}. Its speeds reflect that software as well as "
+        "the device.",
+        fmt::join(software, "; ")));
+}
+
+void noteUnlikeWork(RunComparison& comparison) {
     const auto unshared = std::ranges::count_if(comparison.rows, [](const ComparedWork& row) {
         return std::ranges::any_of(row.cells, [](const ComparedCell& cell) { return !cell.speed && !cell.status; });
     });
     if (unshared > 0) {
-        comparison.caveats.push_back(fmt::format(
-            "The work differs in {} of {} rows. Bars share a row only if model, variant, mode, batch, size, precision, "
-            "optimizer and method all match.",
-            unshared, comparison.rows.size()));
+        comparison.caveats.push_back(
+            fmt::format("The work differs in {} of {} rows. Only like work shares a row, and only that is ranked.",
+                        unshared, comparison.rows.size()));
     }
+    if (comparison.across.batches)
+        comparison.caveats.emplace_back("Batches may differ within a row: each device's fastest counts.");
+    noteDifference(comparison, "Precisions", [](const Contender& contender) {
+        return std::string(contender.precision ? nameOf(*contender.precision) : "");
+    });
+}
+
+void noteCaveats(RunComparison& comparison) {
+    noteOtherSoftware(comparison);
+    noteUnlikeWork(comparison);
     noteDifference(comparison, "APIs", [](const Contender& contender) {
         return isGpu(contender.device) ? apiTitle(contender.device.api) : "";
     });
@@ -90,8 +178,9 @@ void noteCaveats(RunComparison& comparison) {
     });
     noteDifference(comparison, "Drivers", [](const Contender& contender) { return contender.device.driver; });
     noteDifference(comparison, "Kernel libraries", [](const Contender& contender) { return contender.device.library; });
-    noteDifference(comparison, "Kernel sets",
-                   [](const Contender& contender) { return std::string(nameOf(contender.kernels)); });
+    noteDifference(comparison, "Kernel sets", [](const Contender& contender) {
+        return std::string(contender.origin ? "" : nameOf(contender.kernels));
+    });
     noteDifference(comparison, "Engine versions", [](const Contender& contender) { return contender.engine; });
     for (const Suite& suite : allSuites()) {
         noteDifference(comparison, fmt::format("Versions of the {} suite", suite.title),
@@ -109,35 +198,65 @@ bool isSuiteHeadline(const std::string& test) {
 
 }  // namespace
 
-RunComparison compareRuns(std::span<const RunRecord> runs) {
-    RunComparison comparison;
-    std::map<decltype(workOf({})), std::size_t> rowOfWork;
-    std::map<std::pair<std::size_t, std::size_t>, std::vector<const Result*>> repeatsByRowAndContender;
+Across parseAcross(std::string_view list) {
+    constexpr std::array<std::string_view, 3> words{"precision", "batch", "nothing"};
+    Across across;
+    for (const std::string& word : splitList(list)) {
+        const std::size_t index = indexOfWord({.subject = "difference", .words = words}, word);
+        across.precisions = across.precisions || index == 0;
+        across.batches = across.batches || index == 1;
+    }
+    return across;
+}
+
+RunComparison compareRuns(std::span<const RunRecord> runs, Across across) {
+    RunComparison comparison{.across = across};
+    std::map<decltype(workOf({}, {})), std::size_t> rowOfWork;
+    std::map<std::pair<std::size_t, std::size_t>, std::map<std::int64_t, Repeats>> byRowAndContender;
+    const auto place = [&](const RunInfo& run, const Result& result) {
+        const auto [row, isNew] = rowOfWork.try_emplace(workOf(result, across), comparison.rows.size());
+        if (isNew) comparison.rows.push_back(rowFor(run, result, across));
+        if (const auto rate = flopsPerSecondOf(result); rate && result.throughput)
+            comparison.rows[row->second].flopsPerItem = *rate / *result.throughput;
+        byRowAndContender[{row->second, comparison.contenders.size()}][result.batch].push_back(&result);
+    };
     for (const RunRecord& run : runs) {
         for (const Job& job : run.info.request.jobs) {
-            for (const Result& result : run.results) {
-                if (result.device != job.device) continue;
-                const auto [row, isNew] = rowOfWork.try_emplace(workOf(result), comparison.rows.size());
-                if (isNew) {
-                    comparison.rows.push_back({.test = result.test,
-                                               .mode = result.mode,
-                                               .title = workTitle(run.info, result),
-                                               .details = workDetails(result),
-                                               .unit = result.unit});
+            for (const std::optional<Precision>& precision : precisionsOf(run, job, across)) {
+                for (const Result& result : run.results) {
+                    if (result.device == job.device && result.precision == precision.value_or(result.precision))
+                        place(run.info, result);
                 }
-                if (const auto rate = flopsPerSecondOf(result); rate && result.throughput)
-                    comparison.rows[row->second].flopsPerItem = *rate / *result.throughput;
-                repeatsByRowAndContender[{row->second, comparison.contenders.size()}].push_back(&result);
+                comparison.contenders.push_back(contenderOf(run, job, precision, runs));
             }
-            comparison.contenders.push_back(contenderOf(run, job, runs));
         }
     }
     for (ComparedWork& row : comparison.rows) row.cells.resize(comparison.contenders.size());
-    for (const auto& [place, repeats] : repeatsByRowAndContender) {
-        comparison.rows[place.first].cells[place.second] = cellOf(repeats);
-    }
+    for (const auto& [at, repeats] : byRowAndContender)
+        comparison.rows[at.first].cells[at.second] = fastestCellOf(repeats);
     noteCaveats(comparison);
+    for (const RunRecord& run : runs) {
+        if (run.info.origin && run.info.origin->published && !run.info.notes.empty())
+            comparison.caveats.push_back(run.info.devices.front().name + ": " + run.info.notes);
+    }
     return comparison;
+}
+
+RunComparison compareWhatIsShared(std::span<const RunRecord> runs) {
+    RunComparison strict = compareRuns(runs);
+    if (hasSharedRow(strict)) return strict;
+    for (const Across across : {Across{.batches = true}, Across{.precisions = true}, Across{true, true}}) {
+        if (RunComparison looser = compareRuns(runs, across); hasSharedRow(looser)) return looser;
+    }
+    return strict;
+}
+
+std::string marksOf(const ComparedCell& cell, const Across& across) {
+    std::vector<std::string> marks;
+    if (across.batches) marks.push_back("batch " + formatBatch(cell.batch));
+    if (cell.noisy) marks.emplace_back("noisy");
+    if (cell.throttled) marks.emplace_back("throttled");
+    return marks.empty() ? "" : fmt::format(" ({})", fmt::join(marks, ", "));
 }
 
 bool mixesUnits(const RunComparison& comparison) {
@@ -156,6 +275,24 @@ std::vector<const ComparedWork*> headlinesOf(const RunComparison& comparison, st
         if (best != nullptr) headlines.push_back(best);
     }
     return headlines;
+}
+
+std::vector<std::vector<const ComparedWork*>> sweepsOf(const RunComparison& comparison) {
+    std::vector<std::vector<const ComparedWork*>> sweeps;
+    std::map<std::pair<std::string, std::string>, std::size_t> places;
+    for (const ComparedWork& row : comparison.rows) {
+        const auto [place, isNew] = places.try_emplace({row.title, row.detailsButBatch}, sweeps.size());
+        if (isNew) sweeps.emplace_back();
+        sweeps[place->second].push_back(&row);
+    }
+    std::erase_if(sweeps, [&](const std::vector<const ComparedWork*>& rows) {
+        for (std::size_t contender = 0; contender < comparison.contenders.size(); ++contender) {
+            const auto hasSpeed = [&](const ComparedWork* row) { return row->cells[contender].speed.has_value(); };
+            if (std::ranges::count_if(rows, hasSpeed) > 1) return false;
+        }
+        return true;
+    });
+    return sweeps;
 }
 
 }  // namespace tensordyno

@@ -15,6 +15,11 @@ void matchRoutes(std::vector<DeviceInfo>& devices);
 /// Whether two routes, perhaps of different runs, are known to lead to different hardware.
 bool areDifferentGpus(const DeviceInfo& first, const DeviceInfo& second);
 
+/// Whether they are, for all that is known, one device under one API.
+inline bool isSameDevice(const DeviceInfo& first, const DeviceInfo& second) {
+    return first.api == second.api && first.name == second.name && !areDifferentGpus(first, second);
+}
+
 /// What tells a GPU from others of its model: "0000:01:00.0", or "UUID 4b2c1a9f" for a slice of a card and where the
 /// address is unknown. Empty for what is no GPU.
 std::string placeOf(const DeviceInfo& device);

@@ -232,6 +232,7 @@ void eachField(Is<Job> auto& value, auto field) {
     field("tests", value.tests);
     field("memory_limit", value.memoryLimit);
     field("workspace_limit", value.workspaceLimit);
+    field("tuning_budget_s", value.tuningBudgetS);
     field("cache_directory", value.cacheDirectory);
     field("output_directory", value.outputDirectory);
 }
@@ -303,8 +304,8 @@ constexpr bool isVector<std::vector<T>> = true;
 template <class T>
 constexpr bool isScalar = std::is_arithmetic_v<T> || std::same_as<T, std::string>;
 
-constexpr std::array eventNames{"progress",  "sample",      "result", "catalog",
-                                "inventory", "description", "fit", "refusal", "reading"};
+constexpr std::array eventNames{"progress",    "sample", "result",  "catalog", "inventory",
+                                "description", "fit",    "refusal", "reading"};
 static_assert(eventNames.size() == std::variant_size_v<Event>);
 
 template <std::size_t Index = 0>

@@ -41,8 +41,9 @@ struct Job {
     std::vector<Test> tests;
     std::optional<std::int64_t> memoryLimit;
     std::int64_t workspaceLimit = defaultWorkspaceLimit;
-    std::string cacheDirectory;   ///< for compiled kernels and tuning; UTF-8, made if missing; empty: no cache
-    std::string outputDirectory;  ///< for dump; UTF-8
+    std::optional<double> tuningBudgetS;  ///< per test; absent: the tuner's own
+    std::string cacheDirectory;           ///< for compiled kernels and tuning; UTF-8, made if missing; empty: no cache
+    std::string outputDirectory;          ///< for dump; UTF-8
     bool operator==(const Job&) const = default;
 };
 

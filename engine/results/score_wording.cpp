@@ -30,6 +30,7 @@ std::string scoreHalves(const Score& score) {
 }
 
 std::string scoreConditions(const Score& score) {
+    if (score.measuredBy) return fmt::format("{} · other software", nameOf(score.precision));
     return fmt::format("{} · {} kernels · suite version {}", nameOf(score.precision), nameOf(score.kernels),
                        score.version);
 }
@@ -55,8 +56,10 @@ std::vector<std::string> remarksOn(const Score& score) {
     return remarks;
 }
 
-std::string scoreMeaning(ScoreFormula formula) {
-    return formula == ScoreFormula::aiBenchmark
+std::string scoreMeaning(const Score& score) {
+    if (score.measuredBy)
+        return fmt::format("This score is computed from the times that {} printed.", *score.measuredBy);
+    return isAiScore(score)
                ? "This is the same scale as AI Benchmark's, on a different engine: Tensordyno, not TensorFlow."
                : "The score is the geometric mean of the tests' useful GFLOP/s.";
 }

@@ -30,6 +30,6 @@ std::string scoreLine(const Score& score);
 std::vector<std::string> remarksOn(const Score& score);
 
 /// What the figures mean. It goes wherever they do, so that nobody takes ours for AI Benchmark's own.
-std::string scoreMeaning(ScoreFormula formula);
+std::string scoreMeaning(const Score& score);
 
 }  // namespace tensordyno

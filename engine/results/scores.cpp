@@ -40,7 +40,8 @@ public:
                  .formula = scoring.formula,
                  .device = job.device,
                  .precision = precision,
-                 .kernels = kernels} {}
+                 .kernels = kernels,
+                 .measuredBy = run.info.origin ? std::optional(run.info.origin->software) : std::nullopt} {}
 
     Score score() && {
         if (const std::set<std::string_view> changed = overrides(); !changed.empty()) {

@@ -25,6 +25,7 @@ struct Score {
     std::string device;
     Precision precision = Precision::fp32;
     KernelSet kernels = KernelSet::best;
+    std::optional<std::string> measuredBy;  ///< if other software timed the tests
 
     ScoreFigures figures;              ///< each half is the median of the rounds that completed it
     std::vector<ScoreFigures> rounds;  ///< one per repeat

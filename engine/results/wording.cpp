@@ -16,11 +16,6 @@ namespace {
 
 constexpr std::size_t mostSubjectsNamed = 3;
 
-std::string dotted(std::vector<std::string> parts) {
-    std::erase(parts, "");
-    return fmt::to_string(fmt::join(parts, " · "));
-}
-
 /// Names a result by as little as tells it from the run's others.
 std::string subjectOf(const RunRecord& run, const Result& result) {
     const bool swept = std::ranges::any_of(run.results, [&](const Result& other) {
@@ -47,7 +42,40 @@ std::string verifiedSentence(std::size_t verified, std::size_t planned) {
     return fmt::format("{} of {} tests gave a verified result.", verified, planned);
 }
 
+bool met(const Result& result, Throttle throttle) {
+    return result.sensors && result.sensors->throttles && std::ranges::count(*result.sensors->throttles, throttle) > 0;
+}
+
+std::string slowdownRemark(const Result& result) {
+    const std::optional<double> startC = result.sensors ? result.sensors->startTemperatureC : std::nullopt;
+    return fmt::format("It slowed down, from a burst of {} to a sustained {} {}.{}",
+                       formatFigure(*result.burstThroughput), formatFigure(*result.sustainedThroughput), result.unit,
+                       startC ? fmt::format(" It began at {:.0f} °C.", *startC) : "");
+}
+
+void addSensorRemarks(std::vector<std::string>& remarks, const Result& result) {
+    if (slowedDown(result)) remarks.push_back(slowdownRemark(result));
+    if (met(result, Throttle::thermal))
+        remarks.emplace_back("Throttled: heat held the clock down. Check the fans and the airflow.");
+    if (met(result, Throttle::hardware))
+        remarks.emplace_back("Throttled: the board held the clock down. Check the power supply and its cables.");
+    if (met(result, Throttle::power))
+        remarks.emplace_back("The power limit held the clock down, as is usual under full load.");
+    if (result.joulesPerItem && result.sensors && result.sensors->energyCaveat)
+        remarks.push_back(*result.sensors->energyCaveat);
+}
+
+std::string reportedSentence(const Origin& origin, std::size_t reported, std::size_t planned) {
+    return fmt::format("Measured by other software, and not verified by Tensordyno: {}. It reports {} of {} results.",
+                       originText(origin), reported, planned);
+}
+
 }  // namespace
+
+std::string dotted(std::vector<std::string> parts) {
+    std::erase(parts, "");
+    return fmt::to_string(fmt::join(parts, " · "));
+}
 
 std::string formatFigure(double value) {
     const int magnitude = std::isnormal(value) ? static_cast<int>(std::floor(std::log10(std::abs(value)))) : 2;
@@ -98,13 +126,16 @@ std::string workTitle(const RunInfo& run, const Result& result) {
     return fmt::format("{}{} {}", number, modelOf(run, result.model).title, nameOf(result.mode));
 }
 
-std::string shortWorkDetails(const Result& result) {
-    return dotted({"batch " + formatBatch(result.batch), result.size ? formatImageSize(*result.size) : "",
-                   std::string(nameOf(result.precision)),
+std::string shortWorkDetails(const Result& result, NamedDetails named) {
+    return dotted({named.batch ? "batch " + formatBatch(result.batch) : "",
+                   result.size ? formatImageSize(*result.size) : "",
+                   std::string(named.precision ? nameOf(result.precision) : ""),
                    result.optimizer ? std::string(nameOf(*result.optimizer)) : ""});
 }
 
-std::string workDetails(const Result& result) { return dotted({shortWorkDetails(result), variantAndMethod(result)}); }
+std::string workDetails(const Result& result, NamedDetails named) {
+    return dotted({shortWorkDetails(result, named), variantAndMethod(result)});
+}
 
 std::string suiteTitle(const std::string& name) {
     const auto suite = std::ranges::find(allSuites(), name, &Suite::name);
@@ -140,9 +171,17 @@ std::string computeRateText(const Result& result) {
     return rate ? formatScaled(*rate, "FLOP/s") : "";
 }
 
+std::string energyText(const Result& result) {
+    if (!result.joulesPerItem) return "";
+    return (result.sensors && result.sensors->energyCaveat ? "~" : "") + formatFigure(*result.joulesPerItem) + " J";
+}
+
+bool wasThrottled(const Result& result) { return met(result, Throttle::thermal) || met(result, Throttle::hardware); }
+
 std::string statusText(const Result& result) {
     if (result.status != Status::ok) return std::string(nameOf(result.status));
-    return result.noisy ? "verified, noisy" : "verified";
+    if (result.measuredBy) return "reported";
+    return fmt::format("verified{}{}", result.noisy ? ", noisy" : "", wasThrottled(result) ? ", throttled" : "");
 }
 
 std::vector<std::string> remarksOn(const Result& result) {
@@ -150,6 +189,7 @@ std::vector<std::string> remarksOn(const Result& result) {
     if (result.reason) remarks.push_back(*result.reason);
     if (result.noisy)
         remarks.emplace_back("Noisy: the passes took uneven times. Close other programs, or measure for longer.");
+    addSensorRemarks(remarks, result);
     remarks.insert(remarks.end(), result.notes.begin(), result.notes.end());
     for (const std::string& kernel : result.rejected) remarks.push_back("Rejected kernel: " + kernel);
     return remarks;
@@ -181,6 +221,8 @@ std::vector<RunRemark> remarksOn(const RunRecord& run) {
     return remarks;
 }
 
+std::string originText(const Origin& origin) { return origin.software + ", from " + origin.source; }
+
 std::string outcomeOf(const RunRecord& run) {
     const auto countOf = [&](Status status) {
         return static_cast<std::size_t>(std::ranges::count(run.results, status, &Result::status));
@@ -190,7 +232,9 @@ std::string outcomeOf(const RunRecord& run) {
     const std::size_t cancelled = countOf(Status::cancelled);
     const std::size_t failed = run.results.size() - verified - unsupported - cancelled;
 
-    std::string outcome = verifiedSentence(verified, scheduleOf(run.info.request).size());
+    const std::size_t planned = scheduleOf(run.info.request).size();
+    std::string outcome =
+        run.info.origin ? reportedSentence(*run.info.origin, verified, planned) : verifiedSentence(verified, planned);
     if (failed > 0) outcome += fmt::format(" {} failed.", failed);
     if (unsupported > 0) outcome += fmt::format(" {} not supported.", unsupported);
     if (cancelled > 0) outcome += fmt::format(" {} cancelled.", cancelled);

@@ -9,6 +9,9 @@
 
 namespace tensordyno {
 
+/// Joins the parts that are not empty with " · ".
+std::string dotted(std::vector<std::string> parts);
+
 /// At least three significant digits, and no exponent: "0.0123", "16.7", "12345".
 std::string formatFigure(double value);
 
@@ -35,11 +38,16 @@ std::string deviceDetails(const DeviceInfo& device);
 /// "ResNet-50 training". AI Benchmark's tests start with their number.
 std::string workTitle(const RunInfo& run, const Result& result);
 
+struct NamedDetails {
+    bool batch = true;
+    bool precision = true;
+};
+
 /// "batch 8 · 224x224 · fp32 · sgd", for where the suite is known.
-std::string shortWorkDetails(const Result& result);
+std::string shortWorkDetails(const Result& result, NamedDetails named = {});
 
 /// The same, with the variant and method unless they are the usual ones.
-std::string workDetails(const Result& result);
+std::string workDetails(const Result& result, NamedDetails named = {});
 
 std::string suiteTitle(const std::string& name);
 
@@ -54,7 +62,12 @@ std::string speedText(const Result& result);        ///< "16.7 images/s"
 std::string passTimeText(const Result& result);     ///< "479 ms ±0.4%"
 std::string computeRateText(const Result& result);  ///< "137 GFLOP/s"
 
-/// "verified", "verified, noisy", or why not.
+std::string energyText(const Result& result);  ///< "1.25 J", per item; "~1.25 J" if it is rough
+
+/// By heat or by the board. Running at the power limit is what a loaded GPU should do, and gets only a remark.
+bool wasThrottled(const Result& result);
+
+/// "verified", "verified, noisy", "verified, throttled", "reported" by other software, or why there is no speed.
 std::string statusText(const Result& result);
 
 /// What a reader must know besides the figures: why it failed, noise, the runner's notes, rejected kernels.
@@ -68,6 +81,9 @@ struct RunRemark {
 
 /// The remarks on all results, each said once, failures first.
 std::vector<RunRemark> remarksOn(const RunRecord& run);
+
+/// "AI Benchmark 0.1.2 on TensorFlow 1.15.3, from log.txt"
+std::string originText(const Origin& origin);
 
 /// A sentence or two on how much was verified and how much went wrong.
 std::string outcomeOf(const RunRecord& run);

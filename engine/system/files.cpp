@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <cerrno>
 #include <algorithm>
+#include <cerrno>
 #include <fstream>
 #include <random>
 #include <sstream>

@@ -20,8 +20,6 @@ constexpr auto joinGroups =
     "Join the groups 'render' and 'video' (sudo usermod -aG render,video $USER), then log in again. Give a container "
     "those groups with --group-add.";
 
-
-
 bool isPresent(const fs::path& file) {
     std::error_code ignored;
     return fs::exists(file, ignored);

@@ -56,6 +56,8 @@ protected:
 
     [[nodiscard]] std::string printed(const QString& words) const { return cli(words).out.toStdString(); }
 
+    [[nodiscard]] nlohmann::json lastResult() const { return cli("show last --json").json()["results"][0]; }
+
     /// "ID is PHYSICAL" for each route to a GPU.
     [[nodiscard]] std::vector<std::string> routes() const {
         std::vector<std::string> lines;
@@ -94,15 +96,42 @@ TEST_F(Drivers, EqualUuidsUnderOneDriverStayTwoGpus) {
     EXPECT_THAT(routes(), ElementsAre("cuda:0 is cuda:0", "cuda:1 is cuda:1"));
 }
 
-TEST_F(Drivers, WorkAndHistoryAgreeWhenTheOrderIsReversed) {
-    install({"cuda-driver", "nvrtc13"});
+TEST_F(Drivers, WorkSensorsAndHistoryAgreeWhenTheOrderIsReversed) {
+    install({"cuda-driver", "nvrtc13", "nvml"});
     set("CUDA_VISIBLE_DEVICES", "1,0");
     EXPECT_EQ(cli(tinyRun + "--device cuda:1").code, 0);
     expectWorkAndHistoryOn(upper, upperUuid);
+    const nlohmann::json result = lastResult();
+    const nlohmann::json& sensors = result["sensors"];
+    EXPECT_EQ(sensors["start_temperature_c"], 41);
+    EXPECT_EQ(sensors["energy_method"], "integrated-power");
+    EXPECT_NEAR(sensors["mean_power_w"], 100, 1e-6);
+    EXPECT_NEAR(result["joules_per_item"], 100 * sensors["window_s"].get<double>(), 1e-6);
+    EXPECT_EQ(sensors["throttles"], nlohmann::json::array());
+    EXPECT_EQ(sensors["peak_memory_used_bytes"], nullptr);
+}
+
+TEST_F(Drivers, ACardThatIsHeldAtALowClockStillGetsAMarkedResult) {
+    install({"cuda-driver", "nvrtc13", "nvml"});
+    set("STAND_IN_CUDA_CARDS", "Without an address,sm_80,," + lowerUuid + ",1024");
+    set("STAND_IN_THROTTLED", "1");
+    EXPECT_THAT(printed(tinyRun), AllOf(HasSubstr("verified, throttled"), HasSubstr("42 °C"), HasSubstr("1100 MHz")));
+    EXPECT_EQ(lastResult()["samples_ms"].size(), 1U);
+    EXPECT_THAT(lastResult()["sensors"]["throttles"], ElementsAre("thermal"));
+}
+
+TEST_F(Drivers, TheProcessorHasSensorsOnlyIfItsHostDoes) {
+    EXPECT_EQ(cli(tinyRun + "--device cpu:0").code, 0);
+    EXPECT_EQ(lastResult()["sensors"], nullptr);
+    addFile("sys/class/hwmon/hwmon3/name", "k10temp");
+    addFile("sys/class/hwmon/hwmon3/temp1_input", "55500");
+    EXPECT_EQ(cli(tinyRun + "--device cpu:0").code, 0);
+    EXPECT_EQ(lastResult()["sensors"]["peak_temperature_c"], 55.5);
+    EXPECT_EQ(lastResult()["joules_per_item"], nullptr);
 }
 
 TEST_F(Drivers, AHiddenCardIsLeftAloneThoughVulkanReachesIt) {
-    install({"cuda-driver", "nvrtc13"});
+    install({"cuda-driver", "nvrtc13", "nvml"});
     letVulkanReach("10de 01");
     addCard(upper, nvidia, "nvidia");
     addCard(lower, nvidia, "nvidia");
@@ -111,6 +140,7 @@ TEST_F(Drivers, AHiddenCardIsLeftAloneThoughVulkanReachesIt) {
                 AllOf(HasSubstr("vulkan:0, Stand-in card, runs only when named: CUDA_VISIBLE_DEVICES=1"),
                       Not(HasSubstr("WARNING"))));
     expectWorkAndHistoryOn(lower, lowerUuid);
+    EXPECT_EQ(lastResult()["sensors"]["start_temperature_c"], 42);
 }
 
 TEST_F(Drivers, WithOnlySoftwareARequestForAGpuIsRefusedWithTheCause) {

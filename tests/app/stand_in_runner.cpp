@@ -1,8 +1,9 @@
 // Speaks the runner's protocol with made-up numbers, and plays its faults. The environment sets the scene:
 //   STAND_IN_GPUS=SCENE       1: GPUs under Vulkan; two-apis: one that CUDA reaches too, and runs more slowly;
-//                             unreached: one that no API reaches
+//                             unreached: one that no API reaches; eight: as many, with long names
 //   STAND_IN_DRIVER=NAME      of CUDA
 //   STAND_IN_FAULT=WHO:FAULT  what happens to the tests of a MODEL or a MODEL@DEVICE, or to an API's survey
+//   STAND_IN_SENSORS=1        devices have sensors
 //   STAND_IN_MEETING=FOLDER   no survey ends before all have begun
 #include <algorithm>
 #include <chrono>
@@ -32,8 +33,12 @@ void send(const Event& event) { std::cout << toLine(event) << '\n' << std::flush
     std::_Exit(0);
 }
 
+/// Its sensors go on answering.
 [[noreturn]] void hang() {
-    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+    for (;;) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(80));
+        send(Reading{.temperatureC = 50});
+    }
 }
 
 Fit fitOf(const Test& test, const Job& job) {
@@ -74,14 +79,17 @@ Result measure(const Test& test, const Job& job) {
     const bool training = test.mode == Mode::training;
     const double speed =
         static_cast<double>(test.model.size()) * (job.device.starts_with("vulkan") ? 10 : 3) / (training ? 3 : 1);
+    const bool hasSensors = !setting("STAND_IN_SENSORS").empty();
     send(Progress{.phase = Phase::measuring});
     for (std::int64_t pass = 1; pass <= 3; ++pass) {
         const std::optional<double> loss = training ? std::optional(7 - std::sqrt(pass)) : std::nullopt;
+        if (hasSensors) send(made_up::reading(static_cast<double>(pass)));
         send(Sample{.passes = pass, .throughput = speed, .loss = loss, .fraction = static_cast<double>(pass) / 3});
     }
     playFault(test.model, job, test);
     playFault(test.model + "@" + job.device, job, test);
     Result result = made_up::measured(test, job.device, speed);
+    if (hasSensors) made_up::addSensors(result);
     result.notes = {"Made up, with the cache in " + job.cacheDirectory};
     return result;
 }
@@ -94,6 +102,7 @@ Inventory machine(const std::string& scene) {
         cuda.precisions.push_back(Precision::tf32);
         inventory.devices.insert(inventory.devices.end(), {cuda, made_up::route("vulkan:0", "0000:01:00.0", "a")});
     }
+    if (scene == "eight") std::ranges::copy(made_up::runOnCards(8).info.devices, std::back_inserter(inventory.devices));
     if (scene == "unreached") {
         inventory.cards = {{.pciAddress = "0000:01:00.0", .maker = Maker::nvidia}};
         inventory.problems = {{"cuda", "no libcuda", "Install NVIDIA's driver.", ProblemKind::noDriver},
@@ -126,7 +135,12 @@ void answer(const Job& job) {
                              .batch = test.batch,
                              .parameters = 7,
                              .macs = 11 * test.batch,
-                             .layers = {{.name = "conv1"}}});
+                             .flops = 22 * test.batch,
+                             .layers = {{.name = "conv1",
+                                         .kind = "conv 3x3",
+                                         .shape = {test.batch, 8, 8, 3},
+                                         .parameters = 7,
+                                         .macs = 11 * test.batch}}});
         } else if (job.kind == JobKind::fit) {
             send(fitOf(test, job));
         } else {

@@ -1,11 +1,14 @@
 #include "db/history.h"
 
+#include <nlohmann/json.hpp>
+
 #include <QLocale>
 
 #include "db/exchange/csv.h"
 #include "db/files.h"
 #include "db/schema.h"
 #include "db/sqlite.h"
+#include "engine/results/json.h"
 #include "tests/db/sandbox.h"
 #include "tests/results/made_up.h"
 
@@ -83,6 +86,92 @@ TEST_F(HistoryFile, TellsALiveRunFromAnInterruptedOne) {
     EXPECT_EQ(reader.load("last").results.size(), 1U);
 }
 
+TEST_F(HistoryFile, ResumesARunOnceAndWithoutItsCancelledEnd) {
+    History history(historyPath());
+    const RunRecord run = mixedRun();
+    const std::string id = history.beginRun(run.info).id;
+    history.addResult(id, run.results[0]);
+    history.addResult(id, made_up::failed(work("resnet-50"), "cpu:0", Status::cancelled, "Stopped."));
+    history.endRun(id, RunState::stopped);
+
+    EXPECT_EQ(history.resumeRun(id).results, std::vector{run.results[0]});
+    History other(historyPath());
+    EXPECT_THROW(other.resumeRun(id), UsageError);
+    EXPECT_THROW(other.remove({id}), UsageError);
+    history.addResult(id, run.results[1]);
+    history.endRun(id, RunState::finished);
+    EXPECT_EQ(other.load(id).results, run.results);
+}
+
+TEST_F(HistoryFile, KeepsADeletedRunWholeForAMonth) {
+    History history(historyPath());
+    const RunRecord first = store(history, mixedRun());
+    const RunRecord second = store(history, mixedRun());
+    EXPECT_THROW(history.remove({first.info.id, "zz"}), UsageError);
+    EXPECT_EQ(history.remove({"last", second.info.id}), std::vector{second.info.id});
+    EXPECT_EQ(history.load("last"), first);
+    history.restore({"last"});
+    EXPECT_EQ(history.load("last"), second);
+
+    history.remove({second.info.id});
+    Sqlite database(historyPath());
+    database.execute("UPDATE runs SET deleted = '2020-01-01T00:00:00Z' WHERE deleted IS NOT NULL");
+    history.remove({first.info.id});
+    EXPECT_EQ(history.list(Shelf::deleted).at(0).id, first.info.id);
+    EXPECT_EQ(database.integer("SELECT count(*) FROM results"), 2);
+}
+
+TEST_F(HistoryFile, HasATrendOfOneCardInOneWork) {
+    History history(historyPath());
+    const auto add = [&](double speed, const DeviceInfo& card, std::int64_t batch = 8) {
+        RunRecord run = made_up::finishedRun({work("vgg-16", batch)}, speed, card.id);
+        run.info.devices = {card};
+        return store(history, run);
+    };
+    const DeviceInfo card = made_up::route("cuda:0", "0000:01:00.0", "a");
+    const RunRecord first = add(10, card);
+    add(99, card, 64);
+    add(99, made_up::route("cuda:0", "0000:02:00.0", "b"));
+    history.remove({add(99, card).info.id});
+    add(12, made_up::route("cuda:1", "0000:01:00.0", "a"));
+    const std::vector<TrendPoint> trend = history.trendOf(card, first.results[0]);
+    ASSERT_EQ(trend.size(), 2U);
+    EXPECT_EQ(trend[1].throughput, 12);
+    EXPECT_NE(trend[1].driver, trend[0].driver);
+}
+
+TEST_F(HistoryFile, OfTheFirstSchemaGainsFiltersAndTrends) {
+    const RunRecord run = mixedRun();
+    {
+        Sqlite database(historyPath());
+        migrateHistory(database, historyMigrations().first(1));
+        database.execute(
+            "INSERT INTO runs VALUES (1, '0123456789ab', '2026-01-02T03:04:05Z', '', '', '', 'finished', 2, 1, 1)");
+        database.execute("INSERT INTO run_setups VALUES (1, ?)", {sqlText(jsonText(toJson(run.info)))});
+        for (const Result& result : run.results)
+            database.execute("INSERT INTO results VALUES (NULL, 1, '', '', '', 'cpu:0', '', 8, '', 1, 12.5, ?)",
+                             {sqlText(jsonText(toJson(result)))});
+    }
+    History history(historyPath());
+    EXPECT_EQ(history.load("last"), run);
+    EXPECT_EQ(history.list().at(0).deviceNames, std::vector<std::string>{"Made-up CPU"});
+    EXPECT_EQ(history.trendOf(run.info.devices[0], run.results[0]).size(), 1U);
+}
+
+TEST(RunFilter, TakesWordsInAnyCaseAndAsText) {
+    const std::vector<RunSummary> runs{
+        {.started = "2026-03-15T12:00:00Z", .label = "ŽELJKO's 100%", .workload = "A", .deviceNames = {"RTX 4070 Ti"}},
+        {.started = "2026-01-15T12:00:00Z", .notes = "New paste", .workload = "B", .deviceNames = {"CPU", "RTX 4070"}}};
+    using Places = std::vector<std::size_t>;
+    EXPECT_EQ(filterRuns(runs, {.words = " % željko "}), Places{0});
+    EXPECT_EQ(filterRuns(runs, {.words = "paste new"}), Places{1});
+    EXPECT_EQ(filterRuns(runs, {.device = "rtx 4070"}), (Places{0, 1}));
+    EXPECT_EQ(filterRuns(runs, {.device = "RTX 4070", .wholeDeviceName = true}), Places{1});
+    EXPECT_EQ(filterRuns(runs, {.workload = "A"}), Places{0});
+    EXPECT_EQ(filterRuns(runs, {.since = QDate(2026, 2, 1)}), Places{0});
+    EXPECT_EQ(filterRuns(runs, {.until = QDate(2026, 2, 1)}), Places{1});
+}
+
 TEST_F(HistoryFile, IsMigratedWhollyOrNotAtAll) {
     History history(historyPath());
     store(history, mixedRun());
@@ -138,6 +227,28 @@ TEST(Csv, LeavesWhatWasNotMeasuredEmptyAndKeepsTextAsText) {
     EXPECT_EQ(cell(2, "throughput"), "");
     EXPECT_EQ(cell(2, "median_ms"), "");
     EXPECT_TRUE(lines[2].contains(R"("Needs ""more"", much more.")"));
+}
+
+TEST(Csv, HasDecimalCommasOnlyInNumbersAndOnlyWhenAsked) {
+    RunRecord run = mixedRun();
+    run.info.label = "v1.5; hot";
+    const QString csv = QString::fromStdString(resultsCsv({&run, 1}, CsvTable::results, CsvStyle::semicolon));
+    EXPECT_TRUE(csv.startsWith("run;started;label;"));
+    EXPECT_TRUE(csv.contains(";\"v1.5; hot\";"));
+    EXPECT_TRUE(csv.contains(";12,5;images/s;"));
+}
+
+TEST(Csv, HasALineForEachPassAndReading) {
+    RunRecord run = mixedRun();
+    made_up::addSensors(run.results[0]);
+    const auto linesOf = [&](CsvTable table) {
+        return QString::fromStdString(resultsCsv({&run, 1}, table)).split("\r\n", Qt::SkipEmptyParts);
+    };
+    ASSERT_EQ(linesOf(CsvTable::samples).size(), 4);
+    EXPECT_TRUE(linesOf(CsvTable::samples)[0].endsWith(",pass,wall_ms,device_ms,loss"));
+    EXPECT_TRUE(linesOf(CsvTable::samples)[2].endsWith(",2,640,,6.8"));
+    ASSERT_EQ(linesOf(CsvTable::sensors).size(), 4);
+    EXPECT_TRUE(linesOf(CsvTable::sensors)[3].endsWith(",6,250,66,1940,,,"));
 }
 
 TEST(Csv, IsTheSameWhereNumbersHaveDecimalCommas) {

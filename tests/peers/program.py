@@ -109,8 +109,8 @@ class Program:
     def describe(self, workload: Workload) -> Json:
         return self._call("describe", *workload.arguments())
 
-    def dump(self, workload: Workload, device: str, folder: Path) -> Dump:
-        self._call("dump", *workload.arguments(), "--device", device, "--out", str(folder))
+    def dump(self, workload: Workload, device: str, folder: Path, *options: str) -> Dump:
+        self._call("dump", *workload.arguments(), "--device", device, "--out", str(folder), *options)
         return Dump(folder)
 
     def run(self, workload: Workload, device: str, duration_s: float) -> Json:

@@ -76,7 +76,9 @@ def check_our_reader(file, workload):
 
 
 def checked_dump(program, workload, device, folder):
-    dump = program.dump(workload, device if device == "reference" else program.device(device)["id"], folder)
+    # A software driver takes seconds to compile each candidate, and the operator table has checked them all.
+    options = ["--tuning-limit", "0"] if device == "vulkan" else []
+    dump = program.dump(workload, device if device == "reference" else program.device(device)["id"], folder, *options)
     onnx.checker.check_model(dump.model, full_check=True)
     inputs = dump.arrays("inputs")
     if "images" in inputs:

@@ -6,6 +6,7 @@
 
 #include "engine/results/methods.h"
 #include "engine/results/selection.h"
+#include "engine/results/sensor_summary.h"
 #include "engine/results/suite.h"
 
 namespace tensordyno::made_up {
@@ -97,6 +98,15 @@ inline Result measured(const Test& test, const std::string& device, double throu
     return result;
 }
 
+inline Reading reading(double seconds) {
+    return {.seconds = seconds, .powerW = 250, .temperatureC = 60 + seconds, .clockMhz = 2000 - 10 * seconds};
+}
+
+inline void addSensors(Result& result) {
+    result.sensors = summariseReadings("made up", std::vector{reading(0), reading(3), reading(6)});
+    result.joulesPerItem = result.sensors->meanPowerW.value() / result.throughput.value();
+}
+
 inline Result failed(const Test& test, const std::string& device, Status status, const std::string& reason) {
     Result result = blankResult(test, device);
     result.status = status;
@@ -117,6 +127,32 @@ inline RunRecord finishedRun(const std::vector<Test>& tests, double throughput, 
 inline RunRecord finishedRunOf(const TestSelection& selection, double throughput = 10) {
     RunRecord run = finishedRun(selectTests(selection, catalog()), throughput);
     for (Result& result : run.results) result.unit = modelOf(run.info, result.model).unit;
+    return run;
+}
+
+/// AI Benchmark's 42 tests on this many cards with long names, each a tenth faster than the last.
+inline RunRecord runOnCards(int cards, const std::string& id = "0123456789ab") {
+    const std::vector<Test> tests = selectTests({.suite = "ai-benchmark"}, catalog());
+    Inventory inventory;
+    RunRequest request{.suite = "ai-benchmark"};
+    for (int card = 0; card < cards; ++card) {
+        const std::string number = std::to_string(card);
+        inventory.devices.push_back(
+            route("cuda:" + number, "0000:0" + number + ":00.0", number,
+                  "Made-up Accelerator " + number + " Workstation Edition with 96 GB of memory"));
+        request.jobs.push_back({.device = "cuda:" + number, .tests = tests});
+    }
+    RunRecord run{.info = prepareRun(request, "Made up", inventory, catalog())};
+    run.info.id = id;
+    run.info.started = "2026-01-02T03:04:05Z";
+    run.info.state = RunState::finished;
+    for (const ScheduledTest& scheduled : scheduleOf(request)) {
+        const double speed =
+            20.0 * static_cast<double>(scheduled.test.model.size()) * (1 + 0.1 * (scheduled.device.back() - '0'));
+        Result& result = run.results.emplace_back(measured(scheduled.test, scheduled.device, speed));
+        result.unit = modelOf(run.info, result.model).unit;
+        addSensors(result);
+    }
     return run;
 }
 

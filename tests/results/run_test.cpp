@@ -106,7 +106,7 @@ TEST(Comparison, RepeatsGiveARangeThatFailuresDoNotEnter) {
     RunRecord run = finishedRun({work("vgg-16")}, 10);
     run.results.push_back(failed(work("vgg-16"), "cpu:0", Status::crashed, "lost"));
     run.results.push_back(made_up::measured(work("vgg-16"), "cpu:0", 14));
-    const SpeedRange speed = compareRuns({&run, 1}).rows.at(0).cells.at(0).speed.value();
+    const Spread speed = compareRuns({&run, 1}).rows.at(0).cells.at(0).speed.value();
     EXPECT_EQ(speed.lowest, 10);
     EXPECT_EQ(speed.median, 12);
     EXPECT_EQ(speed.highest, 14);

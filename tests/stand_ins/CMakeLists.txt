@@ -32,6 +32,9 @@ endfunction()
 stand_in_library(stand_in_cuda cuda-driver libcuda.so.1 cuda_driver.cpp)
 target_link_libraries(stand_in_cuda PRIVATE tensordyno_cuda_headers)
 
+stand_in_library(stand_in_nvml nvml libnvidia-ml.so.1 nvml.cpp)
+target_link_libraries(stand_in_nvml PRIVATE tensordyno_cuda_headers)
+
 foreach(major 12 13)
     stand_in_library(stand_in_nvrtc${major} nvrtc${major} libnvrtc.so.${major} nvrtc.cpp)
     target_link_libraries(stand_in_nvrtc${major} PRIVATE tensordyno_cuda_headers)

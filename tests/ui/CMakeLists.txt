@@ -1,5 +1,12 @@
-add_executable(ui_tests loss_chart_test.cpp picture_test.cpp widgets_main.cpp window_test.cpp)
-add_dependencies(ui_tests stand_in_runner)
-target_link_libraries(ui_tests PRIVATE tensordyno_ui tensordyno_worker GTest::gtest Qt6::Test)
-target_compile_definitions(ui_tests PRIVATE STAND_IN_RUNNER="$<TARGET_FILE:stand_in_runner>")
+add_library(widgets_test_main STATIC widgets_main.cpp)
+add_dependencies(widgets_test_main stand_in_runner)
+target_link_libraries(widgets_test_main PUBLIC tensordyno_ui tensordyno_worker GTest::gtest Qt6::Test)
+target_compile_definitions(widgets_test_main PUBLIC STAND_IN_RUNNER="$<TARGET_FILE:stand_in_runner>")
+
+add_executable(ui_tests layout_test.cpp loss_chart_test.cpp pages_test.cpp picture_test.cpp window_test.cpp)
+target_link_libraries(ui_tests PRIVATE widgets_test_main)
 gtest_discover_tests(ui_tests DISCOVERY_MODE PRE_TEST)
+
+# No test: ./dev bench --window runs it.
+add_executable(window_bench window_bench.cpp)
+target_link_libraries(window_bench PRIVATE widgets_test_main Qt6::Sql)

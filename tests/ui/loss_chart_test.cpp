@@ -29,12 +29,12 @@ TEST(LossChart, OverlaysDevicesEvenWhereTheyCoincideAndMarksAFailure) {
     ASSERT_EQ(curves.panels.size(), 3);
     EXPECT_EQ(curves.panels.back().curves.size(), 2);
     const Theme& theme = lightTheme();
-    const QImage picture = drawPicture(runs, {});
+    const QImage picture = drawPoster(posterOf({.runs = runs}), {});
     for (const QColor& color : deviceColors({curves.learners.at(0).device, curves.learners.at(1).device}, theme))
         EXPECT_GT(pixelsOf(color, picture), 200);
     EXPECT_EQ(pixelsOf(theme.bad, picture), 0);
     made_up::fallIll(runs.back().results.back(), 20, "attention");
-    EXPECT_GT(pixelsOf(theme.bad, drawPicture(runs, {})), 20);
+    EXPECT_GT(pixelsOf(theme.bad, drawPoster(posterOf({.runs = runs}), {})), 20);
 }
 
 TEST(LossChart, StandsInTheResultsWithTheVerdict) {
@@ -48,7 +48,7 @@ TEST(LossChart, StandsInTheResultsWithTheVerdict) {
     for (QWidget* child : view.findChildren<QWidget*>()) {
         if (const auto* label = dynamic_cast<QLabel*>(child); label != nullptr && label->text().contains("fp32: fail"))
             hasVerdict = label->text().contains("step 3, at layer conv14");
-        if (const auto* chart = dynamic_cast<LossChart*>(child)) hasChart = chart->isVisible();
+        if (const auto* chart = dynamic_cast<ChartView*>(child)) hasChart = chart->isVisible();
     }
     EXPECT_TRUE(hasVerdict);
     EXPECT_TRUE(hasChart);

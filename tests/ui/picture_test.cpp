@@ -13,6 +13,10 @@ namespace {
 using made_up::finishedRun;
 using made_up::work;
 
+QImage drawPicture(const std::vector<RunRecord>& runs, const PictureStyle& style) {
+    return drawPoster(posterOf({.runs = runs}), style);
+}
+
 /// As WCAG defines it.
 double contrast(const QColor& first, const QColor& second) {
     const auto luminance = [](const QColor& color) {
@@ -73,6 +77,31 @@ TEST(Picture, SpeedsInDifferentUnitsAreDrawnByTheirFlops) {
     const QImage picture = drawPicture(runs, {});
     const auto& colors = lightTheme().series;
     EXPECT_NEAR(1.0 * longestStretchOf(colors[1], picture) / longestStretchOf(colors[0], picture), 2, 0.1);
+}
+
+TEST(Picture, TheSummaryStaysOnePage) {
+    const QImage page = drawPoster(posterOf({.runs = {made_up::runOnCards(8)}, .chart = ChartKind::summary}), {});
+    EXPECT_LE(page.height(), page.width() * 297 / 210);
+}
+
+TEST(ChartView, FillsItsPixelsAndHoversTheRightBarAtEveryScale) {
+    const std::vector runs{finishedRun({work("vgg-16")}, 10), finishedRun({work("vgg-16")}, 40, "vulkan:0")};
+    ChartView chart("");
+    chart.setDrawings(drawingsOf(ChartKind::speed, runs, compareRuns(runs)));
+    chart.resize(800, chart.height());
+    const QColor color = currentTheme().series[1];
+    std::optional<double> length;
+    for (const double scale : {1.0, 1.25, 1.5, 2.0, 1.0}) {
+        QImage buffer(chart.size() * scale, QImage::Format_RGB32);
+        buffer.setDevicePixelRatio(scale);
+        chart.render(&buffer);
+        const double drawn = longestStretchOf(color, buffer) / scale;
+        EXPECT_NEAR(drawn, length.value_or(drawn), 2) << scale;
+        length = drawn;
+        int top = 0;
+        while (top < buffer.height() && buffer.pixel(buffer.width() / 2, top) != color.rgb()) ++top;
+        EXPECT_TRUE(chart.describe({400, static_cast<int>(top / scale) + 3}).endsWith("40 images/s")) << scale;
+    }
 }
 
 TEST(Picture, GrowsWithItsRowsAndRefusesASizeTooSmallToRead) {

@@ -1,118 +1,12 @@
-// The real window and worker, driven by clicks and keys, with the stand-in runner.
-#include <QAbstractItemModelTester>
-#include <QApplication>
-#include <QComboBox>
-#include <QFileDialog>
-#include <QLineEdit>
-#include <QListView>
-#include <QMenu>
-#include <QSettings>
-#include <QTableView>
-#include <QTest>
-#include <QTimer>
+// The Benchmark page.
+#include <QClipboard>
 
-#include "app/worker/worker.h"
-#include "db/history.h"
-#include "tests/db/sandbox.h"
-#include "ui/charts/bar_chart.h"
+#include "tests/ui/window_fixture.h"
 #include "ui/charts/live_chart.h"
-#include "ui/main_window.h"
-#include "ui/models/results_model.h"
 #include "ui/theme.h"
-#include "ui/widgets/parts.h"
 
 namespace tensordyno {
 namespace {
-
-constexpr int patienceMs = 120'000;  // only ends a test that has already failed
-
-class Window : public SandboxTest {
-protected:
-    Window() {
-        qunsetenv("STAND_IN_FAULT");
-        qunsetenv("STAND_IN_GPUS");
-    }
-
-    void open(const QString& runner = STAND_IN_RUNNER) {
-        if (window_) window_->close();
-        window_.reset();
-        worker_ =
-            std::make_unique<Worker>(Locations{.history = historyPath(), .cache = path("cache"), .runner = runner});
-        window_ = std::make_unique<MainWindow>(*worker_, history_, settings_);
-        window_->show();
-        ASSERT_TRUE(QTest::qWaitForWindowActive(window_.get(), patienceMs));
-    }
-
-    /// Waits until the user can see a widget of this kind that `matches`.
-    template <class Widget>
-    Widget* shown(const std::function<bool(Widget*)>& matches) {
-        Widget* found = nullptr;
-        const auto search = [&] {
-            for (QWidget* child : window_->findChildren<QWidget*>()) {
-                auto* widget = dynamic_cast<Widget*>(child);
-                if (found == nullptr && widget != nullptr && widget->isVisible() && matches(widget)) found = widget;
-            }
-            return found != nullptr;
-        };
-        if (!QTest::qWaitFor(search, patienceMs)) throw std::runtime_error("a widget never appeared");
-        return found;
-    }
-
-    template <class Widget>
-    Widget* named(const QString& name) {
-        return shown<Widget>([&](Widget* widget) { return widget->accessibleName() == name; });
-    }
-
-    QAbstractButton* button(const QString& name) {
-        return shown<QAbstractButton>([&](QAbstractButton* candidate) {
-            return candidate->accessibleName() == name || candidate->text().remove('&') == name;
-        });
-    }
-
-    QLabel* label(const QString& part) {
-        return shown<QLabel>([&](QLabel* candidate) { return candidate->text().contains(part); });
-    }
-
-    void click(const QString& name) {
-        QAbstractButton* target = button(name);
-        ASSERT_TRUE(QTest::qWaitFor([&] { return target->isEnabled(); }, patienceMs));
-        QTest::mouseClick(target, Qt::LeftButton, {}, {10, target->height() / 2});
-    }
-
-    static void clickRow(QAbstractItemView* view, int row, Qt::KeyboardModifiers modifiers = {}) {
-        QTest::mouseClick(view->viewport(), Qt::LeftButton, modifiers,
-                          view->visualRect(view->model()->index(row, 0)).center());
-    }
-
-    QString statusIn(const QString& table, int row) {
-        return named<QTableView>(table)->model()->index(row, ResultsModel::status).data().toString();
-    }
-
-    void runToTheEnd() {
-        click("Start");
-        button("New run");
-    }
-
-    void exportAs(Qt::Key format, const QString& file) {
-        QMenu* menu = named<QPushButton>("Export")->menu();
-        // Queued, since the click returns only when the menu has closed.
-        QTimer::singleShot(0, menu, [menu, format] { QTest::keyClick(menu, format); });
-        click("Export");
-        auto* dialog = shown<QFileDialog>([](QFileDialog* /*unused*/) { return true; });
-        auto* name = dialog->findChild<QLineEdit*>("fileNameEdit");
-        name->setText(file);
-        QTest::keyClick(name, Qt::Key_Return);
-    }
-
-    History& history() { return history_; }
-    MainWindow& window() { return *window_; }
-
-private:
-    History history_{historyPath()};
-    QSettings settings_{path("settings.ini"), QSettings::IniFormat};
-    std::unique_ptr<Worker> worker_;
-    std::unique_ptr<MainWindow> window_;
-};
 
 TEST_F(Window, GoesFromStartToExportedFiles) {
     open();
@@ -125,10 +19,57 @@ TEST_F(Window, GoesFromStartToExportedFiles) {
     const RunRecord run = history().load("last");
     EXPECT_TRUE(succeeded(run));
 
-    exportAs(Qt::Key_P, path("chart"));
-    EXPECT_EQ(QImage(path("chart.png")).width(), 1920);
-    exportAs(Qt::Key_C, path("results.csv"));
-    EXPECT_EQ(contentsOf(path("results.csv")).count(",ok,"), std::ssize(run.results));
+    EXPECT_EQ(QImage::fromData(exportAs(Qt::Key_P, path("chart.png"))).width(), 1920);
+    EXPECT_EQ(QImage::fromData(exportAs(Qt::Key_M, path("summary.png"))).width(), 1920);
+    EXPECT_EQ(exportAs(Qt::Key_C, path("results.csv")).count(",ok,"), std::ssize(run.results));
+    EXPECT_EQ(exportAs(Qt::Key_T, path("samples.csv"), 1).count(";ok;"), 3 * std::ssize(run.results));
+    EXPECT_TRUE(exportAs(Qt::Key_H, path("report.html")).contains("<td>27.0 images/s</td>"));
+    EXPECT_TRUE(exportAs(Qt::Key_J, path("run.json")).contains(run.info.id.c_str()));
+    useContextMenu(named<QTableView>("Results"), Qt::Key_C);
+    EXPECT_EQ(saveAs(path("table.csv")).count("✓ Verified"), std::ssize(run.results));
+}
+
+TEST_F(Window, SavesPicturesInTheChosenThemeAndSize) {
+    open();
+    runToTheEnd();
+    for (const Qt::Key choice : {Qt::Key_D, Qt::Key_1}) {
+        QTest::keyClick(&window(), Qt::Key_F, Qt::AltModifier);
+        for (const Qt::Key key : {Qt::Key_P, choice}) QTest::keyClick(QApplication::activePopupWidget(), key);
+    }
+    useContextMenu(named<ChartView>("Chart: Speed"), Qt::Key_P);
+    const QImage picture = QImage::fromData(saveAs(path("chart.png")));
+    EXPECT_EQ(picture.size(), QSize(1920, 1080));
+    EXPECT_EQ(picture.pixelColor(0, 0), darkTheme().surface);
+    EXPECT_EQ(&currentTheme(), &lightTheme());
+    useContextMenu(named<ChartView>("Chart: Speed"), Qt::Key_O);
+    EXPECT_EQ(QApplication::clipboard()->image(), picture);
+}
+
+TEST_F(Window, ChartsSensorsLiveAndAfterwards) {
+    qputenv("STAND_IN_SENSORS", "1");
+    qputenv("STAND_IN_FAULT", "resnet-50:waits");
+    open();
+    click("Start");
+    label("Test 2 of 6");
+    for (const char* value : {"250 W", "63.0 °C", "1970 MHz"}) label(value);
+    useContextMenu(named<LiveChart>("W, lower is better"), Qt::Key_P);
+    EXPECT_EQ(QImage::fromData(saveAs(path("power.png"))).width(), 1920);
+    click("Stop");
+    EXPECT_TRUE(hoverTexts("Chart: Sensors").contains("63 °C"));
+    EXPECT_EQ(named<QTableView>("Results")->model()->index(0, ResultsModel::energy).data().toString(), "6.94 J");
+    EXPECT_EQ(exportAs(Qt::Key_S, path("sensors.csv")).count(",250,"), 3);
+}
+
+TEST_F(Window, RunsOnlyTheTickedTestsOfASuite) {
+    open();
+    click("Choose tests");
+    click("VGG-16 inference");
+    label("5 tests");
+    runToTheEnd();
+    EXPECT_EQ(std::ranges::count(history().load("last").results, "quick/vgg-16-inference", &Result::test), 0);
+    click("New run");
+    click("Choose tests");
+    label("6 tests");
 }
 
 TEST_F(Window, AGpuGetsTheStandardSuiteAndItsScore) {
@@ -275,34 +216,6 @@ TEST_F(Window, SaysThatTheCpuStandsInForAGpuAndWhatToDo) {
     for (const QLabel* each : window().findChildren<QLabel*>()) EXPECT_FALSE(each->text().contains("ROCm"));
     runToTheEnd();
     label("the CPU is measured in its place");
-}
-
-TEST_F(Window, ComparesRunsFromTheHistoryAndWarnsOfUnlikeWork) {
-    open();
-    click("History page");
-    label("No runs yet");
-    click("Benchmark page");
-    runToTheEnd();
-    click("New run");
-    click("Options");
-    QTest::keyClicks(named<QLineEdit>("Batch"), "4");
-    runToTheEnd();
-
-    click("History page");
-    auto* runs = named<QTableView>("Runs");
-    const QAbstractItemModelTester tester(runs->model(), QAbstractItemModelTester::FailureReportingMode::Fatal);
-    clickRow(runs, 0);
-    clickRow(runs, 1, Qt::ControlModifier);
-    click("Compare");
-    label("The work differs in 6 of 9 rows");
-    const auto* chart = named<BarChart>("Chart of speeds");
-    EXPECT_EQ(chart->bars().comparison.contenders.size(), 2U);
-    QTest::keyClick(named<QComboBox>("Scale of the bars"), Qt::Key_Down);
-    EXPECT_EQ(chart->bars().baseline, 0U);
-
-    clickRow(named<QListView>("Runs to compare"), 1);
-    EXPECT_EQ(chart->bars().comparison.contenders.size(), 1U);
-    EXPECT_FALSE(chart->bars().baseline);
 }
 
 TEST_F(Window, ClosingItStopsTheRunAndKeepsWhatFinished) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/results/judgement.h"
 #include "engine/results/wording.h"
 #include "ui/charts/plot.h"
 
@@ -10,13 +11,29 @@ namespace {
 
 constexpr int labelGap = 8;
 constexpr double flopsPerGflop = 1e9;
-constexpr int longestNameInLines = 48;  // a width, in line heights so that it follows the font
+constexpr double bytesPerGib = 1 << 30;
 
-/// That is the one measure which speeds in different units share.
-bool isInGflops(const Bars& bars) { return !bars.baseline && mixesUnits(bars.comparison); }
+const std::optional<Spread>& valueOf(const ComparedCell& cell, Measure measure) {
+    if (measure == Measure::memory) return cell.memoryBytes;
+    return measure == Measure::speed ? cell.speed : cell.itemsPerJoule;
+}
+
+bool hasMixedUnits(const Bars& bars) {
+    return !bars.baseline && bars.measure != Measure::memory && mixesUnits(bars.comparison);
+}
+
+/// That is the one measure which speeds in different units share. Other software does not report it.
+bool isInGflops(const Bars& bars) {
+    return hasMixedUnits(bars) && std::ranges::all_of(bars.comparison.rows, [](const ComparedWork& work) {
+               return work.flopsPerItem ||
+                      std::ranges::none_of(work.cells, [](const ComparedCell& cell) { return cell.speed.has_value(); });
+           });
+}
 
 /// The vertical axis counts pixels from the top, as they are when the chart has its natural height.
+/// A lone bar has its titles beside it. A group has them above, which leaves the width to its longer labels.
 struct BarMetrics {
+    bool isGrouped;
     int line;
     int barPitch;
     int group;
@@ -24,17 +41,19 @@ struct BarMetrics {
     int legend;
 
     BarMetrics(const Bars& bars, const QFont& font)
-        : line(QFontMetrics(font).height()),
-          barPitch(bars.comparison.contenders.size() == 1 ? line + 9 : line + 3),
+        : isGrouped(bars.comparison.contenders.size() > 1),
+          line(QFontMetrics(font).height()),
+          barPitch(isGrouped ? line + 2 : line + 9),
           group(barPitch * static_cast<int>(bars.comparison.contenders.size())),
-          row(std::max(group, 2 * line) + line * 3 / 4),
-          legend((line + 4) * static_cast<int>(bars.comparison.contenders.size() + (isInGflops(bars) ? 1 : 0)) +
-                 labelGap) {}
+          row((isGrouped ? line + 2 + group : 2 * line) + line * 3 / 4),
+          legend(Plot::legendPitch(font) * static_cast<int>(bars.comparison.contenders.size() + 1) + labelGap) {}
 
-    [[nodiscard]] double rowCenter(std::size_t index) const { return (static_cast<double>(index) + 0.5) * row; }
+    [[nodiscard]] double groupTop(std::size_t index) const {
+        return static_cast<double>(index + 1) * row - group - (isGrouped ? line * 3 / 8.0 : (row - group) / 2.0);
+    }
 
     [[nodiscard]] double barCenter(std::size_t rowIndex, std::size_t contender) const {
-        return rowCenter(rowIndex) - group / 2.0 + (static_cast<double>(contender) + 0.5) * barPitch;
+        return groupTop(rowIndex) + (static_cast<double>(contender) + 0.5) * barPitch;
     }
 };
 
@@ -53,18 +72,18 @@ public:
 
     void draw() {
         plot_.setLook(theme_, font_);
-        std::vector<DeviceInfo> devices;
-        devices.reserve(bars_.comparison.contenders.size());
-        for (const Contender& contender : bars_.comparison.contenders) devices.push_back(contender.device);
-        const std::vector<QColor> colors = deviceColors(devices, theme_);
+        const std::vector<Contender>& contenders = bars_.comparison.contenders;
+        const std::vector<QColor> colors = contenderColors(contenders, theme_);
         for (std::size_t contender = 0; contender < colors.size(); ++contender) {
-            addLegendLine(contender, colors[contender]);
+            plot_.addLegendLine(contender, colors[contender], toQString(contenders[contender].name), theme_.text,
+                                font_);
             addBarsOf(contender, colors[contender]);
         }
-        if (inGflops_) addNoteOnUnits();
-        const int titlesWidth = addRowTitles();
+        // Also under the legend, since the axis of a long chart is out of sight.
+        plot_.addLegendLine(contenders.size(), std::nullopt, tr("Bars: %1").arg(axisTitle()), theme_.muted, font_);
+        const int left = metrics_.isGrouped ? addTitlesAbove() : addTitlesBeside();
         plot_.axisRect()->setAutoMargins(QCP::msBottom);
-        plot_.axisRect()->setMargins({titlesWidth + 2 * labelGap, metrics_.legend, widestValue_ + 2 * labelGap, 0});
+        plot_.axisRect()->setMargins({left, metrics_.legend, widestValue_ + 2 * labelGap, 0});
         setUpAxes();
     }
 
@@ -73,12 +92,14 @@ public:
         for (std::size_t row = 0; row < bars.comparison.rows.size(); ++row) {
             const ComparedWork& work = bars.comparison.rows[row];
             for (std::size_t contender = 0; contender < work.cells.size(); ++contender) {
-                const std::optional<SpeedRange>& speed = work.cells[contender].speed;
-                if (!speed || std::abs(y - metrics.barCenter(row, contender)) > metrics.barPitch / 2.0) continue;
-                QString text = toQString(bars.comparison.contenders[contender].name) +
-                               QString("\n%1 ").arg(speed->median) + toQString(work.unit);
-                if (speed->lowest < speed->highest)
-                    text += tr(", repeats from %1 to %2").arg(speed->lowest).arg(speed->highest);
+                const std::optional<Spread>& value = valueOf(work.cells[contender], bars.measure);
+                if (!value || std::abs(y - metrics.barCenter(row, contender)) > metrics.barPitch / 2.0) continue;
+                const auto exact = [](double number) { return QString::number(number, 'g', number < 1e6 ? 6 : 15); };
+                QString text = QString("%1\n%2\n%3 %4")
+                                   .arg(toQString(work.title), toQString(bars.comparison.contenders[contender].name),
+                                        exact(value->median), unitOf(work, bars.measure));
+                if (value->lowest < value->highest)
+                    text += tr(", repeats from %1 to %2").arg(exact(value->lowest), exact(value->highest));
                 return text;
             }
         }
@@ -86,62 +107,45 @@ public:
     }
 
 private:
-    QCPItemText* addText(const QString& text, const QColor& color, Qt::Alignment alignment) {
-        auto* item = new QCPItemText(&plot_);
-        item->setText(text);
-        item->setColor(color);
-        item->setFont(font_);
-        item->setPositionAlignment(alignment);
-        item->setClipToAxisRect(false);
-        return item;
+    static QString unitOf(const ComparedWork& work, Measure measure) {
+        if (measure == Measure::memory) return tr("bytes");
+        return measure == Measure::speed ? toQString(work.unit) : tr("%1 per watt").arg(toQString(work.unit));
     }
 
-    void addLegendLine(std::size_t contender, const QColor& color) {
-        const double middle = (static_cast<double>(contender) + 0.5) * (metrics_.line + 4);
-        const double side = 0.7 * metrics_.line;
-        auto* swatch = new QCPItemRect(&plot_);
-        swatch->setPen(Qt::NoPen);
-        swatch->setBrush(color);
-        swatch->setClipToAxisRect(false);
-        const QString title =
-            QFontMetrics(font_).elidedText(toQString(bars_.comparison.contenders[contender].name).simplified(),
-                                           Qt::ElideMiddle, longestNameInLines * metrics_.line);
-        QCPItemText* name = addText(title, theme_.text, Qt::AlignLeft | Qt::AlignVCenter);
-        for (QCPItemPosition* position : {swatch->topLeft, swatch->bottomRight, name->position}) {
-            position->setType(QCPItemPosition::ptAbsolute);
-        }
-        swatch->topLeft->setCoords(0, middle - side / 2);
-        swatch->bottomRight->setCoords(side, middle + side / 2);
-        name->position->setCoords(side + labelGap, middle);
-    }
-
-    /// Under the legend, since the axis of a long chart is out of sight.
-    void addNoteOnUnits() {
-        QCPItemText* note = addText(tr("The tests' units differ, so the bars show GFLOP/s."), theme_.muted,
-                                    Qt::AlignLeft | Qt::AlignBottom);
-        note->position->setType(QCPItemPosition::ptAbsolute);
-        note->position->setCoords(0, metrics_.legend - labelGap);
-    }
-
-    /// What a row's speeds are divided by. Nothing if they are relative to a speed that is missing.
+    /// What a row's values are divided by. Nothing if they are relative to a value that is missing.
     [[nodiscard]] std::optional<double> divisorOf(const ComparedWork& work) const {
         if (inGflops_) return work.flopsPerItem ? std::optional(flopsPerGflop / *work.flopsPerItem) : std::nullopt;
-        if (!bars_.baseline) return 1;
-        const std::optional<SpeedRange>& baseline = work.cells.at(*bars_.baseline).speed;
+        if (!bars_.baseline) return bars_.measure == Measure::memory ? bytesPerGib : 1;
+        const std::optional<Spread>& baseline = valueOf(work.cells.at(*bars_.baseline), bars_.measure);
         return baseline ? std::optional(baseline->median) : std::nullopt;
     }
 
-    [[nodiscard]] QString valueText(const ComparedWork& work, const ComparedCell& cell) const {
-        if (!cell.speed) return cell.status ? toQString(nameOf(*cell.status)) : tr("not run");
-        QString text = toQString(formatFigure(cell.speed->median));
-        if (bars_.baseline) {
-            const std::optional<double> divisor = divisorOf(work);
-            const QString ratio =
-                divisor ? QString::number(cell.speed->median / *divisor, 'f', 2) + "×" : tr("no baseline");
-            text = QString("%1 · %2 %3").arg(ratio, text, toQString(work.unit));
+    [[nodiscard]] QString missingText(const ComparedCell& cell) const {
+        if (cell.speed) return bars_.measure == Measure::memory ? tr("not reported") : tr("no energy reading");
+        return cell.status ? toQString(nameOf(*cell.status)) : tr("not run");
+    }
+
+    [[nodiscard]] QString ratioText(const ComparedWork& work, std::size_t contender, double value) const {
+        if (contender == bars_.baseline) return tr("baseline");
+        const std::optional<double> divisor = divisorOf(work);
+        if (!divisor) return tr("no baseline");
+        if (bars_.measure != Measure::speed) return QString::number(value / *divisor, 'f', 2) + "×";
+        return toQString(judgementText(*judge(bars_.comparison, work, contender, *bars_.baseline)));
+    }
+
+    [[nodiscard]] QString valueText(const ComparedWork& work, std::size_t contender) const {
+        const ComparedCell& cell = work.cells[contender];
+        const std::optional<Spread>& value = valueOf(cell, bars_.measure);
+        if (!value) return missingText(cell);
+        QString text = toQString(formatFigure(value->median));
+        if (bars_.measure == Measure::memory) {
+            text = toQString(formatBytes(std::llround(value->median)));
+        } else if (bars_.baseline || hasMixedUnits(bars_)) {
+            text += " " + unitOf(work, bars_.measure);
         }
-        if (inGflops_) text += " " + toQString(work.unit);
-        return cell.speed->noisy ? tr("%1 (noisy)").arg(text) : text;
+        if (bars_.measure == Measure::efficiency && cell.roughEnergy) text = tr("roughly %1").arg(text);
+        if (bars_.baseline) text = ratioText(work, contender, value->median) + " · " + text;
+        return text + toQString(marksOf(cell, bars_.comparison.across));
     }
 
     void addBarsOf(std::size_t contender, const QColor& color) {
@@ -151,21 +155,21 @@ private:
         bars->setWidth(metrics_.barPitch - 3);
         for (std::size_t row = 0; row < rows_.size(); ++row) {
             const ComparedCell& cell = rows_[row].cells[contender];
+            const std::optional<Spread>& value = valueOf(cell, bars_.measure);
             const std::optional<double> divisor = divisorOf(rows_[row]);
             const double y = metrics_.barCenter(row, contender);
             double end = 0;
-            if (cell.speed && divisor) {
-                end = cell.speed->highest / *divisor;
-                bars->addData(y, cell.speed->median / *divisor);
-                if (cell.speed->lowest < cell.speed->highest) addWhisker(y, cell.speed->lowest / *divisor, end);
+            if (value && divisor) {
+                end = value->highest / *divisor;
+                bars->addData(y, value->median / *divisor);
+                if (value->lowest < value->highest) addWhisker(y, value->lowest / *divisor, end);
             }
-            const bool failed = cell.status && wentWrong(*cell.status);
-            const QColor missingColor = failed ? theme_.bad : theme_.muted;
-            QCPItemText* value = addText(valueText(rows_[row], cell), cell.speed ? theme_.text : missingColor,
-                                         Qt::AlignLeft | Qt::AlignVCenter);
-            value->position->setCoords(end, y);
-            value->setPadding({labelGap, 0, 0, 0});
-            if (end > 0) widestValue_ = std::max(widestValue_, QFontMetrics(font_).horizontalAdvance(value->text()));
+            const QColor missingColor = cell.status && wentWrong(*cell.status) ? theme_.bad : theme_.muted;
+            QCPItemText* label = plot_.addText(valueText(rows_[row], contender), value ? theme_.text : missingColor,
+                                               font_, Qt::AlignLeft | Qt::AlignVCenter);
+            label->position->setCoords(end, y);
+            label->setPadding({labelGap, 0, 0, 0});
+            widestValue_ = std::max(widestValue_, QFontMetrics(font_).horizontalAdvance(label->text()));
             longest_ = std::max(longest_, end);
         }
     }
@@ -181,33 +185,56 @@ private:
         hasWhiskers_ = true;
     }
 
-    /// Returns the width that they take.
-    int addRowTitles() {
+    /// Returns where it ends.
+    int addTitle(const std::string& text, const QColor& color, Qt::Alignment side, int x, double y) {
+        QCPItemText* title = plot_.addText(toQString(text), color, font_, Qt::AlignLeft | side);
+        title->position->setTypeX(QCPItemPosition::ptAbsolute);
+        title->position->setCoords(x, y);
+        title->setBrush(theme_.surface);
+        return x + QFontMetrics(font_).horizontalAdvance(title->text());
+    }
+
+    // Both return where the bars can begin.
+    int addTitlesBeside() {
         int width = 0;
         for (std::size_t row = 0; row < rows_.size(); ++row) {
-            for (QCPItemText* line :
-                 {addText(toQString(rows_[row].title), theme_.text, Qt::AlignLeft | Qt::AlignBottom),
-                  addText(toQString(rows_[row].details), theme_.muted, Qt::AlignLeft | Qt::AlignTop)}) {
-                line->position->setTypeX(QCPItemPosition::ptAbsolute);
-                line->position->setCoords(0, metrics_.rowCenter(row));
-                width = std::max(width, QFontMetrics(font_).horizontalAdvance(line->text()));
-            }
+            const double y = metrics_.barCenter(row, 0);
+            width = std::max({width, addTitle(rows_[row].title, theme_.text, Qt::AlignBottom, 0, y),
+                              addTitle(rows_[row].details, theme_.muted, Qt::AlignTop, 0, y)});
         }
-        return width;
+        return width + 2 * labelGap;
+    }
+
+    int addTitlesAbove() {
+        for (std::size_t row = 0; row < rows_.size(); ++row) {
+            const double y = metrics_.groupTop(row) - 1;
+            const int end = addTitle(rows_[row].title, theme_.text, Qt::AlignBottom, 0, y);
+            addTitle(rows_[row].details, theme_.muted, Qt::AlignBottom, end + labelGap, y);
+        }
+        return labelGap;
+    }
+
+    [[nodiscard]] QString axisUnit() const {
+        const bool isSpeed = bars_.measure == Measure::speed;
+        if (bars_.measure == Measure::memory) return bars_.baseline ? tr("times the baseline's memory") : "GiB";
+        if (bars_.baseline)
+            return isSpeed ? tr("times the baseline's speed") : tr("times the baseline's speed per watt");
+        if (inGflops_) return isSpeed ? tr("GFLOP/s, since the tests' units differ") : tr("GFLOP/s per watt");
+        if (hasMixedUnits(bars_) || rows_.empty()) return tr("each test's own unit");
+        return unitOf(rows_.front(), bars_.measure);
+    }
+
+    [[nodiscard]] QString axisTitle() const {
+        const QString better = bars_.measure == Measure::memory ? tr("shorter is better") : tr("longer is better");
+        return (hasWhiskers_ ? tr("%1 (%2; whiskers span the repeats)") : tr("%1 (%2)")).arg(axisUnit(), better);
     }
 
     void setUpAxes() {
         plot_.yAxis->setRange(0, std::max<double>(1, static_cast<double>(rows_.size())) * metrics_.row);
         plot_.yAxis->setRangeReversed(true);
-        plot_.yAxis->setTicks(false);
-        plot_.yAxis->setTickLabels(false);
-        plot_.yAxis->grid()->setVisible(false);
+        plot_.yAxis->setVisible(false);
         plot_.xAxis->setRange(0, longest_ > 0 ? 1.01 * longest_ : 1);
-        QString unit = toQString(rows_.empty() ? "" : rows_.front().unit);
-        if (bars_.baseline) unit = tr("times the baseline's speed");
-        if (inGflops_) unit = "GFLOP/s";
-        plot_.xAxis->setLabel(hasWhiskers_ ? tr("%1 (longer is better; whiskers span the repeats)").arg(unit)
-                                           : tr("%1 (longer is better)").arg(unit));
+        plot_.xAxis->setLabel(axisUnit());
     }
 
     Plot& plot_;
@@ -224,43 +251,27 @@ private:
 
 }  // namespace
 
-int heightOfBars(const Bars& bars, const QFont& font) {
-    const BarMetrics metrics(bars, font);
-    const int axis = 2 * metrics.line + 2 * labelGap;
-    return metrics.legend + metrics.row * static_cast<int>(bars.comparison.rows.size()) + axis;
+bool hasAnyValue(const Bars& bars) {
+    return std::ranges::any_of(bars.comparison.rows, [&](const ComparedWork& work) {
+        return std::ranges::any_of(work.cells,
+                                   [&](const ComparedCell& cell) { return valueOf(cell, bars.measure).has_value(); });
+    });
 }
 
-void paintBars(QImage& image, const QTransform& placement, const QSize& size, const Bars& bars, const Theme& theme,
-               const QFont& font) {
-    Plot plot;
-    BarDrawing(plot, bars, theme, font).draw();
-    plot.paintInto(image, placement, size);
-}
-
-BarChart::BarChart() {
-    makeSectionLayout(this);
-    setAccessibleName(BarDrawing::tr("Chart of speeds"));
-}
-
-void BarChart::setBars(Bars bars) {
-    bars_ = std::move(bars);
-    rebuild();
-}
-
-void BarChart::changeEvent(QEvent* event) {
-    // Later, since a style change walks a list of widgets that the present plot is in.
-    if (event->type() == QEvent::StyleChange) QTimer::singleShot(0, this, [this] { rebuild(); });
-}
-
-void BarChart::rebuild() {
-    delete plot_;
-    plot_ = new Plot;
-    BarDrawing(*plot_, bars_, currentTheme(), font()).draw();
-    plot_->describePoint = [this](const QPoint& position) {
-        return BarDrawing::describe(bars_, font(), plot_->yAxis->pixelToCoord(position.y()));
+Drawing barDrawing(Bars bars) {
+    const auto shared = std::make_shared<const Bars>(std::move(bars));
+    const auto height = [shared](const QFont& font) {
+        const BarMetrics metrics(*shared, font);
+        const int axis = 2 * metrics.line + 2 * labelGap;
+        return metrics.legend + metrics.row * static_cast<int>(shared->comparison.rows.size()) + axis;
     };
-    layout()->addWidget(plot_);
-    setFixedHeight(heightOfBars(bars_, font()));
+    const auto draw = [shared](Plot& plot, const Theme& theme, const QFont& font) {
+        BarDrawing(plot, *shared, theme, font).draw();
+        plot.describePoint = [shared, font, &plot](const QPoint& position) {
+            return BarDrawing::describe(*shared, font, plot.yAxis->pixelToCoord(position.y()));
+        };
+    };
+    return {height, draw};
 }
 
 }  // namespace tensordyno

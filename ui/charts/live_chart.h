@@ -3,31 +3,34 @@
 #include <QCoreApplication>
 #include <QWidget>
 
-#include "engine/results/inventory.h"
+#include "ui/charts/line_chart.h"
 
 class QCPGraph;
-class QCPItemText;
+class QLabel;
 
 namespace tensordyno {
 
-class Plot;
-
-/// One quantity over time. Changes show only at `redraw`, so that its caller decides how often that is.
+/// One quantity over time, under its latest value. Several stack, and their time axes line up.
+/// Changes show only at `redraw`, so that its caller decides how often that is.
 class LiveChart : public QWidget {
     Q_DECLARE_TR_FUNCTIONS(LiveChart)
 
 public:
     enum class Floor : std::uint8_t { zero, lowestValue };
 
-    LiveChart(const QString& axisTitle, Floor floor);
+    LiveChart(QString title, Floor floor);
 
-    /// Empties the chart, which shows `placeholder` until it has a point.
-    void restart(const DeviceInfo& device, const QString& placeholder);
-    void setAxisTitle(const QString& title);
+    /// `direction` says which way is better, if one is.
+    void setUnit(const QString& unit, const QString& direction = {});
+    void setDevice(const DeviceInfo& device);
+    void dropPointsBefore(double seconds);
     void addPoint(double seconds, double value);
-    void redraw(double spanS);
+    void redraw(double fromS, double toS, bool labelsTime);
 
     [[nodiscard]] int pointCount() const;
+
+    /// What it shows, for a picture.
+    [[nodiscard]] Lines lines() const;
 
 protected:
     void changeEvent(QEvent* event) override;
@@ -36,11 +39,14 @@ private:
     void applyLook();
     [[nodiscard]] QString describe(const QPoint& position) const;
 
+    QString title_;
+    QString unit_;
     Floor floor_;
     DeviceInfo device_;
+    QLabel* caption_;
+    QLabel* value_;
     Plot* plot_;
     QCPGraph* graph_;
-    QCPItemText* placeholder_;
 };
 
 }  // namespace tensordyno

@@ -42,6 +42,21 @@ public:
                                 QFontMetrics(font).height());
     }
 
+    static QString describe(const Plot& plot, const QPoint& position) {
+        QStringList lines;
+        for (int index = 0; index < plot.graphCount(); ++index) {
+            const QCPGraph& curve = *plot.graph(index);
+            if (!curve.objectName().isEmpty() && curve.keyAxis()->axisRect()->rect().contains(position)) {
+                const int step = qRound(curve.keyAxis()->pixelToCoord(position.x()));
+                if (step < 1 || step > curve.dataCount()) continue;
+                lines.append(tr("%1: %2 at step %3")
+                                 .arg(curve.objectName(), QString::number(curve.dataMainValue(step - 1)),
+                                      QString::number(step)));
+            }
+        }
+        return lines.join('\n');
+    }
+
 private:
     /// Healthy curves coincide, so each is thinner than the one beneath it.
     [[nodiscard]] QPen penOf(std::size_t learner) const {
@@ -78,7 +93,8 @@ private:
             Plot::setLook(*axis, theme_, font_);
         axes->axis(QCPAxis::atBottom)->grid()->setVisible(false);
         axes->axis(QCPAxis::atBottom)->setLabel(tr("training step"));
-        if (column == 0) axes->axis(QCPAxis::atLeft)->setLabel(tr("loss, mean of %1 steps").arg(smoothingSteps));
+        if (column == 0)
+            axes->axis(QCPAxis::atLeft)->setLabel(tr("loss (mean of %1), lower is better").arg(smoothingSteps));
         return *axes;
     }
 
@@ -90,7 +106,8 @@ private:
         upper->setBrush(band_);
         upper->setChannelFillGraph(addCurve(axes, cpu, Qt::NoPen, -allowed));
         for (const LossCurves::Curve& curve : panel.curves) {
-            const QCPGraph* graph = addCurve(axes, smoothed(curve.loss), penOf(curve.learner));
+            QCPGraph* graph = addCurve(axes, smoothed(curve.loss), penOf(curve.learner));
+            graph->setObjectName(toQString(curves_.learners[curve.learner].name));
             if (curve.failed) markFailure(axes, *graph, cpu.front());
         }
         axes.axis(QCPAxis::atBottom)->setRange(0, 1.03 * static_cast<double>(cpu.size()));
@@ -115,6 +132,10 @@ private:
         label->setColor(color);
         label->setPositionAlignment(Qt::AlignLeft | Qt::AlignVCenter);
         place(label->position, 2.6);
+        QObject::connect(&plot_, &QCustomPlot::afterLayout, label, [label, text, room = qRound(4 * line)] {
+            label->setText(QFontMetrics(label->font())
+                               .elidedText(text, Qt::ElideMiddle, label->parentPlot()->viewport().width() - room));
+        });
     }
 
     void drawLegend() {
@@ -180,42 +201,16 @@ LossCurves lossCurvesOf(std::span<const RunRecord> runs) {
     return curves;
 }
 
-int heightOfCurves(const LossCurves& curves, const QFont& font) {
-    if (curves.panels.empty()) return 0;
-    return panelLines * QFontMetrics(font).height() + CurveDrawing::legendHeight(curves, font);
-}
-
-void paintCurves(QImage& image, const QTransform& placement, const QSize& size, const LossCurves& curves,
-                 const Theme& theme, const QFont& font) {
-    if (curves.panels.empty()) return;
-    Plot plot;
-    CurveDrawing(plot, curves, theme, font).draw();
-    plot.paintInto(image, placement, size);
-}
-
-LossChart::LossChart() {
-    makeSectionLayout(this);
-    setAccessibleName(CurveDrawing::tr("Chart of loss curves"));
-}
-
-void LossChart::setCurves(LossCurves curves) {
-    curves_ = std::move(curves);
-    rebuild();
-}
-
-void LossChart::changeEvent(QEvent* event) {
-    // Later, since a style change walks a list of widgets that the present plot is in.
-    if (event->type() == QEvent::StyleChange) QTimer::singleShot(0, this, [this] { rebuild(); });
-}
-
-void LossChart::rebuild() {
-    delete std::exchange(plot_, nullptr);
-    setHidden(curves_.panels.empty());
-    if (curves_.panels.empty()) return;
-    plot_ = new Plot;
-    CurveDrawing(*plot_, curves_, currentTheme(), font()).draw();
-    layout()->addWidget(plot_);
-    setFixedHeight(heightOfCurves(curves_, font()));
+Drawing lossDrawing(LossCurves curves) {
+    const auto shared = std::make_shared<const LossCurves>(std::move(curves));
+    const auto height = [shared](const QFont& font) {
+        return panelLines * QFontMetrics(font).height() + CurveDrawing::legendHeight(*shared, font);
+    };
+    const auto draw = [shared](Plot& plot, const Theme& theme, const QFont& font) {
+        CurveDrawing(plot, *shared, theme, font).draw();
+        plot.describePoint = [&plot](const QPoint& position) { return CurveDrawing::describe(plot, position); };
+    };
+    return {height, draw};
 }
 
 }  // namespace tensordyno

@@ -1,15 +1,11 @@
 #pragma once
 
-#include <QWidget>
-
 #include <span>
 
 #include "engine/results/verdict.h"
+#include "ui/charts/drawing.h"
 
 namespace tensordyno {
-
-class Plot;
-struct Theme;
 
 /// The training-health results of some runs: a panel for each test, and in it a curve for each learner.
 struct LossCurves {
@@ -38,29 +34,7 @@ struct LossCurves {
 
 LossCurves lossCurvesOf(std::span<const RunRecord> runs);
 
-/// 0 if there are none.
-int heightOfCurves(const LossCurves& curves, const QFont& font);
-
-/// Draws a chart of this size into a picture, moved and scaled by `placement`.
-void paintCurves(QImage& image, const QTransform& placement, const QSize& size, const LossCurves& curves,
-                 const Theme& theme, const QFont& font);
-
-/// Hides itself when it has no curves.
-class LossChart : public QWidget {
-public:
-    LossChart();
-
-    void setCurves(LossCurves curves);
-    [[nodiscard]] const LossCurves& curves() const { return curves_; }
-
-protected:
-    void changeEvent(QEvent* event) override;
-
-private:
-    void rebuild();
-
-    LossCurves curves_;
-    Plot* plot_ = nullptr;
-};
+/// Needs at least one panel.
+Drawing lossDrawing(LossCurves curves);
 
 }  // namespace tensordyno

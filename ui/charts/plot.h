@@ -4,6 +4,7 @@
 #include <qcustomplot.h>
 
 #include <functional>
+#include <optional>
 
 #include "ui/theme.h"
 #include "ui/widgets/parts.h"
@@ -37,12 +38,52 @@ public:
         axis.grid()->setZeroLinePen(Qt::NoPen);
     }
 
-    /// At this size, moved and scaled by `placement`.
-    void paintInto(QImage& image, const QTransform& placement, const QSize& size) {
-        QCPPainter painter(&image);
-        painter.setTransform(placement);
+    /// For a plot that is not shown as a widget.
+    void paintWith(QCPPainter& painter, const QSize& size) {
         painter.setMode(QCPPainter::pmNonCosmetic);
         toPainter(&painter, size.width(), size.height());
+    }
+
+    /// Makes its axes map pixels as they did when it was painted at this size.
+    void layOut(const QSize& size) {
+        const QRect before = viewport();
+        setViewport({{}, size});
+        updateLayout();
+        setViewport(before);
+    }
+
+    QCPItemText* addText(const QString& text, const QColor& color, const QFont& font, Qt::Alignment alignment) {
+        auto* item = new QCPItemText(this);
+        item->setText(text);
+        item->setColor(color);
+        item->setFont(font);
+        item->setPositionAlignment(alignment);
+        item->setClipToAxisRect(false);
+        return item;
+    }
+
+    static int legendPitch(const QFont& font) { return QFontMetrics(font).height() + 4; }
+
+    /// Counted from the top, and shortened to whatever width the plot has.
+    void addLegendLine(std::size_t line, const std::optional<QColor>& swatch, const QString& text, const QColor& color,
+                       const QFont& font) {
+        const double middle = (static_cast<double>(line) + 0.5) * legendPitch(font);
+        const double side = 0.7 * QFontMetrics(font).height();
+        const int left = swatch ? static_cast<int>(side) + 8 : 0;
+        QCPItemText* name = addText("", color, font, Qt::AlignLeft | Qt::AlignVCenter);
+        name->position->setType(QCPItemPosition::ptAbsolute);
+        name->position->setCoords(left, middle);
+        connect(this, &QCustomPlot::afterLayout, this, [this, name, left, whole = text.simplified()] {
+            name->setText(QFontMetrics(name->font()).elidedText(whole, Qt::ElideMiddle, viewport().width() - left - 4));
+        });
+        if (!swatch) return;
+        auto* box = new QCPItemRect(this);
+        box->setPen(Qt::NoPen);
+        box->setBrush(*swatch);
+        box->setClipToAxisRect(false);
+        for (QCPItemPosition* corner : {box->topLeft, box->bottomRight}) corner->setType(QCPItemPosition::ptAbsolute);
+        box->topLeft->setCoords(0, middle - side / 2);
+        box->bottomRight->setCoords(side, middle + side / 2);
     }
 
 protected:

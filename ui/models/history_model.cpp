@@ -1,12 +1,13 @@
 #include "ui/models/history_model.h"
 
 #include <QDateTime>
-#include <QItemSelectionModel>
+
 #include <QLocale>
 
 #include <algorithm>
 #include <set>
 
+#include "engine/results/wording.h"
 #include "ui/theme.h"
 #include "ui/widgets/parts.h"
 
@@ -15,6 +16,7 @@ namespace {
 
 QColor outcomeColor(const RunSummary& run) {
     const Theme& theme = currentTheme();
+    if (!run.software.empty()) return theme.muted;
     if (run.failed > 0) return theme.bad;
     if (run.state == RunState::running) return theme.accent;
     return run.verified == run.planned ? theme.good : theme.warning;
@@ -28,34 +30,69 @@ QString localTimeText(const std::string& isoTime) {
 }
 
 HistoryModel::HistoryModel()
-    : TableModel({{tr("Started")}, {tr("Label")}, {tr("Tests")}, {tr("Devices")}, {tr("Outcome")}, {tr("Run")}}) {}
+    : TableModel(
+          {{tr("Started")}, {tr("Label and notes")}, {tr("Tests")}, {tr("Devices")}, {tr("Outcome")}, {tr("Run")}}) {}
 
-void HistoryModel::setRuns(std::vector<RunSummary> runs, const std::vector<std::string>& selectedIds,
-                           QItemSelectionModel& selection) {
+void HistoryModel::setRuns(std::vector<RunSummary> runs) {
     beginResetModel();
     runs_ = std::move(runs);
+    arrange();
     endResetModel();
-    const std::set<std::string> wanted(selectedIds.begin(), selectedIds.end());
-    QItemSelection found;
-    for (int row = 0; row < rowCount({}); ++row) {
-        if (wanted.contains(runs_[static_cast<std::size_t>(row)].id)) found.select(index(row, started), index(row, id));
-    }
-    selection.select(found, QItemSelectionModel::ClearAndSelect);
 }
 
-std::vector<std::string> HistoryModel::selectedIds(const QItemSelectionModel& selection) const {
+void HistoryModel::setFilter(RunFilter filter) {
+    beginResetModel();
+    filter_ = std::move(filter);
+    arrange();
+    endResetModel();
+}
+
+void HistoryModel::sort(int column, Qt::SortOrder order) {
+    beginResetModel();
+    sortColumn_ = column;
+    sortOrder_ = order;
+    arrange();
+    endResetModel();
+}
+
+void HistoryModel::arrange() {
+    shown_ = filterRuns(runs_, filter_);
+    if (sortColumn_ != started) {
+        std::vector<std::pair<QString, std::size_t>> keyed;
+        keyed.reserve(shown_.size());
+        for (const std::size_t place : shown_)
+            keyed.emplace_back(textOf(runs_[place], static_cast<Column>(sortColumn_)).toCaseFolded(), place);
+        std::ranges::sort(keyed);
+        std::ranges::transform(keyed, shown_.begin(), [](const auto& each) { return each.second; });
+    }
+    // Runs come newest first.
+    if ((sortColumn_ == started) == (sortOrder_ == Qt::AscendingOrder)) std::ranges::reverse(shown_);
+}
+
+std::vector<std::string> HistoryModel::idsOf(const QItemSelection& selection) const {
     std::set<int, std::greater<>> selectedRows;
-    for (const QItemSelectionRange& range : selection.selection()) {
+    for (const QItemSelectionRange& range : selection) {
         for (int row = range.top(); row <= range.bottom(); ++row) selectedRows.insert(row);
     }
     std::vector<std::string> ids;
     ids.reserve(selectedRows.size());
-    for (const int row : selectedRows) ids.push_back(runs_.at(static_cast<std::size_t>(row)).id);
+    for (const int row : selectedRows) ids.push_back(runAt(row).id);
     return ids;
 }
 
+QItemSelection HistoryModel::selectionOf(const std::vector<std::string>& ids) const {
+    const std::set<std::string> wanted(ids.begin(), ids.end());
+    QItemSelection found;
+    for (int row = 0; row < rowCount({}); ++row) {
+        const int first = row;  // views are slow with many ranges, so neighbours share one
+        while (row < rowCount({}) && wanted.contains(runAt(row).id)) ++row;
+        if (row > first) found.select(index(first, started), index(row - 1, id));
+    }
+    return found;
+}
+
 QVariant HistoryModel::cell(std::size_t row, int column, int role) const {
-    const RunSummary& run = runs_.at(row);
+    const RunSummary& run = runAt(static_cast<int>(row));
     if (role == Qt::DisplayRole) return textOf(run, static_cast<Column>(column));
     if (role == Qt::ToolTipRole) return plainToolTip(textOf(run, static_cast<Column>(column)));
     if (role == Qt::ForegroundRole && column == outcome) return outcomeColor(run);
@@ -66,7 +103,7 @@ QVariant HistoryModel::cell(std::size_t row, int column, int role) const {
 QString HistoryModel::textOf(const RunSummary& run, Column column) {
     switch (column) {
         case started: return localTimeText(run.started);
-        case label: return toQString(run.label);
+        case label: return toQString(dotted({run.label, run.notes})).simplified();
         case workload: return toQString(run.workload);
         case devices: return toQString(run.devices);
         case outcome: return outcomeText(run);
@@ -76,6 +113,7 @@ QString HistoryModel::textOf(const RunSummary& run, Column column) {
 }
 
 QString HistoryModel::outcomeText(const RunSummary& run) {
+    if (!run.software.empty()) return tr("Other software");
     QString counts = tr("%1 of %2 verified").arg(run.verified).arg(run.planned);
     if (run.failed > 0) counts = tr("%1, %2 failed").arg(counts).arg(run.failed);
     switch (run.state) {

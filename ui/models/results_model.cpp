@@ -16,6 +16,7 @@ ResultsModel::ResultsModel()
                   {tr("Per pass"), Qt::AlignRight},
                   {tr("Compute"), Qt::AlignRight},
                   {tr("Memory"), Qt::AlignRight},
+                  {tr("Energy per item"), Qt::AlignRight},
                   {tr("Status")}}) {}
 
 void ResultsModel::setRun(const RunRecord& run) {
@@ -90,6 +91,7 @@ QString ResultsModel::textOf(const Row& row, Column column) const {
         case passTime: return toQString(passTimeText(result));
         case compute: return toQString(computeRateText(result));
         case memory: return bytes ? toQString(formatBytes(*bytes)) : "";
+        case energy: return toQString(energyText(result));
         case status: return standingOf(row).text;
     }
     return {};
@@ -111,6 +113,8 @@ ResultsModel::Standing ResultsModel::standingOf(const Result& result) {
     const Theme& theme = currentTheme();
     switch (result.status) {
         case Status::ok:
+            if (result.measuredBy) return {tr("Reported, not verified"), theme.muted};
+            if (wasThrottled(result)) return {tr("✓ Verified, throttled"), theme.warning};
             return result.noisy ? Standing{tr("✓ Verified, noisy"), theme.warning}
                                 : Standing{tr("✓ Verified"), theme.good};
         case Status::invalid: return {tr("✕ Wrong numbers"), theme.bad};

@@ -16,7 +16,7 @@ class ResultsModel : public TableModel {
     Q_DECLARE_TR_FUNCTIONS(ResultsModel)
 
 public:
-    enum Column : std::uint8_t { test, work, device, speed, passTime, compute, memory, status };
+    enum Column : std::uint8_t { test, work, device, speed, passTime, compute, memory, energy, status };
 
     ResultsModel();
 

@@ -3,10 +3,22 @@
 #include <QAbstractTableModel>
 #include <QStringList>
 
+#include <string>
 #include <utility>
 #include <vector>
 
 namespace tensordyno {
+
+/// The headings, and then each row.
+inline std::vector<std::vector<std::string>> textsOf(const QAbstractItemModel& model) {
+    std::vector<std::vector<std::string>> rows(static_cast<std::size_t>(model.rowCount()) + 1);
+    for (int column = 0; column < model.columnCount(); ++column) {
+        rows.front().push_back(model.headerData(column, Qt::Horizontal).toString().toStdString());
+        for (int row = 0; row < model.rowCount(); ++row)
+            rows[static_cast<std::size_t>(row) + 1].push_back(model.index(row, column).data().toString().toStdString());
+    }
+    return rows;
+}
 
 /// A flat, read-only table. Subclasses give the number of rows, and the cells.
 class TableModel : public QAbstractTableModel {

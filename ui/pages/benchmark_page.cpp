@@ -1,5 +1,6 @@
 #include "ui/pages/benchmark_page.h"
 
+#include "engine/results/rerun.h"
 #include "ui/benchmark_service.h"
 #include "ui/pages/result_view.h"
 #include "ui/pages/running_view.h"
@@ -21,18 +22,39 @@ BenchmarkPage::BenchmarkPage(BenchmarkService& service, QSettings& settings)
     done_->addButton(retry_);
     done_->addButton(again);
 
-    connect(setup_, &SetupView::startRequested, this, &BenchmarkPage::start);
+    connect(setup_, &SetupView::startRequested, this, [this](const RunInfo& run) { start({.info = run}); });
+    connect(&service, &BenchmarkService::discovered, this, [this](const Catalog& catalog, const Inventory& inventory) {
+        catalog_ = catalog;
+        inventory_ = inventory;
+    });
     connect(&service, &BenchmarkService::runEnded, this, &BenchmarkPage::showResults);
     connect(done_, &ResultView::compareRequested, this, &BenchmarkPage::compareRequested);
     connect(retry_, &QPushButton::clicked, this, &BenchmarkPage::retryFailedTests);
     connect(again, &QPushButton::clicked, this, [this] { setCurrentWidget(setup_); });
 }
 
-void BenchmarkPage::start(const RunInfo& run) {
+void BenchmarkPage::requireReady() const {
+    if (currentWidget() == running_)
+        throw UsageError(tr("another run is going; wait for it, or stop it").toStdString());
+    if (catalog_.models.empty()) throw UsageError(tr("the devices are not known yet").toStdString());
+}
+
+void BenchmarkPage::runAgain(const RunRecord& run) {
+    requireReady();
+    start({.info = prepareRunAgain(run.info, inventory_, catalog_)});
+}
+
+void BenchmarkPage::resume(const RunRecord& run) {
+    requireReady();
+    requireResumable(run, inventory_);
+    start(run);
+}
+
+void BenchmarkPage::start(const RunRecord& run) {
     running_->begin(run);
     setCurrentWidget(running_);
     running_->setFocus();  // and not Skip, where a second press of the key that started the run would land
-    service_.start(run);
+    service_.start(run.info);
 }
 
 void BenchmarkPage::showResults(const RunRecord& run, const QString& error) {
@@ -44,8 +66,7 @@ void BenchmarkPage::showResults(const RunRecord& run, const QString& error) {
 
 void BenchmarkPage::retryFailedTests() {
     const RunInfo& last = done_->run().info;
-    start(prepareRun(failedPartOf(done_->run()), last.label, {.system = last.system, .devices = last.devices},
-                     {.models = last.models}));
+    start({.info = prepareRun(failedPartOf(done_->run()), last.label, inventory_, catalog_)});
 }
 
 }  // namespace tensordyno

@@ -23,15 +23,22 @@ class BenchmarkPage : public QStackedWidget {
 public:
     BenchmarkPage(BenchmarkService& service, QSettings& settings);
 
+    // Both throw a UsageError if a run is going, or this machine is not as that one needs it.
+    void runAgain(const RunRecord& run);
+    void resume(const RunRecord& run);
+
 signals:
     void compareRequested(const std::string& runId);
 
 private:
-    void start(const RunInfo& run);
+    void requireReady() const;
+    void start(const RunRecord& run);
     void showResults(const RunRecord& run, const QString& error);
     void retryFailedTests();
 
     BenchmarkService& service_;
+    Catalog catalog_;  ///< empty until the devices are known
+    Inventory inventory_;
     SetupView* setup_;
     RunningView* running_;
     ResultView* done_;

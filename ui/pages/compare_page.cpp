@@ -1,18 +1,18 @@
 #include "ui/pages/compare_page.h"
 
+#include <QCheckBox>
 #include <QComboBox>
-#include <QListView>
-#include <QPainter>
-#include <QStyledItemDelegate>
 
 #include <algorithm>
+#include <set>
 
+#include "db/exchange/published.h"
+#include "db/history.h"
+#include "engine/results/judgement.h"
 #include "engine/results/score_wording.h"
-#include "ui/charts/bar_chart.h"
-#include "ui/charts/loss_chart.h"
-#include "ui/models/history_model.h"
+#include "ui/pages/run_chooser.h"
 #include "ui/report/export_button.h"
-#include "ui/theme.h"
+#include "ui/report/saving.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {
@@ -20,165 +20,183 @@ namespace {
 
 constexpr std::size_t mostRuns = 16;
 
-/// Draws a run as a tick and three lines. The tick is the item's selection.
-class RunDelegate : public QStyledItemDelegate {
-public:
-    using QStyledItemDelegate::QStyledItemDelegate;
-
-    [[nodiscard]] QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& /*index*/) const override {
-        return {0, 3 * option.fontMetrics.lineSpacing() + 2 * padding};
-    }
-
-    void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
-        const auto textOf = [&](HistoryModel::Column column) {
-            return index.siblingAtColumn(column).data().toString();
-        };
-        const bool ticked = option.state.testFlag(QStyle::State_Selected);
-        const bool focused = option.state.testFlag(QStyle::State_HasFocus);
-        if (ticked || focused)
-            paintCard(*painter, option.rect.adjusted(0, 2, 0, -2), {.chosen = ticked, .focused = focused});
-        paintCheckMark(*painter, QRectF(option.rect.topLeft() + QPoint(padding, padding), QSize(16, 16)), ticked,
-                       MarkShape::square);
-
-        QRect line = option.rect.adjusted(2 * padding + 16, padding, -padding, 0);
-        const auto drawLine = [&](const QString& text, const QColor& color) {
-            painter->setPen(color);
-            painter->drawText(line, Qt::TextSingleLine,
-                              option.fontMetrics.elidedText(text, Qt::ElideRight, line.width()));
-            line.translate(0, option.fontMetrics.lineSpacing());
-        };
-        const QString label = textOf(HistoryModel::label);
-        drawLine((label.isEmpty() ? "" : label + " · ") + textOf(HistoryModel::workload), currentTheme().text);
-        drawLine(textOf(HistoryModel::devices), currentTheme().muted);
-        drawLine(textOf(HistoryModel::started) + " · " + textOf(HistoryModel::id).left(shortIdLength),
-                 currentTheme().muted);
-    }
-
-private:
-    static constexpr int padding = 10;
-};
-
-QString scoresText(const RunComparison& comparison) {
-    QStringList lines;
-    QStringList meanings;
-    for (const Contender& contender : comparison.contenders) {
-        for (const Score& score : contender.scores) {
-            if (!score.hasFigures()) continue;
-            lines.append(toQString(scoreLine(score) + " · " + contender.name));
-            meanings.append(toQString(scoreMeaning(score.formula)));
-        }
-    }
-    meanings.removeDuplicates();
-    return (lines + meanings).join('\n');
+const char* roleOf(const std::optional<Judgement>& judgement) {
+    if (!judgement || judgement->standing == Standing::inconclusive) return "muted";
+    if (judgement->standing == Standing::same) return "";
+    return judgement->standing == Standing::faster ? "good" : "warning";
 }
 
 }  // namespace
 
 ComparePage::ComparePage(History& history)
     : history_(history),
-      model_(new HistoryModel),
-      list_(new QListView),
+      chooser_(new RunChooser),
+      kind_(new QComboBox),
       scale_(new QComboBox),
-      export_(new ExportButton([this] { return ExportButton::Subject{.runs = runs_, .baseline = baseline()}; })),
+      acrossPrecisions_(new QCheckBox(tr("Across &precisions"))),
+      acrossBatches_(new QCheckBox(tr("Across &batches"))),
+      export_(new ExportButton([this] { return ExportButton::loaded(subject_); })),
       hint_(makeLabel("", "muted")),
-      scores_(makeLabel("")),
-      caveats_(makeLabel("", "warning")),
-      losses_(new LossChart),
-      chart_(new BarChart) {
+      chart_(new ChartView(tr("Chart of the comparison"))) {
     QVBoxLayout* page = makePageLayout(this);
-    QHBoxLayout* header = addPageHeader(page, makeLabel(tr("Compare"), "title"),
-                                        makeLabel(tr("Tick runs to see them side by side."), "muted"));
-    scale_->setAccessibleName(tr("Scale of the bars"));
-    scale_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    scale_->setMinimumContentsLength(36);
-    header->addWidget(scale_);
-    header->addWidget(export_);
-
-    model_->setParent(this);
-    list_->setModel(model_);
-    list_->setItemDelegate(new RunDelegate(list_));
-    list_->setSelectionMode(QAbstractItemView::MultiSelection);
-    list_->setSelectionBehavior(QAbstractItemView::SelectRows);
-    list_->setUniformItemSizes(true);
-    list_->setAccessibleName(tr("Runs to compare"));
-    list_->setProperty("role", "panel");
-    list_->setFixedWidth(19 * fontMetrics().height());
-
+    addPageHeader(page, makeLabel(tr("Compare"), "title"),
+                  makeLabel(tr("Tick runs to see which is faster, allowing for noise."), "muted"))
+        ->addWidget(export_);
     auto* columns = new QHBoxLayout;
+    auto* right = new QVBoxLayout;
+    right->setSpacing(8);
     page->addLayout(columns, 1);
-    columns->addWidget(list_);
-    QVBoxLayout* body = addScrollArea(columns);
+    columns->addWidget(chooser_);
+    columns->addLayout(right, 1);
+    controls_ = makeControls();
+    right->addWidget(controls_);
+    QVBoxLayout* panel = addPanel(addScrollArea(right), 1);
+    standings_ = new QVBoxLayout;
+    standings_->setSpacing(2);
     hint_->setAlignment(Qt::AlignCenter);
-    QVBoxLayout* panel = addPanel(body, 1);
-    panel->addWidget(scores_);
-    panel->addWidget(caveats_);
-    panel->addWidget(losses_);
+    panel->addLayout(standings_);
     panel->addWidget(chart_);
     panel->addWidget(hint_, 1);
 
-    connect(list_->selectionModel(), &QItemSelectionModel::selectionChanged, this, &ComparePage::loadTickedRuns);
-    connect(scale_, &QComboBox::activated, this, &ComparePage::drawChart);
+    offerAsPicture(chart_, [this] { return posterOf(subject_); });
+    connect(chooser_, &RunChooser::changed, this, &ComparePage::loadTickedRuns);
+}
+
+QWidget* ComparePage::makeControls() {
+    auto* controls = new QWidget;
+    auto* row = new QHBoxLayout;
+    makeSectionLayout(controls)->addLayout(row);
+    kind_->setAccessibleName(tr("Chart"));
+    kind_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    scale_->setAccessibleName(tr("Scale of the bars"));
+    scale_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    acrossPrecisions_->setToolTip(tr("Each precision of a device gets a bar of its own in one row."));
+    acrossBatches_->setToolTip(tr("Each device's fastest batch counts."));
+    row->addWidget(kind_);
+    row->addWidget(scale_, 1);
+    for (const QComboBox* box : {kind_, scale_}) connect(box, &QComboBox::activated, this, &ComparePage::draw);
+    for (QCheckBox* box : {acrossPrecisions_, acrossBatches_}) {
+        row->addWidget(box);
+        connect(box, &QCheckBox::clicked, this, [this] {
+            subject_.across = {.precisions = acrossPrecisions_->isChecked(), .batches = acrossBatches_->isChecked()};
+            lineUp();
+        });
+    }
+    return controls;
 }
 
 void ComparePage::showEvent(QShowEvent* /*event*/) { reload(); }
 
-void ComparePage::reload() {
+void ComparePage::readList() {
     reportingErrors(this, [this] {
-        model_->setRuns(history_.list(), model_->selectedIds(*list_->selectionModel()), *list_->selectionModel());
+        std::vector<RunSummary> runs = history_.list();
+        for (const RunRecord& run : publishedRuns()) runs.push_back(summaryOf(run));
+        chooser_->setRuns(std::move(runs));
     });
-    list_->setVisible(model_->rowCount({}) > 0);
-    if (!list_->selectionModel()->hasSelection()) loadTickedRuns();
+}
+
+void ComparePage::reload() {
+    readList();
+    subject_.runs.clear();  // they may have been relabelled or resumed
+    loadTickedRuns();
 }
 
 void ComparePage::compare(std::vector<std::string> runIds) {
-    reportingErrors(this, [&] {
-        std::vector<RunSummary> runs = history_.list();
-        const auto only = runIds.size() == 1 ? std::ranges::find(runs, runIds.front(), &RunSummary::id) : runs.end();
-        if (only != runs.end()) {
-            const auto peer = std::ranges::find_if(runs, [&](const RunSummary& run) {
-                return run.id != only->id && run.workload == only->workload && run.verified > 0;
-            });
-            if (peer != runs.end()) runIds.push_back(peer->id);
-        }
-        model_->setRuns(std::move(runs), runIds, *list_->selectionModel());
-    });
+    readList();
+    const std::vector<RunSummary>& runs = chooser_->runs();
+    const auto only = runIds.size() == 1 ? std::ranges::find(runs, runIds.front(), &RunSummary::id) : runs.end();
+    if (only != runs.end()) {
+        const auto peer = std::ranges::find_if(runs, [&](const RunSummary& run) {
+            return run.id != only->id && run.workload == only->workload && (run.verified > 0 || !run.software.empty());
+        });
+        if (peer != runs.end()) runIds.insert(runIds.begin(), peer->id);
+    }
+    chooser_->setTicked(std::move(runIds));
+    subject_.across.reset();
+    if (isVisible()) loadTickedRuns();
 }
 
 void ComparePage::loadTickedRuns() {
-    const std::vector<std::string> ids = model_->selectedIds(*list_->selectionModel());
-    runs_.clear();
-    if (ids.size() <= mostRuns) reportingErrors(this, [&] { runs_ = history_.loadAll(ids); });
+    const std::vector<std::string>& ids = chooser_->ticked();
+    std::vector<RunRecord> loaded = std::exchange(subject_.runs, {});
+    if (ids.empty()) subject_.across.reset();
+    reportingErrors(this, [&] {
+        for (const std::string& id : ids.size() <= mostRuns ? ids : std::vector<std::string>()) {
+            const auto known = std::ranges::find(loaded, id, [](const RunRecord& run) { return run.info.id; });
+            subject_.runs.push_back(known == loaded.end() ? history_.load(id) : std::move(*known));
+        }
+    });
+    lineUp();
+}
 
-    const std::vector<Contender> contenders = compareRuns(runs_).contenders;
+void ComparePage::lineUp() {
+    comparison_ = comparisonOf(subject_);
+    const std::vector<Contender>& contenders = comparison_.contenders;
+    acrossPrecisions_->setChecked(comparison_.across.precisions);
+    acrossBatches_->setChecked(comparison_.across.batches);
     const QString scale = scale_->currentText();
     scale_->clear();
-    scale_->addItem(tr("Absolute speed"));
+    scale_->addItem(tr("Absolute"));
     for (const Contender& contender : contenders) scale_->addItem(tr("Relative to %1").arg(toQString(contender.name)));
     scale_->setCurrentText(scale);
     scale_->setEnabled(contenders.size() > 1);
-    export_->setEnabled(!runs_.empty());
+    controls_->setEnabled(!subject_.runs.empty());
+    export_->setEnabled(!subject_.runs.empty());
 
     hint_->setText(contenders.size() > 1 ? "" : tr("Tick two or more runs in the list."));
-    if (ids.size() > mostRuns) hint_->setText(tr("Tick at most %1 runs.").arg(mostRuns));
-    if (model_->rowCount({}) == 0) hint_->setText(tr("Nothing to compare yet. Press Start on the Benchmark page."));
-    drawChart();
+    if (chooser_->ticked().size() > mostRuns) hint_->setText(tr("Tick at most %1 runs.").arg(mostRuns));
+    if (chooser_->ticked().empty() && chooser_->runs().size() == publishedRuns().size())
+        hint_->setText(
+            tr("No runs of yours yet: press Start on the Benchmark page.\nThe list has published results to compare "
+               "them with."));
+    offerCharts();
+    draw();
 }
 
-std::optional<std::size_t> ComparePage::baseline() const {
-    return scale_->currentIndex() > 0 ? std::optional<std::size_t>(scale_->currentIndex() - 1) : std::nullopt;
+void ComparePage::offerCharts() {
+    const QVariant chosen = kind_->currentData();
+    const ChartKind usual = usualChartOf(subject_.runs);
+    kind_->clear();
+    kind_->addItem(chartTitle(usual), static_cast<int>(usual));
+    for (const ChartKind kind :
+         {ChartKind::efficiency, ChartKind::memory, ChartKind::sweep, ChartKind::loss, ChartKind::sensors}) {
+        if (usual == ChartKind::speed && !drawingsOf(kind, subject_.runs, comparison_).empty())
+            kind_->addItem(chartTitle(kind), static_cast<int>(kind));
+    }
+    kind_->setCurrentIndex(std::max(0, kind_->findData(chosen)));
 }
 
-void ComparePage::drawChart() {
-    chart_->setBars({.comparison = compareRuns(runs_), .baseline = baseline()});
-    const RunComparison& comparison = chart_->bars().comparison;
-    scores_->setText(scoresText(comparison));
-    scores_->setVisible(!scores_->text().isEmpty());
-    QStringList caveats;
-    for (const std::string& caveat : comparison.caveats) caveats.append("⚠ " + toQString(caveat));
-    caveats_->setText(caveats.join('\n'));
-    caveats_->setVisible(!caveats.isEmpty());
-    losses_->setCurves(lossCurvesOf(runs_));
-    chart_->setVisible(!comparison.rows.empty() && !std::ranges::all_of(runs_, isAllAboutHealth));
+void ComparePage::draw() {
+    subject_.chart = static_cast<ChartKind>(kind_->currentData().toInt());
+    subject_.baseline =
+        scale_->currentIndex() > 0 ? std::optional<std::size_t>(scale_->currentIndex() - 1) : std::nullopt;
+    clearLayout(standings_);
+    if (subject_.chart == ChartKind::speed) showStandings();
+    for (const std::string& caveat : comparison_.caveats)
+        standings_->addWidget(makeLabel("⚠ " + toQString(caveat), "caveat"));
+    standings_->addSpacing(8);
+    chart_->setDrawings(drawingsOf(*subject_.chart, subject_.runs, comparison_, subject_.baseline));
+}
+
+void ComparePage::showStandings() {
+    const std::size_t baseline = subject_.baseline.value_or(0);
+    std::set<std::string> meanings;
+    for (std::size_t index = 0; index < comparison_.contenders.size(); ++index) {
+        const Contender& contender = comparison_.contenders[index];
+        standings_->addWidget(makeLabel(toQString(contender.name), "heading"));
+        for (const Score& score : contender.scores) {
+            if (!score.hasFigures()) continue;
+            standings_->addWidget(makeLabel(toQString(scoreLine(score))));
+            meanings.insert(scoreMeaning(score));
+        }
+        if (comparison_.contenders.size() > 1) {
+            const char* role =
+                index == baseline ? "muted" : roleOf(judgeOverall(comparison_, index, baseline).judgement);
+            standings_->addWidget(makeLabel(toQString(standingText(comparison_, index, baseline)), role));
+        }
+        standings_->addSpacing(6);
+    }
+    for (const std::string& meaning : meanings) standings_->addWidget(makeLabel(toQString(meaning), "muted"));
 }
 
 }  // namespace tensordyno

@@ -3,32 +3,26 @@
 #include <QCoreApplication>
 #include <QWidget>
 
-#include <optional>
-#include <string>
-#include <vector>
+#include "ui/report/picture.h"
 
-#include "engine/results/run.h"
-
+class QCheckBox;
 class QComboBox;
 class QLabel;
-class QListView;
 class QPushButton;
+class QVBoxLayout;
 
 namespace tensordyno {
 
-class BarChart;
-class LossChart;
-class History;
-class HistoryModel;
+class RunChooser;
 
-/// Side-by-side bars for the runs that are ticked in a list.
+/// The runs that are ticked in a list, side by side: which is faster, what else differs, and a chart.
 class ComparePage : public QWidget {
     Q_DECLARE_TR_FUNCTIONS(ComparePage)
 
 public:
     explicit ComparePage(History& history);
 
-    /// Ticks these runs. One alone is joined by the newest other run of the same tests, if there is one.
+    /// Ticks these runs. One alone is joined by the newest other run of the same tests, or else by a published one.
     void compare(std::vector<std::string> runIds);
 
     /// Reads the list again, and keeps the ticks.
@@ -38,21 +32,27 @@ protected:
     void showEvent(QShowEvent* event) override;
 
 private:
+    QWidget* makeControls();
+    void readList();
     void loadTickedRuns();
-    void drawChart();
-    [[nodiscard]] std::optional<std::size_t> baseline() const;
+    void lineUp();
+    void offerCharts();
+    void draw();
+    void showStandings();
 
     History& history_;
-    std::vector<RunRecord> runs_;
-    HistoryModel* model_;
-    QListView* list_;
+    Subject subject_;  ///< has no runs while too few or too many are ticked
+    RunComparison comparison_;
+    RunChooser* chooser_;
+    QComboBox* kind_;
     QComboBox* scale_;
+    QCheckBox* acrossPrecisions_;
+    QCheckBox* acrossBatches_;
+    QWidget* controls_ = nullptr;
     QPushButton* export_;
+    QVBoxLayout* standings_ = nullptr;
     QLabel* hint_;
-    QLabel* scores_;
-    QLabel* caveats_;
-    LossChart* losses_;
-    BarChart* chart_;
+    ChartView* chart_;
 };
 
 }  // namespace tensordyno

@@ -5,46 +5,26 @@
 #include <string>
 #include <vector>
 
-class QLabel;
-class QPushButton;
-class QTableView;
-
 namespace tensordyno {
 
 class History;
-class HistoryModel;
-class ResultView;
+class RunList;
 
-/// The list of all runs, or one of them opened.
+/// The list of all runs, or one of them opened, or its trend.
 class HistoryPage : public QStackedWidget {
     Q_OBJECT
 
 public:
     explicit HistoryPage(History& history);
 
-    /// Reads the list again, and keeps the selection.
-    void reload();
+    [[nodiscard]] RunList& list() const { return *list_; }
+    void showList();
 
 signals:
     void compareRequested(const std::vector<std::string>& runIds);
 
-protected:
-    void showEvent(QShowEvent* event) override;
-
 private:
-    QWidget* makeList();
-    [[nodiscard]] std::vector<std::string> selectedIds() const;
-    void updateButtons();
-    void openSelectedRun();
-
-    History& history_;
-    HistoryModel* model_;
-    QTableView* table_;
-    QLabel* emptyNote_;
-    QPushButton* open_;
-    QPushButton* compare_;
-    QPushButton* export_;
-    ResultView* opened_;
+    RunList* list_;
 };
 
 }  // namespace tensordyno

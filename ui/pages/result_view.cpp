@@ -10,32 +10,16 @@
 
 #include "engine/results/score_wording.h"
 #include "engine/results/wording.h"
-#include "ui/charts/bar_chart.h"
+
 #include "ui/charts/loss_chart.h"
 #include "ui/models/history_model.h"
 #include "ui/models/results_model.h"
 #include "ui/report/export_button.h"
+#include "ui/report/saving.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {
 namespace {
-
-/// A panel with one number in large type.
-void addFigure(QBoxLayout* row, const std::string& title, const std::string& number, const std::string& unitName,
-               const QStringList& captions) {
-    QVBoxLayout* panel = addPanel(row, 1);
-    panel->setSpacing(2);
-    panel->addWidget(makeLabel(toQString(title), "heading"));
-    auto* figure = new QHBoxLayout;
-    figure->setSpacing(8);
-    figure->addWidget(makeOneLineLabel(toQString(number), "figure"));
-    QLabel* unit = makeOneLineLabel(toQString(unitName));
-    unit->setContentsMargins(0, 0, 0, unit->fontMetrics().descent() * 2);
-    figure->addWidget(unit, 1, Qt::AlignBottom);
-    panel->addLayout(figure);
-    for (const QString& caption : captions) panel->addWidget(makeLabel(caption, "muted"));
-    panel->addStretch();
-}
 
 QStringList remarkLines(const Score& score) {
     QStringList lines;
@@ -49,9 +33,9 @@ void addScore(QBoxLayout* row, const Score& score, const QString& device) {
     std::string title = fmt::format("{}, {}", scoreTitle(score), nameOf(score.precision));
     if (!figures.total) title += fmt::format(": {} half", nameOf(figures.inference ? Mode::inference : Mode::training));
     const auto figure = figures.total ? figures.total : figures.inference ? figures.inference : figures.training;
-    addFigure(row, title, scoreFigure(score, figure), scoreUnit(score),
+    addFigure(row, toQString(title), toQString(scoreFigure(score, figure)), toQString(scoreUnit(score)),
               QStringList{toQString(scoreHalves(score)), toQString(scoreConditions(score)) + device,
-                          toQString(scoreMeaning(score.formula))} +
+                          toQString(scoreMeaning(score))} +
                   remarkLines(score));
 }
 
@@ -62,7 +46,7 @@ ResultView::ResultView() : subtitle_(makeLabel("", "muted")) {
     header_ = addPageHeader(page, makeLabel(tr("Results"), "title"), subtitle_);
     QPushButton* compare = makeButton(tr("&Compare"));
     header_->addWidget(compare);
-    header_->addWidget(new ExportButton([this] { return ExportButton::Subject{.runs = {run_}}; }));
+    header_->addWidget(new ExportButton([this] { return ExportButton::loaded({.runs = {run_}}); }));
     body_ = addScrollArea(page);
     connect(compare, &QPushButton::clicked, this, [this] { emit compareRequested(run_.info.id); });
 }
@@ -80,14 +64,13 @@ void ResultView::setRun(RunRecord run, const QString& error) {
     clearLayout(body_);
     const RunComparison comparison = compareRuns({&run_, 1});
     addOutcome(error);
-    addHealth();
+    addHealth(comparison);
     addRemarks(true);
     const bool ranksSpeeds = !isAllAboutHealth(run_);
-    if (ranksSpeeds) addHeadlines(comparison);
     if (ranksSpeeds && std::ranges::count(run_.results, Status::ok, &Result::status) > 0) {
-        auto* chart = new BarChart;
-        addPanel(body_)->addWidget(chart);
-        chart->setBars({.comparison = comparison});
+        addHeadlines(comparison);
+        for (const ChartKind kind : {ChartKind::speed, ChartKind::sweep, ChartKind::sensors})
+            addChart(nullptr, kind, comparison);
     }
     addRemarks(false);
     addTable();
@@ -96,12 +79,23 @@ void ResultView::setRun(RunRecord run, const QString& error) {
 
 void ResultView::addOutcome(const QString& error) {
     const QString outcome = toQString(outcomeOf(run_));
-    body_->addWidget(succeeded(run_) ? makeLabel("✓ " + outcome, "good") : makeLabel("⚠ " + outcome, "warning"));
+    body_->addWidget(succeeded(run_) && !run_.info.origin ? makeLabel("✓ " + outcome, "good")
+                                                          : makeLabel("⚠ " + outcome, "warning"));
     if (!error.isEmpty()) body_->addWidget(makeLabel("✕ " + error, "bad"));
+    if (!run_.info.notes.empty()) body_->addWidget(makeLabel(tr("Notes: %1").arg(toQString(run_.info.notes))));
 }
 
-void ResultView::addHealth() {
-    LossCurves curves = lossCurvesOf({&run_, 1});
+void ResultView::addChart(QVBoxLayout* panel, ChartKind kind, const RunComparison& comparison) {
+    std::vector<Drawing> drawings = drawingsOf(kind, {&run_, 1}, comparison);
+    if (drawings.empty()) return;
+    auto* chart = new ChartView(tr("Chart: %1").arg(chartTitle(kind)));
+    (panel != nullptr ? panel : addPanel(body_))->addWidget(chart);
+    chart->setDrawings(std::move(drawings));
+    offerAsPicture(chart, [this, kind] { return posterOf({.runs = {run_}, .chart = kind}); });
+}
+
+void ResultView::addHealth(const RunComparison& comparison) {
+    const LossCurves curves = lossCurvesOf({&run_, 1});
     if (curves.learners.empty()) return;
     QVBoxLayout* panel = addPanel(body_);
     panel->addWidget(makeLabel(tr("Verdict"), "heading"));
@@ -109,9 +103,7 @@ void ResultView::addHealth() {
         const char* role = verdict.passes.value_or(false) ? "good" : "bad";
         panel->addWidget(makeLabel(toQString(name + ", " + verdictText(verdict)), verdict.passes ? role : "muted"));
     }
-    auto* chart = new LossChart;
-    panel->addWidget(chart);
-    chart->setCurves(std::move(curves));
+    addChart(panel, ChartKind::loss, comparison);
 }
 
 void ResultView::addHeadlines(const RunComparison& comparison) {
@@ -134,8 +126,8 @@ void ResultView::addHeadlines(const RunComparison& comparison) {
         }
         if (row->count() > 0) continue;
         for (const ComparedWork* work : headlines) {
-            addFigure(row, work->title, formatFigure(work->cells[contender].speed.value().median), work->unit,
-                      {toQString(work->details) + device});
+            addFigure(row, toQString(work->title), toQString(formatFigure(work->cells[contender].speed.value().median)),
+                      toQString(work->unit), {toQString(work->details) + device});
         }
     }
 }
@@ -160,6 +152,9 @@ void ResultView::addTable() {
     model->setRun(run_);
     QTableView* table = makeTable(model, tr("Results"));
     table->setColumnHidden(ResultsModel::device, run_.info.devices.size() == 1);
+    table->setColumnHidden(ResultsModel::energy, std::ranges::none_of(run_.results, [](const Result& result) {
+                               return result.joulesPerItem.has_value();
+                           }));
     // Where the columns outgrow the page, it is not the status that goes out of sight.
     table->horizontalHeader()->moveSection(ResultsModel::status, ResultsModel::compute);
     body_->addWidget(table);

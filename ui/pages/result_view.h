@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "engine/results/comparison.h"
+#include "ui/report/charts.h"
 
 class QHBoxLayout;
 class QLabel;
@@ -32,7 +32,9 @@ signals:
 
 private:
     void addOutcome(const QString& error);
-    void addHealth();
+    /// Into `panel`, or if that is null into one of its own.
+    void addChart(QVBoxLayout* panel, ChartKind kind, const RunComparison& comparison);
+    void addHealth(const RunComparison& comparison);
     void addHeadlines(const RunComparison& comparison);
     void addRemarks(bool failures);
     void addTable();

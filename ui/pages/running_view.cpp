@@ -1,23 +1,29 @@
 #include "ui/pages/running_view.h"
 
+#include <QDate>
+#include <QHeaderView>
 #include <QProgressBar>
 #include <QTableView>
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "engine/results/wording.h"
 #include "ui/benchmark_service.h"
-#include "ui/charts/live_chart.h"
+
 #include "ui/models/results_model.h"
+#include "ui/report/picture.h"
+#include "ui/report/saving.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {
 namespace {
 
 constexpr int redrawMs = 100;
+constexpr int sparingRedrawMs = 1000;  // when the processor that draws is also the one being measured
 constexpr int progressSteps = 1000;
-constexpr auto noValue = "–";
+constexpr double leadInS = 3;  // of the sensors, before a test's first timed pass
 
 double secondsOn(const QElapsedTimer& clock) { return static_cast<double>(clock.elapsed()) / 1000; }
 
@@ -29,6 +35,7 @@ RunningView::RunningView(BenchmarkService& service)
       phase_(makeOneLineLabel("")),
       remaining_(makeOneLineLabel("", "muted")),
       progress_(new QProgressBar),
+      chartsTitle_(makeOneLineLabel("")),
       results_(new ResultsModel),
       table_(makeTable(results_, tr("Results so far"))) {
     QVBoxLayout* page = makePageLayout(this);
@@ -47,12 +54,27 @@ RunningView::RunningView(BenchmarkService& service)
     progress_->setAccessibleName(tr("Progress of the run"));
     page->addWidget(progress_);
 
-    auto* meters = new QHBoxLayout;
-    page->addLayout(meters, 4);
-    speed_ = addMeter(meters, new LiveChart("", LiveChart::Floor::zero));
-    loss_ = addMeter(meters, new LiveChart(tr("loss, lower is better"), LiveChart::Floor::lowestValue));
-    table_->hideColumn(ResultsModel::memory);
-    page->addWidget(table_, 3);
+    auto* columns = new QHBoxLayout;
+    page->addLayout(columns, 1);
+    QVBoxLayout* charts = addPanel(columns, 1);
+    charts->setSpacing(2);
+    chartsTitle_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+    charts->addWidget(chartsTitle_);
+    speed_ = addChart(charts, tr("Speed"), LiveChart::Floor::zero);
+    loss_ = addChart(charts, tr("Loss"), LiveChart::Floor::lowestValue);
+    power_ = addChart(charts, tr("Power"), LiveChart::Floor::zero);
+    temperature_ = addChart(charts, tr("Temperature"), LiveChart::Floor::lowestValue);
+    clock_ = addChart(charts, tr("Clock"), LiveChart::Floor::zero);
+    loss_->setUnit("", tr("lower is better"));
+    power_->setUnit("W", tr("lower is better"));
+    temperature_->setUnit("°C", tr("lower is better"));
+    clock_->setUnit("MHz", tr("higher is better"));
+    for (const int column : {ResultsModel::work, ResultsModel::passTime, ResultsModel::compute, ResultsModel::memory,
+                             ResultsModel::energy})
+        table_->hideColumn(column);
+    table_->horizontalHeader()->setStretchLastSection(false);
+    table_->horizontalHeader()->setSectionResizeMode(ResultsModel::test, QHeaderView::Stretch);
+    columns->addWidget(table_, 1);
 
     redrawTimer_.callOnTimeout(this, &RunningView::redraw);
     connect(skip, &QPushButton::clicked, this, [this, &service] { service.skip(tracker_.index()); });
@@ -60,76 +82,107 @@ RunningView::RunningView(BenchmarkService& service)
     connect(&service, &BenchmarkService::testStarted, this, &RunningView::startTest);
     connect(&service, &BenchmarkService::progressed, this, &RunningView::noteProgress);
     connect(&service, &BenchmarkService::sampled, this, &RunningView::noteSample);
+    connect(&service, &BenchmarkService::sensed, this, &RunningView::noteReading);
     connect(&service, &BenchmarkService::testEnded, this,
             [this](const Result& result) { results_->setResult(tracker_.index(), result); });
     connect(&service, &BenchmarkService::runEnded, &redrawTimer_, &QTimer::stop);
 }
 
-RunningView::Meter RunningView::addMeter(QBoxLayout* row, LiveChart* chart) {
-    const Meter meter{.caption = makeOneLineLabel("", "muted"), .value = makeOneLineLabel("", "title"), .chart = chart};
-    QVBoxLayout* panel = addPanel(row, 1);
-    panel->setSpacing(0);
-    for (QLabel* label : {meter.caption, meter.value}) {
-        label->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);  // changing text must not move the charts
-        panel->addWidget(label);
-    }
-    panel->addWidget(chart, 1);
-    return meter;
+LiveChart* RunningView::addChart(QBoxLayout* column, const QString& title, LiveChart::Floor floor) {
+    auto* chart = new LiveChart(title, floor);
+    column->addWidget(chart, 1);
+    charts_.push_back(chart);
+    offerAsPicture(chart, [this, chart] {
+        const ScheduledTest& charted = tracker_.schedule().at(chartedTest_.value_or(tracker_.index()));
+        const DeviceInfo device = deviceOf(run_, charted.device);
+        const std::string facts = dotted({workDetails(blankResult(charted.test, charted.device)),
+                                          QDate::currentDate().toString(Qt::ISODate).toStdString()});
+        return Poster{
+            .above = {{chartsTitle_->text(), Poster::Look::title}, {toQString(facts), Poster::Look::subtitle}},
+            .drawings = {lineDrawing(chart->lines())},
+            .below = footnotesOf({.contenders = {{.name = deviceTitle(device),
+                                                  .device = device,
+                                                  .engine = run_.engine,
+                                                  .kernels = charted.test.kernels}}})};
+    });
+    return chart;
 }
 
-void RunningView::begin(const RunInfo& run) {
-    run_ = run;
-    tracker_ = RunTracker(run.request);
-    results_->setRun({.info = run});
-    table_->setColumnHidden(ResultsModel::device, run.devices.size() == 1);
+void RunningView::begin(RunRecord run) {
+    run.results.resize(resultsKeptOnResuming(run));
+    run.info.state = RunState::running;
+    run_ = run.info;
+    tracker_ = RunTracker(run_.request, run.results.size());
+    results_->setRun(run);
+    table_->setColumnHidden(ResultsModel::device, run_.devices.size() == 1);
     runClock_.start();
-    startTest(0);
-    restartMeters();
+    startTest(run.results.size());
+    clearCharts();
     redraw();
-    redrawTimer_.start(redrawMs);
+    redrawTimer_.start();
 }
 
 void RunningView::startTest(std::size_t index) {
+    const bool changesDevice = tracker_.schedule().at(index).device != tracker_.schedule().at(tracker_.index()).device;
     tracker_.startTest(index, secondsOn(runClock_));
-    measuringClock_.invalidate();
-    metersAreOfThisTest_ = false;
     const ScheduledTest& current = tracker_.schedule().at(index);
     const Result work = blankResult(current.test, current.device);
     title_->setText(toQString(workTitle(run_, work)));
     subtitle_->setText(toQString(workDetails(work) + " · " + deviceTitle(deviceOf(run_, current.device))));
     results_->setRunning(index);
+    redrawTimer_.setInterval(isGpu(deviceOf(run_, current.device)) ? redrawMs : sparingRedrawMs);
     table_->scrollTo(results_->index(static_cast<int>(index), ResultsModel::test));
+    if (changesDevice) clearCharts();
 }
 
-void RunningView::noteProgress(const Progress& progress) {
-    tracker_.advance(progress.phase, progress.fraction);
-    if (progress.phase == Phase::measuring && !measuringClock_.isValid()) measuringClock_.start();
+void RunningView::clearCharts() {
+    chartedTest_.reset();
+    for (LiveChart* chart : charts_) chart->dropPointsBefore(std::numeric_limits<double>::infinity());
+    restartCharts();
 }
+
+void RunningView::noteProgress(const Progress& progress) { tracker_.advance(progress.phase, progress.fraction); }
 
 void RunningView::noteSample(const Sample& sample) {
-    noteProgress({.phase = Phase::measuring, .fraction = sample.fraction});
-    if (!std::exchange(metersAreOfThisTest_, true)) restartMeters();
-    latest_ = sample;
-    latestS_ = secondsOn(measuringClock_);
-    speed_.chart->addPoint(latestS_, sample.throughput);
-    if (sample.loss) loss_.chart->addPoint(latestS_, *sample.loss);
+    tracker_.advance(Phase::measuring, sample.fraction);
+    if (std::exchange(chartedTest_, tracker_.index()) != tracker_.index()) restartCharts();
+    newestPointS_ = secondsOn(runClock_);
+    speed_->addPoint(*newestPointS_, sample.throughput);
+    if (sample.loss) loss_->addPoint(*newestPointS_, *sample.loss);
 }
 
-void RunningView::restartMeters() {
+void RunningView::noteReading(const Reading& reading) {
+    newestPointS_ = secondsOn(runClock_);
+    for (const auto& [chart, value] : {std::pair(power_, reading.powerW), std::pair(temperature_, reading.temperatureC),
+                                       std::pair(clock_, reading.clockMhz)}) {
+        if (value) chart->addPoint(*newestPointS_, *value);
+    }
+}
+
+void RunningView::restartCharts() {
     const ScheduledTest& current = tracker_.schedule().at(tracker_.index());
-    const DeviceInfo device = deviceOf(run_, current.device);
-    const QString waiting = tr("Waiting for the first timed pass");
-    const bool training = current.test.mode == Mode::training;
-    speed_.caption->setText(tr("Speed of %1").arg(title_->text()));
-    loss_.caption->setText(training ? tr("Loss of %1").arg(title_->text()) : tr("Loss"));
-    unit_ = toQString(modelOf(run_, current.test.model).unit);
-    speed_.chart->setAxisTitle(tr("%1, higher is better").arg(unit_));
-    speed_.chart->restart(device, waiting);
-    loss_.chart->restart(device, training ? waiting : tr("Only training has a loss"));
-    latest_.reset();
-    for (const Meter& meter : {speed_, loss_}) {
-        meter.value->setText(noValue);
-        meter.chart->redraw(1);
+    const double nowS = secondsOn(runClock_);
+    chartsTitle_->setText(chartedTest_ ? tr("%1, live and not yet verified").arg(title_->text())
+                                       : tr("Waiting for the first timed pass"));
+    speed_->setUnit(toQString(modelOf(run_, current.test.model).unit), tr("higher is better"));
+    chartsFromS_ =
+        std::max(0.0, nowS - (power_->isHidden() && clock_->isHidden() && temperature_->isHidden() ? 0.1 : leadInS));
+    for (LiveChart* chart : charts_) {
+        chart->setDevice(deviceOf(run_, current.device));
+        chart->dropPointsBefore(chart == speed_ || chart == loss_ ? std::numeric_limits<double>::infinity()
+                                                                  : chartsFromS_);
+    }
+    newestPointS_ = nowS;
+}
+
+void RunningView::redrawCharts() {
+    const std::optional<double> newestS = std::exchange(newestPointS_, std::nullopt);
+    if (!newestS) return;
+    const double toS = chartsFromS_ + std::max(1.0, std::ceil(1.02 * (*newestS - chartsFromS_)));
+    bool isLowest = true;
+    for (auto chart = charts_.rbegin(); chart != charts_.rend(); ++chart) {
+        (*chart)->setVisible(*chart == speed_ || (*chart)->pointCount() > 0);
+        if (!(*chart)->isHidden()) (*chart)->redraw(chartsFromS_, toS, std::exchange(isLowest, false));
     }
 }
 
@@ -140,12 +193,7 @@ void RunningView::redraw() {
                             .arg(tracker_.index() + 1)
                             .arg(tracker_.schedule().size())
                             .arg(toQString(formatRoughTime(tracker_.secondsLeft()))));
-    const std::optional<Sample> sample = std::exchange(latest_, std::nullopt);
-    if (!sample) return;
-    speed_.value->setText(toQString(formatFigure(sample->throughput)) + " " + unit_);
-    if (sample->loss) loss_.value->setText(QString::number(*sample->loss, 'f', 4));
-    const double spanS = std::max(1.0, std::ceil(1.02 * latestS_));
-    for (const Meter& meter : {speed_, loss_}) meter.chart->redraw(spanS);
+    redrawCharts();
 }
 
 QString RunningView::phaseText() const {

@@ -6,6 +6,7 @@
 #include <QWidget>
 
 #include "engine/results/tracker.h"
+#include "ui/charts/live_chart.h"
 
 class QBoxLayout;
 class QLabel;
@@ -15,7 +16,7 @@ class QTableView;
 namespace tensordyno {
 
 class BenchmarkService;
-class LiveChart;
+
 class ResultsModel;
 
 /// The Benchmark page during a run. Events only note what happened; a timer draws it, ten times a second at most.
@@ -25,41 +26,41 @@ class RunningView : public QWidget {
 public:
     explicit RunningView(BenchmarkService& service);
 
-    void begin(const RunInfo& run);
+    /// It has results if it is being resumed.
+    void begin(RunRecord run);
 
 private:
-    /// A chart, under its latest value in large type.
-    struct Meter {
-        QLabel* caption = nullptr;
-        QLabel* value = nullptr;
-        LiveChart* chart = nullptr;
-    };
-
-    static Meter addMeter(QBoxLayout* row, LiveChart* chart);
+    LiveChart* addChart(QBoxLayout* column, const QString& title, LiveChart::Floor floor);
     void startTest(std::size_t index);
     void noteProgress(const Progress& progress);
     void noteSample(const Sample& sample);
-    void restartMeters();
+    void noteReading(const Reading& reading);
+    void clearCharts();
+    void restartCharts();
     void redraw();
+    void redrawCharts();
     [[nodiscard]] QString phaseText() const;
 
     RunInfo run_;
     RunTracker tracker_;
     QElapsedTimer runClock_;
-    QElapsedTimer measuringClock_;  ///< invalid until the current test is measuring
     QTimer redrawTimer_;
-    std::optional<Sample> latest_;  ///< if it is not drawn yet
-    double latestS_ = 0;
-    QString unit_;                      ///< of the speed meter
-    bool metersAreOfThisTest_ = false;  ///< the last test's curves stay while the next one prepares
+    std::optional<std::size_t> chartedTest_;  ///< the last test's curves stay while the next one prepares
+    double chartsFromS_ = 0;
+    std::optional<double> newestPointS_;  ///< if it is not drawn yet
 
     QLabel* title_;
     QLabel* subtitle_;
     QLabel* phase_;
     QLabel* remaining_;
     QProgressBar* progress_;
-    Meter speed_;
-    Meter loss_;
+    QLabel* chartsTitle_;
+    std::vector<LiveChart*> charts_;  ///< all of the following
+    LiveChart* speed_ = nullptr;
+    LiveChart* loss_ = nullptr;
+    LiveChart* power_ = nullptr;
+    LiveChart* temperature_ = nullptr;
+    LiveChart* clock_ = nullptr;
     ResultsModel* results_;
     QTableView* table_;
 };

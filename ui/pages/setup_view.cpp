@@ -49,7 +49,7 @@ SetupView::SetupView(BenchmarkService& service, QSettings& settings)
     connect(&service, &BenchmarkService::discovered, this, &SetupView::showChoices);
     connect(&service, &BenchmarkService::discoveryFailed, this, &SetupView::showDiscoveryFailure);
     connect(&service, &BenchmarkService::probed, this, &SetupView::showDefaults);
-    discover();
+    QTimer::singleShot(0, this, &SetupView::discover);  // once the other pages are there to hear the answer
 }
 
 void SetupView::showEvent(QShowEvent* /*event*/) {
@@ -84,7 +84,7 @@ void SetupView::showChoices(const Catalog& catalog, const Inventory& inventory) 
     options_ = new OptionsPanel(settings_);
     plan_ = new ResultsModel;
     planTable_ = makeTable(plan_, tr("Planned tests"));
-    for (const int column : {ResultsModel::speed, ResultsModel::passTime, ResultsModel::compute})
+    for (const int column : {ResultsModel::speed, ResultsModel::passTime, ResultsModel::compute, ResultsModel::energy})
         planTable_->hideColumn(column);
 
     clearLayout(body_);

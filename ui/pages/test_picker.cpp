@@ -32,10 +32,14 @@ QAbstractButton* enlist(QAbstractButton* button, std::string_view name, QButtonG
 }  // namespace
 
 TestPicker::TestPicker(const Catalog& catalog, std::string_view usualSuite, QSettings& settings)
-    : settings_(settings),
+    : catalog_(catalog),
+      settings_(settings),
       suites_(new QButtonGroup(this)),
       models_(new QButtonGroup(this)),
-      modes_(new QButtonGroup(this)) {
+      modes_(new QButtonGroup(this)),
+      tests_(new QButtonGroup(this)),
+      testsToggle_(makeButton("", "link")),
+      testGrid_(new QGridLayout) {
     std::vector<QWidget*> cards;
     for (const Suite& suite : allSuites()) {
         double seconds = 0;
@@ -58,6 +62,35 @@ TestPicker::TestPicker(const Catalog& catalog, std::string_view usualSuite, QSet
     restore(suites_, "tests/suite", {toQString(usualSuite)});
     restore(models_, "tests/models", {"resnet-50"});
     restore(modes_, "tests/modes", {toQString(nameOf(Mode::inference))});
+
+    layout->addWidget(testsToggle_, 0, Qt::AlignLeft);
+    addPanel(layout)->addLayout(testGrid_);
+    testGrid_->setSpacing(10);
+    tests_->setExclusive(false);
+    testsToggle_->setAccessibleName(tr("Choose tests"));
+    testsToggle_->setCheckable(true);
+    showTestsOfSuite();
+    connect(testsToggle_, &QPushButton::toggled, this, &TestPicker::showTestsOfSuite);
+    connect(suites_, &QButtonGroup::buttonToggled, this, &TestPicker::showTestsOfSuite);
+    connect(tests_, &QButtonGroup::buttonToggled, this, &TestPicker::changed);
+}
+
+/// Folding the boxes away ticks them all again, so that no test is left out unseen.
+void TestPicker::showTestsOfSuite() {
+    constexpr int testsPerRow = 3;
+    const QString suite = suites_->checkedButton()->objectName();
+    const bool unfolded = testsToggle_->isChecked() && suite != singleModels;
+    testsToggle_->setVisible(suite != singleModels);
+    testsToggle_->setText(unfolded ? tr("▾ Run the w&hole suite") : tr("▸ C&hoose tests"));
+    clearLayout(testGrid_);
+    testGrid_->parentWidget()->setVisible(unfolded);
+    for (const Test& test : unfolded ? findSuite(suite.toStdString()).tests : std::vector<Test>()) {
+        auto* box = new QCheckBox(toQString(workTitle({.models = catalog_.models}, blankResult(test, ""))));
+        box->setChecked(true);
+        testGrid_->addWidget(enlist(box, test.id, tests_), testGrid_->count() / testsPerRow,
+                             testGrid_->count() % testsPerRow);
+    }
+    emit changed();
 }
 
 QWidget* TestPicker::makeModelBoxes(const Catalog& catalog) {
@@ -98,8 +131,14 @@ void TestPicker::restore(QButtonGroup* group, const QString& key, const QStringL
 
 TestSelection TestPicker::selection() const {
     const QString suite = suites_->checkedButton()->objectName();
-    if (suite != singleModels) return {.suite = suite.toStdString()};
     TestSelection selection;
+    if (suite != singleModels) {
+        const QStringList tests = checkedNames(tests_);
+        if (tests.size() == tests_->buttons().size()) return {.suite = suite.toStdString()};
+        if (tests.isEmpty()) throw UsageError(tr("tick at least one test").toStdString());
+        for (const QString& id : tests) selection.tests.push_back(id.toStdString());
+        return selection;
+    }
     for (const QString& name : checkedNames(models_)) selection.models.push_back(name.toStdString());
     for (const QString& name : checkedNames(modes_)) selection.modes.push_back(parseName<Mode>(name.toStdString()));
     if (selection.models.empty()) throw UsageError(tr("tick at least one model").toStdString());

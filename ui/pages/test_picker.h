@@ -5,11 +5,13 @@
 #include "engine/results/selection.h"
 
 class QButtonGroup;
+class QGridLayout;
+class QPushButton;
 class QSettings;
 
 namespace tensordyno {
 
-/// A card for each suite, and one under which single models are ticked.
+/// A card for each suite, whose tests can be unticked, and one under which single models are ticked.
 class TestPicker : public QWidget {
     Q_OBJECT
 
@@ -25,13 +27,18 @@ signals:
 
 private:
     QWidget* makeModelBoxes(const Catalog& catalog);
+    void showTestsOfSuite();
     void restore(QButtonGroup* group, const QString& key, const QStringList& byDefault);
 
+    Catalog catalog_;
     QSettings& settings_;
     // Each button's object name is the name of what it stands for.
     QButtonGroup* suites_;
     QButtonGroup* models_;
     QButtonGroup* modes_;
+    QButtonGroup* tests_;  ///< of the chosen suite
+    QPushButton* testsToggle_;
+    QGridLayout* testGrid_;
 };
 
 }  // namespace tensordyno

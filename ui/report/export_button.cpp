@@ -1,58 +1,68 @@
 #include "ui/report/export_button.h"
 
-#include <QClipboard>
-#include <QFileDialog>
-#include <QGuiApplication>
 #include <QMenu>
 
-#include "db/exchange/csv.h"
 #include "db/exchange/document.h"
 #include "db/files.h"
-#include "ui/report/picture.h"
+#include "ui/report/html.h"
+#include "ui/report/saving.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {
-namespace {
 
-QImage pictureOf(const ExportButton::Subject& subject) {
-    return drawPicture(subject.runs, {.theme = currentTheme(), .baseline = subject.baseline});
+ExportButton::Loader ExportButton::loaded(Subject subject) {
+    return [subject = std::move(subject)] { return subject; };
 }
 
-}  // namespace
-
-ExportButton::ExportButton(std::function<Subject()> subject)
-    : QPushButton(tr("&Export ▾")), subject_(std::move(subject)) {
+ExportButton::ExportButton(std::function<Loader()> loader) : QPushButton(tr("&Export ▾")), loader_(std::move(loader)) {
     setAccessibleName(tr("Export"));
     setFocusPolicy(Qt::TabFocus);
     setMenu(new QMenu(this));
-    addFormat(tr("Chart as &PNG…"), "png",
-              [](const QString& path, const Subject& what) { savePicture(path, pictureOf(what)); });
-    addFormat(tr("Results as &CSV…"), "csv",
-              [](const QString& path, const Subject& what) { writeExport(path, resultsCsv(what.runs)); });
-    addFormat(tr("Results and samples as &JSON…"), "json",
-              [](const QString& path, const Subject& what) { writeExport(path, resultsDocument(what.runs)); });
+    addDrawnFormat(tr("Chart as &PNG…"), "chart", "png",
+                   [](const QString& path, const Subject& subject) { savePoster(path, posterOf(subject)); });
+    addDrawnFormat(tr("One-page su&mmary as PNG…"), "summary", "png", [](const QString& path, Subject subject) {
+        subject.chart = ChartKind::summary;
+        savePoster(path, posterOf(subject));
+    });
+    addDrawnFormat(tr("Report as &HTML…"), "report", "html", [](const QString& path, const Subject& subject) {
+        writeExport(path, htmlReport(subject, chosenPictureStyle().theme));
+    });
+    menu()->addSeparator();
+    addCsvFormat(tr("Results as &CSV…"), CsvTable::results);
+    addCsvFormat(tr("Every &timed pass as CSV…"), CsvTable::samples);
+    addCsvFormat(tr("&Sensor readings as CSV…"), CsvTable::sensors);
+    menu()->addAction(tr("Everything as &JSON…"), this, [this] {
+        askWhereToSave(this, "runs", "json", [this, load = loader_()](const QString& path) {
+            inBackground(this, [=] { writeExport(path, resultsDocument(load().runs)); });
+        });
+    });
     menu()->addSeparator();
     menu()->addAction(tr("C&opy the chart"), this, [this] {
-        reportingErrors(this, [this] { QGuiApplication::clipboard()->setImage(pictureOf(subject_())); });
+        withSubject(loader_(), [](const Subject& subject) { copyPoster(posterOf(subject)); });
     });
 }
 
-void ExportButton::addFormat(const QString& title, const QString& suffix, const Writer& write) {
-    menu()->addAction(title, this,
-                      [this, suffix, write] { reportingErrors(this, [&] { askForPath(suffix, write); }); });
+void ExportButton::withSubject(const Loader& load, const std::function<void(Subject)>& use) {
+    const auto subject = std::make_shared<Subject>();
+    inBackground(this, [subject, load] { *subject = load(); }, [subject, use] { use(std::move(*subject)); });
 }
 
-void ExportButton::askForPath(const QString& suffix, const Writer& write) {
-    const Subject subject = subject_();  // now, since the page may change while the dialog is open
-    auto* dialog = new QFileDialog(window(), tr("Export"), {}, tr("%1 files (*.%2)").arg(suffix.toUpper(), suffix));
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->setAcceptMode(QFileDialog::AcceptSave);
-    dialog->setDefaultSuffix(suffix);
-    const QString name = subject.runs.size() == 1 ? toQString(subject.runs.front().info.id) : "comparison";
-    dialog->selectFile(QString("tensordyno-%1.%2").arg(name, suffix));
-    connect(dialog, &QFileDialog::fileSelected, this,
-            [this, subject, write](const QString& path) { reportingErrors(this, [&] { write(path, subject); }); });
-    dialog->open();
+void ExportButton::addDrawnFormat(const QString& title, const QString& name, const QString& suffix,
+                                  const std::function<void(const QString&, Subject)>& write) {
+    menu()->addAction(title, this, [this, name, suffix, write] {
+        askWhereToSave(this, name, suffix, [this, write, load = loader_()](const QString& path) {
+            withSubject(load, [write, path](Subject subject) { write(path, std::move(subject)); });
+        });
+    });
+}
+
+void ExportButton::addCsvFormat(const QString& title, CsvTable table) {
+    menu()->addAction(title, this, [this, table] {
+        askWhereToSaveCsv(this, toQString(nameOf(table)),
+                          [this, table, load = loader_()](const QString& path, CsvStyle style) {
+                              inBackground(this, [=] { writeExport(path, resultsCsv(load().runs, table, style)); });
+                          });
+    });
 }
 
 }  // namespace tensordyno

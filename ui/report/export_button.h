@@ -3,34 +3,33 @@
 #include <QCoreApplication>
 #include <QPushButton>
 
-#include <cstddef>
 #include <functional>
-#include <optional>
-#include <vector>
 
-#include "engine/results/run.h"
+#include "db/exchange/csv.h"
+#include "ui/report/picture.h"
 
 namespace tensordyno {
 
-/// Saves the runs that its page shows as a chart, CSV or JSON.
+/// Saves the runs that its page shows as a picture, a report, CSV or JSON.
 class ExportButton : public QPushButton {
     Q_DECLARE_TR_FUNCTIONS(ExportButton)
 
 public:
-    struct Subject {
-        std::vector<RunRecord> runs;  ///< at least one, while the button is enabled
-        std::optional<std::size_t> baseline;
-    };
+    /// It is called on another thread, and so must own all that it uses.
+    using Loader = std::function<Subject()>;
 
-    explicit ExportButton(std::function<Subject()> subject);
+    static Loader loaded(Subject subject);
+
+    /// `loader` is called when a format is chosen, since the page may change while the dialog is open.
+    explicit ExportButton(std::function<Loader()> loader);
 
 private:
-    using Writer = std::function<void(const QString& path, const Subject&)>;
+    void addDrawnFormat(const QString& title, const QString& name, const QString& suffix,
+                        const std::function<void(const QString&, Subject)>& write);
+    void addCsvFormat(const QString& title, CsvTable table);
+    void withSubject(const Loader& load, const std::function<void(Subject)>& use);
 
-    void addFormat(const QString& title, const QString& suffix, const Writer& write);
-    void askForPath(const QString& suffix, const Writer& write);
-
-    std::function<Subject()> subject_;
+    std::function<Loader()> loader_;
 };
 
 }  // namespace tensordyno

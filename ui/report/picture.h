@@ -1,27 +1,33 @@
+// Posters of runs: each names its work, devices, drivers, libraries and date.
 #pragma once
 
-#include <QImage>
-
-#include <cstddef>
-#include <optional>
-#include <span>
-
-#include "engine/results/run.h"
-#include "ui/theme.h"
+#include "ui/report/charts.h"
+#include "ui/report/poster.h"
 
 namespace tensordyno {
 
-struct PictureOptions {
-    Theme theme = lightTheme();
-    std::optional<ImageSize> size;  ///< in pixels; absent: 1920 wide, and as high as the chart needs
-    std::optional<std::size_t> baseline;
+/// More would not be readable in one picture or report.
+inline constexpr std::size_t mostRunsDrawn = 64;
+
+/// Some runs, and how to look at them. What is absent is chosen to suit them.
+struct Subject {
+    std::vector<RunRecord> runs;  ///< at least one
+    std::optional<ChartKind> chart;
+    std::optional<Across> across;
+    std::optional<std::size_t> baseline;  ///< absent: absolute values, judged against the first contender
 };
 
-/// An opaque bar chart that stands alone: it names its work, devices, drivers, libraries and date. It does not
-/// depend on the screen's scale. Throws a UsageError if the size is too small to read, or the chart too long to draw.
-QImage drawPicture(std::span<const RunRecord> runs, const PictureOptions& options);
+/// Throws a UsageError if there are too many runs.
+RunComparison comparisonOf(const Subject& subject);
 
-/// Writes a PNG, whole or not at all.
-void savePicture(const QString& path, const QImage& picture);
+/// Throws a UsageError if the runs have nothing to show in that chart.
+Poster posterOf(const Subject& subject);
+
+Poster trendPoster(History& history, const RunRecord& run, const Result& work);
+
+// The parts of a poster that a report shares.
+std::vector<Poster::Caption> headingOf(const Subject& subject, const RunComparison& comparison, ChartKind chart);
+std::vector<Poster::Caption> standingsOf(const Subject& subject, const RunComparison& comparison);
+std::vector<Poster::Caption> footnotesOf(const RunComparison& comparison);
 
 }  // namespace tensordyno

@@ -32,6 +32,15 @@ void paintGlyph(QPainter& painter, Glyph glyph, const QColor& color) {
             painter.drawEllipse(QPointF(12, 12), 9.2, 9.2);
             painter.drawLines(QList<QLineF>{{12, 7, 12, 12}, {12, 12, 15.5, 14.5}});
             break;
+        case Glyph::layers:
+            painter.drawPolygon(QList<QPointF>{{12, 3}, {21, 8}, {12, 13}, {3, 8}});
+            for (const double y : {12.5, 17.0}) painter.drawPolyline(QList<QPointF>{{3, y}, {12, y + 5}, {21, y}});
+            break;
+        case Glyph::chip:
+            painter.drawRoundedRect(QRectF(6, 6, 12, 12), 2, 2);
+            for (const double at : {9.5, 14.5})
+                painter.drawLines(QList<QLineF>{{at, 2, at, 6}, {at, 18, at, 22}, {2, at, 6, at}, {18, at, 22, at}});
+            break;
     }
 }
 

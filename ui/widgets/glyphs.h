@@ -11,7 +11,7 @@ class QPainter;
 
 namespace tensordyno {
 
-enum class Glyph : std::uint8_t { gauge, bars, clock };
+enum class Glyph : std::uint8_t { gauge, bars, clock, layers, chip };
 
 QIcon glyphIcon(Glyph glyph, const QColor& color);
 QIcon applicationIcon();

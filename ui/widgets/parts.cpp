@@ -1,16 +1,23 @@
 #include "ui/widgets/parts.h"
 
+#include <QActionGroup>
 #include <QCoreApplication>
 #include <QHeaderView>
+#include <QMenu>
 #include <QMessageBox>
 #include <QPainter>
+#include <QPointer>
 #include <QScrollArea>
+#include <QSettings>
 #include <QStyle>
 #include <QTableView>
+#include <QThreadPool>
 
 #include <algorithm>
 #include <map>
 #include <memory>
+
+#include "ui/report/saving.h"
 
 namespace tensordyno {
 namespace {
@@ -138,6 +145,7 @@ QTableView* makeTable(QAbstractItemModel* model, const QString& accessibleName) 
     header->setSectionResizeMode(QHeaderView::ResizeToContents);
     header->setMaximumSectionSize(table->fontMetrics().averageCharWidth() * 42);
     header->setStretchLastSection(true);
+    offerAsCsv(table);
     return table;
 }
 
@@ -161,6 +169,50 @@ void reportingErrors(QWidget* parent, const std::function<void()>& action) {
         box->setAttribute(Qt::WA_DeleteOnClose);
         box->open();
     }
+}
+
+void inBackground(QWidget* owner, std::function<void()> work, std::function<void()> done) {
+    QThreadPool::globalInstance()->start([guard = QPointer(owner), work = std::move(work), done = std::move(done)] {
+        std::function<void()> ending = done;
+        try {
+            work();
+        } catch (const std::exception&) {
+            ending = [error = std::current_exception()] { std::rethrow_exception(error); };
+        }
+        QMetaObject::invokeMethod(QCoreApplication::instance(), [guard, ending] {
+            if (guard) reportingErrors(guard, ending);
+        });
+    });
+}
+
+void addRememberedChoice(QMenu& menu, QSettings& settings, const QString& key, const std::vector<MenuChoice>& choices) {
+    auto* group = new QActionGroup(&menu);
+    for (const MenuChoice& choice : choices) {
+        QAction* action = menu.addAction(choice.title, &menu, [&settings, key, choice] {
+            settings.setValue(key, choice.name);
+            choice.apply();
+        });
+        action->setCheckable(true);
+        action->setActionGroup(group);
+        action->setChecked(&choice == &choices.front() || settings.value(key).toString() == choice.name);
+    }
+    group->checkedAction()->trigger();
+}
+
+void addFigure(QBoxLayout* row, const QString& title, const QString& number, const QString& unit,
+               const QStringList& captions) {
+    QVBoxLayout* panel = addPanel(row, 1);
+    panel->setSpacing(2);
+    panel->addWidget(makeLabel(title, "heading"));
+    auto* figure = new QHBoxLayout;
+    figure->setSpacing(8);
+    figure->addWidget(makeOneLineLabel(number, "figure"));
+    QLabel* unitLabel = makeOneLineLabel(unit);
+    unitLabel->setContentsMargins(0, 0, 0, unitLabel->fontMetrics().descent() * 2);
+    figure->addWidget(unitLabel, 1, Qt::AlignBottom);
+    panel->addLayout(figure);
+    for (const QString& caption : captions) panel->addWidget(makeLabel(caption, "muted"));
+    panel->addStretch();
 }
 
 ChoiceCard::ChoiceCard(const QString& title, const QString& details, MarkShape shape)

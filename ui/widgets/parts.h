@@ -14,6 +14,8 @@
 #include "ui/widgets/glyphs.h"
 
 class QAbstractItemModel;
+class QMenu;
+class QSettings;
 class QTableView;
 
 namespace tensordyno {
@@ -27,7 +29,7 @@ inline QString plainToolTip(const QString& text) {
     return text.isEmpty() ? text : "<p style='white-space: pre-wrap'>" + text.toHtmlEscaped() + "</p>";
 }
 
-/// Plain text, wrapped. Roles: title, heading, figure, muted, good, warning, bad.
+/// Plain text, wrapped. Roles: title, heading, figure, muted, good, warning, caveat, bad.
 QLabel* makeLabel(const QString& text, const char* role = "");
 
 /// Like makeLabel, but as wide as its text.
@@ -57,7 +59,7 @@ QVBoxLayout* addScrollArea(QBoxLayout* parent);
 /// Removes and deletes what is in a layout.
 void clearLayout(QLayout* layout);
 
-/// `model` becomes the table's child.
+/// `model` becomes the table's child. Its context menu saves it as CSV.
 QTableView* makeTable(QAbstractItemModel* model, const QString& accessibleName);
 
 /// Makes a table as tall as its rows, for a page that scrolls as a whole.
@@ -65,6 +67,22 @@ void fitHeightToRows(QTableView* table);
 
 /// Does `action`, and tells the user if it throws.
 void reportingErrors(QWidget* parent, const std::function<void()>& action);
+
+/// Does `work` on another thread, and then `done` on this one if `owner` still exists. What either throws is shown.
+void inBackground(QWidget* owner, std::function<void()> work, std::function<void()> done = [] {});
+
+struct MenuChoice {
+    QString name;  ///< in the settings
+    QString title;
+    std::function<void()> apply;
+};
+
+/// Adds items of which one is ticked, and applies that one: the remembered one, or else the first.
+void addRememberedChoice(QMenu& menu, QSettings& settings, const QString& key, const std::vector<MenuChoice>& choices);
+
+/// A panel with one number in large type.
+void addFigure(QBoxLayout* row, const QString& title, const QString& number, const QString& unit,
+               const QStringList& captions);
 
 /// A card that is ticked as a whole: square marks for "any of", round ones for "one of".
 class ChoiceCard : public QAbstractButton {

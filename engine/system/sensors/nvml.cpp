@@ -33,7 +33,8 @@ std::optional<double> scaled(const std::optional<Value>& value, double unit = 1)
 }
 
 std::vector<Throttle> throttlesIn(unsigned long long reasons) {
-    const bool isHot = (reasons & (nvmlClocksEventReasonSwThermalSlowdown | nvmlClocksThrottleReasonHwThermalSlowdown)) != 0;
+    const bool isHot =
+        (reasons & (nvmlClocksEventReasonSwThermalSlowdown | nvmlClocksThrottleReasonHwThermalSlowdown)) != 0;
     std::vector<Throttle> throttles;
     if ((reasons & nvmlClocksEventReasonSwPowerCap) != 0) throttles.push_back(Throttle::power);
     if (isHot) throttles.push_back(Throttle::thermal);
@@ -59,14 +60,17 @@ Reading readCard(const Library& library, nvmlDevice_t card) {
     auto* const clock = NVML_FUNCTION(library, nvmlDeviceGetClockInfo);
     Reading reading{
         .powerW = scaled(ask<unsigned>(NVML_FUNCTION(library, nvmlDeviceGetPowerUsage), card), milli),
-        .energyJ = scaled(ask<unsigned long long>(NVML_FUNCTION(library, nvmlDeviceGetTotalEnergyConsumption), card), milli),
-        .temperatureC = scaled(ask<unsigned>(NVML_FUNCTION(library, nvmlDeviceGetTemperature), card, NVML_TEMPERATURE_GPU)),
+        .energyJ =
+            scaled(ask<unsigned long long>(NVML_FUNCTION(library, nvmlDeviceGetTotalEnergyConsumption), card), milli),
+        .temperatureC =
+            scaled(ask<unsigned>(NVML_FUNCTION(library, nvmlDeviceGetTemperature), card, NVML_TEMPERATURE_GPU)),
         .clockMhz = scaled(ask<unsigned>(clock, card, NVML_CLOCK_SM)),
         .memoryClockMhz = scaled(ask<unsigned>(clock, card, NVML_CLOCK_MEM))};
     if (const auto memory = ask<nvmlMemory_t>(NVML_FUNCTION(library, nvmlDeviceGetMemoryInfo), card))
         reading.memoryUsedBytes = static_cast<std::int64_t>(memory->used);
     auto* reasons = NVML_FUNCTION(library, nvmlDeviceGetCurrentClocksEventReasons);
-    if (reasons == nullptr) reasons = NVML_FUNCTION(library, nvmlDeviceGetCurrentClocksThrottleReasons);  // its old name
+    if (reasons == nullptr)
+        reasons = NVML_FUNCTION(library, nvmlDeviceGetCurrentClocksThrottleReasons);  // its old name
     if (const auto bits = ask<unsigned long long>(reasons, card)) reading.throttles = throttlesIn(*bits);
     return reading;
 }

@@ -1,0 +1,100 @@
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "app/cli/commands.h"
+#include "app/cli/output.h"
+#include "engine/results/judgement.h"
+#include "engine/results/score_wording.h"
+#include "engine/results/wording.h"
+
+namespace tensordyno {
+namespace {
+
+Json medianJson(const std::optional<Spread>& spread) { return spread ? Json(spread->median) : Json(); }
+
+void addJudgement(Json& json, const std::optional<Judgement>& judgement) {
+    json["standing"] = judgement ? Json(nameOf(judgement->standing)) : Json();
+    json["ratio"] = judgement ? Json(judgement->ratio) : Json();
+    json["margin"] = judgement ? Json(judgement->margin) : Json();
+}
+
+Json contenderJson(const RunComparison& comparison, std::size_t index, std::size_t baseline) {
+    const Contender& contender = comparison.contenders[index];
+    const OverallJudgement overall = index == baseline ? OverallJudgement() : judgeOverall(comparison, index, baseline);
+    Json json{{"number", index + 1},
+              {"name", contender.name},
+              {"run", contender.run},
+              {"device", toJson(contender.device)},
+              {"precision", contender.precision ? Json(nameOf(*contender.precision)) : Json()},
+              {"measured_by", contender.origin ? Json(contender.origin->software) : Json()},
+              {"shared_tests", overall.sharedRows}};
+    addJudgement(json, overall.judgement);
+    return json;
+}
+
+Json cellJson(const ComparedCell& cell) {
+    if (!cell.speed && !cell.status) return {};
+    return {{"status", nameOf(cell.status.value_or(Status::ok))},
+            {"batch", cell.batch},
+            {"throughput", medianJson(cell.speed)},
+            {"repeats", cell.speed ? cell.speed->repeats : std::vector<double>()},
+            {"items_per_joule", medianJson(cell.itemsPerJoule)},
+            {"memory_bytes", medianJson(cell.memoryBytes)}};
+}
+
+Json comparisonJson(const RunComparison& comparison, std::size_t baseline) {
+    Json contenders = Json::array();
+    for (std::size_t index = 0; index < comparison.contenders.size(); ++index)
+        contenders.push_back(contenderJson(comparison, index, baseline));
+    Json rows = Json::array();
+    for (const ComparedWork& row : comparison.rows) {
+        Json cells = Json::array();
+        for (std::size_t index = 0; index < row.cells.size(); ++index) {
+            Json& cell = cells.emplace_back(cellJson(row.cells[index]));
+            if (!cell.is_null())
+                addJudgement(cell, index == baseline ? std::nullopt : judge(comparison, row, index, baseline));
+        }
+        rows.push_back(
+            {{"test", row.test}, {"title", row.title}, {"work", row.details}, {"unit", row.unit}, {"cells", cells}});
+    }
+    return {{"baseline", baseline + 1},
+            {"across", {{"precision", comparison.across.precisions}, {"batch", comparison.across.batches}}},
+            {"contenders", contenders},
+            {"rows", rows},
+            {"caveats", comparison.caveats}};
+}
+
+void printComparison(const RunComparison& comparison, std::size_t baseline) {
+    const std::vector<TableRow> rows = comparisonTable(comparison, baseline);
+    printTable(std::string(rows.front().size(), 'l'), rows);
+    for (std::size_t index = 0; index < comparison.contenders.size(); ++index) {
+        const Contender& contender = comparison.contenders[index];
+        printLine();
+        printLine(fmt::format("{}  {}", index + 1, contender.name));
+        for (const Score& score : contender.scores) {
+            if (score.hasFigures()) printLine(fmt::format("   {}. {}", scoreLine(score), scoreMeaning(score)));
+        }
+        printLine("   " + standingText(comparison, index, baseline));
+    }
+    if (!comparison.caveats.empty()) printLine();
+    for (const std::string& caveat : comparison.caveats) printLine(caveat);
+}
+
+}  // namespace
+
+ExitCode compareCommand(const Invocation& invocation) {
+    const std::vector<RunRecord> runs = namedRuns(invocation);
+    const auto across = invocation.option("--across");
+    const RunComparison comparison = across ? compareRuns(runs, parseAcross(*across)) : compareWhatIsShared(runs);
+    if (comparison.contenders.size() < 2)
+        throw UsageError("compare needs two runs, or one with several devices or precisions");
+    const std::size_t baseline = parseBaseline(invocation.option("--baseline").value_or("1"), comparison);
+    if (invocation.json) {
+        printJson(comparisonJson(comparison, baseline));
+    } else {
+        printComparison(comparison, baseline);
+    }
+    return allWell;
+}
+
+}  // namespace tensordyno

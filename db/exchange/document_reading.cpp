@@ -1,0 +1,113 @@
+// A document may come from anywhere, so it must hold all that the rest of the program takes for granted in a run.
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <QDateTime>
+#include <QRegularExpression>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "db/exchange/document.h"
+#include "db/exchange/import.h"
+#include "engine/results/json.h"
+#include "engine/results/methods.h"
+#include "engine/results/quantities.h"
+
+namespace tensordyno {
+namespace {
+
+constexpr int deepestNesting = 32;
+constexpr std::size_t mostTests = 1'000'000;
+
+void require(bool holds, std::string_view fault) {
+    if (!holds) throw UsageError(std::string(fault));
+}
+
+bool isPositive(const std::optional<double>& value) { return value && std::isnormal(*value) && *value > 0; }
+
+void checkRequest(const RunInfo& run) {
+    const RunRequest& request = run.request;
+    require(request.repeats >= 1 && request.repeats <= maxRepeats, "its number of repeats is out of range");
+    require(!request.jobs.empty(), "it has no tests");
+    std::set<std::string> devices;
+    for (const DeviceInfo& device : run.devices) require(devices.insert(device.id).second, "it lists a device twice");
+    std::size_t tests = 0;
+    for (const Job& job : request.jobs) {
+        require(job.kind == JobKind::run && !job.tests.empty(), "one of its jobs is no run of tests");
+        require(devices.erase(job.device) == 1, "its jobs and its devices do not match");
+        tests += job.tests.size() * static_cast<std::size_t>(request.repeats);
+    }
+    require(tests <= mostTests, "it has more than a million tests");
+    for (const Scoring& scoring : run.scoring) {
+        for (const ScoredTest& scored : scoring.tests)
+            require(scoring.formula != ScoreFormula::aiBenchmark || isPositive(scored.referenceMs),
+                    "its scoring lacks a reference time");
+    }
+}
+
+void checkResult(const Result& result, const ScheduledTest& scheduled, const RunInfo& run) {
+    require(result.test == scheduled.test.id && result.device == scheduled.device && result.repeat == scheduled.repeat,
+            "its results are not those of its tests");
+    require(result.measuredBy.has_value() == run.origin.has_value(),
+            "it and its results disagree on who measured them");
+    require(std::ranges::all_of(result.cpuLoss, [](double loss) { return std::isfinite(loss); }),
+            "a yardstick of its losses has gaps");
+    if (result.status != Status::ok) {
+        require(!result.throughput && !passMsOf(result), "a result that failed has a speed");
+        return;
+    }
+    require(isPositive(result.throughput) && isPositive(passMsOf(result)) && isPositive(result.meanMs),
+            "a result that is 'ok' has no speed");
+    const bool isScoredByFlops = std::ranges::count(run.scoring, ScoreFormula::computeRate, &Scoring::formula) > 0;
+    require(!isScoredByFlops || result.flops > 0, "a scored result has no count of FLOPs");
+}
+
+void checkRun(const RunRecord& run) {
+    static const QRegularExpression idForm(R"(\A[0-9a-f]{12}\z)");
+    const QString started = QString::fromStdString(run.info.started);
+    require(!run.info.origin || !run.info.origin->published, "it is a published reference, which is built in");
+    require(QString::fromStdString(run.info.id).contains(idForm), "its id is not twelve hexadecimal digits");
+    require(!started.isEmpty() && QDateTime::fromString(started, Qt::ISODate).toUTC().toString(Qt::ISODate) == started,
+            "its start is not a time such as 2026-01-31T12:00:00Z");
+    checkRequest(run.info);
+    const std::vector<ScheduledTest> schedule = scheduleOf(run.info.request);
+    require(run.results.size() <= schedule.size(), "it has more results than tests");
+    for (std::size_t index = 0; index < run.results.size(); ++index)
+        checkResult(run.results[index], schedule[index], run.info);
+}
+
+RunRecord runOf(const Json& document) {
+    require(
+        document.is_object() && document.contains("format") && document.contains("run") && document.contains("results"),
+        "it is JSON, but no result document of Tensordyno");
+    require(document.at("format").get<int>() <= documentFormat, "a newer Tensordyno wrote it; update this one");
+    RunRecord run{.info = fromJson<RunInfo>(document.at("run"))};
+    for (const Json& result : document.at("results").get_ref<const Json::array_t&>())
+        run.results.push_back(fromJson<Result>(result));
+    if (run.info.state == RunState::running) run.info.state = RunState::interrupted;  // no more will arrive here
+    checkRun(run);
+    return run;
+}
+
+}  // namespace
+
+std::vector<RunRecord> parseDocuments(const QString& text) {
+    const auto limitDepth = [](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
+        require(depth <= deepestNesting, "it is nested too deeply to be a result document");
+        return true;
+    };
+    try {
+        const Json json = Json::parse(text.toStdString(), limitDepth);
+        if (!json.is_array()) return {runOf(json)};
+        std::vector<RunRecord> runs;
+        runs.reserve(json.size());
+        for (const Json& document : json) runs.push_back(runOf(document));
+        return runs;
+    } catch (const Json::exception& error) {
+        throw UsageError(fmt::format("its JSON is damaged ({})", error.what()));
+    }
+}
+
+}  // namespace tensordyno

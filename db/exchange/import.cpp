@@ -1,0 +1,46 @@
+#include "db/exchange/import.h"
+
+#include <fmt/core.h>
+
+#include <QFile>
+#include <QFileInfo>
+#include <QRegularExpression>
+#include <QTextStream>
+
+#include <algorithm>
+#include <iterator>
+
+namespace tensordyno {
+namespace {
+
+QString textOf(const QString& path) {
+    const QFileInfo info(path);
+    if (!info.isFile()) throw UsageError(info.exists() ? "it is not a plain file" : "there is no such file");
+    if (info.size() > mostImportBytes)
+        throw UsageError(
+            fmt::format("it is larger than {}; export fewer runs at a time", formatBytes(mostImportBytes)));
+    QFile file(path);
+    if (!file.open(QIODevice::ReadOnly)) throw UsageError(file.errorString().toStdString());
+    return QTextStream(&file).readAll();
+}
+
+std::vector<RunRecord> runsIn(const QString& path) {
+    static const QRegularExpression startOfJson(R"(\A\s*(\[\s*)?\{\s*")");
+    try {
+        const QString text = textOf(path);
+        if (text.contains(startOfJson)) return parseDocuments(text);
+        return parseAiBenchmarkLog(text, QFileInfo(path).fileName().toStdString());
+    } catch (const UsageError& error) {
+        throw UsageError(fmt::format("cannot import '{}': {}", path.toStdString(), error.what()));
+    }
+}
+
+}  // namespace
+
+std::vector<RunRecord> readRuns(const QStringList& paths) {
+    std::vector<RunRecord> runs;
+    for (const QString& path : paths) std::ranges::move(runsIn(path), std::back_inserter(runs));
+    return runs;
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,98 @@
+#include "db/exchange/published.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "engine/results/json.h"
+#include "engine/results/suite.h"
+
+namespace tensordyno {
+namespace {
+
+constexpr auto deviceId = "other:0";
+constexpr double msPerSecond = 1000;
+
+/// The titles, sizes and units of the models that others report on. Only a runner has the real catalog.
+const Catalog& reportedModels() {
+    static const auto catalog = fromJson<Catalog>(Json::parse(publishedFiles().at("models.json")));
+    return catalog;
+}
+
+Result& addResult(RunRecord& run) {
+    const Test& test = run.info.request.jobs.front().tests.at(run.results.size());
+    Result& result = run.results.emplace_back(blankResult(test, deviceId));
+    result.unit = modelOf(run.info, test.model).unit;
+    result.measuredBy = run.info.origin->software;
+    return result;
+}
+
+RunRecord publishedRun(const Json& entry) {
+    const Suite& suite = findSuite(entry.at("suite").get<std::string>());
+    std::vector<Test> tests;
+    for (const auto& [id, figures] : entry.at("results").items()) {
+        const auto test = std::ranges::find(suite.tests, suite.name + "/" + id, &Test::id);
+        if (test == suite.tests.end()) throw std::logic_error("a published result has the unknown test " + id);
+        tests.push_back(*test);
+        tests.back().batch = figures.value("batch", test->batch);
+    }
+    RunRecord run = reportedRun({.software = entry.at("software"), .source = entry.at("source"), .published = true},
+                                entry.at("device"), suite.name, tests);
+    run.info.id = entry.at("id");
+    run.info.notes = entry.value("notes", "");
+    for (const Json& figures : entry.at("results")) {
+        if (figures.contains("mean_ms")) {
+            addReportedTime(run, figures.at("mean_ms"), figures.at("deviation_ms").get<double>());
+        } else {
+            const double speed = figures.at("throughput");
+            addReportedTime(run, msPerSecond * figures.at("batch").get<double>() / speed, std::nullopt);
+            run.results.back().throughput = speed;
+        }
+    }
+    return run;
+}
+
+}  // namespace
+
+const std::vector<RunRecord>& publishedRuns() {
+    static const std::vector<RunRecord> runs = [] {
+        std::vector<RunRecord> all;
+        for (const Json& entry : Json::parse(publishedFiles().at("runs.json"))) all.push_back(publishedRun(entry));
+        return all;
+    }();
+    return runs;
+}
+
+const RunRecord* findPublished(const std::string& id) {
+    if (!id.starts_with("ref-")) return nullptr;
+    const auto found = std::ranges::find(publishedRuns(), id, [](const RunRecord& run) { return run.info.id; });
+    return found == publishedRuns().end() ? nullptr : &*found;
+}
+
+RunRecord reportedRun(const Origin& origin, const std::string& deviceName, const std::string& suite,
+                      const std::vector<Test>& tests) {
+    const DeviceInfo device{.id = deviceId, .name = deviceName, .kind = DeviceKind::unknown};
+    RunRecord run{.info = prepareRun({.suite = suite, .jobs = {{.device = deviceId, .tests = tests}}}, "",
+                                     {.devices = {device}}, reportedModels())};
+    for (Test& test : run.info.request.jobs.front().tests)
+        test.size = test.size.value_or(modelOf(run.info, test.model).size);
+    run.info.engine.clear();
+    run.info.state = RunState::finished;
+    run.info.origin = origin;
+    return run;
+}
+
+void addReportedTime(RunRecord& run, double meanMs, std::optional<double> deviationMs) {
+    Result& result = addResult(run);
+    result.meanMs = meanMs;
+    result.deviationMs = deviationMs;
+    result.throughput = static_cast<double>(result.batch) * msPerSecond / meanMs;
+}
+
+void addReportedFailure(RunRecord& run, Status status, const std::string& reason) {
+    Result& result = addResult(run);
+    result.status = status;
+    result.reason = reason;
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,30 @@
+// Results of other software: those that ship with the program, and how any such run is put together.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/results/run.h"
+
+namespace tensordyno {
+
+/// Their ids start with "ref-", as no other run's does. They have no date.
+const std::vector<RunRecord>& publishedRuns();
+
+/// Null if there is none with this id.
+const RunRecord* findPublished(const std::string& id);
+
+/// A finished run of these tests on a device that is known only by its name. It has no id, date or results yet.
+RunRecord reportedRun(const Origin& origin, const std::string& deviceName, const std::string& suite,
+                      const std::vector<Test>& tests);
+
+/// Both add the result of the run's next test.
+void addReportedTime(RunRecord& run, double meanMs, std::optional<double> deviationMs);
+void addReportedFailure(RunRecord& run, Status status, const std::string& reason);
+
+/// The text of each file, by file name. The build generates its definition.
+const std::map<std::string_view, std::string_view>& publishedFiles();
+
+}  // namespace tensordyno

@@ -1,0 +1,150 @@
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <map>
+#include <set>
+
+#include "db/exchange/published.h"
+#include "db/history.h"
+#include "db/schema.h"
+#include "db/sqlite.h"
+#include "engine/results/identity.h"
+#include "engine/results/json.h"
+#include "engine/results/statistics.h"
+
+namespace tensordyno {
+namespace {
+
+QString runsOn(Shelf shelf) {
+    return shelf == Shelf::kept ? " FROM runs WHERE deleted IS NULL" : " FROM runs WHERE deleted IS NOT NULL";
+}
+
+/// The last deleted run is the one that was deleted last.
+QString newestFirst(Shelf shelf) {
+    return shelf == Shelf::kept ? " ORDER BY started DESC, number DESC" : " ORDER BY deleted DESC, number DESC";
+}
+
+template <class T>
+T documentAt(const QSqlQuery& row, int column) {
+    const QByteArray text = row.value(column).toByteArray();
+    return fromJson<T>(Json::parse(text.begin(), text.end()));
+}
+
+std::optional<std::string> optionalTextAt(const QSqlQuery& row, int column) {
+    return row.isNull(column) ? std::nullopt : std::optional(textAt(row, column));
+}
+
+}  // namespace
+
+std::vector<RunSummary> History::list(Shelf shelf) {
+    markInterruptedRuns();
+    std::map<qint64, std::vector<std::string>> deviceNames;
+    for (QSqlQuery row = database_->execute("SELECT run, name FROM run_devices"); row.next();)
+        deviceNames[row.value(0).toLongLong()].push_back(textAt(row, 1));
+    std::vector<RunSummary> runs;
+    QSqlQuery row = database_->execute(
+        "SELECT id, started, label, notes, workload, devices, number, software, state, planned, verified, failed" +
+        runsOn(shelf) + newestFirst(shelf));
+    while (row.next()) {
+        runs.push_back({.id = textAt(row, 0),
+                        .started = textAt(row, 1),
+                        .label = textAt(row, 2),
+                        .notes = textAt(row, 3),
+                        .workload = textAt(row, 4),
+                        .devices = textAt(row, 5),
+                        .deviceNames = std::move(deviceNames[row.value(6).toLongLong()]),
+                        .software = textAt(row, 7),
+                        .state = parseName<RunState>(textAt(row, 8)),
+                        .planned = row.value(9).toLongLong(),
+                        .verified = row.value(10).toLongLong(),
+                        .failed = row.value(11).toLongLong()});
+    }
+    return runs;
+}
+
+History::Row History::find(const std::string& reference, Shelf shelf) {
+    if (findPublished(reference) != nullptr)
+        throw UsageError(fmt::format("'{}' is a published reference, which cannot be changed", reference));
+    const QString select = "SELECT number, id, state" + runsOn(shelf);
+    const QString prefix = sqlText(reference);
+    QSqlQuery row = reference == "last"
+                        ? database_->execute(select + newestFirst(shelf) + " LIMIT 1")
+                        : database_->execute(select + " AND id BETWEEN ? AND ?", {prefix, prefix + '~'});
+    if (reference.empty() || !row.next()) {
+        throw UsageError(
+            fmt::format("no {}run in the history matches '{}'", shelf == Shelf::kept ? "" : "deleted ", reference));
+    }
+    Row found{.number = row.value(0).toLongLong(), .id = textAt(row, 1), .state = parseName<RunState>(textAt(row, 2))};
+    if (row.next()) throw UsageError(fmt::format("several runs start with '{}'; give more of the id", reference));
+    return found;
+}
+
+std::vector<History::Row> History::findAll(const std::vector<std::string>& references, Shelf shelf) {
+    std::vector<Row> rows;
+    std::set<qint64> numbers;
+    for (const std::string& reference : references) {
+        if (Row row = find(reference, shelf); numbers.insert(row.number).second) rows.push_back(std::move(row));
+    }
+    return rows;
+}
+
+RunRecord History::read(qint64 number) {
+    QSqlQuery setup = database_->execute(
+        "SELECT CAST(document AS BLOB), label, notes, state FROM runs JOIN run_setups ON run = number WHERE number = ?",
+        {number});
+    if (!setup.next()) throw DatabaseError("the history has lost the set-up of a run");
+    RunRecord run{.info = documentAt<RunInfo>(setup, 0)};
+    run.info.label = textAt(setup, 1);
+    run.info.notes = textAt(setup, 2);
+    run.info.state = parseName<RunState>(textAt(setup, 3));
+    QSqlQuery row =
+        database_->execute("SELECT CAST(document AS BLOB) FROM results WHERE run = ? ORDER BY number", {number});
+    while (row.next()) run.results.push_back(documentAt<Result>(row, 0));
+    return run;
+}
+
+RunRecord History::load(const std::string& reference) {
+    if (const RunRecord* published = findPublished(reference)) return *published;
+    markInterruptedRuns();
+    return read(find(reference).number);
+}
+
+std::vector<RunRecord> History::loadAll(const std::vector<std::string>& references) {
+    std::vector<RunRecord> runs;
+    std::set<std::string> ids;
+    for (const std::string& reference : references) {
+        RunRecord run = load(reference);
+        if (ids.insert(run.info.id).second) runs.push_back(std::move(run));
+    }
+    return runs;
+}
+
+std::vector<TrendPoint> History::trendOf(const DeviceInfo& device, const Result& work) {
+    QSqlQuery row = database_->execute(
+        QString("SELECT id, started, throughput, driver, kind, pci_address, uuid FROM results "
+                "JOIN run_devices USING (run, device) JOIN runs ON run = runs.number "
+                "WHERE work = %1 AND throughput IS NOT NULL AND name = ? AND api = ? AND software = '' "
+                "AND deleted IS NULL ORDER BY started, run")
+            .arg(workOfDocument("?")),
+        {sqlText(jsonText(toJson(work))), sqlText(device.name), sqlText(device.api)});
+    std::vector<TrendPoint> points;
+    std::vector<double> repeats;
+    while (row.next()) {
+        const DeviceInfo then{.api = device.api,
+                              .name = device.name,
+                              .kind = parseName<DeviceKind>(textAt(row, 4)),
+                              .driver = textAt(row, 3),
+                              .pciAddress = optionalTextAt(row, 5),
+                              .uuid = optionalTextAt(row, 6)};
+        if (!isSameDevice(device, then)) continue;
+        if (const std::string run = textAt(row, 0); points.empty() || points.back().run != run) {
+            points.push_back({.run = run, .started = textAt(row, 1), .driver = then.driver});
+            repeats.clear();
+        }
+        repeats.push_back(row.value(2).toDouble());
+        points.back().throughput = median(repeats);
+    }
+    return points;
+}
+
+}  // namespace tensordyno

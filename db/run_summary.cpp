@@ -1,0 +1,76 @@
+#include "db/run_summary.h"
+
+#include <QDateTime>
+#include <QStringList>
+
+#include <algorithm>
+
+#include "engine/results/identity.h"
+#include "engine/results/wording.h"
+
+namespace tensordyno {
+namespace {
+
+std::string deviceList(const RunInfo& run) {
+    std::string list;
+    for (const DeviceInfo& device : run.devices) {
+        const std::string place = placeOf(device);
+        list += (list.empty() ? "" : ", ") + deviceTitle(device) + (place.empty() ? "" : " " + place);
+    }
+    return list;
+}
+
+/// Times in this form sort as text.
+std::string startOf(const QDate& day) { return day.startOfDay().toUTC().toString(Qt::ISODate).toStdString(); }
+
+bool hasWords(const RunSummary& run, const QStringList& words) {
+    if (words.isEmpty()) return true;
+    const QString text = QString::fromStdString(run.id + ' ' + run.label + ' ' + run.notes + ' ' + run.workload + ' ' +
+                                                run.devices + ' ' + run.software)
+                             .toCaseFolded();
+    return std::ranges::all_of(words, [&](const QString& word) { return text.contains(word); });
+}
+
+bool hasDevice(const RunSummary& run, const RunFilter& filter) {
+    return filter.device.isEmpty() || std::ranges::any_of(run.deviceNames, [&](const std::string& utf8) {
+               const QString name = QString::fromStdString(utf8);
+               return filter.wholeDeviceName ? name == filter.device
+                                             : name.contains(filter.device, Qt::CaseInsensitive);
+           });
+}
+
+}  // namespace
+
+RunSummary summaryOf(const RunRecord& run) {
+    const RunInfo& info = run.info;
+    RunSummary summary{.id = info.id,
+                       .started = info.started,
+                       .label = info.label,
+                       .notes = info.notes,
+                       .workload = workloadTitle(info),
+                       .devices = deviceList(info),
+                       .software = info.origin ? info.origin->software : "",
+                       .state = info.state,
+                       .planned = std::ssize(scheduleOf(info.request)),
+                       .verified = info.origin ? 0 : std::ranges::count(run.results, Status::ok, &Result::status),
+                       .failed = std::ranges::count_if(run.results, wentWrong, &Result::status)};
+    for (const DeviceInfo& device : info.devices) summary.deviceNames.push_back(device.name);
+    return summary;
+}
+
+std::vector<std::size_t> filterRuns(const std::vector<RunSummary>& runs, const RunFilter& filter) {
+    const QStringList words = filter.words.toCaseFolded().simplified().split(' ', Qt::SkipEmptyParts);
+    const std::string workload = filter.workload.toStdString();
+    const std::string from = filter.since.isValid() ? startOf(filter.since) : "";
+    const std::string before = filter.until.isValid() ? startOf(filter.until.addDays(1)) : "";
+    std::vector<std::size_t> places;
+    for (std::size_t place = 0; place < runs.size(); ++place) {
+        const RunSummary& run = runs[place];
+        if (run.started >= from && (before.empty() || run.started < before) &&
+            (workload.empty() || run.workload == workload) && hasDevice(run, filter) && hasWords(run, words))
+            places.push_back(place);
+    }
+    return places;
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,50 @@
+#include "engine/results/rerun.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/results/identity.h"
+#include "engine/results/wording.h"
+
+namespace tensordyno {
+namespace {
+
+const DeviceInfo& presentForm(const DeviceInfo& earlier, const Inventory& inventory) {
+    const DeviceInfo* found = nullptr;
+    for (const DeviceInfo& device : inventory.devices) {
+        if (isSameDevice(device, earlier) && (found == nullptr || device.id == earlier.id)) found = &device;
+    }
+    if (found != nullptr) return *found;
+    const std::string place = placeOf(earlier);
+    throw UsageError(fmt::format("the run used {}{}, which this machine does not have", deviceTitle(earlier),
+                                 place.empty() ? "" : " at " + place));
+}
+
+}  // namespace
+
+RunInfo prepareRunAgain(const RunInfo& earlier, const Inventory& inventory, const Catalog& catalog) {
+    if (earlier.origin) throw UsageError("other software measured that run; start its suite instead");
+    RunRequest request = earlier.request;
+    for (Job& job : request.jobs) job.device = presentForm(deviceOf(earlier, job.device), inventory).id;
+    return prepareRun(std::move(request), earlier.label, inventory, catalog);
+}
+
+void requireResumable(const RunRecord& run, const Inventory& inventory) {
+    if (!canResume(run)) throw UsageError("only a run of Tensordyno that was stopped or interrupted can be resumed");
+    const auto refuseIf = [](bool changed, std::string_view subject) {
+        if (changed) throw UsageError(fmt::format("{} has changed since that run; run it again instead", subject));
+    };
+    refuseIf(run.info.engine != engineVersion(), "Tensordyno's version");
+    refuseIf(run.info.system.cpu != inventory.system.cpu, "the processor");
+    for (const DeviceInfo& earlier : run.info.devices) {
+        const DeviceInfo& present = presentForm(earlier, inventory);
+        refuseIf(present.id != earlier.id, "the order of the devices");
+        refuseIf(present.driver != earlier.driver, "the driver of " + earlier.id);
+        refuseIf(present.library != earlier.library || present.overrides != earlier.overrides ||
+                     present.threads != earlier.threads,
+                 "the set-up of " + earlier.id);
+    }
+}
+
+}  // namespace tensordyno

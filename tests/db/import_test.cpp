@@ -1,0 +1,192 @@
+#include "db/exchange/import.h"
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
+
+#include <QStringEncoder>
+
+#include "db/exchange/document.h"
+#include "db/exchange/published.h"
+#include "db/files.h"
+#include "db/history.h"
+#include "engine/results/score_wording.h"
+#include "engine/results/wording.h"
+#include "tests/db/made_up_log.h"
+#include "tests/db/sandbox.h"
+#include "tests/results/made_up.h"
+
+namespace tensordyno {
+namespace {
+
+using made_up::logStart;
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
+
+class Import : public SandboxTest {
+protected:
+    [[nodiscard]] std::vector<RunRecord> read(const QByteArray& bytes) const {
+        writeExport(path("file"), bytes);
+        std::vector<RunRecord> runs = readRuns({path("file")});
+        for (RunRecord& run : runs) {
+            if (run.info.origin) run.info.started.clear();
+        }
+        return runs;
+    }
+
+    [[nodiscard]] RunRecord readLog(const QString& text) const { return read(text.toUtf8()).at(0); }
+
+    void expectRefusal(const QByteArray& bytes, const std::string& cause) const {
+        EXPECT_THAT([&] { return read(bytes); }, ThrowsMessage<UsageError>(HasSubstr(cause)));
+    }
+};
+
+QByteArray documentOf(const std::vector<RunRecord>& runs) { return QByteArray::fromStdString(resultsDocument(runs)); }
+
+QByteArray asPowerShellSaves(QString text) {
+    return QStringEncoder(QStringEncoder::Utf16LE, QStringEncoder::Flag::WriteBom)(text.replace("\n", "\r\n"));
+}
+
+TEST_F(Import, GivesBackWhatWasExported) {
+    std::vector runs{made_up::runOnCards(2), readLog(logStart())};
+    runs[0].info.notes = "Two\nlines, 田中";
+    runs[1].info.started = runs[0].info.started;
+    writeExport(path("runs.json"), asPowerShellSaves(documentOf(runs)));
+    EXPECT_EQ(readRuns({path("runs.json")}), runs);
+}
+
+TEST_F(Import, AddsARunOnceAndLaterItsRest) {
+    const RunRecord whole = made_up::runOnCards(1);
+    RunRecord part = whole;
+    part.results.resize(5);
+    part.info.state = RunState::running;
+    History history(historyPath());
+    EXPECT_THAT(history.importRuns(read(documentOf({part, part}))), ElementsAre(Arrival::added, Arrival::known));
+    EXPECT_EQ(history.list().at(0).state, RunState::interrupted);
+    history.annotate("last", "Mine", "Kept");
+    EXPECT_THAT(history.importRuns(read(documentOf({whole, part}))), ElementsAre(Arrival::extended, Arrival::known));
+    history.remove({"last"});
+    EXPECT_THAT(history.importRuns({&whole, 1}), ElementsAre(Arrival::restored));
+    EXPECT_EQ(history.load("last").results, whole.results);
+    EXPECT_EQ(history.load("last").info.label, "Mine");
+    EXPECT_EQ(history.list().size(), 1U);
+}
+
+TEST_F(Import, RefusesDamagedDocumentsWithTheCause) {
+    const QByteArray sound = documentOf({made_up::runOnCards(1)});
+    const std::vector<std::tuple<std::string, nlohmann::json, std::string>> damages{
+        {"/format", 2, "newer"},
+        {"/run/id", "../../elsewhere", "id"},
+        {"/run/started", "yesterday", "start"},
+        {"/run/request/repeats", 1'000'000'000, "repeats"},
+        {"/run/request/jobs/0/kind", "dump", "jobs"},
+        {"/run/scoring/0/tests/0/reference_ms", nullptr, "reference time"},
+        {"/results/0/mean_ms", 0, "no speed"},
+        {"/results/0/status", "crashed", "has a speed"},
+        {"/results/0/status", "fine", "unknown status"},
+        {"/results/0/device", "cuda:9", "not those of its tests"},
+        {"/results/0/batch", "many", "damaged"}};
+    for (const auto& [pointer, value, cause] : damages) {
+        SCOPED_TRACE(pointer);
+        auto document = nlohmann::json::parse(sound.toStdString());
+        document[nlohmann::json::json_pointer(pointer)] = value;
+        expectRefusal(QByteArray::fromStdString(document.dump()), cause);
+    }
+    expectRefusal(sound.left(sound.size() / 2), "damaged");
+    expectRefusal(R"({"name": "another program's"})", "no result document");
+    expectRefusal(R"({"a":)" + QByteArray(100'000, '['), "too deeply");
+    expectRefusal("", "neither");
+}
+
+TEST_F(Import, RefusesAHugeFileUnread) {
+    QFile file(path("huge"));
+    ASSERT_TRUE(file.open(QIODevice::WriteOnly) && file.resize(mostImportBytes + 1));
+    EXPECT_THAT([&] { readRuns({path("huge")}); }, ThrowsMessage<UsageError>(HasSubstr("larger than 256 MiB")));
+    EXPECT_THROW(readRuns({path("")}), UsageError);
+}
+
+TEST_F(Import, MarksALogsResultsAsAnotherProgramsAndNeverVerified) {
+    const RunRecord run = readLog(logStart());
+    ASSERT_EQ(run.results.size(), 3U);
+    EXPECT_EQ(run.results[0].throughput, 800);
+    EXPECT_EQ(run.results[0].deviationMs, 3.1);
+    EXPECT_EQ(run.results[0].measuredBy, "AI Benchmark 0.1.2 on TensorFlow 2.10.0");
+    EXPECT_EQ(statusText(run.results[0]), "reported");
+    EXPECT_EQ(run.info.devices.at(0).name, "Made-up <b>card</b>");
+    EXPECT_EQ(run.info.state, RunState::interrupted);
+    EXPECT_FALSE(canResume(run));
+    EXPECT_FALSE(scoresOf(run).at(0).hasFigures());
+    EXPECT_EQ(summaryOf(run).verified, 0);
+    EXPECT_THAT(outcomeOf(run), AllOf(HasSubstr("not verified"), HasSubstr("3 of 42")));
+}
+
+TEST_F(Import, ReadsALogHoweverItWasSaved) {
+    const QString warning = "2024-01-02 03:04:05.678: W allocator.cc:1] Allocator ran out of memory, but goes on\n";
+    const std::vector<QByteArray> forms{
+        logStart().replace("\n", "\r\n").toUtf8(),
+        logStart().replace("\n", "\r").toUtf8(),
+        "\xEF\xBB\xBF" + logStart().toUtf8(),
+        asPowerShellSaves(logStart().replace("±", "▒")),
+        logStart().toLatin1(),
+        logStart().replace("±", "+/-").replace("inference", "Inference").toUtf8(),
+        ("My results\n\n" + logStart().replace("\n1.2", "\n" + warning + "1.2").replace("\n2.1", "\n[1 warning] 2.1"))
+            .toUtf8(),
+        (logStart() + "2.2 - training  | batch=20, size=346x346: 4").toUtf8()};
+    for (const QByteArray& form : forms) EXPECT_EQ(read(form), std::vector{readLog(logStart())}) << form.toStdString();
+    EXPECT_EQ(read((logStart() + logStart().replace("62.5", "70.0")).toUtf8()).size(), 2U);
+}
+
+TEST_F(Import, SaysWhereALogCrashedOrRanOutOfMemory) {
+    const Result crashed = readLog(logStart() + "12:00: F recorder.cc:1] Check failed: ok\n").results.back();
+    EXPECT_EQ(crashed.test, "ai-benchmark/2.2");
+    EXPECT_EQ(crashed.status, Status::crashed);
+    EXPECT_EQ(crashed.throughput, std::nullopt);
+    const QString trace =
+        "Traceback (most recent call last):\nResourceExhaustedError: OOM when allocating\nValueError: no\n";
+    EXPECT_EQ(readLog(logStart() + trace).results.back().status, Status::outOfMemory);
+    EXPECT_EQ(readLog(trace + logStart()).results.size(), 3U);
+}
+
+TEST_F(Import, NamesTheLineOfAResultThatItCannotRead) {
+    expectRefusal(logStart().replace("62.5", "62,5").toUtf8(), "line 12");
+    expectRefusal(logStart().replace("62.5", "0.0").toUtf8(), "cannot take 0.0 ms");
+    expectRefusal(logStart().replace("2.1 -", "20.1 -").toUtf8(), "no inference test 20.1");
+}
+
+/// The benchmark numbers only the tests that it runs.
+QString logOf(const RunRecord& run, bool trainingOnly) {
+    std::string log;
+    for (const Result& result : run.results) {
+        if (trainingOnly && result.mode != Mode::training) continue;
+        std::string id = idWithinSuite(result.test);
+        if (trainingOnly) id.back() = '1';
+        std::string size = formatImageSize(*result.size);
+        if (result.size->isSequence()) size = result.model == "gnmt" ? "1x20" : "1024x300";
+        log += fmt::format("{} - {} | batch={}, size={}: {} ± 1 ms\n", id, nameOf(result.mode), result.batch, size,
+                           *result.meanMs);
+    }
+    return QString::fromStdString(log + "Device Training Score: 5271\n");
+}
+
+TEST_F(Import, ScoresACompleteLogAsItsBenchmarkDid) {
+    const RunRecord& published = *findPublished("ref-titan-v-directml");
+    EXPECT_EQ(scoresOf(published).at(0).figures, (ScoreFigures{6468, 5271, 11739}));
+    const RunRecord run = readLog(logOf(published, false));
+    EXPECT_EQ(run.info.state, RunState::finished);
+    EXPECT_EQ(scoresOf(run).at(0).figures, (ScoreFigures{6468, 5271, 11739}));
+    EXPECT_THAT(scoreMeaning(scoresOf(run).at(0)), HasSubstr("that AI Benchmark on TensorFlow printed"));
+    EXPECT_EQ(scoresOf(readLog(logOf(published, true))).at(0).figures, ScoreFigures{.training = 5271});
+}
+
+TEST(Published, RunsHaveTheirSource) {
+    ASSERT_EQ(publishedRuns().size(), 6U);
+    for (const RunRecord& run : publishedRuns()) EXPECT_THAT(run.info.origin.value().source, HasSubstr("https://"));
+    const Result& resnet = findPublished("ref-rtx-3090")->results.at(0);
+    EXPECT_EQ(resnet.throughput, 568);
+    EXPECT_EQ(workDetails(resnet), "batch 112 · 224x224 · fp32 · sgd · tf_cnn_benchmarks");
+}
+
+}  // namespace
+}  // namespace tensordyno

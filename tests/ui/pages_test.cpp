@@ -1,0 +1,251 @@
+// The Compare, History, Models and System pages.
+#include <QClipboard>
+#include <QHeaderView>
+#include <QMimeData>
+#include <QPlainTextEdit>
+
+#include "db/files.h"
+#include "tests/db/made_up_log.h"
+#include "tests/results/made_up.h"
+#include "tests/ui/window_fixture.h"
+#include "ui/models/history_model.h"
+#include "ui/models/layers_model.h"
+
+namespace tensordyno {
+namespace {
+
+using made_up::work;
+using Tester = QAbstractItemModelTester;
+
+class Pages : public Window {
+protected:
+    /// Each is a day later than the last.
+    void store(const std::string& label, RunRecord run) {
+        run.info.label = label;
+        run.info.id = std::string(12, static_cast<char>('0' + ++stored_));
+        run.info.started = "2026-01-0" + std::to_string(stored_) + "T12:00:00Z";
+        history().importRuns({&run, 1});
+    }
+
+    QTableView* openHistory() {
+        open();
+        label("6 tests");
+        click("History page");
+        return named<QTableView>("Runs");
+    }
+
+    static QStringList labelsIn(const QAbstractItemView* view) {
+        QStringList labels;
+        for (int row = 0; row < view->model()->rowCount(); ++row)
+            labels.append(view->model()->index(row, HistoryModel::label).data().toString());
+        return labels;
+    }
+
+    static bool comesToShow(const QAbstractItemView* view, const QStringList& labels) {
+        return QTest::qWaitFor([&] { return labelsIn(view) == labels; }, patienceMs);
+    }
+
+    void drop(const QString& file) {
+        QMimeData dragged;
+        dragged.setUrls({QUrl::fromLocalFile(file)});
+        QDragEnterEvent enter({400, 300}, Qt::CopyAction | Qt::MoveAction, &dragged, Qt::LeftButton, Qt::ShiftModifier);
+        QDropEvent release({400, 300}, Qt::CopyAction | Qt::MoveAction, &dragged, Qt::LeftButton, Qt::ShiftModifier);
+        QApplication::sendEvent(window().windowHandle(), &enter);
+        QApplication::sendEvent(window().windowHandle(), &release);
+        EXPECT_EQ(release.dropAction(), Qt::CopyAction);
+    }
+
+private:
+    int stored_ = 0;
+};
+
+RunRecord sweepAt(double speed, const std::string& device = "vulkan:0") {
+    RunRecord run = made_up::finishedRun({work("vgg-16", 1), work("vgg-16", 8)}, speed, device);
+    for (Result& result : run.results) made_up::addSensors(result);
+    return run;
+}
+
+TEST_F(Pages, SayWhatToDoWhenEmpty) {
+    open();
+    click("History page");
+    label("No runs yet");
+    EXPECT_FALSE(button("Delete")->isEnabled());
+    click("Compare page");
+    label("No runs of yours yet");
+    EXPECT_FALSE(button("Export")->isEnabled());
+}
+
+TEST_F(Pages, CompareJudgesAgainstTheChosenBaselineInEachChart) {
+    store("old", sweepAt(100));
+    store("<b>new", sweepAt(150));
+    QTableView* runs = openHistory();
+    clickRow(runs, 0);
+    clickRow(runs, 1, Qt::ControlModifier);
+    click("Compare");
+    label("Faster: 1.50× the baseline's speed over 2 tests");
+    EXPECT_EQ(label("<b>new")->textFormat(), Qt::PlainText);
+    choose("Scale of the bars", "<b>new");
+    label("Slower: 0.67×");
+    const QString chart = "Chart of the comparison";
+    EXPECT_TRUE(hoverTexts(chart).contains("150 images/s"));
+    choose("Chart", "Speed per watt");
+    EXPECT_TRUE(hoverTexts(chart).contains("0.6 images/s per watt"));
+    choose("Chart", "Memory");
+    EXPECT_TRUE(hoverTexts(chart).contains("8388608 bytes"));
+    choose("Chart", "Speed by batch");
+    EXPECT_TRUE(hoverTexts(chart).contains("150 images/s\nbatch"));
+    EXPECT_EQ(exportAs(Qt::Key_C, path("both.csv")).count(",ok,"), 4);
+}
+
+TEST_F(Pages, CompareKeepsTicksWhileSearchingAndNeverRanksUnlikeWorkSilently) {
+    store("mine",
+          made_up::finishedRunOf({.tests = {"throughput/resnet-50-training"}, .precisions = {Precision::fp32}}, 1136));
+    open();
+    click("Compare page");
+    auto* list = named<QListView>("Runs to compare");
+    const Tester tester(list->model(), Tester::FailureReportingMode::Fatal);
+    QTest::keyClicks(named<QLineEdit>("Search"), "3090");
+    clickRow(list, 0);
+    QTest::keyClick(named<QLineEdit>("Search"), Qt::Key_A, Qt::ControlModifier);
+    QTest::keyClicks(named<QLineEdit>("Search"), "mine");
+    clickRow(list, 0);
+    label("Faster: 2.00×");
+    label("Measured by other software");
+    label("Batches may differ within a row");
+    click("Across batches");
+    label("Not ranked");
+    label("The work differs in 7 of 7 rows");
+}
+
+TEST_F(Pages, HistoryIsSearchedFilteredAndSorted) {
+    store("beta", sweepAt(1));
+    store("Gamma", sweepAt(1, "cpu:0"));
+    store("alpha", sweepAt(1));
+    QTableView* runs = openHistory();
+    const Tester tester(runs->model(), Tester::FailureReportingMode::Fatal);
+    EXPECT_EQ(labelsIn(runs), (QStringList{"alpha", "Gamma", "beta"}));
+    clickRow(runs, 2);
+    const QHeaderView* header = runs->horizontalHeader();
+    QTest::mouseClick(header->viewport(), Qt::LeftButton, {}, {header->sectionPosition(HistoryModel::label) + 20, 10});
+    EXPECT_EQ(labelsIn(runs), (QStringList{"alpha", "beta", "Gamma"}));
+    EXPECT_TRUE(runs->selectionModel()->isRowSelected(1));
+    choose("Device", "<b>card</b>");
+    EXPECT_EQ(labelsIn(runs), (QStringList{"alpha", "beta"}));
+    QTest::keyClick(&window(), Qt::Key_F, Qt::ControlModifier);
+    QTest::keyClicks(QApplication::focusWidget(), "ALP");
+    EXPECT_EQ(labelsIn(runs), QStringList{"alpha"});
+    EXPECT_FALSE(button("Delete")->isEnabled()) << "what is hidden is not selected";
+    choose("Date", "Today");
+    label("No run matches");
+}
+
+TEST_F(Pages, HistoryKeepsLabelsAndNotesAndUndoesDeletions) {
+    store("first", sweepAt(1));
+    store("", sweepAt(1));
+    QTableView* runs = openHistory();
+    clickRow(runs, 0);
+    click("Label and notes…");
+    QTest::keyClicks(named<QLineEdit>("Label"), "=1+1");
+    QTest::keyClicks(named<QPlainTextEdit>("Notes"), "<b>hot");
+    click("Save");
+    EXPECT_EQ(history().load("last").info.notes, "<b>hot");
+    EXPECT_TRUE(runs->model()->index(0, HistoryModel::label).data(Qt::ToolTipRole).toString().contains("&lt;b&gt;hot"));
+    useContextMenu(runs, Qt::Key_C);
+    EXPECT_TRUE(saveAs(path("runs.csv")).contains(",'=1+1 · <b>hot,"));
+
+    click("Delete");
+    ASSERT_TRUE(comesToShow(runs, {"first"}));
+    clickRow(runs, 0);
+    click("Delete");
+    label("No runs yet");
+    click("Undo");
+    ASSERT_TRUE(comesToShow(runs, {"first"}));
+    click("Undo");
+    EXPECT_TRUE(comesToShow(runs, {"=1+1 · <b>hot", "first"}));
+}
+
+TEST_F(Pages, HistoryResumesARunAndRunsItAgain) {
+    RunRecord run = sweepAt(1, "cpu:0");
+    run.results.pop_back();
+    run.info.state = RunState::interrupted;
+    store("cut short", run);
+    QTableView* runs = openHistory();
+    EXPECT_EQ(runs->model()->index(0, HistoryModel::outcome).data().toString(), "Interrupted: 1 of 2 verified");
+    clickRow(runs, 0);
+    click("Resume");
+    label("All 2 results were verified");
+    EXPECT_EQ(history().load("last").results.at(0), run.results[0]);
+
+    click("History page");
+    EXPECT_FALSE(button("Resume")->isEnabled());
+    click("Run again");
+    button("New run");
+    EXPECT_EQ(history().list().size(), 2U);
+    EXPECT_EQ(history().load("last").info.request, run.info.request);
+}
+
+TEST_F(Pages, HistorySaysWhyARunOfAnotherMachineCannotRunAgain) {
+    store("elsewhere", sweepAt(1));
+    clickRow(openHistory(), 0);
+    click("Run again");
+    EXPECT_EQ(label("which this machine does not have")->textFormat(), Qt::PlainText);
+}
+
+TEST_F(Pages, HistoryShowsATrendWithItsDrivers) {
+    store("before", sweepAt(100));
+    RunRecord after = sweepAt(300);
+    after.info.devices[0].driver = "Newer";
+    store("after", after);
+    clickRow(openHistory(), 0);
+    click("Trend");
+    auto* chart = named<ChartView>("Chart of the trend");
+    EXPECT_TRUE(chart->describe({0, chart->height() - 1}).contains("100 images/s"));
+    EXPECT_TRUE(chart->describe({chart->width(), 0}).contains("300 images/s\n2026-01-02T12:00:00Z · Newer"));
+    click("Save as PNG…");
+    EXPECT_EQ(QImage::fromData(saveAs(path("trend.png"))).width(), 1920);
+}
+
+TEST_F(Pages, ALogIsImportedOnceByDropOrDialog) {
+    writeExport(path("log.txt"), made_up::logStart().toUtf8());
+    writeExport(path("letter.txt"), "Dear reader");
+    open();
+    drop(path("log.txt"));
+    label("Imported: 1 new, 0 already here.");
+    click("Import…");
+    chooseFile(path("log.txt"));
+    label("Imported: 0 new, 1 already here.");
+    EXPECT_FALSE(button("Run again")->isEnabled());
+    click("Open");
+    label("Measured by other software");
+    EXPECT_EQ(statusIn("Results", 0), "Reported, not verified");
+    drop(path("letter.txt"));
+    label("cannot import");
+    EXPECT_EQ(history().list().size(), 1U);
+}
+
+TEST_F(Pages, ModelsShowTheirLayersAtTheChosenBatch) {
+    open();
+    click("Models page");
+    const QAbstractItemModel* layers = named<QTableView>("Layers")->model();
+    const Tester tester(named<QTableView>("Layers")->model(), Tester::FailureReportingMode::Fatal);
+    clickRow(named<QListView>("Models"), 1);
+    label("--model resnet-50");
+    QTest::keyClicks(named<QLineEdit>("Batch"), "6");
+    EXPECT_EQ(label("352")->property("role"), "figure");
+    EXPECT_EQ(layers->index(0, LayersModel::shape).data().toString(), "16×8×8×3");
+    QTest::keyClicks(named<QLineEdit>("Batch"), "x");
+    label("✕ a batch");
+}
+
+TEST_F(Pages, SystemGivesEachProblemItsRemedyAndIsCopied) {
+    qputenv("STAND_IN_GPUS", "unreached");
+    open();
+    QTest::keyClick(&window(), Qt::Key_5, Qt::ControlModifier);
+    label("NVIDIA GPU at 0000:01:00.0");
+    label("Install NVIDIA's driver.");
+    click("Copy as text");
+    EXPECT_TRUE(QApplication::clipboard()->text().contains("Remedy:  Install NVIDIA's driver."));
+}
+
+}  // namespace
+}  // namespace tensordyno

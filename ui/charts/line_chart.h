@@ -1,0 +1,40 @@
+#pragma once
+
+#include <QString>
+
+#include <vector>
+
+#include "engine/results/inventory.h"
+#include "ui/charts/drawing.h"
+
+namespace tensordyno {
+
+struct Lines {
+    /// `dates` are seconds since 1970.
+    enum class Scale : std::uint8_t { plain, doubling, dates };
+
+    struct Point {
+        double x = 0;
+        double y = 0;
+        QString note;  ///< for hovering
+    };
+
+    /// One with no points only keeps its colour from the others.
+    struct Line {
+        QString name;
+        DeviceInfo device;
+        std::vector<Point> points;
+    };
+
+    QString title;
+    QString xTitle;
+    QString yTitle;
+    Scale scale = Scale::plain;
+    std::vector<Line> lines;
+    std::vector<double> marks;  ///< places on the horizontal axis
+    QString aboutMarks;
+};
+
+Drawing lineDrawing(Lines lines);
+
+}  // namespace tensordyno

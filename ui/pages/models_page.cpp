@@ -1,0 +1,131 @@
+#include "ui/pages/models_page.h"
+
+#include <QComboBox>
+#include <QLineEdit>
+#include <QListWidget>
+#include <QTableView>
+
+#include "engine/results/quantities.h"
+#include "engine/results/selection.h"
+#include "engine/results/wording.h"
+#include "ui/benchmark_service.h"
+#include "ui/models/layers_model.h"
+#include "ui/widgets/parts.h"
+
+namespace tensordyno {
+namespace {
+
+QComboBox* makeChoice(const QString& name, const Vocabulary& vocabulary) {
+    auto* box = new QComboBox;
+    box->setAccessibleName(name);
+    for (const std::string_view word : vocabulary.words) box->addItem(toQString(word));
+    return box;
+}
+
+/// `scaled` is a number, a space and a unit.
+void addQuantity(QBoxLayout* row, const QString& title, const std::string& scaled) {
+    const QString text = toQString(scaled);
+    addFigure(row, title, text.section(' ', 0, 0), text.section(' ', 1), {});
+}
+
+}  // namespace
+
+ModelsPage::ModelsPage(BenchmarkService& service)
+    : service_(service),
+      list_(new QListWidget),
+      mode_(makeChoice(tr("Mode"), vocabularyOf(Mode{}))),
+      precision_(makeChoice(tr("Precision"), vocabularyOf(Precision{}))),
+      batch_(new QLineEdit("1")),
+      about_(makeLabel("")),
+      status_(makeLabel("", "muted")),
+      figures_(new QHBoxLayout),
+      layers_(new LayersModel),
+      table_(makeTable(layers_, tr("Layers"))) {
+    QVBoxLayout* page = makePageLayout(this);
+    QHBoxLayout* header =
+        addPageHeader(page, makeLabel(tr("Models"), "title"),
+                      makeLabel(tr("What each network is made of, and what one pass takes."), "muted"));
+    batch_->setAccessibleName(tr("Batch"));
+    batch_->setFixedWidth(5 * fontMetrics().height());
+    for (QWidget* control :
+         std::initializer_list<QWidget*>{mode_, precision_, makeOneLineLabel(tr("Batch"), "muted"), batch_})
+        header->addWidget(control);
+
+    list_->setObjectName("models");
+    list_->setAccessibleName(tr("Models"));
+    list_->setProperty("role", "panel");
+    list_->setFixedWidth(13 * fontMetrics().height());
+    list_->hide();
+    auto* columns = new QHBoxLayout;
+    auto* details = new QVBoxLayout;
+    page->addLayout(columns, 1);
+    columns->addWidget(list_);
+    columns->addLayout(details, 1);
+    status_->setAlignment(Qt::AlignCenter);
+    details->addWidget(about_);
+    details->addLayout(figures_);
+    details->addWidget(status_, 1);
+    details->addWidget(table_, 1);
+    showStatus(tr("Looking for the models…"));
+
+    connect(list_, &QListWidget::currentRowChanged, this, &ModelsPage::askForDescription);
+    connect(batch_, &QLineEdit::textChanged, this, &ModelsPage::askForDescription);
+    for (const QComboBox* box : {mode_, precision_})
+        connect(box, &QComboBox::activated, this, &ModelsPage::askForDescription);
+    connect(&service, &BenchmarkService::discovered, this, &ModelsPage::showCatalog);
+    connect(&service, &BenchmarkService::discoveryFailed, this,
+            [this] { showStatus(tr("The models could not be listed. The Benchmark page says why.")); });
+    connect(&service, &BenchmarkService::described, this, &ModelsPage::showDescription);
+    connect(&service, &BenchmarkService::describeFailed, this, [this](const Test& test, const QString& reason) {
+        if (test == asked_) showStatus("✕ " + reason);
+    });
+}
+
+void ModelsPage::showEvent(QShowEvent* /*event*/) {
+    if (table_->isHidden()) askForDescription();
+}
+
+void ModelsPage::showCatalog(const Catalog& catalog) {
+    list_->clear();
+    catalog_ = catalog;
+    for (const ModelInfo& model : catalog.models) list_->addItem(toQString(model.title));
+    list_->show();
+    list_->setCurrentRow(0);
+}
+
+void ModelsPage::askForDescription() {
+    if (!isVisible() || list_->currentRow() < 0) return;
+    const ModelInfo& model = catalog_.models.at(static_cast<std::size_t>(list_->currentRow()));
+    about_->setText(toQString(dotted({model.summary, formatImageSize(model.size), "--model " + model.name})));
+    try {
+        asked_ = selectTests({.models = {model.name},
+                              .modes = {static_cast<Mode>(mode_->currentIndex())},
+                              .batches = {parseCount("a batch", batch_->text().trimmed().toStdString(), 1, maxBatch)},
+                              .precisions = {static_cast<Precision>(precision_->currentIndex())}},
+                             catalog_)
+                     .front();
+        showStatus(tr("Reading the model… If a run is going, this waits for its end."));
+        service_.describe(asked_);
+    } catch (const UsageError& error) {
+        asked_ = {};
+        showStatus(QString("✕ ") + error.what());
+    }
+}
+
+void ModelsPage::showDescription(const Test& test, const Description& description) {
+    if (test != asked_) return;
+    showStatus("");
+    addQuantity(figures_, tr("Trainable parameters"), formatScaled(static_cast<double>(description.parameters), ""));
+    addQuantity(figures_, tr("Work of one pass"), formatScaled(static_cast<double>(description.flops), "FLOP"));
+    addQuantity(figures_, tr("Memory"), formatBytes(description.memoryBytes));
+    layers_->setDescription(description);
+}
+
+void ModelsPage::showStatus(const QString& text) {
+    clearLayout(figures_);
+    status_->setText(text);
+    status_->setHidden(text.isEmpty());
+    table_->setVisible(text.isEmpty());
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <QCoreApplication>
+#include <QWidget>
+
+#include "engine/results/protocol.h"
+
+class QComboBox;
+class QHBoxLayout;
+class QLabel;
+class QLineEdit;
+class QListWidget;
+class QTableView;
+
+namespace tensordyno {
+
+class BenchmarkService;
+class LayersModel;
+
+/// Each model's layers, shapes, FLOPs and memory.
+class ModelsPage : public QWidget {
+    Q_DECLARE_TR_FUNCTIONS(ModelsPage)
+
+public:
+    explicit ModelsPage(BenchmarkService& service);
+
+protected:
+    void showEvent(QShowEvent* event) override;
+
+private:
+    void showCatalog(const Catalog& catalog);
+    void askForDescription();
+    void showDescription(const Test& test, const Description& description);
+    void showStatus(const QString& text);
+
+    BenchmarkService& service_;
+    Catalog catalog_;
+    Test asked_;  ///< answers about any other are out of date
+    QListWidget* list_;
+    QComboBox* mode_;
+    QComboBox* precision_;
+    QLineEdit* batch_;
+    QLabel* about_;
+    QLabel* status_;
+    QHBoxLayout* figures_;
+    LayersModel* layers_;
+    QTableView* table_;
+};
+
+}  // namespace tensordyno

@@ -19,7 +19,7 @@ std::string aiBenchmarkSize(const Result& result) {
 
 std::string aiBenchmarkTime(const Result& result) {
     if (!result.meanMs || !result.deviationMs) return statusText(result);
-    const int decimals = *result.meanMs > 100 && *result.deviationMs > 1 ? 0 : 1;
+    const int decimals = *result.meanMs > 100 && *result.deviationMs >= 1 ? 0 : 1;
     return fmt::format("{0:.{2}f} ± {1:.{2}f} ms", *result.meanMs, *result.deviationMs, decimals);
 }
 

@@ -66,16 +66,23 @@ void checkResult(const Result& result, const ScheduledTest& scheduled, const Run
 
 void checkRun(const RunRecord& run) {
     static const QRegularExpression idForm(R"(\A[0-9a-f]{12}\z)");
-    const QString started = QString::fromStdString(run.info.started);
+
     require(!run.info.origin || !run.info.origin->published, "it is a published reference, which is built in");
     require(QString::fromStdString(run.info.id).contains(idForm), "its id is not twelve hexadecimal digits");
-    require(!started.isEmpty() && QDateTime::fromString(started, Qt::ISODate).toUTC().toString(Qt::ISODate) == started,
-            "its start is not a time such as 2026-01-31T12:00:00Z");
+
     checkRequest(run.info);
     const std::vector<ScheduledTest> schedule = scheduleOf(run.info.request);
     require(run.results.size() <= schedule.size(), "it has more results than tests");
     for (std::size_t index = 0; index < run.results.size(); ++index)
         checkResult(run.results[index], schedule[index], run.info);
+}
+
+/// Tools that rewrite JSON give times in the local zone.
+std::string inUtc(const std::string& text) {
+    const QDateTime time = QDateTime::fromString(QString::fromStdString(text), Qt::ISODate);
+    require(time.isValid() && time.timeSpec() != Qt::LocalTime,
+            "its start is not a time with a zone, such as 2026-01-31T12:00:00Z");
+    return time.toUTC().toString(Qt::ISODate).toStdString();
 }
 
 RunRecord runOf(const Json& document) {
@@ -88,6 +95,7 @@ RunRecord runOf(const Json& document) {
         run.results.push_back(fromJson<Result>(result));
     if (run.info.state == RunState::running) run.info.state = RunState::interrupted;  // no more will arrive here
     checkRun(run);
+    run.info.started = inUtc(run.info.started);
     return run;
 }
 

@@ -106,7 +106,8 @@ std::string standingText(const RunComparison& comparison, std::size_t contender,
     const OverallJudgement overall = judgeOverall(comparison, contender, baseline);
     if (!overall.judgement) return "Not ranked: it shares no measured work with the baseline.";
     const auto& [standing, ratio, margin] = *overall.judgement;
-    const bool wantsRepeats = standing == Standing::inconclusive && overall.lacksRepeats;
+    const bool areOurs = !comparison.contenders[contender].origin && !comparison.contenders[baseline].origin;
+    const bool wantsRepeats = standing == Standing::inconclusive && overall.lacksRepeats && areOurs;
     return fmt::format(
         "{0}: {1:.{2}f}× the baseline's speed over {3} test{4}; allowing for noise, {5:.{2}f} to {6:.{2}f}.{7}",
         openings.at(static_cast<std::size_t>(standing)), ratio, ratio < 0.1 ? 4 : 2, overall.sharedRows,

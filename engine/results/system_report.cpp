@@ -23,8 +23,7 @@ SystemSection hostSection(const Inventory& inventory) {
     SystemSection section{
         .heading = fmt::format("Tensordyno {} on {}{}", engineVersion(), system.os,
                                inventory.inContainer ? ", in a container" : ""),
-        .lines = {fmt::format("{} · {}", system.cpu,
-                              deviceDetails({.memoryBytes = system.memoryBytes, .threads = system.threads}))},
+        .lines = {dotted({system.cpu, deviceDetails({.memoryBytes = system.memoryBytes, .threads = system.threads})})},
         .problems = problemsOf("", inventory)};
     for (const PciCard& card : inventory.cards) {
         section.lines.push_back(

@@ -53,7 +53,7 @@ TEST_F(Import, GivesBackWhatWasExported) {
     std::vector runs{made_up::runOnCards(2), readLog(logStart())};
     runs[0].info.notes = "Two\nlines, 田中";
     runs[1].info.started = runs[0].info.started;
-    writeExport(path("runs.json"), asPowerShellSaves(documentOf(runs)));
+    writeExport(path("runs.json"), asPowerShellSaves(documentOf(runs).replace("03:04:05Z", "08:34:05+05:30")));
     EXPECT_EQ(readRuns({path("runs.json")}), runs);
 }
 
@@ -80,6 +80,7 @@ TEST_F(Import, RefusesDamagedDocumentsWithTheCause) {
         {"/format", 2, "newer"},
         {"/run/id", "../../elsewhere", "id"},
         {"/run/started", "yesterday", "start"},
+        {"/run/started", "2026-01-02T03:04:05", "zone"},
         {"/run/request/repeats", 1'000'000'000, "repeats"},
         {"/run/request/jobs/0/kind", "dump", "jobs"},
         {"/run/scoring/0/tests/0/reference_ms", nullptr, "reference time"},

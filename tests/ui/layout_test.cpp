@@ -22,7 +22,7 @@ protected:
 
     void inspect(const QString& page) {
         SCOPED_TRACE(page.toStdString());
-        QTest::qWait(50);  // layouts settle over several turns of the event loop
+        for (int turn = 0; turn < 8; ++turn) QTest::qWait(15);  // layouts settle over several turns of the event loop
         EXPECT_EQ(window().size(), smallScreen);
         for (QWidget* widget : window().findChildren<QWidget*>()) {
             if (widget->isVisible()) inspect(*widget);
@@ -39,6 +39,9 @@ protected:
         const auto* pressed = qobject_cast<const QAbstractButton*>(&widget);
         if ((widget.focusPolicy() & Qt::TabFocus) != 0 && (pressed == nullptr || pressed->text().isEmpty())) {
             EXPECT_FALSE(widget.accessibleName().isEmpty()) << type;
+        }
+        if (const auto* text = qobject_cast<const QLabel*>(&widget); text != nullptr && text->wordWrap()) {
+            EXPECT_GE(text->height(), text->heightForWidth(text->width())) << text->text().toStdString();
         }
         if (qobject_cast<const QPushButton*>(&widget) != nullptr) {
             EXPECT_GE(widget.width(), widget.sizeHint().width()) << pressed->text().toStdString();

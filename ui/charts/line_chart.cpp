@@ -8,7 +8,7 @@
 namespace tensordyno {
 namespace {
 
-constexpr int plotLines = 15;
+constexpr int plotLines = 18;
 constexpr std::size_t mostDots = 60;
 constexpr double secondsPerDay = 24 * 60 * 60;
 

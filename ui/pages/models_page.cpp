@@ -1,6 +1,7 @@
 #include "ui/pages/models_page.h"
 
 #include <QComboBox>
+#include <QHeaderView>
 #include <QLineEdit>
 #include <QListWidget>
 #include <QTableView>
@@ -61,6 +62,8 @@ ModelsPage::ModelsPage(BenchmarkService& service)
     page->addLayout(columns, 1);
     columns->addWidget(list_);
     columns->addLayout(details, 1);
+    table_->horizontalHeader()->setStretchLastSection(false);
+    table_->horizontalHeader()->setSectionResizeMode(LayersModel::name, QHeaderView::Stretch);
     status_->setAlignment(Qt::AlignCenter);
     details->addWidget(about_);
     details->addLayout(figures_);

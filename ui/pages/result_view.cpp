@@ -21,6 +21,15 @@
 namespace tensordyno {
 namespace {
 
+constexpr std::size_t figuresPerRow = 2;
+
+struct Figure {
+    QString title;
+    QString number;
+    QString unit;
+    QStringList captions;
+};
+
 QStringList remarkLines(const Score& score) {
     QStringList lines;
     for (const std::string& remark : remarksOn(score)) lines.append(toQString(remark));
@@ -28,15 +37,44 @@ QStringList remarkLines(const Score& score) {
 }
 
 /// The total, or else the half that there is.
-void addScore(QBoxLayout* row, const Score& score, const QString& device) {
+Figure figureOf(const Score& score) {
     const ScoreFigures& figures = score.figures;
     std::string title = fmt::format("{}, {}", scoreTitle(score), nameOf(score.precision));
     if (!figures.total) title += fmt::format(": {} half", nameOf(figures.inference ? Mode::inference : Mode::training));
     const auto figure = figures.total ? figures.total : figures.inference ? figures.inference : figures.training;
-    addFigure(row, toQString(title), toQString(scoreFigure(score, figure)), toQString(scoreUnit(score)),
-              QStringList{toQString(scoreHalves(score)), toQString(scoreConditions(score)) + device,
-                          toQString(scoreMeaning(score))} +
-                  remarkLines(score));
+    return {toQString(title), toQString(scoreFigure(score, figure)), toQString(scoreUnit(score)),
+            QStringList{toQString(scoreHalves(score)), toQString(scoreConditions(score))} + remarkLines(score)};
+}
+
+/// Its scores, or else its headline speeds.
+std::vector<Figure> figuresOf(const RunComparison& comparison, std::size_t contender) {
+    std::vector<Figure> figures;
+    for (const Score& score : comparison.contenders[contender].scores) {
+        if (score.hasFigures()) figures.push_back(figureOf(score));
+    }
+    if (!figures.empty()) return figures;
+    for (const ComparedWork* work : headlinesOf(comparison, contender)) {
+        figures.push_back({toQString(work->title),
+                           toQString(formatFigure(work->cells[contender].speed.value().median)),
+                           toQString(work->unit),
+                           {toQString(work->details)}});
+    }
+    return figures;
+}
+
+/// What the scores mean, and why any is absent.
+QStringList notesOnScores(const RunComparison& comparison) {
+    QStringList notes;
+    for (const Contender& contender : comparison.contenders) {
+        const std::string whose = comparison.contenders.size() > 1 ? contender.device.id + ", " : "";
+        for (const Score& score : contender.scores) {
+            notes.append(score.hasFigures() ? toQString(scoreMeaning(score))
+                                            : toQString(fmt::format("{}{}: ", whose, nameOf(score.precision))) +
+                                                  remarkLines(score).join(' '));
+        }
+    }
+    notes.removeDuplicates();
+    return notes;
 }
 
 }  // namespace
@@ -107,29 +145,16 @@ void ResultView::addHealth(const RunComparison& comparison) {
 }
 
 void ResultView::addHeadlines(const RunComparison& comparison) {
+    QHBoxLayout* row = nullptr;
+    std::size_t count = 0;
     for (std::size_t contender = 0; contender < comparison.contenders.size(); ++contender) {
-        const std::vector<const ComparedWork*> headlines = headlinesOf(comparison, contender);
-        if (headlines.empty()) continue;
-        const QString name = toQString(comparison.contenders[contender].name);
-        const bool severalDevices = comparison.contenders.size() > 1;
-        if (severalDevices) body_->addWidget(makeLabel(name, "heading"));
-        const QString device = severalDevices ? "" : " · " + name;
-        auto* row = new QHBoxLayout;
-        body_->addLayout(row);
-        for (const Score& score : comparison.contenders[contender].scores) {
-            if (score.hasFigures()) {
-                addScore(row, score, device);
-            } else {
-                body_->addWidget(
-                    makeLabel(toQString(nameOf(score.precision)) + ": " + remarkLines(score).join(' '), "muted"));
-            }
-        }
-        if (row->count() > 0) continue;
-        for (const ComparedWork* work : headlines) {
-            addFigure(row, toQString(work->title), toQString(formatFigure(work->cells[contender].speed.value().median)),
-                      toQString(work->unit), {toQString(work->details) + device});
+        for (const auto& [title, number, unit, captions] : figuresOf(comparison, contender)) {
+            if (count++ % figuresPerRow == 0) body_->addLayout(row = new QHBoxLayout);
+            addFigure(row, title, number, unit,
+                      QStringList{toQString(comparison.contenders[contender].name)} + captions);
         }
     }
+    for (const QString& note : notesOnScores(comparison)) body_->addWidget(makeLabel(note, "muted"));
 }
 
 void ResultView::addRemarks(bool failures) {

@@ -42,13 +42,13 @@ public:
             line.translate(0, option.fontMetrics.lineSpacing());
         };
         const RunSummary& run = static_cast<const HistoryModel*>(index.model())->runAt(index.row());
-        const bool isPublished = run.started.empty();
+        const QString day = localTimeText(run.started);
+        const QString source =
+            run.started.empty() ? RunChooser::tr("Other software, published") : RunChooser::tr("Other software");
+        const QString id = run.started.empty() ? "" : " · " + toQString(run.id.substr(0, shortIdLength));
         drawLine(toQString(dotted({run.label, run.devices})), currentTheme().text);
-        drawLine(toQString(run.workload) + (run.software.empty() ? "" : RunChooser::tr(" · other software")),
-                 currentTheme().muted);
-        drawLine(isPublished ? RunChooser::tr("Published reference")
-                             : localTimeText(run.started) + " · " + toQString(run.id.substr(0, shortIdLength)),
-                 currentTheme().muted);
+        drawLine(toQString(run.workload), currentTheme().muted);
+        drawLine((run.software.empty() ? day : source) + id, currentTheme().muted);
     }
 
 private:

@@ -93,17 +93,17 @@ LiveChart* RunningView::addChart(QBoxLayout* column, const QString& title, LiveC
     column->addWidget(chart, 1);
     charts_.push_back(chart);
     offerAsPicture(chart, [this, chart] {
-        const ScheduledTest& charted = tracker_.schedule().at(chartedTest_.value_or(tracker_.index()));
+        const Result charted = chartedWork();
         const DeviceInfo device = deviceOf(run_, charted.device);
-        const std::string facts = dotted({workDetails(blankResult(charted.test, charted.device)),
-                                          QDate::currentDate().toString(Qt::ISODate).toStdString()});
+        const std::string facts =
+            dotted({workDetails(charted), QDate::currentDate().toString(Qt::ISODate).toStdString()});
         return Poster{
             .above = {{chartsTitle_->text(), Poster::Look::title}, {toQString(facts), Poster::Look::subtitle}},
             .drawings = {lineDrawing(chart->lines())},
             .below = footnotesOf({.contenders = {{.name = deviceTitle(device),
                                                   .device = device,
                                                   .engine = run_.engine,
-                                                  .kernels = charted.test.kernels}}})};
+                                                  .kernels = charted.kernels}}})};
     });
     return chart;
 }
@@ -162,8 +162,7 @@ void RunningView::noteReading(const Reading& reading) {
 void RunningView::restartCharts() {
     const ScheduledTest& current = tracker_.schedule().at(tracker_.index());
     const double nowS = secondsOn(runClock_);
-    chartsTitle_->setText(chartedTest_ ? tr("%1, live and not yet verified").arg(title_->text())
-                                       : tr("Waiting for the first timed pass"));
+
     speed_->setUnit(toQString(modelOf(run_, current.test.model).unit), tr("higher is better"));
     chartsFromS_ =
         std::max(0.0, nowS - (power_->isHidden() && clock_->isHidden() && temperature_->isHidden() ? 0.1 : leadInS));
@@ -175,9 +174,17 @@ void RunningView::restartCharts() {
     newestPointS_ = nowS;
 }
 
+Result RunningView::chartedWork() const {
+    const ScheduledTest& charted = tracker_.schedule().at(chartedTest_.value_or(tracker_.index()));
+    return blankResult(charted.test, charted.device);
+}
+
 void RunningView::redrawCharts() {
     const std::optional<double> newestS = std::exchange(newestPointS_, std::nullopt);
     if (!newestS) return;
+    chartsTitle_->setText(chartedTest_
+                              ? tr("%1, live and not yet verified").arg(toQString(workTitle(run_, chartedWork())))
+                              : tr("Waiting for the first timed pass"));
     const double toS = chartsFromS_ + std::max(1.0, std::ceil(1.02 * (*newestS - chartsFromS_)));
     bool isLowest = true;
     for (auto chart = charts_.rbegin(); chart != charts_.rend(); ++chart) {

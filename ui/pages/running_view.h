@@ -39,6 +39,7 @@ private:
     void restartCharts();
     void redraw();
     void redrawCharts();
+    [[nodiscard]] Result chartedWork() const;
     [[nodiscard]] QString phaseText() const;
 
     RunInfo run_;

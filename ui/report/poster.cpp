@@ -126,10 +126,8 @@ QByteArray pngOf(const QImage& picture) {
 }
 
 void ensureFont() {
-    // Qt lists some families even where no font has them.
-    if (const QRawFont usual = QRawFont::fromFont(QGuiApplication::font());
-        usual.isValid() && usual.supportsCharacter(u'a'))
-        return;
+    // With no font, Qt still lists some families, and draws boxes for them.
+    if (!QRawFont::fromFont(QGuiApplication::font()).fontTable("cmap").isEmpty()) return;
     const QStringList families =
         QFontDatabase::applicationFontFamilies(QFontDatabase::addApplicationFont(":/fallback.ttf"));
     if (families.isEmpty()) throw std::runtime_error("there is no font to draw with");

@@ -211,7 +211,8 @@ void addFigure(QBoxLayout* row, const QString& title, const QString& number, con
     unitLabel->setContentsMargins(0, 0, 0, unitLabel->fontMetrics().descent() * 2);
     figure->addWidget(unitLabel, 1, Qt::AlignBottom);
     panel->addLayout(figure);
-    for (const QString& caption : captions) panel->addWidget(makeLabel(caption, "muted"));
+    for (const QString& caption : captions)
+        panel->addWidget(makeLabel(caption, &caption == &captions.front() ? "" : "muted"));
     panel->addStretch();
 }
 

@@ -80,7 +80,7 @@ struct MenuChoice {
 /// Adds items of which one is ticked, and applies that one: the remembered one, or else the first.
 void addRememberedChoice(QMenu& menu, QSettings& settings, const QString& key, const std::vector<MenuChoice>& choices);
 
-/// A panel with one number in large type.
+/// A panel with one number in large type. Its first caption stands out from the others.
 void addFigure(QBoxLayout* row, const QString& title, const QString& number, const QString& unit,
                const QStringList& captions);
 

@@ -3,8 +3,10 @@
 #include <QString>
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "db/run_summary.h"
@@ -61,7 +63,7 @@ public:
     std::vector<std::string> remove(const std::vector<std::string>& references);
     std::vector<std::string> restore(const std::vector<std::string>& references);
 
-    /// Newest first.
+    /// Newest first. It reads the file only if that has changed since the last time.
     std::vector<RunSummary> list(Shelf shelf = Shelf::kept);
 
     /// It also knows the published references.
@@ -84,6 +86,7 @@ private:
     void markInterruptedRuns();
     Row find(const std::string& reference, Shelf shelf = Shelf::kept);
     std::vector<Row> findAll(const std::vector<std::string>& references, Shelf shelf);
+    std::vector<RunSummary> readList(Shelf shelf);
     RunRecord read(qint64 number);
     void insertRun(const RunRecord& run);
     void insertResult(const std::string& runId, const Result& result);
@@ -91,6 +94,8 @@ private:
 
     QString path_;
     std::unique_ptr<Sqlite> database_;
+    std::optional<std::tuple<Shelf, qint64, qint64>> listedAt_;  ///< with the counts of others' changes and of its own
+    std::vector<RunSummary> listed_;
     std::unique_ptr<QLockFile> runLock_;  ///< held during a run: others tell by it a live run from an interrupted one
 };
 

@@ -38,6 +38,14 @@ std::optional<std::string> optionalTextAt(const QSqlQuery& row, int column) {
 
 std::vector<RunSummary> History::list(Shelf shelf) {
     markInterruptedRuns();
+    const std::tuple now(shelf, database_->integer("PRAGMA data_version"),
+                         database_->integer("SELECT total_changes()"));
+    if (listedAt_ != now) listed_ = readList(shelf);
+    listedAt_ = now;
+    return listed_;
+}
+
+std::vector<RunSummary> History::readList(Shelf shelf) {
     std::map<qint64, std::vector<std::string>> deviceNames;
     for (QSqlQuery row = database_->execute("SELECT run, name FROM run_devices"); row.next();)
         deviceNames[row.value(0).toLongLong()].push_back(textAt(row, 1));

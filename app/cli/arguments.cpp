@@ -63,7 +63,7 @@ std::vector<CommandSyntax> commandSyntax() {
         {"--out", "FILE", "the file to write"},
         {"--table", "NAME", "of a CSV: results (default), samples or sensors"},
         {"--separator", "NAME", "of a CSV: comma (default), or semicolon with decimal commas"},
-        {"--chart", "NAME", "of a PNG: speed, efficiency, memory, sweep, loss, sensors, trend or summary"},
+        {"--chart", "NAME", "of a PNG: speed, score, efficiency, memory, sweep, loss, sensors, trend or summary"},
         {"--size", "HxW", "of a PNG, in pixels; default: 1920 wide, and as high as needed"},
         {"--theme", "NAME", "of a PNG or HTML: light (default) or dark"}};
     constexpr int anyNumber = -1;

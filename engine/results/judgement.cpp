@@ -97,7 +97,7 @@ OverallJudgement judgeOverall(const RunComparison& comparison, std::size_t conte
 }
 
 std::string judgementText(const Judgement& judgement) {
-    return fmt::format("{:.{}f}× {}", judgement.ratio, judgement.ratio < 0.1 ? 4 : 2, nameOf(judgement.standing));
+    return fmt::format("{:.{}f}× ({})", judgement.ratio, judgement.ratio < 0.1 ? 4 : 2, nameOf(judgement.standing));
 }
 
 std::string standingText(const RunComparison& comparison, std::size_t contender, std::size_t baseline) {

@@ -31,7 +31,7 @@ struct OverallJudgement {
 
 OverallJudgement judgeOverall(const RunComparison& comparison, std::size_t contender, std::size_t baseline);
 
-/// "1.25× faster", "0.80× slower", "1.01× same"
+/// "1.25× (faster)", "0.80× (slower)", "1.01× (same)"
 std::string judgementText(const Judgement& judgement);
 
 /// A sentence or two that begin with the overall verdict, or say that this is the baseline.

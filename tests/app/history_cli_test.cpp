@@ -47,7 +47,7 @@ TEST_F(SavedRuns, CompareTellsApisApartButNotARunFromItsTwin) {
     EXPECT_NEAR(apis["contenders"][1]["ratio"], 10.0 / 3, 1e-9);
     EXPECT_EQ(apis["rows"][0]["cells"][0]["repeats"].size(), 3U);
     EXPECT_EQ(apis["caveats"][0], "APIs differ: CUDA; Vulkan.");
-    EXPECT_TRUE(cli("compare --baseline 2 " + cuda + " " + vulkan).out.contains("0.30× slower"));
+    EXPECT_TRUE(cli("compare --baseline 2 " + cuda + " " + vulkan).out.contains("0.30× (slower)"));
 
     qputenv("STAND_IN_DRIVER", " 2");
     EXPECT_EQ(cli("rerun --label again " + cuda).code, 0);
@@ -62,7 +62,7 @@ TEST_F(SavedRuns, CompareTellsApisApartButNotARunFromItsTwin) {
 TEST_F(SavedRuns, PublishedResultsAreThereWithoutAHistoryAndAlwaysMarked) {
     EXPECT_EQ(cli("references --json").json()["runs"].size(), 6U);
     const QString compared = cli("compare ref-gtx-1080ti ref-rtx-3090 --across batch").out;
-    EXPECT_TRUE(compared.contains("568 (batch 112) · 2.72× faster")) << compared.toStdString();
+    EXPECT_TRUE(compared.contains("568 (batch 112) · 2.72× (faster)")) << compared.toStdString();
     EXPECT_TRUE(compared.contains("not verified by Tensordyno"));
     const QString shown = cli("show ref-titan-v-directml").out;
     EXPECT_TRUE(shown.contains("Device AI Score: 11739"));

@@ -80,7 +80,7 @@ TEST(Comparison, LooksAcrossPrecisionsOnlyWhenNothingElseIsSharedAndSaysSo) {
     const RunComparison comparison = compareWhatIsShared({&both, 1});
     ASSERT_EQ(comparison.rows.size(), 1U);
     EXPECT_EQ(comparison.contenders.at(1).precision, Precision::fp16);
-    EXPECT_EQ(judgementText(judge(comparison, comparison.rows[0], 1, 0).value()), "2.50× faster");
+    EXPECT_EQ(judgementText(judge(comparison, comparison.rows[0], 1, 0).value()), "2.50× (faster)");
     EXPECT_THAT(comparison.caveats, Contains("Precisions differ: fp16; fp32."));
 
     const std::vector twice{both, both};
@@ -91,7 +91,7 @@ TEST(Comparison, AcrossBatchesTakesTheFastestAndNamesIt) {
     RunRecord sweep = finishedRun({work("vgg-16", 1), work("vgg-16", 8), work("vgg-16", 64)}, 10);
     sweep.results[1] = made_up::measured(work("vgg-16", 8), "cpu:0", 40);
     const std::vector runs{finishedRun({work("vgg-16", 112)}, 10), sweep};
-    EXPECT_EQ(comparisonTable(compareWhatIsShared(runs), 0).at(1).back(), "40.0 (batch 8) · 4.00× faster");
+    EXPECT_EQ(comparisonTable(compareWhatIsShared(runs), 0).at(1).back(), "40.0 (batch 8) · 4.00× (faster)");
     const RunComparison strict = compareRuns(runs);
     EXPECT_EQ(sweepsOf(strict).at(0).size(), 4U);
     EXPECT_TRUE(sweepsOf(compareRuns({runs.data(), 1})).empty());

@@ -97,6 +97,17 @@ TEST_F(Pages, CompareJudgesAgainstTheChosenBaselineInEachChart) {
     EXPECT_EQ(exportAs(Qt::Key_C, path("both.csv")).count(",ok,"), 4);
 }
 
+TEST_F(Pages, CompareJoinsALoneRunWithAPublishedOneAndChartsTheirScores) {
+    store("mine", made_up::runOnCards(1));
+    clickRow(openHistory(), 0);
+    click("Compare");
+    choose("Chart", "Scores");
+    label("on a different engine");
+    const QString texts = hoverTexts("Chart of the comparison");
+    EXPECT_TRUE(texts.contains("11739 points"));
+    EXPECT_TRUE(texts.contains("AI Score, training\nMade-up Accelerator 0"));
+}
+
 TEST_F(Pages, CompareKeepsTicksWhileSearchingAndNeverRanksUnlikeWorkSilently) {
     store("mine",
           made_up::finishedRunOf({.tests = {"throughput/resnet-50-training"}, .precisions = {Precision::fp32}}, 1136));

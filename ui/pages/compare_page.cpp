@@ -4,7 +4,6 @@
 #include <QComboBox>
 
 #include <algorithm>
-#include <set>
 
 #include "db/exchange/published.h"
 #include "db/history.h"
@@ -158,8 +157,8 @@ void ComparePage::offerCharts() {
     const ChartKind usual = usualChartOf(subject_.runs);
     kind_->clear();
     kind_->addItem(chartTitle(usual), static_cast<int>(usual));
-    for (const ChartKind kind :
-         {ChartKind::efficiency, ChartKind::memory, ChartKind::sweep, ChartKind::loss, ChartKind::sensors}) {
+    for (const ChartKind kind : {ChartKind::score, ChartKind::efficiency, ChartKind::memory, ChartKind::sweep,
+                                 ChartKind::loss, ChartKind::sensors}) {
         if (usual == ChartKind::speed && !drawingsOf(kind, subject_.runs, comparison_).empty())
             kind_->addItem(chartTitle(kind), static_cast<int>(kind));
     }
@@ -172,6 +171,10 @@ void ComparePage::draw() {
         scale_->currentIndex() > 0 ? std::optional<std::size_t>(scale_->currentIndex() - 1) : std::nullopt;
     clearLayout(standings_);
     if (subject_.chart == ChartKind::speed) showStandings();
+    if (subject_.chart == ChartKind::speed || subject_.chart == ChartKind::score) {
+        for (const Poster::Caption& meaning : meaningsOf(comparison_))
+            standings_->addWidget(makeLabel(meaning.text, "muted"));
+    }
     for (const std::string& caveat : comparison_.caveats)
         standings_->addWidget(makeLabel("⚠ " + toQString(caveat), "caveat"));
     standings_->addSpacing(8);
@@ -180,14 +183,12 @@ void ComparePage::draw() {
 
 void ComparePage::showStandings() {
     const std::size_t baseline = subject_.baseline.value_or(0);
-    std::set<std::string> meanings;
+
     for (std::size_t index = 0; index < comparison_.contenders.size(); ++index) {
         const Contender& contender = comparison_.contenders[index];
         standings_->addWidget(makeLabel(toQString(contender.name), "heading"));
         for (const Score& score : contender.scores) {
-            if (!score.hasFigures()) continue;
-            standings_->addWidget(makeLabel(toQString(scoreLine(score))));
-            meanings.insert(scoreMeaning(score));
+            if (score.hasFigures()) standings_->addWidget(makeLabel(toQString(scoreLine(score))));
         }
         if (comparison_.contenders.size() > 1) {
             const char* role =
@@ -196,7 +197,6 @@ void ComparePage::showStandings() {
         }
         standings_->addSpacing(6);
     }
-    for (const std::string& meaning : meanings) standings_->addWidget(makeLabel(toQString(meaning), "muted"));
 }
 
 }  // namespace tensordyno

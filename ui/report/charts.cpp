@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include "db/history.h"
+#include "engine/results/score_wording.h"
 #include "engine/results/wording.h"
 #include "ui/charts/bar_chart.h"
 #include "ui/charts/line_chart.h"
@@ -43,6 +45,46 @@ RunComparison shortened(const RunComparison& comparison) {
     RunComparison few{.across = comparison.across, .contenders = comparison.contenders};
     for (const ComparedWork* row : kept) few.rows.push_back(*row);
     return few;
+}
+
+using ScorePart = std::optional<double> ScoreFigures::*;
+
+Spread spreadOf(const Score& score, ScorePart part) {
+    const double figure = (score.figures.*part).value();
+    Spread spread{.median = figure, .lowest = figure, .highest = figure};
+    for (const ScoreFigures& round : score.rounds) {
+        if (!(round.*part)) continue;
+        spread.repeats.push_back(*(round.*part));
+        spread.lowest = std::min(spread.lowest, spread.repeats.back());
+        spread.highest = std::max(spread.highest, spread.repeats.back());
+    }
+    return spread;
+}
+
+/// A row for the total and for each half of every kind of score.
+RunComparison scoresAsRows(const RunComparison& comparison) {
+    const std::array<std::pair<ScorePart, std::string>, 3> parts{{{&ScoreFigures::total, ""},
+                                                                  {&ScoreFigures::inference, ", inference"},
+                                                                  {&ScoreFigures::training, ", training"}}};
+    RunComparison scores{.contenders = comparison.contenders};
+    std::map<std::string, std::size_t> places;
+    for (std::size_t contender = 0; contender < comparison.contenders.size(); ++contender) {
+        for (const Score& score : comparison.contenders[contender].scores) {
+            const std::string details =
+                dotted({std::string(comparison.across.precisions ? "" : nameOf(score.precision)),
+                        "suite version " + std::to_string(score.version)});
+            for (const auto& [part, name] : parts) {
+                if (score.figures.*part <= 0) continue;
+                const auto [place, isNew] = places.try_emplace(scoreTitle(score) + name + details, scores.rows.size());
+                if (isNew)
+                    scores.rows.push_back(
+                        {.title = scoreTitle(score) + name, .details = details, .unit = scoreUnit(score)});
+                scores.rows[place->second].cells.resize(comparison.contenders.size());
+                scores.rows[place->second].cells[contender].speed = spreadOf(score, part);
+            }
+        }
+    }
+    return scores;
 }
 
 std::vector<Lines::Line> emptyLinesOf(const RunComparison& comparison) {
@@ -126,14 +168,15 @@ std::vector<Drawing> lossDrawings(std::span<const RunRecord> runs) {
 }  // namespace
 
 Vocabulary vocabularyOf(ChartKind /*unused*/) {
-    static constexpr std::array<std::string_view, 8> words{"speed", "efficiency", "memory", "sweep",
-                                                           "loss",  "sensors",    "trend",  "summary"};
+    static constexpr std::array<std::string_view, 9> words{"speed", "score",   "efficiency", "memory", "sweep",
+                                                           "loss",  "sensors", "trend",      "summary"};
     return {.subject = "chart", .words = words};
 }
 
 QString chartTitle(ChartKind kind) {
     switch (kind) {
         case ChartKind::speed: return Words::tr("Speed");
+        case ChartKind::score: return Words::tr("Scores");
         case ChartKind::efficiency: return Words::tr("Speed per watt");
         case ChartKind::memory: return Words::tr("Memory needed");
         case ChartKind::sweep: return Words::tr("Speed by batch");
@@ -155,6 +198,7 @@ std::vector<Drawing> drawingsOf(ChartKind kind, std::span<const RunRecord> runs,
                                 std::optional<std::size_t> baseline) {
     switch (kind) {
         case ChartKind::speed: return barsOf({comparison, baseline, Measure::speed});
+        case ChartKind::score: return barsOf({scoresAsRows(comparison), baseline, Measure::speed});
         case ChartKind::efficiency: return barsOf({comparison, baseline, Measure::efficiency});
         case ChartKind::memory: return barsOf({comparison, baseline, Measure::memory});
         case ChartKind::sweep: return sweepDrawings(comparison);

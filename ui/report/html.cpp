@@ -45,8 +45,8 @@ public:
         addCaptions(heading);
         if (usual == ChartKind::speed) addCaptions(standingsOf(subject_, comparison_));
         addCaptions(footnotesOf(comparison_));
-        for (const ChartKind chart :
-             {ChartKind::speed, ChartKind::loss, ChartKind::sweep, ChartKind::efficiency, ChartKind::sensors}) {
+        for (const ChartKind chart : {ChartKind::score, ChartKind::speed, ChartKind::loss, ChartKind::sweep,
+                                      ChartKind::efficiency, ChartKind::sensors}) {
             if (usual == ChartKind::speed || chart == usual) addChart(chart);
         }
         if (usual == ChartKind::speed && comparison_.contenders.size() > 1) addComparison();

@@ -89,9 +89,20 @@ Captions headingOf(const Subject& subject, const RunComparison& comparison, Char
     return {{titleOf(subject, chart), Look::title}, {facts.join(" · "), Look::subtitle}};
 }
 
+Captions meaningsOf(const RunComparison& comparison) {
+    std::set<std::string> seen;
+    Captions lines;
+    for (const Contender& contender : comparison.contenders) {
+        for (const Score& score : contender.scores) {
+            if (score.hasFigures() && seen.insert(scoreMeaning(score)).second)
+                lines.push_back({toQString(scoreMeaning(score)), Look::subtitle});
+        }
+    }
+    return lines;
+}
+
 Captions standingsOf(const Subject& subject, const RunComparison& comparison) {
     Captions lines;
-    std::set<std::string> meanings;
     const bool several = comparison.contenders.size() > 1;
     for (std::size_t index = 0; index < comparison.contenders.size(); ++index) {
         const Contender& contender = comparison.contenders[index];
@@ -99,12 +110,11 @@ Captions standingsOf(const Subject& subject, const RunComparison& comparison) {
         for (const Score& score : contender.scores) {
             lines.push_back({toQString(scoreLine(score)), Look::figure});
             for (const std::string& remark : remarksOn(score)) lines.push_back({toQString(remark), Look::note});
-            if (score.hasFigures()) meanings.insert(scoreMeaning(score));
         }
         if (several)
             lines.push_back({toQString(standingText(comparison, index, subject.baseline.value_or(0))), Look::note});
     }
-    for (const std::string& meaning : meanings) lines.push_back({toQString(meaning), Look::subtitle});
+    append(lines, meaningsOf(comparison));
     return lines;
 }
 
@@ -133,6 +143,7 @@ Poster posterOf(const Subject& subject) {
         throw UsageError(fmt::format("these runs have nothing to show in a '{}' chart", nameOf(chart)));
     if (usual == ChartKind::speed && (chart == ChartKind::speed || chart == ChartKind::summary))
         append(poster.above, standingsOf(subject, comparison));
+    if (chart == ChartKind::score) append(poster.above, meaningsOf(comparison));
     if (chart == ChartKind::summary) poster.below = remarksOf(subject.runs);
     if (chart == ChartKind::loss || chart == ChartKind::sensors)
         poster.above.back().text += " · " + precisionsOf(subject.runs);

@@ -27,6 +27,7 @@ Poster trendPoster(History& history, const RunRecord& run, const Result& work);
 
 // The parts of a poster that a report shares.
 std::vector<Poster::Caption> headingOf(const Subject& subject, const RunComparison& comparison, ChartKind chart);
+std::vector<Poster::Caption> meaningsOf(const RunComparison& comparison);  ///< of its scores
 std::vector<Poster::Caption> standingsOf(const Subject& subject, const RunComparison& comparison);
 std::vector<Poster::Caption> footnotesOf(const RunComparison& comparison);
 

@@ -36,9 +36,11 @@ struct Paragraph {
     QString text;
     QFont font;
     QColor color;
+    int spaceAbove = 0;
 
     [[nodiscard]] int height() const {
-        return QFontMetrics(font).boundingRect(0, 0, pageWidth - 2 * margin, 0, Qt::TextWordWrap, text).height() + 4;
+        return QFontMetrics(font).boundingRect(0, 0, pageWidth - 2 * margin, 0, Qt::TextWordWrap, text).height() + 4 +
+               spaceAbove;
     }
 };
 
@@ -52,7 +54,7 @@ void paint(QPainter& painter, const std::vector<Paragraph>& paragraphs, int top)
     for (const Paragraph& paragraph : paragraphs) {
         painter.setFont(paragraph.font);
         painter.setPen(paragraph.color);
-        painter.drawText(QRect(margin, top, pageWidth - 2 * margin, paragraph.height()),
+        painter.drawText(QRect(margin, top + paragraph.spaceAbove, pageWidth - 2 * margin, paragraph.height()),
                          Qt::TextWordWrap | Qt::TextDontClip, paragraph.text);
         top += paragraph.height();
     }
@@ -67,7 +69,7 @@ Paragraph paragraphOf(const Poster::Caption& caption, const Theme& theme) {
         case Poster::Look::warning: return {caption.text, fontOf(13), theme.warning};
         case Poster::Look::plain: break;
     }
-    return {caption.text, fontOf(15), theme.text};
+    return {caption.text, fontOf(15), theme.text, 8};
 }
 
 std::vector<Paragraph> paragraphsOf(const std::vector<Poster::Caption>& captions, const Theme& theme) {
@@ -103,14 +105,15 @@ QImage drawPoster(const Poster& poster, const PictureStyle& style) {
     }
     const int chartHeight =
         static_cast<int>(std::min(pixels.height() / scale - frameHeight, mostChartStretch * naturalChartHeight));
+    const int chartWidth = static_cast<int>(pixels.width() / scale) - 2 * margin;  // a wide picture widens the page
     QTransform page = QTransform::fromScale(scale, scale);
-    page.translate((pixels.width() / scale - pageWidth) / 2, (pixels.height() / scale - frameHeight - chartHeight) / 2);
+    page.translate(0, (pixels.height() / scale - frameHeight - chartHeight) / 2);
 
     QImage picture(pixels, QImage::Format_RGB32);
     picture.fill(style.theme.surface);
     const int chartTop = margin + heightOf(above) + gap;
-    paintDrawings(picture, QTransform(page).translate(margin, chartTop), {pageWidth - 2 * margin, chartHeight},
-                  poster.drawings, style.theme, chartFont);
+    paintDrawings(picture, QTransform(page).translate(margin, chartTop), {chartWidth, chartHeight}, poster.drawings,
+                  style.theme, chartFont);
     QPainter painter(&picture);
     painter.setTransform(page);
     paint(painter, above, margin);

@@ -77,9 +77,10 @@ std::string deviceToDump(const Invocation& invocation, const Job& job) {
 }
 
 /// Only the runner knows which variants a model has, and it refuses the others.
-void checkVariants(const Invocation& invocation, std::vector<Test> tests) {
-    for (Test& test : tests) test.batch = 1;
-    askRunner(invocation.locations, Job{.kind = JobKind::describe, .tests = std::move(tests)});
+void checkVariants(const Invocation& invocation, const std::vector<Test>& tests) {
+    Job job{.kind = JobKind::describe, .tests = tests};
+    for (Test& test : job.tests) test.batch = 1;
+    askRunner(invocation.locations, job);
 }
 
 std::vector<Test> lambdaTestsFor(const std::string& id, const Inventory& inventory, const std::vector<Test>& tests) {

@@ -2,6 +2,7 @@
 #include <QCommandLineParser>
 #include <QMessageBox>
 #include <QSettings>
+#include <QThreadPool>
 
 #include <algorithm>
 #include <array>
@@ -73,7 +74,9 @@ int showWindow(const Locations& locations) {
     Worker worker(locations);
     MainWindow window(worker, history, settings);
     window.show();
-    return QApplication::exec();
+    const int code = QApplication::exec();
+    QThreadPool::globalInstance()->waitForDone();  // an import or export may still be going
+    return code;
 }
 
 int fail(const std::exception& error, bool onScreen) {

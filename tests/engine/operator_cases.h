@@ -17,7 +17,7 @@ struct OperatorCase {
 };
 
 inline Value weights(Value x, const std::string& name, const Shape& shape, Fill fill = {0.1, 0.5}) {
-    return source(*x.graph, Op::parameter, name, shape, fill);
+    return source(*x.graph, Op::parameter, name, shape, std::move(fill));
 }
 
 inline Value convolve(Value x, Index filters, const Window& window) {

@@ -162,7 +162,7 @@ TEST_F(Pages, HistoryKeepsLabelsAndNotesAndUndoesDeletions) {
     EXPECT_EQ(history().load("last").info.notes, "<b>hot");
     EXPECT_TRUE(runs->model()->index(0, HistoryModel::label).data(Qt::ToolTipRole).toString().contains("&lt;b&gt;hot"));
     useContextMenu(runs, Qt::Key_C);
-    EXPECT_TRUE(saveAs(path("runs.csv")).contains(",'=1+1 · <b>hot,"));
+    EXPECT_TRUE(saveAs(path("runs.csv")).contains("2026-01-02T12:00:00Z,'=1+1 · <b>hot,"));
 
     click("Delete");
     ASSERT_TRUE(comesToShow(runs, {"first"}));

@@ -83,7 +83,7 @@ TEST_F(Bench, OfALargeHistory) {
     fill(history());
     fmt::print("{} runs in {}\n", history().list().size(), formatBytes(QFileInfo(historyPath()).size()));
     fmt::print("Opening the window: {:.0f} ms\n", millisecondsOf([&] {
-                   History{historyPath()};
+                   const History opened(historyPath());
                    open();
                }));
     label("6 tests");

@@ -94,6 +94,7 @@ QItemSelection HistoryModel::selectionOf(const std::vector<std::string>& ids) co
 QVariant HistoryModel::cell(std::size_t row, int column, int role) const {
     const RunSummary& run = runAt(static_cast<int>(row));
     if (role == Qt::DisplayRole) return textOf(run, static_cast<Column>(column));
+    if (role == exportRole && column == started) return toQString(run.started);
     if (role == Qt::ToolTipRole) return plainToolTip(textOf(run, static_cast<Column>(column)));
     if (role == Qt::ForegroundRole && column == outcome) return outcomeColor(run);
     if (role == Qt::ForegroundRole && column == id) return currentTheme().muted;

@@ -9,13 +9,19 @@
 
 namespace tensordyno {
 
+/// For the cells whose displayed text depends on the locale: their text in files.
+inline constexpr int exportRole = Qt::UserRole;
+
 /// The headings, and then each row.
 inline std::vector<std::vector<std::string>> textsOf(const QAbstractItemModel& model) {
     std::vector<std::vector<std::string>> rows(static_cast<std::size_t>(model.rowCount()) + 1);
     for (int column = 0; column < model.columnCount(); ++column) {
         rows.front().push_back(model.headerData(column, Qt::Horizontal).toString().toStdString());
-        for (int row = 0; row < model.rowCount(); ++row)
-            rows[static_cast<std::size_t>(row) + 1].push_back(model.index(row, column).data().toString().toStdString());
+        for (int row = 0; row < model.rowCount(); ++row) {
+            const QModelIndex cell = model.index(row, column);
+            const QVariant text = cell.data(exportRole).isValid() ? cell.data(exportRole) : cell.data();
+            rows[static_cast<std::size_t>(row) + 1].push_back(text.toString().toStdString());
+        }
     }
     return rows;
 }

@@ -186,10 +186,11 @@ void RunningView::redrawCharts() {
                               ? tr("%1, live and not yet verified").arg(toQString(workTitle(run_, chartedWork())))
                               : tr("Waiting for the first timed pass"));
     const double toS = chartsFromS_ + std::max(1.0, std::ceil(1.02 * (*newestS - chartsFromS_)));
-    bool isLowest = true;
-    for (auto chart = charts_.rbegin(); chart != charts_.rend(); ++chart) {
-        (*chart)->setVisible(*chart == speed_ || (*chart)->pointCount() > 0);
-        if (!(*chart)->isHidden()) (*chart)->redraw(chartsFromS_, toS, std::exchange(isLowest, false));
+    const auto isShown = [this](const LiveChart* chart) { return chart == speed_ || chart->pointCount() > 0; };
+    const LiveChart* lowest = *std::find_if(charts_.rbegin(), charts_.rend(), isShown);
+    for (LiveChart* chart : charts_) {
+        chart->setVisible(isShown(chart));
+        if (isShown(chart)) chart->redraw(chartsFromS_, toS, chart == lowest);
     }
 }
 

@@ -7,10 +7,15 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "engine/zoo/families.h"
+
 namespace tensordyno {
 namespace {
 
 constexpr double classifierGain = 0.1;
+
+// Most of AI Benchmark's image classifiers put out a softmax. At 0.1 it is all but uniform, and at 1 it can saturate.
+constexpr double gainBeforeSoftmax = 0.3;
 
 // As float32 holds it, so that an exported file describes the same network.
 constexpr double darknetSlope = 0.1F;
@@ -81,7 +86,9 @@ Value Net::residual(Value branch, Value shortcut, Activation activation, double 
 }
 
 Value Net::classifier(Value x, Index classes, std::string_view kind) {
-    return layers(x, fmt::format("{}:{}", kind, classes), {Activation::none, classifierGain, Offset::bias});
+    const double gain =
+        variant_ == Variant::aiBenchmark && classes == imageNetClasses ? gainBeforeSoftmax : classifierGain;
+    return layers(x, fmt::format("{}:{}", kind, classes), {Activation::none, gain, Offset::bias});
 }
 
 Value Net::sequence(Value x, std::string_view& notation, const LayerStyle& style) {

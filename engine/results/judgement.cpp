@@ -20,7 +20,7 @@ struct RunNoise {
 };
 
 constexpr RunNoise gpuNoise{.assumed = 0.07, .least = 0.015};
-constexpr RunNoise sharedProcessorNoise{.assumed = 0.25, .least = 0.07};
+constexpr RunNoise sharedProcessorNoise{.assumed = 0.45, .least = 0.2};
 constexpr std::size_t fewestRepeats = 3;
 constexpr double sameWithin = 0.05;
 
@@ -34,7 +34,8 @@ bool hasRepeats(const ComparedCell& cell) { return cell.speed->repeats.size() >=
 
 double errorOf(const ComparedCell& cell, const DeviceInfo& device) {
     constexpr double standardErrors = 3;
-    const RunNoise noise = device.kind == DeviceKind::discreteGpu ? gpuNoise : sharedProcessorNoise;
+    const bool isCard = device.kind == DeviceKind::discreteGpu || device.kind == DeviceKind::unknown;
+    const RunNoise noise = isCard ? gpuNoise : sharedProcessorNoise;
     const Spread& speed = *cell.speed;
     if (!hasRepeats(cell))
         return std::max({noise.assumed, standardErrors * cell.uncertainty, std::log(speed.highest / speed.lowest)});

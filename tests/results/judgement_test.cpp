@@ -31,7 +31,7 @@ TEST(Judgement, WithoutRepeatsOnlyALargeDifferenceCounts) {
     EXPECT_EQ(standingOf(repeated({108}), repeated({100})), Standing::inconclusive);
     EXPECT_EQ(standingOf(repeated({115}), repeated({100})), Standing::faster);
     EXPECT_EQ(standingOf(repeated({100}), repeated({115})), Standing::slower);
-    EXPECT_EQ(standingOf(repeated({130}, "cpu:0"), repeated({100}, "cpu:0")), Standing::inconclusive);
+    EXPECT_EQ(standingOf(repeated({175}, "cpu:0"), repeated({100}, "cpu:0")), Standing::inconclusive);
     EXPECT_EQ(standingOf(repeated({200}, "cpu:0"), repeated({100}, "cpu:0")), Standing::faster);
 
     RunRecord noisy = repeated({115});

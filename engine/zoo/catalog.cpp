@@ -5,11 +5,14 @@
 
 namespace tensordyno {
 
+namespace {
+
+constexpr Ending soft = Ending::softmax;
+constexpr Variant ai = Variant::aiBenchmark;
+
 // Name, title, summary, size, smallest side, default batch; and where they are unusual, ModelInfo's further fields.
-const std::vector<CatalogEntry>& catalogEntries() {
-    constexpr Ending soft = Ending::softmax;
-    constexpr Variant ai = Variant::aiBenchmark;
-    static const std::vector<CatalogEntry> all{
+std::vector<CatalogEntry> classifiersAndDetectors() {
+    return {
         {{"alexnet", "AlexNet", "Five convolutions and three large fully connected layers", {227, 227}, 67, 512},
          classification(alexNet)},
         {{"vgg-16", "VGG-16", "Wide 3x3 convolutions, bound by arithmetic", {224, 224}, 32, 64},
@@ -51,6 +54,11 @@ const std::vector<CatalogEntry>& catalogEntries() {
          classification(visionTransformer)},
         {{"bert-base", "BERT-base", "A transformer that classifies text", {128, 1}, 2, 32, 512, "sequences/s"},
          bertBase},
+    };
+}
+
+std::vector<CatalogEntry> pictureMakers() {
+    return {
         {{"srcnn", "SRCNN 9-5-5", "Sharpens pictures with three wide convolutions", {512, 512}, 8, 10},
          pictureToPicture(srcnn),
          ai},
@@ -81,6 +89,11 @@ const std::vector<CatalogEntry>& catalogEntries() {
         {{"pixel-rnn", "Pixel-RNN", "Thousands of tiny recurrent steps across a picture", {64, 64}, 4, 50, 256},
          pictureToPicture(pixelRnn),
          ai},
+    };
+}
+
+std::vector<CatalogEntry> recurrentTextModels() {
+    return {
         {{"lstm-sentiment",
           "LSTM-Sentiment",
           "One wide LSTM over a long sequence",
@@ -114,8 +127,20 @@ const std::vector<CatalogEntry>& catalogEntries() {
           true},
          openNmt,
          Variant::small},
-        {{std::string(probeModel), "Probe", "Decides between a GPU's APIs", {28, 28}}, classification(resNetProbe)},
     };
+}
+
+}  // namespace
+
+const std::vector<CatalogEntry>& catalogEntries() {
+    static const std::vector<CatalogEntry> all = [] {
+        std::vector<CatalogEntry> entries;
+        for (const auto& group : {classifiersAndDetectors(), pictureMakers(), recurrentTextModels()})
+            entries.insert(entries.end(), group.begin(), group.end());
+        entries.push_back({{std::string(probeModel), "Probe", "Decides between a GPU's APIs", {28, 28}},
+                           classification(resNetProbe)});
+        return entries;
+    }();
     return all;
 }
 

@@ -141,7 +141,7 @@ Sensors cardSensors(const fs::path& root, const DeviceInfo& device) {
         if (!reading.throttles) reading.throttles = intelThrottles(i915 / "throttle_reason_");
         return reading;
     };
-    const bool isApu = device.maker == Maker::amd && device.kind == DeviceKind::integratedGpu;
+    const bool isApu = (device.maker == Maker::amd || device.api == "hip") && device.kind == DeviceKind::integratedGpu;
     return {isApu ? "hwmon, whose power includes the CPU's" : "hwmon", read};
 }
 

@@ -8,7 +8,7 @@ std::optional<Sensors> findSensors(const DeviceInfo& device) {
     std::optional<Sensors> sensors;
     if (!isGpu(device)) {
         sensors = processorSensors(hostRoot());
-    } else if (device.maker == Maker::nvidia) {
+    } else if (device.maker == Maker::nvidia || device.api == "cuda") {
         sensors = nvmlSensors(device);
     }
     if (!sensors && device.pciAddress) sensors = cardSensors(hostRoot(), device);

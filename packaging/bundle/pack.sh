@@ -61,7 +61,7 @@ add_libraries_of() {
 
 add_programs() {
     local file sqlite_plugin modules=("$programs"/backends/*.so)
-    local executables=("$programs"/tensordyno-{runner,operators,cli}) # the runner first: it has the newest C++ runtime
+    local executables=("$programs"/tensordyno-{runner,operators,steps,cli}) # the runner first: it has the newest C++ runtime
     sqlite_plugin=$(dirname "$(libraries_of "$programs/tensordyno-cli" | grep libQt6Sql)")/qt6/plugins/sqldrivers/libqsqlite.so
     for file in "${executables[@]}"; do place "$file" "$bundle/bin/${file##*/}" "\$ORIGIN/../lib"; done
     for file in "${modules[@]}"; do place "$file" "$bundle/bin/backends/${file##*/}" "\$ORIGIN/../../lib"; done
@@ -81,12 +81,11 @@ add_driver_support() {
 }
 
 add_scripts() {
-    local module
+    local module program
     cp -r "$root"/tests/hardware/{gpu-check,parts} "$bundle/"
     cp "$root"/packaging/bundle/{environment.sh,nvidia_icd.json} "$bundle/"
     cp "$root/docs/gpu-bundle.md" "$bundle/README.md"
-    install "$root/packaging/bundle/launcher.sh" "$bundle/tensordyno-cli"
-    install "$root/packaging/bundle/launcher.sh" "$bundle/tensordyno-operators"
+    for program in cli operators steps; do install "$root/packaging/bundle/launcher.sh" "$bundle/tensordyno-$program"; done
     for module in bench comparisons contest network peer peer_pytorch program report tolerances torch_{device,network} wire; do
         install -D --mode 644 "$root/tests/peers/$module.py" "$bundle/peers/$module.py"
     done

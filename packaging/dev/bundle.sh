@@ -9,7 +9,7 @@ install_bundle_tools() {
 
 command_gpu-bundle() {
     (($# == 0)) || refuse "gpu-bundle takes no arguments"
-    command_build tensordyno-cli tensordyno-runner tensordyno-operators
+    command_build tensordyno-cli tensordyno-runner tensordyno-operators tensordyno-steps
     prepare install_bundle_tools
     exec "${root:?}/packaging/bundle/pack.sh" "${build_dir:?}/bin" "$build_dir/packages/tensordyno-gpu-bundle.tar.xz"
 }

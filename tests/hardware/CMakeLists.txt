@@ -2,6 +2,10 @@ add_executable(tensordyno-operators operators.cpp)
 target_link_libraries(tensordyno-operators PRIVATE tensordyno_operator_check)
 tensordyno_loads_backends(tensordyno-operators)
 
+add_executable(tensordyno-steps steps.cpp)
+target_link_libraries(tensordyno-steps PRIVATE tensordyno_measure)
+tensordyno_loads_backends(tensordyno-steps)
+
 foreach(precision fp32 tf32 fp16 bf16)
     add_test(NAME hardware.operators.${precision} COMMAND tensordyno-operators ${precision})
     set_tests_properties(hardware.operators.${precision} PROPERTIES LABELS full TIMEOUT 3600 SKIP_RETURN_CODE 77)

@@ -12,13 +12,15 @@ namespace {
 constexpr std::uint32_t halfInfinity = 0x7c00;
 constexpr int droppedBits = 13;
 
+// Without a branch, so that loops over it are vectorised.
 float fromHalf(std::uint16_t half) {
     const std::uint32_t magnitude = half & 0x7fffU;
     const std::uint32_t sign = (half & 0x8000U) << 16U;
-    if (magnitude >= halfInfinity) return std::bit_cast<float>(sign | 0x7f800000U | magnitude << droppedBits);
-    const float value = magnitude < 0x400 ? static_cast<float>(magnitude) * 0x1p-24F
-                                          : std::bit_cast<float>(magnitude << droppedBits) * 0x1p112F;
-    return sign != 0 ? -value : value;
+    const std::uint32_t isSpecial = -static_cast<std::uint32_t>(magnitude >= halfInfinity);
+    const std::uint32_t isSubnormal = -static_cast<std::uint32_t>(magnitude < 0x400);
+    const std::uint32_t normal = ((magnitude << droppedBits) + (112U << 23U)) | (isSpecial & 0x7f800000U);
+    const auto subnormal = std::bit_cast<std::uint32_t>(static_cast<float>(static_cast<int>(magnitude)) * 0x1p-24F);
+    return std::bit_cast<float>(sign | (isSubnormal & subnormal) | (~isSubnormal & normal));
 }
 
 std::uint16_t toHalf(float value) {
@@ -62,11 +64,10 @@ const double* HostTensor::read(const Run& run, double* scratch) const {
     if (layout_.type == DataType::float64) return reinterpret_cast<const double*>(first);
     if (layout_.type == DataType::float32) {
         std::copy_n(reinterpret_cast<const float*>(first), run.count, scratch);
+    } else if (const auto* halves = reinterpret_cast<const std::uint16_t*>(first); layout_.type == DataType::float16) {
+        std::transform(halves, halves + run.count, scratch, [](std::uint16_t bits) { return fromHalf(bits); });
     } else {
-        const auto* halves = reinterpret_cast<const std::uint16_t*>(first);
-        std::transform(halves, halves + run.count, scratch, [isHalf = layout_.type == DataType::float16](auto bits) {
-            return isHalf ? fromHalf(bits) : fromBfloat(bits);
-        });
+        std::transform(halves, halves + run.count, scratch, [](std::uint16_t bits) { return fromBfloat(bits); });
     }
     return scratch;
 }
@@ -99,6 +100,14 @@ HostTensor HostTensor::convertedTo(const Layout& layout) const {
         result.write(run, read(run, scratch.data()));
     });
     return result;
+}
+
+void copyInParallel(std::span<const std::byte> from, std::byte* to) {
+    constexpr Index share = 256 << 10;
+    const Index bytes = std::ssize(from);
+#pragma omp parallel for if (bytes > share)
+    for (Index first = 0; first < bytes; first += share)
+        std::copy_n(from.data() + first, std::min(share, bytes - first), to + first);
 }
 
 }  // namespace tensordyno

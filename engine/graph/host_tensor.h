@@ -63,6 +63,9 @@ private:
     std::unique_ptr<std::byte[]> bytes_;  // NOLINT(*-avoid-c-arrays): unlike a vector, it need not be zeroed first
 };
 
+/// One thread copies at a fraction of a bus's speed, and less still into memory that it touches first.
+void copyInParallel(std::span<const std::byte> from, std::byte* to);
+
 inline constexpr Index longestRun = 64;
 
 /// Calls visit(run) for runs of at most longestRun that cover a tensor, from several threads.

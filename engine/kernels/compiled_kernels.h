@@ -7,6 +7,19 @@
 
 namespace tensordyno::kernels {
 
+/// For Device::anticipate. A failure is left to recur when that candidate is recorded.
+template <class Compile>
+void compileAhead(const Step& step, std::span<const Candidate> candidates, const Target& target, Compile compile) {
+    const std::vector<Source> sources = sourcesOf(step, candidates, target);
+    std::vector<const Source*> pointers;
+    pointers.reserve(sources.size());
+    for (const Source& source : sources) pointers.push_back(&source);
+    try {
+        compile(pointers);
+    } catch (const TestFailure&) {  // NOLINT(bugprone-empty-catch)
+    }
+}
+
 /// Calls compile(source), on several threads, for the sources that `compiled` lacks. Keeps what compiled, and then
 /// throws one of the failures.
 template <class Kernel, class Compile>

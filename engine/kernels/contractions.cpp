@@ -20,6 +20,8 @@ struct Tiling {
 // Within each core, in the order that is likely best on a GPU when the tile is filled.
 constexpr auto tilings = std::to_array<Tiling>({
     {Core::matrix, 128, 128, 2, 4},
+    {Core::matrix, 256, 128, 4, 2},
+    {Core::matrix, 256, 64, 4, 1},
     {Core::matrix, 128, 64, 2, 2},
     {Core::matrix, 64, 64, 2, 2},
     {Core::matrix, 32, 32, 2, 2},
@@ -32,7 +34,8 @@ constexpr auto tilings = std::to_array<Tiling>({
     {Core::direct, 1, 128, 1, 32},
 });
 
-constexpr Index stagePacks = 4;      // gemm.kernel's STEP
+constexpr Index stagePacks = 4;  // of depth
+constexpr Index asyncStages = 3;
 constexpr Index depthGrain = 32;     // whole stages for every core
 constexpr Index wantedBlocks = 256;  // twice the multiprocessors of the largest GPUs
 constexpr Index leastDepthPerPart = 256;
@@ -56,6 +59,10 @@ Geometry geometryFor(const Step& step) { return step.geometry().flattened(inputP
 
 bool readsFirstAlongDepth(const Step& step) {
     return step.head != Op::convWeightGradient && step.attributes.transposed != Transposed::first;
+}
+
+bool readsSecondAlongDepth(const Step& step) {
+    return step.head == Op::conv || step.attributes.transposed == Transposed::second;
 }
 
 Product plainProduct(const Step& step) {
@@ -102,13 +109,35 @@ Index threadsOf(const Tiling& tiling, const MatrixUnit* unit) {
     return tiling.gridRows * tiling.gridColumns * (unit != nullptr ? unit->lanes : 1);
 }
 
-Index sharedBytesOf(const Tiling& tiling, const MatrixUnit* unit) {
+/// How a tiling uses shared memory.
+struct Pipeline {
+    Index stages = 1;
+    bool isAsync = false;
+    Index sumPacks = 0;  ///< for the matrix core's sums, once the stages are done with
+    Index bytes = 0;
+};
+
+Pipeline pipelineOf(const Tiling& tiling, const Step& step, const Target& target, const MatrixUnit* unit) {
     constexpr Index packBytes = 16;
-    const Index lines = tiling.rows + tiling.columns;
-    if (tiling.core == Core::direct) return 0;
-    if (unit == nullptr) return (lines * stagePacks + lines / 4) * packBytes;
-    return lines * (stagePacks + 1) * packBytes +
-           tiling.gridRows * tiling.gridColumns * unit->rows * unit->columns * bytesOf(DataType::float32);
+    constexpr Index stripPadding = 2;
+    if (tiling.core == Core::direct) return {};
+    const bool hasHalves = isSixteenBits(step.inputs[0].layout.type);
+    const auto packsOf = [&](Index lines, bool alongDepth) {
+        const Index depth = stagePacks * (hasHalves ? 8 : 4);
+        const Index padding = unit == nullptr ? (alongDepth ? lines / 4 : 0) : (alongDepth ? lines : depth);
+        return lines * stagePacks + padding;
+    };
+    const Index packsPerStage =
+        packsOf(tiling.rows, readsFirstAlongDepth(step)) + packsOf(tiling.columns, readsSecondAlongDepth(step));
+    const Index stripPitch = tiling.columns / tiling.gridColumns / 4 + stripPadding;
+    const Index sumPacks = unit == nullptr ? 0 : tiling.gridRows * tiling.gridColumns * unit->rows * stripPitch;
+    const auto with = [&](Index stages, bool isAsync) {
+        return Pipeline{stages, isAsync, sumPacks, std::max(stages * packsPerStage, sumPacks) * packBytes};
+    };
+    // A copy cannot convert, as the shared core must for 16-bit values.
+    const bool mayCopy = unit != nullptr || !hasHalves;
+    if (mayCopy && with(asyncStages, true).bytes <= target.asyncSharedBytes) return with(asyncStages, true);
+    return with(with(2, false).bytes <= target.sharedBytes ? 2 : 1, false);
 }
 
 bool canRun(const Tiling& tiling, const Step& step, const Target& target) {
@@ -117,10 +146,12 @@ bool canRun(const Tiling& tiling, const Step& step, const Target& target) {
     if (tiling.core == Core::matrix) {
         if (unit == nullptr) return false;
         // More sums than this would not stay in a lane's registers.
-        if (ownRows * (tiling.columns / tiling.gridColumns) > 64 * unit->lanes) return false;
+        if (ownRows * (tiling.columns / tiling.gridColumns) > 128 * unit->lanes) return false;
     }
     if (!readsFirstAlongDepth(step) && ownRows % 4 != 0) return false;
-    return threadsOf(tiling, unit) <= target.threadsPerBlock && sharedBytesOf(tiling, unit) <= target.sharedBytes;
+    const Pipeline pipeline = pipelineOf(tiling, step, target, unit);
+    return threadsOf(tiling, unit) <= target.threadsPerBlock &&
+           (pipeline.isAsync || pipeline.bytes <= target.sharedBytes);
 }
 
 /// The share of a tiling's work that is not padding.
@@ -169,7 +200,7 @@ Candidate makeCandidate(const Step& step, std::size_t tilingIndex, Index parts) 
 void addPlainOperands(KernelBuilder& kernel, const Product& product, Index pack) {
     const Step& step = kernel.site().step;
     kernel.setFlag("A_ALONG_DEPTH", readsFirstAlongDepth(step));
-    kernel.setFlag("B_ALONG_DEPTH", step.attributes.transposed == Transposed::second);
+    kernel.setFlag("B_ALONG_DEPTH", readsSecondAlongDepth(step));
     for (const auto& [name, layout] : {std::pair(std::string("first"), step.inputs[0].layout),
                                        std::pair(std::string("second"), step.inputs[1].layout)}) {
         kernel.addNumber(name + "Rows", layout.rows() / product.groups);
@@ -200,6 +231,7 @@ void addOperands(KernelBuilder& kernel, const Product& product, const MatrixUnit
     addSweep(kernel, product.sweep, g.window, site.step.head == Op::convDataGradient);
     if (site.step.head == Op::convWeightGradient) {
         kernel.addNumber("gradientPacks", site.step.inputs[0].layout.pitch / pack);
+        kernel.setFlag("IDENTITY", g.window == Window{});
         kernel.include("conv_weights.kernel");
         return;
     }
@@ -225,8 +257,21 @@ Dispatch planProduct(const Site& site, const Product& product, const Tiling& til
     addOperands(kernel, product, unit);
     addDelivery(kernel, parts);
     kernel.include("gemm_common.kernel");
-    kernel.include(tiling.core == Core::direct ? "gemm_direct.kernel" : "gemm.kernel");
-    return kernel.build(tilesOf(product, tiling) * parts);
+    const Pipeline pipeline = pipelineOf(tiling, site.step, site.target, unit);
+    if (tiling.core == Core::direct) {
+        kernel.include("gemm_direct.kernel");
+    } else {
+        kernel.define("STEP", stagePacks);
+        kernel.define("STAGES", pipeline.stages);
+        kernel.define("SUM_PACKS", pipeline.sumPacks);
+        kernel.setFlag("ASYNC", pipeline.isAsync);
+
+        kernel.include("gemm_tiles.kernel");
+        kernel.include("gemm.kernel");
+    }
+    Dispatch dispatch = kernel.build(tilesOf(product, tiling) * parts);
+    if (pipeline.isAsync) dispatch.source.launchSharedBytes = pipeline.bytes;
+    return dispatch;
 }
 
 }  // namespace
@@ -236,6 +281,7 @@ std::vector<Candidate> contractionCandidates(const Step& step, const Target& tar
     std::vector<Candidate> candidates;
     for (std::size_t index = 0; index < tilings.size(); ++index) {
         const Tiling& tiling = tilings.at(index);
+
         if (!canRun(tiling, step, target) || !isWorthTrying(tiling, deepest, step, target)) continue;
         for (const Index parts : partsToTry(deepest, tiling)) candidates.push_back(makeCandidate(step, index, parts));
     }

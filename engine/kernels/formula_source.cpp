@@ -34,10 +34,9 @@ public:
           quads_(std::move(quads)),
           channels_(std::move(channels)) {}
 
-    /// Declares row, quad, and t0, t1, ... for the terms.
+    /// Given row and quad, declares place, and t0, t1, ... for the terms.
     std::string statements() {
-        std::string text =
-            fmt::format("    uint row = divide(place, {0});\n    uint quad = place - row * {0}.value;\n", quads_);
+        std::string text = fmt::format("    uint place = row * {}.value + quad;\n", quads_);
         for (std::size_t index = 0; index < formula_.terms.size(); ++index) {
             text += fmt::format("    vec4 t{} = {};\n", index,
                                 expression(formula_.terms[index], fmt::format("{}{}", name_, index)));
@@ -156,13 +155,20 @@ void addFinish(KernelBuilder& kernel) {
     const std::string quads = kernel.addDivisor("quads", kernel.site().quads());
     const std::string channels = kernel.addNumber("channels", layout.channels());
     std::string text = Printer(kernel, step.tail, "tail", quads, channels).statements();
+    std::string stores;
+    text += "    Results results;\n";
     for (std::size_t slot = 0; slot < step.outputs.size(); ++slot) {
         std::string value = fmt::format("t{}", step.tail.results[slot]);
         if (layout.pitch > layout.channels()) value = fmt::format("fillPadding({}, quad, {}, 0.0f)", value, channels);
-        text += fmt::format("    store{}({}, place, {});\n", bufferTypeOf(step.outputs[slot].layout.type),
-                            kernel.addOutput(slot), value);
+        text += fmt::format("    results.at[{}] = {};\n", slot, value);
+        stores += fmt::format("    store{}({}, place, results.at[{}]);\n", bufferTypeOf(step.outputs[slot].layout.type),
+                              kernel.addOutput(slot), slot);
     }
-    kernel.append(fmt::format("FN void finish(Args p, uint place, Heads heads) {{\n{}}}\n\n", text));
+    kernel.append(fmt::format("struct Results {{ vec4 at[{}]; }};\n\n", step.outputs.size()));
+    kernel.append(fmt::format(
+        "FN Results evaluateAt(Args p, uint row, uint quad, Heads heads) {{\n{}    return results;\n}}\n\n", text));
+    kernel.append(fmt::format("FN void keep(Args p, uint place, Results results) {{\n{}}}\n\n", stores));
+    kernel.include("finish.kernel");
 }
 
 void addPrologue(KernelBuilder& kernel) {
@@ -176,7 +182,7 @@ void addPrologue(KernelBuilder& kernel) {
     std::string text = Printer(kernel, step.prologue, "prologue", quads, channels).statements() + "    Heads heads;\n";
     for (std::size_t head = 0; head < step.headValues; ++head)
         text += fmt::format("    heads.at[{}] = t{};\n", head, step.prologue.results[head]);
-    kernel.append(fmt::format("FN Heads prologue(Args p, uint place) {{\n{}    return heads;\n}}\n\n", text));
+    kernel.append(fmt::format("FN Heads prologue(Args p, uint row, uint quad) {{\n{}    return heads;\n}}\n\n", text));
 }
 
 }  // namespace tensordyno::kernels

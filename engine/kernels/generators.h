@@ -6,10 +6,14 @@
 
 namespace tensordyno::kernels {
 
-/// Generates `void finish(Args p, uint place, Heads heads)`, which evaluates the tail and stores the outputs.
+/// Windows up to this size are compiled in.
+inline constexpr Index mostUnrolledTaps = 9;
+
+/// Generates the tail: `Results evaluateAt(p, row, quad, heads)` and `evaluate(p, place, heads)` load and compute,
+/// `keep(p, place, results)` stores the outputs, and `finish(p, place, heads)` does both.
 void addFinish(KernelBuilder& kernel);
 
-/// Generates `Heads prologue(Args p, uint place)`.
+/// Generates `Heads prologue(Args p, uint row, uint quad)`.
 void addPrologue(KernelBuilder& kernel);
 
 /// Adds deliver.kernel, which leads to finish if there is one part, and to the workspace if there are more.
@@ -30,7 +34,7 @@ Candidate sumCandidate(const Step& step, const Target& target);
 std::vector<Dispatch> planSum(const Site& site);
 Dispatch planChannelReduction(const Site& site);
 
-std::vector<Dispatch> planWindow(const Site& site);
+Dispatch planWindow(const Site& site);
 Dispatch planResize(const Site& site);
 
 }  // namespace tensordyno::kernels

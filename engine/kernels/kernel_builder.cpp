@@ -15,6 +15,7 @@ KernelBuilder::KernelBuilder(const Site& site, Index threads) : site_(site), thr
     setFlag("HALVES", false);
     setFlag("BFLOATS", false);
     setFlag("MATRIX", false);
+    setFlag("ASYNC", false);
 }
 
 void KernelBuilder::setFlag(std::string_view name, bool value) {

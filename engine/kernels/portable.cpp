@@ -12,10 +12,11 @@ namespace {
 
 bool isSum(const Step& step) { return step.head == Op::sumRows || step.head == Op::depthwiseWeightGradient; }
 
-void addPieces(KernelBuilder& kernel) {
+/// Returns the statements that load them.
+std::string addPieces(KernelBuilder& kernel) {
     const Step& step = kernel.site().step;
     const bool stacks = step.head == Op::stack;
-    std::string pieces = "#define PIECES";
+    std::string pieces;
     bool aligned = true;
     Index shift = 0;
     for (std::size_t slot = 0; slot < step.headInputs; ++slot) {
@@ -32,7 +33,8 @@ void addPieces(KernelBuilder& kernel) {
     }
     kernel.setFlag("STACKS", stacks);
     kernel.setFlag("ALIGNED", aligned);
-    kernel.append(pieces + "\n");
+    kernel.include("copy.kernel");
+    return pieces;
 }
 
 Dispatch planGather(const Site& site) {
@@ -54,13 +56,23 @@ Dispatch planGather(const Site& site) {
     return kernel.build(isBackward ? tableRows : divideUp(site.places(), site.threads()));
 }
 
+Dispatch buildMap(KernelBuilder& kernel, std::string_view headStatements) {
+    const Site& site = kernel.site();
+    const Index rows = site.step.outputs[0].layout.rows();
+    constexpr Index rounds = 2;
+    const Index rowsPerRound = divideUp(rows, rounds);
+    kernel.define("ROUNDS", rounds);
+    kernel.addNumber("rows", rows);
+    kernel.addNumber("rowsPerRound", rowsPerRound);
+    addFinish(kernel);
+    kernel.append(fmt::format("#define HEAD_STATEMENTS {}\n", headStatements));
+    kernel.include("map.kernel");
+    return kernel.build(divideUp(rowsPerRound * site.quads(), site.threads()));
+}
+
 Dispatch planMapOrCopy(const Site& site) {
     KernelBuilder kernel(site, site.threads());
-    kernel.addNumber("places", site.places());
-    addFinish(kernel);
-    if (site.step.head) addPieces(kernel);
-    kernel.include(site.step.head ? "copy.kernel" : "map.kernel");
-    return kernel.build(divideUp(site.places(), site.threads()));
+    return buildMap(kernel, site.step.head ? addPieces(kernel) : "");
 }
 
 }  // namespace
@@ -87,21 +99,28 @@ std::vector<Dispatch> planDispatches(const Step& step, const Candidate& candidat
     if (step.head == Op::gather || step.head == Op::gatherGradient) return {planGather(site)};
     switch (step.kind()) {
         case OpKind::contraction: return planContraction(site, candidate);
-        case OpKind::window: return planWindow(site);
+        case OpKind::window: return {planWindow(site)};
         case OpKind::reduce: return {planChannelReduction(site)};
         default: return {planMapOrCopy(site)};
     }
+}
+
+std::vector<Source> sourcesOf(const Step& step, std::span<const Candidate> candidates, const Target& target) {
+    std::vector<Source> sources;
+    for (const Candidate& candidate : candidates) {
+        if (candidate.library != portableLibrary) continue;
+        for (Dispatch& dispatch : planDispatches(step, candidate, target, nowhere(step)))
+            sources.push_back(std::move(dispatch.source));
+    }
+    return sources;
 }
 
 Dispatch planTail(const Step& step, const Target& target, const Addresses& addresses, std::uint64_t head,
                   DataType type) {
     const Site site{step, target, addresses};
     KernelBuilder kernel(site, site.threads());
-    kernel.addNumber("places", site.places());
     kernel.addTensor("head", type, head);
-    addFinish(kernel);
-    kernel.include("tail.kernel");
-    Dispatch dispatch = kernel.build(divideUp(site.places(), site.threads()));
+    Dispatch dispatch = buildMap(kernel, "v = load(p.head, place);");
     dispatch.afterBarrier = true;
     dispatch.shareOfTime = 0.1;
     return dispatch;

@@ -23,6 +23,9 @@ struct Target {
     Index threadsPerBlock = 128;
     Index sharedBytes = 16 << 10;
     std::vector<MatrixUnit> matrixUnits;  ///< all with the same lanes
+
+    /// If not 0, it can copy to shared memory in the background, and a kernel that does so may ask for this much.
+    Index asyncSharedBytes = 0;
 };
 
 /// The device addresses of a launch's regions.
@@ -45,6 +48,7 @@ struct Source {
     std::string definitions;
     std::string body;
     bool usesMatrixUnit = false;
+    Index launchSharedBytes = 0;  ///< what it does not declare itself
     auto operator<=>(const Source&) const = default;
 };
 
@@ -61,6 +65,9 @@ struct Dispatch {
 std::vector<Candidate> portableCandidates(const Step& step, const Target& target);
 std::vector<Dispatch> planDispatches(const Step& step, const Candidate& candidate, const Target& target,
                                      const Addresses& addresses);
+
+/// What the portable ones among the candidates need compiled.
+std::vector<Source> sourcesOf(const Step& step, std::span<const Candidate> candidates, const Target& target);
 
 /// Does the step's tail, padding included, after a library has done its head. The head's values lie at `head`, in
 /// `type`, with the first output's shape and pitch; they may be in that output's place if the types are equal.

@@ -7,51 +7,78 @@ namespace tensordyno::kernels {
 namespace {
 
 constexpr Index fewestTermsPerThread = 8;
-constexpr Index termsWorthAPart = 32;  // per thread
-constexpr Index wantedBlocks = 1024;
+constexpr Index termsWorthAPart = 16;  // per thread
+constexpr Index wantedBlocks = 512;
 
 // Longer sums lose accuracy in float32, and older software drivers end a thread's loops after 65,535 rounds.
 constexpr Index mostTermsPerThread = 4096;
 
 /// How sum.kernel's threads and blocks divide the work.
 struct Division {
+    Index places = 0;
     Index terms = 0;
     Index width = 0;
-    Index blocksPerPart = 0;
     Index parts = 1;
+
+    Index blocksPerPart() const { return divideUp(places, width); }
 };
 
-Division divideSum(const Site& site, Index terms, bool maySplit) {
+Division divideWhole(Index places, Index terms, Index threads) {
     constexpr Index widthOfACacheLine = 32;
-    auto width =
-        std::min(static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(site.places()))), widthOfACacheLine);
-    while (width < site.threads() && site.threads() / width * fewestTermsPerThread > terms) width *= 2;
-    const Index sharers = site.threads() / width;
-    const Index blocks = divideUp(site.places(), width);
-    const Index parts = std::max(std::min(terms / (sharers * termsWorthAPart), divideUp(wantedBlocks, blocks)),
-                                 divideUp(terms, sharers * mostTermsPerThread));
-    return {terms, width, blocks, maySplit ? parts : 1};
+    auto width = std::min(static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(places))), widthOfACacheLine);
+    while (width < threads && threads / width * fewestTermsPerThread > terms) width *= 2;
+    return {places, terms, width};
+}
+
+/// Few places with many terms take as long as a thread's chain of loads, so they get narrow blocks, and more of them.
+Division divideNarrowly(Index places, Index terms, Index threads) {
+    constexpr Index widthOfASector = 2;
+    Division division = divideWhole(places, terms, threads);
+    while (division.width > widthOfASector && threads / division.width * fewestTermsPerThread < terms &&
+           division.blocksPerPart() < wantedBlocks)
+        division.width /= 2;
+    return division;
+}
+
+/// The taps of a depthwise weight gradient that one thread sums, since they share their loads. Otherwise 1.
+Index tapsPerThread(const Site& site) {
+    constexpr Index quadBytes = 16;
+    const Index taps = site.step.attributes.window.taps();
+    const bool fit = taps <= mostUnrolledTaps && taps * site.threads() * quadBytes <= site.target.sharedBytes;
+    return site.step.head == Op::depthwiseWeightGradient && fit ? taps : 1;
 }
 
 Division divideStep(const Site& site) {
     const Step& step = site.step;
-    return divideSum(
-        site,
-        step.head == Op::sumRows ? rowsOf(step.prologue.shape) / rowsOf(step.tail.shape) : step.geometry().outPixels(),
-        true);
+    const Index terms =
+        step.head == Op::sumRows ? rowsOf(step.prologue.shape) / rowsOf(step.tail.shape) : step.geometry().outPixels();
+    Division division = divideWhole(site.places() / tapsPerThread(site), terms, site.threads());
+    const Index sharers = site.threads() / division.width;
+    const Index leastTerms = tapsPerThread(site) > 1 ? fewestTermsPerThread : termsWorthAPart;
+    const Index wanted = std::min(terms / (sharers * leastTerms), divideUp(wantedBlocks, division.blocksPerPart()));
+    // A thread's taps become places of their own only in the sum of the parts.
+    const Index fewest =
+        std::max<Index>(divideUp(terms, sharers * mostTermsPerThread), tapsPerThread(site) > 1 ? 2 : 1);
+    division.parts = std::max(wanted, fewest);
+    return division;
 }
 
-Dispatch buildSum(KernelBuilder& kernel, const Division& division) {
+/// `rounds` terms are loaded at once.
+Dispatch buildSum(KernelBuilder& kernel, const Division& division, Index rounds) {
+    kernel.define("ROUNDS", rounds);
+    kernel.addNumber("places", division.places);
     addDelivery(kernel, division.parts);
     kernel.addDivisor("sumQuads", kernel.site().quads());
-    kernel.addDivisor("blocksPerPart", division.blocksPerPart);
+    kernel.addDivisor("blocksPerPart", division.blocksPerPart());
     kernel.addNumber("widthShift", std::countr_zero(static_cast<std::uint64_t>(division.width)));
     kernel.addNumber("terms", division.terms);
     kernel.addNumber("termsPerPart", divideUp(division.terms, division.parts));
     kernel.include("terms.kernel");
     kernel.include("sum.kernel");
-    return kernel.build(division.blocksPerPart * division.parts);
+    return kernel.build(division.blocksPerPart() * division.parts);
 }
+
+Index roundsFor(const Step& step) { return step.headValues > 1 ? 4 : 8; }
 
 }  // namespace
 
@@ -77,7 +104,7 @@ Dispatch sumParts(const Site& site, Index parts) {
     kernel.setFlag("TERMS_ARE_ROWS", false);
     kernel.setFlag("TERMS_ARE_PARTS", true);
     kernel.addBuffer("parts", "Floats", site.addresses.workspace);
-    Dispatch dispatch = buildSum(kernel, divideSum(site, parts, false));
+    Dispatch dispatch = buildSum(kernel, divideNarrowly(site.places(), parts, site.threads()), roundsFor(site.step));
     dispatch.afterBarrier = true;
     dispatch.shareOfTime = 0.1;
     return dispatch;
@@ -94,12 +121,14 @@ std::vector<Dispatch> planSum(const Site& site) {
     if (site.step.head == Op::sumRows) {
         addPrologue(kernel);
     } else {
+        kernel.define("HEADS", tapsPerThread(site));
+        kernel.define("TAPS_X", tapsPerThread(site) > 1 ? site.step.attributes.window.width : 1);
         kernel.addInput("first", 0);
         kernel.addInput("second", 1);
         addSweep(kernel, sweepsOf(Op::depthwise, site.step.geometry()).front(), site.step.attributes.window, false);
     }
     const Division division = divideStep(site);
-    std::vector dispatches{buildSum(kernel, division)};
+    std::vector dispatches{buildSum(kernel, division, tapsPerThread(site) > 1 ? 1 : roundsFor(site.step))};
     if (division.parts > 1) dispatches.push_back(sumParts(site, division.parts));
     return dispatches;
 }

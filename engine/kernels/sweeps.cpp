@@ -14,6 +14,26 @@ void addAxis(KernelBuilder& kernel, const SweepAxis& axis, const std::string& na
     kernel.addNumber("firstTap" + name, axis.firstTap);
 }
 
+/// Returns how many lines a thread computes. Small windows are few, so each can have a kernel of its own.
+Index addWindow(KernelBuilder& kernel, const Window& window) {
+    const bool isSmall = window.taps() <= mostUnrolledTaps && window.strideY <= 2;
+    const bool sharesMuch = window.strideY == 1 || isDataGradient(*kernel.site().step.head);
+    const Index lines = !isSmall ? 1 : sharesMuch ? 4 : 2;
+    kernel.define("LINES", lines);
+    kernel.addNumber("padY", window.padTop);
+    kernel.addNumber("padX", window.padLeft);
+    for (const auto& [macro, argument, value] :
+         {std::tuple("WINDOW_Y", "windowY", window.height), std::tuple("WINDOW_X", "windowX", window.width),
+          std::tuple("STRIDE_Y", "strideY", window.strideY), std::tuple("STRIDE_X", "strideX", window.strideX)}) {
+        if (isSmall) {
+            kernel.define(macro, value);
+        } else {
+            kernel.addNumber(argument, value);
+        }
+    }
+    return lines;
+}
+
 }  // namespace
 
 void addSweep(KernelBuilder& kernel, const Sweep& sweep, const Window& window, bool isBackward) {
@@ -49,29 +69,29 @@ Dispatch planResize(const Site& site) {
     return kernel.build(divideUp(site.places(), site.threads()));
 }
 
-std::vector<Dispatch> planWindow(const Site& site) {
+Dispatch planWindow(const Site& site) {
     const Op op = *site.step.head;
     const Window& window = site.step.attributes.window;
-    const std::vector<Sweep> sweeps = sweepsOf(op, site.step.geometry());
-    std::vector<Dispatch> dispatches;
-    for (const Sweep& sweep : sweeps) {
-        KernelBuilder kernel(site, site.threads());
-        kernel.setFlag("WINDOW", true);
-        kernel.setFlag("DEPTHWISE", op == Op::depthwise || op == Op::depthwiseDataGradient);
-        kernel.setFlag("MAXIMUM", op == Op::maxPool || op == Op::maxPoolGradient);
-        kernel.addInput("first", 0);
-        kernel.addInput("second", site.step.headInputs - 1);
-        kernel.addNumber("rows", sweep.rows());
-        kernel.addNumber("tapsY", sweep.y.taps);
-        kernel.addNumber("padY", window.padTop);
-        kernel.addNumber("padX", window.padLeft);
-        addSweep(kernel, sweep, window, isDataGradient(op));
-        addFinish(kernel);
-        kernel.include("window.kernel");
-        dispatches.push_back(kernel.build(divideUp(sweep.rows() * site.quads(), site.threads())));
-        dispatches.back().shareOfTime /= static_cast<double>(sweeps.size());
-    }
-    return dispatches;
+    const Shape& source = site.step.inputs[0].layout.shape;
+    const Shape& target = site.step.tail.shape;
+    KernelBuilder kernel(site, site.threads());
+    kernel.setFlag("WINDOW", true);
+    kernel.setFlag("BACKWARD", isDataGradient(op));
+    kernel.setFlag("DEPTHWISE", op == Op::depthwise || op == Op::depthwiseDataGradient);
+    kernel.setFlag("MAXIMUM", op == Op::maxPool || op == Op::maxPoolGradient);
+    kernel.addInput("first", 0);
+    kernel.addInput("second", site.step.headInputs - 1);
+    const Index lines = addWindow(kernel, window);
+    const Index strips = divideUp(target[1] + (isDataGradient(op) ? window.padTop : 0), lines);
+    kernel.addNumber("images", target[0]);
+    kernel.addNumber("sourceSizeY", source[1]);
+    kernel.addNumber("sourceSizeX", source[2]);
+    kernel.addNumber("targetSizeY", target[1]);
+    kernel.addDivisor("targetSizeX", target[2]);
+    kernel.addDivisor("strips", strips);
+    addFinish(kernel);
+    kernel.include("window.kernel");
+    return kernel.build(divideUp(target[0] * strips * target[2] * site.quads(), site.threads()));
 }
 
 }  // namespace tensordyno::kernels

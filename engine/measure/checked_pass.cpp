@@ -62,9 +62,11 @@ Verdict runAndScan(Executable& executable, std::size_t index) {
     const Program& program = executable.program();
     executable.setExpectedSeconds(index, executable.launches()[program.firstAlike[index]].expectedSeconds);
     const Outcome outcome = runAlone(executable.device(), executable.launches()[index]);
-    if (std::ranges::none_of(outcome.outputs, [](const HostTensor& output) { return summarise(output).norm == 0; })) {
-        return {.fault = scanOutputs(outcome.outputs)};
-    }
+    const auto isPlainlySound = [](const HostTensor& output) {
+        const Summary summary = summarise(output);
+        return !summary.notFinite && summary.norm > 0 && hasCleanGaps(output);
+    };
+    if (std::ranges::all_of(outcome.outputs, isPlainlySound)) return {};
     return checkStep(program, program.steps[index], executable.inputsOf(index), outcome.outputs);
 }
 

@@ -42,7 +42,11 @@ std::vector<Candidate> inOrder(const std::vector<Candidate>& candidates, const s
 class Contest {
 public:
     Contest(const Context& context, const Program& program, const Step& step)
-        : context_(context), program_(program), step_(step), scratch_(context.device), launch_{.step = &step} {
+        : context_(context),
+          step_(step),
+          scratch_(context.device),
+          launch_{.step = &step},
+          checker_(program, step, inputs_) {
         for (const Operand& input : step.inputs) {
             const Fill fill = randomFill(input);
             const auto [value, isNew] =
@@ -58,7 +62,7 @@ public:
         Launch launch = withCandidate(context_.device, launch_, candidate, inputs_, own);
         launch.expectedSeconds = std::min(launch.expectedSeconds, slowestFactor * leadersTime());
         Outcome outcome = runAlone(context_.device, launch);
-        const Verdict verdict = checkStep(program_, step_, inputs_, outcome.outputs, previousOutputs_);
+        const Verdict verdict = checker_.check(outcome.outputs, previousOutputs_);
         if (verdict.fault) {
             reject(candidate, *verdict.fault);
             if (!fault_) fault_ = rejections_.back();
@@ -123,11 +127,11 @@ private:
     static constexpr double unbounded = std::numeric_limits<double>::infinity();
 
     const Context& context_;
-    const Program& program_;
     const Step& step_;
     Scratch scratch_;
     Launch launch_;
     KnownValues inputs_;
+    StepChecker checker_;
     std::vector<HostTensor> previousOutputs_;  // of the last finisher
     std::vector<Finisher> finishers_;
     std::vector<std::string> rejections_;

@@ -74,17 +74,10 @@ struct Errors {
     double relative() const { return error == 0 ? 0 : std::sqrt(error / scale); }
 };
 
-/// For each run, the exact values of each output.
-std::vector<std::vector<Exact>> recompute(const Program& program, const Step& step, const KnownValues& inputs,
-                                          const std::vector<Run>& runs) {
-    std::vector<std::vector<Exact>> exact(runs.size(), std::vector<Exact>(step.outputs.size()));
-#pragma omp parallel for schedule(dynamic)
-    for (Index index = 0; index < std::ssize(runs); ++index) {
-        Sampler sampler(program.graph, inputs);
-        for (std::size_t slot = 0; slot < step.outputs.size(); ++slot)
-            sampler.evaluate(step.outputs[slot].node, runs[index], exact[index][slot]);
-    }
-    return exact;
+Exact valuesOf(const HostTensor& tensor, const Run& run) {
+    Exact values{};
+    for (Index i = 0; i < run.count; ++i) values.values[i] = tensor.at(run.row, run.channel + i);
+    return values;
 }
 
 /// The error of one run, against its own size or a typical run's.
@@ -112,22 +105,31 @@ std::optional<std::string> scanOutputs(std::span<const HostTensor> outputs) {
     return std::nullopt;
 }
 
-Verdict checkStep(const Program& program, const Step& step, const KnownValues& inputs,
-                  std::span<const HostTensor> outputs, std::span<const HostTensor> rival) {
+void StepChecker::recompute(const std::vector<Run>& runs) {
+    std::vector<decltype(exact_)::iterator> missing;
+    for (const Run& run : runs) {
+        if (const auto [place, isNew] = exact_.try_emplace(run, step_.outputs.size()); isNew) missing.push_back(place);
+    }
+    const Index count = std::ssize(missing);
+#pragma omp parallel for schedule(dynamic) if (count > 1)
+    for (Index index = 0; index < count; ++index) {
+        auto& [run, exact] = *missing[index];
+        Sampler sampler(program_.graph, inputs_);
+        for (std::size_t slot = 0; slot < exact.size(); ++slot)
+            sampler.evaluate(step_.outputs[slot].node, run, exact[slot]);
+    }
+}
+
+Verdict StepChecker::check(std::span<const HostTensor> outputs, std::span<const HostTensor> rival) {
     Verdict verdict{.fault = scanOutputs(outputs)};
     if (verdict.fault) return verdict;
 
-    std::vector<Run> runs = chooseSamples(step, inputs);
-    const std::size_t samples = runs.size();
-    for (std::size_t slot = 0; slot < rival.size(); ++slot)
-        runs.push_back(compareTensors(outputs[slot], rival[slot]).worst);
-    const std::vector<std::vector<Exact>> exact = recompute(program, step, inputs, runs);
-
-    const double tolerance = toleranceOf(program.precision);
+    const std::vector<Run> samples = chooseSamples(step_, inputs_);
+    recompute(samples);
+    const double tolerance = toleranceOf(program_.precision);
     for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
         Errors errors;
-        for (std::size_t index = 0; index < samples; ++index)
-            errors.add(outputs[slot], runs[index], exact[index][slot]);
+        for (const Run& run : samples) errors.add(outputs[slot], run, exact_.at(run)[slot]);
         verdict.error = std::max(verdict.error, errors.relative());
         if (!(errors.relative() <= tolerance)) {
             verdict.fault = summarise(outputs[slot]).norm == 0
@@ -137,9 +139,11 @@ Verdict checkStep(const Program& program, const Step& step, const KnownValues& i
             return verdict;
         }
         if (rival.empty()) continue;
-        const Run& disputed = runs[samples + slot];
+        const Run disputed = compareTensors(outputs[slot], rival[slot]).worst;
+        if (errorOfRun(outputs[slot], disputed, valuesOf(rival[slot], disputed), errors) <= tolerance) continue;
+        recompute({disputed});
         const auto errorOf = [&](const HostTensor& tensor) {
-            return errorOfRun(tensor, disputed, exact[samples + slot][slot], errors);
+            return errorOfRun(tensor, disputed, exact_.at(disputed)[slot], errors);
         };
         if (!(errorOf(outputs[slot]) <= worstRunAllowance * tolerance)) {
             verdict.fault = fmt::format("has a relative error of {:.2g} in row {} of its output",

@@ -17,10 +17,29 @@ struct Verdict {
 /// Checks that the outputs are finite and were all written.
 std::optional<std::string> scanOutputs(std::span<const HostTensor> outputs);
 
-/// Also recomputes samples of them in float64, from the unfused operators and the step's actual inputs. Samples miss a
-/// single bad tile, so the outputs are compared whole with another kernel's, if `rival` is not empty, and the reference
-/// decides where they differ most.
-Verdict checkStep(const Program& program, const Step& step, const KnownValues& inputs,
-                  std::span<const HostTensor> outputs, std::span<const HostTensor> rival = {});
+/// Checks outputs of one step on one set of inputs, which must outlive it.
+class StepChecker {
+public:
+    StepChecker(const Program& program, const Step& step, const KnownValues& inputs)
+        : program_(program), step_(step), inputs_(inputs) {}
+
+    /// Scans the outputs, and recomputes samples of them in float64, from the unfused operators and the step's actual
+    /// inputs. Samples miss a single bad tile, so the outputs are compared whole with another kernel's, if `rival` is
+    /// not empty, and the reference decides where they differ most, unless they agree even there.
+    Verdict check(std::span<const HostTensor> outputs, std::span<const HostTensor> rival = {});
+
+private:
+    void recompute(const std::vector<Run>& runs);
+
+    const Program& program_;
+    const Step& step_;
+    const KnownValues& inputs_;
+    std::map<Run, std::vector<Exact>> exact_;  // for each output; one sample of a weight gradient can take a second
+};
+
+inline Verdict checkStep(const Program& program, const Step& step, const KnownValues& inputs,
+                         std::span<const HostTensor> outputs, std::span<const HostTensor> rival = {}) {
+    return StepChecker(program, step, inputs).check(outputs, rival);
+}
 
 }  // namespace tensordyno

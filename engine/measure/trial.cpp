@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "engine/system/platform.h"
+
 namespace tensordyno {
 namespace {
 
@@ -46,6 +48,7 @@ Region Scratch::upload(std::span<const std::byte> bytes) {
 
 HostTensor downloadTensor(Device& device, const Region& region, const Layout& layout) {
     HostTensor tensor(layout);
+    preferLargePages(tensor.bytes());
     device.download(region, tensor.bytes());
     return tensor;
 }

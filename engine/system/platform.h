@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <span>
 #include <vector>
 
 #include "engine/results/inventory.h"
@@ -23,6 +24,9 @@ inline std::int64_t hostMemoryBudget() { return availableHostMemory() / 10 * 9; 
 /// Whole pages, large ones where the system offers them. Returns null if there is no memory.
 void* allocatePages(std::size_t bytes);
 void freePages(void* pages, std::size_t bytes);
+
+/// A hint for memory that is not yet touched. Faulting it in by small pages takes longer than filling it.
+void preferLargePages(std::span<std::byte> memory);
 
 std::filesystem::path programDirectory();
 

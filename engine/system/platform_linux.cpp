@@ -94,6 +94,14 @@ void* allocatePages(std::size_t bytes) {
 
 void freePages(void* pages, std::size_t bytes) { munmap(pages, bytes); }
 
+void preferLargePages(std::span<std::byte> memory) {
+    constexpr std::size_t largePage = 2 << 20;
+    void* first = memory.data();
+    std::size_t bytes = memory.size();
+    if (std::align(largePage, largePage, first, bytes) != nullptr)
+        madvise(first, bytes / largePage * largePage, MADV_HUGEPAGE);
+}
+
 std::filesystem::path programDirectory() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }
 
 void* openLibrary(const std::filesystem::path& file) {

@@ -64,6 +64,8 @@ void* allocatePages(std::size_t bytes) {
 
 void freePages(void* pages, std::size_t /*bytes*/) { VirtualFree(pages, 0, MEM_RELEASE); }
 
+void preferLargePages(std::span<std::byte> /*memory*/) {}  // they need a privilege
+
 std::filesystem::path programDirectory() { return fileOfLibrary(nullptr).parent_path(); }
 
 void* openLibrary(const std::filesystem::path& file) {

@@ -121,6 +121,7 @@ inline std::vector<OperatorCase> classifierCases() {
     constexpr Window uneven3{3, 3, 2, 2, 0, 0, 1, 1};
     return {
         {"conv3x3", {2, 13, 11, 131}, [=](Value x) { return convolve(x, 133, same3); }},
+        {"convFillingLargeTiles", {1, 16, 15, 120}, [](Value x) { return convolve(x, 250, {1, 2}); }},
         {"convStrided", {3, 14, 12, 3}, [](Value x) { return convolve(x, 21, {7, 5, 2, 3, 3, 1, 2, 2}); }},
         {"conv1x1Strided", {2, 7, 9, 24}, [](Value x) { return convolve(x, 40, {1, 1, 2, 2}); }},
         {"conv3x3Unpadded", {5, 30, 21, 16}, [](Value x) { return relu(plusBias(convolve(x, 35, {3, 3}))); }},
@@ -149,6 +150,15 @@ inline std::vector<OperatorCase> classifierCases() {
         {"maxPool", {2, 10, 8, 13}, [=](Value x) { return maxPool(x, uneven3); }},
         {"maxPoolAfterRelu", {2, 7, 9, 32}, [](Value x) { return maxPool(relu(x), {2, 2, 2, 2}); }},
         {"averagePool", {2, 5, 6, 37}, [=](Value x) { return averagePool(averagePool(x, same3), uneven3); }},
+        {"paddedStridedWindows",
+         {2, 9, 11, 8},
+         [](Value x) { return maxPool(convolveDepthwise(x, {3, 3, 2, 2, 1, 1, 1, 1}), {3, 3, 2, 2, 1, 1, 1, 1}); }},
+        {"largeWindows",
+         {2, 23, 19, 5},
+         [](Value x) {
+             return averagePool(maxPool(convolveDepthwise(x, {5, 4, 2, 1, 2, 1, 2, 2}), {4, 3, 1, 2, 1, 0, 2, 1}),
+                                {2, 3, 3, 4});
+         }},
         {"concat", {2, 3, 5, 8}, [](Value x) { return concat({relu(x), concat({x * x, exp(x)})}); }},
         {"concatUnaligned", {2, 3, 5, 7}, [](Value x) { return concat({x * x, sumChannels(x), relu(x)}); }},
         {"batchNorm", {4, 33, 31, 22}, [](Value x) { return relu(normalise(x + 3, batchMoments(x + 3))); }},

@@ -106,7 +106,9 @@ public:
             std::vector<HostTensor> exact;
             exact.reserve(step.outputs.size());
             for (const Operand& output : step.outputs) exact.push_back(exactValue(program.graph, values, output.node));
-            for (const Candidate& candidate : candidatesToTry(step)) {
+            const std::vector<Candidate> candidates = candidatesToTry(step);
+            check_.device.anticipate(step, candidates);
+            for (const Candidate& candidate : candidates) {
                 SCOPED_TRACE(step.describe() + ", " + candidate.name);
                 expectClose(step, runGuarded(check_.device, step, candidate, values), exact);
                 ran_.insert(titleOf(step, candidate));

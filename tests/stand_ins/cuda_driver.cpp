@@ -147,13 +147,38 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
     return as(gpu::findFunction(out(function), module, name));
 }
 
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+    if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) return CUDA_ERROR_INVALID_VALUE;
+    return as(gpu::allowSharedBytes(function, value));
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned blocksX, unsigned blocksY, unsigned blocksZ, unsigned threadsX,
-                        unsigned threadsY, unsigned threadsZ, unsigned /*sharedBytes*/, CUstream stream,
-                        void** arguments, void** /*extra*/) {
-    return as(gpu::launch(function, {blocksX, blocksY, blocksZ}, {threadsX, threadsY, threadsZ}, stream, arguments));
+                        unsigned threadsY, unsigned threadsZ, unsigned sharedBytes, CUstream stream, void** arguments,
+                        void** /*extra*/) {
+    return as(gpu::launch(function, {blocksX, blocksY, blocksZ}, {threadsX, threadsY, threadsZ}, sharedBytes, stream,
+                          arguments));
 }
 
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode /*mode*/) { return as(gpu::beginCapture(stream)); }
+
+CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* /*id*/, CUgraph* /*graph*/,
+                                const CUgraphNode** nodes, size_t* count) {
+    std::vector<void*>* dependencies = gpu::captureDependencies(stream);
+    *status = dependencies == nullptr ? CU_STREAM_CAPTURE_STATUS_NONE : CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    if (dependencies == nullptr) return CUDA_SUCCESS;
+    *nodes = reinterpret_cast<const CUgraphNode*>(dependencies->data());
+    *count = dependencies->size();
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamUpdateCaptureDependencies(CUstream stream, CUgraphNode* nodes, size_t count, unsigned flags) {
+    std::vector<void*>* dependencies = gpu::captureDependencies(stream);
+    if (dependencies == nullptr) return CUDA_ERROR_ILLEGAL_STATE;
+    if (flags == CU_STREAM_SET_CAPTURE_DEPENDENCIES) dependencies->clear();
+    dependencies->insert(dependencies->end(), nodes, nodes + count);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) { return as(gpu::endCapture(stream, out(graph))); }
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long /*flags*/) {
     return as(gpu::instantiateGraph(out(executable), graph));

@@ -137,11 +137,12 @@ hipError_t hipModuleGetFunction(hipFunction_t* function, hipModule_t module, con
 }
 
 hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned blocksX, unsigned blocksY, unsigned blocksZ,
-                                 unsigned threadsX, unsigned threadsY, unsigned threadsZ, unsigned /*sharedBytes*/,
+                                 unsigned threadsX, unsigned threadsY, unsigned threadsZ, unsigned sharedBytes,
                                  hipStream_t stream, void** arguments, void** /*extra*/) {
     if (ROCM_MAJOR == 5 && gpu::isCapturing(stream))
         return as(gpu::refuse(gpu::invalidValue, "a module's kernel in a graph of ROCm 5"));
-    return as(gpu::launch(function, {blocksX, blocksY, blocksZ}, {threadsX, threadsY, threadsZ}, stream, arguments));
+    return as(gpu::launch(function, {blocksX, blocksY, blocksZ}, {threadsX, threadsY, threadsZ}, sharedBytes, stream,
+                          arguments));
 }
 
 hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode /*mode*/) {

@@ -23,6 +23,7 @@ struct HostKernel {
     void (*run)(const void* arguments);
     char* sharedBegin;
     char* sharedEnd;
+    bool isSharedGivenByLaunch;
 };
 
 /// One of a stand-in compiler's programs.

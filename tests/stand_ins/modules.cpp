@@ -14,6 +14,7 @@ namespace {
 struct Module {
     Card* card = nullptr;
     const HostKernel* kernel = nullptr;
+    std::ptrdiff_t allowedSharedBytes = 48 << 10;
 };
 
 int numberOf(const std::string& target) { return std::stoi(target.substr(target.find('_') + 1)); }
@@ -65,7 +66,13 @@ Code findFunction(void** function, void* module, const char* name) {
     return static_cast<Module*>(module)->kernel != nullptr && std::string(name) == "entry" ? ok : notFound;
 }
 
-Code launch(void* function, Size3 blocks, Size3 threads, void* stream, void** arguments) {
+Code allowSharedBytes(void* function, int bytes) {
+    if (bytes > 99 << 10) return refuse(invalidValue, "more shared memory than every card grants");
+    static_cast<Module*>(function)->allowedSharedBytes = bytes;
+    return ok;
+}
+
+Code launch(void* function, Size3 blocks, Size3 threads, unsigned sharedBytes, void* stream, void** arguments) {
     if (const Code code = health(); code != ok) return code;
     Card* card = static_cast<Module*>(function)->card;
     const HostKernel* kernel = static_cast<Module*>(function)->kernel;
@@ -76,8 +83,12 @@ Code launch(void* function, Size3 blocks, Size3 threads, void* stream, void** ar
         return refuse(invalidValue, "a launch with a grid that is out of range");
     if (threads.x != kernel->threads || threads.x > 1024 || threads.y * threads.z != 1)
         return refuse(invalidValue, "a launch with other threads than the kernel's");
-    if (kernel->sharedEnd - kernel->sharedBegin > (isAmd ? 64 : 48) << 10 || kernel->argumentBytes > 4096)
+    const std::ptrdiff_t usedBytes = kernel->sharedEnd - kernel->sharedBegin;
+    if (usedBytes > (isAmd ? 64 << 10 : static_cast<Module*>(function)->allowedSharedBytes) ||
+        kernel->argumentBytes > 4096)
         return refuse(invalidValue, "a kernel with too much shared memory or too many arguments");
+    if (sharedBytes != (kernel->isSharedGivenByLaunch ? usedBytes : 0))
+        return refuse(invalidValue, "a launch with other shared memory than the kernel's");
 
     const auto* first = static_cast<const char*>(arguments[0]);
     const unsigned lanes = card->architecture.starts_with("gfx9") ? 64 : 32;

@@ -69,6 +69,8 @@ Code recordEvent(void* event, void* stream);
 Code millisecondsBetween(float* milliseconds, void* start, void* end);
 
 Code beginCapture(void* stream);
+/// What the next captured work waits for. Null unless the stream is capturing.
+std::vector<void*>* captureDependencies(void* stream);
 Code endCapture(void* stream, void** graph);
 Code instantiateGraph(void** executable, void* graph);
 Code launchGraph(void* executable, void* stream);
@@ -78,9 +80,11 @@ Code loadModule(void** module, const void* code);
 Code unloadModule(void* module);
 Code findFunction(void** function, void* module, const char* name);
 
+Code allowSharedBytes(void* function, int bytes);
+
 struct Size3 {
     unsigned x, y, z;
 };
-Code launch(void* function, Size3 blocks, Size3 threads, void* stream, void** arguments);
+Code launch(void* function, Size3 blocks, Size3 threads, unsigned sharedBytes, void* stream, void** arguments);
 
 }  // namespace tensordyno::stand_in

@@ -1,6 +1,7 @@
 // Streams, events and graphs.
 #include <chrono>
 #include <csignal>
+#include <queue>
 #include <set>
 #include <thread>
 #include <utility>
@@ -13,10 +14,48 @@ namespace {
 using Work = std::vector<std::function<void()>>;
 using Event = std::optional<std::chrono::steady_clock::time_point>;
 
+/// A node's handle is its place, counted from 1.
+struct Capture {
+    struct Node {
+        std::function<void()> work;
+        std::vector<void*> dependencies;
+    };
+    std::vector<Node> nodes;
+    std::vector<void*> dependencies;  ///< of the next node
+
+    void add(std::function<void()> work) {
+        nodes.push_back({std::move(work), dependencies});
+        dependencies = {reinterpret_cast<void*>(nodes.size())};
+    }
+
+    /// Takes the last node that is ready first, so that a missing dependency gives wrong numbers.
+    Work inOrder() const {
+        std::vector<std::size_t> awaited(nodes.size());
+        std::vector<std::vector<std::size_t>> followers(nodes.size());
+        std::priority_queue<std::size_t> ready;
+        for (std::size_t index = 0; index < nodes.size(); ++index) {
+            for (void* node : nodes[index].dependencies)
+                followers.at(reinterpret_cast<std::size_t>(node) - 1).push_back(index);
+            awaited[index] = nodes[index].dependencies.size();
+            if (awaited[index] == 0) ready.push(index);
+        }
+        Work work;
+        while (!ready.empty()) {
+            const std::size_t index = ready.top();
+            ready.pop();
+            work.push_back(nodes[index].work);
+            for (const std::size_t follower : followers[index]) {
+                if (--awaited[follower] == 0) ready.push(follower);
+            }
+        }
+        return work;
+    }
+};
+
 struct Stream {
     Card* card = nullptr;
     Work queued;
-    std::optional<Work> captured;
+    std::optional<Capture> captured;
 };
 
 std::set<Stream*>& streams() {
@@ -46,8 +85,13 @@ bool isCapturing(void* stream) {
 
 bool enqueue(void* stream, std::function<void()> work) {
     Stream* found = findStream(stream);
-    if (found != nullptr) (found->captured ? *found->captured : found->queued).push_back(std::move(work));
-    return found != nullptr;
+    if (found == nullptr) return false;
+    if (found->captured) {
+        found->captured->add(std::move(work));
+    } else {
+        found->queued.push_back(std::move(work));
+    }
+    return true;
 }
 
 Code createStream(void** stream) {
@@ -116,9 +160,13 @@ Code beginCapture(void* stream) {
     return health();
 }
 
+std::vector<void*>* captureDependencies(void* stream) {
+    return isCapturing(stream) ? &findStream(stream)->captured->dependencies : nullptr;
+}
+
 Code endCapture(void* stream, void** graph) {
     if (!isCapturing(stream)) return refuse(illegalState, "ending a capture that has not begun");
-    *graph = new Work(*std::exchange(findStream(stream)->captured, std::nullopt));
+    *graph = new Work(std::exchange(findStream(stream)->captured, std::nullopt)->inOrder());
     return ok;
 }
 

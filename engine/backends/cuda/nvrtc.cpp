@@ -71,6 +71,7 @@ cuda_hip::Capabilities capabilitiesOf(int capability) {
     if (capability >= turing) units.push_back({Precision::fp16, 16, 16, 16, 32});
     if (capability >= ampere) {
         units.insert(units.end(), {{Precision::bf16, 16, 16, 16, 32}, {Precision::tf32, 16, 16, 8, 32}});
+        result.target.asyncSharedBytes = 99 << 10;  // the least that any of them grants
         result.precisions = {Precision::fp32, Precision::tf32, Precision::fp16, Precision::bf16};
     }
     return result;

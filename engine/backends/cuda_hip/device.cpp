@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "engine/backends/cuda_hip/recorded_pass.h"
+#include "engine/kernels/compiled_kernels.h"
 #include "engine/system/platform.h"
 
 namespace tensordyno::cuda_hip {
@@ -60,18 +62,8 @@ public:
     }
 
     void anticipate(const Step& step, std::span<const Candidate> candidates) override {
-        std::vector<kernels::Dispatch> dispatches;
-        for (const Candidate& candidate : candidates) {
-            if (candidate.library != portableLibrary) continue;
-            std::ranges::move(kernels::planDispatches(step, candidate, gpu_.card().target, kernels::nowhere(step)),
-                              std::back_inserter(dispatches));
-        }
-        std::vector<const kernels::Source*> sources(dispatches.size());
-        std::ranges::transform(dispatches, sources.begin(), [](const auto& dispatch) { return &dispatch.source; });
-        try {
-            modules_.compile(sources);
-        } catch (const TestFailure&) {  // NOLINT(bugprone-empty-catch): it recurs when that candidate is recorded
-        }
+        kernels::compileAhead(step, candidates, gpu_.card().target,
+                              [&](const auto& sources) { modules_.compile(sources); });
     }
 
     std::unique_ptr<Buffer> allocate(Index bytes) override { return gpu_.allocate(bytes); }
@@ -83,10 +75,11 @@ public:
         gpu_.makeCurrent();
         std::vector<TimedCommand> commands;
         for (const Launch& launch : launches) {
+            Follows follows = launch.afterBarrier ? Follows::everything : Follows::lastBarrier;
             for (Command& command : plan(launch)) {
                 const auto* dispatch = std::get_if<kernels::Dispatch>(&command);
                 const double seconds = launch.expectedSeconds * (dispatch != nullptr ? dispatch->shareOfTime : 1);
-                commands.push_back({std::move(command), seconds});
+                commands.push_back({std::move(command), seconds, std::exchange(follows, Follows::lastCommand)});
             }
         }
         std::vector<const kernels::Source*> sources;

@@ -10,6 +10,11 @@ Driver bindDriver(const Library& library, Dialect dialect, bool graphs) {
         TENSORDYNO_GRAPH_CALLS(BIND)
     }
 #undef BIND
+#define BIND(call, inCuda) library.bind(driver.call, #inCuda);
+    if (dialect == Dialect::cuda) {
+        TENSORDYNO_CUDA_CALLS(BIND)
+    }
+#undef BIND
     return driver;
 }
 

@@ -27,6 +27,8 @@ enum Error : int {
 
 inline constexpr unsigned nonBlockingStream = 1;
 inline constexpr int relaxedCapture = 2;
+inline constexpr int launchSharedBytesAttribute = 8;
+inline constexpr unsigned replacingDependencies = 1;
 
 struct Driver {
     int (*init)(unsigned flags);
@@ -66,6 +68,12 @@ struct Driver {
     int (*launchGraph)(Handle executable, Handle stream);
     int (*destroyGraph)(Handle graph);
     int (*destroyExecutable)(Handle executable);
+
+    // These are null on HIP.
+    int (*setFunctionAttribute)(Handle function, int attribute, int value);
+    int (*captureInfo)(Handle stream, int* status, std::uint64_t* id, Handle* graph, const Handle** dependencies,
+                       std::size_t* count);
+    int (*updateDependencies)(Handle stream, Handle* dependencies, std::size_t count, unsigned flags);
 };
 
 // Each call with its names in CUDA and in HIP. CUDA's are the oldest exports with these prototypes, which newer headers
@@ -104,6 +112,11 @@ struct Driver {
     CALL(launchGraph, cuGraphLaunch, hipGraphLaunch)                                  \
     CALL(destroyGraph, cuGraphDestroy, hipGraphDestroy)                               \
     CALL(destroyExecutable, cuGraphExecDestroy, hipGraphExecDestroy)
+
+#define TENSORDYNO_CUDA_CALLS(CALL)                \
+    CALL(setFunctionAttribute, cuFuncSetAttribute) \
+    CALL(captureInfo, cuStreamGetCaptureInfo_v2)   \
+    CALL(updateDependencies, cuStreamUpdateCaptureDependencies)
 
 enum class Dialect : std::uint8_t { cuda, hip };
 

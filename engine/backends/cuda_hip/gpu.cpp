@@ -7,7 +7,7 @@
 namespace tensordyno::cuda_hip {
 namespace {
 
-constexpr std::size_t stagingBytes = 16 << 20;
+constexpr std::size_t stagingBytes = 32 << 20;
 
 struct Allocation final : Buffer {
     Owned memory;
@@ -93,7 +93,7 @@ void Gpu::upload(const Region& region, std::span<const std::byte> bytes) const {
     makeCurrent();
     for (std::size_t done = 0; done < bytes.size(); done += stagingBytes) {
         const std::size_t count = std::min(stagingBytes, bytes.size() - done);
-        std::copy_n(bytes.data() + done, count, static_cast<std::byte*>(staging_.get()));
+        copyInParallel(bytes.subspan(done, count), static_cast<std::byte*>(staging_.get()));
         check(driver().upload(addressOf(region) + done, staging_.get(), count, stream()), "uploading");
         wait("uploading");
     }
@@ -105,7 +105,7 @@ void Gpu::download(const Region& region, std::span<std::byte> bytes) const {
         const std::size_t count = std::min(stagingBytes, bytes.size() - done);
         check(driver().download(staging_.get(), addressOf(region) + done, count, stream()), "downloading");
         wait("downloading");
-        std::copy_n(static_cast<const std::byte*>(staging_.get()), count, bytes.data() + done);
+        copyInParallel({static_cast<const std::byte*>(staging_.get()), count}, bytes.data() + done);
     }
 }
 

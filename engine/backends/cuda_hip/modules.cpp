@@ -23,7 +23,7 @@ void Modules::prepare(const std::vector<const kernels::Source*>& sources) {
     compile(sources);
     gpu_.makeCurrent();
     for (const kernels::Source* source : sources) {
-        if (Loaded& kernel = loaded_.at(*source); kernel.function == nullptr) load(kernel);
+        if (Loaded& kernel = loaded_.at(*source); kernel.function == nullptr) load(*source, kernel);
     }
 }
 
@@ -40,7 +40,7 @@ Modules::Loaded Modules::compileOne(const kernels::Source& source) const {
     }
 }
 
-void Modules::load(Loaded& kernel) const {
+void Modules::load(const kernels::Source& source, Loaded& kernel) const {
     constexpr int firstCodeError = 200;
     constexpr int lastCodeError = 303;
     Handle module = nullptr;
@@ -52,6 +52,10 @@ void Modules::load(Loaded& kernel) const {
     gpu_.check(error, "loading a kernel");
     kernel.module = gpu_.own(module, gpu_.driver().unloadModule);
     gpu_.check(gpu_.driver().findFunction(&kernel.function, module, "entry"), "loading a kernel");
+    if (source.launchSharedBytes == 0) return;
+    gpu_.check(gpu_.driver().setFunctionAttribute(kernel.function, launchSharedBytesAttribute,
+                                                  static_cast<int>(source.launchSharedBytes)),
+               "loading a kernel");
 }
 
 }  // namespace tensordyno::cuda_hip

@@ -22,7 +22,7 @@ private:
     };
 
     Loaded compileOne(const kernels::Source& source) const;
-    void load(Loaded& kernel) const;
+    void load(const kernels::Source& source, Loaded& kernel) const;
 
     const Gpu& gpu_;
     Compiler compiler_;

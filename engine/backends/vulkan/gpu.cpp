@@ -146,7 +146,7 @@ std::unique_ptr<Allocation> Gpu::allocate(Index bytes, bool isStaging) const {
 void Gpu::upload(const Region& region, std::span<const std::byte> bytes) const {
     for (std::size_t done = 0; done < bytes.size(); done += stagingBytes) {
         const VkBufferCopy copy{0, region.offset + done, std::min<std::size_t>(bytes.size() - done, stagingBytes)};
-        std::copy_n(bytes.data() + done, copy.size, staging_->mapped);
+        copyInParallel(bytes.subspan(done, copy.size), staging_->mapped);
         transfer([&](VkCommandBuffer commands) {
             vkCmdCopyBuffer(commands, staging_->buffer.get(), Allocation::of(region).buffer.get(), 1, &copy);
         });
@@ -159,7 +159,7 @@ void Gpu::download(const Region& region, std::span<std::byte> bytes) const {
         transfer([&](VkCommandBuffer commands) {
             vkCmdCopyBuffer(commands, Allocation::of(region).buffer.get(), staging_->buffer.get(), 1, &copy);
         });
-        std::copy_n(staging_->mapped, copy.size, bytes.data() + done);
+        copyInParallel({staging_->mapped, copy.size}, bytes.data() + done);
     }
 }
 

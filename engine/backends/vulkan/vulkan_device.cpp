@@ -1,6 +1,7 @@
 #include "engine/backends/vulkan/vulkan_device.h"
 
 #include "engine/backends/vulkan/recorded_pass.h"
+#include "engine/kernels/compiled_kernels.h"
 #include "engine/system/platform.h"
 
 namespace tensordyno::vulkan {
@@ -18,6 +19,11 @@ public:
 
     std::vector<Candidate> candidates(const Step& step, KernelSet /*kernels*/) override {
         return kernels::portableCandidates(step, gpu_.adapter().target);
+    }
+
+    void anticipate(const Step& step, std::span<const Candidate> candidates) override {
+        kernels::compileAhead(step, candidates, gpu_.adapter().target,
+                              [&](const auto& sources) { pipelines_.prepare(sources); });
     }
 
     std::unique_ptr<Buffer> allocate(Index bytes) override { return gpu_.allocate(bytes); }

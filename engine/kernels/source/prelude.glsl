@@ -20,7 +20,6 @@
 #define SHARED shared
 #define UNROLL [[unroll]]
 #define NO_UNROLL [[dont_unroll]]
-#define OVERLAP_ROUNDS
 #define BUFFER(Name, T, bytes) layout(buffer_reference, std430, buffer_reference_align = bytes) buffer Name { T at[]; }
 
 // A dispatch may be cut into several, which share their arguments and differ in their first block.

@@ -77,7 +77,7 @@ FN MatC matMulAdd(MatA a, MatB b, MatC c) {
 #endif
 }
 
-FN void matStore(MatC c, float* tile, uint stride) {
-    UNROLL for (uint e = 0u; e < 256u / LANES; ++e) tile[ROW_OF_SUM(e) * stride + LANE % 16u] = c[e];
+template <class Word> FN void matStore(MatC c, Word* tile, uint stride) {
+    UNROLL for (uint e = 0u; e < 256u / LANES; ++e) setBits(tile[ROW_OF_SUM(e) * stride + LANE % 16u], c[e]);
 }
 #endif

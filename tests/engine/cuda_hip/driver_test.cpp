@@ -46,6 +46,8 @@ TEST(DriverTable, MatchesTheVendorsHeaders) {
     EXPECT_TRUE(isCalledAlike(driver.call, decltype(&(inHip)){})) << #inHip;
     TENSORDYNO_DEVICE_CALLS(COMPARE)
     TENSORDYNO_GRAPH_CALLS(COMPARE)
+#define COMPARE_CUDA(call, inCuda) EXPECT_TRUE(isCalledAlike(driver.call, decltype(&(inCuda)){})) << #inCuda;
+    TENSORDYNO_CUDA_CALLS(COMPARE_CUDA)
     EXPECT_FALSE(isCalledAlike(driver.totalMemory, decltype(&cuDeviceGet){}));
 }
 
@@ -64,6 +66,8 @@ TEST(DriverTable, HasTheVendorsConstants) {
     expectEqual(cuda_hip::lastCaptureError, CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD, hipErrorStreamCaptureWrongThread);
     expectEqual(cuda_hip::nonBlockingStream, CU_STREAM_NON_BLOCKING, hipStreamNonBlocking);
     expectEqual(cuda_hip::relaxedCapture, CU_STREAM_CAPTURE_MODE_RELAXED, hipStreamCaptureModeRelaxed);
+    EXPECT_EQ(cuda_hip::launchSharedBytesAttribute, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+    EXPECT_EQ(cuda_hip::replacingDependencies, CU_STREAM_SET_CAPTURE_DEPENDENCIES);
 }
 
 TEST(RealHipRuntime, ExportsEveryCall) {

@@ -75,6 +75,9 @@ public:
     /// Oldest first: Tensordyno's speeds on this device in the very work of this result.
     std::vector<TrendPoint> trendOf(const DeviceInfo& device, const Result& work);
 
+    /// A run with only its newest profile of that model and mode, in that precision if there is one.
+    std::optional<RunRecord> latestProfile(const Test& work);
+
 private:
     struct Row {
         qint64 number = 0;
@@ -87,6 +90,7 @@ private:
     Row find(const std::string& reference, Shelf shelf = Shelf::kept);
     std::vector<Row> findAll(const std::vector<std::string>& references, Shelf shelf);
     std::vector<RunSummary> readList(Shelf shelf);
+    RunInfo readInfo(qint64 number);
     RunRecord read(qint64 number);
     void insertRun(const RunRecord& run);
     void insertResult(const std::string& runId, const Result& result);

@@ -96,15 +96,20 @@ std::vector<History::Row> History::findAll(const std::vector<std::string>& refer
     return rows;
 }
 
-RunRecord History::read(qint64 number) {
+RunInfo History::readInfo(qint64 number) {
     QSqlQuery setup = database_->execute(
         "SELECT CAST(document AS BLOB), label, notes, state FROM runs JOIN run_setups ON run = number WHERE number = ?",
         {number});
     if (!setup.next()) throw DatabaseError("the history has lost the set-up of a run");
-    RunRecord run{.info = documentAt<RunInfo>(setup, 0)};
-    run.info.label = textAt(setup, 1);
-    run.info.notes = textAt(setup, 2);
-    run.info.state = parseName<RunState>(textAt(setup, 3));
+    auto info = documentAt<RunInfo>(setup, 0);
+    info.label = textAt(setup, 1);
+    info.notes = textAt(setup, 2);
+    info.state = parseName<RunState>(textAt(setup, 3));
+    return info;
+}
+
+RunRecord History::read(qint64 number) {
+    RunRecord run{.info = readInfo(number)};
     QSqlQuery row =
         database_->execute("SELECT CAST(document AS BLOB) FROM results WHERE run = ? ORDER BY number", {number});
     while (row.next()) run.results.push_back(documentAt<Result>(row, 0));
@@ -125,6 +130,17 @@ std::vector<RunRecord> History::loadAll(const std::vector<std::string>& referenc
         if (ids.insert(run.info.id).second) runs.push_back(std::move(run));
     }
     return runs;
+}
+
+std::optional<RunRecord> History::latestProfile(const Test& work) {
+    QSqlQuery row = database_->execute(
+        QString("SELECT run, CAST(document AS BLOB) FROM results JOIN runs ON run = runs.number WHERE model = ? AND "
+                "mode = ? AND %1 AND deleted IS NULL ORDER BY precision = ? DESC, started DESC, results.number DESC "
+                "LIMIT 1")
+            .arg(hasProfile),
+        {sqlText(work.model), sqlText(nameOf(work.mode)), sqlText(nameOf(work.precision))});
+    if (!row.next()) return std::nullopt;
+    return RunRecord{.info = readInfo(row.value(0).toLongLong()), .results = {documentAt<Result>(row, 1)}};
 }
 
 std::vector<TrendPoint> History::trendOf(const DeviceInfo& device, const Result& work) {

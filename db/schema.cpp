@@ -88,6 +88,9 @@ std::span<const Migration> historyMigrations() {
             "ALTER TABLE results ADD COLUMN work TEXT NOT NULL DEFAULT ''",
             "UPDATE results SET work = " + workOfDocument("document"),
             "CREATE INDEX results_by_work ON results (work, run, device, throughput)",
+        },
+        {
+            QString("CREATE INDEX profiled_results ON results (model, mode) WHERE ") + hasProfile,
         }};
     return migrations;
 }

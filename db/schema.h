@@ -25,6 +25,9 @@ inline constexpr auto devicesOfSetups =
     "json_extract(value, '$.kind'), json_extract(value, '$.driver'), json_extract(value, '$.pci_address'), "
     "json_extract(value, '$.uuid') FROM run_setups, json_each(document, '$.devices')";
 
+/// A query must spell it just so to use its index.
+inline constexpr auto hasProfile = "json_array_length(document, '$.profile') > 0";
+
 /// Brings a file up to date in one transaction. Throws a DatabaseError, having changed nothing, if the file is newer
 /// than `migrations` or belongs to another program.
 void migrateHistory(Sqlite& database, std::span<const Migration> migrations = historyMigrations());

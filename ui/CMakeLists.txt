@@ -8,12 +8,15 @@ target_link_libraries(tensordyno_service PUBLIC tensordyno_results Qt6::Core)
 find_package(QCustomPlotQt6 REQUIRED)
 add_library(tensordyno_ui STATIC
     charts/bar_chart.cpp charts/drawing.cpp charts/line_chart.cpp charts/live_chart.cpp charts/loss_chart.cpp
+    charts/profile_chart.cpp
     main_window.cpp
     models/history_model.cpp models/layers_model.cpp models/results_model.cpp
     pages/benchmark_page.cpp pages/compare_page.cpp pages/device_picker.cpp pages/filter_bar.cpp pages/history_page.cpp
-    pages/models_page.cpp pages/options_panel.cpp pages/result_view.cpp pages/run_chooser.cpp pages/run_list.cpp
-    pages/running_view.cpp pages/setup_view.cpp pages/system_page.cpp pages/test_picker.cpp pages/trend_view.cpp
-    report/charts.cpp report/export_button.cpp report/html.cpp report/picture.cpp report/poster.cpp report/saving.cpp
+    pages/models_page.cpp pages/options_panel.cpp pages/profile_section.cpp pages/result_view.cpp pages/run_chooser.cpp
+    pages/run_list.cpp pages/running_view.cpp pages/setup_view.cpp pages/system_page.cpp pages/test_picker.cpp
+    pages/trend_view.cpp
+    report/charts.cpp report/detail_charts.cpp report/export_button.cpp report/html.cpp report/picture.cpp
+    report/poster.cpp report/saving.cpp
     theme.cpp
     widgets/glyphs.cpp widgets/parts.cpp)
 target_link_libraries(tensordyno_ui

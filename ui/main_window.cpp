@@ -51,7 +51,7 @@ MainWindow::MainWindow(BenchmarkService& service, History& history, QSettings& s
     addPage(benchmarkPage, tr("Benchmark"), Glyph::gauge);
     addPage(comparePage, tr("Compare"), Glyph::bars);
     addPage(historyPage_, tr("History"), Glyph::clock);
-    addPage(new ModelsPage(service), tr("Models"), Glyph::layers);
+    addPage(new ModelsPage(service, history), tr("Models"), Glyph::layers);
     addPage(new SystemPage(service), tr("System"), Glyph::chip);
     showPage(benchmarkPage);
     connectPages(service, benchmarkPage, comparePage);

@@ -33,6 +33,7 @@ std::vector<CommandSyntax> commandSyntax() {
     const Options workload{{"--suite", "NAME", "a suite; see 'suites'"},
                            {"--test", "SUITE/ID,...", "some tests of a suite"},
                            {"--model", "NAME,...", "models; see 'models'. With --suite, its tests of these"},
+                           {"--layer", "SHAPE,...", "for conv-layers: your own, as CxHxW:KxRxS[:sSTRIDE][:pPAD]"},
                            {"--mode", "MODE,...", "inference (default for models) or training"},
                            {"--batch", "N,...", "a number, a list to sweep, max, or lambda: Lambda's, by memory size"},
                            {"--size", "HxW", "the size of the images, or the length of the sequences"},
@@ -40,13 +41,14 @@ std::vector<CommandSyntax> commandSyntax() {
                            {"--optimizer", "NAME", "sgd (default), momentum or adam"},
                            {"--variant", "NAME", "the form of the network: usual (default), ai-benchmark or small"}};
     const Options device{{"--device", "ID,...", "such as cuda:0 or cpu:0; default: all, each GPU by its fastest API"},
-                         {"--kernels", "SET", "best (default), or portable: without vendors' libraries"},
+                         {"--kernels", "SET", "best (default); portable: without vendors' libraries; or vendor"},
                          {"--memory-limit", "SIZE", "use no more memory than this, such as 512MiB or 4GB"},
                          {"--workspace-limit", "SIZE", "the most scratch memory for one kernel; default: 1GiB"},
                          {"--tuning-limit", "SECONDS", "per test; default: 90, and 15 on the CPU"}};
     const Options measuring{{"--iterations", "N", "time exactly this many passes"},
                             {"--duration", "SECONDS", "time each test for this long"},
-                            {"--repeat", "N", "run everything N times, in fresh runners"}};
+                            {"--repeat", "N", "run everything N times, in fresh runners"},
+                            {"--profile", "", "also time each layer"}};
     const Options labelling{{"--label", "TEXT", "a name for the run"}};
     const Options noting{{"--notes", "TEXT", "anything worth remembering about the run"}};
     const Options filtering{{"--search", "WORDS", "in the id, label, notes, tests or devices"},
@@ -57,13 +59,16 @@ std::vector<CommandSyntax> commandSyntax() {
                             {"--deleted", "", "list the deleted runs instead"}};
     const Options comparing{{"--baseline", "N", "the contender that the others are judged against; default: 1"},
                             {"--across", "WHAT,...", "precision, batch or nothing; default: as little as needed"}};
+    const Options gating{{"--fail-below", "PERCENT", "exit with 1 if a test is this much slower than the baseline's"}};
     const Options dumping{{"--out", "DIR", "the folder to write"}};
     const Options exporting{
-        {"--format", "NAME", "csv, json, png or html; default: by the ending of --out"},
+        {"--format", "NAME", "csv, json, png, html, or trace for Perfetto; default: by the ending of --out"},
         {"--out", "FILE", "the file to write"},
-        {"--table", "NAME", "of a CSV: results (default), samples or sensors"},
+        {"--table", "NAME", "of a CSV: results (default), samples, sensors, profile or transfers"},
         {"--separator", "NAME", "of a CSV: comma (default), or semicolon with decimal commas"},
-        {"--chart", "NAME", "of a PNG: speed, score, efficiency, memory, sweep, loss, sensors, trend or summary"},
+        {"--chart", "NAME",
+         "of a PNG: speed, score, efficiency, memory, sweep, loss, sensors, trend, summary, transfers, stability, "
+         "layers or roofline"},
         {"--size", "HxW", "of a PNG, in pixels; default: 1920 wide, and as high as needed"},
         {"--theme", "NAME", "of a PNG or HTML: light (default) or dark"}};
     constexpr int anyNumber = -1;
@@ -83,7 +88,11 @@ std::vector<CommandSyntax> commandSyntax() {
         {"history", "List the saved runs, newest first", historyCommand, {filtering}},
         {"references", "List the published results of other software, to compare with", referencesCommand},
         {"show", "Show a saved run", showCommand, {}, 1},
-        {"compare", "Say which devices or runs are faster, allowing for noise", compareCommand, {comparing}, anyNumber},
+        {"compare",
+         "Say which devices or runs are faster, allowing for noise",
+         compareCommand,
+         {comparing, gating},
+         anyNumber},
         {"annotate", "Change a saved run's label or notes", annotateCommand, {labelling, noting}, 1},
         {"delete", "Delete saved runs; 'restore' undoes it", deleteCommand, {}, anyNumber},
         {"restore", "Bring deleted runs back", restoreCommand, {}, anyNumber},

@@ -3,8 +3,11 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
+#include "engine/results/gate.h"
 #include "engine/results/judgement.h"
+#include "engine/results/quantities.h"
 #include "engine/results/score_wording.h"
+#include "engine/results/verdict.h"
 #include "engine/results/wording.h"
 
 namespace tensordyno {
@@ -26,6 +29,7 @@ Json contenderJson(const RunComparison& comparison, std::size_t index, std::size
               {"run", contender.run},
               {"device", toJson(contender.device)},
               {"precision", contender.precision ? Json(nameOf(*contender.precision)) : Json()},
+              {"kernels", nameOf(contender.kernels)},
               {"measured_by", contender.origin ? Json(contender.origin->software) : Json()},
               {"shared_tests", overall.sharedRows}};
     addJudgement(json, overall.judgement);
@@ -80,6 +84,12 @@ void printComparison(const RunComparison& comparison, std::size_t baseline) {
     for (const std::string& caveat : comparison.caveats) printLine(caveat);
 }
 
+void printVerdict(const std::vector<std::string>& shortfalls) {
+    printLine();
+    for (const std::string& shortfall : shortfalls) printLine(shortfall);
+    printLine(fmt::format("Verdict: {}", verdictWord(shortfalls.empty())));
+}
+
 }  // namespace
 
 ExitCode compareCommand(const Invocation& invocation) {
@@ -89,12 +99,20 @@ ExitCode compareCommand(const Invocation& invocation) {
     if (comparison.contenders.size() < 2)
         throw UsageError("compare needs two runs, or one with several devices or precisions");
     const std::size_t baseline = parseBaseline(invocation.option("--baseline").value_or("1"), comparison);
+    const auto limit = invocation.option("--fail-below");
+    const std::vector<std::string> shortfalls =
+        limit ? shortfallsOf(comparison, baseline, parsePercentage("--fail-below", *limit))
+              : std::vector<std::string>();
     if (invocation.json) {
-        printJson(comparisonJson(comparison, baseline));
+        Json document = comparisonJson(comparison, baseline);
+        document.update(
+            {{"verdict", limit ? Json(verdictWord(shortfalls.empty())) : Json()}, {"shortfalls", shortfalls}});
+        printJson(document);
     } else {
         printComparison(comparison, baseline);
+        if (limit) printVerdict(shortfalls);
     }
-    return allWell;
+    return shortfalls.empty() ? allWell : testFailed;
 }
 
 }  // namespace tensordyno

@@ -40,7 +40,9 @@ void DeviceChoice::chooseRoutes(const Job& job) {
     };
     std::vector<Precision> needed;
     needed.reserve(job.tests.size());
-    for (const Test& test : job.tests) needed.push_back(test.precision);
+    for (const Test& test : job.tests) {
+        if (suitsModels(test.precision)) needed.push_back(test.precision);
+    }
     inventory_ =
         withBestRoutesFirst(inventory_, probeRoutes(locations_, inventory_, job, {.started = announce}), needed);
 }

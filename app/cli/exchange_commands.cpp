@@ -11,6 +11,7 @@
 #include "db/exchange/csv.h"
 #include "db/exchange/document.h"
 #include "db/exchange/import.h"
+#include "db/exchange/trace.h"
 #include "db/history.h"
 #include "engine/results/wording.h"
 
@@ -27,7 +28,7 @@ const std::map<std::string, std::vector<std::string>>& formatsByOption() {
 }
 
 std::string formatOf(const Invocation& invocation, const QString& path) {
-    constexpr std::array<std::string_view, 4> formats{"csv", "json", "png", "html"};
+    constexpr std::array<std::string_view, 5> formats{"csv", "json", "png", "html", "trace"};
     std::string format = invocation.option("--format").value_or(QFileInfo(path).suffix().toLower().toStdString());
     indexOfWord({.subject = "--format", .words = formats}, format);
     for (const auto& [option, takers] : formatsByOption()) {
@@ -79,6 +80,8 @@ ExitCode exportCommand(const Invocation& invocation) {
         writeExport(path, resultsCsv(runs, table, style));
     } else if (format == "json") {
         writeExport(path, resultsDocument(runs));
+    } else if (format == "trace") {
+        writeExport(path, traceDocument(runs));
     } else {
         exportDrawn(invocation, runs, format, path);
     }

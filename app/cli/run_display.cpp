@@ -48,8 +48,8 @@ public:
 
     void addSample(const Sample& sample) {
         tracker_.advance(Phase::measuring, sample.fraction);
-        const std::string& model = tracker_.schedule().at(tracker_.index()).test.model;
-        speed_ = fmt::format(" {} {}", formatFigure(sample.throughput), modelOf(run_, model).unit);
+        const Test& test = tracker_.schedule().at(tracker_.index()).test;
+        speed_ = fmt::format(" {} {}", formatFigure(sample.throughput), unitOf(run_, test.model, test.precision));
     }
 
     void endTest(const Result& result) {
@@ -85,6 +85,8 @@ private:
 
     [[nodiscard]] std::string currentWork() const {
         const ScheduledTest& current = tracker_.schedule().at(tracker_.index());
+        if (const Result work = blankResult(current.test, current.device); isExercise(work.model))
+            return fmt::format("{}, on {}", dotted({workTitle(run_, work), workDetails(work)}), current.device);
         return fmt::format("{}, batch {}, {}, on {}", workTitle(run_, blankResult(current.test, current.device)),
                            formatBatch(current.test.batch), nameOf(current.test.precision), current.device);
     }

@@ -11,6 +11,7 @@
 #include "app/cli/output.h"
 #include "app/cli/result_lines.h"
 #include "db/exchange/document.h"
+#include "engine/results/profile.h"
 #include "engine/results/score_wording.h"
 #include "engine/results/statistics.h"
 #include "engine/results/suite.h"
@@ -58,13 +59,63 @@ void printSensorTable(const RunRecord& run) {
 }
 
 void printResultTable(const RunRecord& run) {
-    std::vector<TableRow> rows{{"Test", "Work", "Device", "Speed", "Per pass", "Compute", "Status"}};
+    std::vector<TableRow> rows{{"Test", "Work", "Device", "Speed", "Per pass", "Compute", "Of peak", "Status"}};
     for (const Result& result : run.results) {
         rows.push_back({workTitle(run.info, result) + roundOf(run.info, result), workDetails(result), result.device,
-                        speedText(result), passTimeText(result), computeRateText(result), statusText(result)});
+                        speedText(result), passTimeText(result), computeRateText(result), shareOfPeakText(result),
+                        statusText(result)});
     }
-    printTable("lllrrrl", rows);
+    printTable("lllrrrrl", rows);
     printLine();
+}
+
+void printExerciseTable(const RunRecord& run) {
+    std::vector<TableRow> rows{
+        {"Test", "Work", "Device", "Speed", "Per pass", "Of peak", "Kernel", "Workspace", "Status"}};
+    for (const Result& result : run.results) {
+        rows.push_back({workTitle(run.info, result) + roundOf(run.info, result), workDetails(result), result.device,
+                        speedText(result), passTimeText(result), shareOfPeakText(result), kernelText(result),
+                        result.workspaceBytes > 0 ? formatBytes(*result.workspaceBytes) : "", statusText(result)});
+    }
+    printTable("lllrrrlrl", rows);
+    printLine();
+}
+
+/// A table for each device, with a column for each kind of transfer.
+void printTransfers(const RunRecord& run) {
+    for (const DeviceInfo& device : run.info.devices) {
+        TableRow header{device.id};
+        std::map<std::int64_t, TableRow> cellsBySize;
+        for (const Result& result : run.results) {
+            if (result.device != device.id || result.transfers.empty()) continue;
+            header.push_back(workTitle(run.info, result) + roundOf(run.info, result));
+            for (const auto& [bytes, ms] : result.transfers) {
+                cellsBySize[bytes].resize(header.size());
+                cellsBySize[bytes].back() = fmt::format("{} µs, {}", formatFigure(1000 * ms),
+                                                        formatScaled(static_cast<double>(bytes) * 1000 / ms, "B/s"));
+            }
+        }
+        std::vector<TableRow> rows{header};
+        for (auto& [bytes, cells] : cellsBySize) {
+            cells.resize(header.size());
+            cells.front() = formatBytes(bytes);
+            rows.push_back(cells);
+        }
+        if (rows.size() == 1) continue;
+        printTable(std::string(header.size(), 'r'), rows);
+        printLine();
+    }
+}
+
+void printProfiles(const RunRecord& run) {
+    for (const Result& result : run.results) {
+        if (result.profile.empty()) continue;
+        printLine(
+            dotted({workTitle(run.info, result) + roundOf(run.info, result), workDetails(result), result.device}));
+        printTable(profileAlignment, profileTable(result));
+        printLine(profileSummary(result));
+        printLine();
+    }
 }
 
 /// A log for each round, device and precision, since a line names none of them.
@@ -92,9 +143,10 @@ void printSpeedLines(const RunRecord& run) {
     rows.reserve(run.results.size());
     for (const Result& result : run.results) {
         rows.push_back({workTitle(run.info, result) + roundOf(run.info, result), "batch " + formatBatch(result.batch),
-                        std::string(nameOf(result.precision)), result.device, speedLine(result)});
+                        std::string(nameOf(result.precision)), result.device, speedLine(result),
+                        result.peakFlopsPerS ? shareOfPeakText(result) + " of peak" : ""});
     }
-    printTable("lllll", rows);
+    printTable("lllllr", rows);
     printLine();
 }
 
@@ -170,13 +222,17 @@ void printRun(const RunRecord& run, bool json) {
         printAiBenchmarkLogs(run);
     } else if (isThroughput) {
         printSpeedLines(run);
+    } else if (isAllExercises(run)) {
+        printExerciseTable(run);
     } else {
         printResultTable(run);
     }
+    printTransfers(run);
+    printProfiles(run);
     printSensorTable(run);
     for (const RunRemark& remark : remarksOn(run)) printLine(fmt::format("{}: {}", remark.subject, remark.text));
     printLine(outcomeOf(run));
-    for (const HealthVerdict& verdict : verdictsOf(run))
+    for (const DeviceVerdict& verdict : verdictsOf(run))
         printLine(fmt::format("Verdict on {}, {}", verdict.device, verdictText(verdict)));
     printScores(run);
     if (isThroughput) printModelsByDevices(run);

@@ -32,6 +32,8 @@ TestSelection selectionOf(const Invocation& invocation) {
     for (const std::string& word : listOption(invocation, "--mode")) selection.modes.push_back(parseName<Mode>(word));
     for (const std::string& word : listOption(invocation, "--precision"))
         selection.precisions.push_back(parseName<Precision>(word));
+    selection.layers = listOption(invocation, "--layer");
+    if (!selection.layers.empty() && !selection.suite) selection.suite = layersSuite;
     if (const auto text = invocation.option("--batch")) chooseBatches(selection, *text);
     if (const auto text = invocation.option("--size")) selection.size = parseSize(*text);
     if (const auto text = invocation.option("--kernels")) selection.kernels = parseName<KernelSet>(*text);
@@ -44,7 +46,7 @@ TestSelection selectionOf(const Invocation& invocation) {
 }
 
 Job jobWithLimits(JobKind kind, const Invocation& invocation) {
-    Job job{.kind = kind};
+    Job job{.kind = kind, .profiles = invocation.option("--profile").has_value()};
     if (const auto text = invocation.option("--memory-limit")) job.memoryLimit = parseMemoryLimit(*text);
     if (const auto text = invocation.option("--workspace-limit"))
         job.workspaceLimit = parseBytes("the workspace limit", *text);
@@ -79,6 +81,8 @@ std::string deviceToDump(const Invocation& invocation, const Job& job) {
 /// Only the runner knows which variants a model has, and it refuses the others.
 void checkVariants(const Invocation& invocation, const std::vector<Test>& tests) {
     Job job{.kind = JobKind::describe, .tests = tests};
+    std::erase_if(job.tests, [](const Test& test) { return isExercise(test.model); });
+    if (job.tests.empty()) return;
     for (Test& test : job.tests) test.batch = 1;
     askRunner(invocation.locations, job);
 }
@@ -89,17 +93,23 @@ std::vector<Test> lambdaTestsFor(const std::string& id, const Inventory& invento
     return std::move(lambda.tests);
 }
 
+/// Darknet's unit: a thousand million FLOPs.
+double bflopsOf(std::int64_t macs) { return 2 * static_cast<double>(macs) / 1e9; }
+
 void printDescription(const Description& description, Variant variant) {
-    printLine(fmt::format("{} {}, batch {}, {}, {}{}", description.model, nameOf(description.mode), description.batch,
-                          formatImageSize(description.size), nameOf(description.precision),
+    const std::string size = isExercise(description.model) ? "" : formatImageSize(description.size) + ", ";
+    printLine(fmt::format("{} {}, batch {}, {}{}{}", description.model, nameOf(description.mode), description.batch,
+                          size, nameOf(description.precision),
                           variant == Variant::usual ? "" : fmt::format(", {} variant", nameOf(variant))));
-    std::vector<TableRow> rows{{"Layer", "Kind", "Output", "Parameters", "MACs"}};
+    const auto bflops = [](std::int64_t macs) { return macs > 0 ? fmt::format("{:.3f}", bflopsOf(macs)) : ""; };
+    std::vector<TableRow> rows{{"Layer", "Kind", "Output", "Parameters", "MACs", "BFLOPs"}};
     for (const LayerInfo& layer : description.layers) {
         rows.push_back({layer.name, layer.kind, fmt::to_string(fmt::join(layer.shape, "x")),
-                        std::to_string(layer.parameters), std::to_string(layer.macs)});
+                        std::to_string(layer.parameters), std::to_string(layer.macs), bflops(layer.macs)});
     }
-    rows.push_back({"Total", "", "", std::to_string(description.parameters), std::to_string(description.macs)});
-    printTable("lllrr", rows);
+    rows.push_back({"Total", "", "", std::to_string(description.parameters), std::to_string(description.macs),
+                    bflops(description.macs)});
+    printTable("lllrrr", rows);
     printLine(fmt::format("One pass takes {} and {} of memory.",
                           formatScaled(static_cast<double>(description.flops), "FLOP"),
                           formatBytes(description.memoryBytes)));
@@ -118,6 +128,7 @@ ExitCode describeCommand(const Invocation& invocation) {
         for (std::size_t index = 0; index < descriptions.size(); ++index) {
             list.push_back(toJson(descriptions[index]));
             list.back().update({{"test", job.tests[index].id}, {"variant", nameOf(job.tests[index].variant)}});
+            for (Json& layer : list.back()["layers"]) layer["bflops"] = bflopsOf(layer["macs"].get<std::int64_t>());
         }
         printJson(list.size() == 1 ? list.front() : list);
         return allWell;
@@ -171,6 +182,7 @@ ExitCode dumpCommand(const Invocation& invocation) {
     Job job = jobWithLimits(JobKind::dump, invocation);
     job.tests = testsToInspect(invocation);
     if (job.tests.size() > 1) throw UsageError(fmt::format("dump takes one test, not {}", job.tests.size()));
+    if (isExercise(job.tests.front().model)) throw UsageError("dump takes a model, and no single layer or peak");
     job.device = deviceToDump(invocation, job);
     const QDir directory(QString::fromStdString(folder));
     if (!QDir().mkpath(directory.absolutePath())) throw UsageError(fmt::format("cannot make the folder '{}'", folder));

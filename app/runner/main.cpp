@@ -82,7 +82,9 @@ void runOnDevice(const Job& job, Channel& channel, Leash& leash) {
                           .workspaceLimit = job.workspaceLimit,
                           .tuningBudgetS = job.tuningBudgetS,
                           .listener = [&](const Event& event) { channel.send(event); },
-                          .sensors = monitor ? &*monitor : nullptr};
+                          .sensors = monitor ? &*monitor : nullptr,
+                          .findsPeak = true,
+                          .profiles = job.profiles};
     for (const Test& test : job.tests) {
         if (job.kind == JobKind::fit) {
             channel.send(fitOf(context, test));

@@ -1,7 +1,14 @@
 #include "app/worker/supervisor.h"
 
+#include <QScopeGuard>
+
 #include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <future>
 #include <optional>
+#include <span>
+#include <utility>
 
 namespace tensordyno {
 namespace {
@@ -54,6 +61,45 @@ void superviseJob(const Locations& locations, Job job, const JobWatcher& watcher
         if (runner && runnerIsDone) {
             runner->letFinish();
             runner.reset();
+        }
+    }
+}
+
+void superviseTogether(const Locations& locations, std::vector<Job> jobs, const JobWatcher& watcher) {
+    std::erase_if(jobs, [](const Job& job) { return job.tests.empty(); });
+    if (jobs.empty()) return;
+    std::atomic<std::size_t> cancelledTests = 0;  // of each job's, from its first
+    const auto superviseQuietly = [&](const Job& job) {
+        std::vector<Result> results;
+        superviseJob(locations, job,
+                     {.testStarted = [] {},
+                      .progressed = [](const Event& /*unused*/) {},
+                      .testEnded = [&](Result result) { results.push_back(std::move(result)); },
+                      .cancelled = [&] { return results.size() < cancelledTests; }});
+        return results;
+    };
+    std::vector<std::future<std::vector<Result>>> others;
+    const auto cancelOthers = qScopeGuard([&] { cancelledTests = SIZE_MAX; });  // before their futures wait for them
+    for (const Job& job : std::span(jobs).subspan(1))
+        others.push_back(std::async(std::launch::async, superviseQuietly, job));
+
+    std::size_t ended = 0;
+    JobWatcher first = watcher;
+    first.testEnded = [&](Result result) {
+        ++ended;
+        if (result.status == Status::cancelled) cancelledTests = ended;
+        watcher.testEnded(std::move(result));
+    };
+    superviseJob(locations, jobs.front(), first);
+    for (std::future<std::vector<Result>>& other : others) {
+        watcher.testStarted();
+        while (other.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
+            if (watcher.cancelled()) cancelledTests = SIZE_MAX;
+        }
+        bool isAnnounced = true;
+        for (Result& result : other.get()) {
+            if (!std::exchange(isAnnounced, false)) watcher.testStarted();
+            watcher.testEnded(std::move(result));
         }
     }
 }

@@ -23,6 +23,10 @@ struct JobWatcher {
 /// Gives every test of the job exactly one result, in order, whatever becomes of the runners.
 void superviseJob(const Locations& locations, Job job, const JobWatcher& watcher);
 
+/// The same for jobs that all run at once. The watcher is called on this thread, and hears of them as if they ran one
+/// after another; of all but the first, only the results. Cancelling a test cancels those beside it.
+void superviseTogether(const Locations& locations, std::vector<Job> jobs, const JobWatcher& watcher);
+
 /// For the other kinds of job: the answers, one per test or else just one.
 /// Throws a UsageError if the runner refuses the job, and RunnerLost if it does not finish it.
 std::vector<Event> askRunner(const Locations& locations, Job job, const CancelCheck& cancelled = [] { return false; });

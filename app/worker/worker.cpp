@@ -119,7 +119,7 @@ void Worker::runJobs(History& history, RunRecord& run) {
     };
     const auto save = [&](Result result) {
         result.repeat = repeat;
-        result.unit = modelOf(run.info, result.model).unit;  // a test that failed early does not know it
+        result.unit = unitOf(run.info, result.model, result.precision);  // a test that failed early does not know it
         run.results.push_back(std::move(result));
         history.addResult(run.info.id, run.results.back());
         emit testEnded(run.results.back());
@@ -130,11 +130,16 @@ void Worker::runJobs(History& history, RunRecord& run) {
                              .cancelled = [&] { return stopping_ || skipped_ == run.results.size(); }};
     std::size_t done = run.results.size();  // before the run was resumed
     for (; repeat < run.info.request.repeats; ++repeat) {
-        for (Job job : run.info.request.jobs) {
+        std::vector<Job> jobs = run.info.request.jobs;
+        for (Job& job : jobs) {
             const std::size_t skipped = std::min(done, job.tests.size());
             done -= skipped;
             job.tests.erase(job.tests.begin(), job.tests.begin() + static_cast<std::ptrdiff_t>(skipped));
-            superviseJob(locations_, std::move(job), watcher);
+        }
+        if (runsAllAtOnce(run.info.request)) {
+            superviseTogether(locations_, jobs, watcher);
+        } else {
+            for (Job& job : jobs) superviseJob(locations_, std::move(job), watcher);
         }
     }
 }

@@ -7,6 +7,9 @@
 #include <cmath>
 #include <functional>
 
+#include "engine/results/methods.h"
+#include "engine/results/wording.h"
+
 namespace tensordyno {
 namespace {
 
@@ -54,6 +57,11 @@ std::string throttleWords(const std::optional<std::vector<Throttle>>& throttles)
     std::vector<std::string_view> words(throttles->size());
     std::ranges::transform(*throttles, words.begin(), nameOf<Throttle>);
     return words.empty() ? "none" : fmt::to_string(fmt::join(words, " | "));
+}
+
+template <class Struct>
+Cell memberOf(const std::optional<Struct>& value, std::int64_t Struct::* member) {
+    return value ? Cell((*value).*member) : Cell();
 }
 
 Fields resultFields(const RunInfo& run, const Result& result) {
@@ -118,7 +126,16 @@ Fields resultFields(const RunInfo& run, const Result& result) {
             {"peak_memory_used_bytes", sensors.peakMemoryUsedBytes},
             {"throttles", throttleWords(sensors.throttles)},
             {"measured_by", result.measuredBy},
-            {"run_notes", run.notes}};
+            {"run_notes", run.notes},
+            {"peak_flops_per_s", result.peakFlopsPerS},
+            {"share_of_peak", shareOfPeak(result)},
+            {"kernel", isExercise(result.model) ? kernelText(result) : ""},
+            {"workspace_bytes", result.workspaceBytes},
+            {"link_generation", memberOf(result.link, &PcieLink::generation)},
+            {"link_width", memberOf(result.link, &PcieLink::width)},
+            {"checked_outputs", result.checkedOutputs},
+            {"new_corrected_ecc_errors", memberOf(result.newEccErrors, &EccErrors::corrected)},
+            {"new_uncorrected_ecc_errors", memberOf(result.newEccErrors, &EccErrors::uncorrected)}};
 }
 
 /// What ties a line of the other tables to its result.
@@ -153,6 +170,22 @@ Fields readingFields(Fields key, const Reading& reading) {
     return key;
 }
 
+Fields stepFields(Fields key, const StepTime& step) {
+    key.insert(key.end(), {{"layer", step.layer},
+                           {"stage", step.stage},
+                           {"operation", step.operation},
+                           {"kernel", step.kernel},
+                           {"ms", step.ms},
+                           {"flops", step.flops},
+                           {"bytes", step.bytes}});
+    return key;
+}
+
+Fields transferFields(Fields key, const TransferTime& transfer) {
+    key.insert(key.end(), {{"bytes", transfer.bytes}, {"median_ms", transfer.medianMs}});
+    return key;
+}
+
 template <class Items, class ToCell>
 std::string lineOf(const Items& items, ToCell toCell, CsvStyle style) {
     std::vector<std::string> cells;
@@ -162,8 +195,15 @@ std::string lineOf(const Items& items, ToCell toCell, CsvStyle style) {
 }
 
 Fields blankFields(CsvTable table) {
-    if (table == CsvTable::results) return resultFields({}, {});
-    return table == CsvTable::samples ? sampleFields(keyFields({}, {}), {}, 0) : readingFields(keyFields({}, {}), {});
+    const Fields key = keyFields({}, {});
+    switch (table) {
+        case CsvTable::results: return resultFields({}, {});
+        case CsvTable::samples: return sampleFields(key, {}, 0);
+        case CsvTable::sensors: return readingFields(key, {});
+        case CsvTable::profile: return stepFields(key, {});
+        case CsvTable::transfers: return transferFields(key, {});
+    }
+    return {};
 }
 
 std::string linesOf(const RunInfo& run, const Result& result, CsvTable table, CsvStyle style) {
@@ -173,6 +213,11 @@ std::string linesOf(const RunInfo& run, const Result& result, CsvTable table, Cs
     if (table == CsvTable::samples) {
         for (std::size_t pass = 0; pass < result.samplesMs.size(); ++pass)
             lines += lineOf(sampleFields(key, result, pass), &Field::cell, style);
+    } else if (table == CsvTable::profile) {
+        for (const StepTime& step : result.profile) lines += lineOf(stepFields(key, step), &Field::cell, style);
+    } else if (table == CsvTable::transfers) {
+        for (const TransferTime& transfer : result.transfers)
+            lines += lineOf(transferFields(key, transfer), &Field::cell, style);
     } else if (result.sensors) {
         for (const Reading& reading : result.sensors->readings)
             lines += lineOf(readingFields(key, reading), &Field::cell, style);
@@ -188,7 +233,7 @@ Vocabulary vocabularyOf(CsvStyle /*unused*/) {
 }
 
 Vocabulary vocabularyOf(CsvTable /*unused*/) {
-    static constexpr std::array<std::string_view, 3> words{"results", "samples", "sensors"};
+    static constexpr std::array<std::string_view, 5> words{"results", "samples", "sensors", "profile", "transfers"};
     return {.subject = "table", .words = words};
 }
 

@@ -12,8 +12,8 @@ namespace tensordyno {
 /// `semicolon` also has decimal commas, for the spreadsheets that expect them.
 enum class CsvStyle : std::uint8_t { comma, semicolon };
 
-/// A line for each result, each timed pass, or each stored reading of the sensors.
-enum class CsvTable : std::uint8_t { results, samples, sensors };
+/// A line for each result, timed pass, stored reading of the sensors, profiled step, or size of transfer.
+enum class CsvTable : std::uint8_t { results, samples, sensors, profile, transfers };
 
 Vocabulary vocabularyOf(CsvStyle /*unused*/);
 Vocabulary vocabularyOf(CsvTable /*unused*/);

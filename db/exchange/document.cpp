@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/results/json.h"
-#include "engine/results/loss_curve.h"
 #include "engine/results/score_wording.h"
 #include "engine/results/verdict.h"
 
@@ -42,8 +41,8 @@ Json verdictJson(const std::optional<bool>& passes) { return passes ? Json(verdi
 
 Json verdictsJson(const RunRecord& run) {
     Json verdicts = Json::array();
-    for (const HealthVerdict& verdict : verdictsOf(run)) {
-        verdicts.push_back({{"suite", healthSuite},
+    for (const DeviceVerdict& verdict : verdictsOf(run)) {
+        verdicts.push_back({{"suite", verdict.suite},
                             {"device", verdict.device},
                             {"precision", nameOf(verdict.precision)},
                             {"verdict", verdictJson(verdict.passes)},

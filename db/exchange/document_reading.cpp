@@ -47,6 +47,24 @@ void checkRequest(const RunInfo& run) {
     }
 }
 
+void checkDetails(const Result& result) {
+    constexpr double mostCounted = 0x1p62;
+    double flops = 0;
+    double bytes = 0;
+    for (const StepTime& step : result.profile) {
+        flops += static_cast<double>(step.flops);
+        bytes += static_cast<double>(step.bytes);
+        require(step.ms >= 0 && step.flops >= 0 && step.bytes >= 0 && flops + bytes < mostCounted,
+                "a profile has a figure that is missing or out of range");
+    }
+    for (const TransferTime& transfer : result.transfers)
+        require(transfer.bytes > 0 && isPositive(transfer.medianMs), "a transfer has no size or no time");
+    for (const std::optional<double>& peak : {result.peakFlopsPerS, result.peakBytesPerS})
+        require(!peak || isPositive(peak), "a peak is not above zero");
+    for (const std::vector<double>* times : {&result.samplesMs, &result.deviceSamplesMs})
+        require(std::ranges::all_of(*times, [](double ms) { return ms >= 0; }), "the times of its passes have gaps");
+}
+
 void checkResult(const Result& result, const ScheduledTest& scheduled, const RunInfo& run) {
     require(result.test == scheduled.test.id && result.device == scheduled.device && result.repeat == scheduled.repeat,
             "its results are not those of its tests");
@@ -54,6 +72,7 @@ void checkResult(const Result& result, const ScheduledTest& scheduled, const Run
             "it and its results disagree on who measured them");
     require(std::ranges::all_of(result.cpuLoss, [](double loss) { return std::isfinite(loss); }),
             "a yardstick of its losses has gaps");
+    checkDetails(result);
     if (result.status != Status::ok) {
         require(!result.throughput && !passMsOf(result), "a result that failed has a speed");
         return;

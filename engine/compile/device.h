@@ -75,6 +75,16 @@ public:
     virtual std::optional<double> run() = 0;
 };
 
+/// Memory of the host's, from which and to which transfers are timed.
+class HostEnd {
+public:
+    virtual ~HostEnd() = default;
+    virtual std::span<std::byte> bytes() = 0;
+
+    /// Between the start of this memory and the region. Returns when all has arrived.
+    virtual void transfer(Way way, const Region& region) = 0;
+};
+
 struct DeviceLimits {
     Index budgetBytes = 0;  ///< what can be allocated now without failing or spilling
     Index largestBufferBytes = 0;
@@ -108,6 +118,12 @@ public:
     virtual std::unique_ptr<Buffer> allocate(Index bytes) = 0;
     virtual void upload(const Region& region, std::span<const std::byte> bytes) = 0;
     virtual void download(const Region& region, std::span<std::byte> bytes) = 0;
+
+    /// Null if no bus lies between the host and the device.
+    virtual std::unique_ptr<HostEnd> openHostEnd(Index /*bytes*/, HostMemory /*memory*/) { return nullptr; }
+
+    /// Nothing if it has no such instruction. A drill's launch needs no candidate.
+    virtual std::optional<PeakLoop> peakLoop(Units /*units*/, Precision /*precision*/) const { return std::nullopt; }
 
     /// Sets every bit, which is a NaN in every type.
     virtual void poison(const Region& region) = 0;

@@ -72,6 +72,7 @@ std::string Step::signature() const {
 }
 
 std::string Step::describe() const {
+    if (drill) return drill->kind == Drill::Kind::checksum ? "a checksum" : "the arithmetic loop";
     std::string what(head ? nameOf(*head) : "pointwise");
     if (scope.stage == Stage::forward && head == Op::convDataGradient) what = "transposed convolution";
     if (scope.stage == Stage::update) what = "update";

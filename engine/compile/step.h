@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/compile/drill.h"
 #include "engine/graph/graph.h"
 #include "engine/graph/host_tensor.h"
 
@@ -53,8 +54,9 @@ struct Step {
 
     Scope scope;
     Index macs = 0;
-    bool allowsTf32 = false;  ///< its head may round its factors to TF32
-    bool inTraining = false;  ///< its pass computes gradients
+    bool allowsTf32 = false;     ///< its head may round its factors to TF32
+    bool inTraining = false;     ///< its pass computes gradients
+    std::optional<Drill> drill;  ///< then it has no head and no formulas
 
     OpKind kind() const { return head ? kindOf(*head) : OpKind::pointwise; }
     Geometry geometry() const;

@@ -10,6 +10,7 @@
 
 #include "engine/graph/resampling.h"
 #include "engine/graph/view.h"
+#include "engine/results/names.h"
 
 namespace tensordyno {
 
@@ -110,8 +111,6 @@ struct Fill {
     Index below = 0;                                        ///< instead, if not 0: whole numbers from 0 to below this
     std::function<double(Index row, Index channel)> given;  ///< instead, if set
 };
-
-enum class Stage : std::uint8_t { forward, backward, update };
 
 /// Where in the model a node belongs.
 struct Scope {

@@ -70,7 +70,8 @@ private:
         Node copy = node;
         for (NodeId& id : copy.inputs) id = replacements_[id];
         const bool readsFilters = node.op == Op::conv || node.op == Op::convDataGradient;
-        if (rewrites_.convertFilters && readsFilters && !constant_[node.inputs[1]]) {
+        if (rewrites_.convertFilters && readsFilters && !constant_[node.inputs[1]] &&
+            old_[node.inputs[1]].op != Op::input) {
             copy.inputs[1] = apply(Op::convert, {input(node, 1)}, input(node, 1).shape()).id;
         }
         return {&new_, new_.add(std::move(copy))};

@@ -1,4 +1,5 @@
-add_library(tensordyno_kernels STATIC contractions.cpp formula_source.cpp kernel_builder.cpp portable.cpp reductions.cpp sweeps.cpp)
+add_library(tensordyno_kernels STATIC
+    contractions.cpp drills.cpp formula_source.cpp kernel_builder.cpp portable.cpp reductions.cpp sweeps.cpp)
 target_link_libraries(tensordyno_kernels PUBLIC tensordyno_compile)
 
 file(GLOB texts CONFIGURE_DEPENDS source/*)

@@ -215,8 +215,8 @@ void addOperands(KernelBuilder& kernel, const Product& product, const MatrixUnit
     const Index pack = loadsRawHalves ? 8 : 4;
     if (unit != nullptr) kernel.useMatrixUnit(*unit);
     if (loadsRawHalves) {
-        kernel.addBuffer("first", "Packs", site.addresses.inputs[0]);
-        kernel.addBuffer("second", "Packs", site.addresses.inputs[1]);
+        kernel.addBuffer("first", "Words", site.addresses.inputs[0]);
+        kernel.addBuffer("second", "Words", site.addresses.inputs[1]);
     } else {
         kernel.addInput("first", 0);
         kernel.addInput("second", 1);

@@ -36,5 +36,6 @@ Dispatch planChannelReduction(const Site& site);
 
 Dispatch planWindow(const Site& site);
 Dispatch planResize(const Site& site);
+Dispatch planDrill(const Site& site);
 
 }  // namespace tensordyno::kernels

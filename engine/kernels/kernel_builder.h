@@ -4,14 +4,16 @@
 
 namespace tensordyno::kernels {
 
+/// For the kernels that leave the choice to us.
+inline Index usualThreads(const Target& target) { return target.threadsPerBlock >= 256 ? 256 : 128; }
+
 /// A step that is being turned into dispatches.
 struct Site {
     const Step& step;
     const Target& target;
     const Addresses& addresses;
 
-    /// For the kernels that leave the choice to us.
-    Index threads() const { return target.threadsPerBlock >= 256 ? 256 : 128; }
+    Index threads() const { return usualThreads(target); }
     Index quads() const { return step.outputs[0].layout.pitch / 4; }
     Index places() const { return step.outputs[0].layout.rows() * quads(); }
 };

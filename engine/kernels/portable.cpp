@@ -94,6 +94,7 @@ std::vector<Candidate> portableCandidates(const Step& step, const Target& target
 std::vector<Dispatch> planDispatches(const Step& step, const Candidate& candidate, const Target& target,
                                      const Addresses& addresses) {
     const Site site{step, target, addresses};
+    if (step.drill) return {planDrill(site)};
     if (isSum(step)) return planSum(site);
     if (step.head == Op::resize || step.head == Op::resizeGradient) return {planResize(site)};
     if (step.head == Op::gather || step.head == Op::gatherGradient) return {planGather(site)};

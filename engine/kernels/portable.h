@@ -18,6 +18,19 @@ struct MatrixUnit {
     Index lanes = 0;  ///< the subgroup width that its kernels must be pinned to
 };
 
+/// What peak.kernel needs in order to loop over one instruction.
+struct PeakInstruction {
+    Units units = Units::vector;
+    Precision precision = Precision::fp32;
+    std::string name;
+    Index chains = 16;
+    Index depth = 1;
+    Index macsPerLane = 1;
+    std::string code;
+    std::string preamble;  ///< goes before the API's prelude
+    std::optional<std::string> caveat;
+};
+
 /// What the kernels must know of a device. The defaults are what Vulkan guarantees.
 struct Target {
     Index threadsPerBlock = 128;
@@ -26,6 +39,7 @@ struct Target {
 
     /// If not 0, it can copy to shared memory in the background, and a kernel that does so may ask for this much.
     Index asyncSharedBytes = 0;
+    std::vector<PeakInstruction> peakInstructions;
 };
 
 /// The device addresses of a launch's regions.
@@ -61,6 +75,8 @@ struct Dispatch {
     double shareOfTime = 1;     ///< of the step's, roughly
     Index threads = 0;          ///< of each block
 };
+
+std::optional<PeakLoop> peakLoopOf(const Target& target, Units units, Precision precision);
 
 std::vector<Candidate> portableCandidates(const Step& step, const Target& target);
 std::vector<Dispatch> planDispatches(const Step& step, const Candidate& candidate, const Target& target,

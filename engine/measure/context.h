@@ -26,6 +26,8 @@ struct Context {
     std::function<void(const Event&)> listener = [](const Event&) {};
 
     SensorMonitor* sensors = nullptr;  ///< null if the device has none
+    bool findsPeak = false;            ///< results get the device's peak, to be held against
+    bool profiles = false;
 
     /// `nextSeconds` is how long the work before the next report may well take.
     void report(Phase phase, double fraction, double nextSeconds = 0) const {

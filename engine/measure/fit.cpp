@@ -41,6 +41,10 @@ Fit judgeTest(const Context& context, const Test& test) {
 
 }  // namespace
 
+Index availableBytes(const Context& context) {
+    return std::min(context.device.limits().budgetBytes, context.memoryLimit.value_or(unlimited));
+}
+
 Rankings leanestFirst(Rankings rankings) {
     for (std::vector<Candidate>& ranking : rankings) {
         // Packing replaces the filters, so only what it adds to the smallest packing counts.
@@ -89,10 +93,12 @@ Fit judgePlan(const Context& context, const Program& program, const MemoryPlan& 
 }
 
 Fit fitOf(const Context& context, const Test& test) {
+    const std::optional<Exercise> work = exerciseNamed(test.model);
+    if (work && !hasShape(*work)) return {.availableBytes = availableBytes(context)};  // it takes what there is
     Test sized = test;
     if (test.batch == largestBatch) sized.batch = 1;
     Fit fit = judgeTest(context, sized);
-    if (fit.fits) return fit;
+    if (fit.fits || (work && !takesBatch(*work))) return fit;
     fit.fittingBatch = largestFittingBatch(context, sized, sized.batch);
     *fit.reason += fit.fittingBatch ? fmt::format(" A batch of {} would fit.", *fit.fittingBatch)
                                     : " No batch would fit; try a smaller model or size.";

@@ -7,6 +7,9 @@
 
 namespace tensordyno {
 
+/// What the device has free, within the user's limit.
+Index availableBytes(const Context& context);
+
 /// For each step, the kernel that needs the least memory, moved to the front.
 Rankings leanestFirst(Rankings rankings);
 

@@ -26,6 +26,13 @@ std::unique_ptr<Executable> buildExecutable(const Context& context, Program prog
     const Index spareBytes = lean.availableBytes - lean.neededBytes;
     if (spareBytes < workspaceLimit) kernels = listCandidates(context.device, program, result.kernels, spareBytes);
 
+    const auto isOurs = [](const std::vector<Candidate>& ranking) {
+        return ranking.front().library == portableLibrary;
+    };
+    if (result.kernels == KernelSet::vendor && std::ranges::all_of(kernels, isOurs))
+        throw TestFailure(Status::unsupported,
+                          "No vendor's library offers a kernel for this here. Try the portable kernels.");
+
     kernels = tune(context, program, std::move(kernels), result);
     MemoryPlan plan = planFor(program, kernels, limits);
     if (!judgePlan(context, program, plan).fits) {
@@ -35,6 +42,7 @@ std::unique_ptr<Executable> buildExecutable(const Context& context, Program prog
             "Memory is tight, so the kernels that need the least of it ran, and not the fastest.");
     }
     result.memoryBytes = plan.totalBytes();
+    result.workspaceBytes = std::ranges::max(plan.workspaces, {}, &Placement::bytes).bytes;
     context.report(Phase::compiling, 0, compilingSeconds);
     return std::make_unique<Executable>(context.device, std::move(program), std::move(kernels), std::move(plan));
 }
@@ -77,6 +85,12 @@ double chooseLossScale(const Context& context, Executable& executable, Pass& pas
 
 }  // namespace
 
+void requirePrecision(const DeviceInfo& device, Precision precision) {
+    if (std::ranges::count(device.precisions, precision) > 0) return;
+    throw TestFailure(Status::unsupported,
+                      fmt::format("{} has no {} kernels. Try fp32, or another device.", device.id, nameOf(precision)));
+}
+
 Prepared prepareGraph(const Context& context, const Graph& graph, Result& result) {
     Prepared prepared{
         buildExecutable(context, compileProgram(graph, result.precision, context.device.limits().padRows), result)};
@@ -107,17 +121,14 @@ Prepared prepareTest(const Context& context, Test test, Result& result) {
     const Stopwatch watch;
     const DeviceInfo& device = context.device.info();
     context.report(Phase::planning, 0);
-    if (std::ranges::count(device.precisions, test.precision) == 0) {
-        throw TestFailure(Status::unsupported, fmt::format("{} has no {} kernels. Try fp32, or another device.",
-                                                           device.id, nameOf(test.precision)));
-    }
+    requirePrecision(device, test.precision);
     result.notes = context.device.notes(test.kernels);
     // The budget drifts, so a batch that only just fits is not judged a second time.
     const std::optional<Index> largest = test.batch == largestBatch ? largestFittingBatch(context, test) : std::nullopt;
     if (test.batch == largestBatch) test.batch = largest.value_or(1);
     const Model model = buildModel(test);
     result.batch = test.batch;
-    result.size = model.size;
+    if (!isExercise(test.model)) result.size = model.size;
     result.unit = model.unit;
     result.flops = 2 * model.graph.totalMacs();
     if (const Fit fit = largest ? Fit() : fitOf(context, test); !fit.fits) {
@@ -151,6 +162,13 @@ Result reportFailures(const Test& test, const std::string& device, const std::fu
     result.deviceSamplesMs.clear();
     result.stopReason.reset();
     result.joulesPerItem.reset();
+    result.profile.clear();
+    result.transfers.clear();
+    for (auto figure : {&Result::medianMs, &Result::meanMs, &Result::deviationMs, &Result::firstPassMs,
+                        &Result::throughput, &Result::throughputError, &Result::jitter, &Result::uncertainty,
+                        &Result::burstThroughput, &Result::sustainedThroughput})
+        (result.*figure).reset();
+    result.noisy = false;
     return result;
 }
 

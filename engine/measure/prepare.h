@@ -12,6 +12,9 @@ struct Prepared {
     Index itemsPerPass = 0;  ///< in the result's unit
 };
 
+/// Throws the TestFailure `unsupported`.
+void requirePrecision(const DeviceInfo& device, Precision precision);
+
 /// Everything that happens before the clock starts. Writes what it learns into the result, and throws TestFailure.
 Prepared prepareGraph(const Context& context, const Graph& graph, Result& result);
 

@@ -118,6 +118,8 @@ Rankings listCandidates(Device& device, const Program& program, KernelSet kernel
         const Index limit =
             std::max(workspaceLimit, std::ranges::min(candidates, {}, &Candidate::workspaceBytes).workspaceBytes);
         std::erase_if(candidates, [&](const Candidate& candidate) { return candidate.workspaceBytes > limit; });
+        const auto isOurs = [](const Candidate& candidate) { return candidate.library == portableLibrary; };
+        if (kernels == KernelSet::vendor && !std::ranges::all_of(candidates, isOurs)) std::erase_if(candidates, isOurs);
         rankings.push_back(std::move(candidates));
     }
     return rankings;

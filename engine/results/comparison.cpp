@@ -27,12 +27,14 @@ auto workOf(const Result& result, const Across& across) {
 }
 
 ComparedWork rowFor(const RunInfo& run, const Result& result, const Across& across) {
-    return {.test = result.test,
-            .mode = result.mode,
-            .title = workTitle(run, result),
-            .details = workDetails(result, {.batch = !across.batches, .precision = !across.precisions}),
-            .detailsButBatch = workDetails(result, {.batch = false, .precision = !across.precisions}),
-            .unit = result.unit};
+    return {
+        .test = result.test,
+        .mode = result.mode,
+        .title = workTitle(run, result),
+        .details = workDetails(result, {.batch = !across.batches, .precision = !across.precisions, .kernels = false}),
+        .detailsButBatch = workDetails(result, {.batch = false, .precision = !across.precisions, .kernels = false}),
+        .unit = result.unit,
+        .isExercise = isExercise(result.model)};
 }
 
 /// Adds to a device's title what tells it from its namesakes.
@@ -55,7 +57,7 @@ std::string runName(const RunInfo& run) {
     return run.label.empty() ? id : run.label + ", " + id;
 }
 
-Contender contenderOf(const RunRecord& record, const Job& job, std::optional<Precision> precision,
+Contender contenderOf(const RunRecord& record, const Job& job, std::optional<Precision> precision, KernelSet kernels,
                       std::span<const RunRecord> runs) {
     const RunInfo& run = record.info;
     Contender contender{.run = run.id,
@@ -63,13 +65,16 @@ Contender contenderOf(const RunRecord& record, const Job& job, std::optional<Pre
                         .engine = run.engine,
                         .origin = run.origin,
                         .precision = precision,
+                        .kernels = kernels,
                         .scores = scoresOf(record)};
     std::erase_if(contender.scores, [&](const Score& score) {
         return score.device != job.device || score.precision != precision.value_or(score.precision);
     });
-    if (!job.tests.empty()) contender.kernels = job.tests.front().kernels;
+
     contender.name = distinctTitle(contender.device, run, runs);
     if (precision) contender.name += fmt::format(" · {}", nameOf(*precision));
+    if (std::ranges::count(job.tests, kernels, &Test::kernels) < std::ssize(job.tests))
+        contender.name += fmt::format(" · {} kernels", nameOf(kernels));
     if (runs.size() > 1 || run.origin) contender.name += " · " + runName(run);
     return contender;
 }
@@ -82,6 +87,16 @@ std::set<std::optional<Precision>> precisionsOf(const RunRecord& run, const Job&
         if (result.device == job.device && result.status != Status::unsupported) precisions.insert(result.precision);
     }
     return precisions;
+}
+
+/// Likewise; but there is at least one.
+std::set<KernelSet> kernelSetsOf(const RunRecord& run, const Job& job) {
+    std::set<KernelSet> sets;
+    for (const Result& result : run.results) {
+        if (result.device == job.device && result.status != Status::unsupported) sets.insert(result.kernels);
+    }
+    if (sets.empty()) sets.insert(job.tests.empty() ? KernelSet::best : job.tests.front().kernels);
+    return sets;
 }
 
 using Repeats = std::vector<const Result*>;
@@ -220,14 +235,17 @@ RunComparison compareRuns(std::span<const RunRecord> runs, Across across) {
             comparison.rows[row->second].flopsPerItem = *rate / *result.throughput;
         byRowAndContender[{row->second, comparison.contenders.size()}][result.batch].push_back(&result);
     };
+    const auto enter = [&](const RunRecord& run, Contender contender) {
+        for (const Result& result : run.results) {
+            if (contender.gave(result)) place(run.info, result);
+        }
+        comparison.contenders.push_back(std::move(contender));
+    };
     for (const RunRecord& run : runs) {
         for (const Job& job : run.info.request.jobs) {
             for (const std::optional<Precision>& precision : precisionsOf(run, job, across)) {
-                for (const Result& result : run.results) {
-                    if (result.device == job.device && result.precision == precision.value_or(result.precision))
-                        place(run.info, result);
-                }
-                comparison.contenders.push_back(contenderOf(run, job, precision, runs));
+                for (const KernelSet kernels : kernelSetsOf(run, job))
+                    enter(run, contenderOf(run, job, precision, kernels, runs));
             }
         }
     }
@@ -266,6 +284,10 @@ bool mixesUnits(const RunComparison& comparison) {
 
 std::vector<const ComparedWork*> headlinesOf(const RunComparison& comparison, std::size_t contender) {
     std::vector<const ComparedWork*> headlines;
+    for (const ComparedWork& work : comparison.rows) {
+        if (work.isExercise && work.cells.at(contender).speed && isSuiteHeadline(work.test)) headlines.push_back(&work);
+    }
+    if (!headlines.empty()) return headlines;
     for (const Mode mode : {Mode::inference, Mode::training}) {
         const ComparedWork* best = nullptr;
         for (const ComparedWork& work : comparison.rows) {

@@ -24,7 +24,7 @@ struct Across {
 /// From a list of "precision" and "batch", or "nothing". Throws a UsageError on anything else.
 Across parseAcross(std::string_view list);
 
-/// One device in one run.
+/// One device in one run, with one set of kernels.
 struct Contender {
     std::string name;  ///< unlike that of any other contender
     std::string run;
@@ -34,6 +34,11 @@ struct Contender {
     std::optional<Precision> precision;  ///< across precisions only
     KernelSet kernels = KernelSet::best;
     std::vector<Score> scores;
+
+    bool gave(const Result& result) const {
+        return result.device == device.id && result.precision == precision.value_or(result.precision) &&
+               result.kernels == kernels;
+    }
 };
 
 /// A quantity over the repeats that succeeded.
@@ -66,6 +71,7 @@ struct ComparedWork {
     std::string unit;
     std::vector<ComparedCell> cells;     ///< one per contender
     std::optional<double> flopsPerItem;  ///< turns a speed into FLOP/s; other software does not report it
+    bool isExercise = false;
 };
 
 struct RunComparison {
@@ -87,6 +93,7 @@ std::string marksOf(const ComparedCell& cell, const Across& across);
 bool mixesUnits(const RunComparison& comparison);
 
 /// A contender's figures for large type: per mode, the work that its suite names, or else the first with a speed.
+/// Of exercises, all that their suite names.
 std::vector<const ComparedWork*> headlinesOf(const RunComparison& comparison, std::size_t contender);
 
 /// The sets of rows that differ only in their batch, where some contender has a speed at several.

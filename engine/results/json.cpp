@@ -47,6 +47,33 @@ void eachField(Is<KernelUse> auto& value, auto field) {
     field("layers", value.layers);
 }
 
+void eachField(Is<StepTime> auto& value, auto field) {
+    field("layer", value.layer);
+    field("stage", value.stage);
+    field("operation", value.operation);
+    field("kernel", value.kernel);
+    field("ms", value.ms);
+    field("flops", value.flops);
+    field("bytes", value.bytes);
+}
+
+void eachField(Is<TransferTime> auto& value, auto field) {
+    field("bytes", value.bytes);
+    field("median_ms", value.medianMs);
+}
+
+void eachField(Is<PcieLink> auto& value, auto field) {
+    field("generation", value.generation);
+    field("width", value.width);
+    field("card_generation", value.cardGeneration);
+    field("card_width", value.cardWidth);
+}
+
+void eachField(Is<EccErrors> auto& value, auto field) {
+    field("corrected", value.corrected);
+    field("uncorrected", value.uncorrected);
+}
+
 void eachField(Is<Fit> auto& value, auto field) {
     field("fits", value.fits);
     field("needed_bytes", value.neededBytes);
@@ -130,6 +157,14 @@ void eachField(Is<Result> auto& value, auto field) {
     field("joules_per_item", value.joulesPerItem);
     field("sensors", value.sensors);
     field("measured_by", value.measuredBy);
+    field("workspace_bytes", value.workspaceBytes);
+    field("peak_flops_per_s", value.peakFlopsPerS);
+    field("peak_bytes_per_s", value.peakBytesPerS);
+    field("profile", value.profile);
+    field("transfers", value.transfers);
+    field("link", value.link);
+    field("checked_outputs", value.checkedOutputs);
+    field("new_ecc_errors", value.newEccErrors);
 }
 
 void eachField(Is<DeviceInfo> auto& value, auto field) {
@@ -235,6 +270,7 @@ void eachField(Is<Job> auto& value, auto field) {
     field("tuning_budget_s", value.tuningBudgetS);
     field("cache_directory", value.cacheDirectory);
     field("output_directory", value.outputDirectory);
+    field("profiles", value.profiles);
 }
 
 void eachField(Is<Progress> auto& value, auto field) {

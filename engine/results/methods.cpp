@@ -76,4 +76,9 @@ std::optional<double> flopsPerSecondOf(const Result& result) {
     return static_cast<double>(*result.flops) * msPerSecond / *passMs;
 }
 
+std::optional<double> shareOfPeak(const Result& result) {
+    const std::optional<double> rate = flopsPerSecondOf(result);
+    return rate > 0 && result.peakFlopsPerS > 0 ? std::optional(*rate / *result.peakFlopsPerS) : std::nullopt;
+}
+
 }  // namespace tensordyno

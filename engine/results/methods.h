@@ -32,4 +32,7 @@ inline std::optional<double> passMsOf(const Result& result) {
 /// By the direct count, so that work which a kernel adds or saves does not change it.
 std::optional<double> flopsPerSecondOf(const Result& result);
 
+/// It can pass 1, since Winograd's method does less than the direct count.
+std::optional<double> shareOfPeak(const Result& result);
+
 }  // namespace tensordyno

@@ -16,12 +16,22 @@ Vocabulary vocabularyOf(Mode /*unused*/) {
 }
 
 Vocabulary vocabularyOf(Precision /*unused*/) {
-    static constexpr std::array words{"fp32"sv, "tf32"sv, "fp16"sv, "bf16"sv};
+    static constexpr std::array words{"fp32"sv, "tf32"sv, "fp16"sv, "bf16"sv, "fp64"sv, "fp8"sv, "int8"sv};
     return {"precision", words};
 }
 
+Vocabulary modelPrecisions() {
+    const auto [subject, words] = vocabularyOf(Precision{});
+    return {subject, words.first(static_cast<std::size_t>(Precision::bf16) + 1)};
+}
+
+Vocabulary vocabularyOf(Stage /*unused*/) {
+    static constexpr std::array words{"forward"sv, "backward"sv, "update"sv};
+    return {"stage", words};
+}
+
 Vocabulary vocabularyOf(KernelSet /*unused*/) {
-    static constexpr std::array words{"best"sv, "portable"sv};
+    static constexpr std::array words{"best"sv, "portable"sv, "vendor"sv};
     return {"kernel set", words};
 }
 

@@ -16,8 +16,11 @@ public:
 };
 
 enum class Mode : std::uint8_t { inference, training };
-enum class Precision : std::uint8_t { fp32, tf32, fp16, bf16 };
-enum class KernelSet : std::uint8_t { best, portable };
+/// Models run in the first four. The others are only for peak arithmetic.
+enum class Precision : std::uint8_t { fp32, tf32, fp16, bf16, fp64, fp8, int8 };
+/// With `vendor`, a portable kernel runs only the steps that no library offers to.
+enum class KernelSet : std::uint8_t { best, portable, vendor };
+enum class Stage : std::uint8_t { forward, backward, update };
 enum class Optimizer : std::uint8_t { sgd, momentum, adam };
 /// Which form of a network a test runs, where benchmarks differ. `small` is for training that a CPU must finish soon.
 enum class Variant : std::uint8_t { usual, aiBenchmark, small };
@@ -62,6 +65,7 @@ struct Vocabulary {
 Vocabulary vocabularyOf(Mode);
 Vocabulary vocabularyOf(Precision);
 Vocabulary vocabularyOf(KernelSet);
+Vocabulary vocabularyOf(Stage);
 Vocabulary vocabularyOf(Optimizer);
 Vocabulary vocabularyOf(Variant);
 Vocabulary vocabularyOf(Method);
@@ -74,6 +78,9 @@ Vocabulary vocabularyOf(JobKind);
 Vocabulary vocabularyOf(Throttle);
 Vocabulary vocabularyOf(EnergyMethod);
 Vocabulary vocabularyOf(ProblemKind);
+
+constexpr bool suitsModels(Precision precision) { return precision <= Precision::bf16; }
+Vocabulary modelPrecisions();
 
 template <class T>
 concept Named = requires(T value) { vocabularyOf(value); };

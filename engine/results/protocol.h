@@ -44,6 +44,7 @@ struct Job {
     std::optional<double> tuningBudgetS;  ///< per test; absent: the tuner's own
     std::string cacheDirectory;           ///< for compiled kernels and tuning; UTF-8, made if missing; empty: no cache
     std::string outputDirectory;          ///< for dump; UTF-8
+    bool profiles = false;                ///< each step is also timed on its own
     bool operator==(const Job&) const = default;
 };
 

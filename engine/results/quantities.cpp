@@ -32,10 +32,10 @@ std::optional<Number> numberIn(std::string_view text, Number least, Number most)
 
 }  // namespace
 
-std::vector<std::string> splitList(std::string_view text) {
+std::vector<std::string> splitList(std::string_view text, char separator) {
     std::vector<std::string> items;
     for (std::size_t start = 0; start <= text.size();) {
-        const std::size_t end = std::min(text.find(',', start), text.size());
+        const std::size_t end = std::min(text.find(separator, start), text.size());
         items.emplace_back(trimmed(text.substr(start, end - start)));
         start = end + 1;
     }
@@ -74,6 +74,15 @@ double parseDuration(std::string_view text) {
     constexpr double least = 0.001;
     if (const auto seconds = numberIn(text, least, maxDurationS)) return *seconds;
     throw UsageError(fmt::format("duration must be from {} to {} seconds, not '{}'", least, maxDurationS, text));
+}
+
+double parsePercentage(std::string_view subject, std::string_view text) {
+    const std::string_view whole = trimmed(text);
+    const bool hasSign = whole.ends_with('%');
+    const auto percent = numberIn(whole.substr(0, whole.size() - (hasSign ? 1 : 0)), 0.0, 100.0);
+    // "0.05" might be meant as a fraction.
+    if (percent && (hasSign || *percent == 0 || *percent >= 1)) return *percent / 100;
+    throw UsageError(fmt::format("{} must be from 0% to 100%, such as 5% or 0.5%, not '{}'", subject, text));
 }
 
 std::int64_t parseBytes(std::string_view subject, std::string_view text) {

@@ -15,7 +15,7 @@ inline constexpr std::int64_t maxRepeats = 1000;
 inline constexpr double maxDurationS = 24 * 60 * 60;
 
 /// "a, b" gives "a" and "b". Empty items stay, for the parser of the items to refuse.
-std::vector<std::string> splitList(std::string_view text);
+std::vector<std::string> splitList(std::string_view text, char separator = ',');
 
 /// A whole number from `least` to `most`. `subject` names it in the error.
 std::int64_t parseCount(std::string_view subject, std::string_view text, std::int64_t least, std::int64_t most);
@@ -30,6 +30,9 @@ ImageSize parseImageSize(std::string_view text);
 ImageSize parseSize(std::string_view text);
 
 double parseDuration(std::string_view text);
+
+/// "5%" or "5" gives 0.05.
+double parsePercentage(std::string_view subject, std::string_view text);
 
 /// "512MiB", "1.5GB", or a plain count of bytes.
 std::int64_t parseBytes(std::string_view subject, std::string_view text);

@@ -18,6 +18,24 @@ struct KernelUse {
     bool operator==(const KernelUse&) const = default;
 };
 
+/// One step of a profiled pass.
+struct StepTime {
+    std::string layer;
+    Stage stage = Stage::forward;
+    std::string operation;  ///< "convolution"
+    std::string kernel;
+    double ms = 0;
+    std::int64_t flops = 0;
+    std::int64_t bytes = 0;  ///< of its inputs and outputs, each once
+    bool operator==(const StepTime&) const = default;
+};
+
+struct TransferTime {
+    std::int64_t bytes = 0;
+    double medianMs = 0;
+    bool operator==(const TransferTime&) const = default;
+};
+
 /// Whether a test's memory plan fits a device.
 struct Fit {
     bool fits = true;
@@ -86,6 +104,20 @@ struct Result {
     std::vector<std::string> rejected;  ///< kernel candidates that gave wrong numbers or crashed, and why
     std::vector<std::string> notes;     ///< anything else that a reader of the number should know
 
+    std::optional<std::int64_t> workspaceBytes;  ///< the most that one of its kernels takes
+
+    // The device's ceilings, measured right after the timed passes. The second only with a profile.
+    std::optional<double> peakFlopsPerS;
+    std::optional<double> peakBytesPerS;
+    std::vector<StepTime> profile;
+
+    std::vector<TransferTime> transfers;  ///< by size; the result's own times are those of the largest
+    std::optional<PcieLink> link;         ///< right after the transfers, since an idle link slows down
+
+    // Of a burn-in.
+    std::optional<std::int64_t> checkedOutputs;
+    std::optional<EccErrors> newEccErrors;
+
     bool operator==(const Result&) const = default;
 };
 
@@ -99,7 +131,7 @@ inline Result blankResult(const Test& test, const std::string& device) {
     result.device = device;
     result.precision = test.precision;
     result.kernels = test.kernels;
-    if (test.mode == Mode::training) result.optimizer = test.optimizer;
+    if (test.mode == Mode::training && !isExercise(test.model)) result.optimizer = test.optimizer;
     result.batch = test.batch;
     result.size = test.size;
     result.method = test.rule.method;

@@ -6,7 +6,9 @@
 #include <set>
 #include <utility>
 
+#include "engine/results/exercise.h"
 #include "engine/results/suite.h"
+#include "engine/results/verdict.h"
 
 namespace tensordyno {
 
@@ -29,6 +31,12 @@ std::vector<ScheduledTest> scheduleOf(const RunRequest& request) {
         }
     }
     return schedule;
+}
+
+bool runsAllAtOnce(const RunRequest& request) {
+    return std::ranges::all_of(request.jobs, [](const Job& job) {
+        return std::ranges::count(job.tests, burnInName, &Test::model) == std::ssize(job.tests);
+    });
 }
 
 RunInfo prepareRun(RunRequest request, std::string label, const Inventory& inventory, const Catalog& catalog) {
@@ -58,13 +66,22 @@ DeviceInfo deviceOf(const RunInfo& run, const std::string& id) {
 }
 
 ModelInfo modelOf(const RunInfo& run, const std::string& name) {
+    if (const std::optional<Exercise> work = exerciseNamed(name)) return infoOf(*work);
     const auto found = std::ranges::find(run.models, name, &ModelInfo::name);
     return found == run.models.end() ? ModelInfo{.name = name, .title = name} : *found;
 }
 
+std::string unitOf(const RunInfo& run, const std::string& model, Precision precision) {
+    return precision == Precision::int8 ? "TOP/s" : modelOf(run, model).unit;
+}
+
+bool isAllExercises(const RunRecord& run) {
+    return !run.results.empty() && std::ranges::all_of(run.results, isExercise, &Result::model);
+}
+
 bool succeeded(const RunRecord& run) {
     return run.info.state == RunState::finished && std::ranges::count(run.results, Status::ok, &Result::status) > 0 &&
-           std::ranges::none_of(run.results, isFailure, &Result::status);
+           std::ranges::none_of(run.results, isFailure, &Result::status) && overallVerdict(run).value_or(true);
 }
 
 RunRequest failedPartOf(const RunRecord& run) {

@@ -80,14 +80,20 @@ struct ScheduledTest {
 /// The order of work: round by round, and in each round device by device.
 std::vector<ScheduledTest> scheduleOf(const RunRequest& request);
 
+/// A burn-in loads its devices together. Its results keep the order of the schedule all the same.
+bool runsAllAtOnce(const RunRequest& request);
+
 /// Describes a run that is about to start. The history gives it its id and time.
 RunInfo prepareRun(RunRequest request, std::string label, const Inventory& inventory, const Catalog& catalog);
 
 /// The device with this id, or one that has nothing but that name.
 DeviceInfo deviceOf(const RunInfo& run, const std::string& id);
 
-/// Likewise for a model.
+/// Likewise for a model or an exercise.
 ModelInfo modelOf(const RunInfo& run, const std::string& name);
+
+/// "images/s"
+std::string unitOf(const RunInfo& run, const std::string& model, Precision precision);
 
 /// A device that lacks a precision has not failed.
 inline bool isFailure(Status status) { return status != Status::ok && status != Status::unsupported; }
@@ -95,7 +101,10 @@ inline bool isFailure(Status status) { return status != Status::ok && status != 
 /// A failure that the user did not ask for.
 inline bool wentWrong(Status status) { return isFailure(status) && status != Status::cancelled; }
 
-/// Whether the run reached its end with something measured and no failure.
+/// Whether there are results, and none is a model's.
+bool isAllExercises(const RunRecord& run);
+
+/// Whether the run reached its end with something measured, no failure, and no verdict against it.
 bool succeeded(const RunRecord& run);
 
 /// Each test that failed, once, on the device where it did. It has no jobs if none failed.

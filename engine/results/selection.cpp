@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "engine/results/exercise.h"
 #include "engine/results/lambda_batches.h"
 #include "engine/results/loss_curve.h"
 #include "engine/results/quantities.h"
@@ -33,7 +34,8 @@ const T& findNamed(std::string_view subject, const std::vector<T>& items, std::s
     return items[indexOfWord({.subject = subject, .words = names}, name)];
 }
 
-const ModelInfo& modelNamed(const std::string& name, const Catalog& catalog) {
+ModelInfo modelNamed(const std::string& name, const Catalog& catalog) {
+    if (isExercise(name)) return infoOf(parseExercise(name));
     return findNamed("model", catalog.models, &ModelInfo::name, name);
 }
 
@@ -48,12 +50,12 @@ std::vector<BaseTest> testsOfModels(const TestSelection& selection, const Catalo
     const Optimizer optimizer = selection.variant == Variant::aiBenchmark ? Optimizer::adam : Optimizer::sgd;
     std::vector<BaseTest> tests;
     for (const std::string& name : selection.models) {
-        const ModelInfo& model = modelNamed(name, catalog);
+        const ModelInfo model = modelNamed(name, catalog);
         for (const Mode mode : chosenOr(selection.modes, Mode::inference)) {
             if (mode == Mode::training && !model.trains)
                 throw UsageError(fmt::format("{} cannot be trained; it runs only in inference", name));
-            tests.push_back({.test = {.id = "model/" + name,
-                                      .model = name,
+            tests.push_back({.test = {.id = "model/" + model.name,
+                                      .model = model.name,
                                       .mode = mode,
                                       .optimizer = optimizer,
                                       .batch = model.defaultBatch}});
@@ -74,15 +76,50 @@ std::vector<BaseTest> testsOfSuite(const Suite& suite, const std::vector<std::st
     return tests;
 }
 
+/// The tests of the suite's first layer, for each of these instead.
+std::vector<BaseTest> testsOfLayers(const std::vector<std::string>& shapes) {
+    const Suite& suite = findSuite(layersSuite);
+    const std::string& firstId = suite.tests.front().id;
+    const std::string stem = firstId.substr(0, firstId.find('/', layersSuite.size() + 1));
+    std::vector<BaseTest> tests;
+    for (const std::string& shape : shapes) {
+        auto layer =
+            std::get<exercise::Convolution>(parseExercise(shape.starts_with("conv:") ? shape : "conv:" + shape));
+        layer.part = ConvPart::forward;
+        const std::string name = infoOf(layer).name;
+        for (Test test : suite.tests) {
+            if (!test.id.starts_with(stem + "/")) continue;
+            layer.part = std::get<exercise::Convolution>(parseExercise(test.model)).part;
+            test.model = infoOf(layer).name;
+            test.id = fmt::format("{}/{}{}", layersSuite, name, test.id.substr(stem.size()));
+            tests.push_back({test, suite.precisions});
+        }
+    }
+    return tests;
+}
+
+void addTestsNamed(std::vector<BaseTest>& tests, const std::string& id) {
+    constexpr std::size_t mostIdsListed = 50;
+    const std::size_t slash = id.find('/');
+    if (slash == std::string::npos) throw UsageError(fmt::format("a test is named SUITE/ID, not '{}'", id));
+    const Suite& suite = findSuite(id.substr(0, slash));
+    const std::size_t before = tests.size();
+    for (const Test& test : suite.tests) {
+        if (test.id == id || test.id.starts_with(id + "/")) tests.push_back({test, suite.precisions});
+    }
+    if (tests.size() > before) return;
+    if (suite.tests.size() <= mostIdsListed) findNamed("test", suite.tests, &Test::id, id);
+    throw UsageError(fmt::format("unknown test '{}'; the command 'suites' lists them", id));
+}
+
 std::vector<BaseTest> testsOfSuites(const TestSelection& selection) {
     std::vector<BaseTest> tests;
-    if (selection.suite) tests = testsOfSuite(findSuite(*selection.suite), selection.models);
-    for (const std::string& id : selection.tests) {
-        const std::size_t slash = id.find('/');
-        if (slash == std::string::npos) throw UsageError(fmt::format("a test is named SUITE/ID, not '{}'", id));
-        const Suite& suite = findSuite(id.substr(0, slash));
-        tests.push_back({findNamed("test", suite.tests, &Test::id, id), suite.precisions});
+    if (!selection.layers.empty()) {
+        tests = testsOfLayers(selection.layers);
+    } else if (selection.suite) {
+        tests = testsOfSuite(findSuite(*selection.suite), selection.models);
     }
+    for (const std::string& id : selection.tests) addTestsNamed(tests, id);
     if (!selection.modes.empty()) {
         std::erase_if(tests,
                       [&](const BaseTest& base) { return std::ranges::count(selection.modes, base.test.mode) == 0; });
@@ -92,6 +129,8 @@ std::vector<BaseTest> testsOfSuites(const TestSelection& selection) {
 }
 
 void checkChoices(const TestSelection& selection) {
+    if (!selection.layers.empty() && (selection.suite != layersSuite || !selection.models.empty()))
+        throw UsageError(fmt::format("a layer of your own is only for the suite {}", layersSuite));
     if (selection.tests.empty() == (!selection.suite && selection.models.empty()))
         throw UsageError("name the work with --suite, --model or both, or else with --test");
     if (selection.iterations && selection.durationS) throw UsageError("give --iterations or --duration, not both");
@@ -119,6 +158,7 @@ ImageSize sizeOf(const Test& base, const ModelInfo& model, const std::optional<I
 void requireTakerOfSize(const std::vector<Test>& tests, const ImageSize& chosen) {
     if (std::ranges::count(tests, chosen, &Test::size) > 0) return;
     const Test& first = tests.front();
+    if (!first.size) throw UsageError(fmt::format("{} takes no size", first.model));
     throw UsageError(chosen.isSequence() ? fmt::format("{} takes images; give its size as HEIGHTxWIDTH, such as {}",
                                                        first.model, formatImageSize(*first.size))
                                          : fmt::format("{} takes sequences; give its size as a length, such as {}",
@@ -134,6 +174,61 @@ Test withOverrides(Test test, const TestSelection& selection) {
         test.rule.durationS = selection.durationS;
     }
     return test;
+}
+
+void requireModelPrecision(Precision precision) { indexOfWord(modelPrecisions(), nameOf(precision)); }
+
+void addModelTests(std::vector<Test>& tests, const BaseTest& base, const TestSelection& selection,
+                   const Catalog& catalog) {
+    const ModelInfo model = modelNamed(base.test.model, catalog);
+    const ImageSize size = sizeOf(base.test, model, selection.size);
+    Test test = withOverrides(base.test, selection);
+    test.size = size;
+    for (const Precision precision :
+         chosenOr(selection.precisions.empty() ? base.precisions : selection.precisions, base.test.precision)) {
+        requireModelPrecision(precision);
+        for (const std::int64_t batch : chosenOr(selection.batches, base.test.batch)) {
+            checkSize(size, batch, model);
+            test.precision = precision;
+            test.batch = batch;
+            if (test.rule.method == Method::learning) requireRecordedCurve(test);
+            addOnce(tests, test);
+        }
+    }
+}
+
+/// Where a test's id names its precision or its kernels, a choice of those picks tests and does not change them.
+bool isLeftOut(const Test& base, const TestSelection& selection) {
+    const auto isNamed = [&](auto value) { return base.id.ends_with(fmt::format("/{}", nameOf(value))); };
+    if (isNamed(base.kernels) && selection.kernels.value_or(KernelSet::best) != KernelSet::best &&
+        selection.kernels != base.kernels)
+        return true;
+    return isNamed(base.precision) && !selection.precisions.empty() &&
+           std::ranges::count(selection.precisions, base.precision) == 0;
+}
+
+void addExerciseTests(std::vector<Test>& tests, const Test& base, const TestSelection& selection) {
+    if (isLeftOut(base, selection)) return;
+    if (selection.lambdaBatches) throw UsageError("Lambda's batches are only for its models");
+    const Exercise work = parseExercise(base.model);
+    Test test = withOverrides(base, selection);
+    test.variant = Variant::usual;
+    test.optimizer = base.optimizer;
+    if (base.kernels != KernelSet::best) test.kernels = base.kernels;
+    if (isOneOf<exercise::BurnIn>(work) && !test.rule.durationS)
+        throw UsageError("a burn-in needs a duration, and takes no iterations");
+    const bool keepsPrecision = !takesPrecision(work) || base.id.ends_with(fmt::format("/{}", nameOf(base.precision)));
+    for (const Precision precision :
+         chosenOr(keepsPrecision ? std::vector<Precision>() : selection.precisions, base.precision)) {
+        if (!isOneOf<exercise::Arithmetic>(work)) requireModelPrecision(precision);
+        for (const std::int64_t batch :
+             takesBatch(work) ? chosenOr(selection.batches, base.batch) : std::vector{base.batch}) {
+            checkBatch(work, batch);
+            test.precision = precision;
+            test.batch = batch;
+            addOnce(tests, test);
+        }
+    }
 }
 
 [[noreturn]] void refuseDevice(const std::string& id, const Inventory& inventory) {
@@ -174,22 +269,14 @@ std::vector<Test> selectTests(const TestSelection& selection, const Catalog& cat
     checkChoices(selection);
     std::vector<Test> tests;
     const bool ofSuites = selection.suite || !selection.tests.empty();
-    for (const auto& [base, precisions] : ofSuites ? testsOfSuites(selection) : testsOfModels(selection, catalog)) {
-        const ModelInfo& model = modelNamed(base.model, catalog);
-        const ImageSize size = sizeOf(base, model, selection.size);
-        Test test = withOverrides(base, selection);
-        test.size = size;
-        for (const Precision precision :
-             chosenOr(selection.precisions.empty() ? precisions : selection.precisions, base.precision)) {
-            for (const std::int64_t batch : chosenOr(selection.batches, base.batch)) {
-                checkSize(size, batch, model);
-                test.precision = precision;
-                test.batch = batch;
-                if (test.rule.method == Method::learning) requireRecordedCurve(test);
-                addOnce(tests, test);
-            }
+    for (const BaseTest& base : ofSuites ? testsOfSuites(selection) : testsOfModels(selection, catalog)) {
+        if (isExercise(base.test.model)) {
+            addExerciseTests(tests, base.test, selection);
+        } else {
+            addModelTests(tests, base, selection, catalog);
         }
     }
+    if (tests.empty()) throw UsageError("none of the chosen tests has that precision and those kernels");
     if (selection.size) requireTakerOfSize(tests, *selection.size);
     return tests;
 }

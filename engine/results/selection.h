@@ -15,7 +15,7 @@ namespace tensordyno {
 /// vary it.
 struct TestSelection {
     std::optional<std::string> suite;
-    std::vector<std::string> tests;  ///< "SUITE/ID"
+    std::vector<std::string> tests;  ///< "SUITE/ID"; an id's first parts, up to a slash, name all that share them
     std::vector<std::string> models;
     std::vector<Mode> modes;  ///< of models, inference by default; a suite's tests are filtered by it
     std::vector<std::int64_t> batches;
@@ -26,7 +26,8 @@ struct TestSelection {
     std::optional<std::int64_t> iterations;
     std::optional<double> durationS;
     std::optional<Variant> variant;
-    bool lambdaBatches = false;  ///< these depend on the device, so selectTests leaves them to withLambdaBatches
+    bool lambdaBatches = false;       ///< these depend on the device, so selectTests leaves them to withLambdaBatches
+    std::vector<std::string> layers;  ///< "CxHxW:KxRxS...": they replace those of the suite conv-layers
 };
 
 /// From what a user typed: numbers, "max", or "lambda".

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include "engine/results/json.h"
 #include "engine/results/quantities.h"
@@ -12,14 +13,43 @@
 namespace tensordyno {
 namespace {
 
+/// A text stands for "MODEL" or "MODEL@BATCH". Ids and models are appended to, and other fields replaced.
+Json patched(Json entry, Json patch) {
+    if (patch.is_string()) {
+        const std::vector<std::string> parts = splitList(patch.get<std::string>(), '@');
+        patch = Json{{"id", patch}, {"model", parts.front()}};
+        if (parts.size() > 1) patch["batch"] = parseBatches(parts.back()).front();
+    }
+    for (const char* key : {"id", "model"}) {
+        if (patch.contains(key)) patch[key] = entry.value(key, "") + patch[key].get<std::string>();
+    }
+    entry.merge_patch(patch);
+    return entry;
+}
+
+/// An entry's "for" holds lists of patches, and it stands for every way to take one from each.
+std::vector<Json> combinationsOf(Json given) {
+    const Json lists = given.value("for", Json::array());
+    given.erase("for");
+    std::vector<Json> entries(1, given);
+    for (const Json& patches : lists) {
+        for (const Json& entry : std::exchange(entries, {})) {
+            for (const Json& patch : patches) entries.push_back(patched(entry, patch));
+        }
+    }
+    return entries;
+}
+
 /// The file's tests with its defaults filled in, each once for every one of its modes.
 std::vector<Json> entriesOf(const Json& file) {
     std::vector<Json> entries;
-    for (const Json& given : file.at("tests")) {
-        for (const Json& mode : file.value("modes", Json::array({nameOf(Mode::inference)}))) {
-            Json& entry = entries.emplace_back(file.value("defaults", Json::object()));
-            if (!entry.contains("mode")) entry["mode"] = mode;
-            entry.merge_patch(given);
+    for (const Json& listed : file.at("tests")) {
+        for (const Json& given : combinationsOf(listed)) {
+            for (const Json& mode : file.value("modes", Json::array({nameOf(Mode::inference)}))) {
+                Json& entry = entries.emplace_back(file.value("defaults", Json::object()));
+                if (!entry.contains("mode")) entry["mode"] = mode;
+                entry.merge_patch(given);
+            }
         }
     }
     return entries;

@@ -22,6 +22,21 @@ struct Reading {
     bool operator==(const Reading&) const = default;
 };
 
+struct PcieLink {
+    std::int64_t generation = 0;
+    std::int64_t width = 0;
+    std::int64_t cardGeneration = 0;  ///< the best that the card could do, like cardWidth
+    std::int64_t cardWidth = 0;
+    bool isKnown() const { return generation > 0 && width > 0 && cardGeneration > 0 && cardWidth > 0; }
+    bool operator==(const PcieLink&) const = default;
+};
+
+struct EccErrors {
+    std::int64_t corrected = 0;
+    std::int64_t uncorrected = 0;
+    bool operator==(const EccErrors&) const = default;
+};
+
 /// The sensors during a test's timed passes.
 struct Telemetry {
     std::string source;  ///< "NVML"

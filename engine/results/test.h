@@ -33,6 +33,14 @@ struct PassRule {
     bool operator==(const PassRule&) const = default;
 };
 
+inline constexpr std::string_view burnInName = "burn-in";  ///< of the exercise, and of its suite
+
+/// Whether a test's `model` names no network, but one of the exercises of exercise.h.
+inline bool isExercise(std::string_view model) {
+    return model.starts_with("conv:") || model.starts_with("gemm:") || model.starts_with("rnn:") ||
+           model.starts_with("peak:") || model == burnInName;
+}
+
 /// One piece of work, the same on any device.
 struct Test {
     std::string id;  ///< "SUITE/ID", or "model/NAME" for a model run on its own

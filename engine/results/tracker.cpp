@@ -11,6 +11,7 @@ namespace {
 
 constexpr double typicalPreparationS = 5;
 constexpr double typicalPassS = 0.2;
+constexpr double typicalExerciseS = 3;
 
 /// Where in a test each phase starts, and then its end.
 constexpr std::array phaseStarts{0.0, 0.04, 0.15, 0.35, 0.45, 0.5, 1.0};
@@ -19,6 +20,7 @@ constexpr std::array phaseStarts{0.0, 0.04, 0.15, 0.35, 0.45, 0.5, 1.0};
 
 double expectedSeconds(const Test& test) {
     const PassRule& rule = test.rule;
+    if (isExercise(test.model)) return rule.durationS.value_or(0) + typicalExerciseS;
     double measuringS = rule.timeLimitS;
     if (rule.method == Method::aiBenchmark) measuringS = aiBenchmarkPasses * typicalPassS;
     if (rule.method == Method::tfCnnBenchmarks) measuringS = (tfCnnWarmUpSteps + tfCnnTimedSteps) * typicalPassS;
@@ -27,8 +29,11 @@ double expectedSeconds(const Test& test) {
 
 RunTracker::RunTracker(const RunRequest& request, std::size_t firstIndex)
     : schedule_(scheduleOf(request)), expectedStartsS_{0}, firstIndex_(firstIndex), index_(firstIndex) {
+    const bool isAtOnce = runsAllAtOnce(request);
     for (const ScheduledTest& scheduled : schedule_) {
-        expectedStartsS_.push_back(expectedStartsS_.back() + expectedSeconds(scheduled.test));
+        const bool isBeside = isAtOnce && scheduled.device != schedule_.front().device;
+        expectedStartsS_.push_back(expectedStartsS_.back() +
+                                   (isBeside ? typicalPassS : expectedSeconds(scheduled.test)));
     }
 }
 

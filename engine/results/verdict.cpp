@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "engine/results/burn_in.h"
 #include "engine/results/loss_curve.h"
 #include "engine/results/suite.h"
 
@@ -21,7 +22,7 @@ std::string describeFailure(const RunInfo& run, const Result& result) {
                        result.failedLayer ? ", at layer " + *result.failedLayer : "");
 }
 
-HealthVerdict judge(const RunRecord& run, const std::string& device, Precision precision) {
+DeviceVerdict judgeHealth(const RunRecord& run, const std::string& device, Precision precision) {
     std::vector<std::string> failures;
     std::vector<std::string> missing;
     for (const Test& test : findSuite(healthSuite).tests) missing.push_back(test.id);
@@ -40,23 +41,26 @@ HealthVerdict judge(const RunRecord& run, const std::string& device, Precision p
 
 }  // namespace
 
-std::vector<HealthVerdict> verdictsOf(const RunRecord& run) {
-    std::vector<HealthVerdict> verdicts;
+std::vector<DeviceVerdict> verdictsOf(const RunRecord& run) {
+    std::vector<DeviceVerdict> verdicts;
     for (const Result& result : run.results) {
-        const auto covers = [&](const HealthVerdict& verdict) {
-            return verdict.device == result.device && verdict.precision == result.precision;
+        const bool isBurnIn = result.model == burnInName;
+        if ((!isBurnIn && result.method != Method::learning) || result.status == Status::unsupported) continue;
+        const std::string_view suite = isBurnIn ? burnInName : healthSuite;
+        const auto covers = [&](const DeviceVerdict& verdict) {
+            return verdict.device == result.device && verdict.precision == result.precision && verdict.suite == suite;
         };
-        if (result.method == Method::learning && result.status != Status::unsupported &&
-            std::ranges::none_of(verdicts, covers))
-            verdicts.push_back(judge(run, result.device, result.precision));
+        if (std::ranges::any_of(verdicts, covers)) continue;
+        verdicts.push_back((isBurnIn ? judgeBurnIn : judgeHealth)(run, result.device, result.precision));
+        verdicts.back().suite = suite;
     }
     return verdicts;
 }
 
 std::optional<bool> overallVerdict(const RunRecord& run) {
-    const std::vector<HealthVerdict> verdicts = verdictsOf(run);
+    const std::vector<DeviceVerdict> verdicts = verdictsOf(run);
     const auto count = [&](bool passes) {
-        return std::ranges::count(verdicts, std::optional(passes), &HealthVerdict::passes);
+        return std::ranges::count(verdicts, std::optional(passes), &DeviceVerdict::passes);
     };
     if (count(false) > 0) return false;
     if (verdicts.empty() || count(true) < std::ssize(verdicts) || run.info.state != RunState::finished)
@@ -66,7 +70,7 @@ std::optional<bool> overallVerdict(const RunRecord& run) {
 
 std::string_view verdictWord(bool passes) { return passes ? "pass" : "fail"; }
 
-std::string verdictText(const HealthVerdict& verdict) {
+std::string verdictText(const DeviceVerdict& verdict) {
     return fmt::format("{}: {}. {}", nameOf(verdict.precision),
                        verdict.passes ? verdictWord(*verdict.passes) : "no verdict", verdict.reason);
 }

@@ -1,4 +1,4 @@
-// Does this device learn? The answer of the training-health suite.
+// Does this device learn, and is it stable? The answers of the suites training-health and burn-in.
 #pragma once
 
 #include <optional>
@@ -9,15 +9,16 @@
 
 namespace tensordyno {
 
-struct HealthVerdict {
+struct DeviceVerdict {
     std::string device;
     Precision precision = Precision::fp32;
     std::optional<bool> passes;  ///< absent if nothing failed, but not every test of the suite has passed
     std::string reason;
+    std::string suite;
 };
 
-/// One for each device and precision that has a training-health result, unless the device lacks the precision.
-std::vector<HealthVerdict> verdictsOf(const RunRecord& run);
+/// One for each device and precision that has a result of either suite, unless the device lacks the precision.
+std::vector<DeviceVerdict> verdictsOf(const RunRecord& run);
 
 /// The run's own: it fails if any fails, and passes if it reached its end and all pass.
 std::optional<bool> overallVerdict(const RunRecord& run);
@@ -26,7 +27,7 @@ std::optional<bool> overallVerdict(const RunRecord& run);
 std::string_view verdictWord(bool passes);
 
 /// "fp32: fail. Darknet-19 went wrong in step 3, at layer conv14."
-std::string verdictText(const HealthVerdict& verdict);
+std::string verdictText(const DeviceVerdict& verdict);
 
 /// Whether there are results, and all are about learning. Their speeds are then beside the point.
 bool isAllAboutHealth(const RunRecord& run);

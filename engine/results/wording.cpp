@@ -7,6 +7,7 @@
 #include <cmath>
 #include <map>
 
+#include "engine/results/exercise.h"
 #include "engine/results/identity.h"
 #include "engine/results/methods.h"
 #include "engine/results/suite.h"
@@ -23,6 +24,11 @@ std::string subjectOf(const RunRecord& run, const Result& result) {
                (other.batch != result.batch || other.precision != result.precision);
     });
     std::string subject = workTitle(run.info, result);
+    if (isExercise(result.model)) {
+        const std::string details = workDetails(result);
+        return subject + (details.empty() ? "" : " (" + details + ")") +
+               (run.info.devices.size() > 1 ? " on " + result.device : "");
+    }
     if (swept) subject += fmt::format(", batch {}, {}", formatBatch(result.batch), nameOf(result.precision));
     if (run.info.devices.size() > 1) subject += " on " + result.device;
     return subject;
@@ -63,6 +69,24 @@ void addSensorRemarks(std::vector<std::string>& remarks, const Result& result) {
         remarks.emplace_back("The power limit held the clock down, as is usual under full load.");
     if (result.joulesPerItem && result.sensors && result.sensors->energyCaveat)
         remarks.push_back(*result.sensors->energyCaveat);
+}
+
+std::string linkRemark(const PcieLink& link) {
+    const std::string actual = fmt::format("PCIe {}.0 x{}", link.generation, link.width);
+    if (link.generation >= link.cardGeneration && link.width >= link.cardWidth)
+        return fmt::format("The link is {}, the card's best.", actual);
+    return fmt::format(
+        "Warning: the link is {}, below the card's {}.0 x{}. Check the slot, any riser, and the firmware's settings.",
+        actual, link.cardGeneration, link.cardWidth);
+}
+
+/// The suite's own name for a layer, such as "alexnet_conv1".
+std::string exerciseTitle(const Exercise& work, const Result& result) {
+    std::string title = infoOf(work).title;
+    if (isOneOf<exercise::Recurrence>(work)) return fmt::format("{} {}", title, nameOf(result.mode));
+    const std::string id = idWithinSuite(result.test);
+    if (!result.test.starts_with(layersSuite) || isExercise(id)) return title;
+    return id.substr(0, id.find('/')) + title.substr(std::min(title.find(','), title.size()));
 }
 
 std::string reportedSentence(const Origin& origin, std::size_t reported, std::size_t planned) {
@@ -122,11 +146,18 @@ std::string deviceDetails(const DeviceInfo& device) {
 }
 
 std::string workTitle(const RunInfo& run, const Result& result) {
+    if (const std::optional<Exercise> work = exerciseNamed(result.model)) return exerciseTitle(*work, result);
     const std::string number = result.method == Method::aiBenchmark ? idWithinSuite(result.test) + " " : "";
     return fmt::format("{}{} {}", number, modelOf(run, result.model).title, nameOf(result.mode));
 }
 
 std::string shortWorkDetails(const Result& result, NamedDetails named) {
+    if (const std::optional<Exercise> work = exerciseNamed(result.model)) {
+        return dotted({infoOf(*work).summary,
+                       named.batch && takesBatch(*work) ? "batch " + formatBatch(result.batch) : "",
+                       std::string(named.precision && takesPrecision(*work) ? nameOf(result.precision) : ""),
+                       std::string(named.kernels && result.kernels != KernelSet::best ? nameOf(result.kernels) : "")});
+    }
     return dotted({named.batch ? "batch " + formatBatch(result.batch) : "",
                    result.size ? formatImageSize(*result.size) : "",
                    std::string(named.precision ? nameOf(result.precision) : ""),
@@ -147,6 +178,12 @@ std::string workloadTitle(const RunInfo& run) {
     std::vector<std::string> titles;
     titles.reserve(run.models.size());
     for (const ModelInfo& model : run.models) titles.push_back(model.title);
+    for (const Test& test : run.request.jobs.empty() ? std::vector<Test>() : run.request.jobs.front().tests) {
+        if (!isExercise(test.model)) continue;
+        const std::string whole = modelOf(run, test.model).title;
+        const std::string title = whole.substr(0, whole.find(','));
+        if (std::ranges::count(titles, title) == 0) titles.push_back(title);
+    }
     return fmt::to_string(fmt::join(titles, ", "));
 }
 
@@ -171,6 +208,18 @@ std::string computeRateText(const Result& result) {
     return rate ? formatScaled(*rate, "FLOP/s") : "";
 }
 
+std::string shareOfPeakText(const Result& result) {
+    const std::optional<double> share = shareOfPeak(result);
+    return share ? fmt::format("{:.{}f}%", 100 * *share, *share < 0.1 ? 1 : 0) : "";
+}
+
+std::string kernelText(const Result& result) {
+    if (result.kernelsUsed.empty()) return "";
+    const std::string& kernel = result.kernelsUsed.front().kernel;
+    const std::size_t colon = kernel.find(": ");
+    return colon == std::string::npos ? kernel : kernel.substr(colon + 2);
+}
+
 std::string energyText(const Result& result) {
     if (!result.joulesPerItem) return "";
     return (result.sensors && result.sensors->energyCaveat ? "~" : "") + formatFigure(*result.joulesPerItem) + " J";
@@ -190,6 +239,7 @@ std::vector<std::string> remarksOn(const Result& result) {
     if (result.noisy)
         remarks.emplace_back("Noisy: the passes took uneven times. Close other programs, or measure for longer.");
     addSensorRemarks(remarks, result);
+    if (result.link) remarks.push_back(linkRemark(*result.link));
     remarks.insert(remarks.end(), result.notes.begin(), result.notes.end());
     for (const std::string& kernel : result.rejected) remarks.push_back("Rejected kernel: " + kernel);
     return remarks;

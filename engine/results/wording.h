@@ -41,6 +41,7 @@ std::string workTitle(const RunInfo& run, const Result& result);
 struct NamedDetails {
     bool batch = true;
     bool precision = true;
+    bool kernels = true;  ///< only of an exercise, whose suite may have several sets
 };
 
 /// "batch 8 · 224x224 · fp32 · sgd", for where the suite is known.
@@ -61,6 +62,9 @@ std::string problemText(const Problem& problem);
 std::string speedText(const Result& result);        ///< "16.7 images/s"
 std::string passTimeText(const Result& result);     ///< "479 ms ±0.4%"
 std::string computeRateText(const Result& result);  ///< "137 GFLOP/s"
+
+std::string shareOfPeakText(const Result& result);  ///< "62%"
+std::string kernelText(const Result& result);       ///< of the first step
 
 std::string energyText(const Result& result);  ///< "1.25 J", per item; "~1.25 J" if it is rough
 

@@ -45,6 +45,7 @@ std::vector<ModelInfo> builtInModels() {
 }
 
 Model buildModel(const Test& test) {
+    if (isExercise(test.model)) return buildExercise(test);
     const CatalogEntry& entry = entryFor(test);
     Model model{.size = test.size.value_or(entry.info.size), .unit = entry.info.unit};
     checkLimits(entry.info, test.batch, model.size);

@@ -4,7 +4,7 @@
 //   STAND_IN_DRIVER=NAME      of CUDA
 //   STAND_IN_FAULT=WHO:FAULT  what happens to the tests of a MODEL or a MODEL@DEVICE, or to an API's survey
 //   STAND_IN_SENSORS=1        devices have sensors
-//   STAND_IN_MEETING=FOLDER   no survey ends before all have begun
+//   STAND_IN_MEETING=FOLDER   no survey ends before all have begun, and no burn-in before two have
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -71,7 +71,15 @@ void playFault(const std::string& who, const Job& job, const Test& test = {}) {
     if (is("babbles") || is("refuses") || is("waits")) waitForCancel();
 }
 
+void meetAnotherBurnIn(const std::filesystem::path& folder, const std::string& device) {
+    std::ofstream(folder / ("burns-" + device.substr(device.find(':') + 1))) << "here";
+    while (!exists(folder / "burns-0") || !exists(folder / "burns-2"))
+        std::this_thread::sleep_for(std::chrono::milliseconds(10));
+}
+
 Result measure(const Test& test, const Job& job) {
+    if (const std::string folder = setting("STAND_IN_MEETING"); !folder.empty() && test.model == burnInName)
+        meetAnotherBurnIn(folder, job.device);
     const Fit fit = fitOf(test, job);
     if (!fit.fits) return made_up::failed(test, job.device, Status::outOfMemory, fit.reason.value());
     if (test.precision != Precision::fp32) return made_up::failed(test, job.device, Status::unsupported, "Only fp32.");
@@ -90,6 +98,8 @@ Result measure(const Test& test, const Job& job) {
     playFault(test.model + "@" + job.device, job, test);
     Result result = made_up::measured(test, job.device, speed);
     if (hasSensors) made_up::addSensors(result);
+    if (job.profiles) made_up::addProfile(result);
+    if (test.model.starts_with("peak:upload")) result.transfers = {{2, 0.01}, {1024, 0.011}, {1 << 20, 0.1}};
     result.notes = {"Made up, with the cache in " + job.cacheDirectory};
     return result;
 }

@@ -39,6 +39,65 @@ TEST_F(Suites, AiBenchmarkPrintsItsLinesAndScores) {
     EXPECT_THAT(score["note"].get<std::string>(), HasSubstr("on a different engine"));
 }
 
+TEST_F(Suites, ABurnInLoadsItsDevicesAtOnceAndKeepsTheirOrder) {
+    qputenv("STAND_IN_GPUS", "1");
+    qputenv("STAND_IN_MEETING", path("").toUtf8());
+    const auto document = cli("run --suite burn-in --json").json();
+    qunsetenv("STAND_IN_MEETING");
+    EXPECT_EQ(document["results"][1]["device"], "vulkan:2");
+    EXPECT_EQ(document["verdict"], "pass");
+    EXPECT_EQ(document["verdicts"][1]["suite"], "burn-in");
+}
+
+TEST_F(Suites, ABurnInStopsOnAllItsDevices) {
+    qputenv("STAND_IN_GPUS", "1");
+    qputenv("STAND_IN_FAULT", "burn-in:waits");
+    const auto process = start("run --suite burn-in --json");
+    ASSERT_TRUE(waitForProgressLine(*process, "[1/2]"));
+    QProcess::execute("kill", {"-INT", QString::number(process->processId())});
+    const Reply run = finish(*process);
+    EXPECT_EQ(run.statuses(), (Statuses{"cancelled", "cancelled"}));
+    EXPECT_TRUE(run.json()["verdict"].is_null());
+}
+
+TEST_F(Suites, AProfileIsPrintedAndExported) {
+    cli("run --model vgg-16");
+    EXPECT_EQ(cli("export last --format trace --out trace.json").code, 2);
+    EXPECT_THAT(printed("run --model vgg-16 --profile"),
+                ContainsRegex("conv1 +2.000 +3.000 .* weight gradient: large tiles"));
+    ASSERT_EQ(cli("export last --format trace --out trace.json").code, 0);
+    const auto last = nlohmann::json::parse(contentsOf(path("trace.json")).toStdString())["traceEvents"].back();
+    EXPECT_EQ(last["name"], "conv1: pointwise");
+    EXPECT_NEAR(last["ts"].get<double>(), 5500, 0.01);
+    EXPECT_EQ(last["dur"], 250);
+    cli("export last --table profile --out profile.csv");
+    EXPECT_TRUE(contentsOf(path("profile.csv")).contains(",pool1,forward,max pool,plain,0.5,0,60000000\r\n"));
+    for (const QString chart : {"layers", "roofline"})
+        EXPECT_EQ(cli("export last --out chart.png --chart " + chart).code, 0);
+}
+
+TEST_F(Suites, OfExercisesComeBackWholeFromAnExport) {
+    for (const QString suite : {"peak", "conv-layers", "deepbench", "burn-in"}) {
+        const auto document = cli("run --json --profile --suite " + suite).json();
+        ASSERT_EQ(cli("export last --out run.json").code, 0);
+        EXPECT_EQ(cli("export last --out chart.png").code, 0);
+        QFile::remove(historyPath());
+        EXPECT_EQ(cli("import run.json --json").json(), document);
+    }
+}
+
+TEST_F(Suites, CompareGatesOnALoss) {
+    qputenv("STAND_IN_GPUS", "1");
+    cli("run --model vgg-16 --device vulkan:0,cpu:0");
+    const Reply slower = cli("compare last --fail-below 5% --json");
+    EXPECT_EQ(slower.code, 1);
+    EXPECT_EQ(slower.json()["verdict"], "fail");
+    EXPECT_THAT(slower.json()["shortfalls"][0].get<std::string>(), HasSubstr("70.0% slower"));
+    EXPECT_EQ(cli("compare last --fail-below 71%").code, 0);
+    EXPECT_EQ(cli("compare last --fail-below 5% --baseline 2").code, 0);
+    EXPECT_EQ(cli("compare last --fail-below much").code, 2);
+}
+
 TEST_F(Suites, ACrashCostsOneHalfOfTheScore) {
     qputenv("STAND_IN_FAULT", "gnmt:dies");
     const Reply run = cli("run --suite ai-benchmark --json");

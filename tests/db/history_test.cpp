@@ -158,6 +158,25 @@ TEST_F(HistoryFile, OfTheFirstSchemaGainsFiltersAndTrends) {
     EXPECT_EQ(history.trendOf(run.info.devices[0], run.results[0]).size(), 1U);
 }
 
+TEST_F(HistoryFile, FindsAModelsNewestProfileAndPrefersItsPrecision) {
+    History history(historyPath());
+    const auto add = [&](char id, Precision precision, bool profiles) {
+        tensordyno::Test test = made_up::work("vgg-16");
+        test.precision = precision;
+        RunRecord run = made_up::finishedRun({test}, 10);
+        run.info.id = std::string(12, id);
+        if (profiles) made_up::addProfile(run.results[0]);
+        history.importRuns({&run, 1});
+    };
+    add('a', Precision::fp32, true);
+    add('b', Precision::fp16, true);
+    add('c', Precision::fp32, false);
+    EXPECT_EQ(history.latestProfile({.model = "vgg-16"}).value().info.id[0], 'a');
+    history.remove({"a"});
+    EXPECT_EQ(history.latestProfile({.model = "vgg-16"}).value().info.id[0], 'b');
+    EXPECT_EQ(history.latestProfile({.model = "vgg-16", .mode = Mode::training}), std::nullopt);
+}
+
 TEST(RunFilter, TakesWordsInAnyCaseAndAsText) {
     const std::vector<RunSummary> runs{
         {.started = "2026-03-15T12:00:00Z", .label = "ŽELJKO's 100%", .workload = "A", .deviceNames = {"RTX 4070 Ti"}},

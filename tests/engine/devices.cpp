@@ -71,6 +71,14 @@ Device& crampedDevice() {
     return *device;
 }
 
+std::vector<Step> drillsOf(const kernels::Target& target) {
+    const Operand quads{.layout = Layout::dense(DataType::float32, {256, 4})};
+    std::vector<Step> steps{{.inputs = {quads}, .outputs = {quads}, .drill = Drill()}};
+    for (const kernels::PeakInstruction& each : target.peakInstructions)
+        steps.push_back({.outputs = {quads}, .drill = Drill{Drill::Kind::arithmetic, each.units, each.precision, 1}});
+    return steps;
+}
+
 std::vector<Candidate> FaultyDevice::candidates(const Step& step, KernelSet kernels) {
     std::vector<Candidate> found = real_.candidates(step, kernels);
     if (editCandidates) editCandidates(found);

@@ -45,6 +45,9 @@ public:
         real_.download(region, bytes);
     }
     void poison(const Region& region) override { real_.poison(region); }
+    std::optional<PeakLoop> peakLoop(Units units, Precision precision) const override {
+        return real_.peakLoop(units, precision);
+    }
     std::unique_ptr<Pass> record(std::span<const Launch> launches) override;
 
 private:
@@ -62,6 +65,9 @@ struct Bench {
 
 /// MobileNet-V2 on tiny images, for three passes.
 Test smallTest(Mode mode);
+
+/// The checksum, and a loop of each peak instruction.
+std::vector<Step> drillsOf(const kernels::Target& target);
 
 /// An empty folder, with a name that is not ASCII, which is removed with this object.
 struct TemporaryFolder {

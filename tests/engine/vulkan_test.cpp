@@ -98,6 +98,22 @@ TEST(VulkanTiming, AFastDeviceEndsUpWithUncutDispatches) {
     EXPECT_LE(runAlone(device, launch).seconds, secondsPerSubmission);
 }
 
+TEST(VulkanKernels, CompileThePeakInstructionsOfRealGpus) {
+    Adapter adapter{.target = {1024, 48 << 10, {{Precision::fp16, 16, 16, 16, 32}, {Precision::bf16, 16, 16, 16, 32}}},
+                    .hasHalves = true,
+                    .hasDoubles = true,
+                    .hasByteDots = true,
+                    .byteMatrixUnits = {{Precision::fp8, 16, 16, 32, 32}, {Precision::int8, 16, 16, 32, 32}}};
+    adapter.target.peakInstructions = peakInstructionsOf(adapter);
+    EXPECT_EQ(adapter.target.peakInstructions.size(), 8);
+    for (const Step& step : drillsOf(adapter.target)) {
+        const Candidate none;
+        EXPECT_FALSE(
+            vulkan::compileGlsl(glslOf(kernels::sourcesOf(step, {&none, 1}, adapter.target).at(0), adapter), {})
+                .empty());
+    }
+}
+
 // The software driver runs only 8x8x8 matrices on 8 lanes, and so none of the largest tiles.
 TEST(VulkanKernels, CompileForTheMatrixUnitsOfRealGpus) {
     for (const kernels::MatrixUnit& unit : {kernels::MatrixUnit{Precision::fp16, 16, 16, 16, 32},

@@ -55,7 +55,8 @@ def test_its_parts_run_on_the_cpu_without_onnx(bundle, tmp_path):
         (tmp_path / f"{module}.py").write_text("raise ImportError")
     environment = {"PATH": "/usr/bin:/bin", "HOME": str(tmp_path), "PYTHONPATH": str(tmp_path)}
     tiny = ["--models", "mobilenet-v2", "--size", "96x96", "--batch", "4", "--rounds", "1", "--duration", "0.2"]
-    command = [bundle / "gpu-check", "--device", "cpu:0", "--python", sys.executable, "--", *tiny]
+    parts = ["devices", "operators", "quick", "peak", "pytorch"]
+    command = [bundle / "gpu-check", *parts, "--device", "cpu:0", "--python", sys.executable, "--", *tiny]
     subprocess.run(command, cwd=tmp_path, env=environment, check=False)
 
     summary = (tmp_path / "gpu-check-results/summary.txt").read_text()

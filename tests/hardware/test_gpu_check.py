@@ -52,7 +52,7 @@ def bundle(tmp_path):
 def test_every_gpu_is_checked_in_every_precision_and_only_once(bundle):
     assert bundle.check("--jobs 3") == 0
     assert sorted(bundle.calls) == ["cpu:0/fp32", "cuda:0/fp16", "cuda:0/fp32", "vulkan:0/fp32"]
-    assert len(bundle.results) == 1 + 4 + 2 + 4 + 4
+    assert len(bundle.results) == 1 + 4 + 3 * 2 + 4 + 4
     assert bundle.results["pytorch cuda:0 training-fp16"] == "met"
     assert bundle.check() == 0
     assert bundle.calls == []
@@ -61,7 +61,7 @@ def test_every_gpu_is_checked_in_every_precision_and_only_once(bundle):
 def test_without_a_gpu_nothing_passes(bundle):
     assert bundle.check(DEVICES=SOFTWARE + CPU) == 1
     assert "NO GPU" in bundle.output
-    assert list(bundle.results.values()) == ["FAILED", *["skipped"] * 4]
+    assert list(bundle.results.values()) == ["FAILED", *["skipped"] * 6]
 
 
 def test_a_part_alone_leaves_the_check_incomplete(bundle):
@@ -103,6 +103,13 @@ def test_a_part_ends_on_time_and_goes_on_with_the_hung_entry_last(bundle):
 def test_the_quick_suite_passes_only_whole_and_clean(bundle, run):
     assert bundle.check("quick", RUN=run) == 1
     assert ('Rejected: "tiles: wrong by 0.5"' in bundle.output) == ("tiles" in run)
+
+
+@pytest.mark.parametrize("part", ["peak", "conv-layers"])
+@pytest.mark.parametrize(("first", "result"), [("ok", "passed"), ("invalid", "FAILED"), ("unsupported", "FAILED")])
+def test_the_other_suites_may_lack_some_tests_but_not_all(bundle, part, first, result):
+    bundle.check(f"{part} --device cuda:0", RUN=document({"status": first}, {"status": "unsupported"}))
+    assert [state for entry, state in bundle.results.items() if entry.startswith(part)] == [result]
 
 
 @pytest.mark.parametrize(

@@ -22,3 +22,10 @@ foreach(model alexnet vgg-16 resnet-50 resnet-152 inception-v3 inception-v4 mobi
     tensordyno_full_peer_test(${model} -k ${model} test_agreement.py)
 endforeach()
 tensordyno_full_peer_test(bench test_bench.py)
+
+# No test: ./dev bench --peak runs it, on the machine that built it.
+if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+    add_executable(fma_loop EXCLUDE_FROM_ALL fma_loop.cpp)
+    target_link_options(fma_loop PRIVATE -fopenmp)
+    target_compile_options(fma_loop PRIVATE -fopenmp -march=native -ffp-contract=fast)
+endif()

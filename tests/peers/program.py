@@ -113,9 +113,17 @@ class Program:
         self._call("dump", *workload.arguments(), "--device", device, "--out", str(folder), *options)
         return Dump(folder)
 
-    def run(self, workload: Workload, device: str, duration_s: float) -> Json:
-        """The document of a run whose one result is verified."""
+    def _run(self, work: list[str], device: str, duration_s: float) -> Json:
         options = ["--device", device, "--duration", str(duration_s), "--db", str(self._scratch / "history.sqlite")]
-        document = self._call("run", *workload.arguments(), *options)
+        document = self._call("run", *work, *options)
         self.last_run = document["run"]
         return document
+
+    def run(self, workload: Workload, device: str, duration_s: float) -> Json:
+        """The document of a run whose one result is verified."""
+        return self._run(workload.arguments(), device, duration_s)
+
+    def run_test(self, test: str, device: str, duration_s: float) -> Json:
+        """The verified result of one of a suite's tests."""
+        result: Json = self._run(["--test", test], device, duration_s)["results"][0]
+        return result

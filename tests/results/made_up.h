@@ -31,7 +31,7 @@ inline Catalog catalog() {
                  reader("opennmt", "source tokens/s", 22), reader("bert-base", "sequences/s", 128)}};
     for (const Suite& suite : allSuites()) {
         for (const Test& test : suite.tests) {
-            if (std::ranges::count(all.models, test.model, &ModelInfo::name) == 0)
+            if (!isExercise(test.model) && std::ranges::count(all.models, test.model, &ModelInfo::name) == 0)
                 all.models.push_back(model(test.model, test.model, 224));
         }
     }
@@ -107,6 +107,16 @@ inline void addSensors(Result& result) {
     result.joulesPerItem = result.sensors->meanPowerW.value() / result.throughput.value();
 }
 
+/// Two layers, of which the first has three stages.
+inline void addProfile(Result& result) {
+    result.profile = {{"conv1", Stage::forward, "convolution", "small tiles", 2, 4'000'000'000, 50'000'000},
+                      {"pool1", Stage::forward, "max pool", "plain", 0.5, 0, 60'000'000},
+                      {"conv1", Stage::backward, "weight gradient", "large tiles", 3, 4'000'000'000, 50'000'000},
+                      {"conv1", Stage::update, "pointwise", "plain", 0.25, 0, 1'000'000}};
+    result.peakFlopsPerS = 4e12;
+    result.peakBytesPerS = 2e11;
+}
+
 inline Result failed(const Test& test, const std::string& device, Status status, const std::string& reason) {
     Result result = blankResult(test, device);
     result.status = status;
@@ -126,7 +136,7 @@ inline RunRecord finishedRun(const std::vector<Test>& tests, double throughput, 
 
 inline RunRecord finishedRunOf(const TestSelection& selection, double throughput = 10) {
     RunRecord run = finishedRun(selectTests(selection, catalog()), throughput);
-    for (Result& result : run.results) result.unit = modelOf(run.info, result.model).unit;
+    for (Result& result : run.results) result.unit = unitOf(run.info, result.model, result.precision);
     return run;
 }
 

@@ -16,7 +16,7 @@ TEST(Verdict, EachDeviceHasItsOwnAndOneFailureFailsTheRun) {
     EXPECT_EQ(overallVerdict(run), true);
     for (const Result& result : healthyRun("vulkan:0").results) run.results.push_back(result);
     made_up::fallIll(run.results.back(), 7, "conv3");
-    const std::vector<HealthVerdict> verdicts = verdictsOf(run);
+    const std::vector<DeviceVerdict> verdicts = verdictsOf(run);
     ASSERT_EQ(verdicts.size(), 2);
     EXPECT_EQ(verdicts[0].passes, true);
     EXPECT_EQ(verdicts[1].device, "vulkan:0");

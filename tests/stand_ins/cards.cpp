@@ -73,8 +73,12 @@ Code health() {
 }
 
 bool strikes(const std::string& fault) {
-    return setting("FAULT") == fault &&
-           current->allocatedBytes > std::stoul(setting("FAULT_ABOVE_BYTES").value_or("0"));
+    if (setting("FAULT") != fault || setting("FAULT_CARD").value_or(current->pciAddress) != current->pciAddress ||
+        current->allocatedBytes <= std::stoul(setting("FAULT_ABOVE_BYTES").value_or("0")))
+        return false;
+    static const auto first = std::chrono::steady_clock::now();
+    return std::chrono::steady_clock::now() - first >=
+           std::chrono::duration<double>(std::stod(setting("FAULT_AFTER_S").value_or("0")));
 }
 
 void logLine(const std::string& line) {

@@ -1,5 +1,6 @@
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstring>
 #include <map>
 
@@ -58,7 +59,7 @@ bool liesIn(const void* address, std::size_t bytes, const Card* card) {
 Code copy(void* to, const void* from, std::size_t bytes, void* stream, bool isUpload) {
     if (const Code code = health(); code != ok) return code;
     if (!isDeviceMemory(isUpload ? to : from, bytes)) return refuse(invalidValue, "a copy beyond an allocation");
-    if (!liesIn(isUpload ? from : to, bytes, nullptr))
+    if (!liesIn(isUpload ? from : to, bytes, nullptr) && !setting("PAGEABLE"))
         return refuse(invalidValue, "a copy of memory that is not pinned");
     return enqueue(stream, [=] { std::memcpy(to, from, bytes); }) ? ok : invalidHandle;
 }
@@ -67,6 +68,13 @@ Code copy(void* to, const void* from, std::size_t bytes, void* stream, bool isUp
 
 bool isDeviceMemory(const void* address, std::size_t bytes) {
     return currentCard() != nullptr && liesIn(address, bytes, currentCard());
+}
+
+void flipOneBit() {
+    constexpr std::size_t place = 100;  // a float's last bit, which no tolerance would notice
+    const auto largest = std::ranges::max_element(
+        blocks(), {}, [](const auto& each) { return each.second.card == currentCard() ? each.second.bytes : 0; });
+    const_cast<char*>(largest->first)[place] ^= 1;
 }
 
 Code memoryInfo(std::size_t* free, std::size_t* total) {

@@ -1,6 +1,8 @@
 // NVML of an old driver, without an energy counter. Like the real one, it ignores CUDA_VISIBLE_DEVICES.
 // The card on PCI bus N draws N hundred watts at 40 + N degrees, and its UUID consists of the Nth letter.
 //   STAND_IN_THROTTLED   if set, heat holds every card at 55 % of its clock
+//   STAND_IN_NARROW      if set, links have a quarter of their lanes
+//   STAND_IN_ECC_ERRORS  if set, each look at the corrected errors finds three more
 #include <nvml.h>
 
 #include <array>
@@ -75,5 +77,33 @@ nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t /*device*/,
     *clocksThrottleReasons = isThrottled()
                                  ? nvmlClocksThrottleReasonHwThermalSlowdown | nvmlClocksThrottleReasonHwSlowdown
                                  : nvmlClocksEventReasonApplicationsClocksSetting;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t /*device*/, unsigned* currLinkGen) {
+    *currLinkGen = 4;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t /*device*/, unsigned* maxLinkGen) {
+    *maxLinkGen = 4;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t /*device*/, unsigned* currLinkWidth) {
+    *currLinkWidth = tensordyno::stand_in::setting("NARROW") ? 4 : 16;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t /*device*/, unsigned* maxLinkWidth) {
+    *maxLinkWidth = 16;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t /*device*/, nvmlMemoryErrorType_t errorType,
+                                         nvmlEccCounterType_t /*counterType*/, unsigned long long* eccCounts) {
+    static unsigned long long corrected = 70;
+    if (errorType == NVML_MEMORY_ERROR_TYPE_CORRECTED && tensordyno::stand_in::setting("ECC_ERRORS")) corrected += 3;
+    *eccCounts = errorType == NVML_MEMORY_ERROR_TYPE_CORRECTED ? corrected : 1;
     return NVML_SUCCESS;
 }

@@ -1,6 +1,7 @@
 // What the stand-in drivers have in common. The functions return the error codes that CUDA and HIP share.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <vector>
 
@@ -35,6 +36,7 @@ struct Card {
     std::size_t bytes = 0;
     std::size_t allocatedBytes = 0;
     int lostWith = ok;  ///< once set, every call fails
+    std::chrono::microseconds madeUpClock{};
 };
 
 /// The visible cards of "CUDA" or "HIP", read from the environment once.
@@ -58,6 +60,8 @@ Code releasePinned(void* memory);
 Code upload(void* to, const void* from, std::size_t bytes, void* stream);
 Code download(void* to, const void* from, std::size_t bytes, void* stream);
 Code fill(void* address, unsigned char value, std::size_t bytes, void* stream);
+
+void flipOneBit();
 
 Code createStream(void** stream);
 Code destroyStream(void* stream);

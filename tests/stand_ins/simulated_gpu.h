@@ -9,8 +9,13 @@
 //   STAND_IN_WATCHDOG            if set, NVIDIA's cards drive a display
 //   STAND_IN_NO_MEMORY_QUERY     the PCI address of a card that cannot tell its free memory
 //   STAND_IN_LOAD_ERROR          an error code for loading code
-//   STAND_IN_FAULT               "no-memory", "lost", "killed", "hang" or "wrong-numbers". It strikes...
-//   STAND_IN_FAULT_ABOVE_BYTES   ...while more than this is allocated
+//   STAND_IN_FAULT               "no-memory", "lost", "killed", "hang", "wrong-numbers", "flipped-bit" (once, in the
+//                                largest allocation) or "slow" (by a tenth, on the made-up clock). It strikes...
+//   STAND_IN_FAULT_ABOVE_BYTES   ...while more than this is allocated,
+//   STAND_IN_FAULT_CARD          ...only on the card with this PCI address,
+//   STAND_IN_FAULT_AFTER_S       ...and only so long after it first could
+//   STAND_IN_CLOCK               if set, events follow a made-up clock, on which each kernel takes 10 ms
+//   STAND_IN_PAGEABLE            if set, it is no misuse to copy memory that is not pinned
 //   STAND_IN_LOG                 a file that gets the lines "memory BYTES", and "kernel PCI" or "graph PCI" for a
 //   launch
 #pragma once

@@ -141,7 +141,13 @@ Code recordEvent(void* event, void* stream) {
     if (isCapturing(stream)) return refuse(captureUnsupported, "a captured event, which takes no time");
     auto* time = static_cast<Event*>(event);
     time->reset();
-    return enqueue(stream, [time] { *time = std::chrono::steady_clock::now(); }) ? ok : invalidHandle;
+    return enqueue(stream,
+                   [time, card = currentCard()] {
+                       *time = setting("CLOCK") ? std::chrono::steady_clock::time_point(card->madeUpClock)
+                                                : std::chrono::steady_clock::now();
+                   })
+               ? ok
+               : invalidHandle;
 }
 
 Code millisecondsBetween(float* milliseconds, void* start, void* end) {
@@ -178,6 +184,8 @@ Code instantiateGraph(void** executable, void* graph) {
 Code launchGraph(void* executable, void* stream) {
     if (const Code code = health(); code != ok) return code;
     logLine("graph " + currentCard()->pciAddress);
+    static int graphsSinceFault = 0;
+    if (strikes("flipped-bit") && ++graphsSinceFault == 3) flipOneBit();
     for (const auto& work : *static_cast<Work*>(executable)) {
         if (!enqueue(stream, work)) return invalidHandle;
     }

@@ -37,6 +37,26 @@ TEST_F(HostSensors, OfAmdsCardsAreFoundByAddressAndNotByNumber) {
     EXPECT_EQ(readCard("03"), Reading());
 }
 
+TEST_F(HostSensors, GiveTheLinkToTheSlotAndNotTheOneInsideTheCard) {
+    std::string device = "sys/devices/pci0000:00";
+    for (const auto& [vendor, speed, width] :
+         {std::tuple(intel, "8.0", "4"), {amd, "8.0", "4"}, {amd, "16.0", "16"}, {amd, "16.0", "16"}}) {
+        device += "/next";
+        addFile(device + "/vendor", vendor);
+        addFile(device + "/current_link_speed", std::string(speed) + " GT/s PCIe");
+        addFile(device + "/current_link_width", width);
+        addFile(device + "/max_link_speed", "16.0 GT/s PCIe");
+        addFile(device + "/max_link_width", "16");
+    }
+    addFile(device + "/ras/umc_err_count", "ue: 1\nce: 7");
+    addToCard("02", "current_link_speed", "Unknown");
+    std::filesystem::create_directory_symlink(root() / device, root() / "sys/bus/pci/devices/0000:01:00.0");
+    const Inspection found = cardSensors(root(), {.pciAddress = "0000:01:00.0"}).inspect();
+    EXPECT_EQ(found.link, (PcieLink{3, 4, 4, 16}));
+    EXPECT_EQ(found.eccErrors, (EccErrors{.corrected = 7, .uncorrected = 1}));
+    EXPECT_EQ(cardSensors(root(), {.pciAddress = "0000:02:00.0"}).inspect().link, std::nullopt);
+}
+
 TEST_F(HostSensors, OfIntelsCardsTakeNoLimitForAReading) {
     addToCard("01", "hwmon/hwmon2/power1_max", "190000000");
     addToCard("01", "hwmon/hwmon2/energy1_input", "5000000");

@@ -248,6 +248,30 @@ TEST_F(Pages, ModelsShowTheirLayersAtTheChosenBatch) {
     label("✕ a batch");
 }
 
+TEST_F(Pages, AProfiledRunGivesItsModelARoofline) {
+    open();
+    click("Models page");
+    choose("View", "Profile");
+    label("No run has a profile");
+    click("Benchmark page");
+    click("Options");
+    choose("Profile", "every layer");
+    runToTheEnd();
+    named<QTableView>("Time per layer");
+    click("Models page");
+    EXPECT_TRUE(hoverTexts("Chart: Roofline").contains("conv1\n5.25 ms · 1.52 TFLOP/s"));
+    EXPECT_EQ(named<QTableView>("Time per layer")->model()->index(1, 0).data(), "pool1");
+}
+
+TEST_F(Pages, PeakHasAChartForEachUnitAndForTransfers) {
+    open();
+    shown<QAbstractButton>([](QAbstractButton* card) { return card->objectName() == "peak"; })->click();
+    runToTheEnd();
+    const QString bars = hoverTexts("Chart: Speed");
+    for (const char* unit : {"TFLOP/s", "GB/s", "launches/s"}) EXPECT_TRUE(bars.contains(unit)) << unit;
+    EXPECT_TRUE(hoverTexts("Chart: Transfers by size").contains("1.00 KiB in 11.0 µs"));
+}
+
 TEST_F(Pages, SystemGivesEachProblemItsRemedyAndIsCopied) {
     qputenv("STAND_IN_GPUS", "unreached");
     open();

@@ -45,6 +45,15 @@ void setDateTicks(QCPAxis& axis) {
     axis.setTicker(ticker);
 }
 
+void setByteTicks(QCPAxis& axis) {
+    const auto ticker = QSharedPointer<QCPAxisTickerText>::create();
+    for (std::int64_t bytes = 2; bytes < std::int64_t{1} << 40; bytes *= 8)
+        ticker->addTick(static_cast<double>(bytes), toQString(formatBytes(bytes)));
+    axis.setScaleType(QCPAxis::stLogarithmic);
+    axis.setTicker(ticker);
+    axis.rescale();
+}
+
 void setUpAxes(Plot& plot, const Lines& chart) {
     constexpr double margin = 1.08;
     constexpr double shortestSpanS = 600;
@@ -63,6 +72,7 @@ void setUpAxes(Plot& plot, const Lines& chart) {
         plot.xAxis->setNumberPrecision(7);
         plot.xAxis->rescale();
     }
+    if (chart.scale == Lines::Scale::bytes) setByteTicks(*plot.xAxis);
     plot.xAxis->scaleRange(margin);
     if (chart.scale != Lines::Scale::dates) return;
     plot.xAxis->setRange(plot.xAxis->range().center(), std::max(shortestSpanS, plot.xAxis->range().size()),

@@ -10,8 +10,8 @@
 namespace tensordyno {
 
 struct Lines {
-    /// `dates` are seconds since 1970.
-    enum class Scale : std::uint8_t { plain, doubling, dates };
+    /// `dates` are seconds since 1970, and `bytes` double from step to step.
+    enum class Scale : std::uint8_t { plain, doubling, dates, bytes };
 
     struct Point {
         double x = 0;

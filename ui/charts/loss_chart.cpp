@@ -170,7 +170,7 @@ private:
 };
 
 /// Results share a panel only if they have one yardstick, which another version's may not.
-void addCurves(LossCurves& curves, const RunRecord& run, const HealthVerdict& verdict) {
+void addCurves(LossCurves& curves, const RunRecord& run, const DeviceVerdict& verdict) {
     for (const Result& result : run.results) {
         if (result.device != verdict.device || result.precision != verdict.precision || result.cpuLoss.empty())
             continue;
@@ -186,16 +186,14 @@ void addCurves(LossCurves& curves, const RunRecord& run, const HealthVerdict& ve
 LossCurves lossCurvesOf(std::span<const RunRecord> runs) {
     LossCurves curves;
     const std::vector<Contender> contenders = compareRuns(runs).contenders;
-    auto contender = contenders.begin();  // there is one for each job
     for (const RunRecord& run : runs) {
-        const std::vector<HealthVerdict> verdicts = verdictsOf(run);
-        for (const Job& job : run.info.request.jobs) {
-            for (const HealthVerdict& verdict : verdicts) {
-                if (verdict.device != job.device) continue;
-                curves.learners.push_back({contender->name, contender->device, verdict});
-                addCurves(curves, run, verdict);
-            }
-            ++contender;
+        for (const DeviceVerdict& verdict : verdictsOf(run)) {
+            const auto contender = std::ranges::find_if(contenders, [&](const Contender& each) {
+                return each.run == run.info.id && each.device.id == verdict.device;
+            });
+            if (verdict.suite != healthSuite || contender == contenders.end()) continue;
+            curves.learners.push_back({contender->name, contender->device, verdict});
+            addCurves(curves, run, verdict);
         }
     }
     return curves;

@@ -13,7 +13,7 @@ struct LossCurves {
     struct Learner {
         std::string name;
         DeviceInfo device;
-        HealthVerdict verdict;
+        DeviceVerdict verdict;
     };
 
     struct Curve {

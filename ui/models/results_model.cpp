@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/results/exercise.h"
 #include "engine/results/wording.h"
 #include "ui/theme.h"
 #include "ui/widgets/parts.h"
@@ -15,6 +16,9 @@ ResultsModel::ResultsModel()
                   {tr("Speed"), Qt::AlignRight},
                   {tr("Per pass"), Qt::AlignRight},
                   {tr("Compute"), Qt::AlignRight},
+                  {tr("Of peak"), Qt::AlignRight},
+                  {tr("Kernel")},
+                  {tr("Workspace"), Qt::AlignRight},
                   {tr("Memory"), Qt::AlignRight},
                   {tr("Energy per item"), Qt::AlignRight},
                   {tr("Status")}}) {}
@@ -63,6 +67,8 @@ void ResultsModel::announceChange(std::size_t row) {
 }
 
 bool ResultsModel::lacksPrecision(const Row& row) const {
+    // Only the runner knows which instructions a device has.
+    if (isOneOf<exercise::Arithmetic>(exerciseNamed(row.scheduled.test.model))) return false;
     return std::ranges::count(deviceOf(run_, row.scheduled.device).precisions, row.scheduled.test.precision) == 0;
 }
 
@@ -90,7 +96,10 @@ QString ResultsModel::textOf(const Row& row, Column column) const {
         case speed: return toQString(speedText(result));
         case passTime: return toQString(passTimeText(result));
         case compute: return toQString(computeRateText(result));
-        case memory: return bytes ? toQString(formatBytes(*bytes)) : "";
+        case ofPeak: return toQString(shareOfPeakText(result));
+        case kernel: return isExercise(result.model) ? toQString(kernelText(result)) : "";
+        case workspace: return result.workspaceBytes > 0 ? toQString(formatBytes(*result.workspaceBytes)) : "";
+        case memory: return bytes > 0 ? toQString(formatBytes(*bytes)) : "";
         case energy: return toQString(energyText(result));
         case status: return standingOf(row).text;
     }

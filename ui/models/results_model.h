@@ -16,7 +16,20 @@ class ResultsModel : public TableModel {
     Q_DECLARE_TR_FUNCTIONS(ResultsModel)
 
 public:
-    enum Column : std::uint8_t { test, work, device, speed, passTime, compute, memory, energy, status };
+    enum Column : std::uint8_t {
+        test,
+        work,
+        device,
+        speed,
+        passTime,
+        compute,
+        ofPeak,
+        kernel,
+        workspace,
+        memory,
+        energy,
+        status
+    };
 
     ResultsModel();
 

@@ -6,11 +6,13 @@
 #include <QListWidget>
 #include <QTableView>
 
+#include "db/history.h"
 #include "engine/results/quantities.h"
 #include "engine/results/selection.h"
 #include "engine/results/wording.h"
 #include "ui/benchmark_service.h"
 #include "ui/models/layers_model.h"
+#include "ui/pages/profile_section.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {
@@ -31,25 +33,31 @@ void addQuantity(QBoxLayout* row, const QString& title, const std::string& scale
 
 }  // namespace
 
-ModelsPage::ModelsPage(BenchmarkService& service)
+ModelsPage::ModelsPage(BenchmarkService& service, History& history)
     : service_(service),
+      history_(history),
       list_(new QListWidget),
+      view_(new QComboBox),
       mode_(makeChoice(tr("Mode"), vocabularyOf(Mode{}))),
-      precision_(makeChoice(tr("Precision"), vocabularyOf(Precision{}))),
+      precision_(makeChoice(tr("Precision"), modelPrecisions())),
       batch_(new QLineEdit("1")),
       about_(makeLabel("")),
       status_(makeLabel("", "muted")),
       figures_(new QHBoxLayout),
       layers_(new LayersModel),
-      table_(makeTable(layers_, tr("Layers"))) {
+      table_(makeTable(layers_, tr("Layers"))),
+      profilePane_(new QWidget),
+      profile_(addScrollArea(makeSectionLayout(profilePane_))) {
     QVBoxLayout* page = makePageLayout(this);
     QHBoxLayout* header =
         addPageHeader(page, makeLabel(tr("Models"), "title"),
                       makeLabel(tr("What each network is made of, and what one pass takes."), "muted"));
+    view_->setAccessibleName(tr("View"));
+    view_->addItems({tr("Structure"), tr("Profile")});
     batch_->setAccessibleName(tr("Batch"));
     batch_->setFixedWidth(5 * fontMetrics().height());
     for (QWidget* control :
-         std::initializer_list<QWidget*>{mode_, precision_, makeOneLineLabel(tr("Batch"), "muted"), batch_})
+         std::initializer_list<QWidget*>{view_, mode_, precision_, makeOneLineLabel(tr("Batch"), "muted"), batch_})
         header->addWidget(control);
 
     list_->setObjectName("models");
@@ -69,11 +77,12 @@ ModelsPage::ModelsPage(BenchmarkService& service)
     details->addLayout(figures_);
     details->addWidget(status_, 1);
     details->addWidget(table_, 1);
+    details->addWidget(profilePane_, 1);
     showStatus(tr("Looking for the models…"));
 
     connect(list_, &QListWidget::currentRowChanged, this, &ModelsPage::askForDescription);
     connect(batch_, &QLineEdit::textChanged, this, &ModelsPage::askForDescription);
-    for (const QComboBox* box : {mode_, precision_})
+    for (const QComboBox* box : {view_, mode_, precision_})
         connect(box, &QComboBox::activated, this, &ModelsPage::askForDescription);
     connect(&service, &BenchmarkService::discovered, this, &ModelsPage::showCatalog);
     connect(&service, &BenchmarkService::discoveryFailed, this,
@@ -107,6 +116,11 @@ void ModelsPage::askForDescription() {
                               .precisions = {static_cast<Precision>(precision_->currentIndex())}},
                              catalog_)
                      .front();
+        batch_->setEnabled(view_->currentIndex() == 0);
+        if (!batch_->isEnabled()) {
+            showProfile();
+            return;
+        }
         showStatus(tr("Reading the model… If a run is going, this waits for its end."));
         service_.describe(asked_);
     } catch (const UsageError& error) {
@@ -116,7 +130,7 @@ void ModelsPage::askForDescription() {
 }
 
 void ModelsPage::showDescription(const Test& test, const Description& description) {
-    if (test != asked_) return;
+    if (test != asked_ || view_->currentIndex() > 0) return;
     showStatus("");
     addQuantity(figures_, tr("Trainable parameters"), formatScaled(static_cast<double>(description.parameters), ""));
     addQuantity(figures_, tr("Work of one pass"), formatScaled(static_cast<double>(description.flops), "FLOP"));
@@ -124,7 +138,21 @@ void ModelsPage::showDescription(const Test& test, const Description& descriptio
     layers_->setDescription(description);
 }
 
+void ModelsPage::showProfile() {
+    showStatus(tr(
+        "No run has a profile of this model in this mode.\nOn the Benchmark page, choose Profile among the options."));
+    reportingErrors(this, [this] {
+        const std::optional<RunRecord> run = history_.latestProfile(asked_);
+        if (!run) return;
+        status_->hide();
+        profilePane_->show();
+        clearLayout(profile_);
+        addProfileSection(profile_, run->info, run->results.front());
+    });
+}
+
 void ModelsPage::showStatus(const QString& text) {
+    profilePane_->hide();
     clearLayout(figures_);
     status_->setText(text);
     status_->setHidden(text.isEmpty());

@@ -11,18 +11,20 @@ class QLabel;
 class QLineEdit;
 class QListWidget;
 class QTableView;
+class QVBoxLayout;
 
 namespace tensordyno {
 
 class BenchmarkService;
+class History;
 class LayersModel;
 
-/// Each model's layers, shapes, FLOPs and memory.
+/// Each model's layers, shapes, FLOPs and memory, and its latest profile.
 class ModelsPage : public QWidget {
     Q_DECLARE_TR_FUNCTIONS(ModelsPage)
 
 public:
-    explicit ModelsPage(BenchmarkService& service);
+    ModelsPage(BenchmarkService& service, History& history);
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -31,12 +33,15 @@ private:
     void showCatalog(const Catalog& catalog);
     void askForDescription();
     void showDescription(const Test& test, const Description& description);
+    void showProfile();
     void showStatus(const QString& text);
 
     BenchmarkService& service_;
+    History& history_;
     Catalog catalog_;
     Test asked_;  ///< answers about any other are out of date
     QListWidget* list_;
+    QComboBox* view_;
     QComboBox* mode_;
     QComboBox* precision_;
     QLineEdit* batch_;
@@ -45,6 +50,8 @@ private:
     QHBoxLayout* figures_;
     LayersModel* layers_;
     QTableView* table_;
+    QWidget* profilePane_;
+    QVBoxLayout* profile_;
 };
 
 }  // namespace tensordyno

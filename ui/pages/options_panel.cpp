@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "engine/results/quantities.h"
+#include "engine/results/suite.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {
@@ -36,7 +37,7 @@ OptionsPanel::OptionsPanel(QSettings& settings)
     grid_->setHorizontalSpacing(14);
     grid_->setVerticalSpacing(8);
 
-    precision_ = addChoice("precision", tr("Precision"), vocabularyOf(Precision{}));
+    precision_ = addChoice("precision", tr("Precision"), modelPrecisions());
     kernels_ = addChoice("kernels", tr("Kernels"), vocabularyOf(KernelSet{}));
     optimizer_ = addChoice("optimizer", tr("Optimizer"), vocabularyOf(Optimizer{}));
     batch_ = addField("batch", tr("Batch"), tr("such as 8, 32, max or lambda"));
@@ -44,6 +45,9 @@ OptionsPanel::OptionsPanel(QSettings& settings)
     memoryLimit_ = addField("memoryLimit", tr("Memory limit"), tr("such as 4GiB"));
     duration_ = addField("duration", tr("Seconds per test"), tr("until it is steady"));
     repeats_ = addField("repeats", tr("Repeats"), "1");
+    constexpr std::array<std::string_view, 1> everyLayer{"every layer"};
+    profile_ = addChoice("profile", tr("Profile"), {.words = everyLayer});
+    layer_ = addField("layer", tr("Own convolution"), tr("such as 64x56x56:128x3x3:p1"));
     label_ = new QLineEdit;  // not remembered: it names one run
     label_->setPlaceholderText(tr("a name for the run"));
     place(tr("Label"), label_);
@@ -92,9 +96,9 @@ void OptionsPanel::place(const QString& title, QWidget* editor) {
 }
 
 int OptionsPanel::changedCount() const {
-    const auto choices = std::ranges::count_if(std::array{precision_, kernels_, optimizer_},
+    const auto choices = std::ranges::count_if(std::array{precision_, kernels_, optimizer_, profile_},
                                                [](const QComboBox* box) { return box->currentIndex() > 0; });
-    const auto fields = std::ranges::count_if(std::array{batch_, size_, memoryLimit_, duration_, repeats_},
+    const auto fields = std::ranges::count_if(std::array{batch_, size_, memoryLimit_, duration_, repeats_, layer_},
                                               [](const QLineEdit* field) { return textOf(field).has_value(); });
     return static_cast<int>(choices + fields);
 }
@@ -111,8 +115,11 @@ TestSelection OptionsPanel::appliedTo(TestSelection selection) const {
     if (const auto text = textOf(batch_)) chooseBatches(selection, *text);
     if (const auto text = textOf(size_)) selection.size = parseSize(*text);
     if (const auto text = textOf(duration_)) selection.durationS = parseDuration(*text);
+    if (const auto text = textOf(layer_); text && selection.suite == layersSuite) selection.layers = splitList(*text);
     return selection;
 }
+
+bool OptionsPanel::profiles() const { return profile_->currentIndex() > 0; }
 
 std::optional<std::int64_t> OptionsPanel::memoryLimit() const {
     const auto text = textOf(memoryLimit_);

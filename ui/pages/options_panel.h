@@ -26,6 +26,7 @@ public:
     [[nodiscard]] TestSelection appliedTo(TestSelection selection) const;
     [[nodiscard]] std::optional<std::int64_t> memoryLimit() const;
     [[nodiscard]] std::int64_t repeats() const;
+    [[nodiscard]] bool profiles() const;
     [[nodiscard]] std::string label() const;
 
 signals:
@@ -49,6 +50,8 @@ private:
     QLineEdit* memoryLimit_;
     QLineEdit* duration_;
     QLineEdit* repeats_;
+    QComboBox* profile_;
+    QLineEdit* layer_;
     QLineEdit* label_;
 };
 

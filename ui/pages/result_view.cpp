@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <QComboBox>
 #include <QHeaderView>
 #include <QScrollArea>
 #include <QTableView>
@@ -9,11 +10,11 @@
 #include <algorithm>
 
 #include "engine/results/score_wording.h"
+#include "engine/results/verdict.h"
 #include "engine/results/wording.h"
-
-#include "ui/charts/loss_chart.h"
 #include "ui/models/history_model.h"
 #include "ui/models/results_model.h"
+#include "ui/pages/profile_section.h"
 #include "ui/report/export_button.h"
 #include "ui/report/saving.h"
 #include "ui/widgets/parts.h"
@@ -102,16 +103,18 @@ void ResultView::setRun(RunRecord run, const QString& error) {
     clearLayout(body_);
     const RunComparison comparison = compareRuns({&run_, 1});
     addOutcome(error);
-    addHealth(comparison);
+    addVerdicts(comparison);
     addRemarks(true);
     const bool ranksSpeeds = !isAllAboutHealth(run_);
     if (ranksSpeeds && std::ranges::count(run_.results, Status::ok, &Result::status) > 0) {
         addHeadlines(comparison);
-        for (const ChartKind kind : {ChartKind::speed, ChartKind::sweep, ChartKind::sensors})
+        for (const ChartKind kind :
+             {ChartKind::speed, ChartKind::sweep, ChartKind::transfers, ChartKind::stability, ChartKind::sensors})
             addChart(nullptr, kind, comparison);
     }
     addRemarks(false);
     addTable();
+    addProfiles();
     body_->addStretch();
 }
 
@@ -132,14 +135,17 @@ void ResultView::addChart(QVBoxLayout* panel, ChartKind kind, const RunCompariso
     offerAsPicture(chart, [this, kind] { return posterOf({.runs = {run_}, .chart = kind}); });
 }
 
-void ResultView::addHealth(const RunComparison& comparison) {
-    const LossCurves curves = lossCurvesOf({&run_, 1});
-    if (curves.learners.empty()) return;
+void ResultView::addVerdicts(const RunComparison& comparison) {
+    const std::vector<DeviceVerdict> verdicts = verdictsOf(run_);
+    if (verdicts.empty()) return;
     QVBoxLayout* panel = addPanel(body_);
     panel->addWidget(makeLabel(tr("Verdict"), "heading"));
-    for (const auto& [name, device, verdict] : curves.learners) {
+    for (const DeviceVerdict& verdict : verdicts) {
+        const auto contender = std::ranges::find(comparison.contenders, verdict.device,
+                                                 [](const Contender& each) { return each.device.id; });
         const char* role = verdict.passes.value_or(false) ? "good" : "bad";
-        panel->addWidget(makeLabel(toQString(name + ", " + verdictText(verdict)), verdict.passes ? role : "muted"));
+        panel->addWidget(
+            makeLabel(toQString(contender->name + ", " + verdictText(verdict)), verdict.passes ? role : "muted"));
     }
     addChart(panel, ChartKind::loss, comparison);
 }
@@ -180,10 +186,38 @@ void ResultView::addTable() {
     table->setColumnHidden(ResultsModel::energy, std::ranges::none_of(run_.results, [](const Result& result) {
                                return result.joulesPerItem.has_value();
                            }));
+    const bool areExercises = isAllExercises(run_);
+    for (const int column : {ResultsModel::kernel, ResultsModel::workspace})
+        table->setColumnHidden(column, !areExercises);
+    for (const int column : {ResultsModel::compute, ResultsModel::memory}) table->setColumnHidden(column, areExercises);
     // Where the columns outgrow the page, it is not the status that goes out of sight.
     table->horizontalHeader()->moveSection(ResultsModel::status, ResultsModel::compute);
     body_->addWidget(table);
     fitHeightToRows(table);
+}
+
+/// One at a time, since each is several screens long.
+void ResultView::addProfiles() {
+    const auto isProfiled = [](const Result& result) { return !result.profile.empty(); };
+    if (std::ranges::none_of(run_.results, isProfiled)) return;
+    auto* choice = new QComboBox;
+    choice->setAccessibleName(tr("Profiled test"));
+    choice->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    for (const Result& result : run_.results) {
+        if (!isProfiled(result)) continue;
+        choice->addItem(toQString(dotted({workTitle(run_.info, result), workDetails(result), result.device})),
+                        static_cast<qulonglong>(&result - run_.results.data()));
+    }
+    auto* section = new QVBoxLayout;
+    body_->addWidget(makeLabel(tr("Profile"), "heading"));
+    body_->addWidget(choice);
+    body_->addLayout(section);
+    const auto showChosen = [this, choice, section] {
+        clearLayout(section);
+        addProfileSection(section, run_.info, run_.results.at(choice->currentData().toULongLong()));
+    };
+    connect(choice, &QComboBox::activated, this, showChosen);
+    showChosen();
 }
 
 }  // namespace tensordyno

@@ -34,10 +34,11 @@ private:
     void addOutcome(const QString& error);
     /// Into `panel`, or if that is null into one of its own.
     void addChart(QVBoxLayout* panel, ChartKind kind, const RunComparison& comparison);
-    void addHealth(const RunComparison& comparison);
+    void addVerdicts(const RunComparison& comparison);
     void addHeadlines(const RunComparison& comparison);
     void addRemarks(bool failures);
     void addTable();
+    void addProfiles();
 
     RunRecord run_;
     QLabel* subtitle_;

@@ -69,8 +69,8 @@ RunningView::RunningView(BenchmarkService& service)
     power_->setUnit("W", tr("lower is better"));
     temperature_->setUnit("°C", tr("lower is better"));
     clock_->setUnit("MHz", tr("higher is better"));
-    for (const int column : {ResultsModel::work, ResultsModel::passTime, ResultsModel::compute, ResultsModel::memory,
-                             ResultsModel::energy})
+    for (const int column : {ResultsModel::work, ResultsModel::passTime, ResultsModel::compute, ResultsModel::ofPeak,
+                             ResultsModel::kernel, ResultsModel::workspace, ResultsModel::memory, ResultsModel::energy})
         table_->hideColumn(column);
     table_->horizontalHeader()->setStretchLastSection(false);
     table_->horizontalHeader()->setSectionResizeMode(ResultsModel::test, QHeaderView::Stretch);
@@ -163,7 +163,7 @@ void RunningView::restartCharts() {
     const ScheduledTest& current = tracker_.schedule().at(tracker_.index());
     const double nowS = secondsOn(runClock_);
 
-    speed_->setUnit(toQString(modelOf(run_, current.test.model).unit), tr("higher is better"));
+    speed_->setUnit(toQString(unitOf(run_, current.test.model, current.test.precision)), tr("higher is better"));
     chartsFromS_ =
         std::max(0.0, nowS - (power_->isHidden() && clock_->isHidden() && temperature_->isHidden() ? 0.1 : leadInS));
     for (LiveChart* chart : charts_) {

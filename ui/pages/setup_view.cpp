@@ -84,7 +84,8 @@ void SetupView::showChoices(const Catalog& catalog, const Inventory& inventory) 
     options_ = new OptionsPanel(settings_);
     plan_ = new ResultsModel;
     planTable_ = makeTable(plan_, tr("Planned tests"));
-    for (const int column : {ResultsModel::speed, ResultsModel::passTime, ResultsModel::compute, ResultsModel::energy})
+    for (const int column : {ResultsModel::speed, ResultsModel::passTime, ResultsModel::compute, ResultsModel::ofPeak,
+                             ResultsModel::kernel, ResultsModel::workspace, ResultsModel::energy})
         planTable_->hideColumn(column);
 
     clearLayout(body_);
@@ -117,7 +118,9 @@ void SetupView::showDefaults(const Inventory& probed) {
 
 RunRequest SetupView::chosenRequest() const {
     const TestSelection selection = options_->appliedTo(tests_->selection());
-    const Job job{.tests = selectTests(selection, catalog_), .memoryLimit = options_->memoryLimit()};
+    const Job job{.tests = selectTests(selection, catalog_),
+                  .memoryLimit = options_->memoryLimit(),
+                  .profiles = options_->profiles()};
     RunRequest request{.suite = selection.suite.value_or(""), .repeats = options_->repeats()};
     for (const std::string& device : devices_->chosenIds()) {
         Job& own = request.jobs.emplace_back(job);

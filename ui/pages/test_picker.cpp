@@ -77,7 +77,6 @@ TestPicker::TestPicker(const Catalog& catalog, std::string_view usualSuite, QSet
 
 /// Folding the boxes away ticks them all again, so that no test is left out unseen.
 void TestPicker::showTestsOfSuite() {
-    constexpr int testsPerRow = 3;
     const QString suite = suites_->checkedButton()->objectName();
     const bool unfolded = testsToggle_->isChecked() && suite != singleModels;
     testsToggle_->setVisible(suite != singleModels);
@@ -85,7 +84,10 @@ void TestPicker::showTestsOfSuite() {
     clearLayout(testGrid_);
     testGrid_->parentWidget()->setVisible(unfolded);
     for (const Test& test : unfolded ? findSuite(suite.toStdString()).tests : std::vector<Test>()) {
-        auto* box = new QCheckBox(toQString(workTitle({.models = catalog_.models}, blankResult(test, ""))));
+        const Result work = blankResult(test, "");
+        const int testsPerRow = isExercise(test.model) ? 1 : 3;  // their titles do not tell them apart
+        auto* box = new QCheckBox(toQString(
+            dotted({workTitle({.models = catalog_.models}, work), isExercise(test.model) ? workDetails(work) : ""})));
         box->setChecked(true);
         testGrid_->addWidget(enlist(box, test.id, tests_), testGrid_->count() / testsPerRow,
                              testGrid_->count() % testsPerRow);

@@ -14,6 +14,7 @@
 #include "ui/charts/bar_chart.h"
 #include "ui/charts/line_chart.h"
 #include "ui/charts/loss_chart.h"
+#include "ui/report/detail_charts.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {
@@ -28,7 +29,19 @@ class Words {
 std::vector<Drawing> barsOf(Bars bars) {
     // Bars of speed also say why there is none.
     if (bars.measure == Measure::speed ? bars.comparison.rows.empty() : !hasAnyValue(bars)) return {};
-    return {barDrawing(std::move(bars))};
+    std::vector<ComparedWork>& rows = bars.comparison.rows;
+    if (bars.baseline || bars.measure == Measure::memory || std::ranges::none_of(rows, &ComparedWork::isExercise))
+        return {barDrawing(std::move(bars))};
+    // TFLOP/s and GB/s have no measure in common, so each unit gets a chart.
+    std::vector<Drawing> drawings;
+    for (std::vector<ComparedWork> left = std::move(rows); !left.empty();) {
+        const auto isAlike = [unit = left.front().unit](const ComparedWork& row) { return row.unit == unit; };
+        rows.clear();
+        std::ranges::copy_if(left, std::back_inserter(rows), isAlike);
+        std::erase_if(left, isAlike);
+        if (hasAnyValue(bars) || (drawings.empty() && left.empty())) drawings.push_back(barDrawing(bars));
+    }
+    return drawings;
 }
 
 /// The headlines, and as many of the other rows as fit a page.
@@ -125,9 +138,7 @@ std::vector<Lines::Point> readingsOf(const RunRecord& run, const Contender& cont
     std::vector<Lines::Point> points;
     double startS = 0;
     for (const Result& result : run.results) {
-        if (!result.sensors || result.device != contender.device.id ||
-            result.precision != contender.precision.value_or(result.precision))
-            continue;
+        if (!result.sensors || !contender.gave(result)) continue;
         const QString work = toQString(workTitle(run.info, result));
         for (const Reading& reading : result.sensors->readings) {
             if (reading.*quantity) points.push_back({startS + reading.seconds, *(reading.*quantity), work});
@@ -168,8 +179,9 @@ std::vector<Drawing> lossDrawings(std::span<const RunRecord> runs) {
 }  // namespace
 
 Vocabulary vocabularyOf(ChartKind /*unused*/) {
-    static constexpr std::array<std::string_view, 9> words{"speed", "score",   "efficiency", "memory", "sweep",
-                                                           "loss",  "sensors", "trend",      "summary"};
+    static constexpr std::array<std::string_view, 13> words{
+        "speed", "score",   "efficiency", "memory",    "sweep",  "loss",    "sensors",
+        "trend", "summary", "transfers",  "stability", "layers", "roofline"};
     return {.subject = "chart", .words = words};
 }
 
@@ -184,6 +196,10 @@ QString chartTitle(ChartKind kind) {
         case ChartKind::sensors: return Words::tr("Sensors");
         case ChartKind::trend: return Words::tr("Speed over time");
         case ChartKind::summary: return Words::tr("Summary");
+        case ChartKind::transfers: return Words::tr("Transfers by size");
+        case ChartKind::stability: return Words::tr("Speed under load");
+        case ChartKind::layers: return Words::tr("Time per layer");
+        case ChartKind::roofline: return Words::tr("Roofline");
     }
     return {};
 }
@@ -207,6 +223,10 @@ std::vector<Drawing> drawingsOf(ChartKind kind, std::span<const RunRecord> runs,
         case ChartKind::summary:
             return usualChartOf(runs) == ChartKind::loss ? lossDrawings(runs)
                                                          : barsOf({shortened(comparison), baseline, Measure::speed});
+        case ChartKind::transfers: return transferDrawings(runs, comparison);
+        case ChartKind::stability: return stabilityDrawings(runs, comparison);
+        case ChartKind::layers:
+        case ChartKind::roofline: return profileDrawings(kind, runs);
         case ChartKind::trend: break;
     }
     return {};

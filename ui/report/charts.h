@@ -13,7 +13,21 @@ namespace tensordyno {
 class History;
 
 /// `summary` is a few of the speeds. A `trend` needs the history, and comes from trendDrawing.
-enum class ChartKind : std::uint8_t { speed, score, efficiency, memory, sweep, loss, sensors, trend, summary };
+enum class ChartKind : std::uint8_t {
+    speed,
+    score,
+    efficiency,
+    memory,
+    sweep,
+    loss,
+    sensors,
+    trend,
+    summary,
+    transfers,
+    stability,
+    layers,
+    roofline
+};
 
 Vocabulary vocabularyOf(ChartKind /*unused*/);
 QString chartTitle(ChartKind kind);

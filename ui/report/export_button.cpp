@@ -3,6 +3,7 @@
 #include <QMenu>
 
 #include "db/exchange/document.h"
+#include "db/exchange/trace.h"
 #include "db/files.h"
 #include "ui/report/html.h"
 #include "ui/report/saving.h"
@@ -31,11 +32,10 @@ ExportButton::ExportButton(std::function<Loader()> loader) : QPushButton(tr("&Ex
     addCsvFormat(tr("Results as &CSV…"), CsvTable::results);
     addCsvFormat(tr("Every &timed pass as CSV…"), CsvTable::samples);
     addCsvFormat(tr("&Sensor readings as CSV…"), CsvTable::sensors);
-    menu()->addAction(tr("Everything as &JSON…"), this, [this] {
-        askWhereToSave(this, "runs", "json", [this, load = loader_()](const QString& path) {
-            inBackground(this, [=] { writeExport(path, resultsDocument(load().runs)); });
-        });
-    });
+    addCsvFormat(tr("Tra&nsfers by size as CSV…"), CsvTable::transfers);
+    addCsvFormat(tr("Pro&filed steps as CSV…"), CsvTable::profile);
+    addJsonFormat(tr("Profiles as a trace for P&erfetto…"), "trace", traceDocument);
+    addJsonFormat(tr("Everything as &JSON…"), "runs", resultsDocument);
     menu()->addSeparator();
     menu()->addAction(tr("C&opy the chart"), this, [this] {
         withSubject(loader_(), [](const Subject& subject) { copyPoster(posterOf(subject)); });
@@ -52,6 +52,15 @@ void ExportButton::addDrawnFormat(const QString& title, const QString& name, con
     menu()->addAction(title, this, [this, name, suffix, write] {
         askWhereToSave(this, name, suffix, [this, write, load = loader_()](const QString& path) {
             withSubject(load, [write, path](Subject subject) { write(path, std::move(subject)); });
+        });
+    });
+}
+
+void ExportButton::addJsonFormat(const QString& title, const QString& name,
+                                 std::string (*textOf)(std::span<const RunRecord>)) {
+    menu()->addAction(title, this, [this, name, textOf] {
+        askWhereToSave(this, name, "json", [this, textOf, load = loader_()](const QString& path) {
+            inBackground(this, [=] { writeExport(path, textOf(load().runs)); });
         });
     });
 }

@@ -3,6 +3,7 @@
 #include <QCoreApplication>
 
 #include "engine/results/judgement.h"
+#include "engine/results/profile.h"
 #include "engine/results/wording.h"
 #include "ui/models/results_model.h"
 #include "ui/widgets/parts.h"
@@ -46,7 +47,8 @@ public:
         if (usual == ChartKind::speed) addCaptions(standingsOf(subject_, comparison_));
         addCaptions(footnotesOf(comparison_));
         for (const ChartKind chart : {ChartKind::score, ChartKind::speed, ChartKind::loss, ChartKind::sweep,
-                                      ChartKind::efficiency, ChartKind::sensors}) {
+                                      ChartKind::transfers, ChartKind::stability, ChartKind::efficiency,
+                                      ChartKind::sensors, ChartKind::layers, ChartKind::roofline}) {
             if (usual == ChartKind::speed || chart == usual) addChart(chart);
         }
         if (usual == ChartKind::speed && comparison_.contenders.size() > 1) addComparison();
@@ -109,6 +111,12 @@ private:
         addTable(textsOf(results));
         for (const RunRemark& remark : remarksOn(run))
             add("p", toQString(remark.subject + ": " + remark.text), remark.failure ? "warning" : "note");
+        for (const Result& result : run.results) {
+            if (result.profile.empty()) continue;
+            add("h3", toQString(dotted({workTitle(info, result), workDetails(result), result.device})));
+            add("p", toQString(profileSummary(result)), "note");
+            addTable(profileTable(result));
+        }
     }
 
     const Subject& subject_;

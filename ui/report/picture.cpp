@@ -8,6 +8,7 @@
 
 #include "engine/results/judgement.h"
 #include "engine/results/score_wording.h"
+#include "engine/results/verdict.h"
 #include "engine/results/wording.h"
 #include "ui/widgets/parts.h"
 
@@ -30,6 +31,8 @@ QString titleOf(const Subject& subject, ChartKind chart) {
     if (chart == ChartKind::speed || chart == ChartKind::summary)
         title =
             subject.runs.size() == 1 ? Words::tr("Deep-learning speed") : Words::tr("Deep-learning speed, compared");
+    if ((chart == ChartKind::speed || chart == ChartKind::summary) && std::ranges::all_of(subject.runs, isAllExercises))
+        title = toQString(workloadTitle(subject.runs.front().info));
     if (chart == ChartKind::loss) title = Words::tr("Does it learn?");
     const std::string& label = subject.runs.front().info.label;
     return subject.runs.size() == 1 && !label.empty() ? title + ": " + toQString(label) : title;
@@ -52,6 +55,19 @@ QString precisionsOf(const std::vector<RunRecord>& runs) {
     }
     names.removeDuplicates();
     return names.join(", ");
+}
+
+Captions burnInVerdictsOf(const std::vector<RunRecord>& runs) {
+    Captions lines;
+    for (const RunRecord& run : runs) {
+        for (const DeviceVerdict& verdict : verdictsOf(run)) {
+            if (verdict.suite != burnInName) continue;
+            const std::string whose = runs.size() > 1 ? verdict.device + " in run " + run.info.id : verdict.device;
+            lines.push_back({Words::tr("Verdict on %1, %2").arg(toQString(whose), toQString(verdictText(verdict))),
+                             verdict.passes.value_or(false) ? Look::plain : Look::warning});
+        }
+    }
+    return lines;
 }
 
 Captions remarksOf(const std::vector<RunRecord>& runs) {
@@ -114,6 +130,7 @@ Captions standingsOf(const Subject& subject, const RunComparison& comparison) {
         if (several)
             lines.push_back({toQString(standingText(comparison, index, subject.baseline.value_or(0))), Look::note});
     }
+    append(lines, burnInVerdictsOf(subject.runs));
     append(lines, meaningsOf(comparison));
     return lines;
 }
@@ -143,6 +160,7 @@ Poster posterOf(const Subject& subject) {
         throw UsageError(fmt::format("these runs have nothing to show in a '{}' chart", nameOf(chart)));
     if (usual == ChartKind::speed && (chart == ChartKind::speed || chart == ChartKind::summary))
         append(poster.above, standingsOf(subject, comparison));
+    if (chart == ChartKind::stability) append(poster.above, burnInVerdictsOf(subject.runs));
     if (chart == ChartKind::score) append(poster.above, meaningsOf(comparison));
     if (chart == ChartKind::summary) poster.below = remarksOf(subject.runs);
     if (chart == ChartKind::loss || chart == ChartKind::sensors)

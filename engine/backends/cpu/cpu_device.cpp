@@ -104,6 +104,7 @@ std::vector<Tensor> tensorsAt(const std::vector<Region>& regions, const std::vec
 Task bind(const Launch& launch) {
     const Bound bound{launch.step, tensorsAt(launch.inputs, launch.step->inputs),
                       tensorsAt(launch.outputs, launch.step->outputs), Pages::addressOf(launch.workspace)};
+    if (launch.step->drill) return bindDrill(bound);
     const Candidate& candidate = launch.candidate;
     return candidate.library == portableLibrary ? bindOwn(bound, candidate) : bindOneDnn(bound, candidate);
 }
@@ -120,7 +121,8 @@ public:
     }
 
     std::vector<Candidate> candidates(const Step& step, KernelSet kernels) override {
-        std::vector<Candidate> found = kernels == KernelSet::best ? oneDnnCandidates(step) : std::vector<Candidate>();
+        std::vector<Candidate> found =
+            kernels != KernelSet::portable ? oneDnnCandidates(step) : std::vector<Candidate>();
         std::ranges::move(ownCandidates(step), std::back_inserter(found));
         return found;
     }
@@ -132,6 +134,10 @@ public:
             widened = filters.convertedTo(Layout::dense(DataType::float32, filters.layout().shape));
         const auto* values = reinterpret_cast<const float*>((widened ? *widened : filters).bytes().data());
         return candidate.variant == winogradVariant ? packWinogradFilters(step, values) : packOwnFilters(step, values);
+    }
+
+    std::optional<PeakLoop> peakLoop(Units units, Precision precision) const override {
+        return peakLoopOf(units, precision);
     }
 
     std::unique_ptr<Buffer> allocate(Index bytes) override { return std::make_unique<Pages>(bytes); }

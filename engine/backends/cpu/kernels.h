@@ -50,6 +50,9 @@ Task bindWindow(const Bound& bound);
 
 Task bindCopy(const Bound& bound);
 
+std::optional<PeakLoop> peakLoopOf(Units units, Precision precision);
+Task bindDrill(const Bound& bound);
+
 /// Of a contraction. A fully connected layer becomes a 1x1 convolution.
 Geometry flatGeometry(const Step& step);
 std::string tileKernelName();

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "engine/backends/cuda/peak_instructions.h"
 #include "engine/system/files.h"
 #include "engine/system/platform.h"
 
@@ -14,6 +15,7 @@ namespace {
 constexpr int maxwell = 50;
 constexpr int turing = 75;  // the first with ldmatrix, and the oldest that CUDA 13 compiles for
 constexpr int ampere = 80;
+constexpr int hopper = 90;  // its own instructions need the target sm_90a
 
 /// The newest that the library knows and the card can run; 0 if there is none.
 int nearestArchitecture(const Library& library, int capability) {
@@ -51,15 +53,16 @@ cuda_hip::Compiler compilerFrom(const Library& library, int capability) {
     // newer than the compiler has a newer driver too, which can translate PTX.
     const bool isMachineCode = nearest / 10 == capability / 10;
     const auto& texts = kernelTexts();
-    return {
-        library,
-        {.component = {"cuda", "NVRTC", version, utf8FromPath(library.file())},
-         .toolkit = {major, fmt::format("sm_{}", capability)},
-         .prefix = "nvrtc",
-         .codeName = isMachineCode ? "CUBIN" : "PTX",
-         .options = {fmt::format("--gpu-architecture={}_{}", isMachineCode ? "sm" : "compute", nearest), "--std=c++17"},
-         .prelude = fmt::format("{}{}{}", texts.at("prelude.cuda_hip"), texts.at("instructions.cuda"),
-                                texts.at("prelude.cuda"))}};
+    return {library,
+            {.component = {"cuda", "NVRTC", version, utf8FromPath(library.file())},
+             .toolkit = {major, fmt::format("sm_{}", capability)},
+             .prefix = "nvrtc",
+             .codeName = isMachineCode ? "CUBIN" : "PTX",
+             .options = {fmt::format("--gpu-architecture={}_{}{}", isMachineCode ? "sm" : "compute", nearest,
+                                     capability == hopper ? "a" : ""),
+                         "--std=c++17"},
+             .prelude = fmt::format("{}{}{}", texts.at("prelude.cuda_hip"), texts.at("instructions.cuda"),
+                                    texts.at("prelude.cuda"))}};
 }
 
 }  // namespace
@@ -67,6 +70,7 @@ cuda_hip::Compiler compilerFrom(const Library& library, int capability) {
 cuda_hip::Capabilities capabilitiesOf(int capability) {
     cuda_hip::Capabilities result{{.threadsPerBlock = 1024, .sharedBytes = 48 << 10},
                                   {Precision::fp32, Precision::fp16}};
+    result.target.peakInstructions = peakInstructionsOf(capability);
     std::vector<kernels::MatrixUnit>& units = result.target.matrixUnits;
     if (capability >= turing) units.push_back({Precision::fp16, 16, 16, 16, 32});
     if (capability >= ampere) {

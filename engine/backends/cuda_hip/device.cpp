@@ -40,7 +40,7 @@ public:
 
     const DeviceInfo& info() const override { return gpu_.card().info; }
     std::vector<std::string> notes(KernelSet kernels) const override {
-        return kernels == KernelSet::best ? notes_ : std::vector<std::string>();
+        return kernels != KernelSet::portable ? notes_ : std::vector<std::string>();
     }
 
     DeviceLimits limits() const override {
@@ -54,7 +54,7 @@ public:
         std::vector<Candidate> found;
         gpu_.makeCurrent();
         for (const Vendor& vendor : vendors_) {
-            if (kernels == KernelSet::best)
+            if (kernels != KernelSet::portable)
                 std::ranges::move(vendor.kernels->candidates(step), std::back_inserter(found));
         }
         std::ranges::move(kernels::portableCandidates(step, gpu_.card().target), std::back_inserter(found));
@@ -69,6 +69,12 @@ public:
     std::unique_ptr<Buffer> allocate(Index bytes) override { return gpu_.allocate(bytes); }
     void upload(const Region& region, std::span<const std::byte> bytes) override { gpu_.upload(region, bytes); }
     void download(const Region& region, std::span<std::byte> bytes) override { gpu_.download(region, bytes); }
+    std::unique_ptr<HostEnd> openHostEnd(Index bytes, HostMemory memory) override {
+        return gpu_.openHostEnd(bytes, memory);
+    }
+    std::optional<PeakLoop> peakLoop(Units units, Precision precision) const override {
+        return kernels::peakLoopOf(gpu_.card().target, units, precision);
+    }
     void poison(const Region& region) override { gpu_.fill(region, 0xff); }
 
     std::unique_ptr<Pass> record(std::span<const Launch> launches) override {

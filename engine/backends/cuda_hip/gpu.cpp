@@ -13,6 +13,28 @@ struct Allocation final : Buffer {
     Owned memory;
 };
 
+/// The driver stages pageable memory by itself.
+class DirectEnd final : public HostEnd {
+public:
+    DirectEnd(const Gpu& gpu, Owned memory, Index bytes) : gpu_(gpu), memory_(std::move(memory)), bytes_(bytes) {}
+
+    std::span<std::byte> bytes() override { return {static_cast<std::byte*>(memory_.get()), bytes_}; }
+
+    void transfer(Way way, const Region& region) override {
+        constexpr std::string_view action = "copying memory";
+        const Driver& driver = gpu_.driver();
+        gpu_.check(way == Way::upload ? driver.upload(addressOf(region), memory_.get(), region.bytes, gpu_.stream())
+                                      : driver.download(memory_.get(), addressOf(region), region.bytes, gpu_.stream()),
+                   action);
+        gpu_.wait(action);
+    }
+
+private:
+    const Gpu& gpu_;
+    Owned memory_;
+    std::size_t bytes_;
+};
+
 /// The driver refused the call, and the context lives on.
 bool isRefusal(int error) {
     return error == invalidValue || error == launchOutOfResources || error == notSupported ||
@@ -113,6 +135,16 @@ void Gpu::fill(const Region& region, unsigned char value) const {
     makeCurrent();
     check(driver().fill(addressOf(region), value, region.bytes, stream()), "filling memory");
     wait("filling memory");
+}
+
+std::unique_ptr<HostEnd> Gpu::openHostEnd(Index bytes, HostMemory memory) const {
+    makeCurrent();
+    if (memory == HostMemory::pageable)
+        return std::make_unique<DirectEnd>(
+            *this, Owned(operator new(bytes), [](Handle owned) { operator delete(owned); }), bytes);
+    Handle pinned = nullptr;
+    check(driver().allocatePinned(&pinned, bytes, 0), "pinning " + formatBytes(bytes));
+    return std::make_unique<DirectEnd>(*this, own(pinned, driver().releasePinned), bytes);
 }
 
 }  // namespace tensordyno::cuda_hip

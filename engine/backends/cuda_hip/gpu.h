@@ -33,6 +33,7 @@ public:
     void upload(const Region& region, std::span<const std::byte> bytes) const;
     void download(const Region& region, std::span<std::byte> bytes) const;
     void fill(const Region& region, unsigned char value) const;
+    std::unique_ptr<HostEnd> openHostEnd(Index bytes, HostMemory memory) const;
 
 private:
     const Api& api_;

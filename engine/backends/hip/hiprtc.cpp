@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/backends/hip/peak_instructions.h"
 #include "engine/system/files.h"
 #include "engine/system/platform.h"
 
@@ -46,6 +47,7 @@ cuda_hip::Capabilities capabilitiesOf(const std::string& architecture) {
     const bool hasWmma = generationOf(architecture) == "11" || architecture.starts_with("gfx120");
 
     cuda_hip::Capabilities result{{.threadsPerBlock = 1024, .sharedBytes = 64 << 10}};
+    result.target.peakInstructions = peakInstructionsOf(architecture);
     const auto offer = [&](Precision precision, bool isOffered, bool hasUnit) {
         if (isOffered) result.precisions.push_back(precision);
         if (hasUnit) result.target.matrixUnits.push_back({precision, 16, 16, 16, isCdna ? 64 : 32});

@@ -4,7 +4,8 @@ find_package(glslang REQUIRED)
 
 # Apart from the module, so that tests can open a device with its limits forced down.
 add_library(tensordyno_vulkan_core STATIC
-    adapter.cpp api.cpp glsl.cpp gpu.cpp identity.cpp pipelines.cpp recorded_pass.cpp vulkan_device.cpp)
+    adapter.cpp api.cpp glsl.cpp gpu.cpp identity.cpp peak_instructions.cpp pipelines.cpp recorded_pass.cpp
+    vulkan_device.cpp)
 target_link_libraries(tensordyno_vulkan_core
     PUBLIC tensordyno_kernels tensordyno_system Vulkan::Headers Vulkan::Loader
     PRIVATE glslang::glslang glslang::glslang-default-resource-limits)

@@ -35,6 +35,7 @@ struct Report {
     VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices{
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR};
     VkPhysicalDeviceShaderBfloat16FeaturesKHR bfloats{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR};
+    VkPhysicalDeviceShaderFloat8FeaturesEXT float8s{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT8_FEATURES_EXT};
     Extensions extensions;
 
     Report(VkPhysicalDevice device, std::uint32_t version)
@@ -50,6 +51,7 @@ struct Report {
         if (extensions.contains(VK_EXT_PCI_BUS_INFO_EXTENSION_NAME)) chain(base, pci);
         if (extensions.contains(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME)) chain(features, matrices);
         if (extensions.contains(VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME)) chain(features, bfloats);
+        if (extensions.contains(VK_EXT_SHADER_FLOAT8_EXTENSION_NAME)) chain(features, float8s);
         vkGetPhysicalDeviceProperties2(device, &base);
         vkGetPhysicalDeviceFeatures2(device, &features);
     }
@@ -58,12 +60,21 @@ struct Report {
     ~Report() = default;
 };
 
+/// The type's name, and whether matrices may have it.
+std::pair<VkComponentTypeKHR, VkBool32> componentOf(Precision factors, const Report& report) {
+    switch (factors) {
+        case Precision::bf16: return {VK_COMPONENT_TYPE_BFLOAT16_KHR, report.bfloats.shaderBFloat16CooperativeMatrix};
+        case Precision::fp8: return {VK_COMPONENT_TYPE_FLOAT8_E4M3_EXT, report.float8s.shaderFloat8CooperativeMatrix};
+        case Precision::int8: return {VK_COMPONENT_TYPE_SINT8_KHR, report.features12.shaderInt8};
+        default: return {VK_COMPONENT_TYPE_FLOAT16_KHR, report.features12.shaderFloat16};
+    }
+}
+
 std::optional<kernels::MatrixUnit> findMatrixUnit(VkInstance instance, VkPhysicalDevice device, const Report& report,
                                                   Precision factors) {
-    const VkComponentTypeKHR type =
-        factors == Precision::bf16 ? VK_COMPONENT_TYPE_BFLOAT16_KHR : VK_COMPONENT_TYPE_FLOAT16_KHR;
-    const VkBool32 hasType =
-        factors == Precision::bf16 ? report.bfloats.shaderBFloat16CooperativeMatrix : report.features12.shaderFloat16;
+    const auto [type, hasType] = componentOf(factors, report);
+    const VkComponentTypeKHR sums =
+        factors == Precision::int8 ? VK_COMPONENT_TYPE_SINT32_KHR : VK_COMPONENT_TYPE_FLOAT32_KHR;
     const bool canPinSubgroups = report.features13.subgroupSizeControl != 0 &&
                                  report.features13.computeFullSubgroups != 0 &&
                                  (report.properties13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
@@ -79,11 +90,10 @@ std::optional<kernels::MatrixUnit> findMatrixUnit(VkInstance instance, VkPhysica
     std::optional<kernels::MatrixUnit> best;
     for (const auto& shape : enumerate<VkCooperativeMatrixPropertiesKHR>(
              [&](auto... list) { query(device, list...); }, {VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR})) {
-        const bool halvesToFloats = shape.AType == type && shape.BType == type &&
-                                    shape.CType == VK_COMPONENT_TYPE_FLOAT32_KHR &&
-                                    shape.ResultType == VK_COMPONENT_TYPE_FLOAT32_KHR;
-        if (!halvesToFloats || shape.scope != VK_SCOPE_SUBGROUP_KHR || !suitsTiles(shape.MSize) ||
-            !suitsTiles(shape.NSize) || !suitsTiles(shape.KSize))
+        const bool hasTypes =
+            shape.AType == type && shape.BType == type && shape.CType == sums && shape.ResultType == sums;
+        if (!hasTypes || shape.scope != VK_SCOPE_SUBGROUP_KHR || !suitsTiles(shape.MSize) || !suitsTiles(shape.NSize) ||
+            (suitsModels(factors) && !suitsTiles(shape.KSize)))
             continue;
         if (!best || shape.MSize * shape.NSize * shape.KSize > best->rows * best->columns * best->depth)
             best = {factors, shape.MSize, shape.NSize, shape.KSize, lanes};
@@ -135,6 +145,9 @@ void readLimits(Adapter& adapter, const Report& report) {
     adapter.uniformAlignment = static_cast<Index>(limits.minUniformBufferOffsetAlignment);
     adapter.secondsPerTick = limits.timestampPeriod * 1e-9;
     adapter.hasHalves = report.features12.shaderFloat16 != 0;
+    adapter.hasDoubles = report.features.features.shaderFloat64 != 0;
+    adapter.hasByteDots = report.features13.shaderIntegerDotProduct != 0 &&
+                          report.properties13.integerDotProduct4x8BitPackedSignedAccelerated != 0;
     adapter.roundsHalvesToNearest = report.properties12.shaderRoundingModeRTEFloat16 != 0;
     adapter.keepsSubnormalHalves = report.properties12.shaderDenormPreserveFloat16 != 0;
     adapter.reportsBudget = report.extensions.contains(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
@@ -175,9 +188,14 @@ Adapter queryAdapter(VkInstance instance, VkPhysicalDevice device) {
         if (const auto unit = findMatrixUnit(instance, device, report, factors))
             adapter.target.matrixUnits.push_back(*unit);
     }
+    for (const Precision factors : {Precision::fp8, Precision::int8}) {
+        const auto unit = findMatrixUnit(instance, device, report, factors);
+        if (unit && !adapter.target.matrixUnits.empty()) adapter.byteMatrixUnits.push_back(*unit);
+    }
     readLimits(adapter, report);
     chooseQueue(adapter);
     describe(adapter, report);
+    adapter.target.peakInstructions = peakInstructionsOf(adapter);
     return adapter;
 }
 

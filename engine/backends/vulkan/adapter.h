@@ -34,6 +34,11 @@ struct Adapter {
     bool roundsHalvesToNearest = false;
     bool keepsSubnormalHalves = false;
     bool reportsBudget = false;
+
+    // Only the peak arithmetic uses these.
+    bool hasDoubles = false;
+    bool hasByteDots = false;
+    std::vector<kernels::MatrixUnit> byteMatrixUnits;  ///< of int8 and fp8
 };
 
 /// Throws std::runtime_error if there is no Vulkan driver.
@@ -45,6 +50,8 @@ std::vector<Adapter> queryAdapters(VkInstance instance);
 /// Puts the adapters in a stable order, the likeliest choice first, and gives each its id, its memory, and a `physical`
 /// that it shares with the other routes to the same card.
 void identifyAdapters(std::vector<Adapter>& adapters);
+
+std::vector<kernels::PeakInstruction> peakInstructionsOf(const Adapter& adapter);
 
 /// The time between two timestamps, which may have wrapped.
 double secondsBetween(const Adapter& adapter, std::uint64_t start, std::uint64_t end);

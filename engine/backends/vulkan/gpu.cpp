@@ -14,13 +14,18 @@ constexpr Index stagingBytes = 32 << 20;
 
 Owned<VkDevice> createDevice(const Adapter& adapter) {
     const bool hasMatrices = !adapter.target.matrixUnits.empty();
-    const bool hasBfloatMatrices =
-        std::ranges::count(adapter.target.matrixUnits, Precision::bf16, &kernels::MatrixUnit::factors) > 0;
+    const auto has = [](const std::vector<kernels::MatrixUnit>& units, Precision factors) {
+        return std::ranges::count(units, factors, &kernels::MatrixUnit::factors) > 0;
+    };
+    const bool hasBfloatMatrices = has(adapter.target.matrixUnits, Precision::bf16);
+    const bool hasFloat8Matrices = has(adapter.byteMatrixUnits, Precision::fp8);
     std::vector<const char*> extensions;
     if (adapter.reportsBudget) extensions.push_back(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
     if (hasMatrices) extensions.push_back(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME);
     if (hasBfloatMatrices) extensions.push_back(VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME);
+    if (hasFloat8Matrices) extensions.push_back(VK_EXT_SHADER_FLOAT8_EXTENSION_NAME);
 
+    const VkPhysicalDeviceFeatures features{.shaderFloat64 = adapter.hasDoubles ? VK_TRUE : VK_FALSE};
     const float priority = 1;
     const VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
                                         .queueFamilyIndex = adapter.queueFamily,
@@ -30,26 +35,33 @@ Owned<VkDevice> createDevice(const Adapter& adapter) {
                             .queueCreateInfoCount = 1,
                             .pQueueCreateInfos = &queue,
                             .enabledExtensionCount = static_cast<std::uint32_t>(extensions.size()),
-                            .ppEnabledExtensionNames = extensions.data()};
-    VkPhysicalDeviceVulkan12Features features12{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
-                                                .shaderFloat16 = adapter.hasHalves ? VK_TRUE : VK_FALSE,
-                                                .bufferDeviceAddress = VK_TRUE,
-                                                .vulkanMemoryModel = hasMatrices ? VK_TRUE : VK_FALSE};
+                            .ppEnabledExtensionNames = extensions.data(),
+                            .pEnabledFeatures = &features};
+    VkPhysicalDeviceVulkan12Features features12{
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+        .shaderFloat16 = adapter.hasHalves ? VK_TRUE : VK_FALSE,
+        .shaderInt8 = has(adapter.byteMatrixUnits, Precision::int8) ? VK_TRUE : VK_FALSE,
+        .bufferDeviceAddress = VK_TRUE,
+        .vulkanMemoryModel = hasMatrices ? VK_TRUE : VK_FALSE};
     VkPhysicalDeviceVulkan13Features features13{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES,
-                                                .subgroupSizeControl = VK_TRUE,
-                                                .computeFullSubgroups = VK_TRUE};
+                                                .subgroupSizeControl = hasMatrices ? VK_TRUE : VK_FALSE,
+                                                .computeFullSubgroups = hasMatrices ? VK_TRUE : VK_FALSE,
+                                                .shaderIntegerDotProduct = adapter.hasByteDots ? VK_TRUE : VK_FALSE};
     VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices{
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR, .cooperativeMatrix = VK_TRUE};
     VkPhysicalDeviceShaderBfloat16FeaturesKHR bfloats{
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR,
         .shaderBFloat16Type = VK_TRUE,
         .shaderBFloat16CooperativeMatrix = VK_TRUE};
+    VkPhysicalDeviceShaderFloat8FeaturesEXT float8s{
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT8_FEATURES_EXT,
+        .shaderFloat8 = VK_TRUE,
+        .shaderFloat8CooperativeMatrix = VK_TRUE};
     chain(info, features12);
+    if (hasMatrices || adapter.hasByteDots) chain(info, features13);
+    if (hasMatrices) chain(info, matrices);
     if (hasBfloatMatrices) chain(info, bfloats);
-    if (hasMatrices) {
-        chain(info, features13);
-        chain(info, matrices);
-    }
+    if (hasFloat8Matrices) chain(info, float8s);
     VkDevice device = VK_NULL_HANDLE;
     check(vkCreateDevice(adapter.handle, &info, nullptr, &device), "opening the device");
     return {device, [](VkDevice owned) { vkDestroyDevice(owned, nullptr); }};
@@ -143,23 +155,30 @@ std::unique_ptr<Allocation> Gpu::allocate(Index bytes, bool isStaging) const {
     return result;
 }
 
+void Gpu::copy(Way way, const Allocation& host, const Region& region) const {
+    const bool uploads = way == Way::upload;
+    const auto offset = static_cast<VkDeviceSize>(region.offset);
+    const VkBufferCopy range{uploads ? 0 : offset, uploads ? offset : 0, static_cast<VkDeviceSize>(region.bytes)};
+    VkBuffer onHost = host.buffer.get();
+    VkBuffer onDevice = Allocation::of(region).buffer.get();
+    transfer([&](VkCommandBuffer commands) {
+        vkCmdCopyBuffer(commands, uploads ? onHost : onDevice, uploads ? onDevice : onHost, 1, &range);
+    });
+}
+
 void Gpu::upload(const Region& region, std::span<const std::byte> bytes) const {
-    for (std::size_t done = 0; done < bytes.size(); done += stagingBytes) {
-        const VkBufferCopy copy{0, region.offset + done, std::min<std::size_t>(bytes.size() - done, stagingBytes)};
-        copyInParallel(bytes.subspan(done, copy.size), staging_->mapped);
-        transfer([&](VkCommandBuffer commands) {
-            vkCmdCopyBuffer(commands, staging_->buffer.get(), Allocation::of(region).buffer.get(), 1, &copy);
-        });
+    for (Index done = 0; done < std::ssize(bytes); done += stagingBytes) {
+        const Index count = std::min(std::ssize(bytes) - done, stagingBytes);
+        copyInParallel(bytes.subspan(done, count), staging_->mapped);
+        copy(Way::upload, *staging_, {region.buffer, region.offset + done, count});
     }
 }
 
 void Gpu::download(const Region& region, std::span<std::byte> bytes) const {
-    for (std::size_t done = 0; done < bytes.size(); done += stagingBytes) {
-        const VkBufferCopy copy{region.offset + done, 0, std::min<std::size_t>(bytes.size() - done, stagingBytes)};
-        transfer([&](VkCommandBuffer commands) {
-            vkCmdCopyBuffer(commands, Allocation::of(region).buffer.get(), staging_->buffer.get(), 1, &copy);
-        });
-        copyInParallel({staging_->mapped, copy.size}, bytes.data() + done);
+    for (Index done = 0; done < std::ssize(bytes); done += stagingBytes) {
+        const Index count = std::min(std::ssize(bytes) - done, stagingBytes);
+        copy(Way::download, *staging_, {region.buffer, region.offset + done, count});
+        copyInParallel({staging_->mapped, static_cast<std::size_t>(count)}, bytes.data() + done);
     }
 }
 

@@ -26,6 +26,11 @@ public:
     Index budgetBytes() const;
 
     std::unique_ptr<Allocation> allocate(Index bytes) const;
+
+    /// Memory of the host's, which the device reaches by itself.
+    std::unique_ptr<Allocation> allocateMapped(Index bytes) const { return allocate(bytes, true); }
+    void copy(Way way, const Allocation& host, const Region& region) const;
+
     void upload(const Region& region, std::span<const std::byte> bytes) const;
     void download(const Region& region, std::span<std::byte> bytes) const;
     void fill(const Region& region, std::uint32_t word) const;

@@ -7,6 +7,37 @@
 namespace tensordyno::vulkan {
 namespace {
 
+class PinnedEnd final : public HostEnd {
+public:
+    PinnedEnd(const Gpu& gpu, Index bytes) : gpu_(gpu), memory_(gpu.allocateMapped(bytes)), bytes_(bytes) {}
+    std::span<std::byte> bytes() override { return {memory_->mapped, bytes_}; }
+    void transfer(Way way, const Region& region) override { gpu_.copy(way, *memory_, region); }
+
+private:
+    const Gpu& gpu_;
+    std::unique_ptr<Allocation> memory_;
+    std::size_t bytes_;
+};
+
+/// Vulkan leaves it to the program to stage pageable memory.
+class PageableEnd final : public HostEnd {
+public:
+    PageableEnd(const Gpu& gpu, Index bytes) : gpu_(gpu), memory_(bytes) {}
+    std::span<std::byte> bytes() override { return memory_; }
+
+    void transfer(Way way, const Region& region) override {
+        if (way == Way::upload) {
+            gpu_.upload(region, bytes().first(region.bytes));
+        } else {
+            gpu_.download(region, bytes().first(region.bytes));
+        }
+    }
+
+private:
+    const Gpu& gpu_;
+    std::vector<std::byte> memory_;
+};
+
 class VulkanDevice final : public Device {
 public:
     VulkanDevice(const Adapter& adapter, const std::filesystem::path& cacheDirectory)
@@ -24,6 +55,15 @@ public:
     void anticipate(const Step& step, std::span<const Candidate> candidates) override {
         kernels::compileAhead(step, candidates, gpu_.adapter().target,
                               [&](const auto& sources) { pipelines_.prepare(sources); });
+    }
+
+    std::unique_ptr<HostEnd> openHostEnd(Index bytes, HostMemory memory) override {
+        if (memory == HostMemory::pinned) return std::make_unique<PinnedEnd>(gpu_, bytes);
+        return std::make_unique<PageableEnd>(gpu_, bytes);
+    }
+
+    std::optional<PeakLoop> peakLoop(Units units, Precision precision) const override {
+        return kernels::peakLoopOf(gpu_.adapter().target, units, precision);
     }
 
     std::unique_ptr<Buffer> allocate(Index bytes) override { return gpu_.allocate(bytes); }

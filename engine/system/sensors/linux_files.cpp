@@ -62,6 +62,36 @@ std::optional<std::vector<Throttle>> intelThrottles(const fs::path& prefix) {
     return known ? std::optional(std::vector(active.begin(), active.end())) : std::nullopt;
 }
 
+/// From a speed such as "16.0 GT/s PCIe"; 0 if there is none.
+std::int64_t generationIn(const fs::path& file) {
+    constexpr std::array rates{2.5, 5.0, 8.0, 16.0, 32.0, 64.0, 128.0};
+    return std::ranges::upper_bound(rates, valueIn<double>(file).value_or(0)) - rates.begin();
+}
+
+/// AMD's and Intel's cards carry bridges of their own, and it is the outermost whose link goes to the slot.
+std::optional<PcieLink> linkOf(const fs::path& card) {
+    const auto makerOf = [](const fs::path& device) { return valueIn<std::string>(device / "vendor"); };
+    std::error_code ignored;
+    fs::path end = fs::canonical(card, ignored);
+    if (const fs::path bridge = end.parent_path().parent_path(); makerOf(end) && makerOf(bridge) == makerOf(end) &&
+                                                                 makerOf(end.parent_path()) == makerOf(end) &&
+                                                                 makerOf(bridge.parent_path()))
+        end = bridge;
+    const PcieLink link{
+        generationIn(end / "current_link_speed"), valueIn<std::int64_t>(end / "current_link_width").value_or(0),
+        generationIn(end / "max_link_speed"), valueIn<std::int64_t>(end / "max_link_width").value_or(0)};
+    return link.isKnown() ? std::optional(link) : std::nullopt;
+}
+
+/// amdgpu writes "ue: 0" and "ce: 0".
+std::optional<EccErrors> eccErrorsOf(const fs::path& card) {
+    std::ifstream file(card / "ras/umc_err_count");
+    std::map<std::string, std::int64_t> counts;
+    for (std::string name; file >> name;) file >> counts[name];
+    if (!counts.contains("ce:") || !counts.contains("ue:")) return std::nullopt;
+    return EccErrors{counts.at("ce:"), counts.at("ue:")};
+}
+
 class Processor {
 public:
     explicit Processor(const fs::path& root) {
@@ -142,7 +172,8 @@ Sensors cardSensors(const fs::path& root, const DeviceInfo& device) {
         return reading;
     };
     const bool isApu = (device.maker == Maker::amd || device.api == "hip") && device.kind == DeviceKind::integratedGpu;
-    return {isApu ? "hwmon, whose power includes the CPU's" : "hwmon", read};
+    return {isApu ? "hwmon, whose power includes the CPU's" : "hwmon", read,
+            [card] { return Inspection{linkOf(card), eccErrorsOf(card)}; }};
 }
 
 Sensors processorSensors(const fs::path& root) { return {"powercap, hwmon and cpufreq", Processor(root)}; }

@@ -20,6 +20,8 @@ public:
     void openWindow();
     Telemetry closeWindow();
 
+    Inspection inspect() const { return sensors_.inspect(); }
+
 private:
     void watch(const std::stop_token& stop);
     Reading takeReading();

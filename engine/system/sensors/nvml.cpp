@@ -75,6 +75,27 @@ Reading readCard(const Library& library, nvmlDevice_t card) {
     return reading;
 }
 
+Inspection inspectCard(const Library& library, nvmlDevice_t card) {
+    Inspection found;
+    auto* bestGeneration = NVML_FUNCTION(library, nvmlDeviceGetGpuMaxPcieLinkGeneration);
+    if (bestGeneration == nullptr)
+        bestGeneration = NVML_FUNCTION(library, nvmlDeviceGetMaxPcieLinkGeneration);  // with this slot
+    const PcieLink link{ask<unsigned>(NVML_FUNCTION(library, nvmlDeviceGetCurrPcieLinkGeneration), card).value_or(0),
+                        ask<unsigned>(NVML_FUNCTION(library, nvmlDeviceGetCurrPcieLinkWidth), card).value_or(0),
+                        ask<unsigned>(bestGeneration, card).value_or(0),
+                        ask<unsigned>(NVML_FUNCTION(library, nvmlDeviceGetMaxPcieLinkWidth), card).value_or(0)};
+    if (link.isKnown()) found.link = link;
+    const auto errors = [&](nvmlMemoryErrorType_t type) {
+        return ask<unsigned long long>(NVML_FUNCTION(library, nvmlDeviceGetTotalEccErrors), card, type,
+                                       NVML_VOLATILE_ECC);
+    };
+    const auto corrected = errors(NVML_MEMORY_ERROR_TYPE_CORRECTED);
+    const auto uncorrected = errors(NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
+    if (corrected && uncorrected)
+        found.eccErrors = {static_cast<std::int64_t>(*corrected), static_cast<std::int64_t>(*uncorrected)};
+    return found;
+}
+
 }  // namespace
 
 std::optional<Sensors> nvmlSensors(const DeviceInfo& device) {
@@ -84,7 +105,8 @@ std::optional<Sensors> nvmlSensors(const DeviceInfo& device) {
             auto* const initialise = NVML_FUNCTION(library, nvmlInit_v2);
             if (initialise == nullptr || initialise() != NVML_SUCCESS) throw std::runtime_error("NVML did not start");
             if (const std::optional<nvmlDevice_t> card = handleOf(library, device))
-                sensors = {"NVML", [library, card] { return readCard(library, *card); }};
+                sensors = {"NVML", [library, card] { return readCard(library, *card); },
+                           [library, card] { return inspectCard(library, *card); }};
         });
     } catch (const std::runtime_error&) {
         return std::nullopt;  // a benchmark needs no sensors

@@ -11,9 +11,16 @@
 
 namespace tensordyno {
 
+/// What is too slow to ask for all the time, or changes too seldom.
+struct Inspection {
+    std::optional<PcieLink> link;
+    std::optional<EccErrors> eccErrors;  ///< running totals
+};
+
 struct Sensors {
     std::string source;
     std::function<Reading()> read;  ///< leaves `seconds` to its caller; not for two threads at once
+    std::function<Inspection()> inspect = [] { return Inspection(); };
 };
 
 /// Nothing if the device has no sensor that answers. A software device has the CPU's.

@@ -32,7 +32,7 @@ foreach(target sm_50 sm_60 sm_70 sm_75 sm_80 sm_90 sm_100 sm_120 gfx900 gfx90a g
 endforeach()
 
 if(TENSORDYNO_FRONT_ENDS)
-    add_executable(tensordyno_driver_fault_tests fault_test.cpp)
+    add_executable(tensordyno_driver_fault_tests fault_test.cpp suites_test.cpp)
     target_link_libraries(tensordyno_driver_fault_tests PRIVATE nlohmann_json::nlohmann_json qt_test_main GTest::gmock)
     target_compile_definitions(tensordyno_driver_fault_tests PRIVATE REAL_CLI="$<TARGET_FILE:tensordyno-cli>")
     add_dependencies(tensordyno_driver_fault_tests tensordyno-cli tensordyno-runner)

@@ -8,6 +8,7 @@
 #include "engine/backends/hip/hiprtc.h"
 #include "engine/compile/program.h"
 #include "engine/zoo/zoo.h"
+#include "tests/engine/devices.h"
 #include "tests/engine/operator_cases.h"
 
 namespace tensordyno::testing {
@@ -38,6 +39,7 @@ bool spills(const Architecture& architecture, const std::string& text) {
         return noteIn(code, ".private_segment_fixed_size") + noteIn(code, ".vgpr_spill_count") > 0;
     }
     const std::string log = architecture.compiler.compile(text, {"--ptxas-options=--verbose", "--no-cache"}).log;
+    if (log.find("serialized") != std::string::npos) throw std::runtime_error(log);
     if (log.find("bytes spill stores") == std::string::npos) throw std::runtime_error("no report on spills in: " + log);
     return log.find(" 0 bytes stack frame, 0 bytes spill stores") == std::string::npos;
 }
@@ -73,6 +75,10 @@ public:
                         false);
             }
         }
+    }
+
+    void addDrills() {
+        for (const Step& step : drillsOf(capabilities_.target)) add(step, true, nameOf(step.drill->precision));
     }
 
     void addModel(const std::string& model, std::int64_t batch = 64, bool trains = true) {
@@ -144,6 +150,7 @@ std::string instructionOf(const kernels::Source& source) {
 
 class EachKernel : public ::testing::TestWithParam<std::string> {};
 class EachInstruction : public ::testing::TestWithParam<std::string> {};
+class EachPeak : public ::testing::TestWithParam<std::string> {};
 class EveryVariant : public ::testing::TestWithParam<std::string> {};
 
 TEST_P(EachKernel, Compiles) {
@@ -151,6 +158,7 @@ TEST_P(EachKernel, Compiles) {
     Collection collection(architecture.capabilities,
                           [](const kernels::Source& source, const Step&) { return filesOf(source); });
     collection.addOperatorTable();
+    collection.addDrills();
     std::string used;
     for (const Kernel& kernel : collection.kernels()) used += filesOf(kernel.source);
     for (const auto& [name, text] : kernelTexts()) {
@@ -178,6 +186,15 @@ TEST_P(EachInstruction, CompilesWithoutSpills) {
     });
     collection.addModel("alexnet");
     EXPECT_EQ(collection.kernels().size(), 1 + architecture.capabilities.target.matrixUnits.size());
+    compileAll(architecture, collection.kernels());
+}
+
+TEST_P(EachPeak, CompilesWithoutSpills) {
+    const Architecture architecture(GetParam());
+    Collection collection(architecture.capabilities,
+                          [](const kernels::Source& source, const Step&) { return source.body; });
+    collection.addDrills();
+    EXPECT_EQ(collection.kernels().size(), 1 + architecture.capabilities.target.peakInstructions.size());
     compileAll(architecture, collection.kernels());
 }
 
@@ -213,6 +230,10 @@ const auto nameOfTarget = [](const auto& each) { return each.param; };
 
 INSTANTIATE_TEST_SUITE_P(Real, EachKernel, ::testing::Values("sm_90", "gfx1100"), nameOfTarget);
 INSTANTIATE_TEST_SUITE_P(Real, EachInstruction, ::testing::Values("sm_75", "sm_90", "gfx942", "gfx1100", "gfx1201"),
+                         nameOfTarget);
+INSTANTIATE_TEST_SUITE_P(Real, EachPeak,
+                         ::testing::Values("sm_50", "sm_70", "sm_75", "sm_80", "sm_89", "sm_90", "sm_100", "sm_120",
+                                           "gfx900", "gfx908", "gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201"),
                          nameOfTarget);
 INSTANTIATE_TEST_SUITE_P(Exhaustive, EveryVariant,
                          ::testing::Values("sm_50", "sm_60", "sm_70", "sm_75", "sm_80", "sm_90", "sm_100", "sm_120",

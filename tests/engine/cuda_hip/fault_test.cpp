@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "tests/app/cli_fixture.h"
+#include "tests/engine/cuda_hip/cli_on_stand_ins.h"
 
 namespace tensordyno {
 namespace {
@@ -15,30 +15,8 @@ using testing::Not;
 
 const QString smallRun = "run --json --model mobilenet-v2 --size 32x32 --iterations 3 ";
 
-class DriverFault : public CliFixture {
+class DriverFault : public OnStandIns {
 protected:
-    DriverFault() : CliFixture(REAL_CLI) {
-        set("OMP_WAIT_POLICY", "passive");
-        set("STAND_IN_LOG", path("log"));
-        set("CUDA_VISIBLE_DEVICES", "0,1,2");
-        set("HIP_VISIBLE_DEVICES", "0");
-        install({"cuda-driver", "nvrtc12", "nvrtc13", "rocm6"});
-    }
-
-    ~DriverFault() override {
-        for (const char* name : names_) qunsetenv(name);
-    }
-
-    void set(const char* name, const QString& value) {
-        qputenv(name, value.toUtf8());
-        names_.push_back(name);
-    }
-
-    void install(QStringList folders) {
-        for (QString& folder : folders) folder.prepend(STAND_INS "/");
-        set("TENSORDYNO_LIBRARY_PATH", folders.join(':'));
-    }
-
     /// Runs three tests, of which only the second needs enough memory to meet the fault.
     Reply runWithFault(const QString& fault, const QString& device) {
         set("STAND_IN_FAULT", fault);
@@ -68,9 +46,6 @@ protected:
         }
         return listing;
     }
-
-private:
-    std::vector<const char*> names_;
 };
 
 TEST_F(DriverFault, AFailedAllocationCostsOneTest) {

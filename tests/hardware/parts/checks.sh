@@ -116,6 +116,7 @@ count_results() {
     while read -r line; do
         case $line in
         '"status": "ok"'*) verified=$((verified + 1)) tests=$((tests + 1)) ;;
+        '"status": "unsupported"'*) unsupported=$((unsupported + 1)) tests=$((tests + 1)) ;;
         '"status": "cancelled"'*) cancelled=$((cancelled + 1)) tests=$((tests + 1)) ;;
         '"status": '*) tests=$((tests + 1)) ;;
         '"rejected": []'*) clean=$((clean + 1)) ;;
@@ -126,11 +127,13 @@ count_results() {
     done <"$1"
 }
 
-check_quick() {
-    local code=0 tests=0 verified=0 cancelled=0 clean=0 rejected=0 detail
-    cli run --suite quick --device "$1" --json >"$work/run.json" 2>"$work/progress" || code=$?
+# check_suite SUITE DEVICE [OPTION...]. Only the quick suite has nothing that a device may lack.
+check_suite() {
+    local code=0 tests=0 verified=0 unsupported=0 cancelled=0 clean=0 rejected=0 detail
+    cli run --suite "$1" --device "$2" "${@:3}" --json >"$work/run.json" 2>"$work/progress" || code=$?
     count_results "$work/run.json"
     if ((tests)); then deadline=$((SECONDS + 5)) cli show last; else tail "$work/progress"; fi
+    [[ $1 == quick ]] || tests=$((tests - unsupported)) clean=$((clean - unsupported))
     detail="$verified of $tests tests verified, $rejected candidates rejected"
     if ran_out_of_time "$code" && ((rejected == 0 && verified + cancelled == tests)); then
         conclude unfinished "$detail"
@@ -140,6 +143,18 @@ check_quick() {
         conclude FAILED "$detail"
     fi
 }
+
+check_quick() { check_suite quick "$1"; }
+
+plan_peak() {
+    local id
+    for id in $(devices_to_time); do echo "$id all"; done
+}
+
+check_peak() { check_suite peak "$1"; }
+
+plan_conv-layers() { plan_quick; }
+check_conv-layers() { check_suite conv-layers "$1" --duration 0.3; }
 
 # The targets are for CUDA and HIP. Another device is compared only if it is named, and is not judged.
 plan_comparisons() {

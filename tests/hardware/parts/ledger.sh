@@ -65,13 +65,14 @@ summary_exit_code() {
 
 print_row() {
     local row
-    printf -v row '%-9s  %-8s  %-14s  %-14s  %-10s  %s' "$@"
+    printf -v row '%-11s  %-8s  %-14s  %-14s  %-10s  %s' "$@"
     echo "${row%"${row##*[! ]}"}"
 }
 
 print_summary() {
     local entry state detail part device item
-    local -A targets=([operators]="no mismatch" [quick]="none rejected" [pytorch]="1.0x PyTorch" [vulkan]="0.5x CUDA/HIP")
+    local -A targets=([operators]="no mismatch" [quick]="none rejected" [peak]="none rejected"
+        [conv-layers]="none rejected" [pytorch]="1.0x PyTorch" [vulkan]="0.5x CUDA/HIP")
     echo
     [[ ! -f $out/setting.txt ]] || cat "$out/setting.txt"
     echo

@@ -1,0 +1,26 @@
+// Warming up and timing, whatever the work.
+#pragma once
+
+#include "engine/measure/context.h"
+
+namespace tensordyno {
+
+struct Workout {
+    double itemsPerPass = 0;     ///< in the result's unit
+    double expectedSeconds = 0;  ///< of one call
+    std::function<void()> runUntimed;
+
+    /// Adds one sample to the result, and returns how many passes it ran for that.
+    std::function<Index()> runTimed;
+};
+
+/// For a recording that holds `copies` passes. Its samples are the times of one.
+Workout workoutOf(Pass& pass, Index copies, double itemsPerPass, double expectedSeconds, Result& result);
+
+/// Fills in the samples and the sensors, but not the figures, which may only follow the last checks.
+void takeSamples(const Context& context, const Workout& workout, const PassRule& rule, Result& result);
+void deriveFigures(const Workout& workout, Result& result);
+
+inline constexpr double msPerSecond = 1000;
+
+}  // namespace tensordyno

@@ -1,0 +1,50 @@
+#include "ui/pages/profile_section.h"
+
+#include <QCoreApplication>
+#include <QTableView>
+
+#include "engine/results/profile.h"
+#include "engine/results/wording.h"
+#include "ui/models/history_model.h"
+#include "ui/models/texts_model.h"
+#include "ui/report/picture.h"
+#include "ui/report/saving.h"
+#include "ui/widgets/parts.h"
+
+namespace tensordyno {
+namespace {
+
+class Words {
+    Q_DECLARE_TR_FUNCTIONS(ProfileSection)
+};
+
+/// As if the run had been of this result alone, so that a saved picture says only what is true of it.
+RunRecord aloneIn(RunInfo run, const Result& result) {
+    std::erase_if(run.request.jobs, [&](const Job& job) { return job.device != result.device; });
+    run.request.repeats = 1;
+    run.scoring.clear();
+    for (Job& job : run.request.jobs)
+        job.tests = {Test{.id = result.test, .model = result.model, .kernels = result.kernels}};
+    return {std::move(run), {result}};
+}
+
+}  // namespace
+
+void addProfileSection(QVBoxLayout* layout, const RunInfo& run, const Result& result) {
+    const RunRecord alone = aloneIn(run, result);
+    layout->addWidget(makeLabel(
+        Words::tr("Run of %1. %2").arg(localTimeText(run.started), toQString(profileSummary(result))), "muted"));
+    for (const ChartKind kind : {ChartKind::roofline, ChartKind::layers}) {
+        std::vector<Drawing> drawings = drawingsOf(kind, {&alone, 1}, {});
+        if (drawings.empty()) continue;
+        auto* chart = new ChartView(Words::tr("Chart: %1").arg(chartTitle(kind)));
+        addPanel(layout)->addWidget(chart);
+        chart->setDrawings(std::move(drawings));
+        offerAsPicture(chart, [alone, kind] { return posterOf({.runs = {alone}, .chart = kind}); });
+    }
+    QTableView* table = makeTable(new TextsModel(profileTable(result), profileAlignment), Words::tr("Time per layer"));
+    layout->addWidget(table);
+    fitHeightToRows(table);
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "engine/results/run.h"
+
+class QVBoxLayout;
+
+namespace tensordyno {
+
+/// Adds a profiled result's summary, charts and table.
+void addProfileSection(QVBoxLayout* layout, const RunInfo& run, const Result& result);
+
+}  // namespace tensordyno

@@ -1,0 +1,101 @@
+#include "ui/report/detail_charts.h"
+
+#include <QCoreApplication>
+
+#include <algorithm>
+
+#include "engine/results/exercise.h"
+#include "engine/results/wording.h"
+#include "ui/charts/line_chart.h"
+#include "ui/charts/profile_chart.h"
+#include "ui/widgets/parts.h"
+
+namespace tensordyno {
+namespace {
+
+using Points = std::vector<Lines::Point>;
+
+class Words {
+    Q_DECLARE_TR_FUNCTIONS(DetailCharts)
+};
+
+/// A chart like `form` for each kind of work that has points, with each contender's first round as a line.
+std::vector<Drawing> linesByWork(const Lines& form, std::span<const RunRecord> runs, const RunComparison& comparison,
+                                 Points (*pointsOf)(const Result&)) {
+    std::vector<Lines> charts;
+    for (std::size_t index = 0; index < comparison.contenders.size(); ++index) {
+        const Contender& contender = comparison.contenders[index];
+        const auto run = std::ranges::find(runs, contender.run, [](const RunRecord& each) { return each.info.id; });
+        for (const Result& result : run->results) {
+            Points points = contender.gave(result) && result.repeat == 0 ? pointsOf(result) : Points();
+            if (points.empty()) continue;
+            const QString title = toQString(dotted({workTitle(run->info, result), workDetails(result)}));
+            auto chart = std::ranges::find(charts, title, &Lines::title);
+            if (chart == charts.end()) {
+                chart = charts.insert(chart, form);
+                chart->title = title;
+                for (const Contender& each : comparison.contenders)
+                    chart->lines.push_back({toQString(each.name), each.device, {}});
+            }
+            chart->lines[index].points = std::move(points);
+        }
+    }
+    std::vector<Drawing> drawings(charts.size());
+    std::ranges::transform(charts, drawings.begin(), lineDrawing);
+    return drawings;
+}
+
+Points bandwidthsOf(const Result& result) {
+    Points points;
+    points.reserve(result.transfers.size());
+    for (const auto& [bytes, ms] : result.transfers) {
+        const auto size = static_cast<double>(bytes);
+        points.push_back(
+            {size, size / bytesPerGb * 1000 / ms,
+             Words::tr("%1 in %2 µs").arg(toQString(formatBytes(bytes)), toQString(formatFigure(1000 * ms)))});
+    }
+    return points;
+}
+
+/// Its samples cover about equal times.
+Points speedsOf(const Result& result) {
+    Points points;
+    if (result.model != burnInName || !result.flops) return points;
+    for (const double ms : result.samplesMs) {
+        const double percent =
+            100 * static_cast<double>(points.size() + 1) / static_cast<double>(result.samplesMs.size());
+        if (ms > 0) points.push_back({percent, static_cast<double>(*result.flops) / flopsPerTflop * 1000 / ms, {}});
+    }
+    return points;
+}
+
+}  // namespace
+
+std::vector<Drawing> transferDrawings(std::span<const RunRecord> runs, const RunComparison& comparison) {
+    return linesByWork({.xTitle = Words::tr("size of one transfer"),
+                        .yTitle = Words::tr("GB/s, higher is better"),
+                        .scale = Lines::Scale::bytes},
+                       runs, comparison, bandwidthsOf);
+}
+
+std::vector<Drawing> stabilityDrawings(std::span<const RunRecord> runs, const RunComparison& comparison) {
+    return linesByWork(
+        {.xTitle = Words::tr("% of the way through the load"), .yTitle = Words::tr("TFLOP/s, higher is better")}, runs,
+        comparison, speedsOf);
+}
+
+std::vector<Drawing> profileDrawings(ChartKind kind, std::span<const RunRecord> runs) {
+    std::vector<Drawing> drawings;
+    for (const RunRecord& run : runs) {
+        for (const Result& result : run.results) {
+            if (result.profile.empty()) continue;
+            const QString title = toQString(dotted(
+                {workTitle(run.info, result), workDetails(result), deviceTitle(deviceOf(run.info, result.device))}));
+            if (auto drawing = (kind == ChartKind::layers ? layerTimeDrawing : rooflineDrawing)(title, result))
+                drawings.push_back(std::move(*drawing));
+        }
+    }
+    return drawings;
+}
+
+}  // namespace tensordyno

@@ -11,19 +11,30 @@ namespace {
 
 enum class Core : std::uint8_t { matrix, shared, direct };
 
+/// How much of its operands a block keeps in shared memory.
+enum class Staging : std::uint8_t {
+    usual,
+    deep,    ///< twice the depth in each stage, where copies need no registers
+    single,  ///< one stage, so that more blocks fit on a multiprocessor and hide each other's waits
+};
+
 struct Tiling {
     Core core;
     Index rows, columns;          ///< of a block's results
     Index gridRows, gridColumns;  ///< of its threads, or for the matrix core of its subgroups
+    Staging staging = Staging::usual;
 };
 
-// Within each core, in the order that is likely best on a GPU when the tile is filled.
+// Within each core, in the order that is likely best on a GPU when the tile is filled. The matrix core's are those of
+// eighteen that together did best on an H200, through CUDA and Vulkan.
 constexpr auto tilings = std::to_array<Tiling>({
-    {Core::matrix, 128, 128, 2, 4},
+    {Core::matrix, 128, 128, 2, 4, Staging::deep},
+    {Core::matrix, 128, 128, 2, 2, Staging::single},
+    {Core::matrix, 128, 64, 2, 2, Staging::single},
     {Core::matrix, 256, 128, 4, 2},
     {Core::matrix, 256, 64, 4, 1},
-    {Core::matrix, 128, 64, 2, 2},
-    {Core::matrix, 64, 64, 2, 2},
+    {Core::matrix, 64, 128, 2, 2},
+    {Core::matrix, 64, 64, 2, 2, Staging::deep},
     {Core::matrix, 32, 32, 2, 2},
     {Core::shared, 128, 128, 16, 16},
     {Core::shared, 128, 64, 16, 8},
@@ -36,7 +47,7 @@ constexpr auto tilings = std::to_array<Tiling>({
 
 constexpr Index stagePacks = 4;  // of depth
 constexpr Index asyncStages = 3;
-constexpr Index depthGrain = 32;     // whole stages for every core
+constexpr Index depthGrain = 64;     // whole stages for every core
 constexpr Index wantedBlocks = 256;  // twice the multiprocessors of the largest GPUs
 constexpr Index leastDepthPerPart = 256;
 
@@ -112,6 +123,7 @@ Index threadsOf(const Tiling& tiling, const MatrixUnit* unit) {
 /// How a tiling uses shared memory.
 struct Pipeline {
     Index stages = 1;
+    Index packs = stagePacks;
     bool isAsync = false;
     Index sumPacks = 0;  ///< for the matrix core's sums, once the stages are done with
     Index bytes = 0;
@@ -122,22 +134,26 @@ Pipeline pipelineOf(const Tiling& tiling, const Step& step, const Target& target
     constexpr Index stripPadding = 2;
     if (tiling.core == Core::direct) return {};
     const bool hasHalves = isSixteenBits(step.inputs[0].layout.type);
-    const auto packsOf = [&](Index lines, bool alongDepth) {
-        const Index depth = stagePacks * (hasHalves ? 8 : 4);
+    const auto packsOf = [&](Index lines, Index packs, bool alongDepth) {
+        const Index depth = packs * (hasHalves ? 8 : 4);
         const Index padding = unit == nullptr ? (alongDepth ? lines / 4 : 0) : (alongDepth ? lines : depth);
-        return lines * stagePacks + padding;
+        return lines * packs + padding;
     };
-    const Index packsPerStage =
-        packsOf(tiling.rows, readsFirstAlongDepth(step)) + packsOf(tiling.columns, readsSecondAlongDepth(step));
     const Index stripPitch = tiling.columns / tiling.gridColumns / 4 + stripPadding;
     const Index sumPacks = unit == nullptr ? 0 : tiling.gridRows * tiling.gridColumns * unit->rows * stripPitch;
-    const auto with = [&](Index stages, bool isAsync) {
-        return Pipeline{stages, isAsync, sumPacks, std::max(stages * packsPerStage, sumPacks) * packBytes};
+    const auto with = [&](Index stages, Index packs, bool isAsync) {
+        const Index perStage = packsOf(tiling.rows, packs, readsFirstAlongDepth(step)) +
+                               packsOf(tiling.columns, packs, readsSecondAlongDepth(step));
+        return Pipeline{stages, packs, isAsync, sumPacks, std::max(stages * perStage, sumPacks) * packBytes};
     };
+    if (tiling.staging == Staging::single) return with(1, stagePacks, false);
     // A copy cannot convert, as the shared core must for 16-bit values.
     const bool mayCopy = unit != nullptr || !hasHalves;
-    if (mayCopy && with(asyncStages, true).bytes <= target.asyncSharedBytes) return with(asyncStages, true);
-    return with(with(2, false).bytes <= target.sharedBytes ? 2 : 1, false);
+    for (const Index stages : {asyncStages, Index{2}}) {
+        const Pipeline copied = with(stages, tiling.staging == Staging::deep ? 2 * stagePacks : stagePacks, true);
+        if (mayCopy && copied.bytes <= target.asyncSharedBytes) return copied;
+    }
+    return with(with(2, stagePacks, false).bytes <= target.sharedBytes ? 2 : 1, stagePacks, false);
 }
 
 bool canRun(const Tiling& tiling, const Step& step, const Target& target) {
@@ -191,8 +207,8 @@ Candidate makeCandidate(const Step& step, std::size_t tilingIndex, Index parts) 
     constexpr std::array coreNames{"matrix units", "shared tiles", "direct tiles"};
     const Tiling& tiling = tilings.at(tilingIndex);
     const std::string split = parts > 1 ? fmt::format(" in {} parts", parts) : "";
-    return {.name = fmt::format("{} {}x{}{}", coreNames.at(static_cast<std::size_t>(tiling.core)), tiling.rows,
-                                tiling.columns, split),
+    return {.name = fmt::format("{} {}x{}{}{}", coreNames.at(static_cast<std::size_t>(tiling.core)), tiling.rows,
+                                tiling.columns, tiling.staging == Staging::single ? " unbuffered" : "", split),
             .variant = static_cast<std::size_t>(parts) * tilings.size() + tilingIndex,
             .workspaceBytes = bytesOfParts(step, parts)};
 }
@@ -261,11 +277,10 @@ Dispatch planProduct(const Site& site, const Product& product, const Tiling& til
     if (tiling.core == Core::direct) {
         kernel.include("gemm_direct.kernel");
     } else {
-        kernel.define("STEP", stagePacks);
+        kernel.define("STEP", pipeline.packs);
         kernel.define("STAGES", pipeline.stages);
         kernel.define("SUM_PACKS", pipeline.sumPacks);
         kernel.setFlag("ASYNC", pipeline.isAsync);
-
         kernel.include("gemm_tiles.kernel");
         kernel.include("gemm.kernel");
     }
@@ -281,7 +296,6 @@ std::vector<Candidate> contractionCandidates(const Step& step, const Target& tar
     std::vector<Candidate> candidates;
     for (std::size_t index = 0; index < tilings.size(); ++index) {
         const Tiling& tiling = tilings.at(index);
-
         if (!canRun(tiling, step, target) || !isWorthTrying(tiling, deepest, step, target)) continue;
         for (const Index parts : partsToTry(deepest, tiling)) candidates.push_back(makeCandidate(step, index, parts));
     }

@@ -8,7 +8,8 @@ namespace {
 
 constexpr Index fewestTermsPerThread = 8;
 constexpr Index termsWorthAPart = 16;  // per thread
-constexpr Index wantedBlocks = 512;
+constexpr Index wantedBlocks = 1024;
+constexpr Index termsInFlight = 4;  // per thread; more cost registers, and were slower on an H200
 
 // Longer sums lose accuracy in float32, and older software drivers end a thread's loops after 65,535 rounds.
 constexpr Index mostTermsPerThread = 4096;
@@ -78,8 +79,6 @@ Dispatch buildSum(KernelBuilder& kernel, const Division& division, Index rounds)
     return kernel.build(division.blocksPerPart() * division.parts);
 }
 
-Index roundsFor(const Step& step) { return step.headValues > 1 ? 4 : 8; }
-
 }  // namespace
 
 void addDelivery(KernelBuilder& kernel, Index parts) {
@@ -104,7 +103,7 @@ Dispatch sumParts(const Site& site, Index parts) {
     kernel.setFlag("TERMS_ARE_ROWS", false);
     kernel.setFlag("TERMS_ARE_PARTS", true);
     kernel.addBuffer("parts", "Floats", site.addresses.workspace);
-    Dispatch dispatch = buildSum(kernel, divideNarrowly(site.places(), parts, site.threads()), roundsFor(site.step));
+    Dispatch dispatch = buildSum(kernel, divideNarrowly(site.places(), parts, site.threads()), termsInFlight);
     dispatch.afterBarrier = true;
     dispatch.shareOfTime = 0.1;
     return dispatch;
@@ -128,7 +127,7 @@ std::vector<Dispatch> planSum(const Site& site) {
         addSweep(kernel, sweepsOf(Op::depthwise, site.step.geometry()).front(), site.step.attributes.window, false);
     }
     const Division division = divideStep(site);
-    std::vector dispatches{buildSum(kernel, division, tapsPerThread(site) > 1 ? 1 : roundsFor(site.step))};
+    std::vector dispatches{buildSum(kernel, division, tapsPerThread(site) > 1 ? 1 : termsInFlight)};
     if (division.parts > 1) dispatches.push_back(sumParts(site, division.parts));
     return dispatches;
 }

@@ -45,10 +45,9 @@ bool isWordOf(const std::string& word) {
 }
 
 void checkWindow(const Convolution& c) {
-    if (c.pad.height >= c.window.height || c.pad.width >= c.window.width)
-        throw UsageError("a convolution's padding must be less than its window");
     if (c.size.height + 2 * c.pad.height < c.window.height || c.size.width + 2 * c.pad.width < c.window.width)
         throw UsageError("a convolution's window must fit its padded input");
+    if (!c.roundsUp) return;
     const auto [height, width] = c.outputSize();
     if ((height - 1) * c.stride.height - c.pad.height >= c.size.height ||
         (width - 1) * c.stride.width - c.pad.width >= c.size.width)

@@ -54,13 +54,15 @@ TEST(Zoo, HasDarknetsFlopsLayerByLayer) {
 }
 
 void expectEveryKindVerified(Device& device) {
-    for (const char* name :
-         {"conv:3x12x12:8x5x5:s4:ceil", "conv:3x12x12:8x5x5:s4:ceil:data-gradient",
-          "conv:3x12x12:8x5x5:s4:ceil:weight-gradient", "gemm:35x9x20:add", "gemm:35x9x20:tn", "gemm:35x9x20:nt",
-          "rnn:vanilla:8x4", "rnn:lstm:8x4", "rnn:gru:8x4", "peak:vector", "peak:gemm", "peak:memory", "peak:launch"}) {
+    for (const char* name : {"conv:3x12x12:8x5x5:s4:ceil", "conv:3x12x12:8x5x5:s4:ceil:data-gradient",
+                             "conv:3x12x12:8x5x5:s4:ceil:weight-gradient", "conv:8x7x7:8x1x1:s2:p3",
+                             "conv:8x7x7:8x1x1:s2:p3:data-gradient", "conv:8x7x7:8x1x1:s2:p3:weight-gradient",
+                             "gemm:35x9x20:add", "gemm:35x9x20:tn", "gemm:35x9x20:nt", "rnn:vanilla:8x4",
+                             "rnn:lstm:8x4", "rnn:gru:8x4", "peak:vector", "peak:gemm", "peak:memory", "peak:launch"}) {
         const Result result = run(device, name, Precision::fp32, Mode::training);
         EXPECT_EQ(result.status, Status::ok) << name << ": " << result.reason.value_or("");
         EXPECT_GT(result.throughput, 0) << name;
+        EXPECT_TRUE(result.rejected.empty()) << name;
     }
 }
 

@@ -99,7 +99,8 @@ private:
 
 std::string shapesOf(const std::vector<Operand>& operands) {
     std::vector<std::string> shapes(operands.size());
-    std::ranges::transform(operands, shapes.begin(), [](const Operand& each) { return describeShape(each.layout.shape); });
+    std::ranges::transform(operands, shapes.begin(),
+                           [](const Operand& each) { return describeShape(each.layout.shape); });
     return fmt::format("{}", fmt::join(shapes, " "));
 }
 
@@ -116,10 +117,11 @@ void timeStep(Device& device, const Bench& bench, const Step& step, Index uses, 
     std::ranges::transform(candidates, fields.begin(), [&](const Candidate& each) {
         return fmt::format(R"("{}": {:.1f})", each.name, times.at(each.name));
     });
-    fmt::print(R"({{"step": "{}", "uses": {}, "inputs": "{}", "outputs": "{}", "flops": {}, "bytes": {}, "us": {{{}}}}})"
-               "\n",
-               step.describe(), uses, shapesOf(step.inputs), shapesOf(step.outputs), 2 * step.macs, step.bytes(),
-               fmt::join(fields, ", "));
+    fmt::print(
+        R"({{"step": "{}", "uses": {}, "inputs": "{}", "outputs": "{}", "flops": {}, "bytes": {}, "us": {{{}}}}})"
+        "\n",
+        step.describe(), uses, shapesOf(step.inputs), shapesOf(step.outputs), 2 * step.macs, step.bytes(),
+        fmt::join(fields, ", "));
 }
 
 void timeSteps(Device& device, const Program& program, Rankings& candidates) {

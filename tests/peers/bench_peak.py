@@ -33,7 +33,9 @@ def openblas_product(a: Array, b: Array, threads: int) -> Product:
     factors = (ctypes.c_float(1), first, side, second, side)
 
     def multiply() -> Array:
-        library.scipy_cblas_sgemm(row_major, as_it_is, as_it_is, side, side, side, *factors, ctypes.c_float(0), third, side)
+        library.scipy_cblas_sgemm(
+            row_major, as_it_is, as_it_is, side, side, side, *factors, ctypes.c_float(0), third, side
+        )
         return result
 
     return multiply
@@ -81,7 +83,9 @@ def report(rounds: list[dict[str, float]], ours: str, peers: list[str]) -> float
     fastest = max(peers, key=medians.__getitem__)
     ratios = [each[ours] / each[fastest] for each in rounds]
     speeds = ", ".join(f"{name} {speed / 1e9:.0f} GFLOP/s" for name, speed in medians.items())
-    print(f"{speeds}. Ratio to {fastest}: {statistics.median(ratios):.2f}, from {min(ratios):.2f} to {max(ratios):.2f}.")
+    print(
+        f"{speeds}. Ratio to {fastest}: {statistics.median(ratios):.2f}, from {min(ratios):.2f} to {max(ratios):.2f}."
+    )
     return statistics.median(ratios)
 
 

@@ -31,11 +31,10 @@ TEST(ExerciseNames, HaveOneSpelling) {
 }
 
 TEST(ExerciseNames, ThatMakeNoSenseAreRefused) {
-    for (const char* name :
-         {"conv:", "conv:3x8x8", "conv:3x8x8:4x3", "conv:3x8x8:4x9x9", "conv:3x8x8:4x3x3:p3", "conv:3x8x8:4x3x3:s0",
-          "conv:0x8x8:4x3x3", "conv:3x8x8:4x3x3:q1", "conv:3x8x8:4x1x1:s4:ceil", "gemm:4x4", "gemm:4x4x4:tt",
-          "gemm:4x4x4:tn:nt", "gemm:4x4x99999999999999999999", "rnn:lstm", "rnn:elman:8x8", "rnn:gru:8x5000",
-          "peak:all", "peak:upload:sideways"}) {
+    for (const char* name : {"conv:", "conv:3x8x8", "conv:3x8x8:4x3", "conv:3x8x8:4x9x9", "conv:3x8x8:4x3x3:s0",
+                             "conv:0x8x8:4x3x3", "conv:3x8x8:4x3x3:q1", "conv:3x8x8:4x1x1:s4:ceil", "gemm:4x4",
+                             "gemm:4x4x4:tt", "gemm:4x4x4:tn:nt", "gemm:4x4x99999999999999999999", "rnn:lstm",
+                             "rnn:elman:8x8", "rnn:gru:8x5000", "peak:all", "peak:upload:sideways"}) {
         EXPECT_THROW(select({.models = {name}}), UsageError) << name;
         EXPECT_EQ(modelOf({}, name).title, name);
     }

@@ -94,7 +94,7 @@ Code launch(void* function, Size3 blocks, Size3 threads, unsigned sharedBytes, v
     const unsigned lanes = card->architecture.starts_with("gfx9") ? 64 : 32;
     if (!isCapturing(stream)) logLine("kernel " + card->pciAddress);
     const bool isQueued = enqueue(stream, [=, copy = std::vector(first, first + kernel->argumentBytes)] {
-        card->madeUpClock += std::chrono::microseconds(strikes("slow") ? 11'111 : 10'000);
+        card->madeUpClock += std::chrono::microseconds(strikes("slow") ? 22'222 : 20'000);
         const unsigned blocksThatRun = strikes("wrong-numbers") ? blocks.x - 1 : blocks.x;
         if (!runBlocks(*kernel, copy.data(), blocksThatRun, lanes))
             card->lostWith = refuse(launchFailure, "threads that disagree about a barrier or an instruction");

@@ -14,7 +14,7 @@
 //   STAND_IN_FAULT_ABOVE_BYTES   ...while more than this is allocated,
 //   STAND_IN_FAULT_CARD          ...only on the card with this PCI address,
 //   STAND_IN_FAULT_AFTER_S       ...and only so long after it first could
-//   STAND_IN_CLOCK               if set, events follow a made-up clock, on which each kernel takes 10 ms
+//   STAND_IN_CLOCK               if set, events follow a made-up clock, on which each kernel takes 20 ms
 //   STAND_IN_PAGEABLE            if set, it is no misuse to copy memory that is not pinned
 //   STAND_IN_LOG                 a file that gets the lines "memory BYTES", and "kernel PCI" or "graph PCI" for a
 //   launch

@@ -123,6 +123,8 @@ PeakInstruction instructionOf(const Matrix& matrix, const std::string& architect
                                 matrix.depth * sums.count,
                                 sums.declaration("Sums") + matrix.factors.declaration("Factors") +
                                     peakCode(sums.operand("Sums"), factors, factors, advance, sums.mean())};
+    // With a loop over the steps, hipRTC 6.3 never finishes for gfx908.
+    instruction.code += "#define EACH_STEP UNROLL\n";
     if (architecture == "gfx950" && precision != Precision::fp64 && precision != Precision::fp32)
         instruction.caveat = "This card has a deeper instruction too, which is faster.";
     return instruction;

@@ -6,6 +6,7 @@
 #include <functional>
 #include <set>
 
+#include "engine/results/test.h"
 #include "tests/app/cli_fixture.h"
 
 namespace tensordyno {
@@ -51,8 +52,10 @@ TEST_F(EndToEnd, TheSuitesNameModelsThatExist) {
     for (const auto& model : catalog["models"]) models.insert(model["name"].get<std::string>());
     const auto listing = cli("suites --json").json();
     for (const auto& suite : listing["suites"]) {
-        for (const auto& test : suite["tests"])
-            EXPECT_TRUE(models.contains(test["model"].get<std::string>())) << test["id"];
+        for (const auto& test : suite["tests"]) {
+            const auto model = test["model"].get<std::string>();
+            EXPECT_TRUE(models.contains(model) || isExercise(model)) << test["id"];
+        }
     }
 }
 

@@ -80,5 +80,18 @@ TEST_F(SimulatedSuites, PeakRunsAndWarnsOfANarrowLink) {
     EXPECT_THAT(run.out.toStdString(), HasSubstr("Warning: the link is PCIe 4.0 x4, below the card's 4.0 x16"));
 }
 
+TEST_F(SimulatedSuites, LayersRunOnOurKernelsAndOnTheVendors) {
+    install({"cuda-driver", "nvrtc13", "rocm6", "nvidia-libraries", "amd-libraries"});
+    const QString options = " --device cuda:0,hip:0 --iterations 1 --tuning-limit 0 --json";
+    const Reply layers = cli("run --layer 8x6x6:8x3x3:p1 --batch 2" + options);
+    EXPECT_EQ(layers.statuses(), std::vector<std::string>(12, "ok"));
+    const nlohmann::json document = layers.json();
+    for (const auto& result : document["results"])
+        EXPECT_EQ(result["kernels_used"][0]["library"] == "portable", result["kernels"] == "portable")
+            << result["test"];
+    EXPECT_THAT(cli("run --model gemm:35x9x20:add,rnn:gru:8x3 --batch 2" + options).statuses(),
+                ElementsAre("ok", "ok", "ok", "ok"));
+}
+
 }  // namespace
 }  // namespace tensordyno

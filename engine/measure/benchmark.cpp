@@ -95,7 +95,7 @@ void measureModel(const Context& context, const Test& test, Result& result) {
     } else {
         requireSameAnswer(prepared);
     }
-    if (context.profiles) result.profile = profileSteps(context, *prepared.executable);
+    if (context.profiles) addProfile(context, *prepared.executable, *prepared.pass, result);
     deriveFigures(workout, result);
 }
 

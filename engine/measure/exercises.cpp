@@ -40,7 +40,7 @@ void measurePrepared(const Context& context, const Prepared& prepared, double it
     takeSamples(context, workout, rule, result);
     requireHealthyResults(executable, "after the timed passes");
     requireSameResults(executable, prepared.results, "after the timed passes");
-    if (context.profiles) result.profile = profileSteps(context, executable);
+    if (context.profiles) addProfile(context, executable, *prepared.pass, result);
     deriveFigures(workout, result);
 }
 

@@ -1,5 +1,7 @@
 #include "engine/measure/profiler.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "engine/measure/sampling.h"
@@ -13,7 +15,7 @@ namespace {
 constexpr std::size_t stepsAtOnce = 1024;
 constexpr int fewestRounds = 3;
 constexpr int mostRounds = 15;
-constexpr double enoughSeconds = 2;
+constexpr double enoughSeconds = 4;
 
 double medianSeconds(Pass& pass) {
     std::vector<double> seconds(mostRounds);
@@ -36,8 +38,14 @@ double overheadSeconds(Device& device, std::span<const Launch> launches) {
     return std::clamp(alone - (several - alone) / (inARow - 1), 0.0, alone);
 }
 
-/// The times of the steps from `first` on, as many as are recorded at once.
-std::vector<double> timeStretch(const Context& context, const Executable& executable, std::size_t first) {
+struct Timings {
+    std::vector<double> steps;   ///< each one's median
+    std::vector<double> passes;  ///< one for each round
+};
+
+/// Adds the next steps, as many as are recorded at once.
+void timeStretch(const Context& context, const Executable& executable, Pass& whole, Timings& timings) {
+    const std::size_t first = timings.steps.size();
     const std::span<const Launch> all = executable.launches();
     const std::unique_ptr<Pass> leadIn = first > 0 ? context.device.record(all.first(first)) : nullptr;
     std::vector<std::unique_ptr<Pass>> steps;
@@ -46,37 +54,39 @@ std::vector<double> timeStretch(const Context& context, const Executable& execut
     std::vector<std::vector<double>> seconds(steps.size());
     const Stopwatch watch;
     for (int round = 0; round < fewestRounds || (round < mostRounds && watch.seconds() < enoughSeconds); ++round) {
-        context.report(Phase::measuring, 1, executable.expectedSeconds());
+        context.report(Phase::measuring, 1, 2 * executable.expectedSeconds());
+        timings.passes.push_back(timePass(whole));
         if (leadIn) leadIn->run();
         for (std::size_t index = 0; index < steps.size(); ++index) seconds[index].push_back(timePass(*steps[index]));
     }
-    std::vector<double> medians(steps.size());
-    std::ranges::transform(seconds, medians.begin(), [](const std::vector<double>& own) { return median(own); });
-    return medians;
+    for (const std::vector<double>& own : seconds) timings.steps.push_back(median(own));
 }
 
 }  // namespace
 
-std::vector<StepTime> profileSteps(const Context& context, Executable& executable) {
+void addProfile(const Context& context, Executable& executable, Pass& whole, Result& result) {
     const std::span<const Launch> launches = executable.launches();
-    std::vector<double> seconds;
-    while (seconds.size() < launches.size()) {
+    Timings timings;
+    while (timings.steps.size() < launches.size()) {
         executable.restoreStartingState();
-        std::ranges::copy(timeStretch(context, executable, seconds.size()), std::back_inserter(seconds));
+        timeStretch(context, executable, whole, timings);
     }
     const double overhead = overheadSeconds(context.device, launches);
-    std::vector<StepTime> profile;
+    std::vector<StepTime>& profile = result.profile;
+    double sumMs = 0;
     for (const Launch& launch : launches) {
         const Step& step = *launch.step;
         profile.push_back({.layer = step.scope.layer,
                            .stage = step.scope.stage,
                            .operation = std::string(step.head ? nameOf(*step.head) : "pointwise"),
                            .kernel = launch.candidate.name,
-                           .ms = std::max(seconds[profile.size()] - overhead, 0.0) * msPerSecond,
+                           .ms = std::max(timings.steps[profile.size()] - overhead, 0.0) * msPerSecond,
                            .flops = step.scope.counted ? 2 * step.macs : 0,
                            .bytes = step.bytes()});
+        sumMs += profile.back().ms;
     }
-    return profile;
+    result.notes.push_back(fmt::format("The profile's steps add up to {:.0f}% of the passes timed between its rounds.",
+                                       100 * sumMs / (median(timings.passes) * msPerSecond)));
 }
 
 }  // namespace tensordyno

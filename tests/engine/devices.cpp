@@ -93,7 +93,13 @@ std::unique_ptr<Buffer> FaultyDevice::allocate(Index bytes) {
 std::unique_ptr<Pass> FaultyDevice::record(std::span<const Launch> launches) {
     auto script = std::make_unique<Script>();
     const bool isAlone = launches.size() == 1;
-    if (clock && isAlone) script->clock = std::bind_front(clock, launches[0]);
+    if (clock) {
+        script->clock = [timeOf = clock, own = std::vector(launches.begin(), launches.end())](int run) {
+            double seconds = 0;
+            for (const Launch& launch : own) seconds += timeOf(launch, run);
+            return seconds;
+        };
+    }
     for (const Launch& launch : launches) {
         if (beforeRecording) beforeRecording(launch);
         script->actions.emplace_back([this, launch, isAlone, pass = std::shared_ptr(real_.record({&launch, 1}))] {

@@ -28,7 +28,7 @@ public:
     std::function<void(std::vector<Candidate>&)> editCandidates;
     std::function<void(Index bytes)> beforeAllocating;
     std::function<void(const Launch& launch)> beforeRecording;
-    std::function<double(const Launch& launch, int run)> clock;  ///< what a launch on its own claims to take
+    std::function<double(const Launch& launch, int run)> clock;  ///< what a launch claims to take
     std::optional<DeviceLimits> forcedLimits;
     Index downloadedBytes = 0;
 

@@ -144,6 +144,7 @@ TEST(Profile, HasEveryStepWithTheDevicesOwnTime) {
         EXPECT_GT(step.bytes, 0);
     }
     EXPECT_EQ(flops, result.flops);
+    EXPECT_THAT(result.notes, ::testing::Contains(::testing::HasSubstr("add up to 100%")));
     EXPECT_GT(result.peakFlopsPerS, 0);
     EXPECT_GT(result.peakBytesPerS, 0);
 }

@@ -13,6 +13,7 @@
 #include "engine/measure/profiler.h"
 #include "engine/measure/sampling.h"
 #include "engine/measure/trial.h"
+#include "engine/results/run.h"
 
 namespace tensordyno {
 namespace {
@@ -86,7 +87,7 @@ void measureGraph(const Context& context, const Graph& graph, double itemsPerPas
 
 void measureExercise(const Context& context, const Test& test, Result& result) {
     const Exercise work = parseExercise(test.model);
-    result.unit = test.precision == Precision::int8 ? "TOP/s" : infoOf(work).unit;
+    result.unit = unitOf({}, test.model, test.precision);
     context.report(Phase::planning, 0);
     if (hasShape(work)) {
         measureLayer(context, test, result);

@@ -4,8 +4,9 @@
 #include <array>
 #include <numeric>
 
-// Highway includes this file once for each instruction set. Vectors of unknown size cannot be kept in arrays.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
+#include "engine/backends/cpu/simd_targets.h"
+
+// Highway includes this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/backends/cpu/simd.cpp"
 #include <hwy/foreach_target.h>

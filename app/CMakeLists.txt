@@ -9,13 +9,14 @@ find_package(Qt6 6.4 REQUIRED COMPONENTS Core Widgets)
 find_package(CLI11 REQUIRED)
 
 add_library(tensordyno_worker STATIC
-    worker/discovery.cpp worker/runner_process.cpp worker/supervisor.cpp worker/wakefulness.cpp worker/worker.cpp)
+    worker/child_process.cpp worker/discovery.cpp worker/mpi_launch.cpp worker/ranks.cpp worker/runner_process.cpp
+    worker/supervisor.cpp worker/team_supervisor.cpp worker/vital_signs.cpp worker/wakefulness.cpp worker/worker.cpp)
 target_link_libraries(tensordyno_worker PUBLIC tensordyno_db tensordyno_service)
 
 add_executable(tensordyno-cli
-    cli/arguments.cpp cli/compare_command.cpp cli/device_choice.cpp cli/device_commands.cpp cli/exchange_commands.cpp
-    cli/history_commands.cpp cli/listing_commands.cpp cli/main.cpp cli/output.cpp cli/result_lines.cpp
-    cli/run_display.cpp cli/run_report.cpp cli/terminal.cpp cli/workload_commands.cpp)
+    cli/arguments.cpp cli/cluster_run.cpp cli/compare_command.cpp cli/device_choice.cpp cli/device_commands.cpp
+    cli/exchange_commands.cpp cli/history_commands.cpp cli/listing_commands.cpp cli/main.cpp cli/output.cpp
+    cli/result_lines.cpp cli/run_display.cpp cli/run_report.cpp cli/terminal.cpp cli/workload_commands.cpp)
 target_link_libraries(tensordyno-cli PRIVATE tensordyno_worker CLI11::CLI11)
 
 add_executable(tensordyno WIN32 window/main.cpp)

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "db/files.h"
+#include "engine/results/quantities.h"
 
 namespace tensordyno {
 
@@ -17,6 +18,12 @@ struct Invocation {
     std::vector<std::string> operands;           ///< runs, or files
     bool json = false;
     Locations locations;
+
+    /// Empty if it is not given.
+    [[nodiscard]] std::vector<std::string> list(const std::string& name) const {
+        const auto text = option(name);
+        return text ? splitList(*text) : std::vector<std::string>();
+    }
 
     [[nodiscard]] std::optional<std::string> option(const std::string& name) const {
         const auto found = options.find(name);

@@ -39,4 +39,8 @@ ExitCode compareCommand(const Invocation& invocation);
 ExitCode exportCommand(const Invocation& invocation);
 ExitCode importCommand(const Invocation& invocation);
 
+// For `run --report`. The file's ending says the format.
+void requireReportFile(const std::string& file);
+void writeReport(const Locations& locations, const RunRecord& run, const std::string& file);
+
 }  // namespace tensordyno

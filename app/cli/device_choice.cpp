@@ -7,7 +7,6 @@
 #include "app/cli/output.h"
 #include "app/worker/discovery.h"
 #include "engine/results/default_route.h"
-#include "engine/results/selection.h"
 #include "engine/results/survey.h"
 #include "engine/results/wording.h"
 
@@ -18,11 +17,10 @@ DeviceChoice::DeviceChoice(Locations locations, std::vector<std::string> names)
     selectDevices(names_, inventory_);
 }
 
-std::vector<std::string> DeviceChoice::ids() const { return selectDevices(names_, inventory_).ids; }
-
 void DeviceChoice::settle(const Job& job) {
     if (names_.empty() || std::ranges::count(names_, "all") > 0) {
-        chooseRoutes(job);
+        // Only the vendor's own API has NCCL or RCCL, and all cards of a team should use the same.
+        if (std::ranges::none_of(job.tests, &Test::together)) chooseRoutes(job);
         announceDefaults();
         return;
     }
@@ -48,7 +46,7 @@ void DeviceChoice::chooseRoutes(const Job& job) {
 }
 
 void DeviceChoice::announceDefaults() const {
-    if (selectDevices(names_, inventory_).cpuForWantOfGpu) {
+    if (selection().cpuForWantOfGpu) {
         const auto cpu = std::ranges::find(inventory_.devices, DeviceKind::cpu, &DeviceInfo::kind);
         printNotice(cpu->chosenBecause ? "WARNING: " + *cpu->chosenBecause
                                        : "No GPU was found, so this runs on the CPU.");

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "db/files.h"
-#include "engine/results/protocol.h"
+#include "engine/results/selection.h"
 
 namespace tensordyno {
 
@@ -15,7 +15,8 @@ public:
     DeviceChoice(Locations locations, std::vector<std::string> names);
 
     /// As they are before `settle`, which changes routes but not hardware.
-    [[nodiscard]] std::vector<std::string> ids() const;
+    [[nodiscard]] DeviceSelection selection() const { return selectDevices(names_, inventory_); }
+    [[nodiscard]] std::vector<std::string> ids() const { return selection().ids; }
     [[nodiscard]] const Inventory& inventory() const { return inventory_; }
 
     /// Probes where a GPU's API was left open, and tells the user on standard error what will run, what will not, and

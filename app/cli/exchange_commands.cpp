@@ -60,6 +60,20 @@ void exportDrawn(const Invocation& invocation, const std::vector<RunRecord>& run
                              (lastLine.empty() ? painter.errorString().toStdString() : lastLine));
 }
 
+void exportRuns(const Invocation& invocation, const std::vector<RunRecord>& runs, const std::string& format,
+                const QString& path) {
+    if (format == "csv") {
+        writeExport(path, resultsCsv(runs, parseName<CsvTable>(invocation.option("--table").value_or("results")),
+                                     parseName<CsvStyle>(invocation.option("--separator").value_or("comma"))));
+    } else if (format == "json") {
+        writeExport(path, resultsDocument(runs));
+    } else if (format == "trace") {
+        writeExport(path, traceDocument(runs));
+    } else {
+        exportDrawn(invocation, runs, format, path);
+    }
+}
+
 std::string arrivalLine(Arrival arrival, const RunRecord& run) {
     constexpr std::array verbs{"Imported", "Already had", "Added the newer results of", "Restored"};
     const RunSummary summary = summaryOf(run);
@@ -73,20 +87,24 @@ ExitCode exportCommand(const Invocation& invocation) {
     const QString path = QString::fromStdString(invocation.option("--out").value_or(""));
     if (path.isEmpty()) throw UsageError("export needs --out FILE");
     const std::string format = formatOf(invocation, path);
-    const auto table = parseName<CsvTable>(invocation.option("--table").value_or("results"));
-    const auto style = parseName<CsvStyle>(invocation.option("--separator").value_or("comma"));
-    const std::vector<RunRecord> runs = namedRuns(invocation);
-    if (format == "csv") {
-        writeExport(path, resultsCsv(runs, table, style));
-    } else if (format == "json") {
-        writeExport(path, resultsDocument(runs));
-    } else if (format == "trace") {
-        writeExport(path, traceDocument(runs));
-    } else {
-        exportDrawn(invocation, runs, format, path);
-    }
+    exportRuns(invocation, namedRuns(invocation), format, path);
     printAnswer(invocation.json, {{"file", path.toStdString()}, {"format", format}}, "Wrote " + path.toStdString());
     return allWell;
+}
+
+void requireReportFile(const std::string& file) {
+    constexpr std::array<std::string_view, 4> endings{"html", "png", "json", "csv"};
+    const QFileInfo report(QString::fromStdString(file));
+    indexOfWord({.subject = "ending of --report", .words = endings}, report.suffix().toLower().toStdString());
+    if (const QFileInfo folder(report.absolutePath()); !folder.isDir() || !folder.isWritable())
+        throw UsageError(fmt::format("cannot write '{}': its folder is missing or read-only", file));
+}
+
+void writeReport(const Locations& locations, const RunRecord& run, const std::string& file) {
+    const Invocation plain{.locations = locations};
+    const QString path = QString::fromStdString(file);
+    exportRuns(plain, {run}, formatOf(plain, path), path);
+    printNotice("Wrote " + file);
 }
 
 ExitCode importCommand(const Invocation& invocation) {

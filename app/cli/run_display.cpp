@@ -11,6 +11,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "app/cli/commands.h"
 #include "app/cli/output.h"
 #include "app/cli/result_lines.h"
 #include "app/cli/run_report.h"
@@ -85,10 +86,12 @@ private:
 
     [[nodiscard]] std::string currentWork() const {
         const ScheduledTest& current = tracker_.schedule().at(tracker_.index());
-        if (const Result work = blankResult(current.test, current.device); isExercise(work.model))
-            return fmt::format("{}, on {}", dotted({workTitle(run_, work), workDetails(work)}), current.device);
-        return fmt::format("{}, batch {}, {}, on {}", workTitle(run_, blankResult(current.test, current.device)),
-                           formatBatch(current.test.batch), nameOf(current.test.precision), current.device);
+        const Result work = blankResult(current.test, current.device);
+        const std::string where = placeText(current.device);
+        if (isExercise(work.model))
+            return fmt::format("{}, {}", dotted({workTitle(run_, work), workDetails(work)}), where);
+        return fmt::format("{}, batch {}, {}, {}", workTitle(run_, work), formatBatch(work.batch),
+                           nameOf(work.precision), where);
     }
 
     RunInfo run_;
@@ -100,12 +103,12 @@ private:
 
 }  // namespace
 
-ExitCode runInTerminal(const Invocation& invocation, const RunRecord& run) {
+ExitCode runInTerminal(const Invocation& invocation, const RunRecord& run, Ranks* launched) {
     RunRecord ended;
     QString failure;
     RunDisplay display(run);
     QEventLoop loop;
-    Worker worker(invocation.locations);
+    Worker worker(invocation.locations, launched);
     QObject::connect(&worker, &Worker::testStarted, &loop, [&](std::size_t index) { display.startTest(index); });
     QObject::connect(&worker, &Worker::progressed, &loop, [&](const Progress& progress) { display.advance(progress); });
     QObject::connect(&worker, &Worker::sampled, &loop, [&](const Sample& sample) { display.addSample(sample); });
@@ -130,6 +133,8 @@ ExitCode runInTerminal(const Invocation& invocation, const RunRecord& run) {
     display.eraseBar();
     printRun(ended, invocation.json);
     if (!failure.isEmpty()) printError(failure.toStdString());
+    if (const auto file = invocation.option("--report"); file && failure.isEmpty())
+        writeReport(invocation.locations, ended, *file);
     return succeeded(ended) ? allWell : testFailed;
 }
 

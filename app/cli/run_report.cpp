@@ -15,6 +15,7 @@
 #include "engine/results/score_wording.h"
 #include "engine/results/statistics.h"
 #include "engine/results/suite.h"
+#include "engine/results/team_tables.h"
 #include "engine/results/verdict.h"
 #include "engine/results/wording.h"
 
@@ -103,6 +104,14 @@ void printTransfers(const RunRecord& run) {
         }
         if (rows.size() == 1) continue;
         printTable(std::string(header.size(), 'r'), rows);
+        printLine();
+    }
+}
+
+void printTeamTables(const RunRecord& run) {
+    for (const TitledTable& table : teamTablesOf(run)) {
+        printLine(table.title);
+        printTable(table.alignment, table.rows);
         printLine();
     }
 }
@@ -228,6 +237,7 @@ void printRun(const RunRecord& run, bool json) {
         printResultTable(run);
     }
     printTransfers(run);
+    printTeamTables(run);
     printProfiles(run);
     printSensorTable(run);
     for (const RunRemark& remark : remarksOn(run)) printLine(fmt::format("{}: {}", remark.subject, remark.text));

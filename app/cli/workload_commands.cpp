@@ -3,6 +3,7 @@
 
 #include <QDir>
 
+#include "app/cli/cluster_run.h"
 #include "app/cli/commands.h"
 #include "app/cli/device_choice.h"
 #include "app/cli/output.h"
@@ -10,29 +11,27 @@
 #include "app/worker/discovery.h"
 #include "app/worker/supervisor.h"
 #include "db/history.h"
+#include "engine/results/acceptance.h"
 #include "engine/results/lambda_batches.h"
 #include "engine/results/quantities.h"
 #include "engine/results/rerun.h"
 #include "engine/results/selection.h"
 #include "engine/results/suite.h"
+#include "engine/results/team_plan.h"
 #include "engine/results/wording.h"
 
 namespace tensordyno {
 namespace {
 
-std::vector<std::string> listOption(const Invocation& invocation, const std::string& name) {
-    const auto text = invocation.option(name);
-    return text ? splitList(*text) : std::vector<std::string>();
-}
-
 TestSelection selectionOf(const Invocation& invocation) {
     TestSelection selection{.suite = invocation.option("--suite"),
-                            .tests = listOption(invocation, "--test"),
-                            .models = listOption(invocation, "--model")};
-    for (const std::string& word : listOption(invocation, "--mode")) selection.modes.push_back(parseName<Mode>(word));
-    for (const std::string& word : listOption(invocation, "--precision"))
+                            .tests = invocation.list("--test"),
+                            .models = invocation.list("--model")};
+    for (const std::string& word : invocation.list("--mode")) selection.modes.push_back(parseName<Mode>(word));
+    for (const std::string& word : invocation.list("--precision"))
         selection.precisions.push_back(parseName<Precision>(word));
-    selection.layers = listOption(invocation, "--layer");
+    selection.together = invocation.option("--together") || invocation.option("--hosts");
+    selection.layers = invocation.list("--layer");
     if (!selection.layers.empty() && !selection.suite) selection.suite = layersSuite;
     if (const auto text = invocation.option("--batch")) chooseBatches(selection, *text);
     if (const auto text = invocation.option("--size")) selection.size = parseSize(*text);
@@ -53,7 +52,17 @@ Job jobWithLimits(JobKind kind, const Invocation& invocation) {
     if (const auto text = invocation.option("--tuning-limit"))
         job.tuningBudgetS =
             static_cast<double>(parseCount("the tuning limit", *text, 0, static_cast<std::int64_t>(maxDurationS)));
+    if (const auto text = invocation.option("--silence-limit"))
+        job.silenceLimitS =
+            static_cast<double>(parseCount("the silence limit", *text, 1, static_cast<std::int64_t>(maxDurationS)));
     return job;
+}
+
+std::optional<std::int64_t> expectedDevices(const Invocation& invocation) {
+    const auto text = invocation.option("--expect-devices");
+    if (!text) return std::nullopt;
+    if (invocation.option("--suite") != acceptanceSuite) throw UsageError("--expect-devices is for --suite acceptance");
+    return parseCount("--expect-devices", *text, 1, mostLocalMembers);
 }
 
 Catalog catalogOf(const Invocation& invocation) {
@@ -70,7 +79,7 @@ std::vector<Test> testsToInspect(const Invocation& invocation) {
 
 std::string deviceToDump(const Invocation& invocation, const Job& job) {
     if (invocation.option("--device") == referenceDevice) return std::string(referenceDevice);
-    DeviceChoice devices(invocation.locations, listOption(invocation, "--device"));
+    DeviceChoice devices(invocation.locations, invocation.list("--device"));
     if (devices.ids().size() > 1) {
         throw UsageError(fmt::format("dump takes one device; choose from {}", fmt::join(devices.ids(), ", ")));
     }
@@ -150,7 +159,14 @@ ExitCode runCommand(const Invocation& invocation) {
     const Catalog catalog = catalogOf(invocation);
     job.tests = selectTests(selection, catalog);
     if (selection.variant) checkVariants(invocation, job.tests);
-    DeviceChoice devices(invocation.locations, listOption(invocation, "--device"));
+    const std::optional<std::int64_t> expected = expectedDevices(invocation);
+    if (const auto file = invocation.option("--report")) requireReportFile(*file);
+    const TeamPlan plan = teamPlanOf(invocation, job);
+    if (plan.launcher != Launcher::none) {
+        request.jobs = {job};
+        return runOnCluster(invocation, request, plan, catalog);
+    }
+    DeviceChoice devices(invocation.locations, invocation.list("--device"));
     const History history(invocation.locations.history);  // refuses a bad --db as bad usage
 
     devices.settle(job);
@@ -159,6 +175,9 @@ ExitCode runCommand(const Invocation& invocation) {
         own.device = device;
         if (selection.lambdaBatches) own.tests = lambdaTestsFor(device, devices.inventory(), job.tests);
     }
+    request.jobs = arrangeJobs(request.jobs, plan);
+    if (request.suite == acceptanceSuite)
+        request.deviceCount = countDevices(devices.inventory(), devices.selection(), expected);
     const std::string label = invocation.option("--label").value_or("");
     return runInTerminal(invocation, {.info = prepareRun(request, label, devices.inventory(), catalog)});
 }

@@ -1,90 +1,23 @@
 // tensordyno-runner: the only process that loads drivers. See engine/results/protocol.h.
 #include <cstdlib>
 #include <iostream>
-#include <mutex>
-#include <thread>
 
+#include "app/runner/open_device.h"
+#include "app/runner/team_loops.h"
 #include "engine/measure/benchmark.h"
 #include "engine/measure/dump.h"
 #include "engine/measure/fit.h"
-#include "engine/measure/trial.h"
 #include "engine/system/backends.h"
 #include "engine/system/files.h"
 #include "engine/system/platform.h"
-#include "engine/system/sensors/monitor.h"
 #include "engine/zoo/zoo.h"
 
 namespace tensordyno {
 namespace {
 
-class Channel {
-public:
-    void send(const Event& event) {
-        const std::scoped_lock lock(mutex_);  // the sensors have their own thread
-        if (const auto* progress = std::get_if<Progress>(&event); progress != nullptr && !isNews(*progress)) return;
-        const std::string line = toLine(event) + "\n";
-        if (std::fputs(line.c_str(), stream_) == EOF || std::fflush(stream_) != 0) std::_Exit(EXIT_FAILURE);
-    }
-
-private:
-    /// Thins out the progress of many short steps.
-    bool isNews(const Progress& progress) {
-        constexpr double intervalS = 0.1;
-        const bool isSimilar =
-            progress.fraction > 0 && progress.phase == last_.phase && progress.patienceS < 2 * last_.patienceS;
-        if (isSimilar && sinceLast_.seconds() < intervalS) return false;
-        last_ = progress;
-        sinceLast_ = {};
-        return true;
-    }
-
-    std::mutex mutex_;
-    std::FILE* stream_ = detachFromConsole();
-    Progress last_;
-    Stopwatch sinceLast_;
-};
-
-/// Ends the process when its input closes, whatever the main thread is stuck in.
-class Leash {
-public:
-    Leash() {
-        std::thread([held = held_] {
-            while (std::cin.get() != std::char_traits<char>::eof()) {
-            }
-            const std::scoped_lock lock(held->mutex);
-            if (held->cache) held->cache->endTrial();
-            std::_Exit(EXIT_SUCCESS);
-        }).detach();
-    }
-
-    TuningCache& openCache(const std::filesystem::path& directory, const DeviceInfo& device) {
-        const std::scoped_lock lock(held_->mutex);
-        return held_->cache.emplace(directory, device);
-    }
-
-private:
-    struct Held {
-        std::mutex mutex;
-        std::optional<TuningCache> cache;
-    };
-    std::shared_ptr<Held> held_ = std::make_shared<Held>();
-};
-
 void runOnDevice(const Job& job, Channel& channel, Leash& leash) {
-    const std::filesystem::path cacheDirectory = pathFromUtf8(job.cacheDirectory);
-    const std::unique_ptr<Device> device = openDevice(job.device, cacheDirectory);
-    std::optional<SensorMonitor> monitor;
-    if (auto sensors = job.kind == JobKind::run ? findSensors(device->info()) : std::nullopt)
-        monitor.emplace(std::move(*sensors), [&](const Reading& reading) { channel.send(reading); });
-    const Context context{.device = *device,
-                          .cache = leash.openCache(cacheDirectory, device->info()),
-                          .memoryLimit = job.memoryLimit,
-                          .workspaceLimit = job.workspaceLimit,
-                          .tuningBudgetS = job.tuningBudgetS,
-                          .listener = [&](const Event& event) { channel.send(event); },
-                          .sensors = monitor ? &*monitor : nullptr,
-                          .findsPeak = true,
-                          .profiles = job.profiles};
+    OpenDevice device(job.device, job, channel, leash);
+    const Context& context = device.context();
     for (const Test& test : job.tests) {
         if (job.kind == JobKind::fit) {
             channel.send(fitOf(context, test));
@@ -115,16 +48,32 @@ void runJob(const Job& job, Channel& channel, Leash& leash) {
     }
 }
 
-int serve() {
-    Channel channel;
+void serveAlone(std::FILE* output, Leash& leash) {
+    Channel channel([output](const std::string& line) { writeLine(output, line); });
     try {
         std::string line;
         std::getline(std::cin, line);
         const Job job = parseJob(line);
-        Leash leash;
+        watchInput([](const std::string& /*unused*/) {}, [&leash] { leash.pull(); });
         runJob(job, channel, leash);
     } catch (const UsageError& error) {
         channel.send(Refusal{error.what()});
+    }
+}
+
+int serve(const std::vector<std::string>& arguments, Leash& leash) {
+    std::FILE* output = detachFromConsole();
+    try {
+        if (arguments.empty()) {
+            serveAlone(output, leash);
+        } else if (arguments[0] == memberFlag) {
+            serveAsMember({std::stoi(arguments.at(1)), std::stoi(arguments.at(2)), arguments.at(3)}, output, leash);
+        } else if (arguments[0] == mpirunFlag || arguments[0] == launchedFlag) {
+            serveAsRank(arguments[0] == mpirunFlag ? Launcher::mpirun : Launcher::outside,
+                        arguments.size() > 1 ? arguments[1] : "", output, leash);
+        } else {
+            throw std::runtime_error("this program is only started by tensordyno and tensordyno-cli");
+        }
     } catch (const std::exception& error) {
         std::cerr << error.what() << '\n';
         return EXIT_FAILURE;
@@ -135,5 +84,8 @@ int serve() {
 }  // namespace
 }  // namespace tensordyno
 
-// A normal exit would wait for the lock on standard input, which the leash holds.
-int main() { std::_Exit(tensordyno::serve()); }
+int main(int argc, char** argv) {
+    tensordyno::Leash leash;
+    // A normal exit would wait for the lock on standard input, which another thread holds.
+    std::_Exit(tensordyno::serve({argv + 1, argv + argc}, leash));
+}

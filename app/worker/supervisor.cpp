@@ -35,15 +35,12 @@ Result nextResult(RunnerProcess& runner, const JobWatcher& watcher) {
 Result runFirstTest(std::optional<RunnerProcess>& runner, const QString& program, const Job& job,
                     const JobWatcher& watcher) {
     try {
-        if (watcher.cancelled()) throw RunnerLost(Status::cancelled, "The run was stopped before this test.");
+        watcher.requireWanted();
         if (!runner) runner.emplace(program, job);
         return nextResult(*runner, watcher);
     } catch (const RunnerLost& lost) {
         runner.reset();
-        Result result = blankResult(job.tests.front(), job.device);
-        result.status = lost.status();
-        result.reason = lost.what();
-        return result;
+        return lost.resultOf(job.tests.front(), job.device);
     }
 }
 
@@ -65,8 +62,7 @@ void superviseJob(const Locations& locations, Job job, const JobWatcher& watcher
     }
 }
 
-void superviseTogether(const Locations& locations, std::vector<Job> jobs, const JobWatcher& watcher) {
-    std::erase_if(jobs, [](const Job& job) { return job.tests.empty(); });
+void superviseAtOnce(const Locations& locations, std::vector<Job> jobs, const JobWatcher& watcher) {
     if (jobs.empty()) return;
     std::atomic<std::size_t> cancelledTests = 0;  // of each job's, from its first
     const auto superviseQuietly = [&](const Job& job) {

@@ -18,6 +18,10 @@ struct JobWatcher {
     EventHandler progressed;  ///< gets the Progress, Sample and Reading events
     std::function<void(Result)> testEnded;
     CancelCheck cancelled;
+
+    void requireWanted() const {
+        if (cancelled()) throw RunnerLost(Status::cancelled, "The run was stopped before this test.");
+    }
 };
 
 /// Gives every test of the job exactly one result, in order, whatever becomes of the runners.
@@ -25,7 +29,7 @@ void superviseJob(const Locations& locations, Job job, const JobWatcher& watcher
 
 /// The same for jobs that all run at once. The watcher is called on this thread, and hears of them as if they ran one
 /// after another; of all but the first, only the results. Cancelling a test cancels those beside it.
-void superviseTogether(const Locations& locations, std::vector<Job> jobs, const JobWatcher& watcher);
+void superviseAtOnce(const Locations& locations, std::vector<Job> jobs, const JobWatcher& watcher);
 
 /// For the other kinds of job: the answers, one per test or else just one.
 /// Throws a UsageError if the runner refuses the job, and RunnerLost if it does not finish it.

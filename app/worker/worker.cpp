@@ -1,17 +1,18 @@
 #include "app/worker/worker.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "app/worker/discovery.h"
-#include "app/worker/supervisor.h"
+#include "app/worker/team_supervisor.h"
 #include "app/worker/wakefulness.h"
 #include "db/history.h"
 #include "engine/results/default_route.h"
 
 namespace tensordyno {
 
-Worker::Worker(Locations locations) : locations_(std::move(locations)) {
+Worker::Worker(Locations locations, Ranks* launched) : locations_(std::move(locations)), launched_(launched) {
     inbox_.moveToThread(&thread_);
     thread_.start();
 }
@@ -56,7 +57,7 @@ void Worker::checkFit(std::vector<Job> jobs) {
 
 void Worker::checkFitNow(const Job& job, int generation) {
     const CancelCheck overtaken = [&] { return generation != fitGeneration_; };
-    if (overtaken()) return;
+    if (overtaken() || job.team) return;
     Job question = job;
     question.kind = JobKind::fit;
     try {
@@ -95,6 +96,7 @@ void Worker::stop() { stopping_ = true; }
 void Worker::runNow(RunInfo info) {
     RunRecord run{.info = std::move(info)};
     QString failure;
+    if (launched_ != nullptr) launched_->moveToThread(&thread_);
     try {
         History history(locations_.history);
         run = run.info.id.empty() ? RunRecord{.info = history.beginRun(run.info)} : history.resumeRun(run.info.id);
@@ -107,6 +109,7 @@ void Worker::runNow(RunInfo info) {
         run.info.state = RunState::interrupted;
         failure = tr("The run ended because it could not be saved: %1").arg(error.what());
     }
+    if (launched_ != nullptr) launched_->moveToThread(nullptr);
     emit runEnded(run, failure);
 }
 
@@ -136,11 +139,11 @@ void Worker::runJobs(History& history, RunRecord& run) {
             done -= skipped;
             job.tests.erase(job.tests.begin(), job.tests.begin() + static_cast<std::ptrdiff_t>(skipped));
         }
-        if (runsAllAtOnce(run.info.request)) {
-            superviseTogether(locations_, jobs, watcher);
-        } else {
-            for (Job& job : jobs) superviseJob(locations_, std::move(job), watcher);
-        }
+        std::erase_if(jobs, [](const Job& job) { return job.tests.empty(); });
+        const auto burnIns = std::find_if_not(jobs.rbegin(), jobs.rend(), isBurnIn).base();
+        for (const Job& job : std::span(jobs.begin(), burnIns))
+            job.team ? superviseTeam(locations_, job, watcher, launched_) : superviseJob(locations_, job, watcher);
+        superviseAtOnce(locations_, {burnIns, jobs.end()}, watcher);
     }
 }
 

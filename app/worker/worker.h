@@ -12,12 +12,14 @@
 namespace tensordyno {
 
 class History;
+class Ranks;
 
 /// Supervises runners on a thread of its own, and saves each result as it arrives.
 /// The thread does one request at a time, in the order they were made. Destroying the worker stops its run.
 class Worker : public BenchmarkService {
 public:
-    explicit Worker(Locations locations);
+    /// `launched` are an outside launcher's ranks, for one run. They must belong to no thread, and are left so.
+    explicit Worker(Locations locations, Ranks* launched = nullptr);
     ~Worker() override;
     Q_DISABLE_COPY_MOVE(Worker)
 
@@ -38,6 +40,7 @@ private:
     static constexpr std::size_t noTest = SIZE_MAX;
 
     const Locations locations_;
+    Ranks* launched_;
     std::atomic<bool> quitting_ = false;
     std::atomic<bool> stopping_ = false;
     std::atomic<std::size_t> skipped_ = noTest;

@@ -135,7 +135,14 @@ Fields resultFields(const RunInfo& run, const Result& result) {
             {"link_width", memberOf(result.link, &PcieLink::width)},
             {"checked_outputs", result.checkedOutputs},
             {"new_corrected_ecc_errors", memberOf(result.newEccErrors, &EccErrors::corrected)},
-            {"new_uncorrected_ecc_errors", memberOf(result.newEccErrors, &EccErrors::uncorrected)}};
+            {"new_uncorrected_ecc_errors", memberOf(result.newEccErrors, &EccErrors::uncorrected)},
+            {"members", device.members.empty() ? Cell() : Cell(std::int64_t{std::ssize(device.members)})},
+            {"transport", result.transport},
+            {"adapters", result.adapters},
+            {"alone_throughput", result.aloneThroughput},
+            {"efficiency", result.efficiency},
+            {"wait_ms", result.waitMs},
+            {"slowest", result.slowest}};
 }
 
 /// What ties a line of the other tables to its result.
@@ -148,41 +155,110 @@ Fields keyFields(const RunInfo& run, const Result& result) {
     return fields;
 }
 
-Fields sampleFields(Fields key, const Result& result, std::size_t pass) {
+Fields sampleFields(const Result& result, std::size_t pass) {
     const auto at = [pass](const std::vector<double>& values) {
         return pass < values.size() ? Cell(values[pass]) : Cell();
     };
-    key.insert(key.end(), {{"pass", static_cast<std::int64_t>(pass + 1)},
-                           {"wall_ms", at(result.samplesMs)},
-                           {"device_ms", at(result.deviceSamplesMs)},
-                           {"loss", at(result.loss)}});
-    return key;
+    return {{"pass", static_cast<std::int64_t>(pass + 1)},
+            {"wall_ms", at(result.samplesMs)},
+            {"device_ms", at(result.deviceSamplesMs)},
+            {"loss", at(result.loss)}};
 }
 
-Fields readingFields(Fields key, const Reading& reading) {
-    key.insert(key.end(), {{"seconds", reading.seconds},
-                           {"power_w", reading.powerW},
-                           {"temperature_c", reading.temperatureC},
-                           {"clock_mhz", reading.clockMhz},
-                           {"memory_clock_mhz", reading.memoryClockMhz},
-                           {"memory_used_bytes", reading.memoryUsedBytes},
-                           {"throttles", throttleWords(reading.throttles)}});
-    return key;
+Fields fieldsOf(const Reading& reading) {
+    return {{"seconds", reading.seconds},
+            {"power_w", reading.powerW},
+            {"temperature_c", reading.temperatureC},
+            {"clock_mhz", reading.clockMhz},
+            {"memory_clock_mhz", reading.memoryClockMhz},
+            {"memory_used_bytes", reading.memoryUsedBytes},
+            {"throttles", throttleWords(reading.throttles)}};
 }
 
-Fields stepFields(Fields key, const StepTime& step) {
-    key.insert(key.end(), {{"layer", step.layer},
-                           {"stage", step.stage},
-                           {"operation", step.operation},
-                           {"kernel", step.kernel},
-                           {"ms", step.ms},
-                           {"flops", step.flops},
-                           {"bytes", step.bytes}});
-    return key;
+Fields fieldsOf(const StepTime& step) {
+    return {{"layer", step.layer}, {"stage", step.stage}, {"operation", step.operation}, {"kernel", step.kernel},
+            {"ms", step.ms},       {"flops", step.flops}, {"bytes", step.bytes}};
 }
 
-Fields transferFields(Fields key, const TransferTime& transfer) {
-    key.insert(key.end(), {{"bytes", transfer.bytes}, {"median_ms", transfer.medianMs}});
+Fields fieldsOf(const TransferTime& transfer) { return {{"bytes", transfer.bytes}, {"median_ms", transfer.medianMs}}; }
+
+Fields fieldsOf(const Result& member) {
+    return {{"member", member.device},
+            {"throughput", member.throughput},
+            {"unit", member.unit},
+            {"median_ms", member.medianMs},
+            {"alone_throughput", member.aloneThroughput},
+            {"efficiency", member.efficiency},
+            {"wait_ms", member.waitMs},
+            {"joules_per_item", member.joulesPerItem}};
+}
+
+Fields fieldsOf(const ScalingPoint& point) {
+    return {{"devices", point.devices}, {"throughput", point.throughput}, {"efficiency", point.efficiency}};
+}
+
+Fields fieldsOf(const AllReduceTime& time) {
+    return {{"bytes", time.bytes},
+            {"median_ms", time.medianMs},
+            {"algorithm_gb_per_s", time.algorithmGbPerS},
+            {"bus_gb_per_s", time.busGbPerS}};
+}
+
+Fields fieldsOf(const PairTime& pair) {
+    return {{"from", pair.from},
+            {"to", pair.to},
+            {"bytes", pair.bytes},
+            {"gb_per_s", pair.gbPerS},
+            {"latency_us", pair.latencyUs}};
+}
+
+Fields fieldsOf(const StreamTime& time) {
+    return {{"to", time.to},
+            {"bytes", time.bytes},
+            {"messages", time.messages},
+            {"peak_gbit_per_s", time.peakGbitPerS},
+            {"average_gbit_per_s", time.averageGbitPerS},
+            {"messages_per_s", time.messagesPerS}};
+}
+
+/// The columns that follow the key, and one result's lines of them.
+struct Details {
+    Fields blank;
+    std::vector<Fields> lines;
+};
+
+template <class Item>
+Details detailsOf(const std::vector<Item>& items) {
+    Details details{fieldsOf(Item())};
+    for (const Item& item : items) details.lines.push_back(fieldsOf(item));
+    return details;
+}
+
+Details samplesOf(const Result& result) {
+    Details details{sampleFields({}, 0)};
+    for (std::size_t pass = 0; pass < result.samplesMs.size(); ++pass)
+        details.lines.push_back(sampleFields(result, pass));
+    return details;
+}
+
+Details detailsOf(const Result& result, CsvTable table) {
+    switch (table) {
+        case CsvTable::results: return {.lines = {Fields()}};
+        case CsvTable::samples: return samplesOf(result);
+        case CsvTable::sensors: return detailsOf(result.sensors.value_or(Telemetry()).readings);
+        case CsvTable::profile: return detailsOf(result.profile);
+        case CsvTable::transfers: return detailsOf(result.transfers);
+        case CsvTable::members: return detailsOf(result.members);
+        case CsvTable::scaling: return detailsOf(result.scaling);
+        case CsvTable::allReduce: return detailsOf(result.allReduces);
+        case CsvTable::pairs: return detailsOf(result.pairs);
+        case CsvTable::network: return detailsOf(result.streams);
+    }
+    return {};
+}
+
+Fields joined(Fields key, const Fields& details) {
+    key.insert(key.end(), details.begin(), details.end());
     return key;
 }
 
@@ -194,37 +270,6 @@ std::string lineOf(const Items& items, ToCell toCell, CsvStyle style) {
     return fmt::format("{}\r\n", fmt::join(cells, style == CsvStyle::comma ? "," : ";"));
 }
 
-Fields blankFields(CsvTable table) {
-    const Fields key = keyFields({}, {});
-    switch (table) {
-        case CsvTable::results: return resultFields({}, {});
-        case CsvTable::samples: return sampleFields(key, {}, 0);
-        case CsvTable::sensors: return readingFields(key, {});
-        case CsvTable::profile: return stepFields(key, {});
-        case CsvTable::transfers: return transferFields(key, {});
-    }
-    return {};
-}
-
-std::string linesOf(const RunInfo& run, const Result& result, CsvTable table, CsvStyle style) {
-    if (table == CsvTable::results) return lineOf(resultFields(run, result), &Field::cell, style);
-    const Fields key = keyFields(run, result);
-    std::string lines;
-    if (table == CsvTable::samples) {
-        for (std::size_t pass = 0; pass < result.samplesMs.size(); ++pass)
-            lines += lineOf(sampleFields(key, result, pass), &Field::cell, style);
-    } else if (table == CsvTable::profile) {
-        for (const StepTime& step : result.profile) lines += lineOf(stepFields(key, step), &Field::cell, style);
-    } else if (table == CsvTable::transfers) {
-        for (const TransferTime& transfer : result.transfers)
-            lines += lineOf(transferFields(key, transfer), &Field::cell, style);
-    } else if (result.sensors) {
-        for (const Reading& reading : result.sensors->readings)
-            lines += lineOf(readingFields(key, reading), &Field::cell, style);
-    }
-    return lines;
-}
-
 }  // namespace
 
 Vocabulary vocabularyOf(CsvStyle /*unused*/) {
@@ -233,14 +278,20 @@ Vocabulary vocabularyOf(CsvStyle /*unused*/) {
 }
 
 Vocabulary vocabularyOf(CsvTable /*unused*/) {
-    static constexpr std::array<std::string_view, 5> words{"results", "samples", "sensors", "profile", "transfers"};
+    static constexpr std::array<std::string_view, 10> words{"results", "samples", "sensors",    "profile", "transfers",
+                                                            "members", "scaling", "all-reduce", "pairs",   "network"};
     return {.subject = "table", .words = words};
 }
 
 std::string resultsCsv(std::span<const RunRecord> runs, CsvTable table, CsvStyle style) {
-    std::string csv = lineOf(blankFields(table), &Field::column, style);
+    const auto keyOf = table == CsvTable::results ? resultFields : keyFields;
+    std::string csv = lineOf(joined(keyOf({}, {}), detailsOf({}, table).blank), &Field::column, style);
     for (const RunRecord& run : runs) {
-        for (const Result& result : run.results) csv += linesOf(run.info, result, table, style);
+        for (const Result& result : run.results) {
+            const Fields key = keyOf(run.info, result);
+            for (const Fields& line : detailsOf(result, table).lines)
+                csv += lineOf(joined(key, line), &Field::cell, style);
+        }
     }
     return csv;
 }

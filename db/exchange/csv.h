@@ -12,8 +12,20 @@ namespace tensordyno {
 /// `semicolon` also has decimal commas, for the spreadsheets that expect them.
 enum class CsvStyle : std::uint8_t { comma, semicolon };
 
-/// A line for each result, timed pass, stored reading of the sensors, profiled step, or size of transfer.
-enum class CsvTable : std::uint8_t { results, samples, sensors, profile, transfers };
+/// A line for each result, timed pass, stored reading of the sensors, profiled step, or size of transfer; and of a
+/// team, for each member, size of team, size of all-reduce, pair of devices, or size of message.
+enum class CsvTable : std::uint8_t {
+    results,
+    samples,
+    sensors,
+    profile,
+    transfers,
+    members,
+    scaling,
+    allReduce,
+    pairs,
+    network
+};
 
 Vocabulary vocabularyOf(CsvStyle /*unused*/);
 Vocabulary vocabularyOf(CsvTable /*unused*/);

@@ -14,6 +14,7 @@
 #include "engine/results/json.h"
 #include "engine/results/methods.h"
 #include "engine/results/quantities.h"
+#include "engine/results/team_plan.h"
 
 namespace tensordyno {
 namespace {
@@ -27,6 +28,15 @@ void require(bool holds, std::string_view fault) {
 
 bool isPositive(const std::optional<double>& value) { return value && std::isnormal(*value) && *value > 0; }
 
+void checkTeam(const Job& job, const DeviceInfo& device) {
+    const std::size_t members = job.team ? job.team->members.size() : 0;
+    require(members == device.members.size() && members <= mostRanks && job.team.has_value() == (members > 0) &&
+                job.team.has_value() == (job.device == teamId),
+            "its team and that team's devices do not match");
+    for (const Test& test : job.tests)
+        require(test.together == job.team.has_value(), "its team and its tests do not match");
+}
+
 void checkRequest(const RunInfo& run) {
     const RunRequest& request = run.request;
     require(request.repeats >= 1 && request.repeats <= maxRepeats, "its number of repeats is out of range");
@@ -34,9 +44,12 @@ void checkRequest(const RunInfo& run) {
     std::set<std::string> devices;
     for (const DeviceInfo& device : run.devices) require(devices.insert(device.id).second, "it lists a device twice");
     std::size_t tests = 0;
+    std::set<std::pair<std::string, bool>> jobs;
     for (const Job& job : request.jobs) {
         require(job.kind == JobKind::run && !job.tests.empty(), "one of its jobs is no run of tests");
-        require(devices.erase(job.device) == 1, "its jobs and its devices do not match");
+        require(devices.contains(job.device) && jobs.emplace(job.device, isBurnIn(job)).second,
+                "its jobs and its devices do not match");
+        checkTeam(job, deviceOf(run, job.device));
         tests += job.tests.size() * static_cast<std::size_t>(request.repeats);
     }
     require(tests <= mostTests, "it has more than a million tests");
@@ -65,6 +78,22 @@ void checkDetails(const Result& result) {
         require(std::ranges::all_of(*times, [](double ms) { return ms >= 0; }), "the times of its passes have gaps");
 }
 
+void checkTeamFigures(const Result& result) {
+    constexpr std::string_view fault = "a team's figure is missing or not above zero";
+    for (const Result& member : result.members) {
+        require(member.members.empty() && isPositive(member.throughput), fault);
+        checkDetails(member);
+    }
+    for (const ScalingPoint& point : result.scaling) require(point.devices > 0 && isPositive(point.throughput), fault);
+    for (const AllReduceTime& time : result.allReduces)
+        require(time.bytes > 0 && isPositive(time.medianMs) && isPositive(time.algorithmGbPerS) &&
+                    isPositive(time.busGbPerS),
+                fault);
+    for (const PairTime& pair : result.pairs) require(isPositive(pair.gbPerS) && isPositive(pair.latencyUs), fault);
+    for (const StreamTime& time : result.streams)
+        require(time.bytes > 0 && isPositive(time.peakGbitPerS) && isPositive(time.averageGbitPerS), fault);
+}
+
 void checkResult(const Result& result, const ScheduledTest& scheduled, const RunInfo& run) {
     require(result.test == scheduled.test.id && result.device == scheduled.device && result.repeat == scheduled.repeat,
             "its results are not those of its tests");
@@ -73,6 +102,7 @@ void checkResult(const Result& result, const ScheduledTest& scheduled, const Run
     require(std::ranges::all_of(result.cpuLoss, [](double loss) { return std::isfinite(loss); }),
             "a yardstick of its losses has gaps");
     checkDetails(result);
+    checkTeamFigures(result);
     if (result.status != Status::ok) {
         require(!result.throughput && !passMsOf(result), "a result that failed has a speed");
         return;

@@ -1,6 +1,6 @@
 add_custom_target(tensordyno_backends)
 
-# A module in bin/backends/, named after its API.
+# A module in bin/backends/, named after its API. MPI's lies there too.
 function(tensordyno_backend api)
     set(target tensordyno_${api})
     add_library(${target} MODULE ${ARGN})

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -85,6 +86,32 @@ public:
     virtual void transfer(Way way, const Region& region) = 0;
 };
 
+/// Carries data between the devices of a team. Its calls only queue their work, which is done in order, and beside
+/// whatever passes the device runs. The regions must be left alone until `finish` returns.
+class Fabric {
+public:
+    virtual ~Fabric() = default;
+
+    /// Of float32 values, over all members. The two regions may be the same.
+    virtual void sum(const Region& from, const Region& to) = 0;
+    virtual void send(const Region& region, int peer) = 0;
+    virtual void receive(const Region& region, int peer) = 0;
+    virtual void finish() = 0;
+};
+
+struct Seat {
+    int rank = 0;
+    int members = 0;
+    std::function<void(std::span<std::byte>)> takeFromFirst;  ///< gives every member the first one's bytes
+};
+
+/// A vendor's library that joins its cards.
+struct FabricLibrary {
+    std::string name;                                          ///< with its version, if it can be used
+    std::function<std::unique_ptr<Fabric>(const Seat&)> open;  ///< for all members at once; empty if it cannot
+    std::string whyNot;
+};
+
 struct DeviceLimits {
     Index budgetBytes = 0;  ///< what can be allocated now without failing or spilling
     Index largestBufferBytes = 0;
@@ -121,6 +148,12 @@ public:
 
     /// Null if no bus lies between the host and the device.
     virtual std::unique_ptr<HostEnd> openHostEnd(Index /*bytes*/, HostMemory /*memory*/) { return nullptr; }
+
+    /// The region itself, if the host can reach it; else empty.
+    virtual std::span<std::byte> hostView(const Region& /*region*/) { return {}; }
+
+    /// Has no name if its API has none.
+    virtual FabricLibrary fabricLibrary() { return {}; }
 
     /// Nothing if it has no such instruction. A drill's launch needs no candidate.
     virtual std::optional<PeakLoop> peakLoop(Units /*units*/, Precision /*precision*/) const { return std::nullopt; }

@@ -98,7 +98,8 @@ private:
         const bool alike = other.op == node.op && other.shape == node.shape &&
                            graph_[other.inputs[0]].shape == graph_[node.inputs[0]].shape;
         const bool hasRoom = fusion_.groups[last].heads.size() < mostSiblings;
-        return alike && hasRoom && latestProducer(leaves) != last ? std::optional(last) : std::nullopt;
+        return alike && hasRoom && !crossesExchange(id, last) && latestProducer(leaves) != last ? std::optional(last)
+                                                                                                : std::nullopt;
     }
 
     // A node joins the last of the groups that it depends on, since everything else it needs is ready by then.
@@ -120,9 +121,15 @@ private:
                                                                                            : std::nullopt;
     }
 
+    /// Replicas exchange their gradients between the backward pass and the updates, so no step may hold some of both.
+    bool crossesExchange(NodeId id, std::size_t group) const {
+        return graph_.replica.sharesGradients && graph_[id].scope.stage == Stage::update &&
+               graph_[fusion_.groups[group].first].scope.stage != Stage::update;
+    }
+
     bool canJoin(NodeId id, std::size_t group, const Leaves& leaves) const {
         const Node& first = graph_[fusion_.groups[group].first];
-        if (first.shape != graph_[id].shape) return false;
+        if (first.shape != graph_[id].shape || crossesExchange(id, group)) return false;
         const auto viewsOwnOutput = [&](const auto& leaf) {
             return leaf.second && fusion_.groupOf[leaf.first] == group;
         };

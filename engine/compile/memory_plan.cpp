@@ -45,6 +45,9 @@ std::vector<Block> listBlocks(const Program& program, std::span<const Candidate>
         blocks.push_back({&plan.workspaces[index], index, index});
     }
     for (const Output& output : program.graph.outputs) use(program.tensorOf.at(output.node), end);
+    for (const Bucket& bucket : program.buckets) {
+        for (const TensorId id : bucket.tensors) blocks[id].placement = nullptr;  // placeBuckets has it
+    }
     std::erase_if(blocks, [](const Block& block) { return block.placement == nullptr || block.placement->bytes == 0; });
     return blocks;
 }
@@ -85,6 +88,19 @@ std::vector<Index> placeBlocks(std::vector<Block> blocks, Index arenaLimit) {
         sizes[place.arena] = std::max(sizes[place.arena], place.offset + bytes);
     }
     return sizes;
+}
+
+void placeBuckets(const Program& program, MemoryPlan& plan) {
+    for (const Bucket& bucket : program.buckets) {
+        Placement whole{.arena = plan.arenas.size()};
+        for (const TensorId id : bucket.tensors) {
+            plan.tensors[id].arena = whole.arena;
+            plan.tensors[id].offset = whole.bytes;
+            whole.bytes += roundUp(plan.tensors[id].bytes, regionAlignment);
+        }
+        plan.arenas.push_back(whole.bytes);
+        plan.buckets.push_back(whole);
+    }
 }
 
 bool anyOverlap(const std::vector<Placement>& first, const std::vector<Placement>& second) {
@@ -135,6 +151,7 @@ MemoryPlan planMemory(const Program& program, std::span<const Candidate> kernels
     plan.packedFilters.resize(program.steps.size());
     plan.firstToPack.resize(program.steps.size());
     plan.arenas = placeBlocks(listBlocks(program, kernels, plan), arenaLimit);
+    placeBuckets(program, plan);
     for (std::size_t step = 0; step < program.steps.size(); ++step)
         plan.packedFilters[step] = plan.packedFilters[plan.firstToPack[step]];
     plan.barrierBefore = deriveBarriers(program, plan);

@@ -20,6 +20,7 @@ struct Placement {
 struct MemoryPlan {
     std::vector<Index> arenas;  ///< their sizes
     std::vector<Placement> tensors;
+    std::vector<Placement> buckets;  ///< each is a whole arena
 
     // These have an entry for each step.
     std::vector<Placement> workspaces;

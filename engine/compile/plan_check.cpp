@@ -104,9 +104,23 @@ void checkBarriers(const Program& program, const MemoryPlan& plan) {
     }
 }
 
+/// While a bucket is being summed, no step may touch it; and none may read a gradient that is not summed yet.
+void checkBuckets(const Program& program, const MemoryPlan& plan) {
+    for (std::size_t bucket = 0; bucket < program.buckets.size(); ++bucket) {
+        const Placement& place = plan.buckets[bucket];
+        for (std::size_t index = 0; index < program.steps.size(); ++index) {
+            require(index < program.buckets[bucket].stepsBefore || !touches(place, plan.writes(program, index)),
+                    program.steps[index], "writes into a bucket that is whole");
+            require(index >= program.buckets.back().stepsBefore || !touches(place, plan.reads(program, index)),
+                    program.steps[index], "reads a gradient before it is summed");
+        }
+    }
+}
+
 }  // namespace
 
 void checkPlan(const Program& program, const MemoryPlan& plan) {
+    checkBuckets(program, plan);
     checkValues(program, plan);
     checkBarriers(program, plan);
 }

@@ -1,6 +1,7 @@
 #include "engine/compile/program.h"
 
 #include <algorithm>
+#include <set>
 #include <stdexcept>
 
 #include "engine/compile/fusion.h"
@@ -150,6 +151,33 @@ private:
     Index channelMultiple_ = 1;
 };
 
+std::vector<Bucket> bucketsOf(const Program& program) {
+    constexpr Index mostElements = (25 << 20) / sizeof(float);
+    constexpr Index fewestBuckets = 4;  // since nothing hides the last one's time
+    std::set<NodeId> gradients;
+    Index total = 0;
+    for (const Output& output : program.graph.outputs) {
+        if (output.role == Role::gradient && gradients.insert(output.node).second)
+            total += elementsOf(program.graph[output.node].shape);
+    }
+    std::vector<Bucket> buckets;
+    Index room = 0;
+    for (std::size_t index = 0; index < program.steps.size(); ++index) {
+        for (const Operand& output : program.steps[index].outputs) {
+            if (!gradients.contains(output.node)) continue;
+            const Index elements = elementsOf(output.layout.shape);
+            if (elements > room) {
+                buckets.emplace_back();
+                room = std::min(mostElements, total / fewestBuckets);
+            }
+            room -= elements;
+            buckets.back().tensors.push_back(output.tensor);
+            buckets.back().stepsBefore = index + 1;
+        }
+    }
+    return buckets;
+}
+
 }  // namespace
 
 HostTensor Program::startingValue(TensorId tensor) const {
@@ -161,6 +189,7 @@ Program compileProgram(const Graph& graph, Precision precision, bool padRows) {
     Program program{.graph = lower(graph, {.foldBatchNorm = true, .convertFilters = convertFilters}),
                     .precision = precision};
     Builder(program, padRows).run();
+    if (graph.replica.sharesGradients) program.buckets = bucketsOf(program);
     return program;
 }
 

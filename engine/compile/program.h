@@ -23,6 +23,12 @@ struct Tensor {
     bool isUploaded() const { return lifetime < Lifetime::result; }
 };
 
+/// Gradients that lie side by side, and that replicas sum in one go while the backward pass goes on.
+struct Bucket {
+    std::vector<TensorId> tensors;
+    std::size_t stepsBefore = 0;  ///< it is whole after so many
+};
+
 /// A pass as steps on tensors, before kernels are chosen and memory is placed.
 struct Program {
     Graph graph;  ///< lowered, but not fused: what the steps are checked against
@@ -33,6 +39,8 @@ struct Program {
 
     /// For each step, the first with the same signature.
     std::vector<std::size_t> firstAlike;
+
+    std::vector<Bucket> buckets;  ///< the same on every device; every update follows the last
 
     HostTensor startingValue(TensorId tensor) const;
 };

@@ -148,6 +148,12 @@ struct Update {
     NodeId value = 0;
 };
 
+/// Which of several copies of a model a graph is.
+struct Replica {
+    Index number = 0;              ///< its inputs are the rows that would follow those of the copies before it
+    bool sharesGradients = false;  ///< they are summed over all copies before any update reads them
+};
+
 /// One pass of a model. Nodes follow their inputs.
 class Graph {
 public:
@@ -169,6 +175,7 @@ public:
     Index totalMacs() const;
 
     Scope scope;
+    Replica replica;
     std::vector<Output> outputs;
     std::vector<Update> updates;
 

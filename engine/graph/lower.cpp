@@ -46,6 +46,7 @@ public:
             new_.outputs.push_back({output.role, output.name, replacements_[output.node]});
         for (const Update& update : old_.updates)
             new_.updates.push_back({replacements_[update.target], replacements_[update.value]});
+        new_.replica = old_.replica;
         return std::move(new_);
     }
 

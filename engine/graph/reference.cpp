@@ -84,7 +84,9 @@ void transform(const Node& node, const Run& run, Exact& x) {
 
 HostTensor evaluateWhole(const Graph& graph, NodeId id, const KnownValues& known, const Layout& layout) {
     const Node& node = graph[id];
-    if (kindOf(node.op) == OpKind::source && node.op != Op::literal) return fillTensor(layout, node.fill, node.name);
+    if (kindOf(node.op) == OpKind::source && node.op != Op::literal)
+        return fillTensor(layout, node.fill, node.name,
+                          node.op == Op::input ? graph.replica.number * layout.rows() : 0);
     HostTensor tensor = HostTensor::zeros(layout);
     forEachRun(node.shape, [&](const Run& run) {
         Exact exact;

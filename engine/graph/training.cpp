@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "engine/graph/gradients.h"
+#include "engine/graph/rearranging.h"
 
 namespace tensordyno {
 namespace {
@@ -66,13 +67,36 @@ private:
 };
 
 /// The factor that scales the gradients down to the largest norm, or else is 1.
-Value clippingFactor(Graph& graph, double largestNorm) {
+Value clippingFactor(Graph& graph, double largestNorm, Value share) {
     Value squares = literal(graph, 0);
     for (const Output& output : graph.outputs) {
         const Value gradient{&graph, output.node};
         if (output.role == Role::gradient) squares = squares + sumTo(gradient * gradient, {1});
     }
-    return rsqrt(clamp(squares, largestNorm * largestNorm, unbounded)) * largestNorm;
+    return rsqrt(clamp(squares * share * share, largestNorm * largestNorm, unbounded)) * largestNorm;
+}
+
+/// A copy that only updates read, so that a sum can replace it. It is flat where a GPU would pad its rows, so that all
+/// devices hold the same bytes.
+Value setApart(Value gradient) {
+    constexpr Index widestPadding = 8;
+    if (rowsOf(gradient.shape()) > 1 && gradient.channels() % widestPadding != 0)
+        gradient = reshape(gradient, {elementsOf(gradient.shape())});
+    return apply(Op::convert, {gradient}, gradient.shape());
+}
+
+void addUpdates(Graph& graph, const std::map<NodeId, Value>& gradients, const TrainingRecipe& recipe) {
+    graph.scope = {.layer = "optimizer", .stage = Stage::update, .wide = true};
+    const Updater updater(graph, recipe);
+    Value factor = graph.replica.sharesGradients
+                       ? source(graph, Op::input, std::string(replicaShareName), {1}, {.mean = 1})
+                       : literal(graph, 1);
+    if (recipe.largestNorm) factor = clippingFactor(graph, *recipe.largestNorm, factor) * factor;
+    for (const auto& [id, gradient] : gradients) {
+        graph.scope = {.layer = graph[id].scope.layer, .stage = Stage::update, .wide = true};
+        const Shape shape = graph[id].shape;
+        updater.update({&graph, id}, (gradient.shape() == shape ? gradient : reshape(gradient, shape)) * factor);
+    }
 }
 
 }  // namespace
@@ -90,28 +114,15 @@ void addTraining(Value loss, const TrainingRecipe& recipe) {
     }
     graph.outputs.push_back({Role::loss, "loss", loss.id});
 
-    graph.scope = {.layer = "optimizer", .stage = Stage::update, .wide = true};
-    const Updater updater(graph, recipe);
-    const auto update = [&](NodeId parameter, Value gradient, Value factor) {
-        graph.scope = {.layer = graph[parameter].scope.layer, .stage = Stage::update, .wide = true};
-        updater.update({&graph, parameter}, gradient * factor);
-    };
-    std::map<NodeId, Value> toClip;
+    std::map<NodeId, Value> ofParameters;
     for (const auto& [id, scaled] : gradients) {
         if (graph[id].op != Op::parameter) continue;
         graph.scope = {.layer = graph[id].scope.layer, .stage = Stage::backward, .wide = true};
-        const Value gradient = scaled * unscale;
+        const Value gradient = graph.replica.sharesGradients ? setApart(scaled * unscale) : scaled * unscale;
         graph.outputs.push_back({Role::gradient, graph[id].name, gradient.id});
-        if (recipe.largestNorm) {
-            toClip.emplace(id, gradient);
-        } else {
-            update(id, gradient, one);
-        }
+        ofParameters.emplace(id, gradient);
     }
-    if (!recipe.largestNorm) return;
-    graph.scope = {.layer = "optimizer", .stage = Stage::update, .wide = true};
-    const Value factor = clippingFactor(graph, *recipe.largestNorm);
-    for (const auto& [id, gradient] : toClip) update(id, gradient, factor);
+    addUpdates(graph, ofParameters, recipe);
 }
 
 }  // namespace tensordyno

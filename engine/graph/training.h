@@ -15,6 +15,12 @@ struct TrainingRecipe {
 
 inline constexpr std::string_view lossScaleName = "loss_scale";
 
+/// The input that turns a sum of replicas' gradients into their mean. It starts at 1.
+inline constexpr std::string_view replicaShareName = "replica_share";
+
+/// Whether an input is no data, but set once.
+inline bool isSetting(std::string_view name) { return name == lossScaleName || name == replicaShareName; }
+
 /// Adds the backward pass of a scalar loss and the update of every parameter. The loss and the gradients become
 /// outputs: without weight decay, and without the loss scale, except for the predictions' gradients.
 void addTraining(Value loss, const TrainingRecipe& recipe);

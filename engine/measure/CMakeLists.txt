@@ -1,8 +1,10 @@
 add_library(tensordyno_measure STATIC
     benchmark.cpp burn_in.cpp bus.cpp checked_pass.cpp contest.cpp diagnosis.cpp dump.cpp executable.cpp exercises.cpp
     fit.cpp learning.cpp lessons.cpp miniature.cpp peak.cpp prepare.cpp profiler.cpp sampling.cpp step_check.cpp
-    stopping.cpp summary.cpp transfers.cpp trial.cpp tuner.cpp tuning_cache.cpp)
+    stopping.cpp summary.cpp transfers.cpp trial.cpp tuner.cpp tuning_cache.cpp
+    together/all_reduce.cpp together/interconnect.cpp together/joining.cpp together/pairs.cpp together/replica.cpp
+    together/streams.cpp together/together.cpp)
 target_link_libraries(tensordyno_measure
-    PUBLIC tensordyno_compile tensordyno_sensors tensordyno_zoo
+    PUBLIC tensordyno_compile tensordyno_sensors tensordyno_team tensordyno_zoo
     PRIVATE tensordyno_formats)
 tensordyno_vectorise(summary.cpp)

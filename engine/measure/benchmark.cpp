@@ -23,7 +23,7 @@ constexpr int passesPerRestore = 100;
 
 class ModelPasses {
 public:
-    ModelPasses(Prepared& prepared, const PassRule& rule, Result& result)
+    ModelPasses(const Prepared& prepared, const PassRule& rule, Result& result)
         : executable_(*prepared.executable),
           pass_(*prepared.pass),
           result_(result),
@@ -83,14 +83,15 @@ void requireSameAnswer(const Prepared& prepared) {
     requireSameResults(executable, prepared.results, "after the timed passes");
 }
 
-void measureModel(const Context& context, const Test& test, Result& result) {
-    Prepared prepared = prepareTest(context, test, result);
-    ModelPasses passes(prepared, test.rule, result);
+}  // namespace
+
+void timeModel(const Context& context, const Prepared& prepared, const PassRule& rule, Result& result) {
+    ModelPasses passes(prepared, rule, result);
     const Workout workout{static_cast<double>(prepared.itemsPerPass), prepared.executable->expectedSeconds(),
                           [&] { passes.runUntimed(); }, [&] { return passes.runTimed(); }};
-    takeSamples(context, workout, test.rule, result);
+    takeSamples(context, workout, rule, result);
     requireHealthyResults(*prepared.executable, "after the timed passes");
-    if (test.mode == Mode::training) {
+    if (result.mode == Mode::training) {
         requireMovedWeights(*prepared.executable);
     } else {
         requireSameAnswer(prepared);
@@ -99,15 +100,13 @@ void measureModel(const Context& context, const Test& test, Result& result) {
     deriveFigures(workout, result);
 }
 
-}  // namespace
-
 Result runBenchmark(const Context& context, const Test& test) {
     if (test.rule.method == Method::learning) return runLearning(context, test, recordedCpuLoss(test));
     return reportFailures(test, context.device.info().id, [&](Result& result) {
         if (isExercise(test.model)) {
             measureExercise(context, test, result);
         } else {
-            measureModel(context, test, result);
+            timeModel(context, prepareTest(context, test, result), test.rule, result);
         }
         if (context.findsPeak && test.model != probeModel) addCeilings(context, result);
     });

@@ -132,6 +132,8 @@ void requireHealthyResults(const Executable& executable, std::string_view when) 
 void requireMovedWeights(const Executable& executable) {
     const Graph& graph = executable.program().graph;
     constexpr double clearOfRounding = 16 * std::numeric_limits<float>::epsilon();
+    const std::optional<NodeId> share = graph.findSource(replicaShareName);
+    const double rate = TrainingRecipe().rate * (share ? executable.download(*share).at(0, 0) : 1);
     bool anyMoved = false;
     for (const Output& gradient : graph.outputs) {
         if (gradient.role != Role::gradient) continue;
@@ -139,7 +141,7 @@ void requireMovedWeights(const Executable& executable) {
         const HostTensor& start = executable.startingState().at(parameter);
         if (compareTensors(executable.download(parameter), start).norm > 0) {
             anyMoved = true;
-        } else if (TrainingRecipe().rate * summarise(executable.download(gradient.node)).norm >
+        } else if (rate * summarise(executable.download(gradient.node)).norm >
                    clearOfRounding * summarise(start).norm) {
             fail(fmt::format("layer {}: {} has a gradient, but training did not change it",
                              graph[parameter].scope.layer, gradient.name));

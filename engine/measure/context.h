@@ -29,6 +29,11 @@ struct Context {
     bool findsPeak = false;            ///< results get the device's peak, to be held against
     bool profiles = false;
 
+    // For a member of a team.
+    Index replica = 0;
+    std::function<int(int)> largestOfAll = [](int own) { return own; };  ///< so that all stop after the same pass
+    std::function<void(const std::function<void()>& pass)> afterTiming = [](const auto&) {};
+
     /// `nextSeconds` is how long the work before the next report may well take.
     void report(Phase phase, double fraction, double nextSeconds = 0) const {
         constexpr double margin = 10;

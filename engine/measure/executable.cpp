@@ -23,6 +23,9 @@ Executable::Executable(Device& device, Program program, Rankings kernels, Memory
 }
 
 void Executable::uploadStartingValues() {
+    // A bucket is summed whole, and what is a gap on one device is another's padding.
+    for (const Placement& bucket : plan_.buckets)
+        device_.upload(regionOf(bucket), std::vector<std::byte>(bucket.bytes));
     for (TensorId id = 0; id < program_.tensors.size(); ++id) {
         const Tensor& tensor = program_.tensors[id];
         if (!tensor.isUploaded() || plan_.tensors[id].bytes == 0) continue;

@@ -25,6 +25,7 @@ public:
 
     /// Of a node that has a tensor.
     Region regionOf(NodeId node) const { return regionOf(plan_.tensors[program_.tensorOf.at(node)]); }
+    Region regionOf(const Placement& placement) const;
     HostTensor download(NodeId node) const;
     void setScalar(NodeId node, double value);
 
@@ -38,7 +39,6 @@ public:
     void restoreStartingState();
 
 private:
-    Region regionOf(const Placement& placement) const;
     void uploadStartingValues();
 
     Device& device_;

@@ -126,7 +126,8 @@ Prepared prepareTest(const Context& context, Test test, Result& result) {
     // The budget drifts, so a batch that only just fits is not judged a second time.
     const std::optional<Index> largest = test.batch == largestBatch ? largestFittingBatch(context, test) : std::nullopt;
     if (test.batch == largestBatch) test.batch = largest.value_or(1);
-    const Model model = buildModel(test);
+    Model model = buildModel(test);
+    model.graph.replica.number = context.replica;
     result.batch = test.batch;
     if (!isExercise(test.model)) result.size = model.size;
     result.unit = model.unit;
@@ -164,9 +165,14 @@ Result reportFailures(const Test& test, const std::string& device, const std::fu
     result.joulesPerItem.reset();
     result.profile.clear();
     result.transfers.clear();
-    for (auto figure : {&Result::medianMs, &Result::meanMs, &Result::deviationMs, &Result::firstPassMs,
-                        &Result::throughput, &Result::throughputError, &Result::jitter, &Result::uncertainty,
-                        &Result::burstThroughput, &Result::sustainedThroughput})
+    result.scaling.clear();
+    result.allReduces.clear();
+    result.pairs.clear();
+    result.streams.clear();
+    for (auto figure :
+         {&Result::medianMs, &Result::meanMs, &Result::deviationMs, &Result::firstPassMs, &Result::throughput,
+          &Result::throughputError, &Result::jitter, &Result::uncertainty, &Result::burstThroughput,
+          &Result::sustainedThroughput, &Result::waitMs, &Result::aloneThroughput})
         (result.*figure).reset();
     result.noisy = false;
     return result;

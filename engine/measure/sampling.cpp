@@ -19,6 +19,11 @@ Sample sampleOf(const Result& result, std::size_t reported, double itemsPerPass,
     return {std::ssize(result.samplesMs), itemsPerPass * msPerSecond / recentMs, loss, fraction};
 }
 
+std::optional<StopReason> agreed(const Context& context, std::optional<StopReason> own) {
+    const int reason = context.largestOfAll(own ? static_cast<int>(*own) : -1);
+    return reason < 0 ? std::nullopt : std::optional(static_cast<StopReason>(reason));
+}
+
 }  // namespace
 
 Workout workoutOf(Pass& pass, Index copies, double itemsPerPass, double expectedSeconds, Result& result) {
@@ -37,8 +42,10 @@ void takeSamples(const Context& context, const Workout& workout, const PassRule&
     StoppingRule stopping(rule);
     context.report(Phase::warmingUp, 0, workout.expectedSeconds);
     const Stopwatch warming;
-    for (std::size_t passes = 0; !stopping.isWarm(passes, warming.seconds(), context.warmUpS); ++passes)
-        workout.runUntimed();
+    const auto isWarm = [&](std::size_t passes) {
+        return context.largestOfAll(stopping.isWarm(passes, warming.seconds(), context.warmUpS) ? 1 : 0) > 0;
+    };
+    for (std::size_t passes = 0; !isWarm(passes); ++passes) workout.runUntimed();
 
     context.report(Phase::measuring, 0, workout.expectedSeconds);
     if (context.sensors != nullptr) context.sensors->openWindow();
@@ -48,17 +55,17 @@ void takeSamples(const Context& context, const Workout& workout, const PassRule&
     Stopwatch sinceReport;
     while (!result.stopReason) {
         passes += workout.runTimed();
-        result.stopReason = stopping.check(result.samplesMs, watch.seconds());
+        result.stopReason = agreed(context, stopping.check(result.samplesMs, watch.seconds()));
         if (sinceReport.seconds() < secondsPerReport && !result.stopReason) continue;
         const double fraction = stopping.fraction(result.samplesMs.size(), watch.seconds());
         context.listener(sampleOf(result, reported, workout.itemsPerPass, fraction));
         reported = result.samplesMs.size();
         sinceReport = {};
     }
-    if (context.sensors == nullptr) return;
-    result.sensors = context.sensors->closeWindow();
-    if (result.sensors->energyJ)
+    if (context.sensors != nullptr) result.sensors = context.sensors->closeWindow();
+    if (result.sensors && result.sensors->energyJ)
         result.joulesPerItem = *result.sensors->energyJ / (static_cast<double>(passes) * workout.itemsPerPass);
+    context.afterTiming(workout.runUntimed);
 }
 
 void deriveFigures(const Workout& workout, Result& result) {

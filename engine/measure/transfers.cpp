@@ -34,7 +34,7 @@ Transfers::Transfers(const Executable& executable, Mode mode) : device_(executab
     for (TensorId id = 0; id < program.tensors.size(); ++id) {
         const NodeId node = program.tensors[id].node;
         const Layout& layout = program.tensors[id].layout;
-        if (program.graph[node].op != Op::input || program.graph[node].name == lossScaleName) continue;
+        if (program.graph[node].op != Op::input || isSetting(program.graph[node].name)) continue;
         inputs_.push_back({executable.regionOf(node),
                            program.startingValue(id).convertedTo(Layout::dense(DataType::float64, layout.shape)),
                            HostTensor::zeros(layout)});

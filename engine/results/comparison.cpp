@@ -242,7 +242,9 @@ RunComparison compareRuns(std::span<const RunRecord> runs, Across across) {
         comparison.contenders.push_back(std::move(contender));
     };
     for (const RunRecord& run : runs) {
+        std::set<std::string> entered;  // a device's burn-in can be a second job
         for (const Job& job : run.info.request.jobs) {
+            if (!entered.insert(job.device).second) continue;
             for (const std::optional<Precision>& precision : precisionsOf(run, job, across)) {
                 for (const KernelSet kernels : kernelSetsOf(run, job))
                     enter(run, contenderOf(run, job, precision, kernels, runs));

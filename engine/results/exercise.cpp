@@ -17,6 +17,7 @@ using Words = std::vector<std::string>;
 constexpr std::int64_t mostChannels = 1 << 16;
 constexpr std::int64_t longestMatrixSide = 1 << 20;
 constexpr std::int64_t mostSteps = 4096;
+constexpr std::int64_t mostFloatsSummed = 1 << 28;
 constexpr double mostMacs = 0x1p56;
 constexpr double mostElements = 0x1p40;
 
@@ -106,11 +107,22 @@ Exercise parsePeak(const Words& words) {
     throw Malformed();
 }
 
+Exercise parseLink(const Words& words) {
+    if (words.size() == 3 && words[1] == "all-reduce")
+        return AllReduce{parseCount("FLOATS", words[2], 1, mostFloatsSummed)};
+    if (words.size() != 2) throw Malformed();
+    if (words[1] == "sweep") return AllReduceSweep();
+    if (words[1] == "pairs") return Pairs();
+    if (words[1] == "network") return Network();
+    throw Malformed();
+}
+
 std::string formOf(const std::string& kind) {
     if (kind == "conv")
         return "a convolution is written conv:CxHxW:KxRxS[:sSTRIDE][:pPAD], as in conv:64x56x56:128x3x3:p1";
     if (kind == "gemm") return "a matrix product is written gemm:MxNxK[:tn|:nt][:add], as in gemm:1024x700x512";
     if (kind == "rnn") return "a recurrent layer is written rnn:CELL:UNITSxSTEPS, as in rnn:lstm:512x25";
+    if (kind == "link") return "a link's test is link:all-reduce:FLOATS, link:sweep, link:pairs or link:network";
     return "the peak suite lists the peaks that there are";
 }
 
@@ -173,6 +185,23 @@ ModelInfo describe(BurnIn /*unused*/) {
     return {.name = std::string(burnInName), .title = "Burn-in", .unit = teraflops};
 }
 
+ModelInfo describe(const AllReduce& a) {
+    return {.name = fmt::format("link:all-reduce:{}", a.floats),
+            .title = "All-reduce",
+            .summary = fmt::format("{} floats, bus bandwidth", a.floats),
+            .unit = "GB/s"};
+}
+
+ModelInfo describe(AllReduceSweep /*unused*/) {
+    return {.name = "link:sweep", .title = "All-reduce sweep", .summary = "bus bandwidth", .unit = "GB/s"};
+}
+ModelInfo describe(Pairs /*unused*/) {
+    return {.name = "link:pairs", .title = "Device to device", .summary = "the slowest pair", .unit = "GB/s"};
+}
+ModelInfo describe(Network /*unused*/) {
+    return {.name = "link:network", .title = "Host to host", .summary = "the slowest pair", .unit = "Gb/s"};
+}
+
 double productOf(std::initializer_list<std::int64_t> factors) {
     double product = 1;
     for (const std::int64_t factor : factors) product *= static_cast<double>(factor);
@@ -224,6 +253,7 @@ Exercise parseExercise(std::string_view name) {
         if (words[0] == "conv") return parseConvolution(words);
         if (words[0] == "gemm") return parseProduct(words);
         if (words[0] == "rnn") return parseRecurrence(words);
+        if (words[0] == "link") return parseLink(words);
         return parsePeak(words);
     } catch (const Malformed&) {
         throw UsageError(fmt::format("cannot read '{}': {}", name, formOf(words[0])));

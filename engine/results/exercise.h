@@ -1,5 +1,5 @@
-// Work that is no network: single layers, peaks, and the burn-in. An exercise's name stands where a model's does, and
-// spells out all of its work, so results with equal names can be compared.
+// Work that is no network: single layers, peaks, links, and the burn-in. An exercise's name stands where a model's
+// does, and spells out all of its work, so results with equal names can be compared.
 #pragma once
 
 #include <optional>
@@ -71,11 +71,22 @@ struct Bandwidth {};
 struct Latency {};
 struct BurnIn {};
 
+/// "link:all-reduce:FLOATS": a team sums so many.
+struct AllReduce {
+    std::int64_t floats = 1;
+};
+
+// "link:sweep", all-reduces of doubling sizes; "link:pairs", from device to device; "link:network", from host to host.
+struct AllReduceSweep {};
+struct Pairs {};
+struct Network {};
+
 }  // namespace exercise
 
 using Exercise =
     std::variant<exercise::Convolution, exercise::Product, exercise::Recurrence, exercise::Arithmetic,
-                 exercise::Transfer, exercise::LargeProduct, exercise::Bandwidth, exercise::Latency, exercise::BurnIn>;
+                 exercise::Transfer, exercise::LargeProduct, exercise::Bandwidth, exercise::Latency, exercise::BurnIn,
+                 exercise::AllReduce, exercise::AllReduceSweep, exercise::Pairs, exercise::Network>;
 
 /// For a name that isExercise. Throws a UsageError that gives the form.
 Exercise parseExercise(std::string_view name);
@@ -95,8 +106,13 @@ inline bool hasShape(const Exercise& work) {
 
 inline bool takesBatch(const Exercise& work) { return isOneOf<exercise::Convolution, exercise::Recurrence>(work); }
 
+/// Only a team can do it.
+inline bool isLink(const std::optional<Exercise>& work) {
+    return isOneOf<exercise::AllReduce, exercise::AllReduceSweep, exercise::Pairs, exercise::Network>(work);
+}
+
 inline bool takesPrecision(const Exercise& work) {
-    return !isOneOf<exercise::Transfer, exercise::Bandwidth, exercise::Latency>(work);
+    return !isLink(work) && !isOneOf<exercise::Transfer, exercise::Bandwidth, exercise::Latency>(work);
 }
 
 /// With its name in the one spelling that results keep.

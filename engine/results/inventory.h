@@ -32,6 +32,8 @@ struct DeviceInfo {
     bool layered = false;  ///< its driver translates to another API, and knows neither the card's address nor its UUID
     std::optional<std::string> onlyByName;     ///< why "all" leaves this GPU out
     std::optional<std::string> chosenBecause;  ///< why it is the default, where that needs saying
+    std::string host;                          ///< only in a run across MPI
+    std::vector<DeviceInfo> members;           ///< if this is no single device, but a team of these
     bool operator==(const DeviceInfo&) const = default;
 };
 
@@ -83,6 +85,24 @@ struct SystemInfo {
     bool operator==(const SystemInfo&) const = default;
 };
 
+/// A network interface, or a port of an RDMA card.
+struct NetworkPort {
+    std::string name;  ///< "eth0", "mlx5_0:1"
+    bool rdma = false;
+    bool up = false;
+    std::optional<double> gbitPerS;
+    bool operator==(const NetworkPort&) const = default;
+};
+
+/// One of the machines of a run across MPI.
+struct Host {
+    std::string name;
+    std::string engine;
+    SystemInfo system;
+    std::vector<NetworkPort> adapters;
+    bool operator==(const Host&) const = default;
+};
+
 struct Inventory {
     SystemInfo system;
     std::vector<DeviceInfo> devices;
@@ -90,6 +110,7 @@ struct Inventory {
     std::vector<Component> components;
     std::vector<PciCard> cards;
     bool inContainer = false;  ///< then the bus also shows cards that are meant for others
+    std::vector<Host> hosts;   ///< if it is a cluster's
     bool operator==(const Inventory&) const = default;
 };
 

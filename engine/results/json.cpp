@@ -39,6 +39,7 @@ void eachField(Is<Test> auto& value, auto field) {
     field("rule", value.rule);
     field("variant", value.variant);
     field("learning_rate", value.learningRate);
+    field("together", value.together);
 }
 
 void eachField(Is<KernelUse> auto& value, auto field) {
@@ -60,6 +61,36 @@ void eachField(Is<StepTime> auto& value, auto field) {
 void eachField(Is<TransferTime> auto& value, auto field) {
     field("bytes", value.bytes);
     field("median_ms", value.medianMs);
+}
+
+void eachField(Is<ScalingPoint> auto& value, auto field) {
+    field("devices", value.devices);
+    field("throughput", value.throughput);
+    field("efficiency", value.efficiency);
+}
+
+void eachField(Is<AllReduceTime> auto& value, auto field) {
+    field("bytes", value.bytes);
+    field("median_ms", value.medianMs);
+    field("algorithm_gb_per_s", value.algorithmGbPerS);
+    field("bus_gb_per_s", value.busGbPerS);
+}
+
+void eachField(Is<PairTime> auto& value, auto field) {
+    field("from", value.from);
+    field("to", value.to);
+    field("bytes", value.bytes);
+    field("gb_per_s", value.gbPerS);
+    field("latency_us", value.latencyUs);
+}
+
+void eachField(Is<StreamTime> auto& value, auto field) {
+    field("to", value.to);
+    field("bytes", value.bytes);
+    field("messages", value.messages);
+    field("peak_gbit_per_s", value.peakGbitPerS);
+    field("average_gbit_per_s", value.averageGbitPerS);
+    field("messages_per_s", value.messagesPerS);
 }
 
 void eachField(Is<PcieLink> auto& value, auto field) {
@@ -165,6 +196,17 @@ void eachField(Is<Result> auto& value, auto field) {
     field("link", value.link);
     field("checked_outputs", value.checkedOutputs);
     field("new_ecc_errors", value.newEccErrors);
+    field("members", value.members);
+    field("transport", value.transport);
+    field("adapters", value.adapters);
+    field("wait_ms", value.waitMs);
+    field("alone_throughput", value.aloneThroughput);
+    field("efficiency", value.efficiency);
+    field("slowest", value.slowest);
+    field("scaling", value.scaling);
+    field("all_reduces", value.allReduces);
+    field("pairs", value.pairs);
+    field("streams", value.streams);
 }
 
 void eachField(Is<DeviceInfo> auto& value, auto field) {
@@ -188,6 +230,8 @@ void eachField(Is<DeviceInfo> auto& value, auto field) {
     field("layered", value.layered);
     field("only_by_name", value.onlyByName);
     field("chosen_because", value.chosenBecause);
+    field("host", value.host);
+    field("members", value.members);
 }
 
 void eachField(Is<PciCard> auto& value, auto field) {
@@ -218,6 +262,20 @@ void eachField(Is<SystemInfo> auto& value, auto field) {
     field("memory_bytes", value.memoryBytes);
 }
 
+void eachField(Is<NetworkPort> auto& value, auto field) {
+    field("name", value.name);
+    field("rdma", value.rdma);
+    field("up", value.up);
+    field("gbit_per_s", value.gbitPerS);
+}
+
+void eachField(Is<Host> auto& value, auto field) {
+    field("name", value.name);
+    field("engine", value.engine);
+    field("system", value.system);
+    field("adapters", value.adapters);
+}
+
 void eachField(Is<Inventory> auto& value, auto field) {
     field("system", value.system);
     field("devices", value.devices);
@@ -225,6 +283,7 @@ void eachField(Is<Inventory> auto& value, auto field) {
     field("components", value.components);
     field("cards", value.cards);
     field("in_container", value.inContainer);
+    field("hosts", value.hosts);
 }
 
 void eachField(Is<ModelInfo> auto& value, auto field) {
@@ -261,6 +320,18 @@ void eachField(Is<Description> auto& value, auto field) {
     field("layers", value.layers);
 }
 
+void eachField(Is<Member> auto& value, auto field) {
+    field("host", value.host);
+    field("device", value.device);
+}
+
+void eachField(Is<TeamPlan> auto& value, auto field) {
+    field("members", value.members);
+    field("launcher", value.launcher);
+    field("transport", value.transport);
+    field("adapter", value.adapter);
+}
+
 void eachField(Is<Job> auto& value, auto field) {
     field("kind", value.kind);
     field("device", value.device);
@@ -271,6 +342,8 @@ void eachField(Is<Job> auto& value, auto field) {
     field("cache_directory", value.cacheDirectory);
     field("output_directory", value.outputDirectory);
     field("profiles", value.profiles);
+    field("silence_limit_s", value.silenceLimitS);
+    field("team", value.team);
 }
 
 void eachField(Is<Progress> auto& value, auto field) {
@@ -290,10 +363,19 @@ void eachField(Is<Catalog> auto& value, auto field) { field("models", value.mode
 
 void eachField(Is<Refusal> auto& value, auto field) { field("reason", value.reason); }
 
+void eachField(Is<Pulse> auto& value, auto field) { field("doing", value.doing); }
+
+void eachField(Is<DeviceCount> auto& value, auto field) {
+    field("found", value.found);
+    field("expected", value.expected);
+    field("unreached", value.unreached);
+}
+
 void eachField(Is<RunRequest> auto& value, auto field) {
     field("suite", value.suite);
     field("jobs", value.jobs);
     field("repeats", value.repeats);
+    field("device_count", value.deviceCount);
 }
 
 void eachField(Is<ScoredTest> auto& value, auto field) {
@@ -327,6 +409,7 @@ void eachField(Is<RunInfo> auto& value, auto field) {
     field("scoring", value.scoring);
     field("notes", value.notes);
     field("origin", value.origin);
+    field("hosts", value.hosts);
 }
 
 template <class T>
@@ -340,8 +423,8 @@ constexpr bool isVector<std::vector<T>> = true;
 template <class T>
 constexpr bool isScalar = std::is_arithmetic_v<T> || std::same_as<T, std::string>;
 
-constexpr std::array eventNames{"progress",    "sample", "result",  "catalog", "inventory",
-                                "description", "fit",    "refusal", "reading"};
+constexpr std::array eventNames{"progress", "sample",  "result",  "catalog", "inventory", "description",
+                                "fit",      "refusal", "reading", "host",    "pulse"};
 static_assert(eventNames.size() == std::variant_size_v<Event>);
 
 template <std::size_t Index = 0>

@@ -92,6 +92,21 @@ Vocabulary vocabularyOf(EnergyMethod /*unused*/) {
     return {"energy method", words};
 }
 
+Vocabulary vocabularyOf(Launcher /*unused*/) {
+    static constexpr std::array words{"none"sv, "mpirun"sv, "outside"sv};
+    return {"launcher", words};
+}
+
+Vocabulary vocabularyOf(Transport /*unused*/) {
+    static constexpr std::array words{"best"sv, "host"sv};
+    return {"transport", words};
+}
+
+Vocabulary vocabularyOf(Doing /*unused*/) {
+    static constexpr std::array words{"working"sv, "exchanging"sv, "waiting"sv};
+    return {"activity", words};
+}
+
 Vocabulary vocabularyOf(ProblemKind /*unused*/) {
     static constexpr std::array words{"no-driver"sv,   "old-driver"sv,         "no-device"sv,    "no-access"sv,
                                       "no-compiler"sv, "unsupported-target"sv, "memory-query"sv, "missing-library"sv,

@@ -40,6 +40,13 @@ enum class JobKind : std::uint8_t { models, devices, describe, fit, run, dump };
 enum class Throttle : std::uint8_t { power, thermal, hardware };
 enum class EnergyMethod : std::uint8_t { counter, integratedPower };
 
+/// What starts a team's runners: the worker itself, an mpirun of the worker's, or whatever started this program.
+enum class Launcher : std::uint8_t { none, mpirun, outside };
+/// With `host`, a team's data goes through the host's memory even where NCCL or RCCL could carry it.
+enum class Transport : std::uint8_t { best, host };
+/// What a member of a team is doing, in the order in which a standstill is blamed on them.
+enum class Doing : std::uint8_t { working, exchanging, waiting };
+
 /// With `missingLibrary` the device works, but without one of its vendor's kernel libraries.
 /// `noCard` is no fault: the API has nothing to serve here. `unreachedCard` is a GPU that no API can use.
 enum class ProblemKind : std::uint8_t {
@@ -77,6 +84,9 @@ Vocabulary vocabularyOf(Maker);
 Vocabulary vocabularyOf(JobKind);
 Vocabulary vocabularyOf(Throttle);
 Vocabulary vocabularyOf(EnergyMethod);
+Vocabulary vocabularyOf(Launcher);
+Vocabulary vocabularyOf(Transport);
+Vocabulary vocabularyOf(Doing);
 Vocabulary vocabularyOf(ProblemKind);
 
 constexpr bool suitsModels(Precision precision) { return precision <= Precision::bf16; }

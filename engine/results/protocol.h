@@ -1,6 +1,9 @@
 // What passes between the worker and a runner, as JSON lines: one job on the runner's standard input, events on its
 // standard output. The runner moves whatever drivers print to standard error. It ends when the job is done, or at once
 // when its standard input closes, which is both how it is cancelled and how it follows a dead parent.
+//
+// A team has a runner for each member, numbered by its rank. Each first sends its Host, and then takes job after job of
+// one test each. Their lines begin with the rank and a space. Under MPI, the first speaks and listens for them all.
 #pragma once
 
 #include <array>
@@ -27,9 +30,35 @@ inline constexpr std::string_view referenceDevice = "reference";
 /// The network that decides between a GPU's APIs. It is in no catalog.
 inline constexpr std::string_view probeModel = "probe";
 
+/// How a team's runners are started: "--member RANK SIZE NAME", where NAME is that of their shared memory; or as ranks
+/// of MPI, with "--mpirun [ADAPTER]" by the worker's mpirun and with "--launched [ADAPTER]" by programs that are ranks.
+inline constexpr const char* memberFlag = "--member";
+inline constexpr const char* mpirunFlag = "--mpirun";
+inline constexpr const char* launchedFlag = "--launched";
+
+/// A member that has no pulse for so long is dead, frozen or cut off.
+inline constexpr double pulseLimitS = 30;
+
+/// Stands for a team wherever a device's id does.
+inline constexpr std::string_view teamId = "together";
+
+struct Member {
+    std::string host;  ///< empty without MPI
+    std::string device;
+    bool operator==(const Member&) const = default;
+};
+
+struct TeamPlan {
+    std::vector<Member> members;  ///< by rank
+    Launcher launcher = Launcher::none;
+    Transport transport = Transport::best;
+    std::string adapter;  ///< empty: the libraries choose
+    bool operator==(const TeamPlan&) const = default;
+};
+
 /// What each kind is answered with:
 ///   models    a Catalog; loads no driver
-///   devices   an Inventory of the one API that `device` names
+///   devices   an Inventory of the one API that `device` names; from a team, of all in that list
 ///   describe  a Description per test; loads no driver
 ///   fit       a Fit per test
 ///   run       per test, in order: Progress and Sample events, then one Result; at any time, a Reading
@@ -45,6 +74,8 @@ struct Job {
     std::string cacheDirectory;           ///< for compiled kernels and tuning; UTF-8, made if missing; empty: no cache
     std::string outputDirectory;          ///< for dump; UTF-8
     bool profiles = false;                ///< each step is also timed on its own
+    std::optional<double> silenceLimitS;  ///< replaces the patience that runners ask for
+    std::optional<TeamPlan> team;
     bool operator==(const Job&) const = default;
 };
 
@@ -76,7 +107,14 @@ struct Refusal {
     bool operator==(const Refusal&) const = default;
 };
 
-using Event = std::variant<Progress, Sample, Result, Catalog, Inventory, Description, Fit, Refusal, Reading>;
+/// A member of a team sends it several times a second, whatever its main thread is stuck in.
+struct Pulse {
+    Doing doing = Doing::working;
+    bool operator==(const Pulse&) const = default;
+};
+
+using Event =
+    std::variant<Progress, Sample, Result, Catalog, Inventory, Description, Fit, Refusal, Reading, Host, Pulse>;
 
 // Lines have no line end. Bytes that are not UTF-8 are replaced. The parsers throw std::exception on anything else.
 std::string toLine(const Job& job);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/results/identity.h"
+#include "engine/results/team.h"
 #include "engine/results/wording.h"
 
 namespace tensordyno {
@@ -21,23 +22,40 @@ const DeviceInfo& presentForm(const DeviceInfo& earlier, const Inventory& invent
                                  place.empty() ? "" : " at " + place));
 }
 
+void requireOneMachine(const RunInfo& run) {
+    const auto usesMpi = [](const Job& job) { return job.team && job.team->launcher != Launcher::none; };
+    if (std::ranges::any_of(run.request.jobs, usesMpi))
+        throw UsageError("that run went through MPI; start it anew with --hosts, mpirun or srun");
+}
+
 }  // namespace
 
 RunInfo prepareRunAgain(const RunInfo& earlier, const Inventory& inventory, const Catalog& catalog) {
     if (earlier.origin) throw UsageError("other software measured that run; start its suite instead");
+    requireOneMachine(earlier);
     RunRequest request = earlier.request;
-    for (Job& job : request.jobs) job.device = presentForm(deviceOf(earlier, job.device), inventory).id;
+    for (Job& job : request.jobs) {
+        const DeviceInfo device = deviceOf(earlier, job.device);
+        if (!job.team) {
+            job.device = presentForm(device, inventory).id;
+            continue;
+        }
+        job.team->members.clear();
+        for (const DeviceInfo& member : device.members)
+            job.team->members.push_back({.device = presentForm(member, inventory).id});
+    }
     return prepareRun(std::move(request), earlier.label, inventory, catalog);
 }
 
 void requireResumable(const RunRecord& run, const Inventory& inventory) {
     if (!canResume(run)) throw UsageError("only a run of Tensordyno that was stopped or interrupted can be resumed");
+    requireOneMachine(run.info);
     const auto refuseIf = [](bool changed, std::string_view subject) {
         if (changed) throw UsageError(fmt::format("{} has changed since that run; run it again instead", subject));
     };
     refuseIf(run.info.engine != engineVersion(), "Tensordyno's version");
     refuseIf(run.info.system.cpu != inventory.system.cpu, "the processor");
-    for (const DeviceInfo& earlier : run.info.devices) {
+    for (const DeviceInfo& earlier : singleDevicesOf(run.info)) {
         const DeviceInfo& present = presentForm(earlier, inventory);
         refuseIf(present.id != earlier.id, "the order of the devices");
         refuseIf(present.driver != earlier.driver, "the driver of " + earlier.id);

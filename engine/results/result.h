@@ -36,6 +36,43 @@ struct TransferTime {
     bool operator==(const TransferTime&) const = default;
 };
 
+/// The speed of a team's first members, while the others rest.
+struct ScalingPoint {
+    std::int64_t devices = 0;
+    double throughput = 0;
+    std::optional<double> efficiency;  ///< as a share of the sum of their speeds alone
+    bool operator==(const ScalingPoint&) const = default;
+};
+
+/// With nccl-tests' two bandwidths.
+struct AllReduceTime {
+    std::int64_t bytes = 0;
+    double medianMs = 0;
+    double algorithmGbPerS = 0;
+    double busGbPerS = 0;
+    bool operator==(const AllReduceTime&) const = default;
+};
+
+struct PairTime {
+    std::string from;
+    std::string to;
+    std::int64_t bytes = 0;
+    double gbPerS = 0;
+    double latencyUs = 0;
+    bool operator==(const PairTime&) const = default;
+};
+
+/// Messages of one size from the first host to another, with the columns of ib_write_bw.
+struct StreamTime {
+    std::string to;
+    std::int64_t bytes = 0;
+    std::int64_t messages = 0;
+    double peakGbitPerS = 0;
+    double averageGbitPerS = 0;
+    double messagesPerS = 0;
+    bool operator==(const StreamTime&) const = default;
+};
+
 /// Whether a test's memory plan fits a device.
 struct Fit {
     bool fits = true;
@@ -117,6 +154,19 @@ struct Result {
     // Of a burn-in.
     std::optional<std::int64_t> checkedOutputs;
     std::optional<EccErrors> newEccErrors;
+
+    // Of a team, and of each of its members.
+    std::vector<Result> members;
+    std::optional<std::string> transport;  ///< "NCCL 2.28.9", "Open MPI 4.1.4 over TCP"
+    std::vector<std::string> adapters;     ///< those that were seen to carry its data
+    std::optional<double> waitMs;          ///< of a training pass, spent on the gradients' exchange and not on work
+    std::optional<double> aloneThroughput;
+    std::optional<double> efficiency;
+    std::optional<std::string> slowest;
+    std::vector<ScalingPoint> scaling;
+    std::vector<AllReduceTime> allReduces;
+    std::vector<PairTime> pairs;
+    std::vector<StreamTime> streams;
 
     bool operator==(const Result&) const = default;
 };

@@ -8,6 +8,7 @@
 
 #include "engine/results/exercise.h"
 #include "engine/results/suite.h"
+#include "engine/results/team.h"
 #include "engine/results/verdict.h"
 
 namespace tensordyno {
@@ -33,19 +34,24 @@ std::vector<ScheduledTest> scheduleOf(const RunRequest& request) {
     return schedule;
 }
 
-bool runsAllAtOnce(const RunRequest& request) {
-    return std::ranges::all_of(request.jobs, [](const Job& job) {
-        return std::ranges::count(job.tests, burnInName, &Test::model) == std::ssize(job.tests);
-    });
+bool isBurnIn(const Job& job) {
+    return std::ranges::count(job.tests, burnInName, &Test::model) == std::ssize(job.tests);
 }
 
 RunInfo prepareRun(RunRequest request, std::string label, const Inventory& inventory, const Catalog& catalog) {
-    RunInfo run{.label = std::move(label), .engine = std::string(engineVersion()), .system = inventory.system};
+    RunInfo run{.label = std::move(label),
+                .engine = std::string(engineVersion()),
+                .system = inventory.system,
+                .hosts = inventory.hosts};
     std::set<std::string> models;
     std::set<std::string> suites;
     for (const Job& job : request.jobs) {
-        std::ranges::copy_if(inventory.devices, std::back_inserter(run.devices),
-                             [&](const DeviceInfo& device) { return device.id == job.device; });
+        if (job.team) {
+            run.devices.push_back(describeTeam(*job.team, inventory));
+        } else if (std::ranges::count(run.devices, job.device, &DeviceInfo::id) == 0) {
+            std::ranges::copy_if(inventory.devices, std::back_inserter(run.devices),
+                                 [&](const DeviceInfo& device) { return device.id == job.device; });
+        }
         for (const Test& test : job.tests) {
             models.insert(test.model);
             suites.insert(test.id.substr(0, test.id.find('/')));

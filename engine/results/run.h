@@ -14,10 +14,19 @@ enum class RunState : std::uint8_t { running, finished, stopped, interrupted };
 
 Vocabulary vocabularyOf(RunState /*unused*/);
 
+/// What an acceptance run counts. A processor that only stands in for missing GPUs is not found.
+struct DeviceCount {
+    std::int64_t found = 0;
+    std::optional<std::int64_t> expected;
+    std::vector<std::string> unreached;  ///< what was said of GPUs that are on the bus, but cannot be used
+    bool operator==(const DeviceCount&) const = default;
+};
+
 struct RunRequest {
     std::string suite;      ///< empty if the tests were picked one by one
-    std::vector<Job> jobs;  ///< one per device
+    std::vector<Job> jobs;  ///< one per device, then the team's, then each device's burn-in
     std::int64_t repeats = 1;
+    std::optional<DeviceCount> deviceCount;
     bool operator==(const RunRequest&) const = default;
 };
 
@@ -62,6 +71,7 @@ struct RunInfo {
     std::vector<Scoring> scoring;  ///< of each scored suite that a test comes from
     std::string notes;             ///< the user's
     std::optional<Origin> origin;
+    std::vector<Host> hosts;  ///< of a run across MPI
     bool operator==(const RunInfo&) const = default;
 };
 
@@ -80,8 +90,8 @@ struct ScheduledTest {
 /// The order of work: round by round, and in each round device by device.
 std::vector<ScheduledTest> scheduleOf(const RunRequest& request);
 
-/// A burn-in loads its devices together. Its results keep the order of the schedule all the same.
-bool runsAllAtOnce(const RunRequest& request);
+/// Burn-ins load their devices at once. Their results keep the order of the schedule all the same.
+bool isBurnIn(const Job& job);
 
 /// Describes a run that is about to start. The history gives it its id and time.
 RunInfo prepareRun(RunRequest request, std::string label, const Inventory& inventory, const Catalog& catalog);

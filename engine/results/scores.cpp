@@ -64,6 +64,7 @@ private:
             if (scored == nullptr || test.precision != score_.precision || test.kernels != score_.kernels) continue;
             const Test& original = scored->test;
             if (test.batch != original.batch) changed.insert("batch");
+            if (test.together) changed.insert("one device for several");
             if (test.size != original.size) changed.insert("size");
             if (test.rule != original.rule) changed.insert("pass rule");
             if (test.variant != original.variant) changed.insert("variant");

@@ -184,6 +184,9 @@ void addModelTests(std::vector<Test>& tests, const BaseTest& base, const TestSel
     const ImageSize size = sizeOf(base.test, model, selection.size);
     Test test = withOverrides(base.test, selection);
     test.size = size;
+    test.together = test.together || selection.together;
+    if (test.together && test.rule.method == Method::learning)
+        throw UsageError("training health is judged on each device alone, and not together");
     for (const Precision precision :
          chosenOr(selection.precisions.empty() ? base.precisions : selection.precisions, base.test.precision)) {
         requireModelPrecision(precision);
@@ -214,6 +217,7 @@ void addExerciseTests(std::vector<Test>& tests, const Test& base, const TestSele
     Test test = withOverrides(base, selection);
     test.variant = Variant::usual;
     test.optimizer = base.optimizer;
+    test.together = isLink(work);
     if (base.kernels != KernelSet::best) test.kernels = base.kernels;
     if (isOneOf<exercise::BurnIn>(work) && !test.rule.durationS)
         throw UsageError("a burn-in needs a duration, and takes no iterations");
@@ -228,6 +232,14 @@ void addExerciseTests(std::vector<Test>& tests, const Test& base, const TestSele
             test.batch = batch;
             addOnce(tests, test);
         }
+    }
+}
+
+/// An hour of burn-in must not make an hour of every test beside it.
+void keepDurationForBurnIn(std::vector<Test>& tests) {
+    if (std::ranges::count(tests, burnInName, &Test::model) == 0) return;
+    for (Test& test : tests) {
+        if (test.model != burnInName && test.rule.durationS > test.rule.timeLimitS) test.rule.durationS.reset();
     }
 }
 
@@ -277,6 +289,9 @@ std::vector<Test> selectTests(const TestSelection& selection, const Catalog& cat
         }
     }
     if (tests.empty()) throw UsageError("none of the chosen tests has that precision and those kernels");
+    if (selection.together && std::ranges::none_of(tests, &Test::together))
+        throw UsageError("only models and the interconnect suite run on devices together");
+    if (selection.durationS) keepDurationForBurnIn(tests);
     if (selection.size) requireTakerOfSize(tests, *selection.size);
     return tests;
 }

@@ -26,7 +26,8 @@ struct TestSelection {
     std::optional<std::int64_t> iterations;
     std::optional<double> durationS;
     std::optional<Variant> variant;
-    bool lambdaBatches = false;       ///< these depend on the device, so selectTests leaves them to withLambdaBatches
+    bool lambdaBatches = false;  ///< these depend on the device, so selectTests leaves them to withLambdaBatches
+    bool together = false;
     std::vector<std::string> layers;  ///< "CxHxW:KxRxS...": they replace those of the suite conv-layers
 };
 

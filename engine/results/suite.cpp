@@ -40,10 +40,16 @@ std::vector<Json> combinationsOf(Json given) {
     return entries;
 }
 
-/// The file's tests with its defaults filled in, each once for every one of its modes.
+/// The file's tests with its defaults filled in, each once for every one of its modes. An entry with "suite" stands for
+/// all of that suite's.
 std::vector<Json> entriesOf(const Json& file) {
     std::vector<Json> entries;
     for (const Json& listed : file.at("tests")) {
+        if (const std::string name = listed.value("suite", ""); !name.empty()) {
+            for (const Json& entry : entriesOf(Json::parse(suiteFiles().at(name + ".json"))))
+                entries.push_back(patched({{"id", name + "/"}}, entry));
+            continue;
+        }
         for (const Json& given : combinationsOf(listed)) {
             for (const Json& mode : file.value("modes", Json::array({nameOf(Mode::inference)}))) {
                 Json& entry = entries.emplace_back(file.value("defaults", Json::object()));

@@ -15,6 +15,7 @@ namespace tensordyno {
 inline constexpr std::string_view defaultSuite = "quick";
 inline constexpr std::string_view defaultSuiteOfGpus = "standard";  ///< in the window
 
+inline constexpr std::string_view acceptanceSuite = "acceptance";
 inline constexpr std::string_view layersSuite = "conv-layers";
 
 struct Suite {

@@ -38,7 +38,7 @@ inline constexpr std::string_view burnInName = "burn-in";  ///< of the exercise,
 /// Whether a test's `model` names no network, but one of the exercises of exercise.h.
 inline bool isExercise(std::string_view model) {
     return model.starts_with("conv:") || model.starts_with("gemm:") || model.starts_with("rnn:") ||
-           model.starts_with("peak:") || model == burnInName;
+           model.starts_with("peak:") || model.starts_with("link:") || model == burnInName;
 }
 
 /// One piece of work, the same on any device.
@@ -54,6 +54,7 @@ struct Test {
     PassRule rule;
     Variant variant = Variant::usual;
     double learningRate = 1e-4;
+    bool together = false;  ///< a team of devices does it as one; the batch is each member's
     bool operator==(const Test&) const = default;
 };
 

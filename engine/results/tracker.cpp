@@ -10,6 +10,7 @@ namespace tensordyno {
 namespace {
 
 constexpr double typicalPreparationS = 5;
+constexpr double typicalTeamS = 20;  // its members are also timed alone
 constexpr double typicalPassS = 0.2;
 constexpr double typicalExerciseS = 3;
 
@@ -24,14 +25,15 @@ double expectedSeconds(const Test& test) {
     double measuringS = rule.timeLimitS;
     if (rule.method == Method::aiBenchmark) measuringS = aiBenchmarkPasses * typicalPassS;
     if (rule.method == Method::tfCnnBenchmarks) measuringS = (tfCnnWarmUpSteps + tfCnnTimedSteps) * typicalPassS;
-    return typicalPreparationS + rule.durationS.value_or(measuringS);
+    return (test.together ? typicalTeamS : typicalPreparationS) + rule.durationS.value_or(measuringS);
 }
 
 RunTracker::RunTracker(const RunRequest& request, std::size_t firstIndex)
     : schedule_(scheduleOf(request)), expectedStartsS_{0}, firstIndex_(firstIndex), index_(firstIndex) {
-    const bool isAtOnce = runsAllAtOnce(request);
+    const auto firstBurnIn = std::ranges::find_if(request.jobs, isBurnIn);
     for (const ScheduledTest& scheduled : schedule_) {
-        const bool isBeside = isAtOnce && scheduled.device != schedule_.front().device;
+        const bool isBeside = scheduled.test.model == burnInName && firstBurnIn != request.jobs.end() &&
+                              scheduled.device != firstBurnIn->device;
         expectedStartsS_.push_back(expectedStartsS_.back() +
                                    (isBeside ? typicalPassS : expectedSeconds(scheduled.test)));
     }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "engine/results/acceptance.h"
 #include "engine/results/burn_in.h"
 #include "engine/results/loss_curve.h"
 #include "engine/results/suite.h"
@@ -54,6 +55,7 @@ std::vector<DeviceVerdict> verdictsOf(const RunRecord& run) {
         verdicts.push_back((isBurnIn ? judgeBurnIn : judgeHealth)(run, result.device, result.precision));
         verdicts.back().suite = suite;
     }
+    if (run.info.request.deviceCount) verdicts.push_back(judgeAcceptance(run, verdicts));
     return verdicts;
 }
 
@@ -71,7 +73,7 @@ std::optional<bool> overallVerdict(const RunRecord& run) {
 std::string_view verdictWord(bool passes) { return passes ? "pass" : "fail"; }
 
 std::string verdictText(const DeviceVerdict& verdict) {
-    return fmt::format("{}: {}. {}", nameOf(verdict.precision),
+    return fmt::format("{}: {}. {}", verdict.suite == acceptanceSuite ? acceptanceSuite : nameOf(verdict.precision),
                        verdict.passes ? verdictWord(*verdict.passes) : "no verdict", verdict.reason);
 }
 

@@ -1,4 +1,5 @@
-// Does this device learn, and is it stable? The answers of the suites training-health and burn-in.
+// Does this device learn, is it stable, and is the machine sound? The answers of training-health, burn-in and
+// acceptance.
 #pragma once
 
 #include <optional>
@@ -17,7 +18,8 @@ struct DeviceVerdict {
     std::string suite;
 };
 
-/// One for each device and precision that has a result of either suite, unless the device lacks the precision.
+/// One for each device and precision that has a result of the first two, unless it lacks the precision; then
+/// acceptance's.
 std::vector<DeviceVerdict> verdictsOf(const RunRecord& run);
 
 /// The run's own: it fails if any fails, and passes if it reached its end and all pass.

@@ -11,6 +11,7 @@
 #include "engine/results/identity.h"
 #include "engine/results/methods.h"
 #include "engine/results/suite.h"
+#include "engine/results/team.h"
 
 namespace tensordyno {
 namespace {
@@ -27,10 +28,10 @@ std::string subjectOf(const RunRecord& run, const Result& result) {
     if (isExercise(result.model)) {
         const std::string details = workDetails(result);
         return subject + (details.empty() ? "" : " (" + details + ")") +
-               (run.info.devices.size() > 1 ? " on " + result.device : "");
+               (run.info.devices.size() > 1 ? " " + placeText(result.device) : "");
     }
     if (swept) subject += fmt::format(", batch {}, {}", formatBatch(result.batch), nameOf(result.precision));
-    if (run.info.devices.size() > 1) subject += " on " + result.device;
+    if (run.info.devices.size() > 1) subject += " " + placeText(result.device);
     return subject;
 }
 
@@ -138,7 +139,10 @@ std::string deviceTitle(const DeviceInfo& device) {
                        apiTitle(device.api));
 }
 
+std::string placeText(const std::string& device) { return device == teamId ? device : "on " + device; }
+
 std::string deviceDetails(const DeviceInfo& device) {
+    if (!device.members.empty()) return dotted({listMembers(device), device.driver, device.library});
     const bool shared = device.sharedMemory && device.kind != DeviceKind::cpu;
     return dotted({device.threads ? fmt::format("{} thread{}", *device.threads, *device.threads == 1 ? "" : "s") : "",
                    device.memoryBytes > 0 ? formatBytes(device.memoryBytes) + (shared ? " shared" : "") : "",
@@ -158,7 +162,7 @@ std::string shortWorkDetails(const Result& result, NamedDetails named) {
                        std::string(named.precision && takesPrecision(*work) ? nameOf(result.precision) : ""),
                        std::string(named.kernels && result.kernels != KernelSet::best ? nameOf(result.kernels) : "")});
     }
-    return dotted({named.batch ? "batch " + formatBatch(result.batch) : "",
+    return dotted({named.batch ? "batch " + formatBatch(result.batch) + (result.device == teamId ? " each" : "") : "",
                    result.size ? formatImageSize(*result.size) : "",
                    std::string(named.precision ? nameOf(result.precision) : ""),
                    result.optimizer ? std::string(nameOf(*result.optimizer)) : ""});
@@ -220,12 +224,20 @@ std::string kernelText(const Result& result) {
     return colon == std::string::npos ? kernel : kernel.substr(colon + 2);
 }
 
+std::string transportText(const Result& result) {
+    return result.transport.value_or("") +
+           (result.adapters.empty() ? "" : fmt::format(" ({})", fmt::join(result.adapters, ", ")));
+}
+
 std::string energyText(const Result& result) {
     if (!result.joulesPerItem) return "";
     return (result.sensors && result.sensors->energyCaveat ? "~" : "") + formatFigure(*result.joulesPerItem) + " J";
 }
 
-bool wasThrottled(const Result& result) { return met(result, Throttle::thermal) || met(result, Throttle::hardware); }
+bool wasThrottled(const Result& result) {
+    return met(result, Throttle::thermal) || met(result, Throttle::hardware) ||
+           std::ranges::any_of(result.members, wasThrottled);
+}
 
 std::string statusText(const Result& result) {
     if (result.status != Status::ok) return std::string(nameOf(result.status));
@@ -238,7 +250,12 @@ std::vector<std::string> remarksOn(const Result& result) {
     if (result.reason) remarks.push_back(*result.reason);
     if (result.noisy)
         remarks.emplace_back("Noisy: the passes took uneven times. Close other programs, or measure for longer.");
-    addSensorRemarks(remarks, result);
+    if (result.members.empty()) addSensorRemarks(remarks, result);
+    for (const Result& member : result.members) {
+        std::vector<std::string> own;
+        addSensorRemarks(own, member);
+        for (const std::string& remark : own) remarks.push_back(fmt::format("On {}: {}", member.device, remark));
+    }
     if (result.link) remarks.push_back(linkRemark(*result.link));
     remarks.insert(remarks.end(), result.notes.begin(), result.notes.end());
     for (const std::string& kernel : result.rejected) remarks.push_back("Rejected kernel: " + kernel);

@@ -32,6 +32,9 @@ std::string apiTitle(const std::string& api);
 /// "GeForce RTX 4070 (Vulkan)". A software device says that it is one.
 std::string deviceTitle(const DeviceInfo& device);
 
+/// "on cuda:0", or "together".
+std::string placeText(const std::string& device);
+
 /// "12.0 GiB · NVIDIA 580.1"
 std::string deviceDetails(const DeviceInfo& device);
 
@@ -65,6 +68,8 @@ std::string computeRateText(const Result& result);  ///< "137 GFLOP/s"
 
 std::string shareOfPeakText(const Result& result);  ///< "62%"
 std::string kernelText(const Result& result);       ///< of the first step
+
+std::string transportText(const Result& result);  ///< "Open MPI v4.1.4 over RDMA (mlx5_0:1)"
 
 std::string energyText(const Result& result);  ///< "1.25 J", per item; "~1.25 J" if it is rough
 

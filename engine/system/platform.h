@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -28,6 +29,13 @@ void freePages(void* pages, std::size_t bytes);
 /// A hint for memory that is not yet touched. Faulting it in by small pages takes longer than filling it.
 void preferLargePages(std::span<std::byte> memory);
 
+/// Memory that all processes which ask for this name share, zeroed at first. Throws std::system_error.
+std::shared_ptr<std::byte> openSharedMemory(const std::string& name, std::size_t bytes);
+
+/// Leaves the memory to those who have it, so that it goes with the last of them.
+void forgetSharedMemory(const std::string& name);
+
+std::string hostName();
 std::filesystem::path programDirectory();
 
 #ifdef _WIN32

@@ -102,6 +102,26 @@ void preferLargePages(std::span<std::byte> memory) {
         madvise(first, bytes / largePage * largePage, MADV_HUGEPAGE);
 }
 
+std::shared_ptr<std::byte> openSharedMemory(const std::string& name, std::size_t bytes) {
+    const int file = shm_open(("/" + name).c_str(), O_RDWR | O_CREAT, S_IRUSR | S_IWUSR);
+    if (file < 0) throw std::system_error(errno, std::generic_category());
+    // Or a full /dev/shm, as containers have, would show only as a SIGBUS later.
+    int error = posix_fallocate(file, 0, static_cast<off_t>(bytes));
+    void* pages = error != 0 ? nullptr : mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (pages == MAP_FAILED) error = errno;
+    close(file);
+    if (error != 0) throw std::system_error(error, std::generic_category());
+    return {static_cast<std::byte*>(pages), [bytes](std::byte* owned) { munmap(owned, bytes); }};
+}
+
+void forgetSharedMemory(const std::string& name) { shm_unlink(("/" + name).c_str()); }
+
+std::string hostName() {
+    utsname kernel{};
+    uname(&kernel);
+    return std::data(kernel.nodename);
+}
+
 std::filesystem::path programDirectory() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }
 
 void* openLibrary(const std::filesystem::path& file) {

@@ -66,6 +66,21 @@ void freePages(void* pages, std::size_t /*bytes*/) { VirtualFree(pages, 0, MEM_R
 
 void preferLargePages(std::span<std::byte> /*memory*/) {}  // they need a privilege
 
+std::shared_ptr<std::byte> openSharedMemory(const std::string& name, std::size_t bytes) {
+    HANDLE mapping = CreateFileMappingA(INVALID_HANDLE_VALUE, nullptr, PAGE_READWRITE, static_cast<DWORD>(bytes >> 32U),
+                                        static_cast<DWORD>(bytes), name.c_str());
+    void* pages = mapping == nullptr ? nullptr : MapViewOfFile(mapping, FILE_MAP_ALL_ACCESS, 0, 0, bytes);
+    if (pages == nullptr) throw std::system_error(static_cast<int>(GetLastError()), std::system_category());
+    return {static_cast<std::byte*>(pages), [mapping](std::byte* owned) {
+                UnmapViewOfFile(owned);
+                CloseHandle(mapping);
+            }};
+}
+
+void forgetSharedMemory(const std::string& /*name*/) {}  // the name goes with its last handle
+
+std::string hostName() { return pathFromEnvironment("COMPUTERNAME").string(); }
+
 std::filesystem::path programDirectory() { return fileOfLibrary(nullptr).parent_path(); }
 
 void* openLibrary(const std::filesystem::path& file) {

@@ -51,6 +51,7 @@ Model buildModel(const Test& test) {
     checkLimits(entry.info, test.batch, model.size);
     model.items = test.batch * (entry.info.countsTokens ? model.size.height : 1);
 
+    model.graph.replica.sharesGradients = test.together && test.mode == Mode::training;
     Net net(model.graph, test.mode, test.variant);
     net.recipe = {
         .optimizer = test.optimizer, .rate = test.learningRate, .scaleLoss = test.precision == Precision::fp16};

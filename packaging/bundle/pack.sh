@@ -60,7 +60,7 @@ add_libraries_of() {
 }
 
 add_programs() {
-    local file sqlite_plugin modules=("$programs"/backends/*.so)
+    local file sqlite_plugin modules=("$programs"/backends/{cpu,cuda,hip,vulkan}.so) # MPI's needs its own installation
     local executables=("$programs"/tensordyno-{runner,operators,steps,cli}) # the runner first: it has the newest C++ runtime
     sqlite_plugin=$(dirname "$(libraries_of "$programs/tensordyno-cli" | grep libQt6Sql)")/qt6/plugins/sqldrivers/libqsqlite.so
     for file in "${executables[@]}"; do place "$file" "$bundle/bin/${file##*/}" "\$ORIGIN/../lib"; done

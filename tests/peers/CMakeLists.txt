@@ -29,3 +29,9 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
     target_link_options(fma_loop PRIVATE -fopenmp)
     target_compile_options(fma_loop PRIVATE -fopenmp -march=native -ffp-contract=fast)
 endif()
+
+# Likewise for ./dev bench --mpi.
+if(TARGET MPI::MPI_CXX)
+    add_executable(bare_all_reduce EXCLUDE_FROM_ALL bare_all_reduce.cpp)
+    target_link_libraries(bare_all_reduce PRIVATE MPI::MPI_CXX)
+endif()

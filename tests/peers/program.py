@@ -127,3 +127,8 @@ class Program:
         """The verified result of one of a suite's tests."""
         result: Json = self._run(["--test", test], device, duration_s)["results"][0]
         return result
+
+    def run_on_hosts(self, work: str, hosts: str, device: str, duration_s: float) -> Json:
+        """The verified result of a team across MPI."""
+        result: Json = self._run(["--model", work, "--hosts", hosts], device, duration_s)["results"][0]
+        return result

@@ -14,18 +14,24 @@ constexpr double secondsPerDay = 24 * 60 * 60;
 
 int legendHeight(const Lines& chart, const QFont& font) {
     const auto drawn = std::ranges::count_if(chart.lines, [](const Lines::Line& line) { return !line.points.empty(); });
-    return Plot::legendPitch(font) * static_cast<int>(1 + drawn + (chart.marks.empty() ? 0 : 1)) + 8;
+    return Plot::legendPitch(font) * static_cast<int>(1 + drawn + (chart.aboutDashes.isEmpty() ? 0 : 1)) + 8;
 }
 
-void addLine(Plot& plot, const Lines::Line& line, const QColor& color) {
+QCPGraph* addGraph(Plot& plot, const std::vector<Lines::Point>& points) {
     QVector<double> xs;
     QVector<double> ys;
-    for (const Lines::Point& point : line.points) {
+    for (const Lines::Point& point : points) {
         xs.append(point.x);
         ys.append(point.y);
     }
     QCPGraph* graph = plot.addGraph();
     graph->setData(xs, ys);
+    return graph;
+}
+
+void addLine(Plot& plot, const Lines::Line& line, const QColor& color) {
+    if (!line.yardstick.empty()) addGraph(plot, line.yardstick)->setPen(QPen(color, 1, Qt::DashLine));
+    QCPGraph* graph = addGraph(plot, line.points);
     graph->setPen(QPen(color, line.points.size() <= mostDots ? 2 : 1));  // wide pens are slow on long lines
     if (line.points.size() <= mostDots) graph->setScatterStyle({QCPScatterStyle::ssDisc, 6});
 }
@@ -54,6 +60,14 @@ void setByteTicks(QCPAxis& axis) {
     axis.rescale();
 }
 
+void setCountTicks(QCPAxis& axis, const Lines& chart) {
+    const auto ticker = QSharedPointer<QCPAxisTickerText>::create();
+    for (const Lines::Line& line : chart.lines) {
+        for (const Lines::Point& point : line.points) ticker->addTick(point.x, QString::number(point.x));
+    }
+    axis.setTicker(ticker);
+}
+
 void setUpAxes(Plot& plot, const Lines& chart) {
     constexpr double margin = 1.08;
     constexpr double shortestSpanS = 600;
@@ -73,6 +87,7 @@ void setUpAxes(Plot& plot, const Lines& chart) {
         plot.xAxis->rescale();
     }
     if (chart.scale == Lines::Scale::bytes) setByteTicks(*plot.xAxis);
+    if (chart.scale == Lines::Scale::counts) setCountTicks(*plot.xAxis, chart);
     plot.xAxis->scaleRange(margin);
     if (chart.scale != Lines::Scale::dates) return;
     plot.xAxis->setRange(plot.xAxis->range().center(), std::max(shortestSpanS, plot.xAxis->range().size()),
@@ -112,7 +127,8 @@ void drawLines(Plot& plot, const Lines& chart, const Theme& theme, const QFont& 
     }
     setUpAxes(plot, chart);
     for (const double x : chart.marks) addMark(plot, x, theme.muted);
-    if (!chart.marks.empty()) plot.addLegendLine(legendLine, std::nullopt, chart.aboutMarks, theme.muted, font);
+    if (!chart.aboutDashes.isEmpty())
+        plot.addLegendLine(legendLine, std::nullopt, chart.aboutDashes, theme.muted, font);
     const int line = QFontMetrics(font).height();
     plot.axisRect()->setMinimumMargins({5 * line, legendHeight(chart, font), 2 * line, 0});
 }

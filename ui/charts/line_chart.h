@@ -10,8 +10,8 @@
 namespace tensordyno {
 
 struct Lines {
-    /// `dates` are seconds since 1970, and `bytes` double from step to step.
-    enum class Scale : std::uint8_t { plain, doubling, dates, bytes };
+    /// `dates` are seconds since 1970, `bytes` double from step to step, and `counts` are marked where points are.
+    enum class Scale : std::uint8_t { plain, doubling, dates, bytes, counts };
 
     struct Point {
         double x = 0;
@@ -24,6 +24,7 @@ struct Lines {
         QString name;
         DeviceInfo device;
         std::vector<Point> points;
+        std::vector<Point> yardstick;  ///< dashed
     };
 
     QString title;
@@ -32,7 +33,7 @@ struct Lines {
     Scale scale = Scale::plain;
     std::vector<Line> lines;
     std::vector<double> marks;  ///< places on the horizontal axis
-    QString aboutMarks;
+    QString aboutDashes;
 };
 
 Drawing lineDrawing(Lines lines);

@@ -39,9 +39,9 @@ void ResultsModel::setRun(const RunRecord& run) {
 void ResultsModel::setFits(const Job& job, const std::vector<Fit>& fits) {
     if (std::ranges::count(run_.request.jobs, job) == 0) return;  // an answer about earlier choices
     for (std::size_t row = 0; row < rows_.size(); ++row) {
-        if (rows_[row].scheduled.device != job.device) continue;
-        const auto position = std::ranges::find(job.tests, rows_[row].scheduled.test) - job.tests.begin();
-        rows_[row].fit = fits.at(static_cast<std::size_t>(position));
+        const auto asked = std::ranges::find(job.tests, rows_[row].scheduled.test);
+        if (rows_[row].scheduled.device != job.device || asked == job.tests.end()) continue;
+        rows_[row].fit = fits.at(static_cast<std::size_t>(asked - job.tests.begin()));
         announceChange(row);
     }
 }

@@ -157,9 +157,9 @@ void ComparePage::offerCharts() {
     const ChartKind usual = usualChartOf(subject_.runs);
     kind_->clear();
     kind_->addItem(chartTitle(usual), static_cast<int>(usual));
-    for (const ChartKind kind :
-         {ChartKind::score, ChartKind::efficiency, ChartKind::memory, ChartKind::sweep, ChartKind::loss,
-          ChartKind::sensors, ChartKind::transfers, ChartKind::stability, ChartKind::layers, ChartKind::roofline}) {
+    for (const ChartKind kind : {ChartKind::score, ChartKind::efficiency, ChartKind::memory, ChartKind::sweep,
+                                 ChartKind::scaling, ChartKind::links, ChartKind::loss, ChartKind::sensors,
+                                 ChartKind::transfers, ChartKind::stability, ChartKind::layers, ChartKind::roofline}) {
         if (usual == ChartKind::speed && !drawingsOf(kind, subject_.runs, comparison_).empty())
             kind_->addItem(chartTitle(kind), static_cast<int>(kind));
     }

@@ -20,11 +20,9 @@ class Words {
 
 /// As if the run had been of this result alone, so that a saved picture says only what is true of it.
 RunRecord aloneIn(RunInfo run, const Result& result) {
-    std::erase_if(run.request.jobs, [&](const Job& job) { return job.device != result.device; });
-    run.request.repeats = 1;
+    const Test test{.id = result.test, .model = result.model, .kernels = result.kernels};
+    run.request = {.suite = run.request.suite, .jobs = {{.device = result.device, .tests = {test}}}};
     run.scoring.clear();
-    for (Job& job : run.request.jobs)
-        job.tests = {Test{.id = result.test, .model = result.model, .kernels = result.kernels}};
     return {std::move(run), {result}};
 }
 

@@ -10,10 +10,12 @@
 #include <algorithm>
 
 #include "engine/results/score_wording.h"
+#include "engine/results/team_tables.h"
 #include "engine/results/verdict.h"
 #include "engine/results/wording.h"
 #include "ui/models/history_model.h"
 #include "ui/models/results_model.h"
+#include "ui/models/texts_model.h"
 #include "ui/pages/profile_section.h"
 #include "ui/report/export_button.h"
 #include "ui/report/saving.h"
@@ -108,12 +110,13 @@ void ResultView::setRun(RunRecord run, const QString& error) {
     const bool ranksSpeeds = !isAllAboutHealth(run_);
     if (ranksSpeeds && std::ranges::count(run_.results, Status::ok, &Result::status) > 0) {
         addHeadlines(comparison);
-        for (const ChartKind kind :
-             {ChartKind::speed, ChartKind::sweep, ChartKind::transfers, ChartKind::stability, ChartKind::sensors})
+        for (const ChartKind kind : {ChartKind::speed, ChartKind::scaling, ChartKind::links, ChartKind::sweep,
+                                     ChartKind::transfers, ChartKind::stability, ChartKind::sensors})
             addChart(nullptr, kind, comparison);
     }
     addRemarks(false);
     addTable();
+    addTeamTables();
     addProfiles();
     body_->addStretch();
 }
@@ -144,8 +147,8 @@ void ResultView::addVerdicts(const RunComparison& comparison) {
         const auto contender = std::ranges::find(comparison.contenders, verdict.device,
                                                  [](const Contender& each) { return each.device.id; });
         const char* role = verdict.passes.value_or(false) ? "good" : "bad";
-        panel->addWidget(
-            makeLabel(toQString(contender->name + ", " + verdictText(verdict)), verdict.passes ? role : "muted"));
+        const std::string name = contender == comparison.contenders.end() ? "On " + verdict.device : contender->name;
+        panel->addWidget(makeLabel(toQString(name + ", " + verdictText(verdict)), verdict.passes ? role : "muted"));
     }
     addChart(panel, ChartKind::loss, comparison);
 }
@@ -194,6 +197,16 @@ void ResultView::addTable() {
     table->horizontalHeader()->moveSection(ResultsModel::status, ResultsModel::compute);
     body_->addWidget(table);
     fitHeightToRows(table);
+}
+
+void ResultView::addTeamTables() {
+    for (const auto& [title, alignment, rows] : teamTablesOf(run_)) {
+        body_->addWidget(makeLabel(toQString(title), "heading"));
+        QTableView* table = makeTable(new TextsModel(rows, alignment), toQString(title));
+        table->horizontalHeader()->setStretchLastSection(alignment.back() == 'l');
+        body_->addWidget(table);
+        fitHeightToRows(table);
+    }
 }
 
 /// One at a time, since each is several screens long.

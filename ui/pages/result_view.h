@@ -38,6 +38,7 @@ private:
     void addHeadlines(const RunComparison& comparison);
     void addRemarks(bool failures);
     void addTable();
+    void addTeamTables();
     void addProfiles();
 
     RunRecord run_;

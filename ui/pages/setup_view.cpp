@@ -1,12 +1,15 @@
 #include "ui/pages/setup_view.h"
 
+#include <QCheckBox>
 #include <QTableView>
 
 #include <algorithm>
 
+#include "engine/results/acceptance.h"
 #include "engine/results/default_route.h"
 #include "engine/results/lambda_batches.h"
 #include "engine/results/suite.h"
+#include "engine/results/team_plan.h"
 #include "engine/results/tracker.h"
 #include "engine/results/wording.h"
 #include "ui/benchmark_service.h"
@@ -79,6 +82,10 @@ void SetupView::showChoices(const Catalog& catalog, const Inventory& inventory) 
     catalog_ = catalog;
     inventory_ = inventory;
     devices_ = new DevicePicker(inventory, settings_);
+    together_ =
+        new QCheckBox(tr("Use the ticked devices to&gether: train one model across them, and see how it scales"));
+    together_->setAccessibleName(tr("Together"));
+    together_->setChecked(settings_.value("together").toBool());
     tests_ = new TestPicker(catalog, std::ranges::any_of(inventory.devices, isGpu) ? defaultSuiteOfGpus : defaultSuite,
                             settings_);
     options_ = new OptionsPanel(settings_);
@@ -91,6 +98,7 @@ void SetupView::showChoices(const Catalog& catalog, const Inventory& inventory) 
     clearLayout(body_);
     body_->addWidget(makeLabel(tr("Devices"), "heading"));
     body_->addWidget(devices_);
+    body_->addWidget(together_);
     body_->addWidget(makeLabel(tr("Tests"), "heading"));
     body_->addWidget(tests_);
     body_->addWidget(options_);
@@ -99,6 +107,10 @@ void SetupView::showChoices(const Catalog& catalog, const Inventory& inventory) 
     setTabOrder(planTable_, start_);
 
     connect(devices_, &DevicePicker::changed, this, &SetupView::updatePlan);
+    connect(together_, &QCheckBox::toggled, this, [this](bool isTicked) {
+        settings_.setValue("together", isTicked);
+        updatePlan();
+    });
     connect(tests_, &TestPicker::changed, this, &SetupView::updatePlan);
     connect(options_, &OptionsPanel::changed, this, &SetupView::updatePlan);
     connect(&service_, &BenchmarkService::fitChecked, plan_, &ResultsModel::setFits);
@@ -117,7 +129,8 @@ void SetupView::showDefaults(const Inventory& probed) {
 }
 
 RunRequest SetupView::chosenRequest() const {
-    const TestSelection selection = options_->appliedTo(tests_->selection());
+    TestSelection selection = options_->appliedTo(tests_->selection());
+    selection.together = together_->isEnabled() && together_->isChecked();
     const Job job{.tests = selectTests(selection, catalog_),
                   .memoryLimit = options_->memoryLimit(),
                   .profiles = options_->profiles()};
@@ -130,10 +143,14 @@ RunRequest SetupView::chosenRequest() const {
                 withLambdaBatches(job.tests, *std::ranges::find(inventory_.devices, device, &DeviceInfo::id)).tests;
     }
     if (request.jobs.empty()) throw UsageError(tr("tick at least one device").toStdString());
+    request.jobs = arrangeJobs(request.jobs);
+    if (request.suite == acceptanceSuite)
+        request.deviceCount = countDevices(inventory_, {devices_->chosenIds()}, std::nullopt);
     return request;
 }
 
 void SetupView::updatePlan() {
+    together_->setEnabled(devices_->chosenIds().size() > 1);
     try {
         request_ = chosenRequest();
     } catch (const UsageError& error) {
@@ -142,8 +159,9 @@ void SetupView::updatePlan() {
         setRole(summary_, "bad");
     }
     const RunRequest oneRound{.suite = request_.suite, .jobs = request_.jobs};
-    plan_->setRun({.info = prepareRun(oneRound, "", inventory_, catalog_)});
-    planTable_->setColumnHidden(ResultsModel::device, request_.jobs.size() == 1);
+    const RunInfo planned = prepareRun(oneRound, "", inventory_, catalog_);
+    plan_->setRun({.info = planned});
+    planTable_->setColumnHidden(ResultsModel::device, planned.devices.size() == 1);
     planTable_->setVisible(!request_.jobs.empty());
     fitHeightToRows(planTable_);
     start_->setEnabled(!request_.jobs.empty());

@@ -5,6 +5,7 @@
 
 #include "engine/results/run.h"
 
+class QCheckBox;
 class QLabel;
 class QPushButton;
 class QSettings;
@@ -55,6 +56,7 @@ private:
     QPushButton* start_;
     // These exist once the devices are known.
     DevicePicker* devices_ = nullptr;
+    QCheckBox* together_ = nullptr;
     TestPicker* tests_ = nullptr;
     OptionsPanel* options_ = nullptr;
     ResultsModel* plan_ = nullptr;

@@ -179,9 +179,9 @@ std::vector<Drawing> lossDrawings(std::span<const RunRecord> runs) {
 }  // namespace
 
 Vocabulary vocabularyOf(ChartKind /*unused*/) {
-    static constexpr std::array<std::string_view, 13> words{
-        "speed", "score",   "efficiency", "memory",    "sweep",  "loss",    "sensors",
-        "trend", "summary", "transfers",  "stability", "layers", "roofline"};
+    static constexpr std::array<std::string_view, 15> words{
+        "speed",   "score",     "efficiency", "memory", "sweep",    "loss",    "sensors", "trend",
+        "summary", "transfers", "stability",  "layers", "roofline", "scaling", "links"};
     return {.subject = "chart", .words = words};
 }
 
@@ -200,6 +200,8 @@ QString chartTitle(ChartKind kind) {
         case ChartKind::stability: return Words::tr("Speed under load");
         case ChartKind::layers: return Words::tr("Time per layer");
         case ChartKind::roofline: return Words::tr("Roofline");
+        case ChartKind::scaling: return Words::tr("Scaling");
+        case ChartKind::links: return Words::tr("Links by size");
     }
     return {};
 }
@@ -227,6 +229,8 @@ std::vector<Drawing> drawingsOf(ChartKind kind, std::span<const RunRecord> runs,
         case ChartKind::stability: return stabilityDrawings(runs, comparison);
         case ChartKind::layers:
         case ChartKind::roofline: return profileDrawings(kind, runs);
+        case ChartKind::scaling: return scalingDrawings(runs, comparison);
+        case ChartKind::links: return linkDrawings(runs, comparison);
         case ChartKind::trend: break;
     }
     return {};
@@ -254,7 +258,7 @@ Drawing trendDrawing(History& history, const RunRecord& run, const Result& work)
     }
     changes.removeDuplicates();
     changes.sort();
-    chart.aboutMarks = Words::tr("Dashed lines mark new drivers: %1").arg(changes.join("; "));
+    if (!changes.isEmpty()) chart.aboutDashes = Words::tr("Dashed lines mark new drivers: %1").arg(changes.join("; "));
     return lineDrawing(std::move(chart));
 }
 

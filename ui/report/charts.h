@@ -26,7 +26,9 @@ enum class ChartKind : std::uint8_t {
     transfers,
     stability,
     layers,
-    roofline
+    roofline,
+    scaling,
+    links
 };
 
 Vocabulary vocabularyOf(ChartKind /*unused*/);

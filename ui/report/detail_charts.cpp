@@ -3,6 +3,7 @@
 #include <QCoreApplication>
 
 #include <algorithm>
+#include <map>
 
 #include "engine/results/exercise.h"
 #include "engine/results/wording.h"
@@ -20,8 +21,8 @@ class Words {
 };
 
 /// A chart like `form` for each kind of work that has points, with each contender's first round as a line.
-std::vector<Drawing> linesByWork(const Lines& form, std::span<const RunRecord> runs, const RunComparison& comparison,
-                                 Points (*pointsOf)(const Result&)) {
+std::vector<Lines> linesByWork(const Lines& form, std::span<const RunRecord> runs, const RunComparison& comparison,
+                               Points (*pointsOf)(const Result&)) {
     std::vector<Lines> charts;
     for (std::size_t index = 0; index < comparison.contenders.size(); ++index) {
         const Contender& contender = comparison.contenders[index];
@@ -34,12 +35,17 @@ std::vector<Drawing> linesByWork(const Lines& form, std::span<const RunRecord> r
             if (chart == charts.end()) {
                 chart = charts.insert(chart, form);
                 chart->title = title;
+                chart->yTitle = Words::tr("%1, higher is better").arg(toQString(result.unit));
                 for (const Contender& each : comparison.contenders)
                     chart->lines.push_back({toQString(each.name), each.device, {}});
             }
             chart->lines[index].points = std::move(points);
         }
     }
+    return charts;
+}
+
+std::vector<Drawing> drawn(const std::vector<Lines>& charts) {
     std::vector<Drawing> drawings(charts.size());
     std::ranges::transform(charts, drawings.begin(), lineDrawing);
     return drawings;
@@ -69,19 +75,64 @@ Points speedsOf(const Result& result) {
     return points;
 }
 
+Points scalingOf(const Result& result) {
+    Points points;
+    points.reserve(result.scaling.size());
+    for (const auto& [devices, throughput, efficiency] : result.scaling) {
+        points.push_back({static_cast<double>(devices), throughput,
+                          Words::tr("%1 % efficiency").arg(100 * efficiency.value_or(1), 0, 'f', 0)});
+    }
+    return points;
+}
+
+Points idealScalingOf(const Result& result) {
+    Points points = scalingOf(result);
+    for (std::size_t index = 0; index < points.size(); ++index)
+        points[index].y /= result.scaling[index].efficiency.value_or(1);
+    return points;
+}
+
+/// Between hosts, each size has its slowest pair's average.
+Points linkSpeedsOf(const Result& result) {
+    std::map<std::int64_t, double> speeds;
+    for (const AllReduceTime& time : result.allReduces) speeds[time.bytes] = time.busGbPerS;
+    for (const StreamTime& time : result.streams) {
+        double& speed = speeds.try_emplace(time.bytes, time.averageGbitPerS).first->second;
+        speed = std::min(speed, time.averageGbitPerS);
+    }
+    Points points;
+    if (speeds.size() < 2) return points;
+    for (const auto& [bytes, speed] : speeds)
+        points.push_back({static_cast<double>(bytes), speed, toQString(formatBytes(bytes))});
+    return points;
+}
+
 }  // namespace
 
 std::vector<Drawing> transferDrawings(std::span<const RunRecord> runs, const RunComparison& comparison) {
-    return linesByWork({.xTitle = Words::tr("size of one transfer"),
-                        .yTitle = Words::tr("GB/s, higher is better"),
-                        .scale = Lines::Scale::bytes},
-                       runs, comparison, bandwidthsOf);
+    return drawn(linesByWork({.xTitle = Words::tr("size of one transfer"), .scale = Lines::Scale::bytes}, runs,
+                             comparison, bandwidthsOf));
 }
 
 std::vector<Drawing> stabilityDrawings(std::span<const RunRecord> runs, const RunComparison& comparison) {
-    return linesByWork(
-        {.xTitle = Words::tr("% of the way through the load"), .yTitle = Words::tr("TFLOP/s, higher is better")}, runs,
-        comparison, speedsOf);
+    return drawn(linesByWork({.xTitle = Words::tr("% of the way through the load")}, runs, comparison, speedsOf));
+}
+
+std::vector<Drawing> scalingDrawings(std::span<const RunRecord> runs, const RunComparison& comparison) {
+    const Lines form{.xTitle = Words::tr("devices"), .scale = Lines::Scale::counts};
+    std::vector<Lines> charts = linesByWork(form, runs, comparison, scalingOf);
+    const std::vector<Lines> ideals = linesByWork(form, runs, comparison, idealScalingOf);
+    for (std::size_t index = 0; index < charts.size(); ++index) {
+        for (std::size_t line = 0; line < charts[index].lines.size(); ++line)
+            charts[index].lines[line].yardstick = ideals[index].lines[line].points;
+        charts[index].aboutDashes = Words::tr("Dashed: the sum of the devices' speeds alone");
+    }
+    return drawn(charts);
+}
+
+std::vector<Drawing> linkDrawings(std::span<const RunRecord> runs, const RunComparison& comparison) {
+    return drawn(
+        linesByWork({.xTitle = Words::tr("size"), .scale = Lines::Scale::bytes}, runs, comparison, linkSpeedsOf));
 }
 
 std::vector<Drawing> profileDrawings(ChartKind kind, std::span<const RunRecord> runs) {

@@ -4,6 +4,7 @@
 
 #include "engine/results/judgement.h"
 #include "engine/results/profile.h"
+#include "engine/results/team_tables.h"
 #include "engine/results/wording.h"
 #include "ui/models/results_model.h"
 #include "ui/widgets/parts.h"
@@ -46,9 +47,10 @@ public:
         addCaptions(heading);
         if (usual == ChartKind::speed) addCaptions(standingsOf(subject_, comparison_));
         addCaptions(footnotesOf(comparison_));
-        for (const ChartKind chart : {ChartKind::score, ChartKind::speed, ChartKind::loss, ChartKind::sweep,
-                                      ChartKind::transfers, ChartKind::stability, ChartKind::efficiency,
-                                      ChartKind::sensors, ChartKind::layers, ChartKind::roofline}) {
+        for (const ChartKind chart :
+             {ChartKind::score, ChartKind::speed, ChartKind::scaling, ChartKind::links, ChartKind::loss,
+              ChartKind::sweep, ChartKind::transfers, ChartKind::stability, ChartKind::efficiency, ChartKind::sensors,
+              ChartKind::layers, ChartKind::roofline}) {
             if (usual == ChartKind::speed || chart == usual) addChart(chart);
         }
         if (usual == ChartKind::speed && comparison_.contenders.size() > 1) addComparison();
@@ -111,6 +113,10 @@ private:
         addTable(textsOf(results));
         for (const RunRemark& remark : remarksOn(run))
             add("p", toQString(remark.subject + ": " + remark.text), remark.failure ? "warning" : "note");
+        for (const TitledTable& table : teamTablesOf(run)) {
+            add("h3", toQString(table.title));
+            addTable(table.rows);
+        }
         for (const Result& result : run.results) {
             if (result.profile.empty()) continue;
             add("h3", toQString(dotted({workTitle(info, result), workDetails(result), result.device})));

@@ -8,6 +8,7 @@
 
 #include "engine/results/judgement.h"
 #include "engine/results/score_wording.h"
+#include "engine/results/suite.h"
 #include "engine/results/verdict.h"
 #include "engine/results/wording.h"
 #include "ui/widgets/parts.h"
@@ -57,11 +58,11 @@ QString precisionsOf(const std::vector<RunRecord>& runs) {
     return names.join(", ");
 }
 
-Captions burnInVerdictsOf(const std::vector<RunRecord>& runs) {
+Captions hardwareVerdictsOf(const std::vector<RunRecord>& runs) {
     Captions lines;
     for (const RunRecord& run : runs) {
         for (const DeviceVerdict& verdict : verdictsOf(run)) {
-            if (verdict.suite != burnInName) continue;
+            if (verdict.suite != burnInName && verdict.suite != acceptanceSuite) continue;
             const std::string whose = runs.size() > 1 ? verdict.device + " in run " + run.info.id : verdict.device;
             lines.push_back({Words::tr("Verdict on %1, %2").arg(toQString(whose), toQString(verdictText(verdict))),
                              verdict.passes.value_or(false) ? Look::plain : Look::warning});
@@ -130,7 +131,7 @@ Captions standingsOf(const Subject& subject, const RunComparison& comparison) {
         if (several)
             lines.push_back({toQString(standingText(comparison, index, subject.baseline.value_or(0))), Look::note});
     }
-    append(lines, burnInVerdictsOf(subject.runs));
+    append(lines, hardwareVerdictsOf(subject.runs));
     append(lines, meaningsOf(comparison));
     return lines;
 }
@@ -160,7 +161,7 @@ Poster posterOf(const Subject& subject) {
         throw UsageError(fmt::format("these runs have nothing to show in a '{}' chart", nameOf(chart)));
     if (usual == ChartKind::speed && (chart == ChartKind::speed || chart == ChartKind::summary))
         append(poster.above, standingsOf(subject, comparison));
-    if (chart == ChartKind::stability) append(poster.above, burnInVerdictsOf(subject.runs));
+    if (chart == ChartKind::stability) append(poster.above, hardwareVerdictsOf(subject.runs));
     if (chart == ChartKind::score) append(poster.above, meaningsOf(comparison));
     if (chart == ChartKind::summary) poster.below = remarksOf(subject.runs);
     if (chart == ChartKind::loss || chart == ChartKind::sensors)

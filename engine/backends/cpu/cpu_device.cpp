@@ -147,6 +147,9 @@ public:
     void download(const Region& region, std::span<std::byte> bytes) override {
         std::copy_n(Pages::addressOf(region), bytes.size(), bytes.data());
     }
+    std::span<std::byte> hostView(const Region& region) override {
+        return {Pages::addressOf(region), static_cast<std::size_t>(region.bytes)};
+    }
     void poison(const Region& region) override { std::fill_n(Pages::addressOf(region), region.bytes, std::byte{0xff}); }
 
     std::unique_ptr<Pass> record(std::span<const Launch> launches) override {

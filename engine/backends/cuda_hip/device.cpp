@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "engine/backends/cuda_hip/collectives.h"
 #include "engine/backends/cuda_hip/recorded_pass.h"
 #include "engine/kernels/compiled_kernels.h"
 #include "engine/system/platform.h"
@@ -72,6 +73,7 @@ public:
     std::unique_ptr<HostEnd> openHostEnd(Index bytes, HostMemory memory) override {
         return gpu_.openHostEnd(bytes, memory);
     }
+    FabricLibrary fabricLibrary() override { return findCollectives(gpu_); }
     std::optional<PeakLoop> peakLoop(Units units, Precision precision) const override {
         return kernels::peakLoopOf(gpu_.card().target, units, precision);
     }

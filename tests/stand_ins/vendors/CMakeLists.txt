@@ -32,3 +32,8 @@ file(WRITE ${folder}/rocblas/library/TensileLibrary_Type_SS_fallback_gfx1032.hsa
 foreach(major 3 5)
     file(CREATE_LINK librocblas.so.4 ${folder}/librocblas.so.${major} SYMBOLIC)
 endforeach()
+
+stand_in_library(stand_in_nccl collectives libnccl.so.2 nccl.cpp)
+target_link_libraries(stand_in_nccl PRIVATE tensordyno_team)
+file(MAKE_DIRECTORY ${STAND_INS}/collectives)
+file(CREATE_LINK libnccl.so.2 ${STAND_INS}/collectives/librccl.so.1 SYMBOLIC)

@@ -1,0 +1,69 @@
+#include "engine/measure/together/interconnect.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "engine/graph/fill.h"
+#include "engine/measure/fit.h"
+#include "engine/results/exercise.h"
+#include "engine/results/methods.h"
+#include "engine/results/statistics.h"
+
+namespace tensordyno {
+
+void measureLink(const Membership& member, const Test& test, Result& result) {
+    const Exercise work = parseExercise(test.model);
+    result.unit = infoOf(work).unit;
+    member.context.report(Phase::planning, 0);
+    if (isOneOf<exercise::Network>(work) && (member.plan.launcher == Launcher::none || member.team.size() == 1))
+        throw TestFailure(Status::unsupported, "This needs two machines. Name them with --hosts.");
+    if (member.team.size() == 1) throw TestFailure(Status::unsupported, "This needs two devices or more.");
+    if (const auto* allReduce = std::get_if<exercise::AllReduce>(&work)) {
+        measureAllReduce(member, allReduce->floats, test.rule, result);
+    } else if (isOneOf<exercise::AllReduceSweep>(work)) {
+        sweepAllReduce(member, test.rule, result);
+    } else if (isOneOf<exercise::Pairs>(work)) {
+        measurePairs(member, result);
+    } else {
+        measureNetwork(member, result);
+    }
+    result.worstError = 0;
+}
+
+Index commonRoom(const Membership& member, Index wantedBytes, Result& result) {
+    constexpr Index copies = 4;
+    constexpr Index leastBytes = 4096;
+    const Index own =
+        std::min(availableBytes(member.context) / copies, member.context.device.limits().largestBufferBytes);
+    const Index room = std::clamp(std::ranges::min(member.team.gatherOne(own)), leastBytes, wantedBytes);
+    const auto bytes = static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(room)));
+    if (bytes < wantedBytes)
+        result.notes.push_back(fmt::format("With so little memory, the largest transfer was {}.", formatBytes(bytes)));
+    return bytes;
+}
+
+void keepIfSlower(const std::vector<double>& samplesMs, double itemsPerTransfer, Result& result) {
+    if (result.medianMs >= median(samplesMs)) return;
+    result.samplesMs = samplesMs;
+    result.stopReason = StopReason::iterations;
+    summariseSamples(result, itemsPerTransfer);
+}
+
+void fillRandomly(std::span<std::byte> bytes, std::uint64_t seed) {
+    const std::uint64_t stream = randomBits(seed, 0);
+    for (std::size_t done = 0; done < bytes.size(); done += sizeof stream) {
+        const std::uint64_t bits = randomBits(stream, done);
+        std::memcpy(bytes.data() + done, &bits, std::min(sizeof bits, bytes.size() - done));
+    }
+}
+
+void requireIntact(std::span<const std::byte> arrived, std::span<const std::byte> expected, std::string_view subject) {
+    if (std::memcmp(arrived.data(), expected.data(), arrived.size()) == 0) return;
+    throw TestFailure(Status::invalid, fmt::format("{} arrived changed, first at byte {}", subject,
+                                                   std::ranges::mismatch(arrived, expected).in1 - arrived.begin()));
+}
+
+}  // namespace tensordyno

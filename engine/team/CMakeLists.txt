@@ -1,0 +1,10 @@
+add_library(tensordyno_team STATIC host_fabric.cpp network.cpp shared_memory.cpp team.cpp)
+target_link_libraries(tensordyno_team PUBLIC tensordyno_system Threads::Threads)
+tensordyno_vectorise(shared_memory.cpp)
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI COMPONENTS CXX GLOBAL)
+if(MPI_FOUND)
+    tensordyno_backend(mpi mpi_module.cpp)
+    target_link_libraries(tensordyno_mpi PRIVATE MPI::MPI_CXX)
+endif()

@@ -14,7 +14,7 @@
 #include "engine/results/wording.h"
 #include "tests/db/made_up_log.h"
 #include "tests/db/sandbox.h"
-#include "tests/results/made_up.h"
+#include "tests/results/made_up_team.h"
 
 namespace tensordyno {
 namespace {
@@ -50,7 +50,8 @@ QByteArray asPowerShellSaves(QString text) {
 }
 
 TEST_F(Import, GivesBackWhatWasExported) {
-    std::vector runs{made_up::runOnCards(2), readLog(logStart())};
+    std::vector runs{made_up::runOnCards(2), readLog(logStart()), made_up::acceptanceOf(2)};
+    runs[2].info.id = "aaaaaaaaaaaa";
     runs[0].info.notes = "Two\nlines, 田中";
     runs[1].info.started = runs[0].info.started;
     writeExport(path("runs.json"), asPowerShellSaves(documentOf(runs).replace("03:04:05Z", "08:34:05+05:30")));

@@ -2,7 +2,7 @@
 #include <QScrollArea>
 #include <QScrollBar>
 
-#include "tests/results/made_up.h"
+#include "tests/results/made_up_team.h"
 #include "tests/ui/window_fixture.h"
 #include "ui/theme.h"
 
@@ -89,6 +89,15 @@ TEST_P(Layout, OfEightDevicesAndFortyTwoTestsFits) {
     inspect("full-compare");
     click("System page");
     inspect("full-system");
+}
+
+TEST_P(Layout, OfAnAcceptanceFits) {
+    history().importRuns(std::vector{made_up::acceptanceOf(8)});
+    openSmall();
+    click("History page");
+    clickRow(named<QTableView>("Runs"), 0);
+    click("Open");
+    inspect("acceptance");
 }
 
 INSTANTIATE_TEST_SUITE_P(Themes, Layout, testing::Values(ThemeChoice::light, ThemeChoice::dark),

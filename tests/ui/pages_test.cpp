@@ -6,7 +6,7 @@
 
 #include "db/files.h"
 #include "tests/db/made_up_log.h"
-#include "tests/results/made_up.h"
+#include "tests/results/made_up_team.h"
 #include "tests/ui/window_fixture.h"
 #include "ui/models/history_model.h"
 #include "ui/models/layers_model.h"
@@ -270,6 +270,17 @@ TEST_F(Pages, PeakHasAChartForEachUnitAndForTransfers) {
     const QString bars = hoverTexts("Chart: Speed");
     for (const char* unit : {"TFLOP/s", "GB/s", "launches/s"}) EXPECT_TRUE(bars.contains(unit)) << unit;
     EXPECT_TRUE(hoverTexts("Chart: Transfers by size").contains("1.00 KiB in 11.0 µs"));
+}
+
+TEST_F(Pages, AnAcceptanceShowsItsVerdictItsCardsAndTheirScaling) {
+    store("server", made_up::acceptanceOf(4, 8));
+    clickRow(openHistory(), 0);
+    click("Open");
+    label("It has 4 devices, and not the 8 expected.");
+    EXPECT_EQ(named<QTableView>("Devices")->model()->index(3, 3).data(), "uuid-3");
+    const auto* scaling =
+        shown<QTableView>([](QTableView* table) { return table->accessibleName().startsWith("Scaling"); });
+    EXPECT_EQ(scaling->model()->index(2, 3).data(), "90%");
 }
 
 TEST_F(Pages, SystemGivesEachProblemItsRemedyAndIsCopied) {

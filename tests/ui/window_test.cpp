@@ -182,6 +182,15 @@ TEST_F(Window, RemembersItsChoices) {
     EXPECT_EQ(results[0].batch, 3);
 }
 
+TEST_F(Window, PlansOneTestForDevicesThatWorkTogether) {
+    qputenv("STAND_IN_GPUS", "eight");
+    open();
+    click("Single models");
+    label("8 tests");
+    click("Together");
+    label("1 test,");
+}
+
 TEST_F(Window, TicksTheFastestApiUntilTheUserPicks) {
     qputenv("STAND_IN_GPUS", "two-apis");
     open();

@@ -1,6 +1,7 @@
 #include "ui/pages/setup_view.h"
 
 #include <QCheckBox>
+#include <QSettings>
 #include <QTableView>
 
 #include <algorithm>

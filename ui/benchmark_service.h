@@ -28,6 +28,9 @@ public:
     /// Answered by `described` or `describeFailed`, unless a later one overtakes it. It waits for a run to end.
     virtual void describe(Test test) = 0;
 
+    /// Reads a user's model. Answered by `modelOpened` or `modelRefused`. It waits for a run to end.
+    virtual void openModel(QString path) = 0;
+
     /// A run that has an id is resumed. Answered in the end by `runEnded`. One run at a time.
     virtual void start(RunInfo run) = 0;
 
@@ -47,6 +50,9 @@ signals:
 
     void described(const tensordyno::Test& test, const tensordyno::Description& description);
     void describeFailed(const tensordyno::Test& test, const QString& reason);
+
+    void modelOpened(const tensordyno::ModelInfo& model);
+    void modelRefused(const QString& reason);
 
     void testStarted(std::size_t index);
     void progressed(const tensordyno::Progress& progress);

@@ -1,5 +1,6 @@
 #include "app/worker/supervisor.h"
 
+#include <QFileInfo>
 #include <QScopeGuard>
 
 #include <algorithm>
@@ -110,6 +111,13 @@ std::vector<Event> askRunner(const Locations& locations, Job job, const CancelCh
     }
     runner.letFinish();
     return answers;
+}
+
+ModelInfo readModelFile(const Locations& locations, const QString& path, const std::vector<Dimension>& dimensions,
+                        const CancelCheck& cancelled) {
+    const ModelFile file{.path = QFileInfo(path).absoluteFilePath().toStdString(), .dimensions = dimensions};
+    const Job job{.kind = JobKind::models, .modelFiles = {file}};
+    return askRunnerFor<Catalog>(locations, job, cancelled).front().models.at(0);
 }
 
 }  // namespace tensordyno

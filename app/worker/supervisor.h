@@ -35,6 +35,11 @@ void superviseAtOnce(const Locations& locations, std::vector<Job> jobs, const Jo
 /// Throws a UsageError if the runner refuses the job, and RunnerLost if it does not finish it.
 std::vector<Event> askRunner(const Locations& locations, Job job, const CancelCheck& cancelled = [] { return false; });
 
+/// Has a runner read a user's model, and throws as askRunner does.
+ModelInfo readModelFile(
+    const Locations& locations, const QString& path, const std::vector<Dimension>& dimensions,
+    const CancelCheck& cancelled = [] { return false; });
+
 template <class Answer, class... Arguments>
 std::vector<Answer> askRunnerFor(const Arguments&... arguments) {
     std::vector<Answer> answers;

@@ -81,6 +81,16 @@ void Worker::describe(Test test) {
     });
 }
 
+void Worker::openModel(QString path) {
+    post([this, path = std::move(path)] {
+        try {
+            emit modelOpened(readModelFile(locations_, path, {}, [this] { return quitting_.load(); }));
+        } catch (const std::exception& error) {
+            emit modelRefused(error.what());
+        }
+    });
+}
+
 void Worker::start(RunInfo run) {
     ++fitGeneration_;
     ++probeGeneration_;

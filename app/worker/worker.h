@@ -27,6 +27,7 @@ public:
     void probe(Inventory inventory) override;
     void checkFit(std::vector<Job> jobs) override;
     void describe(Test test) override;
+    void openModel(QString path) override;
     void start(RunInfo run) override;
     void skip(std::size_t index) override;
     void stop() override;

@@ -33,6 +33,7 @@ public:
             case Op::sumChannels: return broadcast(dy_, x.shape());
             case Op::meanRows:
             case Op::meanChannels: return broadcast(dy_ * shareOf(y_, x), x.shape());
+            case Op::convert:
             case Op::add:
             case Op::broadcast: return sumTo(dy_, x.shape());
             case Op::subtract: return sumTo(dy_, x.shape()) * (slot == 0 ? 1 : -1);
@@ -47,6 +48,7 @@ public:
             case Op::erf: return dy_ * (exp(x * x * -1) * (2 * std::numbers::inv_sqrtpi));
             case Op::softmax: return y_ * (dy_ - sumChannels(dy_ * y_));
             case Op::clamp: return like(x, Op::clampGradient, {dy_, y_});
+            case Op::clampGradient: return sumTo(like(y_, Op::clampGradient, {dy_, input(1)}), x.shape());
             case Op::leakyRelu: return ofLeakyRelu();
             case Op::batchNorm: return ofBatchNorm(slot);
             default: throw std::invalid_argument(fmt::format("{} has no gradient", nameOf(node_.op)));
@@ -122,9 +124,11 @@ std::size_t differentiableInputs(const Node& node) {
     constexpr std::size_t withoutStatistics = 3;
     switch (node.op) {
         case Op::stopGradient:
+        case Op::floor:
         case Op::greater:
         case Op::equal:
         case Op::argmax: return 0;
+        case Op::clampGradient:
         case Op::gather: return 1;
         case Op::batchNorm: return withoutStatistics;
         default: return node.inputs.size();

@@ -1,5 +1,7 @@
 #include "engine/graph/graph.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <stdexcept>
@@ -51,6 +53,7 @@ constexpr auto opFacts = std::to_array<OpFacts>({
     {Op::tanh, pointwise, "tanh"},
     {Op::sigmoid, pointwise, "sigmoid"},
     {Op::erf, pointwise, "erf"},
+    {Op::floor, pointwise, "floor"},
     {Op::greater, pointwise, "greater"},
     {Op::equal, pointwise, "equal"},
     {Op::clamp, pointwise, "clamp"},
@@ -71,6 +74,20 @@ constexpr auto opFacts = std::to_array<OpFacts>({
 });
 static_assert(std::ranges::is_sorted(opFacts, {}, &OpFacts::op) &&
               opFacts.size() == static_cast<std::size_t>(Op::stopGradient) + 1);
+
+template <class Number>
+Number countMacs(const Graph& graph, NodeId id) {
+    const Op op = graph[id].op;
+    const auto product = [](Index first, Index second) {
+        return static_cast<Number>(first) * static_cast<Number>(second);
+    };
+    if (op == Op::matmul) return product(elementsOf(graph[id].shape), graph.matmulSizes(id).depth);
+    const bool isDepthwise =
+        op == Op::depthwise || op == Op::depthwiseDataGradient || op == Op::depthwiseWeightGradient;
+    if (!isDepthwise && kindOf(op) != OpKind::contraction) return 0;
+    const Geometry g = graph.geometry(id);
+    return product(g.outPixels() * g.filters, g.window.taps() * (isDepthwise ? 1 : g.channels));
+}
 
 }  // namespace
 
@@ -98,8 +115,18 @@ NodeId Graph::add(Node node) {
     if (isNew) {
         node.scope = scope;
         nodes_.push_back(std::move(node));
+        requireWithinLimits(place->second);
     }
     return place->second;
+}
+
+void Graph::requireWithinLimits(NodeId id) {
+    if (size() > limits.nodes)
+        throw std::invalid_argument(fmt::format("the model takes more than {} operations", limits.nodes));
+    requireAtMost(nodes_[id].shape, limits.elements);
+    macs_ += countMacs<double>(*this, id);
+    if (macs_ > limits.macs)
+        throw std::invalid_argument(fmt::format("a pass takes more than {:.0e} multiplications", limits.macs));
 }
 
 std::optional<NodeId> Graph::findSource(std::string_view name) const {
@@ -136,15 +163,7 @@ std::vector<bool> Graph::liveNodes() const {
     return live;
 }
 
-Index Graph::macs(NodeId id) const {
-    const Op op = nodes_[id].op;
-    if (op == Op::matmul) return elementsOf(nodes_[id].shape) * matmulSizes(id).depth;
-    const bool isDepthwise =
-        op == Op::depthwise || op == Op::depthwiseDataGradient || op == Op::depthwiseWeightGradient;
-    if (!isDepthwise && kindOf(op) != OpKind::contraction) return 0;
-    const Geometry g = geometry(id);
-    return g.outPixels() * g.filters * g.window.taps() * (isDepthwise ? 1 : g.channels);
-}
+Index Graph::macs(NodeId id) const { return countMacs<Index>(*this, id); }
 
 Index Graph::totalMacs() const {
     const std::vector<bool> live = liveNodes();

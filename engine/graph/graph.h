@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -57,10 +58,11 @@ enum class Op : std::uint8_t {
     tanh,
     sigmoid,
     erf,
+    floor,
     greater,  ///< 1 or 0, as is equal
     equal,
     clamp,
-    clampGradient,  ///< dy, y; dy where y is strictly between the bounds
+    clampGradient,  ///< dy, y; dy where y is strictly between the bounds, and else 0
     broadcast,
     convert,      ///< the same values, stored apart so that they can have another type
     dropoutMask,  ///< pass number; 1 / keep with probability keep, or else 0
@@ -154,11 +156,20 @@ struct Replica {
     bool sharesGradients = false;  ///< they are summed over all copies before any update reads them
 };
 
+/// What a graph from a user's file may grow to.
+struct GraphLimits {
+    std::size_t nodes = std::numeric_limits<std::size_t>::max();
+    double elements = std::numeric_limits<double>::infinity();  ///< of one node
+    double macs = std::numeric_limits<double>::infinity();      ///< of all
+};
+
 /// One pass of a model. Nodes follow their inputs.
 class Graph {
 public:
-    /// Gives the node the current scope. If an equal node exists, returns that one.
+    /// Gives the node the current scope. If an equal node exists, returns that one. Throws
+    /// std::invalid_argument beyond the limits.
     NodeId add(Node node);
+    void setFill(NodeId source, Fill fill) { nodes_[source].fill = std::move(fill); }
 
     const Node& operator[](NodeId id) const { return nodes_[id]; }
     std::size_t size() const { return nodes_.size(); }
@@ -176,13 +187,18 @@ public:
 
     Scope scope;
     Replica replica;
+    GraphLimits limits;
+    bool isSeeded = true;  ///< otherwise its weights are a user's, and may well be zeros
     std::vector<Output> outputs;
     std::vector<Update> updates;
 
 private:
+    void requireWithinLimits(NodeId id);
+
     using Identity = std::tuple<Op, std::vector<NodeId>, Shape, Attributes, std::string>;
     std::vector<Node> nodes_;
     std::map<Identity, NodeId> known_;
+    double macs_ = 0;
 };
 
 }  // namespace tensordyno

@@ -47,6 +47,7 @@ public:
         for (const Update& update : old_.updates)
             new_.updates.push_back({replacements_[update.target], replacements_[update.value]});
         new_.replica = old_.replica;
+        new_.isSeeded = old_.isSeeded;
         return std::move(new_);
     }
 

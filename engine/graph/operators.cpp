@@ -162,6 +162,19 @@ Value operator/(Value a, Value b) { return binary(Op::divide, a, b); }
 Value greater(Value a, Value b) { return binary(Op::greater, a, b); }
 Value equal(Value a, Value b) { return binary(Op::equal, a, b); }
 
+Value choose(Value condition, Value ifOne, Value ifZero) {
+    const Shape shape = broadcastShapes(broadcastShapes(ifOne.shape(), ifZero.shape()), condition.shape());
+    const Value first = apply(Op::clampGradient, {ifOne, condition}, shape, {.low = 0.5, .high = unbounded});
+    return first + apply(Op::clampGradient, {ifZero, condition}, shape, {.low = -unbounded, .high = 0.5});
+}
+
+// x tanh(log(1 + exp(x))), in a form that cannot overflow.
+Value mish(Value x) {
+    const Value share = sigmoid(x) * (2 - sigmoid(x));
+    return x * (share / (2 - share));
+}
+
+Value floor(Value x) { return apply(Op::floor, {x}, x.shape()); }
 Value tanh(Value x) { return apply(Op::tanh, {x}, x.shape()); }
 Value sigmoid(Value x) { return apply(Op::sigmoid, {x}, x.shape()); }
 Value erf(Value x) { return apply(Op::erf, {x}, x.shape()); }
@@ -198,6 +211,16 @@ Moments instanceMoments(Value x) {
 }
 
 Moments layerMoments(Value x) { return momentsOf(x, meanChannels); }
+
+Moments trackedMoments(Value x, Moments stored, double decay) {
+    const Moments batch = batchMoments(x);
+    const auto count = static_cast<double>(rowsOf(x.shape()));
+    const double unbias = count / std::max(count - 1, 1.0);
+    x.graph->updates.push_back({stored.mean.id, (stored.mean * decay + batch.mean * (1 - decay)).id});
+    x.graph->updates.push_back(
+        {stored.variance.id, (stored.variance * decay + batch.variance * ((1 - decay) * unbias)).id});
+    return batch;
+}
 
 Value batchNorm(Value x, Value scale, Value shift, Moments moments, double epsilon) {
     // Rounded, since an ONNX file holds epsilon in 32 bits and must describe the same function.

@@ -70,10 +70,15 @@ inline Value operator-(double a, Value b) { return literal(*b.graph, a) - b; }
 Value greater(Value a, Value b);
 Value equal(Value a, Value b);
 
+/// For a condition of ones and zeros. Unlike a product with it, this passes no infinity on from the other side.
+Value choose(Value condition, Value ifOne, Value ifZero);
+
 Value tanh(Value x);
 Value sigmoid(Value x);
 Value erf(Value x);
 Value gelu(Value x);
+Value mish(Value x);
+Value floor(Value x);
 Value exp(Value x);
 Value log(Value x);
 Value sqrt(Value x);
@@ -100,6 +105,9 @@ struct Moments {
 Moments batchMoments(Value x);
 Moments instanceMoments(Value x);
 Moments layerMoments(Value x);
+
+/// The batch's moments, towards which each pass moves the stored ones.
+Moments trackedMoments(Value x, Moments stored, double decay);
 
 /// The moments are either stored values or x's own. With layerMoments, the scale and shift must be literals.
 Value batchNorm(Value x, Value scale, Value shift, Moments moments, double epsilon);

@@ -6,7 +6,7 @@
 namespace tensordyno {
 namespace {
 
-constexpr std::size_t mostStackedAtOnce = 32;  // whose addresses fit a kernel's arguments
+constexpr std::size_t mostJoinedAtOnce = 32;  // whose addresses fit a kernel's arguments
 
 /// From the elements that the strides name, to a tensor of just those.
 View viewOf(const Strides& strides, const Shape& part, const Shape& whole) {
@@ -38,6 +38,18 @@ Shape joinedShape(Op op, std::size_t axis, const std::vector<Value>& parts) {
     }
     shape[axis] = total;
     return shape;
+}
+
+Value joinInRounds(Op op, std::size_t axis, const std::vector<Value>& parts) {
+    if (parts.size() == 1) return parts[0];
+    if (parts.size() <= mostJoinedAtOnce) return apply(op, parts, joinedShape(op, axis, parts));
+    std::vector<Value> joined;
+    for (auto first = parts.begin(); first != parts.end();) {
+        const auto end = std::ranges::next(first, mostJoinedAtOnce, parts.end());
+        joined.push_back(joinInRounds(op, axis, {first, end}));
+        first = end;
+    }
+    return joinInRounds(op, axis, joined);
 }
 
 }  // namespace
@@ -103,7 +115,8 @@ Value concat(const std::vector<Value>& parts) {
         for (const NodeId id : node.op == Op::concat ? node.inputs : std::vector{part.id})
             leaves.push_back({part.graph, id});
     }
-    return apply(Op::concat, leaves, shape);
+    if (leaves.size() <= mostJoinedAtOnce) return apply(Op::concat, leaves, shape);
+    return joinInRounds(Op::concat, shape.size() - 1, parts);
 }
 
 Value joinItems(const std::vector<Value>& parts, const Shape& shape) {
@@ -120,16 +133,17 @@ Value joinItems(const std::vector<Value>& parts, const Shape& shape) {
     return whole;
 }
 
-Value stack(const std::vector<Value>& parts) {
-    if (parts.size() == 1) return parts[0];
-    if (parts.size() <= mostStackedAtOnce) return apply(Op::stack, parts, joinedShape(Op::stack, 0, parts));
-    std::vector<Value> stacks;
-    for (auto first = parts.begin(); first != parts.end();) {
-        const auto end = std::ranges::next(first, mostStackedAtOnce, parts.end());
-        stacks.push_back(stack({first, end}));
-        first = end;
+Value stack(const std::vector<Value>& parts) { return joinInRounds(Op::stack, 0, parts); }
+
+Value groupedConv(Value x, Value filters, Index groups, const std::function<Value(Value, Value)>& convolve) {
+    const Index rows = filters.shape().at(0);
+    requireShapes(groups > 0 && x.channels() % groups == 0 && rows % groups == 0, Op::conv, x.shape(), filters.shape());
+    std::vector<Value> parts;
+    for (Index group = 0; group < groups; ++group) {
+        const Value own = slice(x, 3, group * (x.channels() / groups), x.channels() / groups);
+        parts.push_back(convolve(own, slice(filters, 0, group * (rows / groups), rows / groups)));
     }
-    return stack(stacks);
+    return groups == 1 ? parts[0] : concat(parts);
 }
 
 Value gather(Value table, Value numbers) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <stdexcept>
 
 #include "engine/graph/fill.h"
@@ -60,6 +61,7 @@ void transform(const Node& node, const Run& run, Exact& x) {
         case Op::convert: break;
         case Op::exp: each([](double value) { return std::exp(value); }); break;
         case Op::log: each([](double value) { return std::log(value); }); break;
+        case Op::floor: each([](double value) { return std::floor(value); }); break;
         case Op::sqrt: each([](double value) { return std::sqrt(value); }); break;
         case Op::rsqrt: each([](double value) { return 1 / std::sqrt(value); }); break;
         case Op::tanh: each([](double value) { return std::tanh(value); }); break;
@@ -192,13 +194,24 @@ void Sampler::evaluateReduction(const Node& node, const Run& run, Exact& result)
 }
 
 HostTensor startingValue(const Graph& graph, NodeId id, const Layout& layout) {
-    KnownValues inputs;
-    for (const NodeId input : graph[id].inputs) {
-        // Sources are exact in 32 bits.
-        const DataType type = graph[input].name.empty() ? DataType::float64 : DataType::float32;
-        inputs.emplace(input, startingValue(graph, input, Layout::dense(type, graph[input].shape)));
+    std::map<NodeId, int> readers;  // of the nodes that it needs
+    for (std::vector<NodeId> open{id}; !open.empty();) {
+        const NodeId reader = open.back();
+        open.pop_back();
+        for (const NodeId input : graph[reader].inputs) {
+            if (readers[input]++ == 0) open.push_back(input);
+        }
     }
-    return evaluateWhole(graph, id, inputs, layout);
+    KnownValues known;
+    for (const NodeId needed : std::views::keys(readers)) {
+        // Sources are exact in 32 bits.
+        const DataType type = graph[needed].name.empty() ? DataType::float64 : DataType::float32;
+        known.emplace(needed, evaluateWhole(graph, needed, known, Layout::dense(type, graph[needed].shape)));
+        for (const NodeId input : graph[needed].inputs) {
+            if (--readers.at(input) == 0) known.erase(input);
+        }
+    }
+    return evaluateWhole(graph, id, known, layout);
 }
 
 KnownValues evaluateGraph(const Graph& graph, KnownValues given, const std::function<void(double)>& onProgress) {

@@ -10,6 +10,11 @@ double elementOf(const HostTensor& tensor, Index element) {
     return tensor.at(element / tensor.layout().channels(), element % tensor.layout().channels());
 }
 
+/// As in the kernels, a number beyond the table names its nearest row.
+Index rowNamedBy(double number, const HostTensor& table) {
+    return number > 0 ? static_cast<Index>(std::min(number, static_cast<double>(table.layout().rows() - 1))) : 0;
+}
+
 void sumGathered(const HostTensor& dy, const HostTensor& numbers, const Run& run, double* values) {
     std::fill_n(values, run.count, 0.0);
     for (Index row = 0, rows = dy.layout().rows(); row < rows; ++row) {
@@ -34,7 +39,7 @@ void evaluateCopy(const Node& node, const KnownValues& known, const Run& run, do
         case Op::scaleFilters:
             copyRow(input(0), run.row, input(1).at(0, run.row / (node.shape[1] * node.shape[2])));
             break;
-        case Op::gather: copyRow(input(0), static_cast<Index>(elementOf(input(1), run.row))); break;
+        case Op::gather: copyRow(input(0), rowNamedBy(elementOf(input(1), run.row), input(0))); break;
         case Op::gatherGradient: sumGathered(input(0), input(1), run, values); break;
         case Op::view:
             each([&, &x = input(0)](Index channel) {

@@ -6,21 +6,30 @@
 
 namespace tensordyno {
 
-/// TensorFlow's rules, which have no half-pixel shift. `alignedBilinear` maps corners to corners.
-enum class Resampling : std::uint8_t { bilinear, alignedBilinear, nearest };
+/// `alignedBilinear` maps corners to corners, and `centredBilinear` has PyTorch's shift by half a pixel. The others are
+/// TensorFlow's, which have none.
+enum class Resampling : std::uint8_t { bilinear, alignedBilinear, nearest, centredBilinear };
 
-/// One axis of a resize: output i lies at i x numerator / denominator in the input. resize.kernel has its twin.
+/// One axis of a resize: output i lies at (i x numerator + shift) / denominator in the input, but not before its start.
+/// resize.kernel has its twin.
 struct ResizeAxis {
     ResizeAxis(Index inSize, Index outSize, Resampling rule)
         : in(inSize),
           out(outSize),
           numerator(rule == Resampling::alignedBilinear ? in - 1 : in),
           denominator(rule == Resampling::alignedBilinear ? std::max<Index>(out - 1, 1) : out),
-          blends(rule != Resampling::nearest) {}
+          blends(rule != Resampling::nearest) {
+        if (rule != Resampling::centredBilinear) return;
+        numerator *= 2;
+        denominator *= 2;
+        shift = in - out;
+    }
+
+    Index scaled(Index output) const { return std::max<Index>(output * numerator + shift, 0); }
 
     double weight(Index output, Index input) const {
-        const Index low = output * numerator / denominator;
-        const Index past = blends && low + 1 < in ? output * numerator % denominator : 0;
+        const Index low = scaled(output) / denominator;
+        const Index past = blends && low + 1 < in ? scaled(output) % denominator : 0;
         if (input != low && input != low + 1) return 0;
         return static_cast<double>(input == low ? denominator - past : past) / static_cast<double>(denominator);
     }
@@ -28,11 +37,12 @@ struct ResizeAxis {
     /// Calls visit(other, weight) for the inputs of an output or, backward, for the outputs of an input.
     template <class Visit>
     void forEachPartnerOf(Index own, bool isBackward, Visit visit) const {
-        Index first = own * numerator / denominator;
+        Index first = scaled(own) / denominator;
         Index end = std::min(first + 2, in);
         if (isBackward) {
-            first = numerator == 0 || own == 0 ? 0 : (own - 1) * denominator / numerator;
-            end = numerator == 0 ? out : std::min((own + 1) * denominator / numerator + 1, out);
+            first = numerator == 0 || own == 0 ? 0 : std::max<Index>((own - 1) * denominator - shift, 0) / numerator;
+            end = numerator == 0 ? out
+                                 : std::min(std::max<Index>((own + 1) * denominator - shift, 0) / numerator + 1, out);
         }
         for (Index other = first; other < end; ++other) {
             const double share = isBackward ? weight(other, own) : weight(own, other);
@@ -49,6 +59,7 @@ struct ResizeAxis {
     Index out;
     Index numerator;
     Index denominator;
+    Index shift = 0;
     bool blends;
 };
 

@@ -24,6 +24,18 @@ Index elementsOf(const Shape& shape) {
 
 std::string describeShape(const Shape& shape) { return fmt::format("{}", fmt::join(shape, "x")); }
 
+void requireAtMost(const Shape& shape, double elements) {
+    double count = 1;
+    for (const Index size : shape) {
+        if (size < 0)
+            throw std::invalid_argument(fmt::format("the shape {} has a negative size", describeShape(shape)));
+        count *= static_cast<double>(std::max<Index>(size, 1));
+    }
+    if (count <= elements) return;
+    throw std::invalid_argument(
+        fmt::format("a tensor of {} is beyond the limit of {:.2g} values", describeShape(shape), elements));
+}
+
 Shape broadcastShapes(const Shape& first, const Shape& second) {
     const std::size_t rank = std::max(first.size(), second.size());
     Shape result = withRank(first, rank);
@@ -33,7 +45,7 @@ Shape broadcastShapes(const Shape& first, const Shape& second) {
             throw std::invalid_argument(
                 fmt::format("shapes {} and {} disagree", describeShape(first), describeShape(second)));
         }
-        result[axis] = std::max(result[axis], other[axis]);
+        if (result[axis] == 1) result[axis] = other[axis];
     }
     return result;
 }

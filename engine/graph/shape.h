@@ -16,6 +16,9 @@ inline Index channelsOf(const Shape& shape) { return shape.back(); }
 inline Index rowsOf(const Shape& shape) { return elementsOf(shape) / channelsOf(shape); }
 std::string describeShape(const Shape& shape);
 
+/// Throws std::invalid_argument for a negative size or too many elements, whose count need not fit an Index.
+void requireAtMost(const Shape& shape, double elements);
+
 constexpr Index divideUp(Index value, Index divisor) { return (value + divisor - 1) / divisor; }
 constexpr Index roundUp(Index value, Index multiple) { return divideUp(value, multiple) * multiple; }
 

@@ -61,6 +61,7 @@ private:
             case Op::divide: return a + " / " + b;
             case Op::exp: return "exp(" + a + ")";
             case Op::log: return "log(" + a + ")";
+            case Op::floor: return "floor(" + a + ")";
             case Op::sqrt: return "sqrt(" + a + ")";
             case Op::rsqrt: return "inversesqrt(" + a + ")";
             case Op::tanh: return "hyperbolicTangent(" + a + ")";

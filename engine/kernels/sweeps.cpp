@@ -61,6 +61,7 @@ Dispatch planResize(const Site& site) {
     for (const auto& [axis, name] : {std::pair(resize.y, std::string("Y")), std::pair(resize.x, std::string("X"))}) {
         kernel.addNumber("in" + name, axis.in);
         kernel.addNumber("out" + name, axis.out);
+        kernel.addNumber("shift" + name, axis.shift);
         kernel.addDivisor("numerator" + name, axis.numerator);
         kernel.addDivisor("denominator" + name, axis.denominator);
     }

@@ -104,6 +104,12 @@ private:
         const auto slot = static_cast<std::size_t>(&input - step_.inputs.data());
         if (slot >= step_.headInputs) return {.mean = 1, .deviation = 0.5};
         const double terms = static_cast<double>(step_.macs) / static_cast<double>(elementsOf(step_.tail.shape));
+        const auto needsPositive = [](const Term& term) {
+            return term.op == Op::log || term.op == Op::sqrt || term.op == Op::rsqrt;
+        };
+        if (const double mean = std::pow(std::max(terms, 1.0), -0.5);
+            std::ranges::any_of(step_.tail.terms, needsPositive))
+            return {.mean = mean, .deviation = mean / 2};
         return {.deviation = std::pow(std::max(terms, 1.0), -0.25)};
     }
 

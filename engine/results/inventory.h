@@ -125,6 +125,9 @@ struct ModelInfo {
     std::string unit = "images/s";
     bool countsTokens = false;  ///< the unit counts a sequence's tokens, and not whole sequences
     bool trains = true;
+    std::optional<ModelFile> file;
+    bool hasFixedBatch = false;  ///< the default one; only in a file, as is a fixed size
+    bool hasFixedSize = false;
     bool operator==(const ModelInfo&) const = default;
 };
 

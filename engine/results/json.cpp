@@ -27,6 +27,17 @@ void eachField(Is<PassRule> auto& value, auto field) {
     field("method", value.method);
 }
 
+void eachField(Is<Dimension> auto& value, auto field) {
+    field("name", value.name);
+    field("size", value.size);
+}
+
+void eachField(Is<ModelFile> auto& value, auto field) {
+    field("path", value.path);
+    field("sha256", value.sha256);
+    field("dimensions", value.dimensions);
+}
+
 void eachField(Is<Test> auto& value, auto field) {
     field("id", value.id);
     field("model", value.model);
@@ -40,6 +51,7 @@ void eachField(Is<Test> auto& value, auto field) {
     field("variant", value.variant);
     field("learning_rate", value.learningRate);
     field("together", value.together);
+    field("file", value.file);
 }
 
 void eachField(Is<KernelUse> auto& value, auto field) {
@@ -297,6 +309,9 @@ void eachField(Is<ModelInfo> auto& value, auto field) {
     field("unit", value.unit);
     field("counts_tokens", value.countsTokens);
     field("trains", value.trains);
+    field("file", value.file);
+    field("has_fixed_batch", value.hasFixedBatch);
+    field("has_fixed_size", value.hasFixedSize);
 }
 
 void eachField(Is<LayerInfo> auto& value, auto field) {
@@ -344,6 +359,7 @@ void eachField(Is<Job> auto& value, auto field) {
     field("profiles", value.profiles);
     field("silence_limit_s", value.silenceLimitS);
     field("team", value.team);
+    field("model_files", value.modelFiles);
 }
 
 void eachField(Is<Progress> auto& value, auto field) {

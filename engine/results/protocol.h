@@ -57,7 +57,7 @@ struct TeamPlan {
 };
 
 /// What each kind is answered with:
-///   models    a Catalog; loads no driver
+///   models    a Catalog, of the job's files if it has any; loads no driver
 ///   devices   an Inventory of the one API that `device` names; from a team, of all in that list
 ///   describe  a Description per test; loads no driver
 ///   fit       a Fit per test
@@ -76,6 +76,7 @@ struct Job {
     bool profiles = false;                ///< each step is also timed on its own
     std::optional<double> silenceLimitS;  ///< replaces the patience that runners ask for
     std::optional<TeamPlan> team;
+    std::vector<ModelFile> modelFiles;
     bool operator==(const Job&) const = default;
 };
 

@@ -70,6 +70,21 @@ ImageSize parseSize(std::string_view text) {
     return {.height = parseCount("a size other than HEIGHTxWIDTH", text, 1, maxImageSide), .width = 1};
 }
 
+std::vector<Dimension> parseDimensions(std::string_view text) {
+    constexpr std::int64_t longestAxis = 1 << 24;
+    std::vector<Dimension> dimensions;
+    for (const std::string& item : splitList(text)) {
+        const std::size_t sign = item.rfind('=');
+        if (sign == std::string::npos) throw UsageError(fmt::format("a dimension is set as NAME=SIZE, not '{}'", item));
+        const std::string name(trimmed(std::string_view(item).substr(0, sign)));
+        if (std::ranges::count(dimensions, name, &Dimension::name) > 0)
+            throw UsageError(fmt::format("the dimension '{}' is set twice", name));
+        dimensions.push_back({name, parseCount("the dimension '" + name + "'", item.substr(sign + 1), 0, longestAxis)});
+    }
+    std::ranges::sort(dimensions, {}, &Dimension::name);
+    return dimensions;
+}
+
 double parseDuration(std::string_view text) {
     constexpr double least = 0.001;
     if (const auto seconds = numberIn(text, least, maxDurationS)) return *seconds;

@@ -29,6 +29,9 @@ ImageSize parseImageSize(std::string_view text);
 /// That, or "128", the length of a sequence.
 ImageSize parseSize(std::string_view text);
 
+/// "frames=16,past=0", sorted by name.
+std::vector<Dimension> parseDimensions(std::string_view text);
+
 double parseDuration(std::string_view text);
 
 /// "5%" or "5" gives 0.05.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "engine/results/names.h"
 
@@ -41,6 +42,21 @@ inline bool isExercise(std::string_view model) {
            model.starts_with("peak:") || model.starts_with("link:") || model == burnInName;
 }
 
+/// The size that a user gives to one of a model file's symbolic axes.
+struct Dimension {
+    std::string name;
+    std::int64_t size = 0;
+    bool operator==(const Dimension&) const = default;
+};
+
+/// A user's own model.
+struct ModelFile {
+    std::string path;    ///< absolute, in UTF-8
+    std::string sha256;  ///< of it and then its external weights; empty until it has been read
+    std::vector<Dimension> dimensions;
+    bool operator==(const ModelFile&) const = default;
+};
+
 /// One piece of work, the same on any device.
 struct Test {
     std::string id;  ///< "SUITE/ID", or "model/NAME" for a model run on its own
@@ -55,6 +71,7 @@ struct Test {
     Variant variant = Variant::usual;
     double learningRate = 1e-4;
     bool together = false;  ///< a team of devices does it as one; the batch is each member's
+    std::optional<ModelFile> file;
     bool operator==(const Test&) const = default;
 };
 

@@ -201,14 +201,7 @@ Value Net::normalise(Value x, double gain) {
                          own(Op::state, "variance", shape, {1, smallDeviation})};
     if (mode_ == Mode::inference || variant_ == Variant::aiBenchmark || norm_->statistics != Statistics::batch)
         return batchNorm(x, scale, shift, stored, norm_->epsilon);
-
-    const Moments batch = batchMoments(x);
-    const auto count = static_cast<double>(rowsOf(x.shape()));
-    const double unbias = count / std::max(count - 1, 1.0);
-    graph_.updates.push_back({stored.mean.id, (stored.mean * norm_->decay + batch.mean * (1 - norm_->decay)).id});
-    graph_.updates.push_back(
-        {stored.variance.id, (stored.variance * norm_->decay + batch.variance * ((1 - norm_->decay) * unbias)).id});
-    return batchNorm(x, scale, shift, batch, norm_->epsilon);
+    return batchNorm(x, scale, shift, trackedMoments(x, stored, norm_->decay), norm_->epsilon);
 }
 
 Value Net::own(Op op, const std::string& role, Shape shape, Fill fill, bool decays) {

@@ -86,6 +86,7 @@ public:
     Value weights(const std::string& role, Shape shape,
                   double gain = 1);  ///< filters that keep their input's variance, times gain
     Value bias(const std::string& role, Index channels, double gain = 1);
+    Value normalise(Value x, double gain);      ///< by the network's style
     Value dropped(Value x, double keep) const;  ///< only in training, and not in AI Benchmark's variant
 
     Value input(const std::string& name, Shape shape, Fill fill);
@@ -100,7 +101,6 @@ private:
     Value branches(Value x, std::string_view& notation, const LayerStyle& style);
     Value word(Value x, const std::string& text, const LayerStyle& style);
     Value convolution(Value x, const Window& window, std::optional<Index> filters, const LayerStyle& style);
-    Value normalise(Value x, double gain);
     bool dropsOut() const { return mode_ == Mode::training && variant_ != Variant::aiBenchmark; }
 
     Graph& graph_;

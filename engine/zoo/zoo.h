@@ -1,9 +1,21 @@
 #pragma once
 
+#include <memory>
+
 #include "engine/graph/graph.h"
 #include "engine/results/inventory.h"
 
 namespace tensordyno {
+
+namespace onnx_import {
+struct Ports;
+}
+
+/// A user's file cannot be read, or cannot take a test's batch or size.
+class ModelError : public UsageError {
+public:
+    using UsageError::UsageError;
+};
 
 std::vector<ModelInfo> builtInModels();
 
@@ -13,6 +25,8 @@ struct Model {
     std::vector<LayerInfo> layers;
     std::string unit;
     Index items = 0;  ///< of one pass, as the unit counts them
+    std::vector<std::string> notes;
+    std::shared_ptr<const onnx_import::Ports> ports;  ///< if it is from an ONNX file
 };
 
 /// Throws a UsageError for an unknown model, or for a mode, variant, batch or size that it cannot take.

@@ -81,6 +81,17 @@ inline std::vector<OperatorCase> furtherCases() {
         {"resizeFromOneRow",
          {2, 1, 4, 9},
          [](Value x) { return resize(resize(x, 6, 9, Resampling::alignedBilinear), 9, 4, Resampling::nearest); }},
+        {"resizeCentred",
+         {2, 3, 7, 5},
+         [](Value x) {
+             return resize(resize(x, 8, 3, Resampling::centredBilinear), 2, 10, Resampling::centredBilinear);
+         }},
+        {"choice",
+         {2, 3, 5, 6},
+         [](Value x) {
+             const Value coin = floor(source(*x.graph, Op::input, "coin", {2, 3, 5, 1}, {.mean = 1, .deviation = 0.5}));
+             return choose(coin, mish(x), weights(x, "otherwise", {6}));
+         }},
         {"viewsOfQuads",
          {2, 3, 5, 16},
          [](Value x) {

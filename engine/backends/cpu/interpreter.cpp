@@ -151,6 +151,7 @@ void Interpreter::compute(const Term& term, const Block& block, float* result) c
         case Op::erf: simd_.errorFunction(a, result, count); break;
         case Op::greater: simd_.greater(a, b, result, count); break;
         case Op::equal: simd_.equal(a, b, result, count); break;
+        case Op::floor: each([](float x) { return std::floor(x); }); break;
         case Op::log: each([](float x) { return std::log(x); }); break;
         default: draw(term, a[0], block, result);
     }

@@ -2,9 +2,11 @@
 
 #include <QButtonGroup>
 #include <QDropEvent>
+#include <QFileDialog>
 #include <QMenuBar>
 #include <QMimeData>
 #include <QSettings>
+#include <QStatusBar>
 
 #include "ui/benchmark_service.h"
 #include "ui/pages/benchmark_page.h"
@@ -34,7 +36,7 @@ QStringList filesIn(const QMimeData& dragged) {
 }  // namespace
 
 MainWindow::MainWindow(BenchmarkService& service, History& history, QSettings& settings)
-    : settings_(settings), pages_(new QStackedWidget), pageButtons_(new QButtonGroup(this)) {
+    : service_(service), settings_(settings), pages_(new QStackedWidget), pageButtons_(new QButtonGroup(this)) {
     setWindowTitle("Tensordyno");
     setWindowIcon(applicationIcon());
     makeMenus();
@@ -69,6 +71,16 @@ void MainWindow::connectPages(BenchmarkService& service, BenchmarkPage* benchmar
     connect(benchmarkPage, &BenchmarkPage::compareRequested, this, [compare](const std::string& id) { compare({id}); });
     connect(historyPage_, &HistoryPage::compareRequested, this, compare);
 
+    connect(benchmarkPage, &BenchmarkPage::modelWanted, this, &MainWindow::askForModel);
+    connect(&service, &BenchmarkService::modelOpened, this, [this, benchmarkPage] {
+        statusBar()->hide();
+        if (dynamic_cast<ModelsPage*>(pages_->currentWidget()) == nullptr) showPage(benchmarkPage);
+    });
+    connect(&service, &BenchmarkService::modelRefused, this, [this](const QString& reason) {
+        statusBar()->hide();
+        reportingErrors(this, [&] { throw UsageError(reason.toStdString()); });
+    });
+
     const auto startBy = [this, benchmarkPage](void (BenchmarkPage::*start)(const RunRecord&)) {
         return [this, benchmarkPage, start](const RunRecord& run) {
             reportingErrors(this, [&] {
@@ -100,7 +112,30 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 void MainWindow::dropEvent(QDropEvent* event) {
     event->setDropAction(Qt::CopyAction);  // after a move, a file manager would delete the file
     event->accept();
-    showRunList().importFiles(filesIn(*event->mimeData()));
+    QStringList others;
+    for (const QString& path : filesIn(*event->mimeData())) {
+        if (path.endsWith(".onnx", Qt::CaseInsensitive) || path.endsWith(".cfg", Qt::CaseInsensitive)) {
+            openModel(path);
+        } else {
+            others.append(path);
+        }
+    }
+    if (!others.isEmpty()) showRunList().importFiles(others);
+}
+
+void MainWindow::askForModel() {
+    auto* dialog = new QFileDialog(this, tr("Open a model"), {}, tr("ONNX and Darknet (*.onnx *.cfg);;All files (*)"));
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setFileMode(QFileDialog::ExistingFile);
+    connect(dialog, &QFileDialog::fileSelected, this, &MainWindow::openModel);
+    dialog->open();
+}
+
+void MainWindow::openModel(const QString& path) {
+    statusBar()->show();
+    statusBar()->showMessage(
+        tr("Reading %1… If a run is going, this waits for its end.").arg(QFileInfo(path).fileName()));
+    service_.openModel(path);
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
@@ -133,6 +168,7 @@ QWidget* MainWindow::makeSidebar() {
 
 void MainWindow::makeMenus() {
     QMenu* file = menuBar()->addMenu(tr("&File"));
+    file->addAction(tr("Open &model…"), QKeySequence(Qt::CTRL | Qt::Key_M), this, &MainWindow::askForModel);
     file->addAction(tr("&Import…"), QKeySequence::Open, this, [this] { showRunList().askForFilesToImport(); });
     addPictureChoices(*file->addMenu(tr("Saved &pictures")), settings_);
     file->addSeparator();

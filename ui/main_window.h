@@ -39,7 +39,10 @@ private:
     void connectPages(BenchmarkService& service, BenchmarkPage* benchmarkPage, ComparePage* comparePage);
     RunList& showRunList();
     void showPage(QWidget* page);
+    void askForModel();
+    void openModel(const QString& path);
 
+    BenchmarkService& service_;
     QSettings& settings_;
     QStackedWidget* pages_;
     QButtonGroup* pageButtons_;

@@ -30,16 +30,18 @@ struct CommandSyntax {
 };
 
 std::vector<CommandSyntax> commandSyntax() {
-    const Options workload{{"--suite", "NAME", "a suite; see 'suites'"},
-                           {"--test", "SUITE/ID,...", "some tests of a suite"},
-                           {"--model", "NAME,...", "models; see 'models'. With --suite, its tests of these"},
-                           {"--layer", "SHAPE,...", "for conv-layers: your own, as CxHxW:KxRxS[:sSTRIDE][:pPAD]"},
-                           {"--mode", "MODE,...", "inference (default for models) or training"},
-                           {"--batch", "N,...", "a number, a list to sweep, max, or lambda: Lambda's, by memory size"},
-                           {"--size", "HxW", "the size of the images, or the length of the sequences"},
-                           {"--precision", "NAME,...", "fp32 (default), tf32, fp16 or bf16"},
-                           {"--optimizer", "NAME", "sgd (default), momentum or adam"},
-                           {"--variant", "NAME", "the form of the network: usual (default), ai-benchmark or small"}};
+    const Options workload{
+        {"--suite", "NAME", "a suite; see 'suites'"},
+        {"--test", "SUITE/ID,...", "some tests of a suite"},
+        {"--model", "NAME,...", "see 'models', or your own .onnx or .cfg file. With --suite, its tests of these"},
+        {"--dim", "NAME=N,...", "the size of an ONNX file's symbolic axes"},
+        {"--layer", "SHAPE,...", "for conv-layers: your own, as CxHxW:KxRxS[:sSTRIDE][:pPAD]"},
+        {"--mode", "MODE,...", "inference (default for models) or training"},
+        {"--batch", "N,...", "a number, a list to sweep, max, or lambda: Lambda's, by memory size"},
+        {"--size", "HxW", "the size of the images, or the length of the sequences"},
+        {"--precision", "NAME,...", "fp32 (default), tf32, fp16 or bf16"},
+        {"--optimizer", "NAME", "sgd (default), momentum or adam"},
+        {"--variant", "NAME", "the form of the network: usual (default), ai-benchmark or small"}};
     const Options device{{"--device", "ID,...", "such as cuda:0 or cpu:0; default: all, each GPU by its fastest API"},
                          {"--kernels", "SET", "best (default); portable: without vendors' libraries; or vendor"},
                          {"--memory-limit", "SIZE", "use no more memory than this, such as 512MiB or 4GB"},

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include <QDir>
+#include <QFileInfo>
 
 #include "app/cli/cluster_run.h"
 #include "app/cli/commands.h"
@@ -65,16 +66,44 @@ std::optional<std::int64_t> expectedDevices(const Invocation& invocation) {
     return parseCount("--expect-devices", *text, 1, mostLocalMembers);
 }
 
+/// No built-in model's name has a dot or a slash.
+bool isModelFile(const std::string& name) {
+    return !isExercise(name) && name.find_first_of("./\\") != std::string::npos;
+}
+
 Catalog catalogOf(const Invocation& invocation) {
     return askRunnerFor<Catalog>(invocation.locations, Job{.kind = JobKind::models}).front();
 }
 
-/// For describe and dump, where a model's batch is 1 unless it is given.
+/// Also has the selection's files, which are then named as the catalog names them.
+Catalog catalogWithFiles(const Invocation& invocation, TestSelection& selection) {
+    Catalog catalog = catalogOf(invocation);
+    const std::size_t builtIn = catalog.models.size();
+    const auto text = invocation.option("--dim");
+    const std::vector<Dimension> dimensions = text ? parseDimensions(*text) : std::vector<Dimension>();
+    if (const auto whole = invocation.option("--model");
+        whole && isModelFile(*whole) && QFileInfo::exists(QString::fromStdString(*whole)))
+        selection.models = {*whole};  // its name may hold a comma
+    for (std::string& name : selection.models) {
+        if (!isModelFile(name)) continue;
+        if (selection.suite) throw UsageError("a model from a file is in no suite; leave out --suite");
+        name =
+            catalog.models.emplace_back(openModelFile(invocation.locations, QString::fromStdString(name), dimensions))
+                .name;
+    }
+    if (text && catalog.models.size() == builtIn) throw UsageError("--dim is for --model FILE.onnx");
+    return catalog;
+}
+
+/// For describe and dump, where a model's batch is 1 unless it is given or fixed.
 std::vector<Test> testsToInspect(const Invocation& invocation) {
     TestSelection selection = selectionOf(invocation);
     if (selection.lambdaBatches) throw UsageError("--batch lambda is only for run; give a number");
-    if (!selection.suite && !selection.models.empty() && selection.batches.empty()) selection.batches = {1};
-    return selectTests(selection, catalogOf(invocation));
+    Catalog catalog = catalogWithFiles(invocation, selection);
+    for (ModelInfo& model : catalog.models) {
+        if (!model.hasFixedBatch) model.defaultBatch = 1;
+    }
+    return selectTests(selection, catalog);
 }
 
 std::string deviceToDump(const Invocation& invocation, const Job& job) {
@@ -87,12 +116,14 @@ std::string deviceToDump(const Invocation& invocation, const Job& job) {
     return devices.ids().front();
 }
 
-/// Only the runner knows which variants a model has, and it refuses the others.
-void checkVariants(const Invocation& invocation, const std::vector<Test>& tests) {
+/// Only the runner knows which variants a model has, and what a file can do. It refuses the rest.
+void checkWithRunner(const Invocation& invocation, const std::vector<Test>& tests) {
     Job job{.kind = JobKind::describe, .tests = tests};
-    std::erase_if(job.tests, [](const Test& test) { return isExercise(test.model); });
+    std::erase_if(job.tests, [&](const Test& test) {
+        return isExercise(test.model) || !(test.file || invocation.option("--variant"));
+    });
     if (job.tests.empty()) return;
-    for (Test& test : job.tests) test.batch = 1;
+    for (Test& test : job.tests) test.batch = test.file ? std::max<std::int64_t>(test.batch, 1) : 1;
     askRunner(invocation.locations, job);
 }
 
@@ -156,9 +187,9 @@ ExitCode runCommand(const Invocation& invocation) {
     RunRequest request{.suite = selection.suite.value_or(""),
                        .repeats = parseCount("repeat", invocation.option("--repeat").value_or("1"), 1, maxRepeats)};
     Job job = jobWithLimits(JobKind::run, invocation);
-    const Catalog catalog = catalogOf(invocation);
+    const Catalog catalog = catalogWithFiles(invocation, selection);
     job.tests = selectTests(selection, catalog);
-    if (selection.variant) checkVariants(invocation, job.tests);
+    checkWithRunner(invocation, job.tests);
     const std::optional<std::int64_t> expected = expectedDevices(invocation);
     if (const auto file = invocation.option("--report")) requireReportFile(*file);
     const TeamPlan plan = teamPlanOf(invocation, job);

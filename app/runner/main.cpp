@@ -10,7 +10,7 @@
 #include "engine/system/backends.h"
 #include "engine/system/files.h"
 #include "engine/system/platform.h"
-#include "engine/zoo/zoo.h"
+#include "engine/zoo/imports/model_file.h"
 
 namespace tensordyno {
 namespace {
@@ -31,9 +31,15 @@ void runOnDevice(const Job& job, Channel& channel, Leash& leash) {
     }
 }
 
+Catalog catalogOf(const std::vector<ModelFile>& files) {
+    Catalog catalog{files.empty() ? builtInModels() : std::vector<ModelInfo>()};
+    for (const ModelFile& file : files) catalog.models.push_back(inspectModelFile(file));
+    return catalog;
+}
+
 void runJob(const Job& job, Channel& channel, Leash& leash) {
     if (job.kind == JobKind::models) {
-        channel.send(Catalog{builtInModels()});
+        channel.send(catalogOf(job.modelFiles));
     } else if (job.kind == JobKind::devices) {
         constexpr double patienceS = 60;  // waking many idle GPUs takes seconds for each
         channel.send(Progress{.patienceS = patienceS});

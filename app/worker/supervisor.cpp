@@ -113,7 +113,7 @@ std::vector<Event> askRunner(const Locations& locations, Job job, const CancelCh
     return answers;
 }
 
-ModelInfo readModelFile(const Locations& locations, const QString& path, const std::vector<Dimension>& dimensions,
+ModelInfo openModelFile(const Locations& locations, const QString& path, const std::vector<Dimension>& dimensions,
                         const CancelCheck& cancelled) {
     const ModelFile file{.path = QFileInfo(path).absoluteFilePath().toStdString(), .dimensions = dimensions};
     const Job job{.kind = JobKind::models, .modelFiles = {file}};

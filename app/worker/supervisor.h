@@ -36,7 +36,7 @@ void superviseAtOnce(const Locations& locations, std::vector<Job> jobs, const Jo
 std::vector<Event> askRunner(const Locations& locations, Job job, const CancelCheck& cancelled = [] { return false; });
 
 /// Has a runner read a user's model, and throws as askRunner does.
-ModelInfo readModelFile(
+ModelInfo openModelFile(
     const Locations& locations, const QString& path, const std::vector<Dimension>& dimensions,
     const CancelCheck& cancelled = [] { return false; });
 

@@ -86,11 +86,11 @@ void superviseTeam(const Locations& locations, Job job, const JobWatcher& watche
     }
 }
 
-Cluster surveyHosts(const Locations& locations, const std::vector<HostChoice>& hosts, ClusterWish wish) {
+Cluster surveyHosts(const Locations& locations, const std::vector<HostChoice>& hosts, const ClusterWish& wish) {
     TeamPlan scouts = wish.plan;
     for (const HostChoice& host : hosts) scouts.members.push_back({.host = host.name});
     Ranks ranks(locations, scouts, wish.silenceLimitS);
-    return seatRanks(ranksOnHosts(hosts, survey(ranks, wish), wish.devices), wish.devices, std::move(wish.plan));
+    return seatRanks(ranksOnHosts(hosts, survey(ranks, wish), wish.devices), wish.devices, wish.plan);
 }
 
 Cluster surveyLaunched(Ranks& launched, const ClusterWish& wish) {

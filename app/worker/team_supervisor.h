@@ -18,7 +18,7 @@ struct ClusterWish {
 };
 
 // Both throw a UsageError if a host lacks what was asked for, and RunnerLost if it does not answer.
-Cluster surveyHosts(const Locations& locations, const std::vector<HostChoice>& hosts, ClusterWish wish);
+Cluster surveyHosts(const Locations& locations, const std::vector<HostChoice>& hosts, const ClusterWish& wish);
 Cluster surveyLaunched(Ranks& launched, const ClusterWish& wish);
 
 }  // namespace tensordyno

@@ -84,7 +84,7 @@ void Worker::describe(Test test) {
 void Worker::openModel(QString path) {
     post([this, path = std::move(path)] {
         try {
-            emit modelOpened(readModelFile(locations_, path, {}, [this] { return quitting_.load(); }));
+            emit modelOpened(openModelFile(locations_, path, {}, [this] { return quitting_.load(); }));
         } catch (const std::exception& error) {
             emit modelRefused(error.what());
         }

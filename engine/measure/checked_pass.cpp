@@ -124,7 +124,7 @@ void requireHealthyResults(const Executable& executable, std::string_view when) 
     for (const Output& output : graph.outputs) {
         const Summary summary = summarise(executable.download(output.node));
         if (summary.notFinite) fail(fmt::format("{} held a NaN or an infinity {}", nameResult(graph, output), when));
-        if (output.role == Role::prediction && summary.isConstant())
+        if (output.role == Role::prediction && graph.isSeeded && summary.isConstant())
             fail(fmt::format("{} held one value throughout {}", nameResult(graph, output), when));
     }
 }

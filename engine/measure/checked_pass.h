@@ -15,7 +15,7 @@ KnownValues downloadResults(const Executable& executable);
 /// `when` says which pass this was, for the message.
 void requireSameResults(const Executable& executable, const KnownValues& expected, std::string_view when);
 
-/// The results and the state are finite, and the predictions are not constant.
+/// The results and the state are finite, and the predictions of seeded weights are not constant.
 void requireHealthyResults(const Executable& executable, std::string_view when);
 
 /// Every parameter whose gradient is large enough to change it has changed, and so has at least one.

@@ -14,6 +14,7 @@
 #include "engine/system/platform.h"
 #include "engine/zoo/formats/npy.h"
 #include "engine/zoo/formats/onnx_export.h"
+#include "engine/zoo/imports/onnx/rewriting.h"
 #include "engine/zoo/zoo.h"
 
 namespace tensordyno {
@@ -34,7 +35,8 @@ HostTensor dividedBy(const HostTensor& tensor, double divisor) {
 
 void saveArray(const fs::path& folder, const OnnxTensor& tensor, const HostTensor& value) {
     replaceFile(folder / (tensor.name + ".npy"), [&](std::ostream& stream) {
-        (tensor.isInteger ? writeIntegerNpy : writeNpy)(stream, arrange(value, tensor.layout));
+        const HostTensor arranged = arrange(value, tensor.layout);
+        tensor.isInteger ? writeIntegerNpy(stream, arranged) : writeNpy(stream, arranged);
     });
 }
 
@@ -65,24 +67,69 @@ void writeTargets(const Graph& model, const OnnxBuilder& exported, const fs::pat
     }
 }
 
-/// `model` and `lowered` list the same outputs; the results belong to the nodes of `lowered`.
-void writeFiles(const Graph& model, const Graph& lowered, const KnownValues& results, double lossScale,
-                const fs::path& directory) {
+/// `lowered` lists the same outputs as the model does, and the results belong to its nodes.
+struct PassResults {
+    const Graph& lowered;
+    const KnownValues& values;
+    double lossScale = 1;
+
+    const HostTensor& ofOutput(std::size_t index) const { return values.at(lowered.outputs[index].node); }
+};
+
+void writeExported(const Graph& model, Index batch, const PassResults& results, const fs::path& directory) {
     const OnnxBuilder exported = exportOnnx(model);
     const auto save = [&](std::string_view folder, NodeId node, const HostTensor& value) {
         saveArray(directory / folder, exported.tensors().at(node), value);
     };
-    replaceFile(directory / "model.onnx", [&](std::ostream& stream) { writeOnnx(stream, exported.file()); });
+    replaceFile(directory / "model.onnx", [&](std::ostream& stream) { writeOnnx(stream, exported.file(), batch); });
     for (const NodeId input : exported.inputs()) save("inputs", input, inputValue(model, input));
     writeTargets(model, exported, directory / "targets");
     for (std::size_t index = 0; index < model.outputs.size(); ++index) {
         const auto& [role, name, node] = model.outputs[index];
-        const HostTensor& value = results.at(lowered.outputs[index].node);
+        const HostTensor& value = results.ofOutput(index);
         if (role == Role::prediction) save("outputs", node, value);
         if (role == Role::gradient) save("gradients", model.findSource(name).value(), value);
         if (role == Role::predictionGradient) {
             save("output_gradients", std::ranges::find(model.outputs, name, &Output::name)->node,
-                 dividedBy(value, lossScale));
+                 dividedBy(value, results.lossScale));
+        }
+    }
+}
+
+/// For a user's ONNX file, whose own tensors are written.
+void writeImported(const Model& model, const ModelFile& file, const PassResults& results, const fs::path& directory) {
+    using namespace onnx_import;
+    const Ports& ports = *model.ports;
+    const Graph& graph = model.graph;
+    const std::map<std::string, std::string> names = safeNamesOf(ports);
+    const auto save = [&](std::string_view folder, const std::string& name, const Array& array,
+                          const HostTensor* node) {
+        replaceFile(directory / folder / (names.at(name) + ".npy"),
+                    [&](std::ostream& stream) { writeArray(stream, array, valuesOf(array, node)); });
+    };
+    const auto saveInput = [&](const std::string& name, const Array& array) {
+        const auto value = array.known ? std::nullopt : std::optional(inputValue(graph, array.value.id));
+        save("inputs", name, array, value ? &*value : nullptr);
+    };
+    replaceFile(directory / "model.onnx",
+                [&](std::ostream& stream) { writeAsRun(stream, pathFromUtf8(file.path), ports); });
+    for (const Port& input : ports.inputs) saveInput(input.name, input.array);
+    for (const Port& mask : ports.masks) saveInput(maskNameOf(mask), mask.array);
+    for (const Port& output : ports.outputs) {
+        if (output.array.known) save("outputs", output.name, output.array, nullptr);
+    }
+    for (std::size_t index = 0; index < graph.outputs.size(); ++index) {
+        const auto& [role, name, node] = graph.outputs[index];
+        if (role == Role::loss) continue;
+        const NodeId subject = role == Role::gradient ? graph.findSource(name).value()
+                                                      : std::ranges::find(graph.outputs, name, &Output::name)->node;
+        const HostTensor value =
+            dividedBy(results.ofOutput(index), role == Role::predictionGradient ? results.lossScale : 1);
+        const char* folder = role == Role::gradient     ? "gradients"
+                             : role == Role::prediction ? "outputs"
+                                                        : "output_gradients";
+        for (const Port& port : role == Role::gradient ? ports.weights : ports.outputs) {
+            if (!port.array.known && port.array.value.id == subject) save(folder, port.name, port.array, &value);
         }
     }
 }
@@ -98,6 +145,15 @@ void removeEarlierDump(const fs::path& directory) {
     }
 }
 
+void writeFiles(const Model& model, const Test& test, const PassResults& results, const fs::path& directory) {
+    removeEarlierDump(directory);
+    if (model.ports) {
+        writeImported(model, *test.file, results, directory);
+    } else {
+        writeExported(model.graph, test.batch, results, directory);
+    }
+}
+
 /// Makes the folder first, so that a bad one is refused before the work is done.
 Result dumpInto(const fs::path& directory, const Test& test, const std::string& device,
                 const std::function<void(Result&)>& work) {
@@ -106,6 +162,9 @@ Result dumpInto(const fs::path& directory, const Test& test, const std::string& 
         if (std::ifstream model(directory / "model.onnx", std::ios::binary); model && !isOwnOnnx(model)) {
             throw UsageError("that folder holds another program's model.onnx; choose another folder");
         }
+        if (std::error_code missing;
+            test.file && fs::equivalent(pathFromUtf8(test.file->path), directory / "model.onnx", missing))
+            throw UsageError("the dump would replace the model itself; choose another folder");
         return reportFailures(test, device, work);
     } catch (const fs::filesystem_error& error) {
         const std::u8string path = error.path1().u8string();
@@ -121,9 +180,9 @@ Result dumpFromDevice(const Context& context, const Test& test, const fs::path& 
         const Prepared prepared = prepareTest(context, test, result);
         Test settled = test;
         settled.batch = result.batch;
-        removeEarlierDump(directory);
-        writeFiles(buildModel(settled).graph, prepared.executable->program().graph,
-                   downloadResults(*prepared.executable), result.lossScale.value_or(1), directory);
+        const KnownValues results = downloadResults(*prepared.executable);
+        writeFiles(buildModel(settled), settled,
+                   {prepared.executable->program().graph, results, result.lossScale.value_or(1)}, directory);
     });
 }
 
@@ -144,8 +203,7 @@ Result dumpFromReference(const Test& test, const fs::path& directory,
         const double patienceS = defaultPatienceS + static_cast<double>(*result.flops) / slowestFlops;
         const KnownValues results = evaluateGraph(
             lowered, {}, [&](double fraction) { listener(Progress{Phase::checking, fraction, patienceS}); });
-        removeEarlierDump(directory);
-        writeFiles(model.graph, lowered, results, 1, directory);
+        writeFiles(model, test, {lowered, results}, directory);
     });
 }
 

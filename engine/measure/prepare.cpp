@@ -83,6 +83,17 @@ double chooseLossScale(const Context& context, Executable& executable, Pass& pas
     return 1;
 }
 
+void noteConstantOutputs(const Prepared& prepared, Result& result) {
+    for (const Output& output : prepared.executable->program().graph.outputs) {
+        const HostTensor& values = prepared.results.at(output.node);
+        if (output.role != Role::prediction || elementsOf(values.layout().shape) == 1 ||
+            !summarise(values).isConstant())
+            continue;
+        result.notes.push_back(fmt::format(
+            "Its {} holds one value throughout. Zeros make some devices faster than real values do.", output.name));
+    }
+}
+
 }  // namespace
 
 void requirePrecision(const DeviceInfo& device, Precision precision) {
@@ -131,6 +142,7 @@ Prepared prepareTest(const Context& context, Test test, Result& result) {
     result.batch = test.batch;
     if (!isExercise(test.model)) result.size = model.size;
     result.unit = model.unit;
+    result.notes.insert(result.notes.end(), model.notes.begin(), model.notes.end());
     result.flops = 2 * model.graph.totalMacs();
     if (const Fit fit = largest ? Fit() : fitOf(context, test); !fit.fits) {
         result.fit = fit;
@@ -138,6 +150,7 @@ Prepared prepareTest(const Context& context, Test test, Result& result) {
     }
     Prepared prepared = prepareGraph(context, model.graph, result);
     prepared.itemsPerPass = model.items;
+    if (!model.graph.isSeeded) noteConstantOutputs(prepared, result);
     result.prepareS = watch.seconds();
     return prepared;
 }
@@ -150,11 +163,18 @@ Result reportFailures(const Test& test, const std::string& device, const std::fu
     } catch (const TestFailure& failure) {
         result.status = failure.status;
         result.reason = failure.what();
+    } catch (const ModelError& error) {
+        result.status = Status::unsupported;
+        result.reason = fmt::format("{}.", error.what());
     } catch (const std::bad_alloc&) {
         result.status = Status::outOfMemory;
         result.reason = "The computer's main memory ran out. Close other programs, or try a smaller batch.";
     }
-    if (result.status == Status::invalid) {
+    if (result.status == Status::invalid && test.file && result.reason->find("NaN") != std::string::npos) {
+        *result.reason =
+            fmt::format("Wrong numbers: {}. The model itself may overflow on random inputs{}.", *result.reason,
+                        test.precision == Precision::fp16 ? " in fp16; try bf16 or fp32" : "");
+    } else if (result.status == Status::invalid) {
         *result.reason =
             fmt::format("Wrong numbers: {}. Undo any overclocking, and try another driver or the portable kernels.",
                         *result.reason);

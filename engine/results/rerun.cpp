@@ -30,7 +30,7 @@ void requireOneMachine(const RunInfo& run) {
 
 }  // namespace
 
-RunInfo prepareRunAgain(const RunInfo& earlier, const Inventory& inventory, const Catalog& catalog) {
+RunInfo prepareRunAgain(const RunInfo& earlier, const Inventory& inventory, Catalog catalog) {
     if (earlier.origin) throw UsageError("other software measured that run; start its suite instead");
     requireOneMachine(earlier);
     RunRequest request = earlier.request;
@@ -44,6 +44,7 @@ RunInfo prepareRunAgain(const RunInfo& earlier, const Inventory& inventory, cons
         for (const DeviceInfo& member : device.members)
             job.team->members.push_back({.device = presentForm(member, inventory).id});
     }
+    std::ranges::copy(earlier.models, std::back_inserter(catalog.models));  // only the run knows its files
     return prepareRun(std::move(request), earlier.label, inventory, catalog);
 }
 

@@ -60,8 +60,9 @@ RunInfo prepareRun(RunRequest request, std::string label, const Inventory& inven
     for (const Suite& suite : allSuites()) {
         if (suite.scoring && suites.contains(suite.name)) run.scoring.push_back(*suite.scoring);
     }
-    std::ranges::copy_if(catalog.models, std::back_inserter(run.models),
-                         [&](const ModelInfo& model) { return models.contains(model.name); });
+    for (const ModelInfo& model : catalog.models) {
+        if (models.erase(model.name) > 0) run.models.push_back(model);
+    }
     run.request = std::move(request);
     return run;
 }

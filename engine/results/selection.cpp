@@ -58,7 +58,8 @@ std::vector<BaseTest> testsOfModels(const TestSelection& selection, const Catalo
                                       .model = model.name,
                                       .mode = mode,
                                       .optimizer = optimizer,
-                                      .batch = model.defaultBatch}});
+                                      .batch = model.defaultBatch,
+                                      .file = model.file}});
         }
     }
     return tests;
@@ -152,6 +153,9 @@ void checkSize(const ImageSize& size, std::int64_t batch, const ModelInfo& model
 }
 
 ImageSize sizeOf(const Test& base, const ModelInfo& model, const std::optional<ImageSize>& chosen) {
+    if (chosen && model.hasFixedSize && chosen != model.size)
+        throw UsageError(fmt::format(
+            "{} fixes its inputs' sizes; export it with those that you want, or with dynamic axes", model.title));
     return chosen && chosen->isSequence() == model.size.isSequence() ? *chosen : base.size.value_or(model.size);
 }
 
@@ -176,6 +180,14 @@ Test withOverrides(Test test, const TestSelection& selection) {
     return test;
 }
 
+/// Changing a fixed batch would break the file's reshapes, or change their meaning unseen.
+std::int64_t batchOf(const ModelInfo& model, std::int64_t chosen) {
+    if (!model.hasFixedBatch) return chosen;
+    if (chosen == model.defaultBatch || chosen == largestBatch) return model.defaultBatch;
+    throw UsageError(fmt::format("{} fixes its batch at {}; export it with a batch of {}, or with a dynamic one",
+                                 model.title, model.defaultBatch, chosen));
+}
+
 void requireModelPrecision(Precision precision) { indexOfWord(modelPrecisions(), nameOf(precision)); }
 
 void addModelTests(std::vector<Test>& tests, const BaseTest& base, const TestSelection& selection,
@@ -191,9 +203,9 @@ void addModelTests(std::vector<Test>& tests, const BaseTest& base, const TestSel
          chosenOr(selection.precisions.empty() ? base.precisions : selection.precisions, base.test.precision)) {
         requireModelPrecision(precision);
         for (const std::int64_t batch : chosenOr(selection.batches, base.test.batch)) {
-            checkSize(size, batch, model);
+            if (!model.hasFixedSize) checkSize(size, batch, model);
             test.precision = precision;
-            test.batch = batch;
+            test.batch = batchOf(model, batch);
             if (test.rule.method == Method::learning) requireRecordedCurve(test);
             addOnce(tests, test);
         }
@@ -275,6 +287,13 @@ void addEveryGpu(DeviceSelection& selection, const Inventory& inventory) {
 void chooseBatches(TestSelection& selection, std::string_view text) {
     selection.lambdaBatches = text == lambdaBatchesWord;
     selection.batches = selection.lambdaBatches ? std::vector<std::int64_t>() : parseBatches(text);
+}
+
+std::size_t addModel(Catalog& catalog, const ModelInfo& model) {
+    const std::size_t place = std::ranges::find(catalog.models, model.name, &ModelInfo::name) - catalog.models.begin();
+    catalog.models.resize(std::max(catalog.models.size(), place + 1));
+    catalog.models[place] = model;
+    return place;
 }
 
 std::vector<Test> selectTests(const TestSelection& selection, const Catalog& catalog) {

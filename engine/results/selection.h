@@ -34,6 +34,9 @@ struct TestSelection {
 /// From what a user typed: numbers, "max", or "lambda".
 void chooseBatches(TestSelection& selection, std::string_view text);
 
+/// Replaces one of the same name. Returns its place.
+std::size_t addModel(Catalog& catalog, const ModelInfo& model);
+
 /// At least one test, none twice, and each with its size filled in.
 std::vector<Test> selectTests(const TestSelection& selection, const Catalog& catalog);
 

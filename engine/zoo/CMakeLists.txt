@@ -5,3 +5,5 @@ add_library(tensordyno_zoo STATIC
 target_link_libraries(tensordyno_zoo PUBLIC tensordyno_graph)
 
 add_subdirectory(formats)
+add_subdirectory(imports)
+target_link_libraries(tensordyno_zoo PRIVATE tensordyno_imports)

@@ -17,9 +17,6 @@ constexpr double classifierGain = 0.1;
 // Most of AI Benchmark's image classifiers put out a softmax. At 0.1 it is all but uniform, and at 1 it can saturate.
 constexpr double gainBeforeSoftmax = 0.3;
 
-// As float32 holds it, so that an exported file describes the same network.
-constexpr double darknetSlope = 0.1F;
-
 bool consume(std::string_view& text, std::string_view prefix) {
     if (!text.starts_with(prefix)) return false;
     text.remove_prefix(prefix.size());
@@ -162,12 +159,12 @@ Value Net::namedLayer(const std::string& name, std::string kind, const std::func
     graph_.scope = {.layer = name};
     const NodeId first = graph_.size();
     const Value result = build();
-    auto info = std::ranges::find(table_, name, &LayerInfo::name);
-    if (info == table_.end())
-        info = table_.insert(info, {.name = name, .kind = std::move(kind), .shape = result.shape()});
+    const auto [line, isNew] = lineOf_.try_emplace(name, table_.size());
+    if (isNew) table_.push_back({.name = name, .kind = std::move(kind), .shape = result.shape()});
+    LayerInfo& info = table_[line->second];
     for (NodeId id = first; id < graph_.size(); ++id) {
-        if (graph_[id].scope.counted) info->macs += graph_.macs(id);
-        if (graph_[id].op == Op::parameter) info->parameters += elementsOf(graph_[id].shape);
+        if (graph_[id].scope.counted) info.macs += graph_.macs(id);
+        if (graph_[id].op == Op::parameter) info.parameters += elementsOf(graph_[id].shape);
     }
     return result;
 }

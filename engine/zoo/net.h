@@ -13,6 +13,9 @@ namespace tensordyno {
 // Biases and statistics are a little off their neutral values, so that a kernel that ignores them is caught.
 inline constexpr double smallDeviation = 0.05;
 
+// As float32 holds it, so that an exported file describes the same network.
+inline constexpr double darknetSlope = 0.1F;
+
 enum class Activation : std::uint8_t { none, relu, relu6, leaky };
 
 enum class Statistics : std::uint8_t {
@@ -112,6 +115,7 @@ private:
     std::string block_;
     std::map<std::string, int> layersInBlock_;
     std::vector<LayerInfo> table_;
+    std::map<std::string, std::size_t> lineOf_;
 };
 
 }  // namespace tensordyno

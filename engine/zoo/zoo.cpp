@@ -6,6 +6,7 @@
 
 #include "engine/results/protocol.h"
 #include "engine/zoo/catalog.h"
+#include "engine/zoo/imports/model_file.h"
 
 namespace tensordyno {
 namespace {
@@ -34,6 +35,21 @@ const CatalogEntry& entryFor(const Test& test) {
     return *entry;
 }
 
+void buildFromCatalog(Model& model, const Test& test, const TrainingRecipe& recipe) {
+    const CatalogEntry& entry = entryFor(test);
+    model.size = test.size.value_or(entry.info.size);
+    model.unit = entry.info.unit;
+    checkLimits(entry.info, test.batch, model.size);
+    model.items = test.batch * (entry.info.countsTokens ? model.size.height : 1);
+
+    Net net(model.graph, test.mode, test.variant);
+    net.recipe = recipe;
+    if (test.variant == Variant::aiBenchmark) net.recipe.weightDecay = 0;
+    const Value loss = entry.task(net, {test.batch, model.size});
+    model.layers = net.table();
+    if (test.mode == Mode::training) addTraining(loss, net.recipe);
+}
+
 }  // namespace
 
 std::vector<ModelInfo> builtInModels() {
@@ -46,19 +62,11 @@ std::vector<ModelInfo> builtInModels() {
 
 Model buildModel(const Test& test) {
     if (isExercise(test.model)) return buildExercise(test);
-    const CatalogEntry& entry = entryFor(test);
-    Model model{.size = test.size.value_or(entry.info.size), .unit = entry.info.unit};
-    checkLimits(entry.info, test.batch, model.size);
-    model.items = test.batch * (entry.info.countsTokens ? model.size.height : 1);
-
+    Model model;
     model.graph.replica.sharesGradients = test.together && test.mode == Mode::training;
-    Net net(model.graph, test.mode, test.variant);
-    net.recipe = {
+    const TrainingRecipe recipe{
         .optimizer = test.optimizer, .rate = test.learningRate, .scaleLoss = test.precision == Precision::fp16};
-    if (test.variant == Variant::aiBenchmark) net.recipe.weightDecay = 0;
-    const Value loss = entry.task(net, {test.batch, model.size});
-    model.layers = net.table();
-    if (test.mode == Mode::training) addTraining(loss, net.recipe);
+    (test.file ? buildFromFile : buildFromCatalog)(model, test, recipe);
     model.graph.scope = {.layer = "random numbers", .stage = Stage::update, .wide = true};
     countPasses(model.graph);
     return model;

@@ -66,19 +66,24 @@ install_gpu_compilers() {
     done
 }
 
-# The other engines, with the Python that tests and lints them.
-install_peers() {
-    local packages stamp=$peers_prefix/dev-pip-packages
-    ensure_conda_packages "$peers_prefix" conda-peers
-    mapfile -t packages < <(packages_in pip-peers)
-    local wanted
-    wanted="$(<"$peers_prefix/dev-conda-packages") ${packages[*]}"
-    stamp_is "$stamp" "$wanted" && return
-    say "Installing from PyPI into $peers_prefix: ${packages[*]}"
-    "$peers_prefix/bin/python" -I -m pip install --quiet --no-deps --only-binary :all: --root-user-action ignore \
-        --no-warn-script-location "${packages[@]}"
-    echo "$wanted" >"$stamp"
+# ensure_python NAME [PIP OPTION...]: from the lists conda-NAME and pip-NAME
+ensure_python() {
+    local prefix=$deps/$1 packages wanted
+    ensure_conda_packages "$prefix" "conda-$1"
+    mapfile -t packages < <(packages_in "pip-$1")
+    wanted="$(<"$prefix/dev-conda-packages") ${packages[*]}"
+    stamp_is "$prefix/dev-pip-packages" "$wanted" && return
+    say "Installing from PyPI into $prefix: ${packages[*]}"
+    "$prefix/bin/python" -I -m pip install --quiet --only-binary :all: --root-user-action ignore \
+        --no-warn-script-location "${@:2}" "${packages[@]}"
+    echo "$wanted" >"$prefix/dev-pip-packages"
 }
+
+# The other engines, with the Python that tests and lints them.
+install_peers() { ensure_python peers --no-deps; }
+
+# The libraries whose networks the full tests export and import.
+install_exporters() { ensure_python exporters; }
 
 # Makes lavapipe visible beside the machine's own Vulkan drivers.
 add_software_vulkan() {

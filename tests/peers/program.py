@@ -80,7 +80,7 @@ class Program:
         self._environment = {"MESA_SHADER_CACHE_DIR": user_cache, **os.environ}
         self._environment["XDG_CACHE_HOME"] = str((cache or scratch).absolute())
 
-    def _call(self, *arguments: str) -> Json:
+    def call(self, *arguments: str) -> Json:
         command = [str(self._cli), *arguments, "--json"]
         run = subprocess.run(command, env=self._environment, capture_output=True, encoding="utf-8", check=False)
         document: Json = json.loads(run.stdout or "{}")
@@ -93,11 +93,11 @@ class Program:
 
     @functools.cached_property
     def devices(self) -> list[Json]:
-        return list(self._call("doctor")["devices"])  # unlike `devices`, it times no API
+        return list(self.call("doctor")["devices"])  # unlike `devices`, it times no API
 
     @functools.cached_property
     def default_batches(self) -> dict[str, int]:
-        return {model["name"]: model["default_batch"] for model in self._call("models")["models"]}
+        return {model["name"]: model["default_batch"] for model in self.call("models")["models"]}
 
     def device(self, name: str) -> Json:
         """The device with that id, or that API's first."""
@@ -107,15 +107,15 @@ class Program:
         raise ProgramError(f"there is no {name} device, only {', '.join(device['id'] for device in self.devices)}")
 
     def describe(self, workload: Workload) -> Json:
-        return self._call("describe", *workload.arguments())
+        return self.call("describe", *workload.arguments())
 
     def dump(self, workload: Workload, device: str, folder: Path, *options: str) -> Dump:
-        self._call("dump", *workload.arguments(), "--device", device, "--out", str(folder), *options)
+        self.call("dump", *workload.arguments(), "--device", device, "--out", str(folder), *options)
         return Dump(folder)
 
     def _run(self, work: list[str], device: str, duration_s: float) -> Json:
         options = ["--device", device, "--duration", str(duration_s), "--db", str(self._scratch / "history.sqlite")]
-        document = self._call("run", *work, *options)
+        document = self.call("run", *work, *options)
         self.last_run = document["run"]
         return document
 

@@ -27,6 +27,10 @@ BenchmarkPage::BenchmarkPage(BenchmarkService& service, QSettings& settings)
         catalog_ = catalog;
         inventory_ = inventory;
     });
+    connect(setup_, &SetupView::modelWanted, this, &BenchmarkPage::modelWanted);
+    connect(&service, &BenchmarkService::modelOpened, this, [this] {
+        if (currentWidget() == done_) setCurrentWidget(setup_);
+    });
     connect(&service, &BenchmarkService::runEnded, this, &BenchmarkPage::showResults);
     connect(done_, &ResultView::compareRequested, this, &BenchmarkPage::compareRequested);
     connect(retry_, &QPushButton::clicked, this, &BenchmarkPage::retryFailedTests);
@@ -66,7 +70,7 @@ void BenchmarkPage::showResults(const RunRecord& run, const QString& error) {
 
 void BenchmarkPage::retryFailedTests() {
     const RunInfo& last = done_->run().info;
-    start({.info = prepareRun(failedPartOf(done_->run()), last.label, inventory_, catalog_)});
+    start({.info = prepareRun(failedPartOf(done_->run()), last.label, inventory_, {last.models})});
 }
 
 }  // namespace tensordyno

@@ -29,6 +29,7 @@ public:
 
 signals:
     void compareRequested(const std::string& runId);
+    void modelWanted();
 
 private:
     void requireReady() const;

@@ -87,6 +87,7 @@ ModelsPage::ModelsPage(BenchmarkService& service, History& history)
     connect(&service, &BenchmarkService::discovered, this, &ModelsPage::showCatalog);
     connect(&service, &BenchmarkService::discoveryFailed, this,
             [this] { showStatus(tr("The models could not be listed. The Benchmark page says why.")); });
+    connect(&service, &BenchmarkService::modelOpened, this, &ModelsPage::showOwnModel);
     connect(&service, &BenchmarkService::described, this, &ModelsPage::showDescription);
     connect(&service, &BenchmarkService::describeFailed, this, [this](const Test& test, const QString& reason) {
         if (test == asked_) showStatus("✕ " + reason);
@@ -94,7 +95,8 @@ ModelsPage::ModelsPage(BenchmarkService& service, History& history)
 }
 
 void ModelsPage::showEvent(QShowEvent* /*event*/) {
-    if (table_->isHidden()) askForDescription();
+    const int row = list_->currentRow();
+    if (table_->isHidden() || (row >= 0 && catalog_.models.at(row).name != asked_.model)) askForDescription();
 }
 
 void ModelsPage::showCatalog(const Catalog& catalog) {
@@ -105,19 +107,29 @@ void ModelsPage::showCatalog(const Catalog& catalog) {
     list_->setCurrentRow(0);
 }
 
+void ModelsPage::showOwnModel(const ModelInfo& model) {
+    const auto row = static_cast<int>(addModel(catalog_, model));
+    if (row == list_->count()) list_->addItem("");
+    list_->item(row)->setText(toQString(model.title));
+    list_->setCurrentRow(row);
+}
+
 void ModelsPage::askForDescription() {
     if (!isVisible() || list_->currentRow() < 0) return;
     const ModelInfo& model = catalog_.models.at(static_cast<std::size_t>(list_->currentRow()));
-    about_->setText(toQString(dotted({model.summary, formatImageSize(model.size), "--model " + model.name})));
+    about_->setText(toQString(dotted(
+        {model.summary, formatImageSize(model.size), "--model " + (model.file ? model.file->path : model.name)})));
+    const std::string batch =
+        model.hasFixedBatch ? std::to_string(model.defaultBatch) : batch_->text().trimmed().toStdString();
     try {
         asked_ = selectTests({.models = {model.name},
                               .modes = {static_cast<Mode>(mode_->currentIndex())},
-                              .batches = {parseCount("a batch", batch_->text().trimmed().toStdString(), 1, maxBatch)},
+                              .batches = {parseCount("a batch", batch, 1, maxBatch)},
                               .precisions = {static_cast<Precision>(precision_->currentIndex())}},
                              catalog_)
                      .front();
-        batch_->setEnabled(view_->currentIndex() == 0);
-        if (!batch_->isEnabled()) {
+        batch_->setEnabled(view_->currentIndex() == 0 && !model.hasFixedBatch);
+        if (view_->currentIndex() > 0) {
             showProfile();
             return;
         }

@@ -31,6 +31,7 @@ protected:
 
 private:
     void showCatalog(const Catalog& catalog);
+    void showOwnModel(const ModelInfo& model);
     void askForDescription();
     void showDescription(const Test& test, const Description& description);
     void showProfile();

@@ -1,6 +1,7 @@
 #include "ui/pages/setup_view.h"
 
 #include <QCheckBox>
+#include <QScrollArea>
 #include <QSettings>
 #include <QTableView>
 
@@ -53,6 +54,7 @@ SetupView::SetupView(BenchmarkService& service, QSettings& settings)
     connect(&service, &BenchmarkService::discovered, this, &SetupView::showChoices);
     connect(&service, &BenchmarkService::discoveryFailed, this, &SetupView::showDiscoveryFailure);
     connect(&service, &BenchmarkService::probed, this, &SetupView::showDefaults);
+    connect(&service, &BenchmarkService::modelOpened, this, &SetupView::pickModel);
     QTimer::singleShot(0, this, &SetupView::discover);  // once the other pages are there to hear the answer
 }
 
@@ -113,6 +115,7 @@ void SetupView::showChoices(const Catalog& catalog, const Inventory& inventory) 
         updatePlan();
     });
     connect(tests_, &TestPicker::changed, this, &SetupView::updatePlan);
+    connect(tests_, &TestPicker::modelWanted, this, &SetupView::modelWanted);
     connect(options_, &OptionsPanel::changed, this, &SetupView::updatePlan);
     connect(&service_, &BenchmarkService::fitChecked, plan_, &ResultsModel::setFits);
     connect(plan_, &ResultsModel::dataChanged, this, &SetupView::updateSummary);
@@ -127,6 +130,14 @@ void SetupView::showDefaults(const Inventory& probed) {
     probeWasOvertaken_ = false;
     inventory_ = probed;
     devices_->showDefaults(probed);
+}
+
+void SetupView::pickModel(const ModelInfo& model) {
+    if (tests_ == nullptr) return;  // the devices could not be listed
+    addModel(catalog_, model);
+    tests_->pickOnly(model);
+    updatePlan();  // the same file may have been opened from another folder
+    QTimer::singleShot(0, this, [this] { findChild<QScrollArea*>()->ensureWidgetVisible(planTable_); });
 }
 
 RunRequest SetupView::chosenRequest() const {

@@ -29,6 +29,7 @@ public:
 
 signals:
     void startRequested(const tensordyno::RunInfo& run);
+    void modelWanted();
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -38,6 +39,7 @@ private:
     void showDiscoveryFailure(const QString& reason);
     void showChoices(const Catalog& catalog, const Inventory& inventory);
     void showDefaults(const Inventory& probed);
+    void pickModel(const ModelInfo& model);
     [[nodiscard]] RunRequest chosenRequest() const;
     void updatePlan();
     void updateSummary();

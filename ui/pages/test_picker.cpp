@@ -39,7 +39,8 @@ TestPicker::TestPicker(const Catalog& catalog, std::string_view usualSuite, QSet
       modes_(new QButtonGroup(this)),
       tests_(new QButtonGroup(this)),
       testsToggle_(makeButton("", "link")),
-      testGrid_(new QGridLayout) {
+      testGrid_(new QGridLayout),
+      modelGrid_(new QGridLayout) {
     std::vector<QWidget*> cards;
     for (const Suite& suite : allSuites()) {
         double seconds = 0;
@@ -97,26 +98,44 @@ void TestPicker::showTestsOfSuite() {
 
 QWidget* TestPicker::makeModelBoxes(const Catalog& catalog) {
     auto* boxes = new QWidget;
-    auto* grid = new QGridLayout;
-    addPanel(makeSectionLayout(boxes))->addLayout(grid);
-    grid->setSpacing(10);
-    grid->setHorizontalSpacing(40);
-    grid->setColumnStretch(1 + boxesPerRow, 1);
+    QVBoxLayout* panel = addPanel(makeSectionLayout(boxes));
+    panel->addLayout(modelGrid_);
+    modelGrid_->setSpacing(10);
+    modelGrid_->setHorizontalSpacing(40);
+    modelGrid_->setColumnStretch(1 + boxesPerRow, 1);
     models_->setExclusive(false);
     modes_->setExclusive(false);
-    grid->addWidget(makeOneLineLabel(tr("Models"), "muted"), 0, 0);
+    modelGrid_->addWidget(makeOneLineLabel(tr("Modes"), "muted"), 0, 0);
+    modelGrid_->addWidget(enlist(new QCheckBox(tr("Inference")), nameOf(Mode::inference), modes_), 0, 1);
+    modelGrid_->addWidget(enlist(new QCheckBox(tr("Training")), nameOf(Mode::training), modes_), 0, 2);
+    modelGrid_->addWidget(makeOneLineLabel(tr("Models"), "muted"), 1, 0);
     int count = 0;
     for (const ModelInfo& model : catalog.models) {
-        auto* box = new QCheckBox(toQString(model.title));
-        box->setToolTip(plainToolTip(toQString(model.summary)));
-        grid->addWidget(enlist(box, model.name, models_), count / boxesPerRow, 1 + count % boxesPerRow);
+        modelGrid_->addWidget(makeBoxOf(model), 1 + count / boxesPerRow, 1 + count % boxesPerRow);
         ++count;
     }
-    const int lastRow = grid->rowCount();
-    grid->addWidget(makeOneLineLabel(tr("Modes"), "muted"), lastRow, 0);
-    grid->addWidget(enlist(new QCheckBox(tr("Inference")), nameOf(Mode::inference), modes_), lastRow, 1);
-    grid->addWidget(enlist(new QCheckBox(tr("Training")), nameOf(Mode::training), modes_), lastRow, 2);
+    QPushButton* open = makeButton(tr("+ Your own model, as an ONNX or Darknet file…"), "link");
+    open->setAccessibleName(tr("Open model"));
+    panel->addWidget(open, 0, Qt::AlignLeft);
+    connect(open, &QPushButton::clicked, this, &TestPicker::modelWanted);
     return boxes;
+}
+
+QAbstractButton* TestPicker::makeBoxOf(const ModelInfo& model) {
+    constexpr int longestTitle = 30;  // in lines' heights
+    const QString title =
+        fontMetrics().elidedText(toQString(model.title), Qt::ElideMiddle, longestTitle * fontMetrics().height());
+    auto* box = new QCheckBox(QString(title).replace('&', "&&"));
+    box->setToolTip(plainToolTip(toQString(model.summary)));
+    return enlist(box, model.name, models_);
+}
+
+void TestPicker::pickOnly(const ModelInfo& model) {
+    const QString name = toQString(model.name);
+    if (std::ranges::count(models_->buttons(), name, &QObject::objectName) == 0)
+        modelGrid_->addWidget(makeBoxOf(model), modelGrid_->rowCount(), 1, 1, -1);
+    for (QAbstractButton* box : models_->buttons()) box->setChecked(box->objectName() == name);
+    suites_->buttons().back()->setChecked(true);
 }
 
 void TestPicker::restore(QButtonGroup* group, const QString& key, const QStringList& byDefault) {

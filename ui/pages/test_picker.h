@@ -4,6 +4,7 @@
 
 #include "engine/results/selection.h"
 
+class QAbstractButton;
 class QButtonGroup;
 class QGridLayout;
 class QPushButton;
@@ -22,11 +23,16 @@ public:
     /// Only the work is filled in. Throws a UsageError that says what is left to tick.
     [[nodiscard]] TestSelection selection() const;
 
+    /// Gives it a box if it has none.
+    void pickOnly(const ModelInfo& model);
+
 signals:
     void changed();
+    void modelWanted();
 
 private:
     QWidget* makeModelBoxes(const Catalog& catalog);
+    QAbstractButton* makeBoxOf(const ModelInfo& model);
     void showTestsOfSuite();
     void restore(QButtonGroup* group, const QString& key, const QStringList& byDefault);
 
@@ -39,6 +45,7 @@ private:
     QButtonGroup* tests_;  ///< of the chosen suite
     QPushButton* testsToggle_;
     QGridLayout* testGrid_;
+    QGridLayout* modelGrid_;
 };
 
 }  // namespace tensordyno

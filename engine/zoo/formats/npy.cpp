@@ -7,27 +7,24 @@
 #include <ostream>
 
 namespace tensordyno {
-namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-void writeArray(std::ostream& stream, char kind, const Shape& shape, std::span<const std::byte> bytes) {
+void writeNpy(std::ostream& stream, std::string_view type, const Shape& shape, std::span<const std::byte> bytes) {
     using namespace std::string_view_literals;
     constexpr auto magic = "\x93NUMPY\x01\x00"sv;
     constexpr Index prefixBytes = magic.size() + 2;
     constexpr Index alignment = 64;
-    std::string header = fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({},)}}", kind,
-                                     std::ssize(bytes) / elementsOf(shape), fmt::join(shape, ", "));
+    std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{})}}", type,
+                                     fmt::join(shape, ", "), shape.empty() ? "" : ",");
     header.resize(roundUp(prefixBytes + std::ssize(header) + 1, alignment) - prefixBytes, ' ');
     header.back() = '\n';
     stream << magic << static_cast<char>(header.size() % 256) << static_cast<char>(header.size() / 256) << header;
     stream.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
 }
 
-}  // namespace
-
 void writeNpy(std::ostream& stream, const HostTensor& tensor) {
-    writeArray(stream, 'f', tensor.layout().shape, tensor.bytes());
+    writeNpy(stream, fmt::format("f{}", bytesOf(tensor.layout().type)), tensor.layout().shape, tensor.bytes());
 }
 
 void writeIntegerNpy(std::ostream& stream, const HostTensor& tensor) {
@@ -35,7 +32,7 @@ void writeIntegerNpy(std::ostream& stream, const HostTensor& tensor) {
     std::vector<Index> numbers(elementsOf(layout.shape));
     for (Index index = 0; index < std::ssize(numbers); ++index)
         numbers[index] = static_cast<Index>(tensor.at(index / layout.channels(), index % layout.channels()));
-    writeArray(stream, 'i', layout.shape, std::as_bytes(std::span(numbers)));
+    writeNpy(stream, "i8", layout.shape, std::as_bytes(std::span(numbers)));
 }
 
 }  // namespace tensordyno

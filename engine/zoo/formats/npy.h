@@ -6,7 +6,10 @@
 
 namespace tensordyno {
 
-/// Writes NumPy's format, version 1.0. The tensor's rows must have no gaps.
+/// Writes NumPy's format, version 1.0. The type is as NumPy spells it: "f4".
+void writeNpy(std::ostream& stream, std::string_view type, const Shape& shape, std::span<const std::byte> bytes);
+
+/// The tensor's rows must have no gaps.
 void writeNpy(std::ostream& stream, const HostTensor& tensor);
 
 /// The same as int64, for a tensor of whole numbers.

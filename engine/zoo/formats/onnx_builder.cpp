@@ -94,7 +94,7 @@ OnnxTensor OnnxBuilder::declare(NodeId id, const OnnxLayout& layout) {
             const HostTensor values = arrange(startingValue(graph, id, own), tensor.layout);
             return asText(values.bytes());
         };
-        file_.initializers.push_back({tensor, bytes});
+        file_.initializers.push_back({tensor, bytes, node.op == Op::parameter});
     } else {
         file_.inputs.push_back(tensor);
         inputs_.push_back(id);
@@ -123,7 +123,10 @@ OnnxTensor OnnxBuilder::readInOwnOrder(NodeId id) {
     return reordered(id, false);
 }
 
-std::string OnnxBuilder::add(OnnxNode node) { return file_.nodes.emplace_back(std::move(node)).outputs.front(); }
+std::string OnnxBuilder::add(OnnxNode node) {
+    node.isCounted = counts_;
+    return file_.nodes.emplace_back(std::move(node)).outputs.front();
+}
 
 OnnxTensor OnnxBuilder::reshaped(const OnnxTensor& x, const Shape& shape) {
     return x.layout.shape == shape ? x : rearranged("Reshape", x, {shape}, shape);

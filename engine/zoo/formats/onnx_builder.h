@@ -45,6 +45,7 @@ public:
 
     /// Returns the first output's name.
     std::string add(OnnxNode node);
+    void setCounted(bool counts) { counts_ = counts; }
 
     // These add nothing if nothing would change, or if they have added the same before.
     OnnxTensor reshaped(const OnnxTensor& x, const Shape& shape);
@@ -65,6 +66,7 @@ private:
 
     const Graph& graph_;
     OnnxFile file_;
+    bool counts_ = true;  ///< the MACs of the nodes that are added now
     std::vector<NodeId> inputs_;
     std::map<NodeId, OnnxTensor> tensors_;
     std::map<std::string, int> stems_;

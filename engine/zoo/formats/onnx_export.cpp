@@ -18,6 +18,7 @@ public:
 
     void run() {
         for (const NodeId id : pass_.computedNodes()) {
+            builder_.setCounted(graph_[id].scope.counted);
             if (!pass_.biasAdditionOf(id)) builder_.define(id, translate(id));
         }
     }

@@ -7,7 +7,16 @@
 
 #include "engine/graph/shape.h"
 
+namespace onnx {
+class ModelProto;
+}
+
 namespace tensordyno {
+
+// Other programs ignore these. With them, a file that is imported again describes the same model.
+inline constexpr auto frozenMark = "not trained";      // an initializer's doc_string
+inline constexpr auto uncountedMark = "not counted";   // a node's
+inline constexpr auto batchDenotation = "DATA_BATCH";  // of an input's axis, as ONNX defines it
 
 /// How a file lays out a node's values.
 struct OnnxLayout {
@@ -24,6 +33,7 @@ struct OnnxTensor {
 struct OnnxInitializer {
     OnnxTensor tensor;
     std::function<std::string()> bytes;  ///< called only when the file is written, since weights are large
+    bool isTrained = false;
 };
 
 using OnnxAttributes = std::vector<std::pair<std::string, std::variant<Index, float, Shape, std::string>>>;
@@ -33,6 +43,7 @@ struct OnnxNode {
     std::vector<std::string> inputs;
     std::vector<std::string> outputs;
     OnnxAttributes attributes;
+    bool isCounted = true;
 };
 
 struct OnnxFile {
@@ -43,9 +54,12 @@ struct OnnxFile {
 };
 
 /// Throws a UsageError if the weights exceed the 2 GiB that one ONNX file can hold.
-void writeOnnx(std::ostream& stream, const OnnxFile& file);
+void writeOnnx(std::ostream& stream, const OnnxFile& file, Index batch);
 
-/// Whether a file begins as writeOnnx begins its own.
+/// The same for any model, which is signed as ours.
+void writeAsOwn(std::ostream& stream, onnx::ModelProto& model);
+
+/// Whether a file begins as those two begin theirs.
 bool isOwnOnnx(std::istream& file);
 
 }  // namespace tensordyno

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "engine/zoo/imports/darknet_cfg.h"
+#include "engine/zoo/tasks.h"
+
+namespace tensordyno::darknet {
+
+/// Names all the sections, activations and settings that we lack at once, by throwing std::invalid_argument.
+void requireSupported(const std::vector<Section>& sections);
+
+/// The batch of one pass, and the size, that [net] gives.
+Batch batchOf(const std::vector<Section>& sections);
+
+/// With seeded weights, and a line in the table for each section. Returns its [yolo] layers, or else the last.
+std::vector<Value> buildNetwork(Net& net, const std::vector<Section>& sections, const Batch& batch,
+                                std::vector<std::string>& notes);
+
+}  // namespace tensordyno::darknet

@@ -1,0 +1,107 @@
+// An ONNX file as plain values. Nothing in them has been checked, but that each tensor has the bytes for its shape.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "engine/graph/shape.h"
+
+namespace tensordyno::onnx_import {
+
+/// With ONNX's codes. A file may hold others.
+enum class Element : std::int32_t {
+    float32 = 1,
+    uint8 = 2,
+    int8 = 3,
+    uint16 = 4,
+    int16 = 5,
+    int32 = 6,
+    int64 = 7,
+    boolean = 9,
+    float16 = 10,
+    float64 = 11,
+    uint32 = 12,
+    uint64 = 13,
+    bfloat16 = 16,
+};
+
+constexpr bool isReal(Element element) {
+    using enum Element;
+    return element == float32 || element == float16 || element == float64 || element == bfloat16;
+}
+
+/// 0 for the types that we lack.
+Index bytesOf(Element element);
+
+/// Throws std::invalid_argument for those.
+Element requireKnown(Element element);
+
+double decode(Element element, const std::string& bytes, Index index);
+
+inline constexpr double mostElements = 0x1p40;
+inline constexpr std::size_t mostAxes = 16;
+inline constexpr std::size_t mostFileNodes = 250'000;
+inline constexpr Index oldestOpset = 9;
+inline constexpr Index newestOpset = 29;
+
+struct FileTensor {
+    std::string name;
+    Element element = Element::float32;
+    Shape shape;
+    std::shared_ptr<const std::string> bytes;
+    bool isFrozen = false;  ///< our own dumps mark what their model does not train
+};
+
+struct FileGraph;
+
+struct FileAttribute {
+    std::vector<Index> integers;  ///< a single value is a list of one
+    std::vector<double> reals;
+    std::vector<std::string> texts;
+    std::optional<FileTensor> tensor;
+    std::shared_ptr<const FileGraph> graph;
+};
+
+struct FileNode {
+    std::string type;  ///< after its domain, unless that is ONNX's own
+    std::string name;
+    std::vector<std::string> inputs;  ///< one that is left out is empty, as is such an output
+    std::vector<std::string> outputs;
+    std::map<std::string, FileAttribute> attributes;
+    bool isUncounted = false;  ///< our own dumps mark the multiplications that are no part of their model's
+};
+
+struct FileGraph {
+    std::vector<FileNode> nodes;
+    std::vector<FileTensor> initializers;
+    std::vector<std::string> outputs;
+};
+
+struct FileAxis {
+    std::optional<Index> size;
+    std::string symbol;
+    bool denotesBatch = false;
+};
+
+struct FileInput {
+    std::string name;
+    Element element = Element::float32;
+    std::vector<FileAxis> axes;
+};
+
+struct FileModel {
+    Index opset = 0;
+    std::vector<FileInput> inputs;  ///< without those that an initializer gives a value
+    FileGraph graph;
+    std::string sha256;
+};
+
+/// Throws std::invalid_argument with the cause.
+FileModel readModel(const std::filesystem::path& path);
+
+/// "node 'conv1' (Conv)"
+std::string describe(const FileNode& node);
+
+}  // namespace tensordyno::onnx_import

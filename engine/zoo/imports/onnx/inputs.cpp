@@ -1,0 +1,173 @@
+#include "engine/zoo/imports/onnx/inputs.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "engine/zoo/imports/files.h"
+#include "engine/zoo/imports/onnx/storage.h"
+
+namespace tensordyno::onnx_import {
+namespace {
+
+constexpr ImageSize usualImage{224, 224};
+constexpr ImageSize usualSequence{128, 1};
+constexpr Index usualChannels = 3;
+
+enum class Meaning : std::uint8_t { batch, channels, height, width, length };
+
+/// The first node that takes the input as its first.
+const FileNode& firstReaderOf(const FileModel& model, const FileInput& input) {
+    static const FileNode none;
+    const auto reader = std::ranges::find_if(model.graph.nodes, [&](const FileNode& node) {
+        return !node.inputs.empty() && node.inputs[0] == input.name && node.type != "Shape";
+    });
+    return reader == model.graph.nodes.end() ? none : *reader;
+}
+
+bool hasIntegers(const FileNode& node, const std::string& attribute, const Shape& values) {
+    return node.attributes.contains(attribute) && node.attributes.at(attribute).integers == values;
+}
+
+std::size_t batchAxisOf(const FileInput& input, const FileNode& reader) {
+    const auto named = std::ranges::find_if(input.axes, [](const FileAxis& axis) {
+        return axis.denotesBatch || lowercase(axis.symbol).find("batch") != std::string::npos;
+    });
+    if (named != input.axes.end()) return named - input.axes.begin();
+    const bool recurs = reader.type == "LSTM" || reader.type == "GRU" || reader.type == "RNN";
+    return recurs && !hasIntegers(reader, "layout", {1}) ? 1 : 0;
+}
+
+std::vector<Meaning> meaningsOf(const FileModel& model, const FileInput& input) {
+    using enum Meaning;
+    const FileNode& reader = firstReaderOf(model, input);
+    const std::vector<FileAxis>& axes = input.axes;
+    std::vector meanings(axes.size(), length);
+    const std::size_t batchAxis = batchAxisOf(input, reader);
+    if (batchAxis < axes.size()) meanings[batchAxis] = batch;
+    const bool isConvolved = reader.type.starts_with("Conv") && axes.size() > 2;
+    if (batchAxis > 0) return meanings;
+    if (axes.size() != 4 || !(isReal(input.element) || input.element == Element::uint8)) {
+        if (isConvolved) meanings[1] = channels;
+        return meanings;
+    }
+    const auto isFew = [&](std::size_t axis) { return axes[axis].size.value_or(usualImage.width) <= 4; };
+    const bool endsInChannels = hasIntegers(reader, "perm", {0, 3, 1, 2}) || (isFew(3) && !isFew(1));
+    return endsInChannels && !isConvolved ? std::vector{batch, height, width, channels}
+                                          : std::vector{batch, channels, height, width};
+}
+
+struct MeantAxis {
+    const FileAxis& axis;
+    Meaning meaning;
+    std::optional<Index> size;  ///< the file's or the user's
+    std::size_t input;
+};
+
+/// A symbol means what it does where it first appears.
+std::vector<MeantAxis> meantAxes(const FileModel& model, const std::vector<Dimension>& named) {
+    constexpr std::size_t mostInputs = 1000;
+    require(model.inputs.size() <= mostInputs, fmt::format("it has more than {} inputs", mostInputs));
+    std::vector<MeantAxis> all;
+    std::map<std::string, Meaning> ofSymbols;
+    for (std::size_t input = 0; input < model.inputs.size(); ++input) {
+        const std::vector<Meaning> meanings = meaningsOf(model, model.inputs[input]);
+        for (std::size_t index = 0; index < meanings.size(); ++index) {
+            const FileAxis& axis = model.inputs[input].axes[index];
+            MeantAxis meant{axis, meanings[index], axis.size, input};
+            if (!axis.size && axis.symbol.size() > (axis.symbol == "?" ? 1 : 0))
+                meant.meaning = ofSymbols.emplace(axis.symbol, meant.meaning).first->second;
+            const auto given = std::ranges::find(named, axis.symbol, &Dimension::name);
+            if (!axis.size && given != named.end()) meant.size = given->size;
+            all.push_back(meant);
+        }
+    }
+    for (const Dimension& dimension : named) {
+        if (ofSymbols.contains(dimension.name)) continue;
+        std::vector<std::string> names;
+        names.reserve(ofSymbols.size());
+        for (const auto& [name, meaning] : ofSymbols) names.push_back("'" + printable(name) + "'");
+        throw std::invalid_argument(fmt::format("it has no dimension '{}'; it has {}", printable(dimension.name),
+                                                names.empty() ? "none" : listOf(names)));
+    }
+    return all;
+}
+
+/// An open one if there is one.
+const MeantAxis* findAxis(const std::vector<MeantAxis>& axes, Meaning meaning) {
+    const MeantAxis* found = nullptr;
+    for (const MeantAxis& each : axes) {
+        if (each.meaning == meaning && (found == nullptr || (found->size && !each.size))) found = &each;
+    }
+    return found;
+}
+
+std::string summaryOf(const FileModel& model) {
+    std::vector<std::string> inputs;
+    for (const FileInput& input : model.inputs) {
+        std::vector<std::string> axes;
+        for (const FileAxis& axis : input.axes)
+            axes.push_back(axis.size ? std::to_string(*axis.size) : axis.symbol.empty() ? "?" : printable(axis.symbol));
+        inputs.push_back(fmt::format("{} [{}]", printable(input.name), listOf(axes)));
+    }
+    return fmt::format("ONNX, opset {}: {}", model.opset, listOf(inputs));
+}
+
+}  // namespace
+
+ModelInfo infoOf(const FileModel& model, const std::vector<Dimension>& named) {
+    const std::vector<MeantAxis> axes = meantAxes(model, named);
+    const auto sizeOf = [&](Meaning meaning, Index usual, Index absent) {
+        const MeantAxis* axis = findAxis(axes, meaning);
+        return axis == nullptr ? absent : std::max<Index>(axis->size.value_or(usual), 1);
+    };
+    const auto isOpen = [&](Meaning meaning) {
+        return findAxis(axes, meaning) != nullptr && !findAxis(axes, meaning)->size;
+    };
+    const bool hasOpenImage = isOpen(Meaning::height) || isOpen(Meaning::width);
+    const bool hasImage = findAxis(axes, Meaning::height) != nullptr;
+    ModelInfo info{.name = "onnx", .summary = summaryOf(model), .defaultBatch = sizeOf(Meaning::batch, 1, 1)};
+    require(info.defaultBatch <= maxBatch, fmt::format("its batch is above {}", maxBatch));
+    info.hasFixedBatch = !isOpen(Meaning::batch);
+    info.hasFixedSize = !hasOpenImage && !isOpen(Meaning::length);
+    if (hasOpenImage || (hasImage && info.hasFixedSize)) {
+        const Index height = sizeOf(Meaning::height, usualImage.height, 1);
+        info.size = {height, sizeOf(Meaning::width, usualImage.width, height)};
+    } else {
+        info.size = {sizeOf(Meaning::length, usualSequence.height, 1), 1};
+    }
+    const bool isText = !model.inputs.empty() && (model.inputs[0].axes.size() == 3 || !isReal(model.inputs[0].element));
+    if (!hasImage) info.unit = isText ? "sequences/s" : "items/s";
+    return info;
+}
+
+std::vector<Shape> inputShapes(const FileModel& model, const InputSizes& sizes) {
+    const Index length = sizes.size.isSequence() ? sizes.size.height : usualSequence.height;
+    const std::array open{sizes.batch, usualChannels, sizes.size.height, sizes.size.width, length};
+    std::vector<Shape> shapes(model.inputs.size());
+    for (const MeantAxis& axis : meantAxes(model, sizes.named))
+        shapes[axis.input].push_back(axis.size.value_or(open.at(static_cast<std::size_t>(axis.meaning))));
+    return shapes;
+}
+
+Array addInput(Graph& graph, const FileModel& model, const FileInput& input, const Shape& shape) {
+    requireKnown(input.element);
+    requireShape(shape);
+    if (elementsOf(shape) == 0) return filled(graph, shape, input.element, 0);
+    const std::vector<Meaning> meanings = meaningsOf(model, input);
+    Axes order = allAxes(shape.size());
+    std::ranges::stable_partition(order, [&](std::size_t axis) { return meanings[axis] != Meaning::channels; });
+    const Arrangement arrangement = Arrangement::inOrder(shape, order);
+    const bool isMask = lowercase(input.name).find("mask") != std::string::npos;
+    const Fill fill = !isReal(input.element) ? Fill() : isMask ? Fill{.mean = 1} : Fill{.deviation = 1};
+    return arrangement.unpack(source(graph, Op::input, fmt::format("'{}'", input.name), arrangement.stored, fill),
+                              shape, input.element);
+}
+
+void fillOtherIntegers(const Array& input) {
+    if (input.known || isReal(input.element) || input.graph()[input.value.id].fill.below > 0) return;
+    input.graph().setFill(input.value.id, input.element == Element::uint8 ? Fill{.below = 256} : Fill{.mean = 1});
+}
+
+}  // namespace tensordyno::onnx_import

@@ -1,0 +1,57 @@
+"""Each operator that we claim, against the ONNX package's own tests."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from node_cases import cases_of
+
+DOCS = Path(__file__).parents[3] / "docs/your-own-model.md"
+
+# What the docs name as refused.
+REFUSED = {
+    "maxpool_with_argmax": "is not supported",
+}
+
+
+def fault_of(case, folder):
+    error = (folder / "error.txt").read_text() if (folder / "error.txt").exists() else None
+    for start, reason in REFUSED.items():
+        if case.name.startswith(start):
+            return None if reason in (error or "") else f"is not refused with '{reason}': {error}"
+    if error is not None:
+        return error
+    for number, expected in enumerate(case.outputs):
+        actual = np.load(folder / f"{number}.npy")
+        if actual.shape != expected.shape:
+            return f"output {number} has the shape {actual.shape}, not {expected.shape}"
+        # ONNX's own limits, which its runner widens for bfloat16.
+        rtol = 2**-6 if expected.dtype.name == "bfloat16" else 1e-3
+        ours, theirs = actual.astype(np.float64), expected.astype(np.float64)
+        wrong = ~np.isclose(ours, theirs, rtol=rtol, atol=1e-7, equal_nan=True)
+        if wrong.any():
+            return f"output {number} has {ours[wrong][:3]}, not {theirs[wrong][:3]}: {wrong.sum()} of {wrong.size}"
+    return None
+
+
+def is_finite(case):
+    return all(np.isfinite(values.astype(np.float64)).all() for values in [*case.inputs, *case.outputs])
+
+
+@pytest.mark.parametrize("device", ["reference", "cpu", pytest.param("vulkan", marks=pytest.mark.full)])
+def test_node_cases(run_tool, operators, scratch, device):
+    # A device's checks take any NaN or infinity for a fault.
+    cases = [case for case in cases_of(operators) if device == "reference" or is_finite(case)]
+    folders = [case.write(scratch) for case in cases]
+    run_tool("onnx_cases", device, *folders)
+    faults = [f"{case.name}: {fault}" for case, own in zip(cases, folders, strict=True) if (fault := fault_of(case, own))]
+    print(f"{len(cases)} cases of {len(operators)} operators")
+    assert not faults, "\n".join(faults)
+    assert {case.operator for case in cases} >= operators - ({"IsNaN"} if device != "reference" else set())
+
+
+def test_docs_list_the_operators(operators):
+    listed = re.search(r"## Operators\n(.*?)\n## ", DOCS.read_text(), re.DOTALL)[1]
+    rows = [line.split("|")[2] for line in listed.splitlines() if line.startswith("| ")][1:]
+    assert set(re.findall(r"\w+", " ".join(rows))) == operators

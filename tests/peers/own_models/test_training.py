@@ -1,0 +1,108 @@
+"""The gradients that are derived for a file, against PyTorch's for the module that it was exported from."""
+
+import warnings
+
+import numpy as np
+import pytest
+import torch
+from graphs import dump_file, error_against_onnx_runtime
+from torch import nn
+from torch.nn import functional
+
+import tolerances
+
+
+class Convolutional(nn.Module):
+    example = torch.zeros(3, 3, 12, 10)
+
+    def __init__(self):
+        super().__init__()
+        self.stem = nn.Sequential(nn.Conv2d(3, 8, 3, 2, 1), nn.BatchNorm2d(8), nn.SiLU(), nn.LocalResponseNorm(3))
+        self.excite = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Conv2d(8, 8, 1), nn.Hardsigmoid())
+        self.body = nn.Sequential(
+            nn.Conv2d(8, 16, 3, padding=2, dilation=2, groups=8), nn.PReLU(16), nn.Conv2d(16, 8, 3, padding=1, groups=2),
+            nn.GroupNorm(2, 8), nn.Mish(), nn.ConvTranspose2d(8, 8, 4, 2, 1), nn.MaxPool2d(3, 2, ceil_mode=True),
+            nn.Upsample(scale_factor=2, mode="bilinear"), nn.PixelShuffle(2), nn.ReflectionPad2d(1), nn.AvgPool2d(3, 2, 1),
+        )
+        self.head = nn.Linear(8 * 6 * 5, 7)
+
+    def forward(self, x):
+        x = self.stem(x)
+        x = x * self.excite(x)
+        return self.head(x.flatten(1)), self.body(x)
+
+
+class Attending(nn.Module):
+    example = torch.zeros(3, 6, dtype=torch.int64)
+
+    def __init__(self):
+        super().__init__()
+        self.words = nn.Embedding(20, 16)
+        self.places = nn.Parameter(torch.randn(1, 9, 16))
+        self.layer = nn.TransformerEncoderLayer(16, 2, 24, dropout=0, activation="gelu", batch_first=True)
+
+    def forward(self, tokens):
+        x = self.layer(self.words(tokens) + self.places[:, : tokens.shape[1]])
+        return (x[:, 0] @ self.words.weight.T,)
+
+
+class Recurrent(nn.Module):
+    example = torch.zeros(3, 5, 4)
+
+    def __init__(self):
+        super().__init__()
+        self.first = nn.Linear(4, 6)
+        self.lstm = nn.LSTM(6, 5, bidirectional=True, batch_first=True)
+        self.gru = nn.GRU(10, 4, batch_first=True)
+
+    def forward(self, x):
+        return (self.gru(self.lstm(self.first(x))[0])[0],)
+
+
+def exported(kind, folder, opset):
+    torch.manual_seed(1)
+    module = kind()
+    with torch.no_grad():
+        for parameter in module.parameters():
+            parameter.add_(torch.randn_like(parameter) * 0.1)  # the exporter would merge equal ones
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(module, (kind.example,), folder / "own.onnx", input_names=["x"], opset_version=opset, do_constant_folding=False, dynamo=False)
+    return module, folder / "own.onnx"
+
+
+CASES = [(Convolutional, 11), (Convolutional, 18), (Attending, 14), (Attending, 20), (Recurrent, 9), (Recurrent, 17)]
+
+
+@pytest.mark.parametrize(("kind", "opset"), CASES)
+@pytest.mark.parametrize("device", ["cpu", "vulkan"])
+def test_inference(program, scratch, kind, opset, device):
+    _, file = exported(kind, scratch, opset)
+    assert error_against_onnx_runtime(file, dump_file(program, file, device, scratch / "dump")) < tolerances.FP32_OUTPUT
+
+
+@pytest.mark.parametrize(("kind", "opset"), CASES)
+@pytest.mark.parametrize("device", ["cpu", pytest.param("vulkan", marks=pytest.mark.full)])
+def test_gradients(program, scratch, kind, opset, device):
+    module, file = exported(kind, scratch, opset)
+    dump = dump_file(program, file, device, scratch / "dump", "--mode", "training")
+    x = torch.tensor(dump.arrays("inputs")["x"])
+    outputs = module.double().train()(x.double() if x.is_floating_point() else x)
+    by_shape = {array.shape: name for name, array in dump.arrays("outputs").items()}
+    seeds = [torch.tensor(dump.arrays("output_gradients")[by_shape[each.shape]]).double() for each in outputs]
+    torch.autograd.backward(outputs, seeds)
+    expected = {name: parameter.grad.numpy() for name, parameter in module.named_parameters()}
+    errors = tolerances.tensor_errors(dump.arrays("gradients"), expected)
+    assert max(errors.values()) < tolerances.FP32_TRAINING_OUTPUT, errors
+
+
+def test_default_loss(program, scratch):
+    _, file = exported(Convolutional, scratch, 18)
+    dump = dump_file(program, file, "reference", scratch / "dump", "--mode", "training")
+    for name, output in dump.arrays("outputs").items():
+        gradient = dump.arrays("output_gradients")[name]
+        if output.ndim == 2:  # the cross-entropy's, with one label in each row
+            labels = functional.softmax(torch.tensor(output), 1).numpy() - gradient * len(output)
+            np.testing.assert_allclose(np.sort(labels), np.tile([0, 0, 0, 0, 0, 0, 1], (3, 1)), atol=1e-5)
+        else:  # error / sqrt(1 + error^2), from targets with a deviation of 1
+            slope = gradient * output.size
+            assert np.std(output - slope / np.sqrt(1 - slope**2)) == pytest.approx(1, abs=0.1)

@@ -83,11 +83,7 @@ ARCHITECTURES = {
     "ghostnet": from_timm("ghostnet_100"),
     "bert": transformer("Bert"),
     "roberta": transformer("Roberta"),
-    "t5": Architecture(
-        lambda: transformers.T5EncoderModel(transformers.T5Config(num_layers=2, vocab_size=1000)),
-        {"input_ids": torch.randint(3, 999, (2, 24))},
-        lambda network, tokens: network(tokens)[0],
-    ),
+    "mpnet": transformer("MPNet"),
     "gpt2": transformer("GPT2"),
     "lstm": recurrent(torch.nn.LSTM),
     "gru": recurrent(torch.nn.GRU),

@@ -61,6 +61,7 @@ def as_array(value: Any) -> NDArray[Any]:
 
 
 def with_constant_settings(name: str, model: onnx.ModelProto, inputs: list[Any], outputs: list[Any]) -> Case:
+    model.opset_import[0].version = max(model.opset_import[0].version, 9)  # some have not changed since
     graph, node = model.graph, model.graph.node[0]
     slots = [1] if node.op_type.startswith("Reduce") else SETTINGS.get(node.op_type, [])
     settings = {each for slot, each in enumerate(node.input) if slot in slots}

@@ -4,34 +4,33 @@ import re
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from node_cases import cases_of
 
 DOCS = Path(__file__).parents[3] / "docs/your-own-model.md"
 
-# What the docs name as refused.
-REFUSED = {
-    "maxpool_with_argmax": "is not supported",
-}
+def expected_of(case, actual):
+    if case.name.startswith("training_dropout") and "zero_ratio" not in case.name:  # drawn by NumPy's generator
+        keep, mask = 1 - onnx.numpy_helper.to_array(case.model.graph.initializer[0]), actual[0] != 0
+        assert abs(mask.mean() - keep) < 0.2
+        return [case.inputs[0] * mask / keep, mask][: len(actual)]
+    return case.outputs
 
 
 def fault_of(case, folder):
-    error = (folder / "error.txt").read_text() if (folder / "error.txt").exists() else None
-    for start, reason in REFUSED.items():
-        if case.name.startswith(start):
-            return None if reason in (error or "") else f"is not refused with '{reason}': {error}"
-    if error is not None:
-        return error
-    for number, expected in enumerate(case.outputs):
-        actual = np.load(folder / f"{number}.npy")
+    if (folder / "error.txt").exists():
+        return (folder / "error.txt").read_text()
+    outputs = [np.load(folder / f"{number}.npy") for number in range(len(case.outputs))]
+    for actual, expected in zip(outputs, expected_of(case, outputs), strict=True):
         if actual.shape != expected.shape:
-            return f"output {number} has the shape {actual.shape}, not {expected.shape}"
+            return f"an output has the shape {actual.shape}, not {expected.shape}"
         # ONNX's own limits, which its runner widens for bfloat16.
         rtol = 2**-6 if expected.dtype.name == "bfloat16" else 1e-3
         ours, theirs = actual.astype(np.float64), expected.astype(np.float64)
         wrong = ~np.isclose(ours, theirs, rtol=rtol, atol=1e-7, equal_nan=True)
         if wrong.any():
-            return f"output {number} has {ours[wrong][:3]}, not {theirs[wrong][:3]}: {wrong.sum()} of {wrong.size}"
+            return f"an output has {ours[wrong][:3]}, not {theirs[wrong][:3]}: {wrong.sum()} of {wrong.size}"
     return None
 
 

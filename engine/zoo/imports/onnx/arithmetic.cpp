@@ -68,6 +68,9 @@ Array reduced(const Array& x, const Axes& axes, Value (*ofChannels)(Value), cons
 }
 
 Array projected(const Array& x, const Array& weights) {
+    Shape shape = x.shape;
+    shape.back() = weights.shape[1];
+    if (x.count() == 0 || weights.count() == 0) return filled(x.graph(), shape, x.element, 0);
     return alongAxes(x, {x.rank() - 1}, [&](Value rows) {
         return conv(rows, nodeOf(moved(weights, 0, 1), {weights.shape[1], 1, 1, weights.shape[0]}), {});
     });

@@ -117,7 +117,7 @@ Array padded(const Array& x, const Shape& before, const Shape& after, double val
         shape[axis] += before[axis] + after[axis];
         start[axis] = std::max<Index>(before[axis], 0);
         const Index cut = start[axis] - before[axis];
-        kept = sliced(kept, axis, cut, x.shape[axis] - cut + std::min<Index>(after[axis], 0));
+        kept = sliced(kept, axis, cut, std::max<Index>(x.shape[axis] - cut + std::min<Index>(after[axis], 0), 0));
     }
     requireShape(shape);
     if (shape == kept.shape) return kept;

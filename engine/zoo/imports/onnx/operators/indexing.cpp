@@ -70,14 +70,24 @@ Array gatherNd(const Call& call) {
 }
 
 Array merge(std::string_view reduction, const Array& old, const Array& update) {
-    if (reduction == "add") return old + update;
+    if (reduction == "add" || reduction == "mean") return old + update;
     if (reduction == "mul") return old * update;
     return reduction == "max" ? larger(old, update) : larger(old * -1, update * -1) * -1;
 }
 
+/// Each row is the sum of its old value and its updates.
+Array meansOf(const Array& sums, const Shape& updated) {
+    std::vector<double> terms(sums.shape[0], 1);
+    for (const Index row : updated) ++terms[row];
+    Shape shape(sums.rank(), 1);
+    shape[0] = sums.shape[0];
+    const Array divisors = listed(sums.graph(), shape, sums.element, std::move(terms));
+    return isReal(sums.element) ? sums / divisors : mapped((sums + 0.5) / divisors, [](Value x) { return floor(x); });
+}
+
 /// Exporters write an assignment to a slice so. A row that is named again is dealt with in a further round.
 Array scatterNd(const Call& call) {
-    const std::string_view reduction = call.word("reduction", {"none", "add", "mul", "max", "min"});
+    const std::string_view reduction = call.word("reduction", {"none", "add", "mul", "max", "min", "mean"});
     require(call[1].known != nullptr, "it is supported only with constant indices");
     if (call[1].count() == 0) return call[0];
     const Shape places = integersOf(placesOfTuples(call[0], call[1], 0));
@@ -97,7 +107,7 @@ Array scatterNd(const Call& call) {
             own = merge(reduction, picked(rows, 0, {places.begin() + first, places.begin() + done}), own);
         rows = picked(joined({rows, own}, 0), 0, sources);
     }
-    return reshaped(rows, call[0].shape);
+    return reshaped(reduction == "mean" ? meansOf(rows, places) : rows, call[0].shape);
 }
 
 Array triangle(const Call& call) {

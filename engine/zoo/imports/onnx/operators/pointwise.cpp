@@ -92,10 +92,16 @@ Array divide(const Call& call) {
     return isReal(call[0].element) ? call[0] / call[1] : combined(call[0], call[1], truncatedQuotient);
 }
 
+Value realRemainder(Value a, Value b, bool truncates) {
+    const Value ofInfinity = truncates ? a : choose(above(negative(a * sign(b)), 0), b, a);
+    return choose(above(absolute(b), std::numeric_limits<float>::max()), ofInfinity,
+                  a - b * (truncates ? truncated(a / b) : floor(a / b)));
+}
+
 Array modulo(const Call& call) {
     const bool truncates = call.flag("fmod");
     return combined(call[0], call[1], [&](Value a, Value b) {
-        if (isReal(call[0].element)) return a - b * (truncates ? truncated(a / b) : floor(a / b));
+        if (isReal(call[0].element)) return realRemainder(a, b, truncates);
         return a - b * (truncates ? truncatedQuotient(a, b) : wholeQuotient(a, b));
     });
 }
@@ -132,7 +138,8 @@ Value anyGelu(Value x, const Call& call) {
 Arrays dropOut(const Call& call) {
     const Array& x = call[0];
     const Array all = filled(call.graph, x.shape, Element::boolean, 1);
-    if (call.mode == Mode::inference || x.known) return {x, all};
+    const bool drops = call.mode == Mode::training || (call.has(2) && scalarOf(call[2]) != 0);
+    if (!drops || x.known) return {x, all};
     const double keep = 1 - (call.has(1) ? scalarOf(call[1]) : call.real("ratio", 0.5));
     require(keep > 0 && keep <= 1, "its ratio must be from 0 to below 1");
     if (keep == 1) return {x, all};

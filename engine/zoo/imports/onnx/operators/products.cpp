@@ -9,12 +9,14 @@ namespace tensordyno::onnx_import {
 namespace {
 
 Array gemm(const Call& call) {
-    require(call[0].rank() == 2 && call[1].rank() == 2, "its factors must be matrices");
+    require(call[1].rank() == 2, "its second factor must be a matrix");
     const auto factor = [&](std::size_t slot, const char* turns) {
-        return call.flag(turns) ? moved(call[slot], 0, 1) : call[slot];
+        const Array& x = call[slot];
+        return call.flag(turns) && x.rank() > 1 ? moved(x, x.rank() - 2, x.rank() - 1) : x;
     };
     const Array result = product(factor(0, "transA"), factor(1, "transB")) * call.real("alpha", 1);
-    return call.has(2) ? result + call[2] * call.real("beta", 1) : result;
+    const double beta = call.real("beta", 1);
+    return call.has(2) && beta != 0 ? result + call[2] * beta : result;
 }
 
 /// An operand of Einsum, with a letter for each axis.
@@ -194,6 +196,8 @@ Arrays attention(const Call& call) {
     stages.push_back(bias ? stages[1] + *bias : stages[1]);
     stages.push_back(alongAxes(stages[2], {3}, softmax));
     if (bias) stages[3] = stages[3] * isGreater(largestOver(*bias, {bias->axis(-1)}), call.scalar(maskedOut / 2));
+    if (bias && call.wants(3))
+        stages[2] = chosen(isGreater(*bias, call.scalar(maskedOut / 2)), stages[2], call.scalar(-unbounded));
     const Index shown = call.integer("qk_matmul_output_mode", 0);
     require(shown >= 0 && shown < std::ssize(stages), "its qk_matmul_output_mode is unknown");
     return {likeInput(product(stages[3], sharedAmong(values, heads)), call[0]), keys, values, stages[shown]};

@@ -75,7 +75,7 @@ Converter overClasses(Value (*operation)(Value)) {
         const std::size_t first = call[0].axis(call.integer("axis", isOld ? 1 : -1));
         Axes axes = allAxes(isOld ? call[0].rank() : first + 1);
         axes.erase(axes.begin(), axes.begin() + static_cast<Index>(first));
-        return alongAxes(call[0], axes, operation);
+        return call[0].count() == 0 ? call[0] : alongAxes(call[0], axes, operation);
     });
 }
 

@@ -176,8 +176,11 @@ Array pad(const Call& call) {
     const std::string_view mode = call.word("mode", {"constant", "reflect", "edge", "wrap"});
     if (mode == "constant") return padded(x, before, after, call.has(2) ? scalarOf(call[2]) : call.real("value", 0));
     for (const std::size_t axis : axes) {
-        if (before[axis] != 0 || after[axis] != 0)
-            x = picked(x, axis, mirroredPlaces(mode, x.shape[axis], before[axis], after[axis]));
+        const auto [cutBefore, cutAfter] = std::pair(std::min<Index>(before[axis], 0), std::min<Index>(after[axis], 0));
+        require(std::min(cutBefore, cutAfter) > -x.shape[axis], "it cuts all of its input off");
+        x = sliced(x, axis, -cutBefore, x.shape[axis] + cutBefore + cutAfter);
+        if (before[axis] > 0 || after[axis] > 0)
+            x = picked(x, axis, mirroredPlaces(mode, x.shape[axis], before[axis] - cutBefore, after[axis] - cutAfter));
     }
     return x;
 }

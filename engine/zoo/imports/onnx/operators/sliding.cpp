@@ -14,7 +14,7 @@ std::string_view paddingRule(const Call& call) {
 
 struct Pool {
     Slides slides;
-    Shape beyond;  ///< what ceil_mode adds after the padding, and never counts
+    Shape beyond;  ///< what ceil_mode adds after the padding
 
     explicit Pool(const Call& call) {
         const Array& x = call[0];
@@ -47,7 +47,9 @@ struct Pool {
                 const Index source = output * slide.stride - slide.before + tap * slide.dilation;
                 const bool isInside = source >= 0 && source < size;
                 if (isInside) taps[output].push_back({source});
-                if (isInside || (countsPadding && source < size + slide.after - beyond[axis])) ++counted;
+                // Frameworks never count what ceil_mode adds. They have no dilated mean, where ONNX's tests do.
+                const bool isPadding = source < size + slide.after - beyond[axis] || slide.dilation > 1;
+                if (isInside || (countsPadding && isPadding)) ++counted;
             }
             for (Tap& tap : taps[output]) tap.weight = 1 / counted;
             if (taps[output].empty() && countsPadding) taps[output].emplace_back();
@@ -56,13 +58,41 @@ struct Pool {
     }
 };
 
-Array maximumPool(const Call& call) {
+/// Where each maximum lies in the flattened input.
+Array placesOfMaxima(const Call& call, const Pool& pool, Value largest) {
+    const Array& x = call[0];
+    require(x.count() <= mostListed, "its input is too large for its indices to be exact");
+    const Window window = windowOf(pool.slides);
+    const Array taps =
+        as(Element::int64, fromImages(apply(Op::maxPoolIndex, {imagesOf(x)}, largest.shape(), {.window = window}), x));
+    const auto width = static_cast<double>(window.width);
+    const Array rows = mapped(taps, [&](Value tap) { return floor((tap + 0.5) * (1 / width)); });
+    const std::array offsets{rows, taps - rows * width};
+    const auto numbers = [&](std::size_t axis, Index step) {
+        return counting(call.graph, taps.shape[axis], x.rank() - axis) * static_cast<double>(step);
+    };
+    Array places = (numbers(0, x.shape[1]) + numbers(1, 1)) * static_cast<double>(x.countBetween(2, x.rank()));
+    for (std::size_t axis = 2; axis < x.rank(); ++axis) {
+        const Slide& slide = pool.slides[axis - 2];
+        const Index step = call.flag("storage_order") ? x.countBetween(2, axis) : x.countBetween(axis + 1, x.rank());
+        places = places + (offsets.at(axis - 2) + numbers(axis, slide.stride) + static_cast<double>(-slide.before)) *
+                              static_cast<double>(step);
+    }
+    return places;
+}
+
+Arrays maximumPool(const Call& call) {
     const Pool pool(call);
     Array x = call[0];
-    if (pool.suitsKernels()) return fromImages(maxPool(imagesOf(x), windowOf(pool.slides)), x);
+    if (pool.suitsKernels()) {
+        const Value largest = maxPool(imagesOf(x), windowOf(pool.slides));
+        Arrays outputs{fromImages(largest, x)};
+        if (call.wants(1)) outputs.push_back(placesOfMaxima(call, pool, largest));
+        return outputs;
+    }
     for (std::size_t axis = 2; axis < x.rank(); ++axis)
         x = maxima(x, axis, pool.tapsAlong(axis - 2, x.shape[axis], false));
-    return x;
+    return {x};
 }
 
 /// Our kernels leave the padding out of a mean. This is the factor that counts it.
@@ -143,7 +173,7 @@ Converters windowConverters() {
         {"AveragePool", single(meanPool)},
         {"Conv", single(convolution)},
         {"ConvTranspose", single(transposedConvolution)},
-        {"MaxPool", single(maximumPool)},
+        {"MaxPool", maximumPool},
     };
 }
 

@@ -60,7 +60,10 @@ void transform(const Node& node, const Run& run, Exact& x) {
         case Op::broadcast:
         case Op::convert: break;
         case Op::exp: each([](double value) { return std::exp(value); }); break;
-        case Op::log: each([](double value) { return std::log(value); }); break;
+        case Op::log:  // near 1 it cancels as a sum does: what rounding did to its argument is all that is left
+            each([](double value) { return std::log(value); });
+            for (Index i = 0; i < run.count; ++i) x.magnitudes[i] += 1;
+            break;
         case Op::floor: each([](double value) { return std::floor(value); }); break;
         case Op::sqrt: each([](double value) { return std::sqrt(value); }); break;
         case Op::rsqrt: each([](double value) { return 1 / std::sqrt(value); }); break;

@@ -85,6 +85,12 @@ ARCHITECTURES = {
     "roberta": transformer("Roberta"),
     "mpnet": transformer("MPNet"),
     "gpt2": transformer("GPT2"),
+    "nfnet": from_timm("nf_regnet_b0"),
+    "xcit": from_timm("xcit_nano_12_p16_224"),
+    "deberta": transformer("DebertaV2", relative_attention=True, pos_att_type=["p2c", "c2p"], hidden_size=384, intermediate_size=768),
+    "llama": transformer("Llama", hidden_size=256, intermediate_size=512, num_attention_heads=8, num_key_value_heads=2),
+    "wav2vec": transformer("Wav2Vec2", {"input_values": torch.randn(2, 4000)}),
+    "video": Architecture(models.video.r2plus1d_18, {"clips": torch.randn(2, 3, 4, 32, 32)}),
     "lstm": recurrent(torch.nn.LSTM),
     "gru": recurrent(torch.nn.GRU),
 }

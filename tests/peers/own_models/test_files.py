@@ -79,6 +79,15 @@ def test_half_weights_and_several_inputs(program, scratch):
     assert error_against_onnx_runtime(file, dump) < 1e-3  # the file's own arithmetic has 16 bits
 
 
+def test_constants_are_folded_in_the_files_own_precision(program, scratch):
+    """Transformers bucket distances so, and in float64 the distance 16 would fall into the bucket below."""
+    text = """g (float[2, 4] x) => (float[2, 4] y) {
+        r = Constant <value = float[1] {2}> ()   k = Constant <value = float {2.7725887}> ()   n = Constant <value = float {8}> ()
+        l = Log (r)   q = Div (l, k)   p = Mul (q, n)   i = Cast <to = 7> (p)   e = Gather (table, i)   y = Add (x, e) }"""
+    file = write_graph(scratch / "buckets.onnx", text, table=(4, 4))
+    assert error_against_onnx_runtime(file, dump_file(program, file, "cpu", scratch / "dump")) < tolerances.FP32_OUTPUT
+
+
 def with_external_weights(folder, location=None):
     folder.mkdir(exist_ok=True)
     file = write_classifier(folder / "net.onnx")

@@ -38,12 +38,16 @@ KnownValues exactSources(const Graph& graph) {
 
 void evaluate(const Graph& graph, const std::vector<Array*>& arrays) {
     const Graph lowered = lower(graph);
-    const KnownValues values = evaluateGraph(lowered, exactSources(lowered));
+    const KnownValues results = evaluateGraph(lowered, exactSources(lowered));
     for (std::size_t index = 0; index < arrays.size(); ++index) {
-        const HostTensor& tensor = values.at(lowered.outputs[index].node);
+        const HostTensor& tensor = results.at(lowered.outputs[index].node);
         const auto* first = reinterpret_cast<const double*>(tensor.bytes().data());
         const Shape& shape = tensor.layout().shape;
-        arrays[index]->known = listed(arrays[index]->graph(), shape, {}, {first, first + elementsOf(shape)}).known;
+        Array& array = *arrays[index];
+        std::vector<double> values(first, first + elementsOf(shape));
+        // As the file's own arithmetic would: a later cast to an integer may hang on the last bit.
+        for (double& value : values) value = array.element == Element::float32 ? static_cast<float>(value) : value;
+        array.known = listed(array.graph(), shape, {}, std::move(values)).known;
     }
 }
 

@@ -136,8 +136,18 @@ Inventory survey(const Job& job) {
     return inventory;
 }
 
+Event opened(const ModelFile& file) {
+    if (!file.path.ends_with(".onnx")) return Refusal{"it is no ONNX file"};
+    return Catalog{{{.name = "onnx-0123",
+                     .title = "R&D <b>net</b>.onnx (0123)",
+                     .size = {8, 8},
+                     .defaultBatch = 2,
+                     .file = file,
+                     .hasFixedBatch = true}}};
+}
+
 void answer(const Job& job) {
-    if (job.kind == JobKind::models) send(made_up::catalog());
+    if (job.kind == JobKind::models) send(job.modelFiles.empty() ? made_up::catalog() : opened(job.modelFiles[0]));
     if (job.kind == JobKind::devices) send(survey(job));
     for (const Test& test : job.tests) {
         if (job.kind == JobKind::describe) {

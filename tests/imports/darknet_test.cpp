@@ -165,7 +165,7 @@ TEST_F(Darknet, FilesAsPeopleEditThemReadTheSame) {
           replaced(detector, "\n", "  # size=9\n; [lstm]\n"), replaced(detector, "\n", "\n\n  "),
           replaced(detector, "\\]\n", "]\nmosaic=1\npolicy=steps\n"),
           replaced(replaced(detector, "filters", "Filters"), "route", "ROUTE"), replaced(detector, "-1,0", "-1,0,"),
-          detector.substr(0, detector.size() - 1)})
+          replaced(detector, "=(.*)", "=\"$1\""), detector.substr(0, detector.size() - 1)})
         EXPECT_EQ(layersOf(text), clean) << text;
 }
 

@@ -234,6 +234,29 @@ TEST_F(Pages, ALogIsImportedOnceByDropOrDialog) {
     EXPECT_EQ(history().list().size(), 1U);
 }
 
+TEST_F(Pages, AModelFileIsDroppedOrOpenedAndThenRun) {
+    writeExport(path("net.onnx"), "made up");
+    open();
+    click("History page");
+    drop(path("net.onnx"));
+    const QString title = "R&D <b>net</b>.onnx (0123)";
+    EXPECT_TRUE(
+        shown<QAbstractButton>([](QAbstractButton* box) { return box->objectName() == "onnx-0123"; })->isChecked());
+    click("Open model");
+    chooseFile(path("net.onnx"));
+    label("1 test, about");
+    runToTheEnd();
+    const RunInfo run = history().loadAll({"last"}).front().info;
+    EXPECT_EQ(run.models.at(0).title, title.toStdString());
+    EXPECT_EQ(run.request.jobs.at(0).tests.at(0).file->path, path("net.onnx").toStdString());
+
+    click("Models page");
+    label("--model " + path("net.onnx"));
+    EXPECT_EQ(named<QTableView>("Layers")->model()->index(0, LayersModel::shape).data().toString(), "2×8×8×3");
+    drop(path("net.cfg"));
+    label("it is no ONNX file");
+}
+
 TEST_F(Pages, ModelsShowTheirLayersAtTheChosenBatch) {
     open();
     click("Models page");

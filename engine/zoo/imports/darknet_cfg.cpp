@@ -21,12 +21,12 @@ Index integerIn(const Setting& setting, const std::string& key, std::string_view
     }
 }
 
-/// Without its comment, and without any spaces, as Darknet reads it.
+/// Without its comment, its quotes and all its spaces.
 std::string takeLine(std::string_view& text) {
     const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
     std::string line(text.substr(0, std::min(end, text.substr(0, end).find_first_of("#;"))));
     text.remove_prefix(std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size()));
-    std::erase_if(line, [](unsigned char letter) { return std::isspace(letter) != 0; });
+    std::erase_if(line, [](unsigned char letter) { return std::isspace(letter) != 0 || letter == '"'; });
     return lowercase(line);
 }
 

@@ -20,6 +20,7 @@ SETTINGS = {
     "Dropout": [1, 2],
     "Expand": [1],
     "If": [0],
+    "Loop": [0, 1],
     "Pad": [1, 2, 3],
     "Range": [0, 1, 2],
     "Reshape": [1],

@@ -68,10 +68,11 @@ def test_channels_last_as_keras_converters_write_it(program, scratch, opset):
 
 def test_half_weights_and_several_inputs(program, scratch):
     text = """g (int32[batch, length] words, float16[batch, 4] extra) => (float[batch, length, 4] y, int64[batch, length] best) {
-        e = Gather (table, words)   u = Unsqueeze (extra, one)   s = Add (e, u)   y = Cast <to = 1> (s)
+        n = Less (words, zero)   r = Add (words, rows)   w = Where (n, r, words)   e = Gather (table, w)
+         u = Unsqueeze (extra, one)   s = Add (e, u)   y = Cast <to = 1> (s)
         best = ArgMax <axis = 2, keepdims = 0> (y) }"""
     table = np.random.default_rng(1).normal(size=(50, 4)).astype(np.float16)
-    file = write_graph(scratch / "half.onnx", text, table=table, one=np.array([1]))
+    file = write_graph(scratch / "half.onnx", text, table=table, one=np.array([1]), zero=np.array(0, np.int32), rows=np.array(50, np.int32))
     dump = dump_file(program, file, "cpu", scratch / "dump", "--batch", "2", "--size", "30")
     words = dump.arrays("inputs")["words"]
     assert (words.dtype, words.shape) == (np.int32, (2, 30))
@@ -86,6 +87,18 @@ def test_constants_are_folded_in_the_files_own_precision(program, scratch):
         l = Log (r)   q = Div (l, k)   p = Mul (q, n)   i = Cast <to = 7> (p)   e = Gather (table, i)   y = Add (x, e) }"""
     file = write_graph(scratch / "buckets.onnx", text, table=(4, 4))
     assert error_against_onnx_runtime(file, dump_file(program, file, "cpu", scratch / "dump")) < tolerances.FP32_OUTPUT
+
+
+def test_a_recurrent_layer_as_a_loop(program, scratch):
+    text = """g (float[5, 2, 4] x, float[2, 4] start) => (float[5, 2, 4] y) {
+        yes = Constant <value = bool {1}> ()   many = Constant <value = int64 {99}> ()
+        last, y = Loop (many, yes, start) <body = step (int64 t, bool go, float[2, 4] h) => (bool on, float[2, 4] n, float[2, 4] o) {
+            e = Gather (x, t)   m = MatMul (h, w)   s = Add (m, e)   n = Tanh (s)   o = Identity (n)   on = Less (t, end) }> }"""
+    file = write_graph(scratch / "loop.onnx", text, w=(4, 4), end=np.array(4))
+    assert error_against_onnx_runtime(file, dump_file(program, file, "cpu", scratch / "dump")) < tolerances.FP32_OUTPUT
+    assert dump_file(program, file, "cpu", scratch / "dump", "--mode", "training").arrays("gradients").keys() == {"w"}
+    endless = text.replace("(many,", '("",').replace("Less (t, end)", "Identity (go)").replace("(x, t)", "(x, end)")
+    assert "node 'last' (Loop)" in refusal(program, write_graph(file, endless, w=(4, 4), end=np.array(4)))
 
 
 def with_external_weights(folder, location=None):

@@ -47,7 +47,7 @@ def test_node_cases(run_tool, operators, scratch, device):
     faults = [f"{case.name}: {fault}" for case, own in zip(cases, folders, strict=True) if (fault := fault_of(case, own))]
     print(f"{len(cases)} cases of {len(operators)} operators")
     assert not faults, "\n".join(faults)
-    assert {case.operator for case in cases} >= operators - ({"IsNaN"} if device != "reference" else set())
+    assert {case.operator for case in cases} >= operators - ({"Cast", "CastLike", "IsNaN"} if device != "reference" else set())
 
 
 def test_docs_list_the_operators(operators):

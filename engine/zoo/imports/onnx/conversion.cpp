@@ -6,13 +6,14 @@
 #include <unordered_map>
 
 #include "engine/zoo/imports/files.h"
+#include "engine/zoo/imports/onnx/control_flow.h"
 #include "engine/zoo/imports/onnx/folding.h"
 #include "engine/zoo/imports/onnx/ordering.h"
 
 namespace tensordyno::onnx_import {
 namespace {
 
-constexpr auto branching = "If";
+bool isControlFlow(const FileNode& node) { return std::ranges::count(controlFlowOperators, node.type) > 0; }
 
 const Converters& converters() {
     static const Converters all = [] {
@@ -28,7 +29,7 @@ const Converters& converters() {
 
 void noteLacked(const FileGraph& graph, std::map<std::string, int>& lacked) {
     for (const FileNode* node : neededNodes(graph)) {
-        if (node->type != branching && !converters().contains(node->type)) ++lacked[printable(node->type)];
+        if (!isControlFlow(*node) && !converters().contains(node->type)) ++lacked[printable(node->type)];
         for (const auto& [name, attribute] : node->attributes) {
             if (attribute.graph) noteLacked(*attribute.graph, lacked);
         }
@@ -84,7 +85,7 @@ public:
         convertGraph(file_.graph);
         for (const Port& input : findings_.ports.inputs) fillOtherIntegers(input.array);
         std::vector<Value> reals = addOutputs();
-        for (const std::shared_ptr<Weight>& weight : weights_) {
+        for (const auto& [tensor, weight] : weights_) {
             if (weight->node)
                 findings_.ports.weights.push_back({weight->name, inFileOrder(*weight, {&graph_, *weight->node})});
         }
@@ -118,8 +119,11 @@ private:
             throw std::invalid_argument(fmt::format("nothing makes '{}'", printable(name)));
         const FileTensor& tensor = *stored->second;
         Array array = arrayOf(graph_, tensor);
-        if (isReal(tensor.element) && array.rank() > 0 && !tensor.isFrozen)
-            array.weight = weights_.emplace_back(std::make_shared<Weight>(Weight{name, tensor.shape}));
+        if (isReal(tensor.element) && array.rank() > 0 && !tensor.isFrozen) {
+            std::shared_ptr<Weight>& weight = weights_[&tensor];
+            if (!weight) weight = std::make_shared<Weight>(Weight{name, tensor.shape});
+            array.weight = weight;
+        }
         define(name, array);
         return array;
     }
@@ -151,19 +155,20 @@ private:
         }
     }
 
-    Arrays takeBranch(const Call& call) {
-        require(call[0].known != nullptr,
-                "it is supported only with a condition that follows from shapes and constants");
-        const auto& branch = call.attribute(scalarOf(call[0]) != 0 ? "then_branch" : "else_branch").graph;
-        require(branch != nullptr, "its branch is no graph");
-        convertGraph(*branch);
+    /// Its names are forgotten afterwards, since another branch or turn may use them again.
+    Arrays convertInner(const FileGraph& graph, const Arrays& inputs) {
+        require(graph.inputs.size() == inputs.size(), "its branch or body has the wrong number of inputs");
+        innerNodes_ += graph.nodes.size() + 1;
+        require(innerNodes_ <= mostFileNodes, "its loops unroll to too many nodes");
+        for (std::size_t slot = 0; slot < inputs.size(); ++slot) define(graph.inputs[slot], inputs[slot]);
+        convertGraph(graph);
         Arrays outputs;
-        for (const std::string& name : branch->outputs) outputs.push_back(arrayNamed(name));
-        // Another branch may use these names again.
-        for (const FileNode& node : branch->nodes) {
+        for (const std::string& name : graph.outputs) outputs.push_back(arrayNamed(name));
+        for (const FileNode& node : graph.nodes) {
             for (const std::string& name : node.outputs) forget(name);
         }
-        for (const FileTensor& tensor : branch->initializers) forget(tensor.name);
+        for (const std::string& name : graph.inputs) forget(name);
+        for (const FileTensor& tensor : graph.initializers) forget(tensor.name);
         return outputs;
     }
 
@@ -203,8 +208,9 @@ private:
         Call call{node, {}, graph_, file_.opset, mode_, findings_};
         for (const std::string& name : node.inputs)
             call.inputs.push_back(name.empty() ? std::nullopt : std::optional(arrayNamed(name)));
-        std::optional<Arrays> outputs =
-            node.type == branching ? takeBranch(call) : folder_.fold(call, converters().at(node.type));
+        std::optional<Arrays> outputs = isControlFlow(node)
+                                            ? followControlFlow(call, std::bind_front(&Conversion::convertInner, this))
+                                            : folder_.fold(call, converters().at(node.type));
         if (!outputs) outputs = addLayer(call);
         for (std::size_t slot = 0; slot < node.outputs.size(); ++slot) {
             if (call.wants(slot) && slot < outputs->size()) define(node.outputs[slot], (*outputs)[slot]);
@@ -247,13 +253,14 @@ private:
     std::unordered_map<std::string, Array> mild_;
     std::unordered_map<std::string, const FileNode*> lackedOutputs_;
     std::unordered_map<std::string, int> layerNames_;
-    std::vector<std::shared_ptr<Weight>> weights_;
+    std::map<const FileTensor*, std::shared_ptr<Weight>> weights_;
+    std::size_t innerNodes_ = 0;
 };
 
 }  // namespace
 
 std::vector<std::string> supportedOperators() {
-    std::vector<std::string> names{branching};
+    std::vector<std::string> names(controlFlowOperators.begin(), controlFlowOperators.end());
     for (const auto& [name, converter] : converters()) names.push_back(name);
     std::ranges::sort(names);
     return names;

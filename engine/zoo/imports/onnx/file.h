@@ -76,6 +76,7 @@ struct FileNode {
 struct FileGraph {
     std::vector<FileNode> nodes;
     std::vector<FileTensor> initializers;
+    std::vector<std::string> inputs;
     std::vector<std::string> outputs;
 };
 

@@ -72,6 +72,7 @@ FileGraph takeGraph(onnx::GraphProto& proto) {
         graph.nodes.push_back(std::move(node));
     }
     for (onnx::TensorProto& tensor : *proto.mutable_initializer()) graph.initializers.push_back(takeTensor(tensor));
+    for (const onnx::ValueInfoProto& input : proto.input()) graph.inputs.push_back(input.name());
     for (const onnx::ValueInfoProto& output : proto.output()) graph.outputs.push_back(output.name());
     return graph;
 }

@@ -19,12 +19,17 @@ Array withZerosAround(const Array& x, const Shape& before, const Shape& shape) {
                               x.element);
 }
 
-/// One of the graph's inputs, if the node merely rearranges it.
-std::optional<NodeId> inputBehind(Value node) {
-    const Graph& graph = *node.graph;
-    NodeId id = node.id;
+/// One of the graph's inputs, if the node merely rearranges it or, as Keras' lookups do, chooses it where it is in
+/// range.
+std::optional<NodeId> inputBehind(const Graph& graph, NodeId id, int choicesLeft = 2) {
     while (graph[id].op == Op::view || graph[id].op == Op::broadcast) id = graph[id].inputs[0];
-    return graph[id].op == Op::input ? std::optional(id) : std::nullopt;
+    if (graph[id].op == Op::input) return id;
+    if (graph[id].op != Op::add || choicesLeft == 0) return std::nullopt;
+    for (const NodeId side : graph[id].inputs) {
+        if (graph[side].op != Op::clampGradient) continue;
+        if (const auto input = inputBehind(graph, graph[side].inputs[0], choicesLeft - 1)) return input;
+    }
+    return std::nullopt;
 }
 
 /// An input that names rows is drawn from those that all its tables have.
@@ -33,7 +38,7 @@ Value rowNumbersOf(const Array& numbers, Index rows) {
     const Value node = nodeOf(numbers, keepsNode ? numbers.value.shape() : storedShape(numbers.shape));
     Graph& graph = numbers.graph();
     if (numbers.known) return node;
-    if (const std::optional<NodeId> input = inputBehind(node)) {
+    if (const std::optional<NodeId> input = inputBehind(graph, node.id)) {
         const Index earlier = graph[*input].fill.below;
         graph.setFill(*input, {.below = earlier > 0 ? std::min(earlier, rows) : rows});
     }

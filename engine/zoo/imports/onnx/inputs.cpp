@@ -160,13 +160,14 @@ Array addInput(Graph& graph, const FileModel& model, const FileInput& input, con
     std::ranges::stable_partition(order, [&](std::size_t axis) { return meanings[axis] != Meaning::channels; });
     const Arrangement arrangement = Arrangement::inOrder(shape, order);
     const bool isMask = lowercase(input.name).find("mask") != std::string::npos;
-    const Fill fill = !isReal(input.element) ? Fill() : isMask ? Fill{.mean = 1} : Fill{.deviation = 1};
+    const Fill fill = isMask ? Fill{.mean = 1} : isReal(input.element) ? Fill{.deviation = 1} : Fill();
     return arrangement.unpack(source(graph, Op::input, fmt::format("'{}'", input.name), arrangement.stored, fill),
                               shape, input.element);
 }
 
 void fillOtherIntegers(const Array& input) {
-    if (input.known || isReal(input.element) || input.graph()[input.value.id].fill.below > 0) return;
+    if (input.known || isReal(input.element)) return;
+    if (const Fill& fill = input.graph()[input.value.id].fill; fill.below > 0 || fill.mean != 0) return;
     input.graph().setFill(input.value.id, input.element == Element::uint8 ? Fill{.below = 256} : Fill{.mean = 1});
 }
 

@@ -19,17 +19,20 @@ Array withZerosAround(const Array& x, const Shape& before, const Shape& shape) {
                               x.element);
 }
 
-/// One of the graph's inputs, if the node merely rearranges it or, as Keras' lookups do, chooses it where it is in
-/// range.
-std::optional<NodeId> inputBehind(const Graph& graph, NodeId id, int choicesLeft = 2) {
-    while (graph[id].op == Op::view || graph[id].op == Op::broadcast) id = graph[id].inputs[0];
-    if (graph[id].op == Op::input) return id;
-    if (graph[id].op != Op::add || choicesLeft == 0) return std::nullopt;
-    for (const NodeId side : graph[id].inputs) {
-        if (graph[side].op != Op::clampGradient) continue;
-        if (const auto input = inputBehind(graph, graph[side].inputs[0], choicesLeft - 1)) return input;
+/// The inputs of whole numbers that a node is made of by plain arithmetic: Keras wraps negative ones around, for one.
+std::vector<NodeId> numbersBehind(Value node) {
+    constexpr std::size_t farthest = 64;
+    const Graph& graph = *node.graph;
+    std::vector<NodeId> found{node.id};
+    for (std::size_t next = 0; next < std::min(found.size(), farthest); ++next) {
+        const Node& each = graph[found[next]];
+        if (kindOf(each.op) == OpKind::pointwise && each.op != Op::greater && each.op != Op::equal)
+            found.insert(found.end(), each.inputs.begin(), each.inputs.end());
     }
-    return std::nullopt;
+    std::erase_if(found, [&](NodeId id) {
+        return graph[id].op != Op::input || graph[id].fill.mean != 0 || graph[id].fill.deviation != 0;
+    });
+    return found;
 }
 
 /// An input that names rows is drawn from those that all its tables have.
@@ -38,9 +41,9 @@ Value rowNumbersOf(const Array& numbers, Index rows) {
     const Value node = nodeOf(numbers, keepsNode ? numbers.value.shape() : storedShape(numbers.shape));
     Graph& graph = numbers.graph();
     if (numbers.known) return node;
-    if (const std::optional<NodeId> input = inputBehind(graph, node.id)) {
-        const Index earlier = graph[*input].fill.below;
-        graph.setFill(*input, {.below = earlier > 0 ? std::min(earlier, rows) : rows});
+    for (const NodeId input : numbersBehind(node)) {
+        const Index earlier = graph[input].fill.below;
+        graph.setFill(input, {.below = earlier > 0 ? std::min(earlier, rows) : rows});
     }
     const auto size = static_cast<double>(rows);
     return clamp(node + greater(literal(graph, 0), node) * size, 0, size - 1);

@@ -5,8 +5,8 @@ add_library(tensordyno_test_devices STATIC devices.cpp)
 target_link_libraries(tensordyno_test_devices PUBLIC tensordyno_measure tensordyno_vulkan_core)
 
 add_executable(tensordyno_engine_tests
-    compile_test.cpp cpu_bf16_test.cpp exercise_test.cpp graph_test.cpp measure_test.cpp methods_test.cpp
-    operator_test.cpp verification_test.cpp vulkan_test.cpp zoo_test.cpp)
+    compile_test.cpp cpu_bf16_test.cpp cpu_winograd_test.cpp exercise_test.cpp graph_test.cpp measure_test.cpp
+    methods_test.cpp operator_test.cpp verification_test.cpp vulkan_test.cpp zoo_test.cpp)
 target_link_libraries(tensordyno_engine_tests
     PRIVATE tensordyno_cpu_core tensordyno_operator_check tensordyno_test_devices GTest::gmock_main)
 tensordyno_loads_backends(tensordyno_engine_tests)

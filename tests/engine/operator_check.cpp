@@ -146,8 +146,12 @@ private:
 }  // namespace
 
 std::set<std::string> checkOperatorTable(const OperatorCheck& check) {
+    return checkOperatorCases(check, operatorCases());
+}
+
+std::set<std::string> checkOperatorCases(const OperatorCheck& check, const std::vector<OperatorCase>& cases) {
     Checker checker(check);
-    for (const OperatorCase& operatorCase : operatorCases()) {
+    for (const OperatorCase& operatorCase : cases) {
         for (const Mode mode : {Mode::inference, Mode::training}) {
             const Graph graph = buildCase(operatorCase, mode, {.optimizer = Optimizer::adam});
             checker.checkEveryStep(compileProgram(graph, check.precision, check.device.limits().padRows));

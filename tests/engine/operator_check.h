@@ -20,4 +20,7 @@ struct OperatorCheck {
 /// Reports mismatches to GoogleTest. Returns what it ran, as "OPERATOR: CANDIDATE".
 std::set<std::string> checkOperatorTable(const OperatorCheck& check);
 
+struct OperatorCase;
+std::set<std::string> checkOperatorCases(const OperatorCheck& check, const std::vector<OperatorCase>& cases);
+
 }  // namespace tensordyno::testing

@@ -37,6 +37,16 @@ struct Share {
 };
 Share shareOf(Index count);
 
+/// Calls visit(piece) for the fewest pieces of at most that size, which are all about as long.
+template <class Visit>
+void forEachPiece(Share whole, Index most, Visit visit) {
+    const Index length = whole.end - whole.begin;
+    if (length == 0) return;
+    const Index size = std::min(most, roundUp(divideUp(length, divideUp(length, most)), tileRows));
+    for (Index first = whole.begin; first < whole.end; first += size)
+        visit(Share{first, std::min(first + size, whole.end)});
+}
+
 /// The step's tail, on the values that its head, if it has one, has left in `heads`.
 Task bindTail(const Bound& bound, const std::vector<Tensor>& heads);
 Task bindReduction(const Bound& bound);
@@ -62,11 +72,13 @@ Candidate ownContraction(const Step& step);
 std::vector<std::byte> packOwnFilters(const Step& step, const float* filters);
 Task bindContraction(const Bound& bound);
 
-/// For the convolutions that it suits.
+/// For the convolutions that it suits, and their gradients.
 inline constexpr std::size_t winogradVariant = 1;
 std::optional<Candidate> winogradCandidate(const Step& step);
 std::vector<std::byte> packWinogradFilters(const Step& step, const float* filters);
 Task bindWinograd(const Bound& bound);
+Index winogradWeightGradientWorkspace(const Step& step);
+Task bindWinogradWeightGradient(const Bound& bound);
 
 Candidate ownWeightGradient(const Step& step);
 Task bindWeightGradient(const Bound& bound);

@@ -27,6 +27,7 @@ using Single = hn::CappedTag<float, 1>;
 constexpr Count lanes = hn::MaxLanes(Full());
 constexpr Count tileVectors = lanes >= 16 ? 4 : 2;  // AVX-512 has twice the registers
 constexpr Count tileColumns = tileVectors * lanes;
+static_assert(tileColumns <= mostTileColumns);
 
 /// Calls body(tag, index) on whole vectors, and then on the remaining values one by one.
 template <class Body>
@@ -68,11 +69,13 @@ void multiplyTile(const Tile& tile, const Finish& shared) {
     HWY_UNROLL(24)
     for (auto& sum : sums) sum = hn::Zero(d);
     const float* panel = tile.panel;
+    const float* upcoming = panel + tile.ahead;
     const Count end = tile.segmentDepth * tile.rowStep;
     for (Count segment = 0; segment < tile.segments; ++segment) {
         const float* const* rows = tile.rows + segment * tileRows;
         HWY_UNROLL(2)
-        for (Count k = 0; k < end; k += tile.rowStep, panel += tileColumns) {
+        for (Count k = 0; k < end; k += tile.rowStep, panel += tileColumns, upcoming += cacheLineFloats) {
+            __builtin_prefetch(upcoming, 0, 2);
             HWY_UNROLL(24)
             for (Count i = 0; i < tileRows * tileVectors; ++i) {
                 sums[i] = hn::MulAdd(hn::Set(d, rows[i / tileVectors][k]),
@@ -316,35 +319,98 @@ HWY_INLINE auto restoreFour(D d, At at) {
                       hn::MulAdd(hn::Set(d, 4), even2, even1), hn::Add(hn::MulAdd(hn::Set(d, 8), odd2, odd1), at(5))};
 }
 
-void transformPatch(const float* const* cells, Count channels, float* row, Count planeStride) {
+/// His matrix A.
+template <class D, class At>
+HWY_INLINE auto spreadFour(D d, At at) {
+    const auto even1 = hn::Add(at(0), at(2));
+    const auto odd1 = hn::Add(at(1), at(3));
+    const auto even2 = hn::MulAdd(hn::Set(d, 4), at(2), at(0));
+    const auto odd2 = hn::MulAdd(hn::Set(d, 8), at(3), hn::Add(at(1), at(1)));
+    return std::array{at(0), hn::Add(even1, odd1), hn::Sub(even1, odd1), hn::Add(even2, odd2), hn::Sub(even2, odd2),
+                      at(3)};
+}
+
+/// His matrix G, for the points 0, 1, -1, 2, -2 and infinity.
+template <class D, class At>
+HWY_INLINE auto spreadThree(D d, At at) {
+    const auto sixth = hn::Set(d, -1.0F / 6);
+    const auto even1 = hn::Add(at(0), at(2));
+    const auto even2 = hn::Mul(hn::MulAdd(hn::Set(d, 4), at(2), at(0)), hn::Set(d, 1.0F / 24));
+    const auto odd2 = hn::Mul(at(1), hn::Set(d, 1.0F / 12));
+    return std::array{hn::Mul(at(0), hn::Set(d, 0.25F)),
+                      hn::Mul(hn::Add(even1, at(1)), sixth),
+                      hn::Mul(hn::Sub(even1, at(1)), sixth),
+                      hn::Add(even2, odd2),
+                      hn::Sub(even2, odd2),
+                      at(2)};
+}
+
+/// G, transposed.
+template <class D, class At>
+HWY_INLINE auto restoreThree(D d, At at) {
+    const auto sixth = hn::Set(d, 1.0F / 6);
+    const auto even1 = hn::Add(at(1), at(2));
+    const auto even2 = hn::Add(at(3), at(4));
+    const auto outer = hn::Mul(hn::MulSub(even2, hn::Set(d, 0.25F), even1), sixth);
+    return std::array{hn::MulAdd(at(0), hn::Set(d, 0.25F), outer),
+                      hn::Mul(hn::MulAdd(hn::Sub(at(3), at(4)), hn::Set(d, 0.5F), hn::Sub(at(2), at(1))), sixth),
+                      hn::MulAdd(hn::Sub(even2, even1), sixth, at(5))};
+}
+
+/// For each channel, takes a square of From x From values to one of To x To, by a matrix along its rows and then its
+/// columns. The functions are load(tag, cell, channel) and store(tag, value, cell, channel).
+template <Count From, Count To, class Matrix, class Load, class Store>
+HWY_INLINE void transformSquares(Count channels, Matrix matrix, Load load, Store store) {
     forEachVector(channels, [&](auto d, Count i) HWY_ATTR {
-        std::array<std::array<hn::Vec<decltype(d)>, patchSide>, patchSide> lines;
-        for (Count y = 0; y < patchSide; ++y) {
-            lines[y] = transformSix(d, [&](Count x) HWY_ATTR { return hn::LoadU(d, cells[y * patchSide + x] + i); });
-        }
-        for (Count x = 0; x < patchSide; ++x) {
-            const auto column = transformSix(d, [&](Count y) HWY_ATTR { return lines[y][x]; });
-            for (Count y = 0; y < patchSide; ++y) hn::StoreU(column[y], d, row + (y * patchSide + x) * planeStride + i);
+        std::array<std::array<hn::Vec<decltype(d)>, To>, From> lines;
+        for (Count y = 0; y < From; ++y)
+            lines[y] = matrix(d, [&](Count x) HWY_ATTR { return load(d, y * From + x, i); });
+        for (Count x = 0; x < To; ++x) {
+            const auto column = matrix(d, [&](Count y) HWY_ATTR { return lines[y][x]; });
+            for (Count y = 0; y < To; ++y) store(d, column[y], y * To + x, i);
         }
     });
 }
 
+HWY_INLINE auto fromCells(const float* const* cells, Count first) {
+    return [=](auto d, Count cell, Count i) HWY_ATTR { return hn::LoadU(d, cells[cell] + first + i); };
+}
+
+HWY_INLINE auto fromRows(const float* rows, Count stride) {
+    return [=](auto d, Count cell, Count i) HWY_ATTR { return hn::LoadU(d, rows + cell * stride + i); };
+}
+
+HWY_INLINE auto toRows(float* rows, Count stride) {
+    return [=](auto d, auto value, Count cell, Count i) HWY_ATTR { hn::StoreU(value, d, rows + cell * stride + i); };
+}
+
+void transformPatch(const float* const* cells, Count first, Count channels, float* row, Count planeStride) {
+    const auto matrix = [](auto d, auto at) HWY_ATTR { return transformSix(d, at); };
+    transformSquares<patchSide, patchSide>(channels, matrix, fromCells(cells, first), toRows(row, planeStride));
+}
+
+void transformGradients(const float* const* cells, Count first, Count channels, float* row, Count planeStride) {
+    const auto matrix = [](auto d, auto at) HWY_ATTR { return spreadFour(d, at); };
+    transformSquares<patchStep, patchSide>(channels, matrix, fromCells(cells, first), toRows(row, planeStride));
+}
+
+void transformFilters(const float* taps, Count tapStride, Count count, float* row, Count planeStride) {
+    const auto matrix = [](auto d, auto at) HWY_ATTR { return spreadThree(d, at); };
+    transformSquares<3, patchSide>(count, matrix, fromRows(taps, tapStride), toRows(row, planeStride));
+}
+
+void restoreFilters(const float* row, Count planeStride, Count count, float* taps) {
+    const auto matrix = [](auto d, auto at) HWY_ATTR { return restoreThree(d, at); };
+    transformSquares<patchSide, 3>(count, matrix, fromRows(row, planeStride), toRows(taps, count));
+}
+
 void finishPatch(const float* row, Count planeStride, Count channels, const Count* offsets, const Finish& shared) {
     const Finish finish = shared;
-    forEachVector(channels, [&](auto d, Count i) HWY_ATTR {
-        std::array<std::array<hn::Vec<decltype(d)>, patchStep>, patchSide> lines;
-        for (Count y = 0; y < patchSide; ++y) {
-            lines[y] = restoreFour(
-                d, [&](Count x) HWY_ATTR { return hn::LoadU(d, row + (y * patchSide + x) * planeStride + i); });
-        }
-        for (Count x = 0; x < patchStep; ++x) {
-            const auto column = restoreFour(d, [&](Count y) HWY_ATTR { return lines[y][x]; });
-            for (Count y = 0; y < patchStep; ++y) {
-                const Count offset = offsets[y * patchStep + x];
-                if (offset >= 0) finishVector(d, column[y], finish, offset, i);
-            }
-        }
-    });
+    const auto matrix = [](auto d, auto at) HWY_ATTR { return restoreFour(d, at); };
+    transformSquares<patchSide, patchStep>(channels, matrix, fromRows(row, planeStride),
+                                           [&](auto d, auto value, Count cell, Count i) HWY_ATTR {
+                                               if (offsets[cell] >= 0) finishVector(d, value, finish, offsets[cell], i);
+                                           });
 }
 
 }  // namespace
@@ -375,6 +441,9 @@ Simd table() {
             sumWhereIndexMatches,
             maximum,
             transformPatch,
+            transformGradients,
+            transformFilters,
+            restoreFilters,
             finishPatch};
 }
 

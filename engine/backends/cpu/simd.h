@@ -18,6 +18,8 @@ struct Finish {
 };
 
 inline constexpr std::int64_t tileRows = 6;
+inline constexpr std::int64_t mostTileColumns = 64;
+inline constexpr std::int64_t cacheLineFloats = 16;
 
 /// Up to tileRows x Simd::tileColumns sums. The depth comes in segments, each with its own tileRows row pointers.
 struct Tile {
@@ -30,6 +32,13 @@ struct Tile {
     std::int64_t rowCount = 0;
     std::int64_t column = 0;
     std::int64_t columnCount = 0;
+    std::int64_t ahead = 0;  ///< from the panel to memory that is wanted soon: each step fetches a cache line of it
+
+    /// The first tiles on a panel each fetch a part of the one that follows it, so that no tile waits for memory.
+    void fetchNextPanel(std::int64_t tile, std::int64_t panelFloats) {
+        const std::int64_t fetched = tile * segments * segmentDepth * cacheLineFloats;
+        ahead = fetched < panelFloats ? panelFloats + fetched : 0;
+    }
 };
 
 /// One row of a window's output, from the rows under its taps.
@@ -69,8 +78,17 @@ struct Simd {
     Window sumProducts, sumScaled, sumWhereIndexMatches;
     void (*maximum)(const Taps& taps, const Finish& finish, float* indices);
 
-    /// From a patch's pixels to its row in each plane, and back. Outputs with a negative offset are left out.
-    void (*transformPatch)(const float* const* cells, std::int64_t channels, float* row, std::int64_t planeStride);
+    /// From some channels of a patch's 6x6 inputs, or of its 4x4 outputs' gradients, to its row in each plane.
+    using Transform = void (*)(const float* const* cells, std::int64_t first, std::int64_t channels, float* row,
+                               std::int64_t planeStride);
+    Transform transformPatch, transformGradients;
+
+    /// From nine rows of taps to a row in each plane; and a weight gradient's way back, to rows that adjoin.
+    void (*transformFilters)(const float* taps, std::int64_t tapStride, std::int64_t count, float* row,
+                             std::int64_t planeStride);
+    void (*restoreFilters)(const float* row, std::int64_t planeStride, std::int64_t count, float* taps);
+
+    /// From a patch's row in each plane to its outputs. Those with a negative offset are left out.
     void (*finishPatch)(const float* row, std::int64_t planeStride, std::int64_t channels, const std::int64_t* offsets,
                         const Finish& finish);
 };

@@ -2,6 +2,7 @@
 # Environments under .deps, from conda-forge and PyPI. They need no root and change nothing else on the machine.
 
 conda_prefix=${deps:?}/conda
+# shellcheck disable=SC2034 # for ./dev and lint.sh
 peers_prefix=$deps/peers
 
 micromamba_release=2.9.0-0

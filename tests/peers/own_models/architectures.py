@@ -87,7 +87,9 @@ ARCHITECTURES = {
     "gpt2": transformer("GPT2"),
     "nfnet": from_timm("nf_regnet_b0"),
     "xcit": from_timm("xcit_nano_12_p16_224"),
-    "deberta": transformer("DebertaV2", relative_attention=True, pos_att_type=["p2c", "c2p"], hidden_size=384, intermediate_size=768),
+    "deberta": transformer(
+        "DebertaV2", relative_attention=True, pos_att_type=["p2c", "c2p"], hidden_size=384, intermediate_size=768
+    ),
     "llama": transformer("Llama", hidden_size=256, intermediate_size=512, num_attention_heads=8, num_key_value_heads=2),
     "wav2vec": transformer("Wav2Vec2", {"input_values": torch.randn(2, 4000)}),
     "video": Architecture(models.video.r2plus1d_18, {"clips": torch.randn(2, 3, 4, 32, 32)}),
@@ -107,7 +109,7 @@ class Wrapped(torch.nn.Module):
 
 
 def as_if_trained(model: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> None:
-    """Fresh networks have biases and scales of zero, and statistics that let their signal die: both would hide faults."""
+    """Fresh networks have biases of zero, and statistics that let their signal die: both would hide faults."""
     with torch.no_grad():
         for parameter in model.parameters():
             if parameter.min() == parameter.max():

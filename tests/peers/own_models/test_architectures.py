@@ -26,5 +26,20 @@ def test_architecture(program, export, scratch, name):
         # An output that ignored the input would agree whatever the layers in between did.
         for output in dump.arrays("outputs").values():
             assert tolerances.relative_error(output[0], output[1]) > 10 * tolerances.FP32_OUTPUT
-        program.call("run", "--model", str(file), "--batch", "2", "--mode", "training", "--device", "cpu:0", "--iterations", "2",
-                     "--tuning-limit", "0", "--db", str(scratch / "history"))
+        program.call(
+            "run",
+            "--model",
+            str(file),
+            "--batch",
+            "2",
+            "--mode",
+            "training",
+            "--device",
+            "cpu:0",
+            "--iterations",
+            "2",
+            "--tuning-limit",
+            "0",
+            "--db",
+            str(scratch / "history"),
+        )

@@ -24,18 +24,24 @@ def refusal(program, file, *options, command="describe"):
 def test_a_file_gets_all_that_a_built_in_model_has(program, scratch):
     file = write_classifier(scratch / "Željko's net, v2.onnx")
     history = ["--db", str(scratch / "history")]
-    run = program.call("run", "--model", str(file), "--mode", "inference,training", "--batch", "2,4", "--profile", *TINY, *history)
+    run = program.call(
+        "run", "--model", str(file), "--mode", "inference,training", "--batch", "2,4", "--profile", *TINY, *history
+    )
     assert [each["batch"] for each in run["results"]] == [2, 4, 2, 4]
     assert "cross-entropy" in " ".join(run["results"][2]["notes"])
     assert all(each["profile"] for each in run["results"])
     assert program.call("rerun", "last", *history)["results"][0]["model"] == run["results"][0]["model"]
 
     moved = shutil.move(file, scratch / "other.onnx")
-    assert program.call("run", "--model", str(moved), *TINY, *history)["results"][0]["model"] == run["results"][0]["model"]
+    assert (
+        program.call("run", "--model", str(moved), *TINY, *history)["results"][0]["model"] == run["results"][0]["model"]
+    )
     with pytest.raises(ProgramError, match=r"is unsupported: Željko's net, v2\.onnx: it cannot be read"):
         program.call("rerun", run["run"]["id"], *history)
     write_classifier(moved, "batch, 3, side, side")
-    assert program.call("run", "--model", str(moved), *TINY, *history)["results"][0]["model"] != run["results"][0]["model"]
+    assert (
+        program.call("run", "--model", str(moved), *TINY, *history)["results"][0]["model"] != run["results"][0]["model"]
+    )
 
 
 def test_symbolic_axes(program, scratch):
@@ -60,19 +66,32 @@ def test_channels_last_as_keras_converters_write_it(program, scratch, opset):
         u = Transpose <perm = [0, 2, 3, 1]> (a)   c = Add (u, b)   r = Relu (c)
         s = Transpose <perm = [0, 3, 1, 2]> (r)   p = MaxPool <kernel_shape = [2, 2]> (s)
         q = Transpose <perm = [0, 2, 3, 1]> (p)   f = Reshape (q, flat)   m = MatMul (f, v)   y = Softmax (m) }"""
-    file = write_graph(scratch / "keras.onnx", text, opset, w=(8, 3, 2, 2), b=(8,), v=(128, 5), flat=np.array([-1, 128]))
-    assert error_against_onnx_runtime(file, dump_file(program, file, "cpu", scratch / "dump", "--batch", "3")) < tolerances.FP32_OUTPUT
+    file = write_graph(
+        scratch / "keras.onnx", text, opset, w=(8, 3, 2, 2), b=(8,), v=(128, 5), flat=np.array([-1, 128])
+    )
+    assert (
+        error_against_onnx_runtime(file, dump_file(program, file, "cpu", scratch / "dump", "--batch", "3"))
+        < tolerances.FP32_OUTPUT
+    )
     run = program.call("run", "--model", str(file), *TINY[2:], "--profile", "--db", str(scratch / "history"))
     assert not {step["layer"] for step in run["results"][0]["profile"]} & {"t", "u", "s", "q"}
 
 
 def test_half_weights_and_several_inputs(program, scratch):
-    text = """g (int32[batch, length] words, float16[batch, 4] extra) => (float[batch, length, 4] y, int64[batch, length] best) {
+    text = """g (int32[batch, length] words, float16[batch, 4] extra)
+        => (float[batch, length, 4] y, int64[batch, length] best) {
         n = Less (words, zero)   r = Add (words, rows)   w = Where (n, r, words)   e = Gather (table, w)
          u = Unsqueeze (extra, one)   s = Add (e, u)   y = Cast <to = 1> (s)
         best = ArgMax <axis = 2, keepdims = 0> (y) }"""
     table = np.random.default_rng(1).normal(size=(50, 4)).astype(np.float16)
-    file = write_graph(scratch / "half.onnx", text, table=table, one=np.array([1]), zero=np.array(0, np.int32), rows=np.array(50, np.int32))
+    file = write_graph(
+        scratch / "half.onnx",
+        text,
+        table=table,
+        one=np.array([1]),
+        zero=np.array(0, np.int32),
+        rows=np.array(50, np.int32),
+    )
     dump = dump_file(program, file, "cpu", scratch / "dump", "--batch", "2", "--size", "30")
     words = dump.arrays("inputs")["words"]
     assert (words.dtype, words.shape) == (np.int32, (2, 30))
@@ -83,8 +102,10 @@ def test_half_weights_and_several_inputs(program, scratch):
 def test_constants_are_folded_in_the_files_own_precision(program, scratch):
     """Transformers bucket distances so, and in float64 the distance 16 would fall into the bucket below."""
     text = """g (float[2, 4] x) => (float[2, 4] y) {
-        r = Constant <value = float[1] {2}> ()   k = Constant <value = float {2.7725887}> ()   n = Constant <value = float {8}> ()
-        l = Log (r)   q = Div (l, k)   p = Mul (q, n)   i = Cast <to = 7> (p)   e = Gather (table, i)   y = Add (x, e) }"""
+        r = Constant <value = float[1] {2}> ()   k = Constant <value = float {2.7725887}> ()
+        n = Constant <value = float {8}> ()
+        l = Log (r)   q = Div (l, k)   p = Mul (q, n)   i = Cast <to = 7> (p)
+        e = Gather (table, i)   y = Add (x, e) }"""
     file = write_graph(scratch / "buckets.onnx", text, table=(4, 4))
     assert error_against_onnx_runtime(file, dump_file(program, file, "cpu", scratch / "dump")) < tolerances.FP32_OUTPUT
 
@@ -92,8 +113,10 @@ def test_constants_are_folded_in_the_files_own_precision(program, scratch):
 def test_a_recurrent_layer_as_a_loop(program, scratch):
     text = """g (float[5, 2, 4] x, float[2, 4] start) => (float[5, 2, 4] y) {
         yes = Constant <value = bool {1}> ()   many = Constant <value = int64 {99}> ()
-        last, y = Loop (many, yes, start) <body = step (int64 t, bool go, float[2, 4] h) => (bool on, float[2, 4] n, float[2, 4] o) {
-            e = Gather (x, t)   m = MatMul (h, w)   s = Add (m, e)   n = Tanh (s)   o = Identity (n)   on = Less (t, end) }> }"""
+        last, y = Loop (many, yes, start) <body = step (int64 t, bool go, float[2, 4] h)
+            => (bool on, float[2, 4] n, float[2, 4] o) {
+            e = Gather (x, t)   m = MatMul (h, w)   s = Add (m, e)   n = Tanh (s)
+            o = Identity (n)   on = Less (t, end) }> }"""
     file = write_graph(scratch / "loop.onnx", text, w=(4, 4), end=np.array(4))
     assert error_against_onnx_runtime(file, dump_file(program, file, "cpu", scratch / "dump")) < tolerances.FP32_OUTPUT
     assert dump_file(program, file, "cpu", scratch / "dump", "--mode", "training").arrays("gradients").keys() == {"w"}
@@ -135,7 +158,10 @@ def test_external_weights_stay_in_the_folder(program, scratch, location):
 @pytest.mark.parametrize(
     ("nodes", "reason"),
     [
-        ("a = NonZero (x)  b = Det (a)  c = Det (b)  y = com.acme.Magic (c)", "not supported: Det (2 nodes), NonZero, com.acme.Magic"),
+        (
+            "a = NonZero (x)  b = Det (a)  c = Det (b)  y = com.acme.Magic (c)",
+            "not supported: Det (2 nodes), NonZero, com.acme.Magic",
+        ),
         ("a = Add (x, b)  b = Relu (a)  y = Relu (b)", "node 'a' (Add) is part of a cycle"),
         ("y = Add (x, ghost)", "node 'y' (Add): nothing makes 'ghost'"),
         ("y = Relu (x)  y = Tanh (x)", "makes 'y' a second time"),
@@ -145,7 +171,9 @@ def test_external_weights_stay_in_the_folder(program, scratch, location):
     ],
 )
 def test_bad_graphs(program, scratch, nodes, reason):
-    file = write_graph(scratch / "bad.onnx", f"g (float[2, 3] x) => (float[] y) {{ {nodes} }}", huge=np.array([2**40, 2**40, 2, 3]))
+    file = write_graph(
+        scratch / "bad.onnx", f"g (float[2, 3] x) => (float[] y) {{ {nodes} }}", huge=np.array([2**40, 2**40, 2, 3])
+    )
     message = refusal(program, file)
     assert "bad.onnx: " in message
     assert reason in message
@@ -179,12 +207,20 @@ def test_limits(program, scratch):
     assert "more than 250000 nodes" in refusal(program, scratch / "long.onnx")
     old = write_graph(scratch / "old.onnx", "g (float[2] x) => (float[2] y) { y = Relu (x) }", 8)
     assert "opset 8" in refusal(program, old)
-    assert "cannot be trained" in refusal(program, write_graph(old, "g (float[2] x) => (float[2] y) { y = Relu (x) }"), "--mode", "training", command="run")
+    assert "cannot be trained" in refusal(
+        program,
+        write_graph(old, "g (float[2] x) => (float[2] y) { y = Relu (x) }"),
+        "--mode",
+        "training",
+        command="run",
+    )
 
 
 def test_a_dump_does_not_replace_its_model(program, scratch):
     dump = dump_file(program, write_classifier(scratch / "net.onnx"), "cpu", scratch / "dump", "--size", "8x8")
-    assert "replace the model" in refusal(program, dump.model, "--device", "cpu:0", "--out", str(dump.folder), command="dump")
+    assert "replace the model" in refusal(
+        program, dump.model, "--device", "cpu:0", "--out", str(dump.folder), command="dump"
+    )
 
 
 def test_damaged_graphs_are_refused_or_run(run_tool, operators, scratch):

@@ -10,6 +10,7 @@ from node_cases import cases_of
 
 DOCS = Path(__file__).parents[3] / "docs/your-own-model.md"
 
+
 def expected_of(case, actual):
     if case.name.startswith("training_dropout") and "zero_ratio" not in case.name:  # drawn by NumPy's generator
         keep, mask = 1 - onnx.numpy_helper.to_array(case.model.graph.initializer[0]), actual[0] != 0
@@ -44,10 +45,14 @@ def test_node_cases(run_tool, operators, scratch, device):
     cases = [case for case in cases_of(operators) if device == "reference" or is_finite(case)]
     folders = [case.write(scratch) for case in cases]
     run_tool("onnx_cases", device, *folders)
-    faults = [f"{case.name}: {fault}" for case, own in zip(cases, folders, strict=True) if (fault := fault_of(case, own))]
+    faults = [
+        f"{case.name}: {fault}" for case, own in zip(cases, folders, strict=True) if (fault := fault_of(case, own))
+    ]
     print(f"{len(cases)} cases of {len(operators)} operators")
     assert not faults, "\n".join(faults)
-    assert {case.operator for case in cases} >= operators - ({"Cast", "CastLike", "IsNaN"} if device != "reference" else set())
+    assert {case.operator for case in cases} >= operators - (
+        {"Cast", "CastLike", "IsNaN"} if device != "reference" else set()
+    )
 
 
 def test_docs_list_the_operators(operators):

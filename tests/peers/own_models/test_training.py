@@ -20,9 +20,17 @@ class Convolutional(nn.Module):
         self.stem = nn.Sequential(nn.Conv2d(3, 8, 3, 2, 1), nn.BatchNorm2d(8), nn.SiLU(), nn.LocalResponseNorm(3))
         self.excite = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Conv2d(8, 8, 1), nn.Hardsigmoid())
         self.body = nn.Sequential(
-            nn.Conv2d(8, 16, 3, padding=2, dilation=2, groups=8), nn.PReLU(16), nn.Conv2d(16, 8, 3, padding=1, groups=2),
-            nn.GroupNorm(2, 8), nn.Mish(), nn.ConvTranspose2d(8, 8, 4, 2, 1), nn.MaxPool2d(3, 2, ceil_mode=True),
-            nn.Upsample(scale_factor=2, mode="bilinear"), nn.PixelShuffle(2), nn.ReflectionPad2d(1), nn.AvgPool2d(3, 2, 1),
+            nn.Conv2d(8, 16, 3, padding=2, dilation=2, groups=8),
+            nn.PReLU(16),
+            nn.Conv2d(16, 8, 3, padding=1, groups=2),
+            nn.GroupNorm(2, 8),
+            nn.Mish(),
+            nn.ConvTranspose2d(8, 8, 4, 2, 1),
+            nn.MaxPool2d(3, 2, ceil_mode=True),
+            nn.Upsample(scale_factor=2, mode="bilinear"),
+            nn.PixelShuffle(2),
+            nn.ReflectionPad2d(1),
+            nn.AvgPool2d(3, 2, 1),
         )
         self.head = nn.Linear(8 * 6 * 5, 7)
 
@@ -66,7 +74,15 @@ def exported(kind, folder, opset):
         for parameter in module.parameters():
             parameter.add_(torch.randn_like(parameter) * 0.1)  # the exporter would merge equal ones
     with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(module, (kind.example,), folder / "own.onnx", input_names=["x"], opset_version=opset, do_constant_folding=False, dynamo=False)
+        torch.onnx.export(
+            module,
+            (kind.example,),
+            folder / "own.onnx",
+            input_names=["x"],
+            opset_version=opset,
+            do_constant_folding=False,
+            dynamo=False,
+        )
     return module, folder / "own.onnx"
 
 

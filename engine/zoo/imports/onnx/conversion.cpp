@@ -188,12 +188,13 @@ private:
         graph_.scope = {.layer = layer.name, .counted = !node.isUncounted};
         const NodeId first = graph_.size();
         Arrays outputs = converters().at(node.type)(call);
+        require(!outputs.empty(), "it has no outputs");
         for (Array& output : outputs) formulas_.cutIfLong(output);
         for (NodeId id = first; id < graph_.size(); ++id) {
             if (graph_.scope.counted) layer.macs += graph_.macs(id);
             if (graph_[id].op == Op::parameter) layer.parameters += elementsOf(graph_[id].shape);
         }
-        layer.shape = permuted(outputs.at(0).shape, shownOrder(outputs[0]));
+        layer.shape = permuted(outputs[0].shape, shownOrder(outputs[0]));
         if (graph_.size() > first) model_.layers.push_back(std::move(layer));
         return outputs;
     }

@@ -118,7 +118,7 @@ std::vector<std::optional<Event>> Ranks::collectAnswers(const Listener& listener
     return answers;
 }
 
-void Ranks::readLines(ChildProcess& child, const Listener& listener) {
+void Ranks::readLines(ChildProcess& child, const Listener& listener) const {
     while (const std::optional<QByteArray> line = child.nextLine(0)) {
         const qsizetype gap = line->indexOf(" {");
         bool isNumber = false;

@@ -33,7 +33,7 @@ public:
 
 private:
     std::vector<std::optional<Event>> collectAnswers(const Listener& listener, const CancelCheck& cancelled);
-    void readLines(ChildProcess& child, const Listener& listener);
+    void readLines(ChildProcess& child, const Listener& listener) const;
     void requireAlive() const;
     [[nodiscard]] RunnerLost lossOfMpirun() const;
 

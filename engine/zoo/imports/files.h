@@ -7,7 +7,7 @@
 
 #include "engine/graph/shape.h"
 
-struct sha256_ctx;
+struct sha256_ctx;  // NOLINT(readability-identifier-naming): Nettle's
 
 namespace tensordyno {
 

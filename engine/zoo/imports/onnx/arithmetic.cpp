@@ -42,7 +42,9 @@ Array reducedAsRows(const Array& x, const Axes& axes, const OfRows& operation) {
     Axes order = storageOrder(x);
     const bool keepsChannels = !isReduced(order.back());
     const auto end = order.end() - (keepsChannels ? 1 : 0);
-    const Axes inner(std::stable_partition(order.begin(), end, std::not_fn(isReduced)), end);
+    Axes inner;
+    std::copy_if(order.begin(), end, std::back_inserter(inner), isReduced);
+    std::ranges::copy(inner, std::remove_if(order.begin(), end, isReduced));
     const Index terms = elementsOf(permuted(x.shape, inner));
     const Index width = x.shape[inner.back()];
     const Index channels = keepsChannels ? x.shape[order.back()] : 1;

@@ -48,7 +48,7 @@ std::vector<Meaning> meaningsOf(const FileModel& model, const FileInput& input) 
     if (batchAxis < axes.size()) meanings[batchAxis] = batch;
     const bool isConvolved = reader.type.starts_with("Conv") && axes.size() > 2;
     if (batchAxis > 0) return meanings;
-    if (axes.size() != 4 || !(isReal(input.element) || input.element == Element::uint8)) {
+    if (axes.size() != 4 || (!isReal(input.element) && input.element != Element::uint8)) {
         if (isConvolved) meanings[1] = channels;
         return meanings;
     }
@@ -107,6 +107,7 @@ std::string summaryOf(const FileModel& model) {
     std::vector<std::string> inputs;
     for (const FileInput& input : model.inputs) {
         std::vector<std::string> axes;
+        axes.reserve(input.axes.size());
         for (const FileAxis& axis : input.axes)
             axes.push_back(axis.size ? std::to_string(*axis.size) : axis.symbol.empty() ? "?" : printable(axis.symbol));
         inputs.push_back(fmt::format("{} [{}]", printable(input.name), listOf(axes)));
@@ -157,7 +158,8 @@ Array addInput(Graph& graph, const FileModel& model, const FileInput& input, con
     if (elementsOf(shape) == 0) return filled(graph, shape, input.element, 0);
     const std::vector<Meaning> meanings = meaningsOf(model, input);
     Axes order = allAxes(shape.size());
-    std::ranges::stable_partition(order, [&](std::size_t axis) { return meanings[axis] != Meaning::channels; });
+    std::ranges::sort(order, {},
+                      [&](std::size_t axis) { return std::pair(meanings[axis] == Meaning::channels, axis); });
     const Arrangement arrangement = Arrangement::inOrder(shape, order);
     const bool isMask = lowercase(input.name).find("mask") != std::string::npos;
     const Fill fill = isMask ? Fill{.mean = 1} : isReal(input.element) ? Fill{.deviation = 1} : Fill();

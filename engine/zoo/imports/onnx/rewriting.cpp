@@ -89,7 +89,7 @@ std::map<std::string, std::string> safeNamesOf(const Ports& ports) {
         for (const Port& port : *group) all.push_back(port.name);
     }
     for (const Port& mask : ports.masks) all.push_back(maskNameOf(mask));
-    std::ranges::stable_partition(all, [](const std::string& name) { return safeForm(name) == name; });
+    std::ranges::sort(all, {}, [](const std::string& name) { return std::pair(safeForm(name) != name, name); });
     std::map<std::string, std::string> names;
     std::set<std::string> taken;  // in lower case, for file systems that ignore it
     for (const std::string& name : all) {

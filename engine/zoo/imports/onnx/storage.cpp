@@ -17,7 +17,7 @@ Shape extentsOf(const std::vector<Stride>& strides) {
 
 Axes byFallingStep(const std::vector<Stride>& strides) {
     Axes order = allAxes(strides.size());
-    std::ranges::stable_sort(order, std::greater(), [&](std::size_t index) { return strides[index].step; });
+    std::ranges::sort(order, {}, [&](std::size_t index) { return std::pair(-strides[index].step, index); });
     return order;
 }
 
@@ -109,7 +109,7 @@ Axes storageOrder(const Array& x) {
             least = repeats(stride) ? least : std::min(least, std::abs(stride.step));
         steps[axis] = least == std::numeric_limits<Index>::max() ? steps[0] : least;
     }
-    std::ranges::stable_sort(order, std::greater(), [&](std::size_t axis) { return steps[axis]; });
+    std::ranges::sort(order, {}, [&](std::size_t axis) { return std::pair(-steps[axis], axis); });
     return order;
 }
 

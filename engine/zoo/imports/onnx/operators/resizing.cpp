@@ -39,7 +39,8 @@ public:
         Taps taps;
         for (Index output = 0; output < s.out; ++output) {
             const double place = placeOf(s, static_cast<double>(output));
-            if (crops() && !(place >= 0 && place <= static_cast<double>(s.in - 1))) {
+            const bool isInside = place >= 0 && place <= static_cast<double>(s.in - 1);
+            if (crops() && !isInside) {
                 taps.push_back({Tap()});
             } else if (mode_ == "nearest") {
                 taps.push_back({{std::clamp<Index>(nearestTo(place), 0, s.in - 1), 1}});
@@ -111,9 +112,9 @@ void setScale(Stretch& stretch, double scale, double (*round)(double)) {
 
 void setSizes(const Call& call, const Axes& axes, std::vector<Stretch>& stretches) {
     const std::vector<double> sizes = realsOf(reshaped(call[3], {std::ssize(axes)}));
-    std::vector<double> scales;
+    std::vector<double> scales(axes.size());
     for (std::size_t index = 0; index < axes.size(); ++index)
-        scales.push_back(sizes[index] / static_cast<double>(stretches[axes[index]].in));
+        scales[index] = sizes[index] / static_cast<double>(stretches[axes[index]].in);
     const std::string_view policy = call.word("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
     for (std::size_t index = 0; index < axes.size(); ++index) {
         const double common = policy == "not_larger" ? std::ranges::min(scales) : std::ranges::max(scales);

@@ -11,6 +11,7 @@
 
 #include "engine/results/identity.h"
 #include "engine/results/methods.h"
+#include "engine/results/protocol.h"
 #include "engine/results/quantities.h"
 #include "engine/results/statistics.h"
 #include "engine/results/suite.h"
@@ -165,10 +166,22 @@ void noteOtherSoftware(RunComparison& comparison) {
         fmt::join(software, "; ")));
 }
 
+/// A team and the single devices of its own run are not expected to do each other's work.
+bool isUnshared(const ComparedWork& row, const std::vector<Contender>& contenders) {
+    std::set<std::pair<std::string, bool>> given;
+    std::set<std::pair<std::string, bool>> lacking;
+    for (std::size_t index = 0; index < contenders.size(); ++index) {
+        const ComparedCell& cell = row.cells[index];
+        (cell.speed || cell.status ? given : lacking)
+            .emplace(contenders[index].run, contenders[index].device.id == teamId);
+    }
+    return std::ranges::any_of(
+        lacking, [&](const auto& each) { return given.contains(each) || !given.contains({each.first, !each.second}); });
+}
+
 void noteUnlikeWork(RunComparison& comparison) {
-    const auto unshared = std::ranges::count_if(comparison.rows, [](const ComparedWork& row) {
-        return std::ranges::any_of(row.cells, [](const ComparedCell& cell) { return !cell.speed && !cell.status; });
-    });
+    const auto unshared = std::ranges::count_if(
+        comparison.rows, [&](const ComparedWork& row) { return isUnshared(row, comparison.contenders); });
     if (unshared > 0) {
         comparison.caveats.push_back(
             fmt::format("The work differs in {} of {} rows. Only like work shares a row, and only that is ranked.",

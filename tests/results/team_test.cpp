@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "engine/results/cluster.h"
+#include "engine/results/comparison.h"
 #include "engine/results/rerun.h"
 #include "engine/results/scores.h"
 #include "engine/results/team_tables.h"
@@ -79,6 +80,11 @@ TEST(Acceptance, RunsPeaksThenTheTeamThenTheBurnInWhichAloneTakesALongDuration) 
     EXPECT_EQ(jobs[2].tests.back().id, "acceptance/scaling");
     EXPECT_FALSE(jobs[2].tests.back().rule.durationS);
     EXPECT_EQ(jobs[4].tests.at(0).rule.durationS, 3600);
+}
+
+TEST(Acceptance, IsNoComparisonOfUnlikeWork) {
+    const std::vector runs{made_up::acceptanceOf(2)};
+    EXPECT_THAT(compareRuns(runs).caveats, testing::Not(testing::Contains(testing::HasSubstr("work differs"))));
 }
 
 TEST(Acceptance, PassesASoundMachineAndListsItsCards) {

@@ -10,6 +10,7 @@
 #include <algorithm>
 
 #include "engine/results/score_wording.h"
+#include "engine/results/suite.h"
 #include "engine/results/team_tables.h"
 #include "engine/results/verdict.h"
 #include "engine/results/wording.h"
@@ -139,8 +140,9 @@ void ResultView::addChart(QVBoxLayout* panel, ChartKind kind, const RunCompariso
 }
 
 void ResultView::addVerdicts(const RunComparison& comparison) {
-    const std::vector<DeviceVerdict> verdicts = verdictsOf(run_);
+    std::vector<DeviceVerdict> verdicts = verdictsOf(run_);
     if (verdicts.empty()) return;
+    if (verdicts.back().suite == acceptanceSuite) std::ranges::rotate(verdicts, verdicts.end() - 1);  // it leads
     QVBoxLayout* panel = addPanel(body_);
     panel->addWidget(makeLabel(tr("Verdict"), "heading"));
     for (const DeviceVerdict& verdict : verdicts) {

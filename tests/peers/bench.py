@@ -36,7 +36,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--duration", type=positive(float), default=3.0, help="seconds a side; default: %(default)s")
     parser.add_argument("--gpu-device", metavar="ID", help="default: the first of CUDA or HIP")
     parser.add_argument("--vulkan-device", metavar="ID", help="default: the first, or the one that is that GPU")
-    parser.add_argument("--no-tweaks", action="store_true", help="skip the search for each peer's fastest settings")
+    parser.add_argument("--no-search", action="store_true", help="give each peer its usual tweaks, and try no others")
     parser.add_argument("--journal", type=Path, metavar="FILE", help="keep finished measurements here, and reuse them")
     parser.add_argument("--cache", type=Path, metavar="DIR", help="keep our tuning here; default: tune afresh")
     parser.add_argument("--status", type=Path, metavar="FILE", help="keep the latest verdict here, as one line")

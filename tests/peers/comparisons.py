@@ -4,10 +4,6 @@ import statistics
 from dataclasses import dataclass, field
 from enum import Enum
 
-MODELS = ("resnet-50", "vgg-16", "mobilenet-v2")
-GPU_MODELS = ("resnet-50", "vgg-16", "inception-v3", "mobilenet-v2")
-SIZE = "224x224"
-
 
 @dataclass(frozen=True)
 class Peer:
@@ -17,18 +13,62 @@ class Peer:
 
 
 ONNX_RUNTIME = Peer("ONNX Runtime", "onnxruntime", "peer_onnxruntime")
+OPENVINO = Peer("OpenVINO", "openvino", "peer_openvino")
 PYTORCH = Peer("PyTorch", "torch", "peer_pytorch")
 NCNN = Peer("ncnn", "ncnn", "peer_ncnn")
 
 
 @dataclass(frozen=True)
-class Work:
-    models: tuple[str, ...]
-    batch: int | None = None  # None for each model's own, like the size
+class Amount:
+    batch: int | None = None  # None for the model's own, like the size
     size: str | None = None
 
-    def is_like(self, other: "Work") -> bool:
-        return (sorted(self.models), self.batch, self.size) == (sorted(other.models), other.batch, other.size)
+
+Work = dict[str, Amount]  # by model
+
+# The whole zoo, in passes that two cores finish in a few seconds at most.
+CPU_WORK: Work = {
+    "alexnet": Amount(32),
+    "vgg-16": Amount(8),
+    "resnet-50": Amount(8),
+    "resnet-152": Amount(4),
+    "inception-v3": Amount(8),
+    "inception-v4": Amount(4),
+    "mobilenet-v2": Amount(8),
+    "inception-resnet-v2": Amount(2),
+    "resnet-v2-50": Amount(4),
+    "resnet-v2-152": Amount(2),
+    "resnet-32-cifar": Amount(128),
+    "darknet19": Amount(8),
+    "ssd300": Amount(2),
+    "vit-b16": Amount(2),
+    "bert-base": Amount(4),
+    "srcnn": Amount(2),
+    "vgg-19-sr": Amount(1),
+    "srgan": Amount(1),
+    "dped": Amount(1),
+    "unet": Amount(1, "256x256"),
+    "spade": Amount(1),
+    "icnet": Amount(1),
+    "pspnet": Amount(1, "240x240"),
+    "deeplab": Amount(1, "256x256"),
+    "pixel-rnn": Amount(50, "16x16"),
+    "lstm-sentiment": Amount(100, "64"),
+    "gnmt": Amount(1),
+    "opennmt": Amount(64),
+}
+CPU_TRAINING_WORK = {model: amount for model, amount in CPU_WORK.items() if model != "gnmt"}  # which only infers
+VULKAN_WORK = dict.fromkeys(["resnet-50", "vgg-16", "mobilenet-v2"], Amount(1))
+GPU_WORK = dict.fromkeys(["resnet-50", "vgg-16", "inception-v3", "mobilenet-v2"], Amount())
+
+
+@dataclass(frozen=True)
+class Target:
+    """For our speed divided by the peer's, and our peak memory divided by its."""
+
+    mean: float  # geometric, over the models
+    floor: float  # for each model
+    memory: float | None = None  # the most for the geometric mean
 
 
 @dataclass(frozen=True)
@@ -37,18 +77,18 @@ class Comparison:
     api: str  # "gpu" is a GPU through CUDA or HIP
     mode: str
     work: Work
-    peer: Peer | None  # None for our Vulkan, which is then measured against our CUDA or HIP
-    target: float  # for the geometric mean over the models of our speed divided by the peer's
+    peers: tuple[Peer, ...]  # the fastest counts; with none, our Vulkan is measured against our CUDA or HIP
+    target: Target
     precision: str = "fp32"
 
 
 COMPARISONS = [
-    Comparison("cpu-inference", "cpu", "inference", Work(MODELS, 8, SIZE), ONNX_RUNTIME, 0.85),
-    Comparison("cpu-training", "cpu", "training", Work(MODELS, 8, SIZE), PYTORCH, 1.0),
-    Comparison("vulkan-inference", "vulkan", "inference", Work(MODELS, 1, SIZE), NCNN, 0.7),
+    Comparison("cpu-inference", "cpu", "inference", CPU_WORK, (ONNX_RUNTIME, OPENVINO), Target(1.1, 0.85)),
+    Comparison("cpu-training", "cpu", "training", CPU_TRAINING_WORK, (PYTORCH,), Target(1.5, 1.0, memory=0.7)),
+    Comparison("vulkan-inference", "vulkan", "inference", VULKAN_WORK, (NCNN,), Target(1.2, 0.9)),
     *(
-        Comparison(f"{name}-{mode}-{precision}", "gpu", mode, Work(GPU_MODELS), peer, target, precision)
-        for name, peer, target in [("gpu-pytorch", PYTORCH, 1.0), ("gpu-vulkan", None, 0.5)]
+        Comparison(f"{name}-{mode}-{precision}", "gpu", mode, GPU_WORK, peers, target, precision)
+        for name, peers, target in [("gpu-pytorch", (PYTORCH,), Target(1.3, 1.0)), ("gpu-vulkan", (), Target(0.7, 0.4))]
         for precision in ["fp16", "fp32"]
         for mode in ["inference", "training"]
     ),
@@ -57,13 +97,16 @@ COMPARISONS = [
 
 @dataclass
 class Rounds:
-    """One model's speeds in images a second, round by round."""
+    """One model's passes a second, times the batch, round by round."""
 
     model: str
     ours: list[float] = field(default_factory=list)
     theirs: list[float] = field(default_factory=list)
-    tweaks: list[str] = field(default_factory=list)
+    amount: str = ""
+    peer: str = ""  # with its tweaks
     rejected: list[str] = field(default_factory=list)  # our kernels that gave wrong numbers
+    our_bytes: int = 0
+    their_bytes: int = 0  # 0 if it was not measured
 
     @property
     def ratios(self) -> list[float]:
@@ -72,6 +115,10 @@ class Rounds:
     @property
     def ratio(self) -> float:
         return statistics.median(self.ratios)
+
+    @property
+    def memory_ratio(self) -> float:
+        return self.our_bytes / self.their_bytes
 
 
 class Verdict(Enum):
@@ -97,13 +144,27 @@ class Outcome:
         return statistics.geometric_mean(rounds.ratio for rounds in self.models)
 
     @property
+    def mean_memory_ratio(self) -> float:
+        return statistics.geometric_mean(rounds.memory_ratio for rounds in self.models)
+
+    @property
+    def misses(self) -> list[str]:
+        target = self.comparison.target
+        misses = [f"the mean is under {target.mean:.2f}"] if self.mean_ratio < target.mean else []
+        if slow := [rounds.model for rounds in self.models if rounds.ratio < target.floor]:
+            misses.append(f"under {target.floor:.2f}: {', '.join(slow)}")
+        if target.memory and self.mean_memory_ratio > target.memory:
+            misses.append(f"memory is over {target.memory:.2f}")
+        return misses
+
+    @property
     def verdict(self) -> Verdict:
         if self.obstacle:
             return Verdict.SKIPPED
         if self.failures or any(rounds.rejected for rounds in self.models):
             return Verdict.FAILED
-        if len(self.models) < len(self.work.models):
+        if len(self.models) < len(self.work):
             return Verdict.UNFINISHED
-        if not (self.is_on_its_device and self.work.is_like(self.comparison.work)):
+        if not (self.is_on_its_device and self.work == self.comparison.work):
             return Verdict.NOT_JUDGED
-        return Verdict.MET if self.mean_ratio >= self.comparison.target else Verdict.MISSED
+        return Verdict.MISSED if self.misses else Verdict.MET

@@ -1,18 +1,27 @@
 """Measuring one comparison: our engine and its peer take turns."""
 
 import argparse
+import contextlib
 import dataclasses
 import importlib
 import importlib.metadata
 import json
+import statistics
 import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 import peer
-from comparisons import Comparison, Outcome, Peer, Rounds, Work
+from comparisons import Amount, Comparison, Outcome, Peer, Rounds, Work
 from program import Json, Program, ProgramError, Workload, is_gpu, is_native_gpu
+
+Rival = Callable[[Json], float]  # its speed, in the round in which we had that result
+
+
+def speed_of(result: Json) -> float:
+    """As a peer's is taken. Our own throughput counts tokens for some models."""
+    return float(1000 * result["batch"] / result["median_ms"])
 
 
 def log(text: str) -> None:
@@ -52,33 +61,37 @@ class Contest:
         self._comparison = comparison
         self._options = options
         self.device = self._find_device()
-        self._vulkan = self._find_vulkan() if comparison.peer is None and self.device else {}
+        self._vulkan = self._find_vulkan() if not comparison.peers and self.device else {}
 
     @property
     def title(self) -> str:
-        other = self._comparison.peer
-        if other is None:
+        peers = [f"{each.title} {importlib.metadata.version(each.package)}" for each in self._comparison.peers]
+        if not peers:
             return (
                 f"{self._comparison.name}: {self._vulkan['id']} ({self._vulkan['driver']}) against {self.device['id']}"
             )
-        return f"{self._comparison.name} against {other.title} {importlib.metadata.version(other.package)}"
+        return f"{self._comparison.name} against {'the faster of ' if peers[1:] else ''}{' and '.join(peers)}"
 
     def run(self, on_progress: Callable[[Outcome], None]) -> Outcome:
-        options, usual = self._options, self._comparison.work
-        work = Work(tuple(options.models or usual.models), options.batch or usual.batch, options.size or usual.size)
+        work = self._work()
         outcome = Outcome(self._comparison, work, obstacle=self._obstacle())
         on_progress(outcome)
         if outcome.obstacle:
             return outcome
         outcome.is_on_its_device = self._is_on_its_device()
-        for model in work.models:
+        for model, amount in work.items():
             try:
-                outcome.models.append(self._compare_model(model, work))
+                outcome.models.append(self._compare_model(model, amount))
             except (ProgramError, peer.PeerError, RuntimeError) as error:  # the last is PyTorch's, or a dead peer
                 log(f"  {model} failed: {error}")
                 outcome.failures[model] = " ".join(str(error).split())[:200]
             on_progress(outcome)
         return outcome
+
+    def _work(self) -> Work:
+        options, usual = self._options, self._comparison.work
+        amounts = {model: usual.get(model, Amount()) for model in options.models or usual}
+        return {model: Amount(options.batch or own.batch, options.size or own.size) for model, own in amounts.items()}
 
     def _find_device(self) -> Json:
         """Empty if there is none."""
@@ -96,12 +109,12 @@ class Contest:
         comparison = self._comparison
         if not self.device:
             return "there is no CUDA or HIP device"
-        if comparison.peer is None and not self._vulkan:
+        if not comparison.peers and not self._vulkan:
             return f"Vulkan does not reach {self.device['id']}"
         for device in filter(None, [self.device, self._vulkan]):
             if comparison.precision not in device["precisions"]:
                 return f"{device['id']} has no {comparison.precision}"
-        if comparison.api != "gpu" or comparison.peer is None:
+        if comparison.api != "gpu" or not comparison.peers:
             return None
         with peer.new_process() as process:
             return process.submit(pytorch_obstacle_here, self.device).result()
@@ -111,52 +124,64 @@ class Contest:
             return False
         return self._comparison.api != "gpu" or is_native_gpu(self.device)
 
-    def _compare_model(self, model: str, work: Work) -> Rounds:
+    def _compare_model(self, model: str, amount: Amount) -> Rounds:
         comparison, options = self._comparison, self._options
-        batch = work.batch or self._program.default_batches[model]
-        workload = Workload(model, comparison.mode, batch, work.size, comparison.precision)
+        batch = amount.batch or self._program.default_batches[model]
+        workload = Workload(model, comparison.mode, batch, amount.size, comparison.precision)
         key = f"{self.title}; {workload}; {self.device['id']}; {options.rounds} rounds of {options.duration:g} s"
         log(key)
         return Journal(options.journal).recall_or(key, lambda: self._measure(workload))
 
     def _measure(self, workload: Workload) -> Rounds:
-        rounds = Rounds(workload.model)
-        if self._comparison.peer is None:
-            self._take_turns(
-                rounds, workload, self._vulkan, lambda _: self._run(workload, self.device, rounds)["throughput"]
-            )
-        else:
-            with tempfile.TemporaryDirectory(prefix="tensordyno-") as folder:
-                self._against_peer(rounds, workload, self._job(self._comparison.peer, workload, Path(folder)))
+        rounds = Rounds(workload.model, amount=", ".join(filter(None, [str(workload.batch), workload.size])))
+        if not self._comparison.peers:
+            native = {self.device["id"]: lambda _: speed_of(self._run(workload, self.device, rounds))}
+            self._take_turns(rounds, workload, self._vulkan, native)
+            return rounds
+        with tempfile.TemporaryDirectory(prefix="tensordyno-") as folder, contextlib.ExitStack() as processes:
+            jobs = self._jobs(workload, Path(folder))
+            rivals = dict(self._rival(other, job, processes) for other, job in jobs.items())
+            self._take_turns(rounds, workload, self.device, rivals)
+            if self._comparison.target.memory:
+                rounds.their_bytes = min(map(peer.peak_bytes, jobs.values()))
         return rounds
 
-    def _job(self, other: Peer, workload: Workload, folder: Path) -> peer.Job:
-        """The graph is the same in every precision, and the logits of FP32 prove a translation best."""
+    def _jobs(self, workload: Workload, folder: Path) -> dict[Peer, peer.Job]:
+        """The graph is the same in every precision, and the outputs of FP32 prove a translation best."""
         dump = self._program.dump(dataclasses.replace(workload, precision="fp32"), self.device["id"], folder)
         threads = self._program.device("cpu")["threads"]
-        return peer.Job(other.module, dump, workload, threads, self.device, self._options.duration)
+        return {
+            other: peer.Job(other.module, dump, workload, threads, self.device, self._options.duration)
+            for other in self._comparison.peers
+        }
 
-    def _against_peer(self, rounds: Rounds, workload: Workload, job: peer.Job) -> None:
-        if self._comparison.api != "gpu":
-            tweaks = frozenset() if self._options.no_tweaks else peer.fastest_tweaks(job, lambda text: log(f"  {text}"))
-            rounds.tweaks = sorted(tweaks)
-            self._take_turns(rounds, workload, self.device, lambda _: peer.throughput(job, tweaks))
-            return
-        # An idle peer takes nothing from a GPU, so one process serves all rounds, and tunes once.
-        with peer.new_process() as process:
+    def _rival(self, other: Peer, job: peer.Job, processes: contextlib.ExitStack) -> tuple[str, Rival]:
+        """One process serves all rounds, and sleeps while we are timed."""
+        process = processes.enter_context(peer.new_process())
+        if self._comparison.api == "gpu":  # whose memory it gives back after each round
 
             def their_speed(ours: Json) -> float:
                 scaled = dataclasses.replace(job, loss_scale=float(ours["loss_scale"] or 1))
                 return process.submit(peer.measure_here, scaled, frozenset()).result()
 
-            self._take_turns(rounds, workload, self.device, their_speed)
+            return other.title, their_speed
+        tweaks = process.submit(peer.tweaks_here, job.module, "USUAL_TWEAKS").result()
+        if not self._options.no_search:
+            tweaks = peer.fastest_tweaks(job, tweaks, lambda text: log(f"  {other.title}, {text}"))
+        process.submit(peer.keep_here, job, tweaks).result()
+        return ", ".join([other.title, *sorted(tweaks)]), lambda _: process.submit(peer.measure_kept, job).result()
 
-    def _take_turns(self, rounds: Rounds, workload: Workload, device: Json, theirs: Callable[[Json], float]) -> None:
+    def _take_turns(self, rounds: Rounds, workload: Workload, device: Json, rivals: dict[str, Rival]) -> None:
+        speeds: dict[str, list[float]] = {name: [] for name in rivals}
         for number in range(1, self._options.rounds + 1):
             ours = self._run(workload, device, rounds)
-            rounds.ours.append(ours["throughput"])
-            rounds.theirs.append(theirs(ours))
-            log(f"  round {number}: {rounds.ours[-1]:.5g} against {rounds.theirs[-1]:.5g} images/s")
+            rounds.ours.append(speed_of(ours))
+            rounds.our_bytes = ours["memory_bytes"]
+            for name, rival in rivals.items():
+                speeds[name].append(rival(ours))
+            theirs = " and ".join(f"{each[-1]:.5g}" for each in speeds.values())
+            log(f"  round {number}: {rounds.ours[-1]:.5g} against {theirs} items/s")
+        rounds.peer, rounds.theirs = max(speeds.items(), key=lambda entry: statistics.median(entry[1]))
 
     def _run(self, workload: Workload, device: Json, rounds: Rounds) -> Json:
         result: Json = self._program.run(workload, device["id"], self._options.duration)["results"][0]

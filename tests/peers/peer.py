@@ -1,8 +1,9 @@
-"""Timing another engine. On the CPU each measurement has a new process, so that no peer spins while we are timed.
+"""Timing another engine, in a process of its own.
 
-A peer is a module with a tuple TWEAKS, the names of the settings that may make it faster, and a function
-`prepare(job, tweaks)`, which checks the peer's answer against the dump and returns a function that runs one pass.
-It may have a function `release()`, which gives the device's memory back after a measurement.
+A peer is a module with the tuples TWEAKS, the names of the settings that may make it faster, and USUAL_TWEAKS, those
+that mostly do; and a function `prepare(job, tweaks)`, which checks the peer's answer against the dump and returns a
+function that runs one pass. It may have `release()`, which gives the device's memory back after a measurement, and
+`peak_bytes(job)`.
 """
 
 import importlib
@@ -25,6 +26,8 @@ SMALLEST_GAIN = 1.01  # for which a tweak is kept
 Pass = Callable[[], object]
 Tweaks = frozenset[str]
 
+kept_passes: dict[str, Pass] = {}  # in a peer's process, from round to round
+
 
 class PeerError(Exception):
     pass
@@ -41,10 +44,11 @@ class Job:
     loss_scale: float = 1.0
 
 
-def require_agreement(logits: Array, dump: Dump, tolerance: float = tolerances.FP32_OUTPUT) -> None:
-    error = tolerances.relative_error(logits, dump.logits())
-    if not error < tolerance:
-        raise PeerError(f"the peer's logits differ from the dump's by {error:.1e}")
+def require_agreement(outputs: dict[str, Array], dump: Dump, tolerance: float = tolerances.FP32_OUTPUT) -> None:
+    for name, expected in dump.arrays("outputs").items():
+        error = tolerances.relative_error(outputs[name], expected)
+        if not error < tolerance:
+            raise PeerError(f"the peer's {name} and the dump's differ by {error:.1e}")
 
 
 def time_passes(run_pass: Pass, duration_s: float, fewest: int) -> list[float]:
@@ -57,20 +61,33 @@ def time_passes(run_pass: Pass, duration_s: float, fewest: int) -> list[float]:
     return samples
 
 
-def measure_here(job: Job, tweaks: Tweaks) -> float:
-    """In images a second, from the median pass."""
-    module = importlib.import_module(job.module)
-    run_pass = module.prepare(job, tweaks)
+def items_per_second(run_pass: Pass, job: Job) -> float:
     time_passes(run_pass, WARM_UP_S, fewest=1)
-    samples = time_passes(run_pass, job.duration_s, FEWEST_SAMPLES)
-    del run_pass
+    return job.workload.batch / statistics.median(time_passes(run_pass, job.duration_s, FEWEST_SAMPLES))
+
+
+def measure_here(job: Job, tweaks: Tweaks) -> float:
+    module = importlib.import_module(job.module)
+    speed = items_per_second(module.prepare(job, tweaks), job)
     if hasattr(module, "release"):
         module.release()
-    return job.workload.batch / statistics.median(samples)
+    return speed
 
 
-def tweak_names_here(module: str) -> tuple[str, ...]:
-    return tuple(importlib.import_module(module).TWEAKS)
+def keep_here(job: Job, tweaks: Tweaks) -> None:
+    kept_passes[job.module] = importlib.import_module(job.module).prepare(job, tweaks)
+
+
+def measure_kept(job: Job) -> float:
+    return items_per_second(kept_passes[job.module], job)
+
+
+def tweaks_here(module: str, listing: str) -> Tweaks:
+    return frozenset(getattr(importlib.import_module(module), listing))
+
+
+def peak_bytes_here(job: Job) -> int:
+    return int(importlib.import_module(job.module).peak_bytes(job))
 
 
 def new_process() -> ProcessPoolExecutor:
@@ -82,30 +99,35 @@ def throughput(job: Job, tweaks: Tweaks) -> float:
         return process.submit(measure_here, job, tweaks).result()
 
 
-def tweak_names(module: str) -> tuple[str, ...]:
+def peak_bytes(job: Job) -> int:
     with new_process() as process:
-        return process.submit(tweak_names_here, module).result()
+        return process.submit(peak_bytes_here, job).result()
 
 
-def fastest_tweaks(job: Job, log: Callable[[str], None]) -> Tweaks:
-    """Tries each tweak on top of those that have helped so far."""
+def all_tweaks(module: str) -> Tweaks:
+    with new_process() as process:
+        return process.submit(tweaks_here, module, "TWEAKS").result()
+
+
+def fastest_tweaks(job: Job, usual: Tweaks, log: Callable[[str], None]) -> Tweaks:
+    """Starts from the usual ones, and turns each tweak on or off in turn."""
     speeds: dict[Tweaks, float] = {}
 
     def peak_speed(tweaks: Tweaks) -> float:
         """The best seen so far, since a busy machine only ever slows a measurement."""
         speed = throughput(job, tweaks)
-        log(f"{', '.join(sorted(tweaks)) or 'no tweaks'}: {speed:.3g} images/s")
+        log(f"{', '.join(sorted(tweaks)) or 'no tweaks'}: {speed:.3g} items/s")
         speeds[tweaks] = max(speed, speeds.get(tweaks, 0))
         return speeds[tweaks]
 
-    best: Tweaks = frozenset()
+    best = usual
     peak_speed(best)
-    for tweak in tweak_names(job.module):
-        candidate = best | {tweak}
+    for tweak in sorted(all_tweaks(job.module)):
+        candidate = best ^ {tweak}
         try:
             speed = peak_speed(candidate) / SMALLEST_GAIN
         except PeerError as error:
-            log(f"{tweak}: left out, since {error}")
+            log(f"{tweak}: left as it is, since {error}")
             continue
         # The holder gets another try, or noise could hand the peer a setting that slows it.
         if speed > speeds[best] and speed > peak_speed(best):

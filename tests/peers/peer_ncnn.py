@@ -26,6 +26,7 @@ OPTIONS_TURNED_OFF = {
     "no subgroup operations": "use_subgroup_ops",
 }
 TWEAKS = tuple(OPTIONS_TURNED_OFF)
+USUAL_TWEAKS = ()
 
 
 def load(net: Any, dump: Dump) -> None:
@@ -43,13 +44,13 @@ def only_image(dump: Dump) -> Any:
     return ncnn.Mat(image).clone()  # the first Mat only borrows the array
 
 
-def infer(net: Any, image: Any) -> Array:
+def infer(net: Any, image: Any) -> dict[str, Array]:
     with net.create_extractor() as extractor:
         extractor.input("images", image)
         status, logits = extractor.extract("logits")
     if status != 0:
         raise PeerError(f"ncnn failed with status {status}")
-    return np.array(logits)[np.newaxis]
+    return {"logits": np.array(logits)[np.newaxis]}
 
 
 def device_index(name: str) -> int:

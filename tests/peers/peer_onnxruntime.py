@@ -11,6 +11,7 @@ SESSION_ENTRIES = {
     "no spinning": ("session.intra_op.allow_spinning", "0"),
 }
 TWEAKS = tuple(SESSION_ENTRIES)
+USUAL_TWEAKS = ("denormals as zero",)
 
 
 def prepare(job: Job, tweaks: Tweaks) -> Pass:
@@ -22,8 +23,11 @@ def prepare(job: Job, tweaks: Tweaks) -> Pass:
     session = onnxruntime.InferenceSession(job.dump.model, options, providers=["CPUExecutionProvider"])
 
     binding = session.io_binding()
-    binding.bind_cpu_input("images", np.array(job.dump.arrays("inputs")["images"]))
-    binding.bind_output("logits")
+    for name, array in job.dump.arrays("inputs").items():
+        binding.bind_cpu_input(name, np.array(array))
+    names = [output.name for output in session.get_outputs()]
+    for name in names:
+        binding.bind_output(name)
     session.run_with_iobinding(binding)
-    require_agreement(binding.copy_outputs_to_cpu()[0], job.dump)
+    require_agreement(dict(zip(names, binding.copy_outputs_to_cpu(), strict=True)), job.dump)
     return lambda: session.run_with_iobinding(binding)

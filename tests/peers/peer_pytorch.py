@@ -3,6 +3,7 @@
 import ctypes
 import dataclasses
 import gc
+import itertools
 import math
 
 import torch
@@ -13,15 +14,19 @@ from network import Network, Node, load_network
 from peer import Job, Pass, PeerError, Tweaks, require_agreement
 from program import Array
 from torch_device import select_device, synchronise
+from torch_losses import loss_of
 from torch_network import TorchNetwork, to_tensor
 
 LEARNING_RATE = 1e-4
 WEIGHT_DECAY = 4e-5
+LARGEST_GRADIENT_NORMS = {"opennmt": 5.0}
 DTYPES = {"fp32": torch.float32, "fp16": torch.float16}
 
 KEEP_FREED_MEMORY = "malloc keeps freed memory"
 FLUSH_DENORMALS = "denormals as zero"
-TWEAKS = (KEEP_FREED_MEMORY, FLUSH_DENORMALS)
+TWEAKS = USUAL_TWEAKS = (KEEP_FREED_MEMORY, FLUSH_DENORMALS)
+
+Shapes = dict[str, list[int]]
 
 
 def keep_freed_memory() -> None:
@@ -34,22 +39,29 @@ def keep_freed_memory() -> None:
 
 def with_own_dropout(node: Node, inputs: dict[str, Array]) -> Node:
     """The dump holds one fixed mask, but a real pass draws its own."""
-    if node.operator != "Mul" or inputs.keys().isdisjoint(node.inputs):
+    masks = [name for name in node.inputs if name in inputs and ".mask" in name]
+    if node.operator != "Mul" or not masks:
         return node
-    (mask,) = (inputs[name] for name in node.inputs if name in inputs)
-    source = [name for name in node.inputs if name not in inputs]
-    return Node("Dropout", source, node.output, {"ratio": 1 - 1 / float(mask.max())})
+    source = [name for name in node.inputs if name not in masks]
+    return Node("Dropout", source, node.output, {"ratio": 1 - 1 / float(inputs[masks[0]].max())})
 
 
-def with_symmetric_padding(node: Node, network: Network) -> Node:
+def with_own_resizing(node: Node) -> Node:
+    """PyTorch's bilinear mode that is the same work."""
+    if node.operator != "Resize" or node.attributes["mode"] != "linear":
+        return node
+    return dataclasses.replace(node, attributes=node.attributes | {"coordinate_transformation_mode": "align_corners"})
+
+
+def with_symmetric_padding(node: Node, shapes: Shapes) -> Node:
     """Spares PyTorch a padded copy, where shifting the windows by a pixel gives the same shapes and the same work."""
     if node.pads[:2] == node.pads[2:]:
         return node
     pads = list(map(max, node.pads[:2], node.pads[2:]))
-    kernel = node.attributes.get("kernel_shape") or network.weights[node.inputs[1]].shape[2:]
-    axes = zip(network.shapes[node.inputs[0]][2:], pads, kernel, node.strides, strict=True)
-    sides = [(side + 2 * pad - window) // stride + 1 for side, pad, window, stride in axes]
-    if sides != network.shapes[node.output][2:]:
+    kernel = node.attributes.get("kernel_shape") or shapes[node.inputs[1]][2:]
+    axes = zip(shapes[node.inputs[0]][2:], pads, kernel, node.dilations, node.strides, strict=True)
+    sides = [(side + 2 * pad - (taps - 1) * gap - 1) // stride + 1 for side, pad, taps, gap, stride in axes]
+    if sides != shapes[node.output][2:]:
         return node
     return dataclasses.replace(node, attributes=node.attributes | {"pads": pads * 2})
 
@@ -65,35 +77,49 @@ def make_optimizer(model: TorchNetwork, network: Network, loss_scale: float) -> 
     return torch.optim.SGD(groups, lr=LEARNING_RATE / loss_scale, fused=True)
 
 
-def inputs_of(job: Job, dtype: torch.dtype, device: str) -> dict[str, Tensor]:
-    return {name: to_tensor(array, dtype, device) for name, array in job.dump.arrays("inputs").items()}
+def tensors_of(job: Job, kind: str, dtype: torch.dtype, device: str) -> dict[str, Tensor]:
+    return {name: to_tensor(array, dtype, device) for name, array in job.dump.arrays(kind).items()}
 
 
-def check_translation(job: Job, network: Network, device: str) -> None:
-    """In FP32, like the dump, and before the network is made faster."""
-    logits = TorchNetwork(network, [], torch.float32, device).logits(inputs_of(job, torch.float32, device))
-    tolerance = tolerances.FP32_TRAINING_OUTPUT if job.workload.mode == "training" else tolerances.FP32_OUTPUT
-    require_agreement(logits.numpy(force=True), job.dump, tolerance)
+def check_translation(job: Job, network: Network, dtype: torch.dtype, device: str, tolerance: float) -> Shapes:
+    """Before the network is made faster."""
+    shapes: Shapes = {name: [*array.shape] for name, array in (network.weights | job.dump.arrays("inputs")).items()}
+    outputs = TorchNetwork(network, [], dtype, device).outputs(tensors_of(job, "inputs", dtype, device), shapes)
+    require_agreement({name: output.numpy(force=True) for name, output in outputs.items()}, job.dump, tolerance)
+    return shapes
 
 
-def make_faster(job: Job, network: Network) -> None:
+def checked_network(job: Job, device: str) -> Network:
+    network = load_network(job.dump.model)
+    is_training, is_half = job.workload.mode == "training", job.workload.precision == "fp16"
+    # PyTorch keeps the first algorithm that it finds for a shape, so a check in the timed precision must already tune.
+    torch.backends.cudnn.benchmark = not is_half
+    tolerance = tolerances.FP32_TRAINING_OUTPUT if is_training else tolerances.FP32_OUTPUT
+    shapes = check_translation(job, network, torch.float32, device, tolerance)
+    torch.backends.cudnn.benchmark = True
+    if is_half and not is_training:
+        check_translation(job, network, torch.float16, device, tolerances.FP16_OUTPUT)
     arrays = job.dump.arrays("inputs")
-    network.nodes = [with_symmetric_padding(with_own_dropout(node, arrays), network) for node in network.nodes]
+    network.nodes = [
+        with_symmetric_padding(with_own_resizing(with_own_dropout(node, arrays)), shapes) for node in network.nodes
+    ]
+    return network
+
+
+def inputs_read(job: Job, network: Network, device: str) -> dict[str, Tensor]:
+    readers = network.reader_counts()
+    inputs = {name: array for name, array in job.dump.arrays("inputs").items() if readers[name]}
+    return {name: to_tensor(array, DTYPES[job.workload.precision], device) for name, array in inputs.items()}
 
 
 def inference_pass(job: Job, network: Network, device: str) -> Pass:
     """FP16 has half weights, which spares autocast's conversions."""
-    dtype = DTYPES[job.workload.precision]
-    inputs = inputs_of(job, dtype, device)
-    if dtype != torch.float32:
-        logits = TorchNetwork(network, [], dtype, device).logits(inputs)
-        require_agreement(logits.numpy(force=True), job.dump, tolerances.FP16_OUTPUT)
-    make_faster(job, network)
-    model = TorchNetwork(network, [], dtype, device)
+    inputs = inputs_read(job, network, device)
+    model = TorchNetwork(network, [], DTYPES[job.workload.precision], device)
 
     def infer() -> None:
         with torch.inference_mode():
-            model.logits(inputs)
+            model.outputs(inputs)
         synchronise(device)
 
     return infer
@@ -101,21 +127,21 @@ def inference_pass(job: Job, network: Network, device: str) -> Pass:
 
 def training_pass(job: Job, network: Network, device: str) -> Pass:
     """FP16 is autocast, since the weights that are updated must keep 32 bits, as ours do."""
-    dtype = DTYPES[job.workload.precision]
-    inputs = inputs_of(job, dtype, device)
-    make_faster(job, network)
+    inputs = inputs_read(job, network, device)
+    targets = tensors_of(job, "targets", torch.float32, device)
     model = TorchNetwork(network, job.dump.arrays("gradients").keys(), torch.float32, device)
     optimizer = make_optimizer(model, network, job.loss_scale)
-    labels = torch.from_numpy(job.dump.labels()).to(device)
     loss_scale = torch.tensor(job.loss_scale, device=device)
-    autocast = torch.autocast(torch.device(device).type, torch.float16, enabled=dtype == torch.float16)
+    autocast = torch.autocast(torch.device(device).type, torch.float16, enabled=job.workload.precision == "fp16")
 
     def train() -> None:
-        optimizer.zero_grad()
         with autocast:
-            loss = torch.nn.functional.cross_entropy(model.logits(inputs), labels)
+            loss = loss_of(job.workload, model.outputs(inputs), targets)
         torch.autograd.backward(loss, loss_scale)
+        if largest := LARGEST_GRADIENT_NORMS.get(job.workload.model):
+            torch.nn.utils.clip_grad_norm_(model.parameters.values(), largest * job.loss_scale)
         optimizer.step()
+        optimizer.zero_grad()
         synchronise(device)
         if not math.isfinite(loss.item()):
             raise PeerError("PyTorch's loss is not finite")
@@ -129,15 +155,21 @@ def prepare(job: Job, tweaks: Tweaks) -> Pass:
     torch.set_flush_denormal(FLUSH_DENORMALS in tweaks)
     torch.set_num_threads(job.threads)
     device = select_device(job.device)
-
-    network = load_network(job.dump.model)
-    # PyTorch keeps the first algorithm that it finds for a shape, so in FP32 this check must already tune.
-    torch.backends.cudnn.benchmark = job.workload.precision == "fp32"
-    check_translation(job, network, device)
-    torch.backends.cudnn.benchmark = True
-    run_pass = (training_pass if job.workload.mode == "training" else inference_pass)(job, network, device)
+    make_pass = training_pass if job.workload.mode == "training" else inference_pass
+    run_pass = make_pass(job, checked_network(job, device), device)
     run_pass()  # it tunes, which is no part of the warm-up
     return run_pass
+
+
+def peak_bytes(job: Job) -> int:
+    """The most that its tensors hold at once in training on the CPU. What its allocator wastes is not counted."""
+    torch.set_num_threads(job.threads)
+    network = checked_network(job, "cpu")
+    with torch.autograd.profiler.profile(profile_memory=True) as profile:  # type: ignore[no-untyped-call]
+        training_pass(job, network, "cpu")()
+    assert profile.kineto_results
+    events = [event for event in profile.kineto_results.events() if event.name() == "[memory]"]
+    return int(max(itertools.accumulate(event.nbytes() for event in sorted(events, key=lambda each: each.start_ns()))))
 
 
 def release() -> None:

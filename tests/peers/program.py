@@ -63,10 +63,6 @@ class Dump:
     def logits(self) -> Array:
         return self.arrays("outputs")["logits"]
 
-    def labels(self) -> NDArray[np.int64]:
-        """A classifier's true classes."""
-        return np.array(self.arrays("targets")["labels"].argmax(axis=1), dtype=np.int64).ravel()
-
 
 class Program:
     """Runs the command line with its history and its tuning cache in a scratch folder, away from the user's."""

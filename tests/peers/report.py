@@ -1,22 +1,49 @@
 """The results of ./dev bench, as Markdown."""
 
 import statistics
+from collections.abc import Iterable
 
-from comparisons import Outcome, Rounds
+from comparisons import Outcome, Rounds, Verdict
 from program import Json
 
-HEADER = ["Model", "Tensordyno, images/s", "Peer, images/s", "Ratio", "Range of rounds", "Peer's tweaks"]
-ALIGNMENT = ["---", "---:", "---:", "---:", "---", "---"]
+COLUMNS = {
+    "Model": "---",
+    "Batch": "---",
+    "Ours, items/s": "---:",
+    "Peer's": "---:",
+    "Ratio": "---:",
+    "Range of rounds": "---",
+    "Peer": "---",
+}
+MEMORY_COLUMNS = {"Ours, MiB": "---:", "Peer's, MiB": "---:", "Memory ratio": "---:"}
 
 
-def row(cells: list[str]) -> str:
+def row(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
 def model_row(rounds: Rounds) -> str:
-    speeds = [f"{statistics.median(side):.2f}" for side in (rounds.ours, rounds.theirs)]
+    speeds = [f"{statistics.median(side):.4g}" for side in (rounds.ours, rounds.theirs)]
     spread = f"{min(rounds.ratios):.2f} to {max(rounds.ratios):.2f}"
-    return row([rounds.model, *speeds, f"{rounds.ratio:.2f}", spread, ", ".join(rounds.tweaks) or "none"])
+    cells = [rounds.model, rounds.amount, *speeds, f"{rounds.ratio:.2f}", spread, rounds.peer]
+    if rounds.their_bytes:
+        cells += [f"{size / 2**20:.0f}" for size in (rounds.our_bytes, rounds.their_bytes)]
+        cells.append(f"{rounds.memory_ratio:.2f}")
+    return row(cells)
+
+
+def mean_row(outcome: Outcome) -> str:
+    cells = ["**Geometric mean**", "", "", "", f"**{outcome.mean_ratio:.2f}**", "", ""]
+    if outcome.comparison.target.memory:
+        cells += ["", "", f"**{outcome.mean_memory_ratio:.2f}**"]
+    return row(cells)
+
+
+def verdict_text(outcome: Outcome) -> str:
+    target = outcome.comparison.target
+    memory = f", and memory of at most {target.memory:.2f}" if target.memory else ""
+    misses = f" ({'; '.join(outcome.misses)})" if outcome.verdict == Verdict.MISSED else ""
+    return f"A mean of {target.mean:.2f}, no model under {target.floor:.2f}{memory}: {outcome.verdict.value}{misses}."
 
 
 def faults(outcome: Outcome) -> list[str]:
@@ -25,20 +52,18 @@ def faults(outcome: Outcome) -> list[str]:
 
 
 def outcome_text(title: str, outcome: Outcome, device: Json) -> str:
-    comparison, work = outcome.comparison, outcome.work
     threads = device["threads"] and f"{device['threads']} threads"
     facts = ", ".join(filter(None, [device["name"], device["driver"], device["library"], threads]))
-    batch = f"Batch {work.batch}" if work.batch else "Each model's own batch"
-    mean = f"**{outcome.mean_ratio:.2f}**" if outcome.models else ""
+    columns = COLUMNS | (MEMORY_COLUMNS if outcome.comparison.target.memory else {})
     lines = [
         f"### {title}",
         "",
-        f"{batch}, {work.size or 'its own size'}, {comparison.precision.upper()}, on {device['id']} ({facts}).",
+        f"{outcome.comparison.precision.upper()}, on {device['id']} ({facts}). {verdict_text(outcome)}",
         "",
-        row(HEADER),
-        row(ALIGNMENT),
+        row(columns.keys()),
+        row(columns.values()),
         *map(model_row, outcome.models),
-        row(["**Geometric mean**", "", "", mean, f"target {comparison.target:.2f}: {outcome.verdict.value}", ""]),
+        *([mean_row(outcome)] if outcome.models else []),
         *(f"\n{fault}" for fault in faults(outcome)),
     ]
     return "\n".join(lines) + "\n"

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,14 +14,21 @@ import peer
 import peer_ncnn
 import report
 import torch_device
-from comparisons import COMPARISONS, MODELS, SIZE, Outcome, Rounds, Verdict, Work
+from comparisons import COMPARISONS, CPU_WORK, VULKAN_WORK, Amount, Outcome, Rounds, Target, Verdict
 from contest import Journal
 from program import Workload
+from small_models import small_workloads
+
+MODELS = list(VULKAN_WORK)
 
 
-def outcome_with(ratios, work=COMPARISONS[0].work, **rest):
-    models = [Rounds(model, [ratio], [1.0]) for model, ratio in zip(MODELS, ratios, strict=False)]
-    return Outcome(COMPARISONS[0], work, models=models, **rest)
+def outcome_with(ratios, work=VULKAN_WORK, our_bytes=1, **rest):
+    models = [
+        Rounds(model, [ratio], [1.0], our_bytes=our_bytes, their_bytes=100)
+        for model, ratio in zip(MODELS, ratios, strict=False)
+    ]
+    comparison = replace(COMPARISONS[0], work=VULKAN_WORK, target=Target(mean=2, floor=0.9, memory=0.7))
+    return Outcome(comparison, work, models=models, **rest)
 
 
 def bench(cli, options, *paths):
@@ -32,16 +40,21 @@ def test_a_ratio_is_the_median_of_the_rounds_own_ratios():
     assert Rounds("any", [1, 20, 30], [1, 2, 10]).ratio == 3
 
 
-def test_the_target_is_for_the_geometric_mean():
-    target = COMPARISONS[0].target
-    assert outcome_with([target * 0.5, target * 2, target * 1.01]).verdict == Verdict.MET
-    assert outcome_with([target * 0.5, target * 2, target * 0.99]).verdict == Verdict.MISSED
+def test_the_target_is_for_the_geometric_mean_each_model_and_the_memory():
+    assert outcome_with([1, 4, 2.01], our_bytes=69).verdict == Verdict.MET
+    assert outcome_with([1, 4, 1.99]).misses == ["the mean is under 2.00"]
+    assert outcome_with([0.89, 9, 9]).misses == [f"under 0.90: {MODELS[0]}"]
+    assert outcome_with([9, 9, 9], our_bytes=71).verdict == Verdict.MISSED
+
+
+def test_the_cpu_is_compared_on_the_whole_zoo(program):
+    assert CPU_WORK.keys() == program.default_batches.keys()
 
 
 def test_other_work_and_other_devices_are_not_judged():
-    assert outcome_with([9, 9], Work(MODELS[:2], 8, SIZE)).verdict == Verdict.NOT_JUDGED
-    assert outcome_with([9, 9, 9], Work(MODELS, 8, "96x96")).verdict == Verdict.NOT_JUDGED
-    assert outcome_with([9, 9, 9], Work(MODELS, 2, SIZE)).verdict == Verdict.NOT_JUDGED
+    assert outcome_with([9, 9], dict.fromkeys(MODELS[:2], Amount(1))).verdict == Verdict.NOT_JUDGED
+    assert outcome_with([9, 9, 9], dict.fromkeys(MODELS, Amount(1, "96x96"))).verdict == Verdict.NOT_JUDGED
+    assert outcome_with([9, 9, 9], dict.fromkeys(MODELS, Amount(2))).verdict == Verdict.NOT_JUDGED
     assert outcome_with([9, 9, 9], is_on_its_device=False).verdict == Verdict.NOT_JUDGED
 
 
@@ -88,7 +101,7 @@ def test_ncnn_gets_the_dumped_network(program, scratch, model, size):
 
     peer.require_agreement(peer_ncnn.infer(net, peer_ncnn.only_image(dump)), dump)
     with pytest.raises(peer.PeerError, match="differ"):
-        peer.require_agreement(np.zeros_like(dump.logits()), dump)
+        peer.require_agreement({"logits": np.zeros_like(dump.logits())}, dump)
     with pytest.raises(peer.PeerError, match="would use the CPU"):
         peer_ncnn.require_vulkan(net)
 
@@ -100,8 +113,26 @@ TINY = "--models mobilenet-v2 --size 96x96 --rounds 1 --duration 0.2"
 def test_every_peer_is_reported(cli):
     run = bench(cli, f"{TINY} --comparisons cpu-inference cpu-training vulkan-inference")
     assert run.returncode == 0, run.stderr
-    assert all(f"against {title}" in run.stdout for title in ["ONNX Runtime", "PyTorch", "ncnn"])
+    assert all(title in run.stdout for title in ["ONNX Runtime", "OpenVINO", "PyTorch", "ncnn", "Memory ratio"])
     assert run.stdout.count("| mobilenet-v2 |") == 3
+
+
+def cpu_cases():
+    for comparison in COMPARISONS[:2]:
+        for workload in small_workloads(comparison.mode):
+            if workload.variant == "usual":
+                yield pytest.param(workload, comparison.peers, id=f"{workload.model}-{workload.mode}")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("workload", "peers"), list(cpu_cases()))
+def test_the_cpus_peers_run_every_model(program, scratch, workload, peers):
+    dump = program.dump(workload, "cpu:0", scratch, "--tuning-limit", "0")
+    for other in peers:
+        job = peer.Job(other.module, dump, workload, 1, program.device("cpu"), duration_s=0.01)
+        assert peer.measure_here(job, frozenset()) > 0
+        if workload.mode == "training":  # weights and their gradients, at the least
+            assert peer.peak_bytes_here(job) >= 2 * 4 * program.describe(workload)["parameters"]
 
 
 @pytest.mark.full

@@ -124,13 +124,13 @@ class TorchNetwork:
             finished = {name for name in node.inputs if last_reader[name] is node}
             self._steps.append((node, bind(node, network, in_place), finished))
 
-    def outputs(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+    def outputs(self, inputs: dict[str, Tensor], shapes: dict[str, list[int]] | None = None) -> dict[str, Tensor]:
+        """Adds the shapes of the nodes' outputs to `shapes`."""
         values = self._weights | inputs
         for node, operation, finished in self._steps:
             values[node.output] = operation(*[values[name] for name in node.inputs])
+            if shapes is not None:
+                shapes[node.output] = [*values[node.output].shape]
             for name in finished:
                 del values[name]
         return {name: values[name] for name in self._outputs}
-
-    def logits(self, inputs: dict[str, Tensor]) -> Tensor:
-        return self.outputs(inputs)["logits"]

@@ -16,6 +16,8 @@ def sliced(x: Tensor, starts: Tensor, ends: Tensor, axes: Tensor, steps: Tensor 
     """Along one axis. PyTorch's own slices cannot run backwards."""
     axis = int(axes)
     places = range(x.shape[axis])[int(starts) : int(ends) : 1 if steps is None else int(steps)]
+    if places.step == 1:
+        return x.narrow(axis, places.start, len(places))
     return x.index_select(axis, torch.tensor(places, device=x.device))
 
 
@@ -29,14 +31,14 @@ def depth_to_space(x: Tensor, side: int) -> Tensor:
     return functional.pixel_shuffle(torch.unflatten(x, 1, (side * side, -1)).transpose(1, 2).flatten(1, 2), side)
 
 
-def resized_asymmetrically(x: Tensor, sides: list[int], blends: bool) -> Tensor:
+def resized_asymmetrically(x: Tensor, sides: list[int]) -> Tensor:
     """Output i lies at i x input size / output size, with no half-pixel shift. PyTorch has no such bilinear mode."""
     for axis, side in zip((2, 3), sides, strict=True):
         x = x.movedim(axis, -1)
         scaled = torch.arange(side, device=x.device) * x.shape[-1]
         low = scaled // side
         high = (low + 1).clamp(max=x.shape[-1] - 1)
-        x = torch.lerp(x[..., low], x[..., high], (scaled % side).to(x.dtype) / side) if blends else x[..., low]
+        x = torch.lerp(x[..., low], x[..., high], (scaled % side).to(x.dtype) / side)
         x = x.movedim(-1, axis)
     return x
 
@@ -46,8 +48,10 @@ def resize(node: Node, network: Network) -> Operation:
     match [node.attributes.get(name) for name in ("mode", "coordinate_transformation_mode", "nearest_mode")]:
         case ["linear", "align_corners", _]:
             return lambda x, _: functional.interpolate(x, sides, mode="bilinear", align_corners=True)
-        case ["linear", "asymmetric", _] | ["nearest", "asymmetric", "floor"]:
-            return lambda x, _: resized_asymmetrically(x, sides, node.attributes["mode"] == "linear")
+        case ["linear", "asymmetric", _]:
+            return lambda x, _: resized_asymmetrically(x, sides)
+        case ["nearest", "asymmetric", "floor"]:
+            return lambda x, _: functional.interpolate(x, sides, mode="nearest")
     raise NotImplementedError(f"no PyTorch translation of Resize with {node.attributes}")
 
 

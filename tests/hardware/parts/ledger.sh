@@ -72,7 +72,7 @@ print_row() {
 print_summary() {
     local entry state detail part device item
     local -A targets=([operators]="no mismatch" [quick]="none rejected" [peak]="none rejected"
-        [conv-layers]="none rejected" [pytorch]="1.0x PyTorch" [vulkan]="0.5x CUDA/HIP")
+        [conv-layers]="none rejected" [pytorch]="1.3x PyTorch" [vulkan]="0.7x CUDA/HIP")
     echo
     [[ ! -f $out/setting.txt ]] || cat "$out/setting.txt"
     echo

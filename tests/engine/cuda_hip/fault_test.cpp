@@ -17,11 +17,12 @@ const QString smallRun = "run --json --model mobilenet-v2 --size 32x32 --iterati
 
 class DriverFault : public OnStandIns {
 protected:
-    /// Runs three tests, of which only the second needs enough memory to meet the fault.
+    /// Runs three tests, of which only the second needs enough memory to meet the fault. They are not tuned,
+    /// or the machine's speed would decide which allocation meets it.
     Reply runWithFault(const QString& fault, const QString& device) {
         set("STAND_IN_FAULT", fault);
         set("STAND_IN_FAULT_ABOVE_BYTES", "40000000");
-        const Reply run = cli(smallRun + "--batch 1,3000,2 --device " + device);
+        const Reply run = cli(smallRun + "--batch 1,3000,2 --tuning-limit 0 --device " + device);
         EXPECT_EQ(run.code, 1);
         EXPECT_THAT(run.err.toStdString(), Not(HasSubstr("misuse")));
         EXPECT_EQ(cli("show last --json").statuses(), run.statuses());
@@ -51,7 +52,7 @@ protected:
 TEST_F(DriverFault, AFailedAllocationCostsOneTest) {
     const Reply run = runWithFault("no-memory", "cuda:0");
     ASSERT_EQ(run.statuses(), (Statuses{"ok", "out-of-memory", "ok"}));
-    EXPECT_THAT(reasonOf(run, 1), HasSubstr("allocating 46.9 MiB, with 8.00 GiB available"));
+    EXPECT_THAT(reasonOf(run, 1), HasSubstr("allocating 412 MiB, with 8.00 GiB available"));
     EXPECT_TRUE(contentsOf(path("log")).endsWith("memory 0\n"));
 }
 

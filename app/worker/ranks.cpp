@@ -133,7 +133,11 @@ void Ranks::requireAlive() const {
     for (int rank = 0; rank < std::ssize(children_); ++rank) {
         if (!children_[rank]->hasEnded()) continue;
         if (plan_.launcher == Launcher::mpirun) throw lossOfMpirun();
-        throw children_[rank]->died("The runner of " + nameOfMember(plan_, rank));
+        std::string subject = "The runner of " + nameOfMember(plan_, rank);
+        // The launcher ends ours when any rank dies, and does not tell us which.
+        if (plan_.launcher == Launcher::outside && plan_.members.size() > 1)
+            subject += ", or that of " + (plan_.members.size() == 2 ? nameOfMember(plan_, 1) : "another rank") + ",";
+        throw children_[rank]->died(subject);
     }
     if (const std::optional<std::string> stall = signs_.stall()) {
         const std::string gist = plan_.launcher == Launcher::none ? "" : gistOf(children_.front()->errorOutput());

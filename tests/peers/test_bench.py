@@ -42,6 +42,7 @@ def test_a_ratio_is_the_median_of_the_rounds_own_ratios():
 
 def test_the_target_is_for_the_geometric_mean_each_model_and_the_memory():
     assert outcome_with([1, 4, 2.01], our_bytes=69).verdict == Verdict.MET
+    assert outcome_with([1, 4, 1.99]).verdict == Verdict.MISSED
     assert outcome_with([1, 4, 1.99]).misses == ["the mean is under 2.00"]
     assert outcome_with([0.89, 9, 9]).misses == [f"under 0.90: {MODELS[0]}"]
     assert outcome_with([9, 9, 9], our_bytes=71).verdict == Verdict.MISSED
@@ -113,7 +114,8 @@ TINY = "--models mobilenet-v2 --size 96x96 --rounds 1 --duration 0.2"
 def test_every_peer_is_reported(cli):
     run = bench(cli, f"{TINY} --comparisons cpu-inference cpu-training vulkan-inference")
     assert run.returncode == 0, run.stderr
-    assert all(title in run.stdout for title in ["ONNX Runtime", "OpenVINO", "PyTorch", "ncnn", "Memory ratio"])
+    assert all(f"against {title}" in run.stdout for title in ["the faster of ONNX Runtime", "PyTorch", "ncnn"])
+    assert all(words in run.stdout for words in ["and OpenVINO", "Memory ratio"])
     assert run.stdout.count("| mobilenet-v2 |") == 3
 
 

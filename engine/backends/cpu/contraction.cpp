@@ -1,111 +1,156 @@
 // Convolution and its data gradient, without copying the image: each tile reads its pixels through pointers, and the
-// filters from panels of tileColumns columns.
+// filters from panels. Trained filters are packed one panel at a time, just before its tiles.
 #include <fmt/format.h>
 #include <omp.h>
 
-#include <algorithm>
+#include <numeric>
 
+#include "engine/backends/cpu/lookahead.h"
+#include "engine/backends/cpu/stretches.h"
 #include "engine/backends/cpu/tail.h"
-#include "engine/compile/sweep.h"
 
 namespace tensordyno::cpu {
 namespace {
 
-constexpr Index blockBytes = 128 << 10;  // of pixels, which stay in the second-level cache while the panels pass
-constexpr Index mostTilesPerBlock = 32;
-constexpr Index repackBytes = 8 << 20;  // trained filters are packed this much at a time
+constexpr Index mostBlockTiles = 64;
+constexpr Index mostBlockRows = mostBlockTiles * tileRows;
+constexpr Index rowsAhead = 2 * tileRows;  // whose pixels and outputs are being fetched
 
-Index panelsOf(const Sweep& sweep) { return divideUp(sweep.targetChannels, simd().tileColumns); }
-Index panelFloats(const Sweep& sweep) { return sweep.taps() * sweep.sourceChannels * simd().tileColumns; }
-
-Index panelsAtOnce(const Sweep& sweep) {
-    const Index fitting = repackBytes / floatBytes / std::max<Index>(panelFloats(sweep), 1);
-    return std::min(std::max<Index>(fitting, threadCount()), panelsOf(sweep));
-}
-
-bool isPrepacked(const Step& step) { return step.head == Op::conv && step.inputs[filterSlot].constant; }
-
-void packPanel(const Step& step, const Sweep& sweep, const float* filters, Index panel, float* packed) {
-    const Geometry g = flatGeometry(step);
-    const Index width = simd().tileColumns;
-    const Index columns = std::min(width, sweep.targetChannels - panel * width);
-    const Index filterStep = g.window.taps() * g.channels;
-    const Index depthStep = step.head == Op::conv ? 1 : filterStep;
-    const Index columnStep = step.head == Op::conv ? filterStep : 1;
-    for (Index tap = 0; tap < sweep.taps(); ++tap) {
-        const Index r = sweep.y.firstTap + tap / sweep.x.taps * sweep.y.step;
-        const Index s = sweep.x.firstTap + tap % sweep.x.taps * sweep.x.step;
-        const float* source = filters + (r * g.window.width + s) * g.channels + panel * width * columnStep;
-        for (Index k = 0; k < sweep.sourceChannels; ++k, packed += width) {
-            for (Index column = 0; column < columns; ++column)
-                packed[column] = source[k * depthStep + column * columnStep];
-            std::fill(packed + columns, packed + width, 0.0F);
-        }
+struct Problem {
+    Problem(const Step& step, const Sweep& sweep)
+        : stretches(step, sweep),
+          isPacked(hasConstantFilters(step)),
+          tiles(divideUp(sweep.rows(), tileRows)),
+          panels(divideUp(sweep.targetChannels, simd().tileColumns)) {
+        // Blocks are larger where each must pack the filters anew.
+        const bool packsOften = !isPacked && (panels > 1 || stretches.all().size() > 1);
+        const Index mostTiles = packsOften ? mostBlockTiles : mostBlockTiles / 2;
+        const Index threads = threadCount();
+        blocks = divideUp(tiles, mostTiles);
+        // Threads take whole blocks if those stay worthwhile, and else equal numbers of panels.
+        const bool sharesRows = 2 * tiles >= roundUp(blocks, threads) * mostTiles;
+        blocks = std::min(tiles, roundUp(blocks, sharesRows ? threads : threads / std::gcd(threads, panels)));
     }
-}
 
-/// One thread's evaluator of a sweep.
+    Share rowsOf(Index block) const {
+        return {tiles * block / blocks * tileRows,
+                std::min(tiles * (block + 1) / blocks * tileRows, stretches.sweep().rows())};
+    }
+
+    /// Of a thread, for the lines of taps that reach over the source's edge.
+    Index edgeFloats() const {
+        return stretches.tapsPerSegment() > 1 ? divideUp(tiles, blocks) * tileRows * mostStretchDepth : 0;
+    }
+
+    Stretches stretches;
+    bool isPacked;
+    Index tiles, panels, blocks = 0;
+};
+
+/// One thread's evaluator of a sweep. It lives on the stack, which stays in the cache from step to step.
 class Multiplier {
 public:
-    Multiplier(const Sweep& sweep, const float* source, const Finish& finish)
-        : sweep_(sweep),
-          source_(source),
-          finish_(finish),
-          zeros_(sweep.sourceChannels),
-          offsets_(mostTilesPerBlock * tileRows),
-          rows_(offsets_.size() * sweep.taps()) {
-        const Index tiles = divideUp(sweep.rows(), tileRows);
-        const Index fitting =
-            blockBytes / (tileRows * floatBytes * sweep.sourceChannels * std::max<Index>(sweep.y.taps / 2 + 1, 1));
-        blocks_ = divideUp(tiles, std::clamp<Index>(fitting, 8, mostTilesPerBlock));
-        blockRows_ = divideUp(tiles, blocks_) * tileRows;
-        blocks_ = divideUp(sweep.rows(), blockRows_);
-    }
+    Multiplier(const Problem& problem, const Bound& bound, const Finish& finish)
+        : problem_(problem),
+          sweep_(problem.stretches.sweep()),
+          source_(bound.inputs[0].floats()),
+          filters_(bound.inputs[filterSlot].floats()),
+          edges_(reinterpret_cast<float*>(bound.workspace) + problem.edgeFloats() * omp_get_thread_num()),
+          finish_(finish) {}
 
-    /// Does this thread's share of the work on some panels.
-    void multiply(const float* packed, Index firstPanel, Index panels) {
-        const Simd& vectors = simd();
-        const Index stride = panelFloats(sweep_);
-        const Share share = shareOf(blocks_ * panels);
-        for (Index item = share.begin; item < share.end; ++item) {
-            const Index firstRow = item / panels * blockRows_;
-            const Index rows = std::min(blockRows_, sweep_.rows() - firstRow);
-            if (item == share.begin || item % panels == 0) locate(firstRow, rows);
-            const Index column = (firstPanel + item % panels) * vectors.tileColumns;
-            Tile tile{.segments = sweep_.taps(),
-                      .segmentDepth = sweep_.sourceChannels,
-                      .panel = packed + item % panels * stride,
-                      .column = column,
-                      .columnCount = std::min(vectors.tileColumns, sweep_.targetChannels - column)};
-            for (Index row = 0; row < rows; row += tileRows) {
-                tile.rows = rows_.data() + row * tile.segments;
-                tile.outputOffsets = offsets_.data() + row;
-                tile.rowCount = std::min(tileRows, rows - row);
-                vectors.multiplyTile(tile, finish_);
-            }
+    void multiplyShare() {
+        const Share share = shareOf(problem_.blocks * problem_.panels);
+        for (Index item = share.begin; item < share.end;) {
+            const Index first = item % problem_.panels;
+            const Index count = std::min(problem_.panels - first, share.end - item);
+            multiplyBlock(problem_.rowsOf(item / problem_.panels),
+                          {first * width_, std::min((first + count) * width_, sweep_.targetChannels)});
+            item += count;
         }
     }
 
 private:
-    void locate(Index firstRow, Index rows) {
+    /// Where a row's first tap lies in the source.
+    struct Corner {
+        Index offset, line, place;
+    };
+
+    void multiplyBlock(Share rows, Share columns) {
+        locateRows(rows);
+        const std::vector<Stretch>& stretches = problem_.stretches.all();
+        for (std::size_t index = 0; index < stretches.size(); ++index) {
+            const Stretch& stretch = stretches[index];
+            const Stretch& following = stretches[(index + 1) % stretches.size()];
+            const Finish finish = finishOfPart(finish_, index == 0, index + 1 == stretches.size());
+            locateSegments(stretch);
+            for (Index column = columns.begin; column < columns.end; column += width_) {
+                const bool isLast = column + width_ >= columns.end;
+                if (stretches.size() > 1 || columns.end - columns.begin > width_)
+                    fetchFilters(isLast ? following : stretch, isLast ? columns.begin : column + width_);
+                multiplyPanel(stretch, columns, column, finish);
+            }
+        }
+    }
+
+    void fetchFilters(const Stretch& stretch, Index column) {
+        const Stretches& stretches = problem_.stretches;
+        const Index floats = stretch.depth() * simd().panelWidth(stretches.columnsFrom(column));
+        lookahead_.spread(problem_.isPacked ? Area{filters_ + stretches.packedOffset(stretch, column), 1, floats}
+                                            : stretches.firstArea(filters_, stretch, column),
+                          paddedRows_ / tileRows);
+    }
+
+    const float* panelOf(const Stretch& stretch, Index column) {
+        const Index offset = problem_.stretches.packedOffset(stretch, column);
+        if (problem_.isPacked) return filters_ + offset;
+        if (std::exchange(panelOffset_, offset) != offset)
+            problem_.stretches.pack(filters_, stretch, column, panel_.data());
+        return panel_.data();
+    }
+
+    void multiplyPanel(const Stretch& stretch, Share columns, Index column, const Finish& finish) {
+        Tile tile{.segments = stretch.segments,
+                  .segmentDepth = stretch.segmentDepth,
+                  .panel = panelOf(stretch, column),
+                  .column = column,
+                  .columnCount = problem_.stretches.columnsFrom(column)};
+        for (Index row = 0; row < rows_; row += tileRows) {
+            const Index ahead = row + rowsAhead;
+            if (ahead < rows_) {
+                if (column == columns.begin) fetchPixels(stretch, ahead);
+                lookahead_.addOutputs(finish, &offsets_[ahead], column, tile.columnCount);
+            } else if (column + width_ < columns.end) {
+                lookahead_.addOutputs(finish, &offsets_[ahead % paddedRows_], column + width_, width_);
+            }
+            tile.rows = pointers_.data() + row * tile.segments;
+            tile.outputOffsets = &offsets_[row];
+            tile.rowCount = std::min(tileRows, rows_ - row);
+            tile.wanted = lookahead_.take();
+            multiplyTile_(tile, finish);
+        }
+    }
+
+    /// Only those of the last segment: the others' have mostly been read for earlier rows.
+    void fetchPixels(const Stretch& stretch, Index row) {
+        const Index end = (row + tileRows) * stretch.segments;
+        for (Index i = std::max<Index>(end - tileRows, 0); i < end; ++i)
+            lookahead_.add(pointers_[i], stretch.segmentDepth);
+    }
+
+    void locateRows(Share rows) {
         const auto& [images, y, x, sourceChannels, targetChannels] = sweep_;
-        std::fill_n(rows_.begin(), roundUp(rows, tileRows) * sweep_.taps(), zeros_.data());
-        Index image = firstRow / (y.rows * x.rows);
-        Index i = firstRow / x.rows % y.rows;
-        Index j = firstRow % x.rows;
-        for (Index row = 0; row < rows; ++row) {
+        rows_ = rows.end - rows.begin;
+        paddedRows_ = roundUp(rows_, tileRows);
+        Index image = rows.begin / (y.rows * x.rows);
+        Index i = rows.begin / x.rows % y.rows;
+        Index j = rows.begin % x.rows;
+        for (Index row = 0; row < paddedRows_; ++row) {
+            const Index line = y.sourceStart + i * y.sourceStep;
+            const Index place = x.sourceStart + j * x.sourceStep;
+            corners_[row] = {((image * y.sourceSize + line) * x.sourceSize + place) * sourceChannels, line, place};
             offsets_[row] =
                 ((image * y.targetSize + y.first + i * y.step) * x.targetSize + x.first + j * x.step) * targetChannels;
-            const float** pointer = rows_.data() + row / tileRows * tileRows * sweep_.taps() + row % tileRows;
-            for (Index r = 0; r < y.taps; ++r) {
-                const Index line = y.sourceStart + i * y.sourceStep + r * y.tapStep;
-                for (Index s = 0; s < x.taps; ++s, pointer += tileRows) {
-                    const Index place = x.sourceStart + j * x.sourceStep + s * x.tapStep;
-                    if (line < 0 || line >= y.sourceSize || place < 0 || place >= x.sourceSize) continue;
-                    *pointer = source_ + ((image * y.sourceSize + line) * x.sourceSize + place) * sourceChannels;
-                }
-            }
-            if (++j < x.rows) continue;
+            if (row + 1 >= rows_ || ++j < x.rows) continue;  // spare rows repeat the last
             j = 0;
             if (++i < y.rows) continue;
             i = 0;
@@ -113,35 +158,60 @@ private:
         }
     }
 
-    Sweep sweep_;
+    void locateSegments(const Stretch& stretch) {
+        static constexpr std::array<float, mostStretchDepth> zeros{};
+        const auto& [images, y, x, channels, targetChannels] = sweep_;
+        const Index taps = problem_.stretches.tapsPerSegment();
+        float* edge = edges_;
+        for (Index segment = 0; segment < stretch.segments; ++segment) {
+            const Index down = (stretch.firstSegment + segment) * taps / x.taps * y.tapStep;
+            const Index across = (stretch.firstSegment + segment) * taps % x.taps * x.tapStep;
+            const Index shift = (down * x.sourceSize + across) * channels + stretch.start;
+            const float** pointer = pointers_.data() + segment * tileRows;
+            for (Index row = 0; row < paddedRows_; row += tileRows, pointer += stretch.segments * tileRows) {
+                for (Index i = 0; i < tileRows; ++i) {
+                    const auto [offset, line, place] = corners_[row + i];
+                    const Index first = std::max<Index>(-place - across, 0);
+                    const Index end = std::min(x.sourceSize - place - across, taps);
+                    if (line + down < 0 || line + down >= y.sourceSize || first >= end) {
+                        pointer[i] = zeros.data();
+                    } else if (end - first == taps) {
+                        pointer[i] = source_ + (offset + shift);
+                    } else {
+                        std::fill_n(edge, taps * channels, 0.0F);
+                        std::copy_n(source_ + (offset + shift + first * channels), (end - first) * channels,
+                                    edge + first * channels);
+                        pointer[i] = std::exchange(edge, edge + taps * channels);
+                    }
+                }
+            }
+        }
+    }
+
+    const Problem& problem_;
+    const Sweep& sweep_;
     const float* source_;
+    const float* filters_;
+    float* edges_;
     Finish finish_;
-    std::vector<float> zeros_;
-    std::vector<Index> offsets_;
-    std::vector<const float*> rows_;  // [tile][tap][row]
-    Index blocks_ = 0;
-    Index blockRows_ = 0;
+    Index width_ = simd().tileColumns;
+    decltype(Simd::multiplyTile) multiplyTile_ = simd().multiplyTile;
+    Lookahead lookahead_;
+
+    Index rows_ = 0;  // of the block
+    Index paddedRows_ = 0;
+    std::array<Corner, mostBlockRows> corners_;
+    std::array<Index, mostBlockRows> offsets_;
+    std::array<const float*, mostBlockRows * mostStretchSegments> pointers_;  // [tile][segment][row]
+
+    Index panelOffset_ = -1;  // where the packed panel would lie among all
+    alignas(64) std::array<float, mostStretchDepth * mostTileColumns> panel_;
 };
 
-Task bindSweep(const Bound& bound, const Sweep& sweep, const Finish& finish) {
-    return
-        [=, multipliers = std::vector(threadCount(), Multiplier(sweep, bound.inputs[0].floats(), finish))]() mutable {
-            const float* filters = bound.inputs[filterSlot].floats();
-            auto* repacked = reinterpret_cast<float*>(bound.workspace);
-            const bool repacks = !isPrepacked(*bound.step);
-            const Index atOnce = repacks ? panelsAtOnce(sweep) : panelsOf(sweep);
-#pragma omp parallel
-            for (Index first = 0; first < panelsOf(sweep); first += atOnce) {
-                const Index panels = std::min(atOnce, panelsOf(sweep) - first);
-                if (repacks) {
-#pragma omp barrier
-#pragma omp for
-                    for (Index panel = 0; panel < panels; ++panel)
-                        packPanel(*bound.step, sweep, filters, first + panel, repacked + panel * panelFloats(sweep));
-                }
-                multipliers[omp_get_thread_num()].multiply(repacks ? repacked : filters, first, panels);
-            }
-        };
+std::vector<Problem> problemsOf(const Step& step) {
+    std::vector<Problem> problems;
+    for (const Sweep& sweep : sweepsOf(*step.head, flatGeometry(step))) problems.emplace_back(step, sweep);
+    return problems;
 }
 
 }  // namespace
@@ -152,33 +222,37 @@ std::string tileKernelName() { return fmt::format("tiles of {}x{}, {}", tileRows
 
 Candidate ownContraction(const Step& step) {
     Candidate candidate{.name = tileKernelName()};
-    for (const Sweep& sweep : sweepsOf(*step.head, flatGeometry(step))) {
-        if (isPrepacked(step)) {
-            candidate.packedBytes = panelsOf(sweep) * panelFloats(sweep) * floatBytes;
-        } else {
-            candidate.workspaceBytes =
-                std::max(candidate.workspaceBytes, panelsAtOnce(sweep) * panelFloats(sweep) * floatBytes);
-        }
+    for (const Problem& problem : problemsOf(step)) {
+        if (problem.isPacked) candidate.packedBytes = problem.stretches.packedFloats() * floatBytes;
+        candidate.workspaceBytes =
+            std::max(candidate.workspaceBytes, problem.edgeFloats() * threadCount() * floatBytes);
     }
     return candidate;
 }
 
 std::vector<std::byte> packOwnFilters(const Step& step, const float* filters) {
-    const Sweep sweep = sweepsOf(*step.head, flatGeometry(step)).front();
-    std::vector<std::byte> packed(ownContraction(step).packedBytes);
+    const Problem problem = problemsOf(step).front();
+    const Stretches& stretches = problem.stretches;
+    std::vector<std::byte> packed(stretches.packedFloats() * floatBytes);
 #pragma omp parallel for
-    for (Index panel = 0; panel < panelsOf(sweep); ++panel) {
-        packPanel(step, sweep, filters, panel, reinterpret_cast<float*>(packed.data()) + panel * panelFloats(sweep));
+    for (Index panel = 0; panel < problem.panels; ++panel) {
+        const Index column = panel * simd().tileColumns;
+        for (const Stretch& stretch : stretches.all()) {
+            stretches.pack(filters, stretch, column,
+                           reinterpret_cast<float*>(packed.data()) + stretches.packedOffset(stretch, column));
+        }
     }
     return packed;
 }
 
 Task bindContraction(const Bound& bound) {
     return withTail(bound, [&](const Finish& finish) -> Task {
-        std::vector<Task> tasks;
-        for (const Sweep& sweep : sweepsOf(*bound.step->head, flatGeometry(*bound.step)))
-            tasks.push_back(bindSweep(bound, sweep, finish));
-        return inSequence(std::move(tasks));
+        return [=, problems = problemsOf(*bound.step)] {
+            for (const Problem& problem : problems) {
+#pragma omp parallel
+                Multiplier(problem, bound, finish).multiplyShare();
+            }
+        };
     });
 }
 

@@ -8,6 +8,8 @@
 namespace tensordyno::cpu {
 namespace {
 
+constexpr Index worthFetching = 1 << 16;  // a smaller tensor is likely to be in the cache
+
 /// Neighbours in a view's target that lie `step` apart in its source, or are all outside it.
 struct Stretch {
     std::optional<Index> source;
@@ -61,7 +63,12 @@ Interpreter::Interpreter(const Formula& formula, const Bound& bound)
         const Shape& shape = bound.step->inputs[term.index].layout.shape;
         slots_[index].access = accessOf(shape, formula.shape);
         slots_[index].isFull = elementsOf(shape) == elementsOf(formula.shape);
+        if (slots_[index].isFull) streams_.push_back(bound.inputs[term.index]);
     }
+    if (&formula == &bound.step->tail) streams_.insert(streams_.end(), bound.outputs.begin(), bound.outputs.end());
+    if (elementsOf(formula.shape) < worthFetching) streams_.clear();
+    const auto isWork = [](const Term& term) { return term.kind == Term::Kind::computed && term.op != Op::literal; };
+    parts_ = std::max<Index>(std::ranges::count_if(formula.terms, isWork), 1);
 }
 
 void Interpreter::begin(Part part) {
@@ -76,11 +83,12 @@ void Interpreter::begin(Part part) {
         slots_[index].own = scratch[index].at.data();
         slots_[index].spread = 0;
         if (term.kind == Term::Kind::computed && term.op == Op::literal)
-            scratch[index].at.fill(static_cast<float>(term.attributes.number));
+            simd_.fill(static_cast<float>(term.attributes.number), slots_[index].own, blockSize);
     }
 }
 
 void Interpreter::evaluate(const Block& block, std::span<const float* const> heads, float* last) {
+    Index computed = 0;
     for (std::size_t index = 0; index < slots_.size(); ++index) {
         const Term& term = formula_.terms[index];
         Slot& slot = slots_[index];
@@ -93,9 +101,23 @@ void Interpreter::evaluate(const Block& block, std::span<const float* const> hea
                                           block.count(), slot.own);
         } else {
             float* result = last != nullptr && index + 1 == slots_.size() && term.op != Op::literal ? last : slot.own;
+            if (term.op != Op::literal) fetchAhead(block, computed++);
             compute(term, block, result);
             slot.values = result;
         }
+    }
+    if (computed == 0) fetchAhead(block, 0);
+}
+
+// Each term fetches a part of a later block, so that memory is kept busy during the arithmetic.
+void Interpreter::fetchAhead(const Block& block, Index part) const {
+    constexpr Index ahead = 2 * blockSize;
+    const Index length = roundUp(divideUp(block.count(), parts_), cacheLineFloats);
+    const Index first = firstElementOf(block) + ahead;
+    for (const Tensor& stream : streams_) {
+        const Index bytes = bytesOf(stream.type);
+        for (Index i = part * length; i < std::min((part + 1) * length, block.count()); i += cacheLineFloats)
+            prefetch(stream.data + (first + i) * bytes);
     }
 }
 
@@ -119,7 +141,7 @@ const float* Interpreter::load(Slot& slot, const Tensor& input, const Block& blo
         if (access.perChannel) {
             input.copy(access.row(block.row + row) * channels_, block.channels, target);
         } else {
-            std::fill_n(target, block.channels, float{*input.load(access.row(block.row + row), 1, target)});
+            simd_.fill(*input.load(access.row(block.row + row), 1, target), target, block.channels);
         }
     }
     if (access.modulus == 1) slot.spread = block.count();
@@ -165,9 +187,7 @@ void Interpreter::draw(const Term& term, float pass, const Block& block, float* 
     if (term.op == Op::noise) {
         std::generate_n(result, block.count(), [&] { return normalNoise(element++, stream, round); });
     } else {
-        std::generate_n(result, block.count(), [&, kept = 1 / keep] {
-            return kept * static_cast<float>(dropoutKeeps(element++, stream, round, keep));
-        });
+        simd_.drawMask(element, stream, round, keep, result, block.count());
     }
 }
 

@@ -61,6 +61,7 @@ private:
 
     Index firstElementOf(const Block& block) const { return block.row * channels_ + block.channel; }
     const float* load(Slot& slot, const Tensor& input, const Block& block) const;
+    void fetchAhead(const Block& block, Index part) const;
     void compute(const Term& term, const Block& block, float* result) const;
     void draw(const Term& term, float pass, const Block& block, float* result) const;
 
@@ -69,6 +70,8 @@ private:
     Bound bound_;
     Index channels_;
     std::vector<Slot> slots_;
+    std::vector<Tensor> streams_;  // the tensors that it passes through from end to end
+    Index parts_ = 1;
 };
 
 }  // namespace tensordyno::cpu

@@ -63,6 +63,11 @@ Task bindCopy(const Bound& bound);
 std::optional<PeakLoop> peakLoopOf(Units units, Precision precision);
 Task bindDrill(const Bound& bound);
 
+/// Then they are packed once, before the first pass.
+inline bool hasConstantFilters(const Step& step) {
+    return (step.head == Op::conv || step.head == Op::depthwise) && step.inputs[filterSlot].constant;
+}
+
 /// Of a contraction. A fully connected layer becomes a 1x1 convolution.
 Geometry flatGeometry(const Step& step);
 std::string tileKernelName();
@@ -80,6 +85,8 @@ Task bindWinograd(const Bound& bound);
 Index winogradWeightGradientWorkspace(const Step& step);
 Task bindWinogradWeightGradient(const Bound& bound);
 
+/// A weight gradient's tiles read dy in bands of so many filters: whole tiles, and whole vectors.
+inline constexpr Index bandFilters = 8 * tileRows;
 Candidate ownWeightGradient(const Step& step);
 Task bindWeightGradient(const Bound& bound);
 

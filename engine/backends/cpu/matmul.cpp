@@ -27,7 +27,12 @@ public:
         const Index group = panel / panelsPerGroup_;
         const Index column = panel % panelsPerGroup_ * width_;
         const Index columns = std::min(width_, sizes_.columns - column);
-        pack(second_ + group * sizes_.depth * sizes_.columns, column, columns, packed);
+        const float* factor = second_ + group * sizes_.depth * sizes_.columns;
+        if (transposed_ == Transposed::second) {
+            simd().packColumns({factor + column * sizes_.depth, columns, sizes_.depth, sizes_.depth}, packed);
+        } else {
+            simd().packRows({factor + column, sizes_.depth, columns, sizes_.columns}, packed);
+        }
 
         const bool isTransposed = transposed_ == Transposed::first;
         const float* matrix = first_ + group * sizes_.rows * sizes_.depth;
@@ -46,15 +51,6 @@ public:
     }
 
 private:
-    void pack(const float* matrix, Index column, Index columns, float* packed) const {
-        const Index depthStep = transposed_ == Transposed::second ? 1 : sizes_.columns;
-        const Index columnStep = transposed_ == Transposed::second ? sizes_.depth : 1;
-        for (Index k = 0; k < sizes_.depth; ++k, packed += width_) {
-            for (Index i = 0; i < columns; ++i) packed[i] = matrix[k * depthStep + (column + i) * columnStep];
-            std::fill(packed + columns, packed + width_, 0.0F);
-        }
-    }
-
     MatmulSizes sizes_;
     Transposed transposed_;
     const float* first_;

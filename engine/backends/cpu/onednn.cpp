@@ -45,7 +45,6 @@ struct Plan {
 constexpr std::size_t outputSlot = 2;
 
 bool isForward(const Step& step) { return step.head == Op::conv || step.head == Op::depthwise; }
-bool isPrepacked(const Step& step) { return isForward(step) && step.inputs[filterSlot].constant; }
 
 Type typeOf(const Operand& operand) { return operand.layout.type == DataType::bfloat16 ? Type::bf16 : Type::f32; }
 
@@ -135,7 +134,7 @@ Plan planMatmul(const Step& step) {
     if (isWeightGradient(*step.head)) multiply(g.filters, g.pixels(), g.channels, Tag::ba, Tag::ab);
     const auto& [a, b, result] = plan.arguments;
     const Desc bias = plan.tail && plan.tail->bias ? matrix(step.inputs[*plan.tail->bias], 1, g.filters) : Desc();
-    const Desc weights = isPrepacked(step) ? Desc(b.ours.get_dims(), b.ours.get_data_type(), Tag::any) : b.ours;
+    const Desc weights = hasConstantFilters(step) ? Desc(b.ours.get_dims(), b.ours.get_data_type(), Tag::any) : b.ours;
     plan.primitive = dnnl::matmul::primitive_desc(engine(), a.ours, weights, bias, result.ours,
                                                   attributesFor(step, plan.tail, result.ours), true);
     return plan;
@@ -188,7 +187,7 @@ std::vector<Call> callsFor(const Plan& plan, const Bound& bound) {
     std::optional<Call> last;
     for (std::size_t slot = 0; slot < plan.arguments.size(); ++slot) {
         const void* data = slot == outputSlot ? bound.outputs[0].data : bound.inputs[slot].data;
-        const bool reorders = plan.reorderedBytes(slot) > 0 && !isPrepacked(*bound.step);
+        const bool reorders = plan.reorderedBytes(slot) > 0 && !hasConstantFilters(*bound.step);
         const dnnl::memory theirs = wrap(plan.theirs(slot), reorders ? bound.workspace + plan.scratchpadBytes() : data);
         main.arguments[plan.arguments.at(slot).id] = theirs;
         if (reorders && slot == outputSlot) last = reorder(theirs, wrap(plan.arguments.at(slot).ours, data));
@@ -237,8 +236,8 @@ std::vector<Candidate> oneDnnCandidates(const Step& step) {
                  fmt::format("oneDNN {} {}", primitive == Primitive::matmul ? "matmul" : "convolution", implementation),
              .library = "oneDNN",
              .variant = variant,
-             .workspaceBytes = plan.scratchpadBytes() + (isPrepacked(step) ? 0 : reordered),
-             .packedBytes = isPrepacked(step) ? reordered : 0});
+             .workspaceBytes = plan.scratchpadBytes() + (hasConstantFilters(step) ? 0 : reordered),
+             .packedBytes = hasConstantFilters(step) ? reordered : 0});
     }
     return candidates;
 }

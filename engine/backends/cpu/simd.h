@@ -6,6 +6,8 @@
 
 namespace tensordyno::cpu {
 
+using Count = std::int64_t;
+
 /// The tails that kernels apply in registers: clamp(sum + bias + addend), or zero where the gate is not strictly
 /// between the bounds. Each part is optional. The addend and the gate are laid out like the output.
 struct Finish {
@@ -17,82 +19,122 @@ struct Finish {
     float* output = nullptr;
 };
 
-inline constexpr std::int64_t tileRows = 6;
-inline constexpr std::int64_t mostTileColumns = 64;
-inline constexpr std::int64_t cacheLineFloats = 16;
+inline constexpr Count tileRows = 6;
+inline constexpr Count mostTileColumns = 64;
+inline constexpr Count cacheLineFloats = 16;
 
-/// Up to tileRows x Simd::tileColumns sums. The depth comes in segments, each with its own tileRows row pointers.
-struct Tile {
-    const float* const* rows = nullptr;
-    std::int64_t segments = 0;
-    std::int64_t segmentDepth = 0;
-    std::int64_t rowStep = 1;                     ///< between a row's values
-    const float* panel = nullptr;                 ///< [depth][tileColumns]
-    const std::int64_t* outputOffsets = nullptr;  ///< where each row starts in the output
-    std::int64_t rowCount = 0;
-    std::int64_t column = 0;
-    std::int64_t columnCount = 0;
-    std::int64_t ahead = 0;  ///< from the panel to memory that is wanted soon: each step fetches a cache line of it
+/// Starts to bring a cache line into the second-level cache. The address need not be valid.
+inline void prefetch([[maybe_unused]] const void* address) {
+#ifdef __GNUC__
+    __builtin_prefetch(address, 0, 2);
+#endif
+}
 
-    /// The first tiles on a panel each fetch a part of the one that follows it, so that no tile waits for memory.
-    void fetchNextPanel(std::int64_t tile, std::int64_t panelFloats) {
-        const std::int64_t fetched = tile * segments * segmentDepth * cacheLineFloats;
-        ahead = fetched < panelFloats ? panelFloats + fetched : 0;
-    }
+/// Pieces of memory that a tile fetches for later ones, a little at a time while it multiplies.
+struct Wanted {
+    static constexpr Count pieceFloats = 4 * cacheLineFloats;
+
+    const float* const* pieces = nullptr;
+    Count count = 0;
 };
 
-/// One row of a window's output, from the rows under its taps.
+/// Up to tileRows x Simd::tileColumns sums. The depth comes in segments, each with its own tileRows row pointers,
+/// which must all be readable.
+struct Tile {
+    const float* const* rows = nullptr;
+    Count segments = 1;
+    Count segmentDepth = 0;
+    Count rowStep = 1;                     ///< between a row's values
+    const float* panel = nullptr;          ///< [depth][Simd::panelWidth(columnCount)]
+    const Count* outputOffsets = nullptr;  ///< where each row starts in the output
+    Count rowCount = 0;
+    Count column = 0;
+    Count columnCount = 0;
+    Wanted wanted;
+};
+
+/// Rows of neighbouring values.
+struct Area {
+    const float* first = nullptr;
+    Count rows = 0;
+    Count columns = 0;
+    Count stride = 0;
+};
+
+/// Pixels of a window's output that have the same taps, from the pixels under the first one's.
 struct Taps {
     const float* const* values = nullptr;
-    const float* const* others = nullptr;  ///< weights, or a max pool's indices
+    const float* const* others = nullptr;  ///< weights; or a max pool's indices, which move like the values
     const float* numbers = nullptr;        ///< each tap's factor, or its index
-    std::int64_t count = 0;
-    std::int64_t channels = 0;
-    std::int64_t outputOffset = 0;
+    Count count = 0;
+    Count channels = 0;
+    Count outputOffset = 0;
+    Count pixels = 1;
+    Count valueStep = 0;  ///< from pixel to pixel
+    Count outputStep = 0;
 };
 
 /// Winograd's patches: their side in the input, and in the output.
-inline constexpr std::int64_t patchSide = 6;
-inline constexpr std::int64_t patchStep = 4;
+inline constexpr Count patchSide = 6;
+inline constexpr Count patchStep = 4;
 
 struct Simd {
-    using Binary = void (*)(const float* a, const float* b, float* result, std::int64_t count);
-    using Unary = void (*)(const float* x, float* result, std::int64_t count);
-    using Fold = float (*)(const float* x, std::int64_t count);
+    using Binary = void (*)(const float* a, const float* b, float* result, Count count);
+    using Unary = void (*)(const float* x, float* result, Count count);
+    using Fold = float (*)(const float* x, Count count);
     using Window = void (*)(const Taps& taps, const Finish& finish);
 
     const char* name;
-    std::int64_t tileColumns;
+    Count lanes;
+    Count tileColumns;
+
+    Count panelWidth(Count columns) const { return (columns + lanes - 1) / lanes * lanes; }
     void (*multiplyTile)(const Tile& tile, const Finish& finish);
+
+    /// Writes the area's rows `stride` apart.
+    void (*copyRows)(const Area& area, float* target, Count stride);
+
+    /// Into a panel, whose spare columns become zero. The second takes the area's rows as the panel's columns.
+    void (*packRows)(const Area& area, float* panel);
+    void (*packColumns)(const Area& area, float* panel);
 
     Binary add, subtract, multiply, divide, greater, equal;
     Unary squareRoot, exponential, hyperbolicTangent, logistic, errorFunction;
     Fold sum, largest;
-    void (*finishRow)(const float* sums, const Finish& finish, std::int64_t count);
-    void (*addProducts)(const float* a, const float* b, float* sums, std::int64_t count);
+    void (*fill)(float value, float* result, Count count);
+    void (*finishRow)(const float* sums, const Finish& finish, Count count);
+    void (*drawMask)(std::uint32_t element, std::uint32_t stream, std::uint32_t pass, float keep, float* result,
+                     Count count);
 
     /// From and to bfloat16. Narrowing rounds to nearest even, and keeps a NaN.
-    void (*widen)(const std::uint16_t* x, float* result, std::int64_t count);
-    void (*narrow)(const float* x, std::uint16_t* result, std::int64_t count);
+    void (*widen)(const std::uint16_t* x, float* result, Count count);
+    void (*narrow)(const float* x, std::uint16_t* result, Count count);
 
     Window sumProducts, sumScaled, sumWhereIndexMatches;
     void (*maximum)(const Taps& taps, const Finish& finish, float* indices);
 
+    /// Adds the products of each tap's values and of dy, which lies like the output, to the tap's row of `sums`.
+    void (*addProducts)(const Taps& taps, const float* dy, float* sums);
+
     /// From some channels of a patch's 6x6 inputs, or of its 4x4 outputs' gradients, to its row in each plane.
-    using Transform = void (*)(const float* const* cells, std::int64_t first, std::int64_t channels, float* row,
-                               std::int64_t planeStride);
+    using Transform = void (*)(const float* const* cells, Count first, Count channels, float* row, Count planeStride);
     Transform transformPatch, transformGradients;
 
     /// From nine rows of taps to a row in each plane; and a weight gradient's way back, to rows that adjoin.
-    void (*transformFilters)(const float* taps, std::int64_t tapStride, std::int64_t count, float* row,
-                             std::int64_t planeStride);
-    void (*restoreFilters)(const float* row, std::int64_t planeStride, std::int64_t count, float* taps);
+    void (*transformFilters)(const float* taps, Count tapStride, Count count, float* row, Count planeStride);
+    void (*restoreFilters)(const float* row, Count planeStride, Count count, float* taps);
 
     /// From a patch's row in each plane to its outputs. Those with a negative offset are left out.
-    void (*finishPatch)(const float* row, std::int64_t planeStride, std::int64_t channels, const std::int64_t* offsets,
+    void (*finishPatch)(const float* row, Count planeStride, Count channels, const Count* offsets,
                         const Finish& finish);
 };
 
 const Simd& simd();
+
+// Each fills in the loops of its own file, for this processor.
+void addTileLoops(Simd& loops);
+void addRowLoops(Simd& loops);
+void addWindowLoops(Simd& loops);
+void addPatchLoops(Simd& loops);
 
 }  // namespace tensordyno::cpu

@@ -25,6 +25,11 @@ Finish shifted(Finish finish, Index rowOffset, Index column) {
     return finish;
 }
 
+Finish finishOfPart(Finish whole, bool isFirst, bool isLast) {
+    if (!isFirst) whole.addend = whole.output;
+    return isLast ? whole : Finish{.addend = whole.addend, .output = whole.output};
+}
+
 void sumParts(float* parts, Index count, Index partStride, Share rows, Index channels, const Finish& finish) {
     for (Index row = rows.begin; row < rows.end; ++row) {
         float* sums = parts + row * channels;

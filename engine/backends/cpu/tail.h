@@ -12,6 +12,9 @@ Task withTail(const Bound& bound, const std::function<Task(const Finish&)>& bind
 /// The same finish, for a row that starts at that offset and column.
 Finish shifted(Finish finish, Index rowOffset, Index column);
 
+/// For one part of a sum that is gathered in the output.
+Finish finishOfPart(Finish whole, bool isFirst, bool isLast);
+
 /// Adds partial results, which lie `partStride` apart, into the first, and finishes some of its rows.
 void sumParts(float* parts, Index count, Index partStride, Share rows, Index channels, const Finish& finish);
 

@@ -2,116 +2,185 @@
 // runs over the output's pixels, a chunk at a time.
 #include <omp.h>
 
-#include <algorithm>
-#include <array>
-
+#include "engine/backends/cpu/lookahead.h"
 #include "engine/backends/cpu/tail.h"
 
 namespace tensordyno::cpu {
 namespace {
 
-constexpr Index chunkPixels = 256;
-constexpr Index blockFilters = 32 * tileRows;
+constexpr Index mostChunkPixels = 256;
+constexpr Index mostBands = 8;  // in a block of filters
 constexpr Index largestPartBytes = 1 << 20;
+
+/// Where a window is a single pixel, all the images are one line.
+Geometry withLongestLines(Geometry g) {
+    if (g.window == Window{}) g = {1, 1, g.pixels(), g.channels, 1, g.pixels(), g.filters, {}};
+    return g;
+}
 
 struct Problem {
     explicit Problem(const Step& step)
-        : g(flatGeometry(step)),
+        : g(withLongestLines(flatGeometry(step))),
           columns(g.window.taps() * g.channels),
           size(g.filters * columns),
           panels(divideUp(columns, simd().tileColumns)),
-          scratchFloats(chunkPixels * (blockFilters + simd().tileColumns)),
-          sharesPixels(size * floatBytes <= largestPartBytes && g.outPixels() >= chunkPixels * threadCount()) {}
+          blockFilters(roundUp(divideUp(g.filters, divideUp(g.filters, mostBands * bandFilters)), bandFilters)),
+          scratchFloats(std::min(mostChunkPixels, g.outPixels()) * blockFilters),
+          sharesPixels(size * floatBytes <= largestPartBytes && g.outPixels() >= mostChunkPixels * threadCount()) {}
 
     Geometry g;
     Index columns;
     Index size;
     Index panels;
+    Index blockFilters;
     Index scratchFloats;
 
     /// Small filters are summed by all threads, each over its own pixels. Large ones are divided among the threads.
     bool sharesPixels;
 };
 
-/// Packs a chunk of dy as [tile][pixel][row].
-void packGradients(const Geometry& g, const float* dy, Share pixels, Share filters, float* packed) {
-    const Index depth = pixels.end - pixels.begin;
-    for (Index k = 0; k < depth; ++k) {
-        const float* source = dy + (pixels.begin + k) * g.filters;
-        float* target = packed + k * tileRows;
-        Index filter = filters.begin;
-        for (; filter + tileRows <= filters.end; filter += tileRows, target += depth * tileRows) {
-            for (Index i = 0; i < tileRows; ++i) target[i] = source[filter + i];
+/// Some of a panel's columns, which are neighbours in x too.
+struct ColumnRun {
+    Index down = 0;   ///< lines below the window's top
+    Index start = 0;  ///< floats beyond its left edge
+    Index count = 0;
+};
+
+/// For the output's pixels `outXs` of one line, whose source is `line`, or null in the padding.
+void packRun(const Geometry& g, const float* line, const ColumnRun& run, Share outXs, float* target, Index width) {
+    const Index step = g.window.strideX * g.channels;
+    const Index size = line == nullptr ? 0 : g.width * g.channels;
+    for (Index outX = outXs.begin, done = 0; outX < outXs.end; outX += done, target += done * width) {
+        const Index start = outX * step - g.window.padLeft * g.channels + run.start;
+        if (start >= 0 && start + run.count <= size) {
+            done = std::min(outXs.end - outX, (size - start - run.count) / step + 1);
+            simd().copyRows({line + start, done, run.count, step}, target, width);
+            continue;
         }
-        for (Index i = 0; i < tileRows && filter < filters.end; ++i)
-            target[i] = filter + i < filters.end ? source[filter + i] : 0;
+        done = 1;
+        simd().fill(0, target, run.count);
+        const Index first = std::max<Index>(-start, 0);
+        const Index end = std::min(run.count, size - start);
+        if (first < end) std::copy_n(line + start + first, end - first, target + first);
     }
 }
 
-/// Packs what a panel's columns read of x, for a chunk of the output's pixels.
-void packInputs(const Problem& problem, const float* x, Share pixels, Index panel, float* packed) {
-    const Geometry& g = problem.g;
-    const Index width = simd().tileColumns;
-    const Index tapsInRun = g.window.dilationX == 1 ? g.window.width : 1;
-    const Index runColumns = tapsInRun * g.channels;  // neighbours in x too
-    const Index end = std::min((panel + 1) * width, problem.columns);
-    std::fill_n(packed, (pixels.end - pixels.begin) * width, 0.0F);
-    for (Index column = panel * width, count = 0; column < end; column += count) {
-        const Index firstTap = column / runColumns * tapsInRun;
-        const Index inLine = firstTap % g.window.width * g.window.dilationX * g.channels + column % runColumns;
-        count = std::min(runColumns - column % runColumns, end - column);
-        float* target = packed + column - panel * width;
+/// Packs what a panel's columns read of x, for a chunk of the output's pixels. Its spare columns are never stored.
+void packInputs(const Geometry& g, const float* x, Share pixels, Share columns, float* panel) {
+    const Window& w = g.window;
+    const Index width = simd().panelWidth(columns.end - columns.begin);
+    const Index tapsInRun = w.dilationX == 1 ? w.width : 1;
+    const Index runColumns = tapsInRun * g.channels;
+    for (Index column = columns.begin; column < columns.end;) {
+        const Index tap = column / runColumns * tapsInRun;
+        const ColumnRun run{tap / w.width * w.dilationY, tap % w.width * w.dilationX * g.channels + column % runColumns,
+                            std::min(runColumns - column % runColumns, columns.end - column)};
         for (Index pixel = pixels.begin; pixel < pixels.end;) {
             const Index line = pixel / g.outWidth;
-            const Index y = line % g.outHeight * g.window.strideY + firstTap / g.window.width * g.window.dilationY -
-                            g.window.padTop;
-            const Index lineStart = (line / g.outHeight * g.height + y) * g.width * g.channels;
-            const Index lineSize = y >= 0 && y < g.height ? g.width * g.channels : 0;
-            for (; pixel < std::min(pixels.end, (line + 1) * g.outWidth); ++pixel, target += width) {
-                const Index start =
-                    ((pixel - line * g.outWidth) * g.window.strideX - g.window.padLeft) * g.channels + inLine;
-                const Index last = std::min(count, lineSize - start);
-                for (Index i = std::max<Index>(-start, 0); i < last; ++i) target[i] = x[lineStart + start + i];
-            }
+            const Index y = line % g.outHeight * w.strideY + run.down - w.padTop;
+            const Index start = (line / g.outHeight * g.height + y) * g.width * g.channels;
+            const Index end = std::min(pixels.end, (line + 1) * g.outWidth);
+            packRun(g, y >= 0 && y < g.height ? x + start : nullptr, run,
+                    {pixel - line * g.outWidth, end - line * g.outWidth},
+                    panel + (pixel - pixels.begin) * width + column - columns.begin, width);
+            pixel = end;
         }
+        column += run.count;
     }
 }
 
-/// Adds one chunk's products, for a block of filters and some panels.
-void addChunk(const Problem& problem, const Bound& bound, Share pixels, Share filters, Share panels, float* scratch,
-              const Finish& finish) {
-    const Simd& vectors = simd();
-    const Index depth = pixels.end - pixels.begin;
-    float* inputs = scratch + chunkPixels * blockFilters;
-    packGradients(problem.g, bound.inputs[0].floats(), pixels, filters, scratch);
-    std::array<const float*, tileRows> rows{};
-    std::array<Index, tileRows> offsets{};
-    for (Index panel = panels.begin; panel < panels.end; ++panel) {
-        packInputs(problem, bound.inputs[1].floats(), pixels, panel, inputs);
-        const Index column = panel * vectors.tileColumns;
-        for (Index filter = filters.begin; filter < filters.end; filter += tileRows) {
-            for (Index i = 0; i < tileRows; ++i) {
-                rows[i] = scratch + (filter - filters.begin) * depth + i;
-                offsets[i] = (filter + i) * problem.columns;
-            }
-            vectors.multiplyTile(
-                {rows.data(), 1, depth, tileRows, inputs, offsets.data(), std::min(tileRows, filters.end - filter),
-                 column, std::min(vectors.tileColumns, problem.columns - column)},
-                finish);
-        }
+/// One thread's sum over some pixels, for some panels.
+class Summer {
+public:
+    Summer(const Problem& problem, const Bound& bound, float* sums)
+        : problem_(problem),
+          g_(problem.g),
+          dy_(bound.inputs[0].floats()),
+          x_(bound.inputs[1].floats()),
+          bands_(reinterpret_cast<float*>(bound.workspace) + problem.scratchFloats * omp_get_thread_num()),
+          sums_(sums) {
+        if (problem.columns % simd().lanes != 0) inputs_.fill(0);  // leftovers could be slow subnormal numbers
     }
-}
 
-void sumProducts(const Problem& problem, const Bound& bound, Share pixels, Share panels, float* scratch, float* sums) {
-    for (Index filter = 0; filter < problem.g.filters; filter += blockFilters) {
-        const Share filters{filter, std::min(filter + blockFilters, problem.g.filters)};
-        for (Index pixel = pixels.begin; pixel < pixels.end; pixel += chunkPixels) {
-            const Finish finish{.addend = pixel == pixels.begin ? nullptr : sums, .output = sums};
-            addChunk(problem, bound, {pixel, std::min(pixel + chunkPixels, pixels.end)}, filters, panels, scratch,
-                     finish);
+    void sum(Share pixels, Share panels) {
+        const Share columns{panels.begin * width_, std::min(panels.end * width_, problem_.columns)};
+        for (Index filter = 0; filter < g_.filters && columns.begin < columns.end; filter += problem_.blockFilters) {
+            const Share filters{filter, std::min(filter + problem_.blockFilters, g_.filters)};
+            forEachPiece(pixels, mostChunkPixels, [&](Share chunk) {
+                addChunk(chunk, filters, columns, finishOfPart({.output = sums_}, chunk.begin == pixels.begin, true));
+            });
         }
     }
-}
+
+private:
+    void addChunk(Share pixels, Share filters, Share columns, const Finish& finish) {
+        const Index depth = pixels.end - pixels.begin;
+        for (Index filter = filters.begin; filter < filters.end; filter += bandFilters) {
+            simd().copyRows({dy_ + pixels.begin * g_.filters + filter, depth,
+                             std::min(bandFilters, filters.end - filter), g_.filters},
+                            bands_ + (filter - filters.begin) * depth, bandFilters);
+        }
+        fetchNextChunk(pixels, filters, columns);
+        // A shallow product is bound by its output, so that is written in long rows.
+        const Index atOnce = mostChunkPixels / depth * width_;
+        for (Index first = columns.begin; first < columns.end; first += atOnce) {
+            const Share packed{first, std::min(first + atOnce, columns.end)};
+            for (Index column = first; column < packed.end; column += width_) {
+                packInputs(g_, x_, pixels, {column, std::min(column + width_, packed.end)},
+                           inputs_.data() + (column - first) * depth);
+            }
+            for (Index filter = filters.begin; filter < filters.end; filter += tileRows)
+                multiplyRow(filters, filter, packed, depth, finish);
+        }
+    }
+
+    void multiplyRow(Share filters, Index filter, Share columns, Index depth, const Finish& finish) {
+        const Index inBlock = filter - filters.begin;
+        const float* band = bands_ + (inBlock - inBlock % bandFilters) * depth;
+        const Index rowCount = std::min(tileRows, filters.end - filter);
+        std::array<const float*, tileRows> rows{};
+        std::array<Index, tileRows> offsets{};
+        for (Index i = 0; i < tileRows; ++i) {
+            rows[i] = band + inBlock % bandFilters + std::min(i, rowCount - 1);
+            offsets[i] = (filter + i) * problem_.columns;
+        }
+        for (Index column = columns.begin; column < columns.end; column += width_) {
+            const Index count = std::min(width_, columns.end - column);
+            lookahead_.addOutputs(finish, offsets.data(), column + tileRows * problem_.columns, count);
+            simd().multiplyTile({rows.data(), 1, depth, bandFilters, inputs_.data() + (column - columns.begin) * depth,
+                                 offsets.data(), rowCount, column, count, lookahead_.take()},
+                                finish);
+        }
+    }
+
+    void fetchNextChunk(Share pixels, Share filters, Share columns) {
+        const Index depth = std::min(pixels.end - pixels.begin, g_.outPixels() - pixels.end);
+        const Index tiles =
+            divideUp(filters.end - filters.begin, tileRows) * divideUp(columns.end - columns.begin, width_);
+        const auto fetch = [&](const float* first, Index rows, Share wanted, Index stride, std::size_t lane) {
+            const Index count = wanted.end - wanted.begin;
+            lookahead_.spread(count == stride ? Area{first, std::min<Index>(rows, 1), rows * stride}
+                                              : Area{first + wanted.begin, rows, count, stride},
+                              tiles, lane);
+        };
+        fetch(dy_ + pixels.end * g_.filters, depth, filters, g_.filters, 0);
+        const Index line = pixels.end / g_.outWidth;
+        const Index y = std::min(line % g_.outHeight * g_.window.strideY + g_.window.padBottom, g_.height - 1);
+        const Index pixel = (line / g_.outHeight * g_.height + y) * g_.width + pixels.end % g_.outWidth;
+        fetch(x_ + pixel * g_.channels, depth * g_.window.strideX * g_.window.strideY,
+              g_.window.taps() == 1 ? columns : Share{0, g_.channels}, g_.channels, 1);
+    }
+
+    const Problem& problem_;
+    const Geometry& g_;
+    const float* dy_;
+    const float* x_;
+    float* bands_;  // [band][pixel][bandFilters]
+    float* sums_;
+    Index width_ = simd().tileColumns;
+    Lookahead lookahead_;
+    alignas(64) std::array<float, mostChunkPixels * mostTileColumns> inputs_;  // [panel][pixel][width]
+};
 
 }  // namespace
 
@@ -124,21 +193,17 @@ Candidate ownWeightGradient(const Step& step) {
 
 Task bindWeightGradient(const Bound& bound) {
     const Task head = [bound, problem = Problem(*bound.step)] {
-        auto* workspace = reinterpret_cast<float*>(bound.workspace);
-        float* parts = workspace + problem.scratchFloats * threadCount();
         const Index pixels = problem.g.outPixels();
 #pragma omp parallel
-        {
-            float* scratch = workspace + problem.scratchFloats * omp_get_thread_num();
-            if (problem.sharesPixels) {
-                sumProducts(problem, bound, shareOf(pixels), {0, problem.panels}, scratch,
-                            parts + problem.size * omp_get_thread_num());
+        if (problem.sharesPixels) {
+            float* parts = reinterpret_cast<float*>(bound.workspace) + problem.scratchFloats * threadCount();
+            Summer(problem, bound, parts + problem.size * omp_get_thread_num())
+                .sum(shareOf(pixels), {0, problem.panels});
 #pragma omp barrier
-                sumParts(parts, omp_get_num_threads(), problem.size, shareOf(problem.g.filters), problem.columns,
-                         {.output = bound.outputs[0].floats()});
-            } else {
-                sumProducts(problem, bound, {0, pixels}, shareOf(problem.panels), scratch, bound.outputs[0].floats());
-            }
+            sumParts(parts, omp_get_num_threads(), problem.size, shareOf(problem.g.filters), problem.columns,
+                     {.output = bound.outputs[0].floats()});
+        } else {
+            Summer(problem, bound, bound.outputs[0].floats()).sum({0, pixels}, shareOf(problem.panels));
         }
     };
     return withSeparateTail(head, bound);

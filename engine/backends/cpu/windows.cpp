@@ -22,7 +22,8 @@ public:
 
     /// Hands out the list, and starts a new one.
     Taps take(Index channels, Index row) {
-        return {values_.data(), others_.data(), numbers_.data(), std::exchange(count_, 0), channels, row * channels};
+        return {values_.data(), others_.data(), numbers_.data(), std::exchange(count_, 0), channels, row * channels, 1,
+                channels,       channels};
     }
 
 private:
@@ -33,76 +34,152 @@ private:
     alignas(64) Index count_ = 0;
 };
 
-/// Calls computeRow(row, list) for each row of the output.
-template <class ComputeRow>
-Task forEachRow(const Step& step, Index mostTaps, ComputeRow computeRow) {
-    return [=, rows = rowsOf(step.tail.shape), lists = std::vector(threadCount(), TapList(mostTaps))]() mutable {
+/// What a place of the target reads along one axis.
+struct Reach {
+    Index tap = 0;
+    Index source = 0;
+    float share = 1;  ///< of an average
+    bool operator==(const Reach&) const = default;
+};
+
+/// Places of the target that read alike, each a fixed step further along.
+struct Places {
+    Index first = 0;
+    Index count = 1;
+    std::vector<Reach> reaches;  ///< of the first
+};
+
+/// One axis of a sliding window, in either direction.
+struct Axis {
+    Axis(Op op, Index size, Index outSize, Index window, Index stride, Index pad)
+        : sourceSize(isDataGradient(op) ? outSize : size),
+          sourceStep(isDataGradient(op) ? 1 : stride),
+          targetStep(isDataGradient(op) ? stride : 1),
+          reaches(isDataGradient(op) ? size : outSize) {
+        const bool isAverage = op == Op::averagePool || op == Op::averagePoolGradient;
+        for (Index out = 0; out < outSize; ++out) {
+            const Index start = out * stride - pad;
+            const Index first = std::max<Index>(start, 0);
+            const Index end = std::min(start + window, size);
+            const float share = isAverage ? 1 / static_cast<float>(end - first) : 1;
+            for (Index in = first; in < end; ++in)
+                reaches[isDataGradient(op) ? in : out].push_back({in - start, isDataGradient(op) ? out : in, share});
+        }
+    }
+
+    std::vector<Places> alike() const {
+        std::vector<Places> all;
+        for (Index phase = 0; phase < targetStep; ++phase) {
+            std::vector<Reach> expected;
+            for (Index place = phase; place < std::ssize(reaches); place += targetStep) {
+                if (place > phase && reaches[place] == expected) {
+                    ++all.back().count;
+                } else {
+                    all.push_back({place, 1, reaches[place]});
+                }
+                expected = reaches[place];
+                for (Reach& reach : expected) reach.source += sourceStep;
+            }
+        }
+        return all;
+    }
+
+    Index sourceSize, sourceStep, targetStep;
+    std::vector<std::vector<Reach>> reaches;  ///< for each place of the target
+};
+
+/// Lists the taps of a pool or a depthwise convolution, line by line of its target.
+class Slider {
+public:
+    /// A weight gradient slides as the forward direction does, over x.
+    explicit Slider(const Bound& bound) : Slider(bound, *bound.step->head, bound.step->geometry()) {}
+
+    Index lines() const { return g_.images * std::ssize(y_.reaches); }
+
+    template <class Visit>
+    void forEachRunOf(Index line, TapList& list, Visit visit) const {
+        const Index image = line / std::ssize(y_.reaches);
+        for (const Places& places : runs_) {
+            for (const Reach& down : y_.reaches[line % std::ssize(y_.reaches)]) {
+                for (const Reach& across : places.reaches) {
+                    const Index tap = down.tap * g_.window.width + across.tap;
+                    const Index source = (image * y_.sourceSize + down.source) * x_.sourceSize + across.source;
+                    list.add(values_ + source * g_.channels, others_ + (isDepthwise_ ? tap : source) * g_.channels,
+                             isAverage_ ? down.share * across.share : static_cast<float>(tap));
+                }
+            }
+            Taps taps = list.take(g_.channels, line * std::ssize(x_.reaches) + places.first);
+            taps.pixels = places.count;
+            taps.valueStep = x_.sourceStep * g_.channels;
+            taps.outputStep = x_.targetStep * g_.channels;
+            visit(taps);
+        }
+    }
+
+private:
+    Slider(const Bound& bound, Op op, const Geometry& g)
+        : g_(g),
+          y_(op, g.height, g.outHeight, g.window.height, g.window.strideY, g.window.padTop),
+          x_(op, g.width, g.outWidth, g.window.width, g.window.strideX, g.window.padLeft),
+          runs_(x_.alike()),
+          values_(bound.inputs[isWeightGradient(op) ? 1 : 0].floats()),
+          others_(bound.inputs[bound.step->headInputs - 1].floats()),
+          isAverage_(op == Op::averagePool || op == Op::averagePoolGradient),
+          isDepthwise_(bound.step->macs > 0) {}
+
+    Geometry g_;
+    Axis y_, x_;
+    std::vector<Places> runs_;
+    const float* values_;
+    const float* others_;
+    bool isAverage_, isDepthwise_;
+};
+
+/// Calls compute(item, list) for each item, on all threads.
+template <class Compute>
+Task forEachItem(Index items, Index mostTaps, Compute compute) {
+    return [=, lists = std::vector(threadCount(), TapList(mostTaps))]() mutable {
 #pragma omp parallel for
-        for (Index row = 0; row < rows; ++row) computeRow(row, lists[omp_get_thread_num()]);
+        for (Index item = 0; item < items; ++item) compute(item, lists[omp_get_thread_num()]);
     };
 }
 
 Task bindSlidingWindow(const Bound& bound, const Finish& finish) {
-    const Step& step = *bound.step;
-    const Op op = *step.head;
-    const Geometry g = step.geometry();
-    const float* first = bound.inputs[0].floats();
-    const float* second = bound.inputs[step.headInputs - 1].floats();
-    float* indices = step.headValues > 1 ? bound.outputs[1].floats() : nullptr;
-    const bool isBackward = isDataGradient(op);
-    const bool isAverage = op == Op::averagePool || op == Op::averagePoolGradient;
-    const bool isDepthwise = op == Op::depthwise || op == Op::depthwiseDataGradient;
-    const Simd::Window poolSum = isAverage ? simd().sumScaled : simd().sumWhereIndexMatches;
-    const Simd::Window sum = isDepthwise ? simd().sumProducts : poolSum;
-    const auto shareOfCell = [g](Index outPixel) {
-        return 1 / static_cast<float>(g.cellsInside(outPixel / g.outWidth % g.outHeight, outPixel % g.outWidth));
-    };
-    return forEachRow(step, g.window.taps(), [=](Index row, TapList& list) {
-        const float ownShare = op == Op::averagePool ? shareOfCell(row) : 0;
-        const auto note = [&](Index tap, Index source) {
-            const float share = op == Op::averagePoolGradient ? shareOfCell(source) : ownShare;
-            list.add(first + source * g.channels, second + (isDepthwise ? tap : source) * g.channels,
-                     isAverage ? share : static_cast<float>(tap));
-        };
-        if (isBackward) {
-            g.forEachOutputOf(row, note);
-        } else {
-            g.forEachInputOf(row, note);
-        }
-        if (op == Op::maxPool) {
-            simd().maximum(list.take(g.channels, row), finish, indices);
-        } else {
-            sum(list.take(g.channels, row), finish);
-        }
+    const Op op = *bound.step->head;
+    float* indices = bound.step->headValues > 1 ? bound.outputs[1].floats() : nullptr;
+    const Simd::Window poolSum = op == Op::maxPoolGradient ? simd().sumWhereIndexMatches : simd().sumScaled;
+    const Simd::Window sum = bound.step->macs > 0 ? simd().sumProducts : poolSum;
+    const Slider slider(bound);
+    return forEachItem(slider.lines(), bound.step->attributes.window.taps(), [=](Index line, TapList& list) {
+        slider.forEachRunOf(line, list, [&](const Taps& taps) {
+            op == Op::maxPool ? simd().maximum(taps, finish, indices) : sum(taps, finish);
+        });
     });
 }
 
-// Each thread sums some lines into filters of its own, a line at a time so that no float32 sum grows long.
+// Each thread sums some lines into filters of its own, a few at a time so that no float32 sum grows long.
 Task bindDepthwiseWeightGradient(const Bound& bound, const Finish& finish) {
+    constexpr Index pixelsAtOnce = 256;
     const Geometry g = bound.step->geometry();
     const Index size = g.window.taps() * g.channels;
-    return [=, dy = bound.inputs[0].floats(), x = bound.inputs[1].floats(),
-            workspace = reinterpret_cast<float*>(bound.workspace)] {
-        const Simd& vectors = simd();
+    return [=, slider = Slider(bound), dy = bound.inputs[0].floats(),
+            workspace = reinterpret_cast<float*>(bound.workspace),
+            lists = std::vector(threadCount(), TapList(g.window.taps()))]() mutable {
 #pragma omp parallel
         {
             float* total = workspace + 2 * size * omp_get_thread_num();
             float* recent = total + size;
-            std::fill_n(total, size, 0.0F);
-            const Share lines = shareOf(g.images * g.outHeight);
-            for (Index line = lines.begin; line < lines.end; ++line) {
-                std::fill_n(recent, size, 0.0F);
-                for (Index outPixel = line * g.outWidth; outPixel < (line + 1) * g.outWidth; ++outPixel) {
-                    g.forEachInputOf(outPixel, [&](Index tap, Index pixel) {
-                        vectors.addProducts(dy + outPixel * g.channels, x + pixel * g.channels,
-                                            recent + tap * g.channels, g.channels);
-                    });
+            simd().fill(0, total, size);
+            forEachPiece(shareOf(slider.lines()), divideUp(pixelsAtOnce, g.outWidth), [&](Share lines) {
+                simd().fill(0, recent, size);
+                for (Index line = lines.begin; line < lines.end; ++line) {
+                    slider.forEachRunOf(line, lists[omp_get_thread_num()],
+                                        [&](const Taps& taps) { simd().addProducts(taps, dy, recent); });
                 }
-                vectors.add(total, recent, total, size);
-            }
+                simd().add(total, recent, total, size);
+            });
 #pragma omp barrier
-#pragma omp single
-            sumParts(workspace, omp_get_num_threads(), 2 * size, {0, g.window.taps()}, g.channels, finish);
+            sumParts(workspace, omp_get_num_threads(), 2 * size, shareOf(g.window.taps()), g.channels, finish);
         }
     };
 }
@@ -111,8 +188,8 @@ Task bindResize(const Bound& bound, const Finish& finish) {
     const Step& step = *bound.step;
     const Resize resize(step.geometry(), step.attributes.resampling, isDataGradient(*step.head));
     const Index taps = resize.y.mostPartners(resize.isBackward) * resize.x.mostPartners(resize.isBackward);
-    return forEachRow(
-        step, taps,
+    return forEachItem(
+        rowsOf(step.tail.shape), taps,
         [=, source = bound.inputs[0].floats(), channels = channelsOf(step.tail.shape)](Index row, TapList& list) {
             resize.forEachTermOf(row, [&](Index from, double weight) {
                 list.add(source + from * channels, nullptr, static_cast<float>(weight));

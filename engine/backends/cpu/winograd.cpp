@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/backends/cpu/lookahead.h"
 #include "engine/backends/cpu/patches.h"
 #include "engine/backends/cpu/tail.h"
 
@@ -23,13 +24,14 @@ struct Problem {
           // Small filters stay in the cache beside a small block. Large ones are read once per block, so that is
           // larger.
           block(std::min(roundUp(divideUp(patches.count(), threadCount()), tileRows),
-                         depth * columns <= 64 * 128 ? 4 * tileRows : 11 * tileRows)),
-          filterPlane(panels * depth * width + planeGap),
+                         isLarge() ? 11 * tileRows : 4 * tileRows)),
+          filterPlane(depth * simd().panelWidth(columns) + planeGap),
           inputPlane(block * depth + planeGap),
           outputPlane(block * columns + planeGap),
           isTurned(isDataGradient(*step.head)),
-          isPrepacked(step.head == Op::conv && step.inputs[filterSlot].constant) {}
+          isPrepacked(hasConstantFilters(step)) {}
 
+    bool isLarge() const { return depth * columns > 64 * 128; }
     Index threadFloats() const { return planes * (inputPlane + outputPlane); }
     Index filterBytes() const { return planes * filterPlane * floatBytes; }
 
@@ -47,43 +49,48 @@ void transformStrip(const Problem& problem, const float* filters, Index strip, f
     const Index first = strip / problem.panels * stripDepth;
     const Index columns = std::min(problem.width, problem.columns - column);
     const Index depth = std::min(stripDepth, problem.depth - first);
-    const Index tapStride = stripDepth * problem.width;
-    std::array<float, filterTaps * stripDepth * mostTileColumns> taps;
-    if (columns < problem.width) taps.fill(0);
+    const Index width = simd().panelWidth(columns);
+    const Index tapStride = stripDepth * width;
+    alignas(64) std::array<float, filterTaps * stripDepth * mostTileColumns> taps;
     for (Index tap = 0; tap < filterTaps; ++tap) {
         float* target = taps.data() + tap * tapStride;
-        for (Index k = 0; k < depth && problem.isTurned; ++k) {
-            std::copy_n(filters + ((first + k + 1) * filterTaps - 1 - tap) * problem.columns + column, columns,
-                        target + k * problem.width);
-        }
-        for (Index i = 0; i < columns && !problem.isTurned; ++i) {
-            const float* source = filters + ((column + i) * filterTaps + tap) * problem.depth + first;
-            for (Index k = 0; k < depth; ++k) target[k * problem.width + i] = source[k];
+        if (problem.isTurned) {
+            const float* source = filters + ((first + 1) * filterTaps - 1 - tap) * problem.columns + column;
+            simd().packRows({source, depth, columns, filterTaps * problem.columns}, target);
+        } else {
+            const float* source = filters + (column * filterTaps + tap) * problem.depth + first;
+            simd().packColumns({source, columns, depth, filterTaps * problem.depth}, target);
         }
     }
-    simd().transformFilters(taps.data(), tapStride, depth * problem.width,
-                            transformed + column * problem.depth + first * problem.width, problem.filterPlane);
+    simd().transformFilters(taps.data(), tapStride, depth * width, transformed + column * problem.depth + first * width,
+                            problem.filterPlane);
 }
 
-void multiplyPlane(const Problem& problem, Index count, const float* inputs, const float* filters, float* sums) {
-    const Index panelFloats = problem.depth * problem.width;
+void multiplyPlane(const Problem& problem, Index count, const float* inputs, const float* filters, float* sums,
+                   Lookahead& lookahead) {
+    const Index tiles = divideUp(count, tileRows);
     std::array<const float*, tileRows> rows{};
     std::array<Index, tileRows> offsets{};
-    for (Index column = 0; column < problem.columns; column += problem.width, filters += panelFloats) {
+    if (problem.isLarge())
+        lookahead.spread({inputs + problem.inputPlane, 1, count * problem.depth}, tiles * problem.panels, 1);
+    if (problem.isLarge())
+        lookahead.spread({sums + problem.outputPlane, 1, count * problem.columns}, tiles * problem.panels, 2);
+    for (Index column = 0; column < problem.columns; column += problem.width) {
         Tile tile{.rows = rows.data(),
-                  .segments = 1,
                   .segmentDepth = problem.depth,
-                  .panel = filters,
+                  .panel = filters + column * problem.depth,
                   .outputOffsets = offsets.data(),
                   .rowCount = tileRows,
                   .column = column,
                   .columnCount = std::min(problem.width, problem.columns - column)};
+        const Index panelFloats = problem.depth * simd().panelWidth(tile.columnCount);
+        if (problem.isLarge()) lookahead.spread({tile.panel + panelFloats, 1, panelFloats}, tiles);
         for (Index row = 0; row < count; row += tileRows) {
             for (Index i = 0; i < tileRows; ++i) {
                 rows[i] = inputs + std::min(row + i, count - 1) * problem.depth;
                 offsets[i] = (row + i) * problem.columns;
             }
-            tile.fetchNextPanel(row / tileRows, panelFloats);
+            tile.wanted = lookahead.take();
             simd().multiplyTile(tile, {.output = sums});
         }
     }
@@ -98,9 +105,10 @@ void convolveBlock(const Problem& problem, const Bound& bound, const float* filt
         const auto cells = problem.patches.sourceCells(block.begin + i, bound.inputs[0].floats(), zeros);
         simd().transformPatch(cells.data(), 0, problem.depth, inputs + i * problem.depth, problem.inputPlane);
     }
+    Lookahead lookahead;
     for (Index plane = 0; plane < planes; ++plane) {
         multiplyPlane(problem, count, inputs + plane * problem.inputPlane, filters + plane * problem.filterPlane,
-                      sums + plane * problem.outputPlane);
+                      sums + plane * problem.outputPlane, lookahead);
     }
     for (Index i = 0; i < count; ++i) {
         simd().finishPatch(sums + i * problem.columns, problem.outputPlane, problem.columns,

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
+#include "engine/backends/cpu/lookahead.h"
 #include "engine/backends/cpu/patches.h"
 #include "engine/backends/cpu/tail.h"
 
 namespace tensordyno::cpu {
 namespace {
 
-constexpr Index mostPatches = 128;           // in a block: a panel of them still fits the first-level cache
-constexpr Index bandFilters = 8 * tileRows;  // whole tiles, and whole vectors
+constexpr Index mostPatches = 128;  // in a block: a panel of them still fits the first-level cache
 
 struct Problem {
     explicit Problem(const Step& step)
@@ -21,7 +21,7 @@ struct Problem {
           width(simd().tileColumns),
           panels(divideUp(channels, width)),
           block(std::min(patches.count(), mostPatches)),
-          inputPlane(panels * block * width + planeGap),
+          inputPlane(block * simd().panelWidth(channels) + planeGap),
           gradientPlane(roundUp(filters, bandFilters) * block + planeGap),
           sumPlane(filters * channels + planeGap) {}
 
@@ -70,8 +70,9 @@ private:
         const Problem& p = problem_;
         const auto cells = p.patches.sourceCells(patch, x_, zeros_.data());
         for (Index first = 0; first < p.channels; first += p.width) {
-            simd().transformPatch(cells.data(), first, std::min(p.width, p.channels - first),
-                                  inputs_ + first * p.block + place * p.width, p.inputPlane);
+            const Index columns = std::min(p.width, p.channels - first);
+            simd().transformPatch(cells.data(), first, columns,
+                                  inputs_ + first * p.block + place * simd().panelWidth(columns), p.inputPlane);
         }
         std::array<const float*, patchStep * patchStep> outputs{};
         std::ranges::transform(p.patches.targetOffsets(patch), outputs.begin(),
@@ -88,13 +89,19 @@ private:
         std::array<const float*, tileRows> rows{};
         std::array<Index, tileRows> offsets{};
         Tile tile{.rows = rows.data(),
-                  .segments = 1,
                   .segmentDepth = block.end - block.begin,
                   .rowStep = bandFilters,
                   .panel = inputs_ + plane * p.inputPlane + column * p.block,
                   .outputOffsets = offsets.data(),
                   .column = column,
                   .columnCount = std::min(p.width, p.channels - column)};
+        const Finish finish = finishOfPart({.output = sums}, block.begin == 0, true);
+        const Index tiles = divideUp(p.filters, tileRows);
+        const Index panelFloats = p.block * simd().panelWidth(tile.columnCount);
+        Lookahead lookahead;
+        lookahead.spread({tile.panel + panelFloats, 1, panelFloats}, tiles);
+        if (column + p.width >= p.channels)
+            lookahead.spread({gradients_ + (plane + 1) * p.gradientPlane, 1, p.gradientPlane}, tiles, 1);
         for (Index filter = 0; filter < p.filters; filter += tileRows) {
             const float* band = gradients_ + plane * p.gradientPlane + (filter - filter % bandFilters) * p.block;
             tile.rowCount = std::min(tileRows, p.filters - filter);
@@ -102,8 +109,9 @@ private:
                 rows[i] = band + filter % bandFilters + std::min(i, tile.rowCount - 1);
                 offsets[i] = (filter + i) * p.channels;
             }
-            tile.fetchNextPanel(filter / tileRows, p.block * p.width);
-            simd().multiplyTile(tile, {.addend = block.begin == 0 ? nullptr : sums, .output = sums});
+            lookahead.addOutputs(finish, offsets.data(), column + tileRows * p.channels, tile.columnCount);
+            tile.wanted = lookahead.take();
+            simd().multiplyTile(tile, finish);
         }
     }
 

@@ -1,0 +1,81 @@
+#include "engine/backends/cpu/stretches.h"
+
+namespace tensordyno::cpu {
+namespace {
+
+SweepAxis ascending(SweepAxis axis) {
+    if (axis.tapStep > 0) return axis;
+    axis.sourceStart += (axis.taps - 1) * axis.tapStep;
+    axis.tapStep = -axis.tapStep;
+    return axis;
+}
+
+/// Of a data gradient's axis, once it ascends.
+Index filterTapOf(const SweepAxis& axis, Index tap) { return axis.firstTap + (axis.taps - 1 - tap) * axis.step; }
+
+std::vector<Stretch> cut(Index segments, Index segmentDepth) {
+    if (segments == 0) return {Stretch{}};  // the outputs must still be finished
+    std::vector<Stretch> stretches;
+    const Index fitting = std::clamp<Index>(mostStretchDepth / segmentDepth, 1, mostStretchSegments);
+    const Index together = divideUp(segments, divideUp(segments, fitting));
+    const Index depth = roundUp(divideUp(segmentDepth, divideUp(segmentDepth, mostStretchDepth)), cacheLineFloats);
+    for (Index first = 0; first < segments; first += together) {
+        for (Index start = 0; start < segmentDepth; start += depth)
+            stretches.push_back(
+                {first, std::min(together, segments - first), start, std::min(depth, segmentDepth - start)});
+    }
+    return stretches;
+}
+
+}  // namespace
+
+Stretches::Stretches(const Step& step, const Sweep& sweep)
+    : sweep_(sweep), window_(flatGeometry(step).window), isBackward_(isDataGradient(*step.head)) {
+    sweep_.y = ascending(sweep.y);
+    sweep_.x = ascending(sweep.x);
+    const Index channels = sweep.sourceChannels;
+    if (channels < cacheLineFloats && sweep_.x.tapStep == 1 && sweep.x.taps * channels <= mostStretchDepth)
+        tapsPerSegment_ = std::max<Index>(sweep.x.taps, 1);
+    all_ = cut(sweep.taps() / tapsPerSegment_, tapsPerSegment_ * channels);
+}
+
+Index Stretches::firstPlaceOf(const Stretch& stretch) const {
+    return stretch.firstSegment * tapsPerSegment_ * sweep_.sourceChannels + stretch.start;
+}
+
+Index Stretches::packedFloats() const {
+    return sweep_.taps() * sweep_.sourceChannels * simd().panelWidth(sweep_.targetChannels);
+}
+
+Index Stretches::packedOffset(const Stretch& stretch, Index column) const {
+    return firstPlaceOf(stretch) * simd().panelWidth(sweep_.targetChannels) + column * stretch.depth();
+}
+
+Area Stretches::areaOfTap(const float* filters, const Stretch& stretch, Index tap, Index column) const {
+    const Index place =
+        filterTapOf(sweep_.y, tap / sweep_.x.taps) * window_.width + filterTapOf(sweep_.x, tap % sweep_.x.taps);
+    const Index stride = window_.taps() * sweep_.targetChannels;
+    return {filters + stretch.start * stride + place * sweep_.targetChannels + column,
+            stretch.segmentDepth / tapsPerSegment_, columnsFrom(column), stride};
+}
+
+Area Stretches::firstArea(const float* filters, const Stretch& stretch, Index column) const {
+    if (stretch.segments == 0) return {};
+    if (isBackward_) return areaOfTap(filters, stretch, stretch.firstSegment * tapsPerSegment_, column);
+    const Index stride = sweep_.taps() * sweep_.sourceChannels;
+    return {filters + column * stride + firstPlaceOf(stretch), columnsFrom(column), stretch.depth(), stride};
+}
+
+void Stretches::pack(const float* filters, const Stretch& stretch, Index column, float* panel) const {
+    if (!isBackward_) {
+        simd().packColumns(firstArea(filters, stretch, column), panel);
+        return;
+    }
+    for (Index tap = 0; tap < stretch.segments * tapsPerSegment_; ++tap) {
+        const Area area = areaOfTap(filters, stretch, stretch.firstSegment * tapsPerSegment_ + tap, column);
+        simd().packRows(area, panel);
+        panel += area.rows * simd().panelWidth(area.columns);
+    }
+}
+
+}  // namespace tensordyno::cpu

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "engine/compile/occupancy.h"
+
 namespace tensordyno {
 namespace {
 
@@ -11,8 +13,6 @@ struct Block {
     Placement* placement = nullptr;
     std::size_t first = 0;
     std::size_t last = 0;
-
-    bool meets(const Block& other) const { return first <= other.last && other.first <= last; }
 };
 
 std::vector<Block> listBlocks(const Program& program, std::span<const Candidate> kernels, MemoryPlan& plan) {
@@ -52,40 +52,25 @@ std::vector<Block> listBlocks(const Program& program, std::span<const Candidate>
     return blocks;
 }
 
-/// `placed` is sorted by offset.
-Index lowestFreeOffset(const std::vector<Block>& placed, const Block& block) {
-    Index offset = 0;
-    for (const Block& other : placed) {
-        if (!other.meets(block)) continue;
-        if (offset + block.placement->bytes <= other.placement->offset) break;
-        offset = std::max(offset, roundUp(other.placement->offset + other.placement->bytes, regionAlignment));
-    }
-    return offset;
-}
-
 // Largest first, each at the lowest offset that is free for its whole life.
-std::vector<Index> placeBlocks(std::vector<Block> blocks, Index arenaLimit) {
+std::vector<Index> placeBlocks(std::vector<Block> blocks, std::size_t end, Index arenaLimit) {
     std::ranges::sort(blocks, {},
                       [](const Block& block) { return std::tuple(-block.placement->bytes, block.first, block.last); });
-    std::vector<std::vector<Block>> contents;
+    std::vector<Occupancy> contents;
     std::vector<Index> sizes;
-    for (const Block& block : blocks) {
-        Placement& place = *block.placement;
-        const Index bytes = roundUp(place.bytes, regionAlignment);
-        for (place.arena = 0; place.arena < sizes.size(); ++place.arena) {
-            place.offset = lowestFreeOffset(contents[place.arena], block);
-            if (place.offset + bytes <= std::max(arenaLimit, sizes[place.arena])) break;
+    for (const auto& [place, first, last] : blocks) {
+        const Index bytes = roundUp(place->bytes, regionAlignment);
+        for (place->arena = 0; place->arena < sizes.size(); ++place->arena) {
+            place->offset = contents[place->arena].lowestFreeOffset({first, last}, bytes);
+            if (place->offset + bytes <= std::max(arenaLimit, sizes[place->arena])) break;
         }
-        if (place.arena == sizes.size()) {
-            place.offset = 0;
-            contents.emplace_back();
+        if (place->arena == sizes.size()) {
+            place->offset = 0;
+            contents.emplace_back(end);
             sizes.push_back(0);
         }
-        std::vector<Block>& placed = contents[place.arena];
-        placed.insert(std::ranges::upper_bound(placed, place.offset, {},
-                                               [](const Block& other) { return other.placement->offset; }),
-                      block);
-        sizes[place.arena] = std::max(sizes[place.arena], place.offset + bytes);
+        contents[place->arena].take({first, last}, place->offset, bytes);
+        sizes[place->arena] = std::max(sizes[place->arena], place->offset + bytes);
     }
     return sizes;
 }
@@ -103,24 +88,34 @@ void placeBuckets(const Program& program, MemoryPlan& plan) {
     }
 }
 
-bool anyOverlap(const std::vector<Placement>& first, const std::vector<Placement>& second) {
-    return std::ranges::find_first_of(first, second, &Placement::overlaps) != first.end();
-}
+/// What the steps since the last barrier have read, or written.
+class Touched {
+public:
+    void add(const std::vector<Placement>& places) {
+        for (const Placement& place : places) arenas_[place.arena].add(place.offset, place.bytes);
+    }
+
+    bool overlaps(const std::vector<Placement>& places) {
+        return std::ranges::any_of(places, [&](const Placement& place) {
+            return arenas_[place.arena].nextGap(place.offset, place.bytes) != place.offset;
+        });
+    }
+
+private:
+    std::map<std::size_t, ByteRanges> arenas_;
+};
 
 std::vector<bool> deriveBarriers(const Program& program, const MemoryPlan& plan) {
     std::vector<bool> barriers;
-    std::vector<Placement> read;
-    std::vector<Placement> written;
+    Touched read;
+    Touched written;
     for (std::size_t step = 0; step < program.steps.size(); ++step) {
         const std::vector<Placement> reads = plan.reads(program, step);
         const std::vector<Placement> writes = plan.writes(program, step);
-        barriers.push_back(anyOverlap(reads, written) || anyOverlap(writes, written) || anyOverlap(writes, read));
-        if (barriers.back()) {
-            read.clear();
-            written.clear();
-        }
-        read.insert(read.end(), reads.begin(), reads.end());
-        written.insert(written.end(), writes.begin(), writes.end());
+        barriers.push_back(written.overlaps(reads) || written.overlaps(writes) || read.overlaps(writes));
+        if (barriers.back()) read = written = {};
+        read.add(reads);
+        written.add(writes);
     }
     return barriers;
 }
@@ -150,7 +145,7 @@ MemoryPlan planMemory(const Program& program, std::span<const Candidate> kernels
     plan.workspaces.resize(program.steps.size());
     plan.packedFilters.resize(program.steps.size());
     plan.firstToPack.resize(program.steps.size());
-    plan.arenas = placeBlocks(listBlocks(program, kernels, plan), arenaLimit);
+    plan.arenas = placeBlocks(listBlocks(program, kernels, plan), program.steps.size(), arenaLimit);
     placeBuckets(program, plan);
     for (std::size_t step = 0; step < program.steps.size(); ++step)
         plan.packedFilters[step] = plan.packedFilters[plan.firstToPack[step]];

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "engine/compile/memory_plan.h"
 
@@ -87,21 +88,41 @@ void checkValues(const Program& program, const MemoryPlan& plan) {
     }
 }
 
-void checkBarriers(const Program& program, const MemoryPlan& plan) {
-    for (std::size_t later = 0; later < program.steps.size(); ++later) {
-        const std::vector<Placement> reads = plan.reads(program, later);
-        const std::vector<Placement> writes = plan.writes(program, later);
-        for (std::size_t earlier = later; earlier > 0 && !plan.barrierBefore[earlier];) {
-            --earlier;
-            for (const Placement& place : plan.writes(program, earlier)) {
-                require(!touches(place, reads) && !touches(place, writes), program.steps[later],
-                        "lacks a barrier after a write");
-            }
-            for (const Placement& place : plan.reads(program, earlier)) {
-                require(!touches(place, writes), program.steps[later], "lacks a barrier after a read");
-            }
+struct Use {
+    Placement place;
+    std::size_t step = 0;
+    bool writes = false;
+};
+
+/// For the steps between two barriers. It goes up through memory, and keeps the uses that reach that far.
+void checkSideBySide(const Program& program, std::vector<Use> uses) {
+    std::erase_if(uses, [](const Use& use) { return use.place.bytes == 0; });
+    std::ranges::sort(uses, {}, [](const Use& use) { return std::pair(use.place.arena, use.place.offset); });
+    std::vector<Use> reads;
+    std::vector<Use> writes;
+    const auto meet = [&](std::vector<Use>& others, const Use& use) {
+        std::erase_if(others, [&](const Use& other) { return !other.place.overlaps(use.place); });
+        for (const Use& other : others) {
+            const auto [earlier, later] = std::ranges::minmax(use, other, {}, &Use::step);
+            require(use.step == other.step, program.steps[later.step],
+                    earlier.writes ? "lacks a barrier after a write" : "lacks a barrier after a read");
         }
+    };
+    for (const Use& use : uses) {
+        meet(writes, use);
+        if (use.writes) meet(reads, use);
+        (use.writes ? writes : reads).push_back(use);
     }
+}
+
+void checkBarriers(const Program& program, const MemoryPlan& plan) {
+    std::vector<Use> uses;
+    for (std::size_t step = 0; step < program.steps.size(); ++step) {
+        if (plan.barrierBefore[step]) checkSideBySide(program, std::exchange(uses, {}));
+        for (const Placement& place : plan.reads(program, step)) uses.push_back({place, step, false});
+        for (const Placement& place : plan.writes(program, step)) uses.push_back({place, step, true});
+    }
+    checkSideBySide(program, std::move(uses));
 }
 
 /// While a bucket is being summed, no step may touch it; and none may read a gradient that is not summed yet.

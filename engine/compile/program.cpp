@@ -83,7 +83,7 @@ private:
             step.attributes = first.attributes;
         }
         step.allowsTf32 = step.kind() == OpKind::contraction && program_.precision == Precision::tf32;
-        step.inTraining = std::ranges::count(graph_.outputs, Role::gradient, &Output::role) > 0;
+        step.inTraining = isTraining_;
         if (step.kind() == OpKind::reduce) {
             std::vector<NodeId> reduced;
             reduced.reserve(group.heads.size());
@@ -147,6 +147,7 @@ private:
     Program& program_;
     const Graph& graph_;
     Fusion fusion_;
+    bool isTraining_ = std::ranges::count(graph_.outputs, Role::gradient, &Output::role) > 0;
     std::vector<bool> narrow_;
     Index channelMultiple_ = 1;
 };

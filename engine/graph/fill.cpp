@@ -14,19 +14,27 @@ std::uint64_t stableHash(std::string_view text) {
 HostTensor fillTensor(const Layout& layout, const Fill& fill, std::string_view name, Index firstRow) {
     const std::uint64_t seed = stableHash(name);
     const Index channels = layout.channels();
-    const double halfRange = std::numbers::sqrt3 * fill.deviation;
-    const auto valueAt = [&](Index row, Index channel) -> float {
-        if (fill.given) return static_cast<float>(fill.given(row, channel));
-        row += firstRow;
-        if (fill.oneHot) return static_cast<Index>(randomBits(seed, row) % channels) == channel ? 1 : 0;
-        if (fill.below > 0) return static_cast<float>(randomBits(seed, row * channels + channel) % fill.below);
-        const auto bits = static_cast<std::int64_t>(randomBits(seed, row * channels + channel));
-        return static_cast<float>(fill.mean + halfRange * 0x1p-63 * static_cast<double>(bits));
-    };
+    const double scale = std::numbers::sqrt3 * fill.deviation * 0x1p-63;
     HostTensor tensor = layout.pitch == channels ? HostTensor(layout) : HostTensor::zeros(layout);
     forEachRun(layout.shape, [&](const Run& run) {
-        std::array<double, longestRun> values{};
-        for (Index i = 0; i < run.count; ++i) values[i] = valueAt(run.row, run.channel + i);
+        std::array<double, longestRun> values;
+        const auto each = [&](auto valueOfChannel) {
+            for (Index i = 0; i < run.count; ++i) values[i] = static_cast<float>(valueOfChannel(run.channel + i));
+        };
+        const Index row = firstRow + run.row;
+        const auto bitsOf = [seed, first = row * channels](Index channel) { return randomBits(seed, first + channel); };
+        if (fill.given) {
+            each([&](Index channel) { return fill.given(run.row, channel); });
+        } else if (fill.oneHot) {
+            each(
+                [hot = static_cast<Index>(randomBits(seed, row) % channels)](Index channel) { return channel == hot; });
+        } else if (fill.below > 0) {
+            each([&](Index channel) { return bitsOf(channel) % fill.below; });
+        } else {
+            each([=, mean = fill.mean](Index channel) {
+                return mean + scale * static_cast<double>(static_cast<std::int64_t>(bitsOf(channel)));
+            });
+        }
         tensor.write(run, values.data());
     });
     return tensor;

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "engine/compile/thrift.h"
 #include "engine/graph/lower.h"
 
 namespace tensordyno {
@@ -130,6 +131,7 @@ private:
     bool canJoin(NodeId id, std::size_t group, const Leaves& leaves) const {
         const Node& first = graph_[fusion_.groups[group].first];
         if (first.shape != graph_[id].shape || crossesExchange(id, group)) return false;
+        if (isRecomputed(first) != isRecomputed(graph_[id])) return false;
         const auto viewsOwnOutput = [&](const auto& leaf) {
             return leaf.second && fusion_.groupOf[leaf.first] == group;
         };
@@ -154,6 +156,8 @@ private:
         const auto canInline = [&](NodeId reader) {
             const OpKind kind = kindOf(graph_[reader].op);
             if (graph_[reader].op == Op::view) return false;
+            // Where rounding decides which side of a bound a gate lies on, only its stored value can be checked.
+            if (graph_[reader].op == Op::clampGradient && isRecomputed(graph_[id])) return false;
             return kind == OpKind::reduce || (kind == OpKind::pointwise && graph_[reader].shape == graph_[id].shape);
         };
         return kept_.contains(id) || !std::ranges::all_of(readers_[id], canInline) ||

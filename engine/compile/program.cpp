@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "engine/compile/fusion.h"
+#include "engine/compile/thrift.h"
 #include "engine/graph/lower.h"
 #include "engine/graph/reference.h"
 
@@ -35,6 +36,8 @@ std::vector<bool> narrowNodes(const Graph& graph) {
     }
     return narrow;
 }
+
+bool isTraining(const Graph& graph) { return std::ranges::count(graph.outputs, Role::gradient, &Output::role) > 0; }
 
 class Builder {
 public:
@@ -121,6 +124,8 @@ private:
         Term term;
         if (const auto head = std::ranges::find(heads, id); head != heads.end()) {
             term = {Term::Kind::head, static_cast<std::size_t>(head - heads.begin())};
+        } else if (node.op == Op::broadcast && fusion_.constant[id] && node.shape == draft.formula.shape) {
+            return termOf(draft, node.inputs[0]);  // the host would write out every copy
         } else if (node.op == Op::literal || fusion_.groupOf[id] == draft.group || fusion_.isInlined(graph_, id)) {
             if (node.op == Op::broadcast || node.op == Op::convert) return termOf(draft, node.inputs[0]);
             term = {.op = node.op, .attributes = node.attributes};
@@ -147,7 +152,7 @@ private:
     Program& program_;
     const Graph& graph_;
     Fusion fusion_;
-    bool isTraining_ = std::ranges::count(graph_.outputs, Role::gradient, &Output::role) > 0;
+    bool isTraining_ = isTraining(graph_);
     std::vector<bool> narrow_;
     Index channelMultiple_ = 1;
 };
@@ -185,10 +190,16 @@ HostTensor Program::startingValue(TensorId tensor) const {
     return tensordyno::startingValue(graph, tensors[tensor].node, tensors[tensor].layout);
 }
 
-Program compileProgram(const Graph& graph, Precision precision, bool padRows) {
+Program compileProgram(const Graph& graph, Precision precision, bool padRows, bool recomputes) {
     const bool convertFilters = isSixteenBits(narrowestType(precision));
-    Program program{.graph = lower(graph, {.foldBatchNorm = true, .convertFilters = convertFilters}),
+    Program program{.graph = lower(graph, {.foldBatchNorm = true,
+                                           .convertFilters = convertFilters,
+                                           .sumMomentsTogether = true,
+                                           .gateAfterPools = true}),
                     .precision = precision};
+    // Replicas want each gradient early, so that it is summed while the backward pass goes on.
+    if (isTraining(graph) && !graph.replica.sharesGradients) program.graph = postponeLargeGradients(program.graph);
+    if (isTraining(graph) && recomputes) program.graph = recomputeActivations(program.graph);
     Builder(program, padRows).run();
     if (graph.replica.sharesGradients) program.buckets = bucketsOf(program);
     return program;

@@ -46,7 +46,7 @@ struct Program {
 };
 
 /// With `padRows`, as GPU kernels need, the narrowest tensors' rows fill whole 16-byte packs, and the others' rows have
-/// room for as many elements.
-Program compileProgram(const Graph& graph, Precision precision, bool padRows);
+/// room for as many elements. With `recomputes`, training trades some pointwise steps for memory; see thrift.h.
+Program compileProgram(const Graph& graph, Precision precision, bool padRows, bool recomputes = false);
 
 }  // namespace tensordyno

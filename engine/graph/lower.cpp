@@ -1,8 +1,9 @@
 #include "engine/graph/lower.h"
 
 #include <algorithm>
+#include <set>
 
-#include "engine/graph/operators.h"
+#include "engine/graph/rearranging.h"
 
 namespace tensordyno {
 namespace {
@@ -24,6 +25,38 @@ Value spellArgmax(Value x) {
     return channels - maxChannels(equal(x, maxChannels(x)) * countdown);
 }
 
+/// The mean square less the squared mean would cancel badly. Measured from one of the values, in the middle of a map
+/// where padding has no say, both terms are of the variance's own order.
+Moments momentsInOnePass(Value x, const Shape& shape) {
+    const Index groups = rowsOf(shape);
+    const Shape whole = x.shape();
+    const Index middle = whole[1] / 2 * whole[2] + whole[2] / 2;
+    const Value pivot = take(x, Strides::of({groups, rowsOf(whole) / groups, x.channels()}).slice(1, middle, 1), shape);
+    const Value offset = x - pivot;
+    const Value squares = offset * offset;
+    const Value sum = sumRows(offset, shape);
+    const Value meanSquare = asMean(sumRows(squares, shape), x);
+    const Value drift = asMean(sum, x);
+    return {pivot + drift, relu(meanSquare - drift * drift)};
+}
+
+/// If the node is a variance over whole maps of more than a few pixels, the mean that it is taken around.
+std::optional<NodeId> meanOfVariance(const Graph& graph, NodeId id) {
+    constexpr Index fewestRows = 64;
+    const Node& variance = graph[id];
+    if (variance.op != Op::meanRows) return std::nullopt;
+    const Node& square = graph[variance.inputs[0]];
+    if (square.op != Op::multiply || square.inputs[0] != square.inputs[1]) return std::nullopt;
+    const Node& centred = graph[square.inputs[0]];
+    if (centred.op != Op::subtract || centred.shape.size() != 4) return std::nullopt;
+    const Node& mean = graph[centred.inputs[1]];
+    const Index rows = rowsOf(centred.shape) / rowsOf(variance.shape);
+    const bool matches = mean.op == Op::meanRows && mean.inputs[0] == centred.inputs[0] && mean.shape == variance.shape;
+    return matches && rows >= std::max(fewestRows, centred.shape[1] * centred.shape[2])
+               ? std::optional(centred.inputs[1])
+               : std::nullopt;
+}
+
 class Lowering {
 public:
     Lowering(const Graph& graph, Rewrites rewrites)
@@ -37,17 +70,15 @@ public:
         const std::vector<bool> live = old_.liveNodes();
         for (NodeId id = 0; id < old_.size(); ++id) {
             for (const NodeId input : old_[id].inputs) readers_[input] += live[id] ? 1 : 0;
+            if (const auto mean = rewrites_.sumMomentsTogether ? meanOfVariance(old_, id) : std::nullopt)
+                varianceOf_[*mean] = id;
         }
         for (NodeId id = 0; id < old_.size(); ++id) {
             new_.scope = old_[id].scope;
-            if (live[id]) replacements_[id] = replace(old_[id]).id;
+            if (!live[id] || variances_.contains(id)) continue;
+            replacements_[id] = (varianceOf_.contains(id) ? replaceMoments(id) : replace(old_[id])).id;
         }
-        for (const Output& output : old_.outputs)
-            new_.outputs.push_back({output.role, output.name, replacements_[output.node]});
-        for (const Update& update : old_.updates)
-            new_.updates.push_back({replacements_[update.target], replacements_[update.value]});
-        new_.replica = old_.replica;
-        new_.isSeeded = old_.isSeeded;
+        carryResults(old_, replacements_, new_);
         return std::move(new_);
     }
 
@@ -64,8 +95,16 @@ private:
             case Op::meanChannels: return asMean(sumChannels(input(node, 0)), input(node, 0));
             case Op::softmax: return spellSoftmax(input(node, 0));
             case Op::argmax: return spellArgmax(input(node, 0));
+            case Op::clampGradient: return canGateAfterPool(node) ? gateAfterPool(node) : carryOver(node);
             default: return carryOver(node);
         }
+    }
+
+    Value replaceMoments(NodeId mean) {
+        const Moments moments = momentsInOnePass(input(old_[mean], 0), old_[mean].shape);
+        replacements_[varianceOf_.at(mean)] = moments.variance.id;
+        variances_.insert(varianceOf_.at(mean));
+        return moments.mean;
     }
 
     Value carryOver(const Node& node) {
@@ -94,6 +133,21 @@ private:
         return apply(producer.op, {input(producer, 0), folded}, producer.shape, producer.attributes) + bias;
     }
 
+    bool canGateAfterPool(const Node& gate) const {
+        const Node& spread = old_[gate.inputs[0]];
+        return rewrites_.gateAfterPools && spread.op == Op::maxPoolGradient && readers_[gate.inputs[0]] == 1 &&
+               old_[spread.inputs[1]].inputs[0] == gate.inputs[1];
+    }
+
+    // Only a window's maximum gets a gradient, and the pool's output is that value.
+    Value gateAfterPool(const Node& gate) {
+        const Node& spread = old_[gate.inputs[0]];
+        const Value pooled = maxPool(input(gate, 1), spread.attributes.window);
+        const Value dy = apply(Op::clampGradient, {input(spread, 0), pooled}, pooled.shape(), gate.attributes);
+        new_.scope = spread.scope;
+        return apply(Op::maxPoolGradient, {dy, input(spread, 1)}, spread.shape, spread.attributes);
+    }
+
     bool canFold(const Node& norm) const {
         const Node& producer = old_[norm.inputs[0]];
         return rewrites_.foldBatchNorm && (producer.op == Op::conv || producer.op == Op::depthwise) &&
@@ -106,12 +160,21 @@ private:
     std::vector<bool> constant_;
     std::vector<NodeId> replacements_;
     std::vector<int> readers_;
+    std::map<NodeId, NodeId> varianceOf_;  // by their means
+    std::set<NodeId> variances_;           // that were replaced with their means
     Graph new_;
 };
 
 }  // namespace
 
 Graph lower(const Graph& graph, Rewrites rewrites) { return Lowering(graph, rewrites).run(); }
+
+void carryResults(const Graph& original, const std::vector<NodeId>& places, Graph& rewritten) {
+    for (const auto& [role, name, node] : original.outputs) rewritten.outputs.push_back({role, name, places[node]});
+    for (const auto& [target, value] : original.updates) rewritten.updates.push_back({places[target], places[value]});
+    rewritten.replica = original.replica;
+    rewritten.isSeeded = original.isSeeded;
+}
 
 std::vector<bool> constantNodes(const Graph& graph) {
     std::vector<bool> constant(graph.size(), true);

@@ -30,7 +30,7 @@ MemoryPlan planWithoutWorkspace(const Program& program, Index arenaLimit) {
 
 Fit judgeTest(const Context& context, const Test& test) {
     const DeviceLimits limits = context.device.limits();
-    const Program program = compileProgram(buildModel(test).graph, test.precision, limits.padRows);
+    const Program program = compileFor(context.device, buildModel(test).graph, test.precision);
     // Backends are not asked about shapes that cannot fit anyway, which may be too large for their libraries.
     Fit fit = judgePlan(context, program, planWithoutWorkspace(program, limits.largestBufferBytes));
     if (!fit.fits) return fit;
@@ -43,6 +43,11 @@ Fit judgeTest(const Context& context, const Test& test) {
 
 Index availableBytes(const Context& context) {
     return std::min(context.device.limits().budgetBytes, context.memoryLimit.value_or(unlimited));
+}
+
+Program compileFor(const Device& device, const Graph& graph, Precision precision) {
+    // Pointwise steps take a small share of a CPU's pass, but a large one of a GPU's.
+    return compileProgram(graph, precision, device.limits().padRows, device.info().kind == DeviceKind::cpu);
 }
 
 Rankings leanestFirst(Rankings rankings) {

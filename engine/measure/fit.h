@@ -10,6 +10,9 @@ namespace tensordyno {
 /// What the device has free, within the user's limit.
 Index availableBytes(const Context& context);
 
+/// As this device runs it.
+Program compileFor(const Device& device, const Graph& graph, Precision precision);
+
 /// For each step, the kernel that needs the least memory, moved to the front.
 Rankings leanestFirst(Rankings rankings);
 

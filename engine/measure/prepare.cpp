@@ -103,8 +103,7 @@ void requirePrecision(const DeviceInfo& device, Precision precision) {
 }
 
 Prepared prepareGraph(const Context& context, const Graph& graph, Result& result) {
-    Prepared prepared{
-        buildExecutable(context, compileProgram(graph, result.precision, context.device.limits().padRows), result)};
+    Prepared prepared{buildExecutable(context, compileFor(context.device, graph, result.precision), result)};
     Executable& executable = *prepared.executable;
     result.kernelsUsed = listKernels(executable);
 

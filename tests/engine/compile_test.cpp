@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "engine/compile/memory_plan.h"
+#include "engine/compile/occupancy.h"
+#include "engine/graph/fill.h"
 #include "engine/zoo/zoo.h"
 
 namespace tensordyno {
@@ -28,15 +30,15 @@ TEST(Fusion, InferenceLeavesNoPointwiseStep) {
     EXPECT_EQ(program.steps.size(), 56);  // and the two pools
 }
 
-TEST(Fusion, BatchNormTakesThreeReductionsAndTwoMaps) {
+TEST(Fusion, BatchNormTakesTwoReductionsAndThreeMaps) {
     const Program program = compileModel({.model = "mobilenet-v2", .mode = Mode::training, .batch = 2});
     const auto ofLayer = [&](std::optional<Op> head) {
         return std::ranges::count_if(program.steps, [&](const Step& step) {
             return step.scope.layer == "block5.conv1" && step.scope.stage != Stage::update && step.head == head;
         });
     };
-    EXPECT_EQ(ofLayer(Op::sumRows), 3);
-    EXPECT_EQ(ofLayer(std::nullopt), 2);
+    EXPECT_EQ(ofLayer(Op::sumRows), 2);
+    EXPECT_EQ(ofLayer(std::nullopt), 3);  // one of them only picks a pixel
 }
 
 TEST(Precision, Fp16KeepsLossGradientsAndWeightsIn32Bits) {
@@ -85,6 +87,24 @@ TEST(MemoryPlan, ReusesMemory) {
     const Program program = compileModel({.model = "vgg-16", .batch = 64});
     const Index least = (Index{138'361'641} + Index{64} * 224 * 224 * (4 + 64 + 64)) * 4;
     EXPECT_LT(planWithWorkspace(program, 8 * gibibyte).totalBytes(), least + (1 << 20));
+}
+
+TEST(Occupancy, FindsTheOffsetThatTryingEachOneFinds) {
+    constexpr std::size_t steps = 37;
+    Occupancy occupancy(steps - 1);
+    std::vector<std::pair<Life, Placement>> taken;
+    for (std::uint64_t draw = 0; draw < 300; ++draw) {
+        const std::size_t first = randomBits(1, draw) % steps;
+        const Life life{first, first + randomBits(2, draw) % std::min<std::size_t>(steps - first, 12)};
+        Placement place{.bytes = static_cast<Index>(1 + randomBits(3, draw) % 9)};
+        const auto isInTheWay = [&](const auto& other) {
+            return other.first.first <= life.last && life.first <= other.first.last && other.second.overlaps(place);
+        };
+        while (std::ranges::any_of(taken, isInTheWay)) ++place.offset;
+        ASSERT_EQ(occupancy.lowestFreeOffset(life, place.bytes), place.offset) << draw;
+        occupancy.take(life, place.offset, place.bytes);
+        taken.emplace_back(life, place);
+    }
 }
 
 TEST(MemoryPlan, TimeStepsShareTheirPackedFilters) {

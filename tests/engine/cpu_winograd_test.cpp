@@ -29,6 +29,11 @@ TEST(CpuWinograd, ChannelsFillNoWholePanel) { expectAllThreeDirections({1, 6, 7,
 
 TEST(CpuWinograd, PatchesFillSeveralBlocks) { expectAllThreeDirections({3, 27, 37, 9}, 17, {3, 3, 1, 1, 1, 1, 1, 1}); }
 
+TEST(CpuWinograd, LargeFiltersMeetFewPatchesOrMany) {
+    expectAllThreeDirections({1, 9, 7, 270}, 200, {3, 3, 1, 1, 1, 1, 1, 1});
+    expectAllThreeDirections({140, 1, 2, 170}, 180, {3, 3, 1, 1, 1, 1, 1, 1});
+}
+
 TEST(CpuWinograd, PaddingIsMissingUnevenOrWiderThanTheFilter) {
     expectAllThreeDirections({2, 9, 7, 16}, 8, {3, 3});
     expectAllThreeDirections({2, 9, 7, 16}, 8, {3, 3, 1, 1, 0, 2, 1, 0});

@@ -140,8 +140,9 @@ class Contest:
             return rounds
         with tempfile.TemporaryDirectory(prefix="tensordyno-") as folder, contextlib.ExitStack() as processes:
             jobs = self._jobs(workload, Path(folder))
-            rivals = dict(self._rival(other, job, processes) for other, job in jobs.items())
+            rivals, wrong = self._sound_rivals(jobs, processes)
             self._take_turns(rounds, workload, self.device, rivals)
+            rounds.peer += "".join(f"; {title} gave another answer" for title in wrong)
             if self._comparison.target.memory:
                 rounds.their_bytes = min(map(peer.peak_bytes, jobs.values()))
         return rounds
@@ -155,6 +156,21 @@ class Contest:
             for other in self._comparison.peers
         }
 
+    def _sound_rivals(
+        self, jobs: dict[Peer, peer.Job], processes: contextlib.ExitStack
+    ) -> tuple[dict[str, Rival], list[str]]:
+        """A peer that disagrees with us is left out, and named, as long as another agrees."""
+        rivals, wrong = [], []
+        for other, job in jobs.items():
+            try:
+                rivals.append(self._rival(other, job, processes))
+            except peer.DisagreementError as error:
+                log(f"  {other.title}: {error}")
+                wrong.append(other.title)
+                if len(wrong) == len(jobs):
+                    raise
+        return dict(rivals), wrong
+
     def _rival(self, other: Peer, job: peer.Job, processes: contextlib.ExitStack) -> tuple[str, Rival]:
         """One process serves all rounds, and sleeps while we are timed."""
         process = processes.enter_context(peer.new_process())
@@ -165,7 +181,7 @@ class Contest:
                 return process.submit(peer.measure_here, scaled, frozenset()).result()
 
             return other.title, their_speed
-        tweaks = process.submit(peer.tweaks_here, job.module, "USUAL_TWEAKS").result()
+        tweaks = process.submit(peer.usual_tweaks_here, job.module).result()
         if not self._options.no_search:
             tweaks = peer.fastest_tweaks(job, tweaks, lambda text: log(f"  {other.title}, {text}"))
         process.submit(peer.keep_here, job, tweaks).result()

@@ -33,6 +33,10 @@ class PeerError(Exception):
     pass
 
 
+class DisagreementError(PeerError):
+    pass
+
+
 @dataclass(frozen=True)
 class Job:
     module: str
@@ -48,7 +52,7 @@ def require_agreement(outputs: dict[str, Array], dump: Dump, tolerance: float = 
     for name, expected in dump.arrays("outputs").items():
         error = tolerances.relative_error(outputs[name], expected)
         if not error < tolerance:
-            raise PeerError(f"the peer's {name} and the dump's differ by {error:.1e}")
+            raise DisagreementError(f"the peer's {name} and the dump's differ by {error:.1e}")
 
 
 def time_passes(run_pass: Pass, duration_s: float, fewest: int) -> list[float]:
@@ -82,8 +86,12 @@ def measure_kept(job: Job) -> float:
     return items_per_second(kept_passes[job.module], job)
 
 
-def tweaks_here(module: str, listing: str) -> Tweaks:
-    return frozenset(getattr(importlib.import_module(module), listing))
+def usual_tweaks_here(module: str) -> Tweaks:
+    return frozenset(importlib.import_module(module).USUAL_TWEAKS)
+
+
+def all_tweaks_here(module: str) -> Tweaks:
+    return frozenset(importlib.import_module(module).TWEAKS)
 
 
 def peak_bytes_here(job: Job) -> int:
@@ -106,7 +114,7 @@ def peak_bytes(job: Job) -> int:
 
 def all_tweaks(module: str) -> Tweaks:
     with new_process() as process:
-        return process.submit(tweaks_here, module, "TWEAKS").result()
+        return process.submit(all_tweaks_here, module).result()
 
 
 def fastest_tweaks(job: Job, usual: Tweaks, log: Callable[[str], None]) -> Tweaks:

@@ -11,18 +11,17 @@ namespace {
 
 constexpr Index worthThreads = 16 * blockSize;
 
-/// One thread's share of a reduction.
-class Reducer {
+/// One thread's share of a sum over rows.
+class RowSummer {
 public:
-    explicit Reducer(const Bound& bound)
+    explicit RowSummer(const Bound& bound)
         : step_(*bound.step),
           prologue_(step_.prologue, bound),
           tail_(step_.tail, bound),
           channels_(channelsOf(step_.prologue.shape)),
-          outChannels_(channelsOf(step_.tail.shape)),
           width_(std::max(blockSize, channels_)),
           recent_(step_.headValues * width_),
-          totals_(step_.headValues * outChannels_),
+          totals_(step_.headValues * channels_),
           heads_(step_.headValues) {}
 
     void beginPass() {
@@ -31,38 +30,26 @@ public:
     }
 
     void reduce(Index firstRow, Index endRow) {
-        std::ranges::fill(totals_, step_.head == Op::maxChannels ? -std::numeric_limits<double>::infinity() : 0);
-        if (step_.head != Op::sumRows) {
-            forEachBlock(firstRow, endRow, channels_, [&](const Block& block) { reduceChannels(block); });
-            return;
-        }
+        std::ranges::fill(totals_, 0);
         // Short sums in float32 are fast, and adding those up in float64 keeps any length accurate.
         const Index stretch = 64 * std::max<Index>(blockSize / channels_, 1);
         for (Index row = firstRow; row < endRow; row += stretch) sumRows(row, std::min(row + stretch, endRow));
     }
 
-    void absorb(const Reducer& other) { std::ranges::transform(totals_, other.totals_, totals_.begin(), std::plus()); }
+    void absorb(const RowSummer& other) {
+        std::ranges::transform(totals_, other.totals_, totals_.begin(), std::plus());
+    }
 
     void finish(Index outRow) {
         std::ranges::transform(totals_, recent_.begin(), [](double total) { return static_cast<float>(total); });
-        forEachBlock(outRow, outRow + 1, outChannels_, [&](const Block& block) {
+        forEachBlock(outRow, outRow + 1, channels_, [&](const Block& block) {
             for (Index head = 0; head < std::ssize(heads_); ++head)
-                heads_[head] = recent_.data() + head * outChannels_ + block.channel;
+                heads_[head] = recent_.data() + head * channels_ + block.channel;
             tail_.store(block, heads_);
         });
     }
 
 private:
-    void reduceChannels(const Block& block) {
-        prologue_.evaluate(block, {});
-        for (std::size_t head = 0; head < heads_.size(); ++head) {
-            const float* values = prologue_.result(head);
-            totals_[head] = step_.head == Op::maxChannels
-                                ? std::max<double>(totals_[head], simd().largest(values, block.count()))
-                                : totals_[head] + simd().sum(values, block.count());
-        }
-    }
-
     void sumRows(Index firstRow, Index endRow) {
         std::ranges::fill(recent_, 0.0F);
         forEachBlock(firstRow, endRow, channels_, [&](const Block& block) {
@@ -84,10 +71,55 @@ private:
     Interpreter prologue_;
     Interpreter tail_;
     Index channels_;
-    Index outChannels_;
     Index width_;
     std::vector<float> recent_;
     std::vector<double> totals_;
+    std::vector<const float*> heads_;
+};
+
+/// One thread's share of a sum or a maximum over channels. The tail runs on a whole block of rows' results.
+class ChannelReducer {
+public:
+    explicit ChannelReducer(const Bound& bound)
+        : step_(*bound.step),
+          prologue_(step_.prologue, bound),
+          tail_(step_.tail, bound),
+          totals_(step_.headValues),
+          results_(step_.headValues * std::min(blockSize, rowsOf(step_.tail.shape))),
+          heads_(step_.headValues) {}
+
+    void reduce(Share rows) {
+        prologue_.begin(Interpreter::Part::prologue);
+        tail_.begin(Interpreter::Part::tail);
+        const Index channels = channelsOf(step_.prologue.shape);
+        forEachBlock(rows.begin, rows.end, 1, [&](const Block& results) {
+            forEachBlock(results.row, results.row + results.rows, channels,
+                         [&](const Block& block) { reduceBlock(block, results); });
+            for (Index head = 0; head < std::ssize(heads_); ++head) heads_[head] = &results_[head * results.rows];
+            tail_.store(results, heads_);
+        });
+    }
+
+private:
+    void reduceBlock(const Block& block, const Block& results) {
+        prologue_.evaluate(block, {});
+        const bool isMaximum = step_.head == Op::maxChannels;
+        for (Index head = 0; head < std::ssize(heads_); ++head) {
+            for (Index row = 0; row < block.rows; ++row) {
+                const double part = (isMaximum ? simd().largest : simd().sum)(
+                    prologue_.result(head) + row * block.channels, block.channels);
+                double& total = totals_[head];
+                total = block.channel == 0 ? part : isMaximum ? std::max(total, part) : total + part;
+                results_[head * results.rows + block.row + row - results.row] = static_cast<float>(total);
+            }
+        }
+    }
+
+    const Step& step_;
+    Interpreter prologue_;
+    Interpreter tail_;
+    std::vector<double> totals_;  // of a row that is longer than a block
+    std::vector<float> results_;
     std::vector<const float*> heads_;
 };
 
@@ -129,25 +161,31 @@ Task bindReduction(const Bound& bound) {
     const Index outRows = rowsOf(bound.step->tail.shape);
     const Index group = rowsOf(whole) / outRows;
     const int threads = elementsOf(whole) < worthThreads ? 1 : threadCount();
+    if (bound.step->head != Op::sumRows) {
+        return [=, reducers = std::vector(threads, ChannelReducer(bound))]() mutable {
+#pragma omp parallel num_threads(threads)
+            reducers[omp_get_thread_num()].reduce(shareOf(outRows));
+        };
+    }
     const bool sharesEachSum = outRows < threads && group >= threads;
-    return [=, reducers = std::vector(threads, Reducer(bound))]() mutable {
+    return [=, summers = std::vector(threads, RowSummer(bound))]() mutable {
 #pragma omp parallel num_threads(threads)
         {
-            Reducer& reducer = reducers[omp_get_thread_num()];
-            reducer.beginPass();
+            RowSummer& summer = summers[omp_get_thread_num()];
+            summer.beginPass();
             const Share rows = sharesEachSum ? Share{0, outRows} : shareOf(outRows);
             const Share part = sharesEachSum ? shareOf(group) : Share{0, group};
             for (Index row = rows.begin; row < rows.end; ++row) {
-                reducer.reduce(row * group + part.begin, row * group + part.end);
+                summer.reduce(row * group + part.begin, row * group + part.end);
                 if (!sharesEachSum) {
-                    reducer.finish(row);
+                    summer.finish(row);
                     continue;
                 }
 #pragma omp barrier
 #pragma omp single
                 {
-                    for (int other = 1; other < omp_get_num_threads(); ++other) reducers[0].absorb(reducers[other]);
-                    reducers[0].finish(row);
+                    for (int other = 1; other < omp_get_num_threads(); ++other) summers[0].absorb(summers[other]);
+                    summers[0].finish(row);
                 }
             }
         }

@@ -58,6 +58,9 @@ Task withSeparateTail(Task head, const Bound& bound);
 Index windowWorkspace(const Step& step);
 Task bindWindow(const Bound& bound);
 
+Index resizeWorkspace(const Step& step);
+Task bindResize(const Bound& bound, const Finish& finish);
+
 Task bindCopy(const Bound& bound);
 
 std::optional<PeakLoop> peakLoopOf(Units units, Precision precision);

@@ -74,6 +74,14 @@ struct Taps {
     Count outputStep = 0;
 };
 
+/// For each place along an axis of a resize's target, the source's places whose weighted sum it is.
+struct Blends {
+    const Count* ends = nullptr;  ///< of each place's entries in the two lists
+    const Count* sources = nullptr;
+    const float* weights = nullptr;
+    Count places = 0;
+};
+
 /// Winograd's patches: their side in the input, and in the output.
 inline constexpr Count patchSide = 6;
 inline constexpr Count patchStep = 4;
@@ -113,6 +121,8 @@ struct Simd {
     Window sumProducts, sumScaled, sumWhereIndexMatches;
     void (*maximum)(const Taps& taps, const Finish& finish, float* indices);
 
+    void (*resizeLine)(const float* line, const Blends& blends, Count channels, const Finish& finish);
+
     /// Adds the products of each tap's values and of dy, which lies like the output, to the tap's row of `sums`.
     void (*addProducts)(const Taps& taps, const float* dy, float* sums);
 
@@ -120,9 +130,9 @@ struct Simd {
     using Transform = void (*)(const float* const* cells, Count first, Count channels, float* row, Count planeStride);
     Transform transformPatch, transformGradients;
 
-    /// From nine rows of taps to a row in each plane; and a weight gradient's way back, to rows that adjoin.
+    /// From nine rows of taps to a row in each plane; and a weight gradient's way back, which may add to them.
     void (*transformFilters)(const float* taps, Count tapStride, Count count, float* row, Count planeStride);
-    void (*restoreFilters)(const float* row, Count planeStride, Count count, float* taps);
+    void (*restoreFilters)(const float* row, Count planeStride, Count count, float* taps, Count tapStride, bool adds);
 
     /// From a patch's row in each plane to its outputs. Those with a negative offset are left out.
     void (*finishPatch)(const float* row, Count planeStride, Count channels, const Count* offsets,

@@ -121,9 +121,13 @@ void transformFilters(const float* taps, Count tapStride, Count count, float* ro
     transformSquares<3, patchSide>(count, matrix, fromRows(taps, tapStride), toRows(row, planeStride));
 }
 
-void restoreFilters(const float* row, Count planeStride, Count count, float* taps) {
+void restoreFilters(const float* row, Count planeStride, Count count, float* taps, Count tapStride, bool adds) {
     const auto matrix = [](auto at) HWY_ATTR { return restoreThree(at); };
-    transformSquares<patchSide, 3>(count, matrix, fromRows(row, planeStride), toRows(taps, count));
+    transformSquares<patchSide, 3>(count, matrix, fromRows(row, planeStride),
+                                   [=](auto some, Vector value, Count cell, Count i) HWY_ATTR {
+                                       float* own = taps + cell * tapStride + i;
+                                       some.store(adds ? hn::Add(value, some.load(own)) : value, own);
+                                   });
 }
 
 void finishPatch(const float* row, Count planeStride, Count channels, const Count* offsets, const Finish& shared) {

@@ -1,6 +1,4 @@
 // The loops that formulas are made of.
-#include <numeric>
-
 #include "engine/backends/cpu/simd_targets.h"
 #include "engine/graph/fill.h"
 
@@ -94,10 +92,9 @@ void errorFunction(const float* x, float* result, Count count) {
 }
 
 float sum(const float* x, Count count) {
-    auto sums = hn::Zero(Full());
-    Count i = 0;
-    for (; i + lanes <= count; i += lanes) sums = hn::Add(sums, hn::LoadU(Full(), x + i));
-    return std::accumulate(x + i, x + count, hn::GetLane(hn::SumOfLanes(Full(), sums)));
+    Vector sums = hn::Zero(Full());
+    forEachVector(count, [&](auto some, Count i) HWY_ATTR { sums = hn::Add(sums, some.load(x + i)); });
+    return hn::GetLane(hn::SumOfLanes(Full(), sums));
 }
 
 float largest(const float* x, Count count) {

@@ -96,6 +96,20 @@ void maximum(const Taps& sharedTaps, const Finish& sharedFinish, float* indices)
     });
 }
 
+void resizeLine(const float* line, const Blends& sharedBlends, Count channels, const Finish& sharedFinish) {
+    const Blends blends = sharedBlends;
+    const Finish finish = sharedFinish;
+    for (Count place = 0, first = 0; place < blends.places; first = blends.ends[place++]) {
+        forEachVector(channels, [&](auto some, Count i) HWY_ATTR {
+            Vector sum = hn::Zero(Full());
+            for (Count entry = first; entry < blends.ends[place]; ++entry)
+                sum =
+                    hn::MulAdd(some.load(line + blends.sources[entry] * channels + i), all(blends.weights[entry]), sum);
+            finishVector(some, sum, finish, place * channels, i);
+        });
+    }
+}
+
 void addProducts(const Taps& shared, const float* dy, float* sums) {
     const Taps taps = shared;
     forEachGroup(taps, dy, [&](auto some, auto size, Count pixel, Count channel) HWY_ATTR {
@@ -119,6 +133,7 @@ void listWindowLoops(Simd& loops) {
     loops.sumScaled = sumScaled;
     loops.sumWhereIndexMatches = sumWhereIndexMatches;
     loops.maximum = maximum;
+    loops.resizeLine = resizeLine;
     loops.addProducts = addProducts;
 }
 

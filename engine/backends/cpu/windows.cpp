@@ -1,4 +1,4 @@
-// Pools, depthwise convolutions and resizes: the steps that are bound by memory.
+// Pools and depthwise convolutions, which are bound by memory. Pixels with the same taps are computed in one call.
 #include <omp.h>
 
 #include <algorithm>
@@ -22,8 +22,7 @@ public:
 
     /// Hands out the list, and starts a new one.
     Taps take(Index channels, Index row) {
-        return {values_.data(), others_.data(), numbers_.data(), std::exchange(count_, 0), channels, row * channels, 1,
-                channels,       channels};
+        return {values_.data(), others_.data(), numbers_.data(), std::exchange(count_, 0), channels, row * channels};
     }
 
 private:
@@ -135,26 +134,20 @@ private:
     bool isAverage_, isDepthwise_;
 };
 
-/// Calls compute(item, list) for each item, on all threads.
-template <class Compute>
-Task forEachItem(Index items, Index mostTaps, Compute compute) {
-    return [=, lists = std::vector(threadCount(), TapList(mostTaps))]() mutable {
-#pragma omp parallel for
-        for (Index item = 0; item < items; ++item) compute(item, lists[omp_get_thread_num()]);
-    };
-}
-
 Task bindSlidingWindow(const Bound& bound, const Finish& finish) {
     const Op op = *bound.step->head;
     float* indices = bound.step->headValues > 1 ? bound.outputs[1].floats() : nullptr;
     const Simd::Window poolSum = op == Op::maxPoolGradient ? simd().sumWhereIndexMatches : simd().sumScaled;
     const Simd::Window sum = bound.step->macs > 0 ? simd().sumProducts : poolSum;
-    const Slider slider(bound);
-    return forEachItem(slider.lines(), bound.step->attributes.window.taps(), [=](Index line, TapList& list) {
-        slider.forEachRunOf(line, list, [&](const Taps& taps) {
-            op == Op::maxPool ? simd().maximum(taps, finish, indices) : sum(taps, finish);
-        });
-    });
+    return [=, slider = Slider(bound),
+            lists = std::vector(threadCount(), TapList(bound.step->attributes.window.taps()))]() mutable {
+#pragma omp parallel for
+        for (Index line = 0; line < slider.lines(); ++line) {
+            slider.forEachRunOf(line, lists[omp_get_thread_num()], [&](const Taps& taps) {
+                op == Op::maxPool ? simd().maximum(taps, finish, indices) : sum(taps, finish);
+            });
+        }
+    };
 }
 
 // Each thread sums some lines into filters of its own, a few at a time so that no float32 sum grows long.
@@ -184,29 +177,18 @@ Task bindDepthwiseWeightGradient(const Bound& bound, const Finish& finish) {
     };
 }
 
-Task bindResize(const Bound& bound, const Finish& finish) {
-    const Step& step = *bound.step;
-    const Resize resize(step.geometry(), step.attributes.resampling, isDataGradient(*step.head));
-    const Index taps = resize.y.mostPartners(resize.isBackward) * resize.x.mostPartners(resize.isBackward);
-    return forEachItem(
-        rowsOf(step.tail.shape), taps,
-        [=, source = bound.inputs[0].floats(), channels = channelsOf(step.tail.shape)](Index row, TapList& list) {
-            resize.forEachTermOf(row, [&](Index from, double weight) {
-                list.add(source + from * channels, nullptr, static_cast<float>(weight));
-            });
-            simd().sumScaled(list.take(channels, row), finish);
-        });
-}
+bool isResize(const Step& step) { return step.head == Op::resize || step.head == Op::resizeGradient; }
 
 }  // namespace
 
 Index windowWorkspace(const Step& step) {
+    if (isResize(step)) return resizeWorkspace(step);
     return isWeightGradient(*step.head) ? 2 * step.outputs[0].layout.bytes() * threadCount() : 0;
 }
 
 Task bindWindow(const Bound& bound) {
     return withTail(bound, [&](const Finish& finish) {
-        if (bound.step->head == Op::resize || bound.step->head == Op::resizeGradient) return bindResize(bound, finish);
+        if (isResize(*bound.step)) return bindResize(bound, finish);
         return isWeightGradient(*bound.step->head) ? bindDepthwiseWeightGradient(bound, finish)
                                                    : bindSlidingWindow(bound, finish);
     });

@@ -1,5 +1,5 @@
 // A 3x3 convolution's weight gradient by Winograd's method, read backwards: each plane sums the products of x's and
-// dy's transforms over all patches, and the 36 sums become 9 taps. The threads share one block of patches at a time.
+// dy's transforms over a block of patches, and the 36 sums are added to the 9 taps.
 #include <omp.h>
 
 #include <algorithm>
@@ -11,127 +11,163 @@
 namespace tensordyno::cpu {
 namespace {
 
-constexpr Index mostPatches = 128;  // in a block: a panel of them still fits the first-level cache
+constexpr Index mostSharedPatches = 128;  // in a block: a panel of them still fits the first-level cache
+constexpr Index mostOwnPatches = 48;      // so that a thread's planes stay in its second-level cache
+constexpr Index largestPartBytes = 1 << 20;
 
 struct Problem {
     explicit Problem(const Step& step)
         : patches(step),
           channels(patches.sourceChannels()),
           filters(patches.targetChannels()),
+          size(filters * filterTaps * channels),
           width(simd().tileColumns),
-          panels(divideUp(channels, width)),
-          block(std::min(patches.count(), mostPatches)),
+          sharesPatches(size * floatBytes <= largestPartBytes && patches.count() >= mostOwnPatches * threadCount()),
+          block(std::min(patches.count(), sharesPatches ? mostOwnPatches : mostSharedPatches)),
           inputPlane(block * simd().panelWidth(channels) + planeGap),
           gradientPlane(roundUp(filters, bandFilters) * block + planeGap),
-          sumPlane(filters * channels + planeGap) {}
+          sumPlane(bandFilters * width + planeGap) {}
+
+    Index transformFloats() const { return planes * (inputPlane + gradientPlane); }
+    Index sharedFloats() const { return sharesPatches ? 0 : transformFloats(); }
+    Index threadFloats() const {
+        return planes * sumPlane + (sharesPatches ? transformFloats() + roundUp(size, cacheLineFloats) : 0);
+    }
 
     Patches patches;
-    Index channels, filters;
-    Index width, panels, block;
+    Index channels, filters, size, width;
+
+    /// Small filters are summed by all threads, each over its own patches. Large ones are divided among the threads.
+    bool sharesPatches;
+    Index block;
     Index inputPlane;     ///< [panel][patch][width]
     Index gradientPlane;  ///< [band][patch][bandFilters]
-    Index sumPlane;       ///< [filter][channel]
+    Index sumPlane;       ///< [filter][channel], of one band and one panel
 };
 
+/// One thread's share of the work.
 class Summer {
 public:
-    explicit Summer(const Bound& bound)
-        : problem_(*bound.step),
+    Summer(const Problem& problem, const Bound& bound, const float* zeros)
+        : p_(problem),
           dy_(bound.inputs[0].floats()),
           x_(bound.inputs[1].floats()),
+          zeros_(zeros),
           result_(bound.outputs[0].floats()),
-          inputs_(reinterpret_cast<float*>(bound.workspace)),
-          gradients_(inputs_ + planes * problem_.inputPlane),
-          sums_(gradients_ + planes * problem_.gradientPlane),
-          zeros_(std::max(problem_.channels, problem_.filters)) {}
+          workspace_(reinterpret_cast<float*>(bound.workspace)),
+          sums_(workspace_ + p_.sharedFloats() + p_.threadFloats() * omp_get_thread_num()),
+          inputs_(p_.sharesPatches ? sums_ + planes * p_.sumPlane : workspace_),
+          gradients_(inputs_ + planes * p_.inputPlane) {}
 
-    void operator()() const {
-        const Problem& p = problem_;
-#pragma omp parallel
-        {
-            forEachPiece({0, p.patches.count()}, p.block, [&](Share block) {
+    void sumShare() {
+        const Index tiles = divideUp(p_.filters, tileRows) * divideUp(p_.channels, p_.width);
+        if (!p_.sharesPatches) {
+            forEachPiece({0, p_.patches.count()}, p_.block, [&](Share block) {
 #pragma omp for
                 for (Index patch = block.begin; patch < block.end; ++patch) transform(patch, patch - block.begin);
-#pragma omp for
-                for (Index item = 0; item < planes * p.panels; ++item)
-                    addProducts(item / p.panels, item % p.panels * p.width, block);
+                addTiles(shareOf(tiles), block.end - block.begin, result_, block.begin == 0);
+#pragma omp barrier
             });
-#pragma omp for
-            for (Index filter = 0; filter < p.filters; ++filter) {
-                simd().restoreFilters(sums_ + filter * p.channels, p.sumPlane, p.channels,
-                                      result_ + filter * filterTaps * p.channels);
-            }
+            return;
         }
+        const Index partOffset = planes * p_.sumPlane + p_.transformFloats();
+        const Share own = shareOf(p_.patches.count());
+        forEachPiece(own, p_.block, [&](Share block) {
+            for (Index patch = block.begin; patch < block.end; ++patch) transform(patch, patch - block.begin);
+            addTiles({0, tiles}, block.end - block.begin, sums_ + partOffset, block.begin == own.begin);
+        });
+#pragma omp barrier
+        sumParts(workspace_ + partOffset, omp_get_num_threads(), p_.threadFloats(), shareOf(p_.filters),
+                 filterTaps * p_.channels, {.output = result_});
     }
 
 private:
     // The last panel's spare columns keep whatever the workspace held. Their sums are never stored.
     void transform(Index patch, Index place) const {
-        const Problem& p = problem_;
-        const auto cells = p.patches.sourceCells(patch, x_, zeros_.data());
-        for (Index first = 0; first < p.channels; first += p.width) {
-            const Index columns = std::min(p.width, p.channels - first);
+        const auto cells = p_.patches.sourceCells(patch, x_, zeros_);
+        for (Index first = 0; first < p_.channels; first += p_.width) {
+            const Index columns = std::min(p_.width, p_.channels - first);
             simd().transformPatch(cells.data(), first, columns,
-                                  inputs_ + first * p.block + place * simd().panelWidth(columns), p.inputPlane);
+                                  inputs_ + first * p_.block + place * simd().panelWidth(columns), p_.inputPlane);
         }
         std::array<const float*, patchStep * patchStep> outputs{};
-        std::ranges::transform(p.patches.targetOffsets(patch), outputs.begin(),
-                               [&](Index offset) { return offset < 0 ? zeros_.data() : dy_ + offset; });
-        for (Index first = 0; first < p.filters; first += bandFilters) {
-            simd().transformGradients(outputs.data(), first, std::min(bandFilters, p.filters - first),
-                                      gradients_ + first * p.block + place * bandFilters, p.gradientPlane);
+        std::ranges::transform(p_.patches.targetOffsets(patch), outputs.begin(),
+                               [&](Index offset) { return offset < 0 ? zeros_ : dy_ + offset; });
+        for (Index first = 0; first < p_.filters; first += bandFilters) {
+            simd().transformGradients(outputs.data(), first, std::min(bandFilters, p_.filters - first),
+                                      gradients_ + first * p_.block + place * bandFilters, p_.gradientPlane);
         }
     }
 
-    void addProducts(Index plane, Index column, Share block) const {
-        const Problem& p = problem_;
-        float* sums = sums_ + plane * p.sumPlane;
+    /// Tiles are numbered down one panel after another.
+    void addTiles(Share tiles, Index depth, float* result, bool isFirst) {
+        const Index perPanel = divideUp(p_.filters, tileRows);
+        for (Index tile = tiles.begin; tile < tiles.end;) {
+            const Index column = tile / perPanel * p_.width;
+            const Index columns = std::min(p_.width, p_.channels - column);
+            const Index first = tile % perPanel * tileRows;
+            const Index end =
+                std::min({roundUp(first + 1, bandFilters), first + (tiles.end - tile) * tileRows, p_.filters});
+            const Index count = divideUp(end - first, tileRows);
+            float* taps = result + first * filterTaps * p_.channels + column;
+            lookahead_.spread({taps, (end - first) * filterTaps, columns, p_.channels}, planes * count);
+            for (Index plane = 0; plane < planes; ++plane) multiplyPlane(plane, {first, end}, column, depth);
+            for (Index filter = 0; filter < end - first; ++filter, taps += filterTaps * p_.channels)
+                simd().restoreFilters(sums_ + filter * p_.width, p_.sumPlane, columns, taps, p_.channels, !isFirst);
+            tile += count;
+        }
+    }
+
+    /// For filters of one band.
+    void multiplyPlane(Index plane, Share filters, Index column, Index depth) {
+        const Index inBand = filters.begin % bandFilters;
+        const Index count = filters.end - filters.begin;
+        const Index columns = std::min(p_.width, p_.channels - column);
+        const float* band = gradients_ + plane * p_.gradientPlane + (filters.begin - inBand) * p_.block;
+        const float* panel = inputs_ + plane * p_.inputPlane + column * p_.block;
+        if (!p_.sharesPatches) {
+            lookahead_.spread({band + p_.gradientPlane, 1, depth * bandFilters}, divideUp(count, tileRows), 1);
+            lookahead_.spread({panel + p_.inputPlane, 1, depth * columns}, divideUp(count, tileRows), 2);
+        }
         std::array<const float*, tileRows> rows{};
         std::array<Index, tileRows> offsets{};
-        Tile tile{.rows = rows.data(),
-                  .segmentDepth = block.end - block.begin,
-                  .rowStep = bandFilters,
-                  .panel = inputs_ + plane * p.inputPlane + column * p.block,
-                  .outputOffsets = offsets.data(),
-                  .column = column,
-                  .columnCount = std::min(p.width, p.channels - column)};
-        const Finish finish = finishOfPart({.output = sums}, block.begin == 0, true);
-        const Index tiles = divideUp(p.filters, tileRows);
-        const Index panelFloats = p.block * simd().panelWidth(tile.columnCount);
-        Lookahead lookahead;
-        lookahead.spread({tile.panel + panelFloats, 1, panelFloats}, tiles);
-        if (column + p.width >= p.channels)
-            lookahead.spread({gradients_ + (plane + 1) * p.gradientPlane, 1, p.gradientPlane}, tiles, 1);
-        for (Index filter = 0; filter < p.filters; filter += tileRows) {
-            const float* band = gradients_ + plane * p.gradientPlane + (filter - filter % bandFilters) * p.block;
-            tile.rowCount = std::min(tileRows, p.filters - filter);
+        for (Index row = 0; row < count; row += tileRows) {
             for (Index i = 0; i < tileRows; ++i) {
-                rows[i] = band + filter % bandFilters + std::min(i, tile.rowCount - 1);
-                offsets[i] = (filter + i) * p.channels;
+                rows[i] = band + inBand + std::min(row + i, count - 1);
+                offsets[i] = (row + i) * p_.width;
             }
-            lookahead.addOutputs(finish, offsets.data(), column + tileRows * p.channels, tile.columnCount);
-            tile.wanted = lookahead.take();
-            simd().multiplyTile(tile, finish);
+            simd().multiplyTile(
+                {rows.data(), 1, depth, bandFilters, panel, offsets.data(), tileRows, 0, columns, lookahead_.take()},
+                {.output = sums_ + plane * p_.sumPlane});
         }
     }
 
-    Problem problem_;
+    const Problem& p_;
     const float* dy_;
     const float* x_;
+    const float* zeros_;
     float* result_;
+    float* workspace_;
+    float* sums_;
     float* inputs_;
     float* gradients_;
-    float* sums_;
-    std::vector<float> zeros_;
+    Lookahead lookahead_;
 };
 
 }  // namespace
 
 Index winogradWeightGradientWorkspace(const Step& step) {
     const Problem problem(step);
-    return planes * (problem.inputPlane + problem.gradientPlane + problem.sumPlane) * floatBytes;
+    return (problem.sharedFloats() + problem.threadFloats() * threadCount()) * floatBytes;
 }
 
-Task bindWinogradWeightGradient(const Bound& bound) { return withSeparateTail(Summer(bound), bound); }
+Task bindWinogradWeightGradient(const Bound& bound) {
+    const Problem problem(*bound.step);
+    const Task head = [=, zeros = std::vector<float>(std::max(problem.channels, problem.filters))] {
+#pragma omp parallel
+        Summer(problem, bound, zeros.data()).sumShare();
+    };
+    return withSeparateTail(head, bound);
+}
 
 }  // namespace tensordyno::cpu

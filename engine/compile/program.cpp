@@ -198,7 +198,8 @@ Program compileProgram(const Graph& graph, Precision precision, bool padRows, bo
                                            .gateAfterPools = true}),
                     .precision = precision};
     // Replicas want each gradient early, so that it is summed while the backward pass goes on.
-    if (isTraining(graph) && !graph.replica.sharesGradients) program.graph = postponeLargeGradients(program.graph);
+    if (isTraining(graph) && !graph.replica.sharesGradients)
+        program.graph = postponeLargeGradients(std::move(program.graph));
     if (isTraining(graph) && recomputes) program.graph = recomputeActivations(program.graph);
     Builder(program, padRows).run();
     if (graph.replica.sharesGradients) program.buckets = bucketsOf(program);

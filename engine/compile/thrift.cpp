@@ -114,7 +114,10 @@ private:
                kindOf(graph_[id].op) == OpKind::source;
     }
 
-    bool isCheap(NodeId id) const { return kindOf(graph_[id].op) == OpKind::pointwise || graph_[id].op == Op::concat; }
+    bool isCheap(NodeId id) const {
+        const Op op = graph_[id].op;
+        return kindOf(op) == OpKind::pointwise || op == Op::concat || op == Op::averagePool;
+    }
 
     /// How many activations are recomputed in a row to get this one; 0 if it is kept.
     int chainOf(NodeId id) const {
@@ -165,16 +168,21 @@ private:
 
 }  // namespace
 
-Graph postponeLargeGradients(const Graph& graph) {
+Graph postponeLargeGradients(Graph graph) {
+    const auto isLarge = [&](NodeId id) {
+        const Node& node = graph[id];
+        return node.op == Op::convWeightGradient &&
+               elementsOf(node.shape) >
+                   elementsOf(graph[node.inputs[0]].shape) + elementsOf(graph[node.inputs[1]].shape);
+    };
+    bool anyIsLarge = false;
+    for (NodeId id = 0; id < graph.size(); ++id) anyIsLarge = anyIsLarge || isLarge(id);
+    if (!anyIsLarge) return graph;
     const NodeId end = endOfBackward(graph);
     std::vector<bool> waits(graph.size(), true);
     Copier copier(graph);
     for (NodeId id = 0; id < end; ++id) {
-        const Node& node = graph[id];
-        Index inputElements = 0;
-        for (const NodeId input : node.inputs) inputElements += elementsOf(graph[input].shape);
-        waits[id] = (node.op == Op::convWeightGradient && elementsOf(node.shape) > inputElements) ||
-                    std::ranges::any_of(node.inputs, [&](NodeId input) { return waits[input]; });
+        waits[id] = isLarge(id) || std::ranges::any_of(graph[id].inputs, [&](NodeId input) { return waits[input]; });
         if (!waits[id]) copier.carry(id);
     }
     for (NodeId id = 0; id < graph.size(); ++id) {

@@ -7,10 +7,10 @@ namespace tensordyno {
 
 /// A weight gradient that is larger than its inputs, as a fully connected layer's is, waits until the activations have
 /// been released.
-Graph postponeLargeGradients(const Graph& graph);
+Graph postponeLargeGradients(Graph graph);
 
-/// The backward pass computes an activation again, where that takes only pointwise arithmetic on tensors that it
-/// keeps anyway. No product is ever repeated.
+/// The backward pass computes an activation again, where that takes only pointwise arithmetic, copies and averages of
+/// tensors that it keeps anyway. No product is ever repeated.
 Graph recomputeActivations(const Graph& graph);
 
 /// Whether the node is such a second computation.

@@ -157,10 +157,12 @@ void addFinish(KernelBuilder& kernel) {
     const std::string channels = kernel.addNumber("channels", layout.channels());
     std::string text = Printer(kernel, step.tail, "tail", quads, channels).statements();
     std::string stores;
+    // Memory bounds a map, so one kernel may as well serve rows with and without padding.
+    const bool fillsPadding = layout.pitch > layout.channels() || !step.head;
     text += "    Results results;\n";
     for (std::size_t slot = 0; slot < step.outputs.size(); ++slot) {
         std::string value = fmt::format("t{}", step.tail.results[slot]);
-        if (layout.pitch > layout.channels()) value = fmt::format("fillPadding({}, quad, {}, 0.0f)", value, channels);
+        if (fillsPadding) value = fmt::format("fillPadding({}, quad, {}, 0.0f)", value, channels);
         text += fmt::format("    results.at[{}] = {};\n", slot, value);
         stores += fmt::format("    store{}({}, place, results.at[{}]);\n", bufferTypeOf(step.outputs[slot].layout.type),
                               kernel.addOutput(slot), slot);

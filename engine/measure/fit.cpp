@@ -29,14 +29,7 @@ MemoryPlan planWithoutWorkspace(const Program& program, Index arenaLimit) {
 }
 
 Fit judgeTest(const Context& context, const Test& test) {
-    const DeviceLimits limits = context.device.limits();
-    const Program program = compileFor(context.device, buildModel(test).graph, test.precision);
-    // Backends are not asked about shapes that cannot fit anyway, which may be too large for their libraries.
-    Fit fit = judgePlan(context, program, planWithoutWorkspace(program, limits.largestBufferBytes));
-    if (!fit.fits) return fit;
-    const Rankings kernels =
-        leanestFirst(listCandidates(context.device, program, test.kernels, context.workspaceLimit));
-    return judgePlan(context, program, planFor(program, kernels, limits));
+    return judgeProgram(context, compileFor(context.device, buildModel(test).graph, test.precision), test.kernels);
 }
 
 }  // namespace
@@ -95,6 +88,15 @@ Fit judgePlan(const Context& context, const Program& program, const MemoryPlan& 
                       "One tensor needs {}, and this device's largest buffer is {}.");
     }
     return {true, planned, std::min(userLimit, limits.budgetBytes - forChecks)};
+}
+
+Fit judgeProgram(const Context& context, const Program& program, KernelSet kernels) {
+    const DeviceLimits limits = context.device.limits();
+    // Backends are not asked about shapes that cannot fit anyway, which may be too large for their libraries.
+    Fit fit = judgePlan(context, program, planWithoutWorkspace(program, limits.largestBufferBytes));
+    if (!fit.fits) return fit;
+    const Rankings leanest = leanestFirst(listCandidates(context.device, program, kernels, context.workspaceLimit));
+    return judgePlan(context, program, planFor(program, leanest, limits));
 }
 
 Fit fitOf(const Context& context, const Test& test) {

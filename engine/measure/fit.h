@@ -21,7 +21,10 @@ MemoryPlan planFor(const Program& program, const Rankings& rankings, const Devic
 /// Leaves out the batch that would fit.
 Fit judgePlan(const Context& context, const Program& program, const MemoryPlan& plan);
 
-/// With the leanest kernels. A test with `largestBatch` fits if a batch of 1 does.
+/// With the leanest kernels.
+Fit judgeProgram(const Context& context, const Program& program, KernelSet kernels);
+
+/// The same, with the batch that would fit. A test with `largestBatch` fits if a batch of 1 does.
 Fit fitOf(const Context& context, const Test& test);
 
 /// Searches below `tooLarge`.

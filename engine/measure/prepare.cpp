@@ -94,16 +94,8 @@ void noteConstantOutputs(const Prepared& prepared, Result& result) {
     }
 }
 
-}  // namespace
-
-void requirePrecision(const DeviceInfo& device, Precision precision) {
-    if (std::ranges::count(device.precisions, precision) > 0) return;
-    throw TestFailure(Status::unsupported,
-                      fmt::format("{} has no {} kernels. Try fp32, or another device.", device.id, nameOf(precision)));
-}
-
-Prepared prepareGraph(const Context& context, const Graph& graph, Result& result) {
-    Prepared prepared{buildExecutable(context, compileFor(context.device, graph, result.precision), result)};
+Prepared prepareProgram(const Context& context, Program program, Result& result) {
+    Prepared prepared{buildExecutable(context, std::move(program), result)};
     Executable& executable = *prepared.executable;
     result.kernelsUsed = listKernels(executable);
 
@@ -127,6 +119,18 @@ Prepared prepareGraph(const Context& context, const Graph& graph, Result& result
     return prepared;
 }
 
+}  // namespace
+
+void requirePrecision(const DeviceInfo& device, Precision precision) {
+    if (std::ranges::count(device.precisions, precision) > 0) return;
+    throw TestFailure(Status::unsupported,
+                      fmt::format("{} has no {} kernels. Try fp32, or another device.", device.id, nameOf(precision)));
+}
+
+Prepared prepareGraph(const Context& context, const Graph& graph, Result& result) {
+    return prepareProgram(context, compileFor(context.device, graph, result.precision), result);
+}
+
 Prepared prepareTest(const Context& context, Test test, Result& result) {
     const Stopwatch watch;
     const DeviceInfo& device = context.device.info();
@@ -143,11 +147,13 @@ Prepared prepareTest(const Context& context, Test test, Result& result) {
     result.unit = model.unit;
     result.notes.insert(result.notes.end(), model.notes.begin(), model.notes.end());
     result.flops = 2 * model.graph.totalMacs();
-    if (const Fit fit = largest ? Fit() : fitOf(context, test); !fit.fits) {
+    Program program = compileFor(context.device, model.graph, test.precision);
+    const bool fits = largest || judgeProgram(context, program, test.kernels).fits;
+    if (const Fit fit = fits ? Fit() : fitOf(context, test); !fit.fits) {
         result.fit = fit;
         throw TestFailure(Status::outOfMemory, *fit.reason);
     }
-    Prepared prepared = prepareGraph(context, model.graph, result);
+    Prepared prepared = prepareProgram(context, std::move(program), result);
     prepared.itemsPerPass = model.items;
     if (!model.graph.isSeeded) noteConstantOutputs(prepared, result);
     result.prepareS = watch.seconds();

@@ -144,8 +144,9 @@ Rankings tune(const Context& context, const Program& program, Rankings candidate
         if (program.firstAlike[index] != index) candidates[index] = candidates[program.firstAlike[index]];
     }
     if (untuned > 0) {
-        result.notes.push_back(fmt::format(
-            "Tuning ran out of time with {} steps left. The next run tunes them, and may be faster.", untuned));
+        result.notes.push_back(
+            fmt::format("Tuning ran out of time with {} step{} left. The next run goes on tuning, and may be faster.",
+                        untuned, untuned == 1 ? "" : "s"));
     }
     return candidates;
 }

@@ -9,7 +9,8 @@ add_executable(tensordyno_engine_tests
     compile_test.cpp cpu_bf16_test.cpp cpu_tiles_test.cpp cpu_winograd_test.cpp exercise_test.cpp graph_test.cpp
     measure_test.cpp methods_test.cpp operator_test.cpp thrift_test.cpp verification_test.cpp vulkan_test.cpp zoo_test.cpp)
 target_link_libraries(tensordyno_engine_tests
-    PRIVATE tensordyno_cpu_core tensordyno_operator_check tensordyno_test_devices GTest::gmock_main hwy::hwy)
+    PRIVATE tensordyno_cpu_core tensordyno_kernels tensordyno_operator_check tensordyno_test_devices GTest::gmock_main
+            hwy::hwy)
 tensordyno_loads_backends(tensordyno_engine_tests)
 
 add_executable(tensordyno_tuner_tests tuner_test.cpp)

@@ -1,10 +1,12 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <set>
 
 #include "engine/compile/memory_plan.h"
 #include "engine/compile/occupancy.h"
 #include "engine/graph/fill.h"
+#include "engine/kernels/portable.h"
 #include "engine/zoo/zoo.h"
 
 namespace tensordyno {
@@ -39,6 +41,20 @@ TEST(Fusion, BatchNormTakesTwoReductionsAndThreeMaps) {
     };
     EXPECT_EQ(ofLayer(Op::sumRows), 2);
     EXPECT_EQ(ofLayer(std::nullopt), 3);  // one of them only picks a pixel
+}
+
+TEST(Fusion, ResNetTrainsWithAtMostSixtyKernelsBeforeTuning) {
+    const kernels::Target gpu{1024, 48 << 10, {{Precision::fp16, 16, 16, 16, 32}}};
+    for (const Precision precision : {Precision::fp32, Precision::fp16}) {
+        std::set<kernels::Source> sources;
+        const Program program =
+            compileModel({.model = "resnet-50", .mode = Mode::training, .precision = precision, .batch = 64});
+        for (const Step& step : program.steps) {
+            const std::vector<Candidate> first{kernels::portableCandidates(step, gpu).front()};
+            for (const kernels::Source& source : kernels::sourcesOf(step, first, gpu)) sources.insert(source);
+        }
+        EXPECT_LE(sources.size(), 60) << nameOf(precision);
+    }
 }
 
 TEST(Precision, Fp16KeepsLossGradientsAndWeightsIn32Bits) {

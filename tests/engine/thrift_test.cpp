@@ -42,7 +42,8 @@ Value everyRewrite(Value x) {
     };
     for (const std::string block : {"a", "b", "c", "d", "e"}) x = relu(layer(gelu(layer(x, block)), block + "2") + x);
     x = maxPool(clamp(layer(x, "f"), 0, 1), {3, 3, 1, 2, 1, 1, 1, 1});
-    x = dropout(concat({leakyRelu(layer(x, "g"), 0.1), relu(layer(x, "h"))}), 0.8);
+    x = dropout(concat({leakyRelu(layer(x, "g"), 0.1), relu(layer(averagePool(x, {3, 3, 1, 1, 1, 1, 1, 1}), "h"))}),
+                0.8);
     return convolve(x, 5, {x.shape()[1], x.shape()[2]});
 }
 

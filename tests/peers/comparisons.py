@@ -105,6 +105,7 @@ class Rounds:
     amount: str = ""
     peer: str = ""  # with its tweaks
     rejected: list[str] = field(default_factory=list)  # our kernels that gave wrong numbers
+    waits_s: list[float] = field(default_factory=list)  # until we were ready, apart from the checked pass
     our_bytes: int = 0
     their_bytes: int = 0  # 0 if it was not measured
 

@@ -192,6 +192,7 @@ class Contest:
         for number in range(1, self._options.rounds + 1):
             ours = self._run(workload, device, rounds)
             rounds.ours.append(speed_of(ours))
+            rounds.waits_s.append(ours["prepare_s"] - ours["check_s"])
             rounds.our_bytes = ours["memory_bytes"]
             for name, rival in rivals.items():
                 speeds[name].append(rival(ours))

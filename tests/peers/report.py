@@ -46,6 +46,15 @@ def verdict_text(outcome: Outcome) -> str:
     return f"A mean of {target.mean:.2f}, no model under {target.floor:.2f}{memory}: {outcome.verdict.value}{misses}."
 
 
+def wait_text(outcome: Outcome) -> list[str]:
+    """A model's shortest wait is that of a round whose tuning was complete."""
+    waits = [(min(rounds.waits_s), rounds.model) for rounds in outcome.models if rounds.waits_s]
+    if not waits:
+        return []
+    seconds, model = max(waits)
+    return [f"\nThe longest wait with a warm cache, apart from the checked pass: {seconds:.1f} s, for {model}."]
+
+
 def faults(outcome: Outcome) -> list[str]:
     rejected = [f"{rounds.model} rejected {kernel}" for rounds in outcome.models for kernel in rounds.rejected]
     return [*(f"{model} failed: {reason}" for model, reason in outcome.failures.items()), *rejected]
@@ -64,6 +73,7 @@ def outcome_text(title: str, outcome: Outcome, device: Json) -> str:
         row(columns.values()),
         *map(model_row, outcome.models),
         *([mean_row(outcome)] if outcome.models else []),
+        *wait_text(outcome),
         *(f"\n{fault}" for fault in faults(outcome)),
     ]
     return "\n".join(lines) + "\n"

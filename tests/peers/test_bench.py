@@ -1,5 +1,6 @@
 """./dev bench gives its peers the right work, and draws the right conclusions."""
 
+import argparse
 import subprocess
 import sys
 from dataclasses import replace
@@ -15,7 +16,7 @@ import peer_ncnn
 import report
 import torch_device
 from comparisons import COMPARISONS, CPU_WORK, VULKAN_WORK, Amount, Outcome, Rounds, Target, Verdict
-from contest import Journal
+from contest import Contest, Journal
 from program import Workload
 from small_models import small_workloads
 
@@ -105,6 +106,28 @@ def test_ncnn_gets_the_dumped_network(program, scratch, model, size):
         peer.require_agreement({"logits": np.zeros_like(dump.logits())}, dump)
     with pytest.raises(peer.PeerError, match="would use the CPU"):
         peer_ncnn.require_vulkan(net)
+
+
+def test_a_peer_that_disagrees_is_named_and_left_out_unless_all_do(program, monkeypatch):
+    def rival(_self, other, job, _processes):
+        if job == "wrong":
+            raise peer.DisagreementError("they differ")
+        return other.title, lambda _: 1.0
+
+    monkeypatch.setattr(Contest, "_rival", rival)
+    contest = Contest(program, COMPARISONS[0], argparse.Namespace(vulkan_device=None, gpu_device=None))
+    first, second = COMPARISONS[0].peers
+
+    rivals, wrong = contest._sound_rivals({first: "right", second: "wrong"}, None)
+    assert (list(rivals), wrong) == ([first.title], [second.title])
+    with pytest.raises(peer.DisagreementError):
+        contest._sound_rivals({first: "wrong", second: "wrong"}, None)
+
+
+def test_the_wait_is_the_slowest_models_best_round():
+    outcome = outcome_with([1, 1])
+    outcome.models[0].waits_s, outcome.models[1].waits_s = [15.0, 0.5], [1.2, 1.4]
+    assert f"1.2 s, for {MODELS[1]}" in report.wait_text(outcome)[0]
 
 
 TINY = "--models mobilenet-v2 --size 96x96 --rounds 1 --duration 0.2"

@@ -142,10 +142,10 @@ public:
 
     std::unique_ptr<Buffer> allocate(Index bytes) override { return std::make_unique<Pages>(bytes); }
     void upload(const Region& region, std::span<const std::byte> bytes) override {
-        std::ranges::copy(bytes, Pages::addressOf(region));
+        copyInParallel(bytes, Pages::addressOf(region));
     }
     void download(const Region& region, std::span<std::byte> bytes) override {
-        std::copy_n(Pages::addressOf(region), bytes.size(), bytes.data());
+        copyInParallel({Pages::addressOf(region), bytes.size()}, bytes.data());
     }
     std::span<std::byte> hostView(const Region& region) override {
         return {Pages::addressOf(region), static_cast<std::size_t>(region.bytes)};

@@ -101,6 +101,7 @@ private:
     }
 
     Value replaceMoments(NodeId mean) {
+        new_.scope.wide = true;  // or the mean would take on the pivot's 16 bits
         const Moments moments = momentsInOnePass(input(old_[mean], 0), old_[mean].shape);
         replacements_[varianceOf_.at(mean)] = moments.variance.id;
         variances_.insert(varianceOf_.at(mean));

@@ -78,6 +78,15 @@ TEST(Precision, Fp16KeepsLossGradientsAndWeightsIn32Bits) {
     }
 }
 
+TEST(Precision, Fp16KeepsBatchStatisticsIn32Bits) {
+    const Program program =
+        compileModel({.model = "resnet-50", .mode = Mode::training, .precision = Precision::fp16, .batch = 2});
+    for (const Step& step : program.steps) {
+        if (step.head != Op::sumRows || step.tail.shape.size() > 1) continue;
+        for (const Operand& output : step.outputs) EXPECT_EQ(output.layout.type, DataType::float32) << step.describe();
+    }
+}
+
 TEST(MemoryPlan, EveryModelsPlanIsSound) {
     for (const ModelInfo& info : builtInModels()) {
         const Index batch = std::min<Index>(info.defaultBatch, 32);

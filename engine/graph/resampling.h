@@ -50,11 +50,6 @@ struct ResizeAxis {
         }
     }
 
-    Index mostPartners(bool isBackward) const {
-        if (!isBackward) return 2;
-        return numerator == 0 ? out : 2 * denominator / numerator + 2;
-    }
-
     Index in;
     Index out;
     Index numerator;

@@ -39,7 +39,8 @@ public:
         for (auto& [rest, piecesPerTile, column] : spreads_) {
             for (Index piece = 0; piece < piecesPerTile && rest.rows > 0 && count_ < mostPieces; ++piece) {
                 pieces_[count_++] = rest.first + column;
-                if ((column += Wanted::pieceFloats) < rest.columns) continue;
+                column += Wanted::pieceFloats;
+                if (column < rest.columns) continue;
                 column = 0;
                 rest.first += rest.stride;
                 --rest.rows;

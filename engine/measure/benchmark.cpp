@@ -74,13 +74,17 @@ private:
     int passesSinceRestore_ = 1;  // the replay
 };
 
-void requireSameAnswer(const Prepared& prepared) {
+/// A race or an overclock spoils only some passes, so several are checked while the device is still hot.
+void requireSameAnswer(const Context& context, const Prepared& prepared) {
+    constexpr int mostChecks = 32;
     Executable& executable = *prepared.executable;
-    if (!executable.program().graph.updates.empty()) {  // then the answer repeats only from the starting state
-        executable.restoreStartingState();
-        prepared.pass->run();
+    const bool keepsState = !executable.program().graph.updates.empty();
+    const Stopwatch watch;
+    for (int checks = 0; checks == 0 || (checks < mostChecks && watch.seconds() < context.recheckS); ++checks) {
+        if (keepsState) executable.restoreStartingState();  // the answer repeats only from there
+        if (keepsState || checks > 0) prepared.pass->run();
+        requireSameResults(executable, prepared.results, "after the timed passes");
     }
-    requireSameResults(executable, prepared.results, "after the timed passes");
 }
 
 }  // namespace
@@ -93,7 +97,7 @@ void timeModel(const Context& context, const Prepared& prepared, const PassRule&
     requireHealthyResults(*prepared.executable, "after the timed passes");
     if (result.mode == Mode::training) requireMovedWeights(*prepared.executable);
     // Replicas that share their gradients are held against each other instead.
-    if (prepared.executable->program().buckets.empty()) requireSameAnswer(prepared);
+    if (prepared.executable->program().buckets.empty()) requireSameAnswer(context, prepared);
     if (context.profiles) addProfile(context, *prepared.executable, *prepared.pass, result);
     deriveFigures(workout, result);
 }

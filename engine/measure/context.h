@@ -10,6 +10,8 @@ namespace tensordyno {
 
 class SensorMonitor;
 
+inline constexpr double defaultRecheckS = 0.25;
+
 /// What all the tests on one device share.
 struct Context {
     Device& device;
@@ -21,6 +23,7 @@ struct Context {
     /// Absent: the tuner's own, which depends on the kind of device.
     std::optional<double> tuningBudgetS;
     double warmUpS = 0.5;
+    double recheckS = defaultRecheckS;  ///< for further checked passes after the timed ones
 
     /// Hears Progress and Sample events.
     std::function<void(const Event&)> listener = [](const Event&) {};

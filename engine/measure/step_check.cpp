@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <set>
 
 #include "engine/graph/fill.h"
@@ -16,6 +17,11 @@ namespace {
 constexpr double cancellationShare = 0.01;
 constexpr double smallestNormalHalf = 0x1p-14;
 constexpr double clearOfFlushing = 0x1p-110;  // devices may turn float32's subnormal numbers into zero
+
+// What an update may be off by in any case, as a share of the old value. A weight is rounded as it is stored; a running
+// statistic may hardly change, and yet takes on the error of a long sum.
+constexpr double slackOfWeight = 2 * std::numeric_limits<float>::epsilon();
+constexpr double slackOfStatistic = 1e-5;
 
 // The worst of millions of runs is allowed this many times the error of a typical one.
 constexpr double worstRunAllowance = 10;
@@ -74,7 +80,7 @@ std::vector<Run> chooseFromEachTile(const Step& step) {
                          (step.kind() == OpKind::reduce ? costOfReducedTerm : 1);
     const auto affordable =
         static_cast<Index>(std::max(leastBudget, values) / (overheadOfRun + static_cast<double>(count) * terms));
-    if (affordable == 0 || count == 1) return {};  // a run's only value would be excused
+    if (affordable == 0 || count == 1) return {};  // one value is too few to judge a run by
     Index side = 16;
     while (divideUp(rows, side) * divideUp(channels, side) > affordable) side *= 2;
 
@@ -90,8 +96,29 @@ std::vector<Run> chooseFromEachTile(const Step& step) {
     return runs;
 }
 
+std::optional<Precision> sixteenBitsAmong(const std::vector<Operand>& operands) {
+    for (const Operand& operand : operands) {
+        if (operand.layout.type == DataType::float16) return Precision::fp16;
+        if (operand.layout.type == DataType::bfloat16) return Precision::bf16;
+    }
+    return std::nullopt;
+}
+
+/// An update in place is judged by its change, which can be far below the tolerance as a share of the value.
+struct Baseline {
+    const HostTensor* values = nullptr;  ///< zeros if null
+    double slack = 0;
+};
+
+Baseline baselineOf(const Graph& graph, const Step& step, const Operand& output, const KnownValues& inputs) {
+    const auto state = std::ranges::find(step.inputs, output.tensor, &Operand::tensor);
+    if (state == step.inputs.end() || isSixteenBits(output.layout.type)) return {};
+    return {&inputs.at(state->node), graph[state->node].op == Op::parameter ? slackOfWeight : slackOfStatistic};
+}
+
 /// Sums of squares over some samples of one output.
 struct Errors {
+    Baseline baseline;
     double error = 0;
     double scale = 0;
     double count = 0;
@@ -99,8 +126,11 @@ struct Errors {
     void add(const HostTensor& tensor, const Run& run, const Exact& exact) {
         const double least = tensor.layout().type == DataType::float16 ? smallestNormalHalf : clearOfFlushing;
         for (Index i = 0; i < run.count; ++i) {
-            error += std::pow(tensor.at(run.row, run.channel + i) - exact.values[i], 2);
-            scale += std::pow(std::max({std::abs(exact.values[i]), cancellationShare * exact.magnitudes[i], least}), 2);
+            const double old = baseline.values ? baseline.values->at(run.row, run.channel + i) : 0;
+            const double miss = std::abs(tensor.at(run.row, run.channel + i) - exact.values[i]);
+            const double uncancelled = exact.magnitudes[i] - std::abs(old);
+            error += std::pow(std::fdim(miss, baseline.slack * std::abs(old)), 2);
+            scale += std::pow(std::max({std::abs(exact.values[i] - old), cancellationShare * uncancelled, least}), 2);
         }
         count += static_cast<double>(run.count);
     }
@@ -116,10 +146,19 @@ Exact valuesOf(const HostTensor& tensor, const Run& run) {
 
 /// The error of one run, against its own size or a typical run's.
 double errorOfRun(const HostTensor& tensor, const Run& run, const Exact& exact, const Errors& typical) {
-    Errors own;
+    Errors own{typical.baseline};
     own.add(tensor, run, exact);
     own.scale = std::max(own.scale, typical.scale / typical.count * own.count);
     return own.relative();
+}
+
+/// Whether a small error on the way stays small: the formula has no jump and no pole.
+bool isSteady(const Formula& formula) {
+    constexpr std::array steady{Op::literal, Op::view, Op::add, Op::subtract, Op::multiply, Op::clamp};
+    return std::ranges::all_of(formula.terms, [&](const Term& term) {
+        if (term.op == Op::clampGradient) return formula.terms[term.arguments[1]].kind == Term::Kind::input;
+        return std::ranges::count(steady, term.op) > 0;
+    });
 }
 
 /// Among so many samples, a lone value may lie on a jump or beside a pole of its formula, where rounding decides all.
@@ -139,6 +178,7 @@ std::optional<std::string> checkEachTile(const Program& program, const Step& ste
                                          std::span<const HostTensor> outputs, const std::vector<Errors>& typical) {
     const std::vector<Run> runs = chooseFromEachTile(step);
     const Index count = std::ssize(runs);
+    const bool excuses = !isSteady(step.prologue) || !isSteady(step.tail);
     std::vector<double> errors(runs.size());
 #pragma omp parallel for if (count > 16)
     for (Index index = 0; index < count; ++index) {
@@ -146,12 +186,12 @@ std::optional<std::string> checkEachTile(const Program& program, const Step& ste
         for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
             Exact exact{};
             sampler.evaluate(step.outputs[slot].node, runs[index], exact);
-            excuseWorstValue(outputs[slot], runs[index], exact);
+            if (excuses) excuseWorstValue(outputs[slot], runs[index], exact);
             errors[index] = std::max(errors[index], errorOfRun(outputs[slot], runs[index], exact, typical[slot]));
         }
     }
     const auto worst = std::ranges::max_element(errors);
-    if (worst == errors.end() || *worst <= worstRunAllowance * toleranceOf(program.precision)) return std::nullopt;
+    if (worst == errors.end() || *worst <= worstRunAllowance * toleranceOf(step)) return std::nullopt;
     return faultInRow(*worst, runs[worst - errors.begin()].row);
 }
 
@@ -160,6 +200,15 @@ std::optional<std::string> checkEachTile(const Program& program, const Step& ste
 double toleranceOf(Precision precision) {
     constexpr std::array tolerances{5e-5, 2e-3, 5e-3, 2e-2};  // fp32, tf32, fp16, bf16
     return tolerances.at(static_cast<std::size_t>(precision));
+}
+
+double toleranceOf(const Step& step) {
+    if (const std::optional<Precision> stored = sixteenBitsAmong(step.outputs)) return toleranceOf(*stored);
+    const std::optional<Precision> read = sixteenBitsAmong(step.inputs);
+    // oneDNN rounds a depthwise filter to the type of the activations.
+    if (read && (step.head == Op::depthwise || step.head == Op::depthwiseDataGradient)) return toleranceOf(*read);
+    // Matrix units may truncate as they add, which builds up over a long sum, and subnormal inputs may count as zero.
+    return toleranceOf(read || step.allowsTf32 ? Precision::tf32 : Precision::fp32);
 }
 
 std::optional<std::string> scanOutputs(std::span<const HostTensor> outputs) {
@@ -193,10 +242,11 @@ Verdict StepChecker::check(std::span<const HostTensor> outputs, std::span<const 
 
     const std::vector<Run> samples = chooseSamples(step_, inputs_);
     recompute(samples);
-    const double tolerance = toleranceOf(program_.precision);
+    const double tolerance = toleranceOf(step_);
     std::vector<Errors> typical(outputs.size());
     for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
         Errors& errors = typical[slot];
+        errors.baseline = baselineOf(program_.graph, step_, step_.outputs[slot], inputs_);
         for (const Run& run : samples) errors.add(outputs[slot], run, exact_.at(run)[slot]);
         verdict.error = std::max(verdict.error, errors.relative());
         if (!(errors.relative() <= tolerance)) {

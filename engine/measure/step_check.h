@@ -8,6 +8,9 @@ namespace tensordyno {
 /// The relative L2 error that one step may have. fp32's is tight enough to catch TF32.
 double toleranceOf(Precision precision);
 
+/// That of the step's own arithmetic: what a 16-bit run keeps in 32 bits is held to more than the run's.
+double toleranceOf(const Step& step);
+
 struct Verdict {
     double error = 0;                  ///< relative L2, of the worst output
     std::optional<std::string> fault;  ///< continues "the kernel ..."

@@ -60,6 +60,7 @@ Test drawTest(const Setting& setting, bool trains, Dice& dice) {
 Result runUntuned(Device& device, const Test& test) {
     Bench bench(device);
     bench.context.tuningBudgetS = 0;  // the tuner would replace the faulty kernel
+    bench.context.recheckS = defaultRecheckS;
     return runBenchmark(bench.context, test);
 }
 

@@ -54,10 +54,11 @@ private:
     Device& real_;
 };
 
-/// A context with a tuning cache of its own, and no warm-up.
+/// A context with a tuning cache of its own, no warm-up, and one check after timing.
 struct Bench {
     explicit Bench(Device& device, const std::filesystem::path& cacheDirectory = {})
-        : cache(cacheDirectory, device.info()), context{.device = device, .cache = cache, .warmUpS = 0} {}
+        : cache(cacheDirectory, device.info()),
+          context{.device = device, .cache = cache, .warmUpS = 0, .recheckS = 0} {}
 
     TuningCache cache;
     Context context;

@@ -66,16 +66,6 @@ std::vector<HostTensor> runGuarded(Device& device, const Step& step, const Candi
     return outputs;
 }
 
-HostTensor exactValue(const Graph& graph, const KnownValues& inputs, NodeId node) {
-    HostTensor value(Layout::dense(DataType::float64, graph[node].shape));
-    forEachRun(graph[node].shape, [&](const Run& run) {
-        Exact exact{};
-        Sampler(graph, inputs).evaluate(node, run, exact);
-        value.write(run, exact.values.data());
-    });
-    return value;
-}
-
 /// A 32-bit output of 16-bit inputs shows whether the sum was kept in 32 bits.
 Precision precisionOf(const Step& step, DataType output) {
     if (output == DataType::float16) return Precision::fp16;
@@ -144,6 +134,16 @@ private:
 };
 
 }  // namespace
+
+HostTensor exactValue(const Graph& graph, const KnownValues& inputs, NodeId node) {
+    HostTensor value(Layout::dense(DataType::float64, graph[node].shape));
+    forEachRun(graph[node].shape, [&](const Run& run) {
+        Exact exact{};
+        Sampler(graph, inputs).evaluate(node, run, exact);
+        value.write(run, exact.values.data());
+    });
+    return value;
+}
 
 std::set<std::string> checkOperatorTable(const OperatorCheck& check) {
     return checkOperatorCases(check, operatorCases());

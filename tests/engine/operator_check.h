@@ -5,6 +5,7 @@
 #include <set>
 
 #include "engine/compile/device.h"
+#include "engine/graph/reference.h"
 
 namespace tensordyno::testing {
 
@@ -22,5 +23,8 @@ std::set<std::string> checkOperatorTable(const OperatorCheck& check);
 
 struct OperatorCase;
 std::set<std::string> checkOperatorCases(const OperatorCheck& check, const std::vector<OperatorCase>& cases);
+
+/// The whole of a step's output, in float64.
+HostTensor exactValue(const Graph& graph, const KnownValues& inputs, NodeId node);
 
 }  // namespace tensordyno::testing

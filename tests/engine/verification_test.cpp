@@ -187,6 +187,19 @@ TEST_F(Verification, FaultsThatBeginDuringTimingAreInvalid) {
     expectInvalid(Mode::training, "block7.conv1", "after the timed passes");
 }
 
+TEST_F(Verification, ARaceThatSparesMostPassesIsInvalid) {
+    bench.context.recheckS = 1e9;
+    int passes = 0;
+    device.spoil = [&](const Launch& launch, bool isAlone, HostTensor& y) {
+        if (!isAlone && is(launch, "head.fc1", Op::conv) && ++passes % 20 == 0)
+            change(y, 0, 1, [](double value) { return value / 2; });
+    };
+    for (const Mode mode : {Mode::inference, Mode::training}) {
+        passes = 0;
+        expectInvalid(mode, "", "after the timed passes");
+    }
+}
+
 TEST(LostDevice, IsReportedWithTheLayersInFlight) {
     const Step first{.scope = {.layer = "conv1"}};
     const Step last{.scope = {.layer = "fc8"}};

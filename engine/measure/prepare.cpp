@@ -117,6 +117,21 @@ Prepared prepareProgram(const Context& context, Program program, Result& result)
     return prepared;
 }
 
+/// A NaN need not be the device's fault.
+std::string adviceOn(const std::string& fault, const Test& test) {
+    const bool overflows = fault.find("NaN") != std::string::npos;
+    const bool isHalf = test.precision == Precision::fp16;
+    if (overflows && test.file)
+        return fmt::format("The model itself may overflow on random inputs{}.",
+                           isHalf ? " in fp16; try bf16 or fp32" : "");
+    if (overflows && isHalf && test.mode == Mode::training) {
+        return "Training on tiny batches or images can overflow in fp16; try larger ones, or bf16. If they are not "
+               "tiny, "
+               "undo any overclocking, and try another driver or the portable kernels.";
+    }
+    return "Undo any overclocking, and try another driver or the portable kernels.";
+}
+
 }  // namespace
 
 void requirePrecision(const DeviceInfo& device, Precision precision) {
@@ -173,15 +188,8 @@ Result reportFailures(const Test& test, const std::string& device, const std::fu
         result.status = Status::outOfMemory;
         result.reason = "The computer's main memory ran out. Close other programs, or try a smaller batch.";
     }
-    if (result.status == Status::invalid && test.file && result.reason->find("NaN") != std::string::npos) {
-        *result.reason =
-            fmt::format("Wrong numbers: {}. The model itself may overflow on random inputs{}.", *result.reason,
-                        test.precision == Precision::fp16 ? " in fp16; try bf16 or fp32" : "");
-    } else if (result.status == Status::invalid) {
-        *result.reason =
-            fmt::format("Wrong numbers: {}. Undo any overclocking, and try another driver or the portable kernels.",
-                        *result.reason);
-    }
+    if (result.status == Status::invalid)
+        result.reason = fmt::format("Wrong numbers: {}. {}", *result.reason, adviceOn(*result.reason, test));
     result.samplesMs.clear();
     result.deviceSamplesMs.clear();
     result.stopReason.reset();

@@ -16,6 +16,7 @@ function(add_campaign_test name)
 endfunction()
 
 add_campaign_test(kernel-faults campaign_engine_tests --gtest_filter=PlantedFaults.*)
+add_campaign_test(sound-models campaign_engine_tests --gtest_filter=SoundModels.*)
 add_campaign_test(graphs campaign_engine_tests --gtest_filter=RandomGraphs.*)
 add_campaign_test(memory campaign_engine_tests --gtest_filter=Endurance.*)
 add_campaign_test(imports campaign_import_tests)

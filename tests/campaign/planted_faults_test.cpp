@@ -117,6 +117,15 @@ bool isCaught(const Setting& setting, const KernelFault& fault, Dice dice) {
     }
 }
 
+bool raisesAlarm(Device& device, const Test& test) {
+    const Result result = runUntuned(device, test);
+    if (result.status == Status::ok && result.rejected.empty()) return false;
+    ADD_FAILURE() << fmt::format("False alarm: {} at batch {}, {}, {} on {}: {}", test.model, test.batch,
+                                 nameOf(test.mode), nameOf(test.precision), result.device,
+                                 result.reason.value_or("a kernel was rejected"));
+    return true;
+}
+
 TEST(PlantedFaults, AreCaught) {
     const std::vector<Setting> all = settings();
     const Index planted = rounds(10, 100);
@@ -144,12 +153,33 @@ TEST(PlantedFaults, AreNotSeenWhereThereAreNone) {
         test.batch = 1 + dice.below(8);
         test.optimizer = static_cast<Optimizer>(dice.below(3));
         if (test.size) test.size = ImageSize{32 + dice.below(64), 32 + dice.below(64)};
-        const Result result = runUntuned(*setting.device, test);
-        if (result.status == Status::ok && result.rejected.empty()) continue;
-        ++alarms;
-        ADD_FAILURE() << "round " << round << ": " << result.reason.value_or("a kernel was rejected");
+        if (raisesAlarm(*setting.device, test)) ++alarms;
     }
     fmt::print("Figure: {} false alarms in {} healthy runs\n", alarms, runs);
+}
+
+// Attention, recurrence, clipping and spectral norms round in ways that the classifiers above do not. The
+// software driver would take most of an hour over these.
+TEST(SoundModels, RaiseNoAlarm) {
+    Index runs = 0;
+    Index alarms = 0;
+    for (const ModelInfo& model : builtInModels()) {
+        if (!isLongCampaign() && model.name != "lstm-sentiment") continue;
+        for (const Precision precision : {Precision::fp32, Precision::bf16}) {
+            Dice dice = diceOfRound(runs++);
+            const auto side = [&] { return model.smallestSide + 4 + dice.below(8); };
+            const tensordyno::Test test{.id = "model/" + model.name,
+                                        .model = model.name,
+                                        .mode = model.trains ? Mode::training : Mode::inference,
+                                        .precision = precision,
+                                        .optimizer = static_cast<Optimizer>(dice.below(3)),
+                                        .batch = 2 + dice.below(3),
+                                        .size = ImageSize{side(), model.size.isSequence() ? 1 : side()},
+                                        .rule = {.iterations = 1}};
+            if (raisesAlarm(cpuWithBf16(), test)) ++alarms;
+        }
+    }
+    fmt::print("Figure: {} false alarms in {} runs of the built-in models\n", alarms, runs);
 }
 
 }  // namespace

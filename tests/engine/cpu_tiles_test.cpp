@@ -40,6 +40,16 @@ TEST(CpuFormulas, ChannelsAreReducedForMoreRowsThanABlockHolds) {
     checkOperatorCases({.device = cpuDevice()}, {{"softmax", {1, 40, 31, 7}, [](Value x) { return softmax(x); }}});
 }
 
+// oneDNN has kernels that overrun their scratchpad on some of these.
+TEST(CpuKernels, TakeStridedPointwiseLayersOfFewChannels) {
+    const auto forward = [](Value x) { return convolve(x, 37, {1, 1, 2, 2}); };
+    for (const Index channels : {1, 3, 6, 8, 12, 16, 20}) {
+        SCOPED_TRACE(channels);
+        checkOperatorCases({.device = cpuDevice()},
+                           {{"small", {1, 8, 12, channels}, forward}, {"large", {2, 32, 32, channels}, forward}});
+    }
+}
+
 [[noreturn]] void checkTableWithout(std::int64_t targets, std::string_view leftOut) {
     hwy::DisableTargets(targets);
     for (const std::string& kernel : checkOperatorTable({.device = cpuDevice(), .wants = isOurs}))

@@ -166,6 +166,15 @@ std::vector<Primitive> primitivesFor(const Step& step) {
     return {Primitive::convolution};
 }
 
+/// As of oneDNN 3.13, its 1x1 kernels gather a strided image as if the channels filled whole vectors. For a weight
+/// gradient with fewer, they write beyond the scratchpad.
+bool mayOverrun(const Step& step, std::string_view implementation) {
+    constexpr Index widestVector = 16;
+    const Window& window = step.attributes.window;
+    return step.head == Op::convWeightGradient && implementation.find("1x1") != std::string_view::npos &&
+           window.strideY * window.strideX > 1 && step.geometry().channels % widestVector != 0;
+}
+
 dnnl::memory wrap(const Desc& desc, const void* data) {
     return {desc, engine(), const_cast<void*>(data)};  // oneDNN has no read-only handles
 }
@@ -230,6 +239,7 @@ std::vector<Candidate> oneDnnCandidates(const Step& step) {
         if (!plan.primitive) continue;
         const std::string_view implementation = plan.primitive.impl_info_str();
         if (implementation.starts_with("ref")) continue;  // plain loops, a hundred times slower
+        if (mayOverrun(step, implementation)) continue;
         const Index reordered = plan.reorderedBytes(filterSlot) + plan.reorderedBytes(outputSlot);
         candidates.push_back(
             {.name =

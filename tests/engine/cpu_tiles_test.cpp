@@ -42,7 +42,9 @@ TEST(CpuFormulas, ChannelsAreReducedForMoreRowsThanABlockHolds) {
 
 // oneDNN has kernels that overrun their scratchpad on some of these.
 TEST(CpuKernels, TakeStridedPointwiseLayersOfFewChannels) {
-    const auto forward = [](Value x) { return convolve(x, 37, {1, 1, 2, 2}); };
+    const auto forward = [](Value x) {
+        return concat({convolve(x, 37, {1, 1, 2, 2}), convolveDepthwise(x, {1, 1, 2, 2})});
+    };
     for (const Index channels : {1, 3, 6, 8, 12, 16, 20}) {
         SCOPED_TRACE(channels);
         checkOperatorCases({.device = cpuDevice()},

@@ -167,11 +167,11 @@ std::vector<Primitive> primitivesFor(const Step& step) {
 }
 
 /// As of oneDNN 3.13, its 1x1 kernels gather a strided image as if the channels filled whole vectors. For a weight
-/// gradient with fewer, they write beyond the scratchpad.
+/// gradient with fewer, they write beyond the scratchpad. A depthwise layer of one channel gets those kernels too.
 bool mayOverrun(const Step& step, std::string_view implementation) {
     constexpr Index widestVector = 16;
     const Window& window = step.attributes.window;
-    return step.head == Op::convWeightGradient && implementation.find("1x1") != std::string_view::npos &&
+    return isWeightGradient(*step.head) && implementation.find("1x1") != std::string_view::npos &&
            window.strideY * window.strideX > 1 && step.geometry().channels % widestVector != 0;
 }
 

@@ -126,8 +126,7 @@ std::string adviceOn(const std::string& fault, const Test& test) {
                            isHalf ? " in fp16; try bf16 or fp32" : "");
     if (overflows && isHalf && test.mode == Mode::training) {
         return "Training on tiny batches or images can overflow in fp16; try larger ones, or bf16. If they are not "
-               "tiny, "
-               "undo any overclocking, and try another driver or the portable kernels.";
+               "tiny, undo any overclocking, and try another driver or the portable kernels.";
     }
     return "Undo any overclocking, and try another driver or the portable kernels.";
 }

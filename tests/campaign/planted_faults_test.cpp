@@ -147,6 +147,7 @@ TEST(PlantedFaults, AreNotSeenWhereThereAreNone) {
     const Index runs = rounds(3, 100);
     Index alarms = 0;
     for (Index round = 0; round < runs; ++round) {
+        SCOPED_TRACE(fmt::format("round {}", round));
         Dice dice = diceOfRound(round);
         const Setting& setting = all[round % all.size()];
         tensordyno::Test test = drawTest(setting, false, dice);

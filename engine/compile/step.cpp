@@ -50,8 +50,10 @@ MatmulSizes Step::matmulSizes() const {
     return MatmulSizes::of(inputs[0].layout.shape, tail.shape, attributes.transposed);
 }
 
-bool Step::updatesInPlace(const Operand& output) const {
-    return std::ranges::count(inputs, output.tensor, &Operand::tensor) > 0;
+std::optional<std::size_t> Step::inputUpdatedBy(const Operand& output) const {
+    const auto input = std::ranges::find(inputs, output.tensor, &Operand::tensor);
+    if (input == inputs.end()) return std::nullopt;
+    return input - inputs.begin();
 }
 
 bool Step::updatesInPlace() const {

@@ -61,7 +61,10 @@ struct Step {
     OpKind kind() const { return head ? kindOf(*head) : OpKind::pointwise; }
     Geometry geometry() const;
     MatmulSizes matmulSizes() const;
-    bool updatesInPlace(const Operand& output) const;
+
+    /// The slot of the input that an output overwrites.
+    std::optional<std::size_t> inputUpdatedBy(const Operand& output) const;
+    bool updatesInPlace(const Operand& output) const { return inputUpdatedBy(output).has_value(); }
     bool updatesInPlace() const;
 
     /// Of all its inputs and outputs.

@@ -111,9 +111,10 @@ struct Baseline {
 };
 
 Baseline baselineOf(const Graph& graph, const Step& step, const Operand& output, const KnownValues& inputs) {
-    const auto state = std::ranges::find(step.inputs, output.tensor, &Operand::tensor);
-    if (state == step.inputs.end() || isSixteenBits(output.layout.type)) return {};
-    return {&inputs.at(state->node), graph[state->node].op == Op::parameter ? slackOfWeight : slackOfStatistic};
+    const std::optional<std::size_t> slot = step.inputUpdatedBy(output);
+    if (!slot || isSixteenBits(output.layout.type)) return {};
+    const NodeId state = step.inputs[*slot].node;
+    return {&inputs.at(state), graph[state].op == Op::parameter ? slackOfWeight : slackOfStatistic};
 }
 
 /// Sums of squares over some samples of one output.

@@ -57,9 +57,8 @@ std::vector<HostTensor> runGuarded(Device& device, const Step& step, const Candi
         launch.inputs[filterSlot] =
             memory.upload(device.pack(step, candidate, inputs.at(step.inputs[filterSlot].node)));
     for (const Operand& output : step.outputs) {
-        const auto state = std::ranges::find(step.inputs, output.tensor, &Operand::tensor);
-        launch.outputs.push_back(state == step.inputs.end() ? memory.allocate(output.layout.bytes())
-                                                            : launch.inputs[state - step.inputs.begin()]);
+        const std::optional<std::size_t> slot = step.inputUpdatedBy(output);
+        launch.outputs.push_back(slot ? launch.inputs[*slot] : memory.allocate(output.layout.bytes()));
     }
     std::vector<HostTensor> outputs = runAlone(device, launch).outputs;
     EXPECT_TRUE(memory.guardsAreIntact());

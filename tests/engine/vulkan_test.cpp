@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <fstream>
+#include <map>
 
 #include "engine/backends/vulkan/glsl.h"
 #include "engine/backends/vulkan/recorded_pass.h"
@@ -186,6 +187,61 @@ TEST(VulkanKernels, AMeanIn16BitsDoesNotOverflow) {
     const Summary mean = summarise(prepared.results.begin()->second);
     EXPECT_EQ(mean.lowest, 2);
     EXPECT_EQ(mean.highest, 2);
+}
+
+/// The float widths for which a shader has the execution mode SignedZeroInfNanPreserve.
+std::vector<std::uint32_t> widthsKeepingNans(const Adapter& adapter, Precision precision) {
+    constexpr std::size_t headerWords = 5;
+    constexpr std::uint32_t executionModeWithOperand = 4U << 16U | 16U;  // the length and the opcode
+    constexpr std::uint32_t keepNans = 4461;
+    const Program program = compileProgram(buildCase(operatorCases().front(), Mode::inference), precision, true);
+    const Step& step = program.steps.front();
+    const std::vector<Candidate> candidates = kernels::portableCandidates(step, adapter.target);
+    const std::vector<std::uint32_t> code =
+        vulkan::compileGlsl(glslOf(kernels::sourcesOf(step, candidates, adapter.target).at(0), adapter), {});
+    std::vector<std::uint32_t> widths;
+    for (std::size_t at = headerWords; at < code.size(); at += code[at] >> 16U) {
+        if (code[at] == executionModeWithOperand && code[at + 2] == keepNans) widths.push_back(code[at + 3]);
+    }
+    return widths;
+}
+
+// The software driver keeps them unasked, so only the shaders themselves can show this.
+TEST(VulkanKernels, AskToKeepNansWhereTheDriverOffersIt) {
+    Adapter adapter = softwareAdapter();
+    EXPECT_THAT(widthsKeepingNans(adapter, Precision::fp32), ElementsAre(32));
+    EXPECT_THAT(widthsKeepingNans(adapter, Precision::fp16), ElementsAre(32));
+    adapter.keepsNans = false;
+    EXPECT_THAT(widthsKeepingNans(adapter, Precision::fp16), ElementsAre());
+}
+
+/// What a layer makes of an input of NaNs, in a pass that first gave sound results.
+double outputForNans(const std::function<Value(Value)>& layer, Precision precision) {
+    Graph graph;
+    const Value x = source(graph, Op::input, "x", {1, 4, 4, 8}, {.deviation = 1});
+    const Value y = layer(x);
+    graph.outputs.push_back({Role::prediction, "y", y.id});
+    Bench bench(softwareDevice());
+    bench.context.tuningBudgetS = 0;
+    Result result{.precision = precision};
+    const Prepared prepared = prepareGraph(bench.context, graph, result);
+    const std::span<const Launch> launches = prepared.executable->launches();
+    softwareDevice().poison(launches.front().inputs.front());
+    softwareDevice().record(launches)->run();
+    return prepared.executable->download(prepared.results.begin()->first).at(0, 0);
+}
+
+TEST(VulkanKernels, PassANanOn) {
+    const std::map<std::string, std::function<Value(Value)>> layers{
+        {"ReLU", [](Value x) { return relu(x); }},
+        {"ReLU6", [](Value x) { return clamp(x, 0, 6); }},
+        {"sigmoid", [](Value x) { return sigmoid(x); }},
+        {"tanh", [](Value x) { return tanh(x); }},
+        {"convolution with ReLU", [](Value x) { return relu(convolve(x, 8, {})); }}};
+    for (const Precision precision : {Precision::fp32, Precision::fp16}) {
+        for (const auto& [name, layer] : layers)
+            EXPECT_THAT(outputForNans(layer, precision), ::testing::IsNan()) << name << " in " << nameOf(precision);
+    }
 }
 
 TEST(VulkanKernels, TheLossScaleMayBeBelowOne) {

@@ -160,6 +160,7 @@ void readLimits(Adapter& adapter, const Report& report) {
                           report.properties13.integerDotProduct4x8BitPackedSignedAccelerated != 0;
     adapter.roundsHalvesToNearest = report.properties12.shaderRoundingModeRTEFloat16 != 0;
     adapter.keepsSubnormalHalves = report.properties12.shaderDenormPreserveFloat16 != 0;
+    adapter.keepsNans = report.properties12.shaderSignedZeroInfNanPreserveFloat32 != 0;
     adapter.reportsBudget = report.extensions.contains(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
 
     VkPhysicalDeviceMemoryProperties memory{};

@@ -33,6 +33,7 @@ struct Adapter {
     bool hasHalves = false;
     bool roundsHalvesToNearest = false;
     bool keepsSubnormalHalves = false;
+    bool keepsNans = false;  ///< and infinities, in 32 bits
     bool reportsBudget = false;
 
     // Only the peak arithmetic uses these.

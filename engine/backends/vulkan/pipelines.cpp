@@ -9,8 +9,9 @@ namespace tensordyno::vulkan {
 
 std::string glslOf(const kernels::Source& source, const Adapter& adapter) {
     return fmt::format(
-        "#version 460\n#define ROUNDS_HALVES_TO_NEAREST {:d}\n#define KEEPS_SUBNORMAL_HALVES {:d}\n{}{}{}",
-        adapter.roundsHalvesToNearest, adapter.keepsSubnormalHalves, source.definitions,
+        "#version 460\n#define ROUNDS_HALVES_TO_NEAREST {:d}\n#define KEEPS_SUBNORMAL_HALVES {:d}\n"
+        "#define KEEPS_NANS {:d}\n{}{}{}",
+        adapter.roundsHalvesToNearest, adapter.keepsSubnormalHalves, adapter.keepsNans, source.definitions,
         kernelTexts().at("prelude.glsl"), source.body);
 }
 

@@ -1,10 +1,10 @@
 // What the kernels need from an API, for Vulkan. It follows "#version 460" and a kernel's definitions.
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_control_flow_attributes : require
+#extension GL_EXT_spirv_intrinsics : require
 
 #if HALVES && !BFLOATS
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
-#extension GL_EXT_spirv_intrinsics : require
 #endif
 #if MATRIX && BFLOATS
 #extension GL_EXT_bfloat16 : require
@@ -33,6 +33,12 @@ uint mulHigh(uint a, uint b) {
     umulExtended(a, b, high, low);
     return high;
 }
+
+// A driver may otherwise assume that no value is a NaN or an infinity. The checks look for both, and a ReLU's gate
+// compares with infinity. glslang keeps one width per mode, so this is that of the formulas.
+#if KEEPS_NANS
+spirv_execution_mode(capabilities = [4466], 4461, 32);  // SignedZeroInfNanPreserve
+#endif
 
 #if HALVES && !BFLOATS
 // Left to themselves, drivers may round towards zero, which hides an overflow, and may flush small gradients to zero.

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Tensordyno VERSION 0.1.0 LANGUAGES C CXX)
+project(Tensordyno VERSION 0.2.0 LANGUAGES C CXX)
 
 option(TENSORDYNO_ENGINE "Build the engine, its backends and the runner" ON)
 option(TENSORDYNO_FRONT_ENDS "Build the window and the command line, which need Qt" ON)

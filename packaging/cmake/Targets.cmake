@@ -45,6 +45,24 @@ function(tensordyno_embed target function header)
     target_sources(${target} PRIVATE ${output})
 endfunction()
 
+# Defines tensordyno::engineBuild() in TARGET, anew whenever a source of the engine or the runner changes.
+function(tensordyno_hash_engine target)
+    set(output ${CMAKE_CURRENT_BINARY_DIR}/engineBuild.cpp)
+    set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/EngineBuild.cmake)
+    set(patterns app/runner/*.cpp app/runner/*.h engine/*.cpp engine/*.h engine/*CMakeLists.txt engine/kernels/source/*)
+    list(TRANSFORM patterns PREPEND ${PROJECT_SOURCE_DIR}/)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${patterns})
+    list(JOIN sources "\n" lines)
+    file(CONFIGURE OUTPUT ${output}.txt CONTENT "${lines}\n")
+    list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/)
+    add_custom_command(
+        OUTPUT ${output}
+        COMMAND ${CMAKE_COMMAND} -DOUTPUT=${output} -DROOT=${PROJECT_SOURCE_DIR} -DFILES=${output}.txt -P ${script}
+        DEPENDS ${sources} ${output}.txt ${script}
+        VERBATIM)
+    target_sources(${target} PRIVATE ${output})
+endfunction()
+
 # For source files whose plain loops are hot: at -O2, GCC leaves most loops scalar.
 function(tensordyno_vectorise)
     if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "engine/results/suite.h"
 #include "engine/results/wording.h"
@@ -55,11 +56,25 @@ void addTestFaults(Faults& faults, const RunRecord& run) {
     }
 }
 
+/// Whether the run was given every test of the suite, however long each was to take.
+bool hasWholeSuite(const RunRequest& request) {
+    std::set<std::string> given;
+    for (const Job& job : request.jobs) {
+        for (const Test& test : job.tests) given.insert(test.id);
+    }
+    return std::ranges::all_of(findSuite(acceptanceSuite).tests,
+                               [&](const Test& test) { return given.contains(test.id); });
+}
+
 }  // namespace
 
-DeviceCount countDevices(const Inventory& inventory, const DeviceSelection& chosen,
+DeviceCount countDevices(const Inventory& inventory, const std::vector<std::string>& chosen,
                          std::optional<std::int64_t> expected) {
-    DeviceCount count{std::ssize(chosen.ids) - (chosen.cpuForWantOfGpu ? 1 : 0), expected};
+    std::set<std::string> gpus;
+    for (const DeviceInfo& device : inventory.devices) {
+        if (isGpu(device) && std::ranges::count(chosen, device.id) > 0) gpus.insert(device.physical);
+    }
+    DeviceCount count{std::ssize(gpus), expected};
     for (const Problem& problem : inventory.problems) {
         if (problem.kind == ProblemKind::unreachedCard) count.unreached.push_back(problem.cause);
     }
@@ -81,6 +96,8 @@ DeviceVerdict judgeAcceptance(const RunRecord& run, const std::vector<DeviceVerd
     if (!faults.empty()) {
         verdict.passes = false;
         verdict.reason = fmt::to_string(fmt::join(faults, " "));
+    } else if (!hasWholeSuite(run.info.request)) {
+        verdict.reason = "Only a part of the suite was run.";
     } else if (isWhole) {
         verdict.passes = true;
         verdict.reason = fmt::format("It has {}{}, and no test found a fault.", devicesText(count.found),

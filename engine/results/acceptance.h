@@ -1,6 +1,5 @@
 #pragma once
 
-#include "engine/results/selection.h"
 #include "engine/results/verdict.h"
 
 namespace tensordyno {
@@ -9,7 +8,7 @@ namespace tensordyno {
 inline constexpr std::string_view wholeMachine = "this machine";
 
 /// For a run of the acceptance suite on these devices.
-DeviceCount countDevices(const Inventory& inventory, const DeviceSelection& chosen,
+DeviceCount countDevices(const Inventory& inventory, const std::vector<std::string>& chosen,
                          std::optional<std::int64_t> expected);
 
 /// Of a run that has a DeviceCount, and the verdicts on its devices.

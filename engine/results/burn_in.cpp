@@ -67,8 +67,9 @@ std::vector<std::string> faultsOf(const RunRecord& run, const Result& result) {
 
 std::string describeSuccess(const Result& result) {
     const bool knowsThrottles = result.sensors && result.sensors->throttles;
-    return fmt::format("All {} outputs were right, in {} of memory.{}{}", result.checkedOutputs.value_or(0),
+    return fmt::format("All {} outputs were right, in {} of memory{}.{}{}", result.checkedOutputs.value_or(0),
                        formatBytes(result.memoryBytes.value_or(0)),
+                       result.timedS ? fmt::format(" and {} s under load", formatFigure(*result.timedS)) : "",
                        result.newEccErrors ? "" : " It reports no ECC counts.",
                        knowsThrottles ? "" : " It does not say whether it is throttled.");
 }
@@ -78,14 +79,18 @@ std::string describeSuccess(const Result& result) {
 DeviceVerdict judgeBurnIn(const RunRecord& run, const std::string& device, Precision precision) {
     std::vector<std::string> faults;
     DeviceVerdict verdict{device, precision, true};
+    std::int64_t rounds = 0;
     for (const Result& result : run.results) {
         if (result.model != burnInName || result.device != device || result.precision != precision) continue;
         for (const std::string& fault : faultsOf(run, result)) {
             if (std::ranges::count(faults, fault) == 0) faults.push_back(fault);
         }
+        ++rounds;
         if (result.status != Status::ok) verdict.passes.reset();
         verdict.reason = verdict.passes ? describeSuccess(result) : "The load did not run to its end.";
     }
+    if (verdict.passes && rounds < run.info.request.repeats)
+        verdict = {device, precision, std::nullopt, "Not every round has run."};
     return faults.empty() ? verdict : DeviceVerdict{device, precision, false, fmt::to_string(fmt::join(faults, " "))};
 }
 

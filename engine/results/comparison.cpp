@@ -9,6 +9,7 @@
 #include <set>
 #include <tuple>
 
+#include "engine/results/comparison_caveats.h"
 #include "engine/results/identity.h"
 #include "engine/results/methods.h"
 #include "engine/results/protocol.h"
@@ -54,7 +55,8 @@ std::string distinctTitle(const DeviceInfo& device, const RunInfo& run, std::spa
 
 std::string runName(const RunInfo& run) {
     if (run.origin && run.origin->published) return "published, " + run.origin->software;
-    const std::string id = (run.origin ? "other software, run " : "run ") + run.id.substr(0, shortIdLength);
+    const char* kind = run.origin ? "other software, run " : run.imported ? "imported run " : "run ";
+    const std::string id = kind + run.id.substr(0, shortIdLength);
     return run.label.empty() ? id : run.label + ", " + id;
 }
 
@@ -63,11 +65,14 @@ Contender contenderOf(const RunRecord& record, const Job& job, std::optional<Pre
     const RunInfo& run = record.info;
     Contender contender{.run = run.id,
                         .device = deviceOf(run, job.device),
-                        .engine = run.engine,
+                        .engine = engineTitle(run.engine, run.engineBuild),
                         .origin = run.origin,
                         .precision = precision,
                         .kernels = kernels,
-                        .scores = scoresOf(record)};
+                        .scores = scoresOf(record),
+                        .system = run.system,
+                        .imported = run.imported,
+                        .ranToItsEnd = run.state == RunState::finished};
     std::erase_if(contender.scores, [&](const Score& score) {
         return score.device != job.device || score.precision != precision.value_or(score.precision);
     });
@@ -76,7 +81,7 @@ Contender contenderOf(const RunRecord& record, const Job& job, std::optional<Pre
     if (precision) contender.name += fmt::format(" · {}", nameOf(*precision));
     if (std::ranges::count(job.tests, kernels, &Test::kernels) < std::ssize(job.tests))
         contender.name += fmt::format(" · {} kernels", nameOf(kernels));
-    if (runs.size() > 1 || run.origin) contender.name += " · " + runName(run);
+    if (runs.size() > 1 || run.origin || run.imported) contender.name += " · " + runName(run);
     return contender;
 }
 
@@ -117,106 +122,42 @@ std::optional<double> itemsPerJouleOf(const Result& result) {
     return result.joulesPerItem > 0 ? std::optional(1 / *result.joulesPerItem) : std::nullopt;
 }
 
-ComparedCell cellOf(const Repeats& repeats) {
+ComparedCell cellOf(const Repeats& repeats, std::int64_t plannedRepeats) {
     ComparedCell cell{.speed = spreadOf(repeats, &Result::throughput),
                       .itemsPerJoule = spreadOf(repeats, itemsPerJouleOf),
                       .memoryBytes = spreadOf(repeats, &Result::memoryBytes),
-                      .batch = repeats.front()->batch};
+                      .batch = repeats.front()->batch,
+                      .plannedRepeats = plannedRepeats};
     if (!cell.speed) cell.status = repeats.front()->status;
     for (const Result* result : repeats) {
         cell.uncertainty = std::max(cell.uncertainty, result->uncertainty.value_or(0));
-        cell.noisy = cell.noisy || result->noisy;
-        cell.throttled = cell.throttled || wasThrottled(*result);
+        cell.failedRepeats += wentWrong(result->status) ? 1 : 0;
+        addQualifiers(cell.qualifiers, *result);
         cell.roughEnergy = cell.roughEnergy || (result->sensors && result->sensors->energyCaveat);
     }
     return cell;
 }
 
-ComparedCell fastestCellOf(const std::map<std::int64_t, Repeats>& repeatsByBatch) {
+/// A batch that does not fit is a sweep's usual end. Any other failure counts against the fastest batch too.
+ComparedCell fastestCellOf(const std::map<std::int64_t, Repeats>& repeatsByBatch, std::int64_t plannedRepeats) {
     std::vector<ComparedCell> cells;
     cells.reserve(repeatsByBatch.size());
-    for (const auto& [batch, repeats] : repeatsByBatch) cells.push_back(cellOf(repeats));
-    return std::ranges::max(cells, {}, [](const ComparedCell& cell) { return cell.speed ? cell.speed->median : 0; });
+    for (const auto& [batch, repeats] : repeatsByBatch) cells.push_back(cellOf(repeats, plannedRepeats));
+    ComparedCell fastest =
+        std::ranges::max(cells, {}, [](const ComparedCell& cell) { return cell.speed ? cell.speed->median : 0; });
+    for (const ComparedCell& other : cells) {
+        fastest.fitsAtBatch[other.batch] = other.status != Status::outOfMemory;
+
+        if (other.batch != fastest.batch && other.status != Status::outOfMemory)
+            fastest.failedBatches += other.failedRepeats > 0 ? 1 : 0;
+    }
+    return fastest;
 }
 
 bool hasSharedRow(const RunComparison& comparison) {
     return std::ranges::any_of(comparison.rows, [](const ComparedWork& row) {
         return std::ranges::count_if(row.cells, [](const ComparedCell& cell) { return cell.speed.has_value(); }) > 1;
     });
-}
-
-void noteDifference(RunComparison& comparison, std::string_view subject,
-                    const std::function<std::string(const Contender&)>& valueOf) {
-    std::set<std::string> values;
-    for (const Contender& contender : comparison.contenders) values.insert(valueOf(contender));
-    values.erase("");
-    if (values.size() > 1)
-        comparison.caveats.push_back(fmt::format("{} differ: {}.", subject, fmt::join(values, "; ")));
-}
-
-void noteOtherSoftware(RunComparison& comparison) {
-    std::set<std::string> software;
-    for (const Contender& contender : comparison.contenders) {
-        if (contender.origin) software.insert(contender.origin->software);
-    }
-    if (software.empty()) return;
-    comparison.caveats.push_back(fmt::format(
-        "Measured by other software, and not verified by Tensordyno: {}. Its speeds reflect that software as well as "
-        "the device.",
-        fmt::join(software, "; ")));
-}
-
-/// A team and the single devices of its own run are not expected to do each other's work.
-bool isUnshared(const ComparedWork& row, const std::vector<Contender>& contenders) {
-    std::set<std::pair<std::string, bool>> given;
-    std::set<std::pair<std::string, bool>> lacking;
-    for (std::size_t index = 0; index < contenders.size(); ++index) {
-        const ComparedCell& cell = row.cells[index];
-        (cell.speed || cell.status ? given : lacking)
-            .emplace(contenders[index].run, contenders[index].device.id == teamId);
-    }
-    return std::ranges::any_of(
-        lacking, [&](const auto& each) { return given.contains(each) || !given.contains({each.first, !each.second}); });
-}
-
-void noteUnlikeWork(RunComparison& comparison) {
-    const auto unshared = std::ranges::count_if(
-        comparison.rows, [&](const ComparedWork& row) { return isUnshared(row, comparison.contenders); });
-    if (unshared > 0) {
-        comparison.caveats.push_back(
-            fmt::format("The work differs in {} of {} rows. Only like work shares a row, and only that is ranked.",
-                        unshared, comparison.rows.size()));
-    }
-    if (comparison.across.batches)
-        comparison.caveats.emplace_back("Batches may differ within a row: each device's fastest counts.");
-    noteDifference(comparison, "Precisions", [](const Contender& contender) {
-        return std::string(contender.precision ? nameOf(*contender.precision) : "");
-    });
-}
-
-void noteCaveats(RunComparison& comparison) {
-    noteOtherSoftware(comparison);
-    noteUnlikeWork(comparison);
-    noteDifference(comparison, "APIs", [](const Contender& contender) {
-        return isGpu(contender.device) ? apiTitle(contender.device.api) : "";
-    });
-    noteDifference(comparison, "Overrides", [](const Contender& contender) {
-        const std::vector<std::string>& overrides = contender.device.overrides;
-        return overrides.empty() ? "none" : fmt::to_string(fmt::join(overrides, " "));
-    });
-    noteDifference(comparison, "Drivers", [](const Contender& contender) { return contender.device.driver; });
-    noteDifference(comparison, "Kernel libraries", [](const Contender& contender) { return contender.device.library; });
-    noteDifference(comparison, "Kernel sets", [](const Contender& contender) {
-        return std::string(contender.origin ? "" : nameOf(contender.kernels));
-    });
-    noteDifference(comparison, "Engine versions", [](const Contender& contender) { return contender.engine; });
-    for (const Suite& suite : allSuites()) {
-        noteDifference(comparison, fmt::format("Versions of the {} suite", suite.title),
-                       [&](const Contender& contender) {
-                           const auto score = std::ranges::find(contender.scores, suite.name, &Score::suite);
-                           return score == contender.scores.end() ? "" : std::to_string(score->version);
-                       });
-    }
 }
 
 bool isSuiteHeadline(const std::string& test) {
@@ -248,7 +189,9 @@ RunComparison compareRuns(std::span<const RunRecord> runs, Across across) {
             comparison.rows[row->second].flopsPerItem = *rate / *result.throughput;
         byRowAndContender[{row->second, comparison.contenders.size()}][result.batch].push_back(&result);
     };
+    std::vector<std::int64_t> plannedRepeats;
     const auto enter = [&](const RunRecord& run, Contender contender) {
+        plannedRepeats.push_back(run.info.request.repeats);
         for (const Result& result : run.results) {
             if (contender.gave(result)) place(run.info, result);
         }
@@ -266,7 +209,7 @@ RunComparison compareRuns(std::span<const RunRecord> runs, Across across) {
     }
     for (ComparedWork& row : comparison.rows) row.cells.resize(comparison.contenders.size());
     for (const auto& [at, repeats] : byRowAndContender)
-        comparison.rows[at.first].cells[at.second] = fastestCellOf(repeats);
+        comparison.rows[at.first].cells[at.second] = fastestCellOf(repeats, plannedRepeats[at.second]);
     noteCaveats(comparison);
     for (const RunRecord& run : runs) {
         if (run.info.origin && run.info.origin->published && !run.info.notes.empty())
@@ -284,12 +227,27 @@ RunComparison compareWhatIsShared(std::span<const RunRecord> runs) {
     return strict;
 }
 
-std::string marksOf(const ComparedCell& cell, const Across& across) {
-    std::vector<std::string> marks;
-    if (across.batches) marks.push_back("batch " + formatBatch(cell.batch));
-    if (cell.noisy) marks.emplace_back("noisy");
-    if (cell.throttled) marks.emplace_back("throttled");
-    return marks.empty() ? "" : fmt::format(" ({})", fmt::join(marks, ", "));
+std::vector<std::string> gapsOf(const ComparedCell& cell) {
+    std::vector<std::string> gaps;
+    if (!cell.speed) return gaps;
+    const std::int64_t notRun = cell.plannedRepeats - cell.failedRepeats - std::ssize(cell.speed->repeats);
+    const std::int64_t all = std::max(cell.plannedRepeats, cell.plannedRepeats - notRun);
+    if (cell.failedRepeats > 0) gaps.push_back(fmt::format("{} of {} repeats failed", cell.failedRepeats, all));
+    if (notRun > 0) gaps.push_back(fmt::format("{} of {} repeats not run", notRun, all));
+    if (cell.failedBatches > 0) gaps.emplace_back("failed at another batch");
+    return gaps;
+}
+
+std::vector<std::string> marksOf(const ComparedCell& cell) {
+    std::vector<std::string> marks = gapsOf(cell);
+    marks.insert(marks.end(), cell.qualifiers.begin(), cell.qualifiers.end());
+    return marks;
+}
+
+std::string marksText(const ComparedCell& cell, const Across& across) {
+    std::vector<std::string> marks = marksOf(cell);
+    if (across.batches) marks.insert(marks.begin(), "batch " + formatBatch(cell.batch));
+    return bracketed(marks);
 }
 
 bool mixesUnits(const RunComparison& comparison) {

@@ -2,6 +2,7 @@
 // precisions or batches, and then it says so.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -29,11 +30,14 @@ struct Contender {
     std::string name;  ///< unlike that of any other contender
     std::string run;
     DeviceInfo device;
-    std::string engine;
+    std::string engine;  ///< its version and build
     std::optional<Origin> origin;
     std::optional<Precision> precision;  ///< across precisions only
     KernelSet kernels = KernelSet::best;
     std::vector<Score> scores;
+    SystemInfo system;
+    bool imported = false;
+    bool ranToItsEnd = true;
 
     bool gave(const Result& result) const {
         return result.device == device.id && result.precision == precision.value_or(result.precision) &&
@@ -49,7 +53,7 @@ struct Spread {
     std::vector<double> repeats;
 };
 
-/// A contender that has neither a speed nor a status was never given this work.
+/// A contender that has neither a speed nor a status was never given this work, or ended before it.
 struct ComparedCell {
     std::optional<Spread> speed;
     std::optional<Spread> itemsPerJoule;
@@ -57,9 +61,12 @@ struct ComparedCell {
     std::optional<Status> status;  ///< why there is no speed
     std::int64_t batch = 0;
     double uncertainty = 0;  ///< the largest within any repeat
-    bool noisy = false;
-    bool throttled = false;
     bool roughEnergy = false;
+    std::int64_t plannedRepeats = 0;
+    std::int64_t failedRepeats = 0;
+    std::int64_t failedBatches = 0;            ///< across batches: among the others
+    std::map<std::int64_t, bool> fitsAtBatch;  ///< across batches
+    std::vector<std::string> qualifiers;       ///< of any repeat
 };
 
 struct ComparedWork {
@@ -86,8 +93,14 @@ RunComparison compareRuns(std::span<const RunRecord> runs, Across across = {});
 /// Looks across as little as gives two contenders a speed in one row; and across nothing if that does not help.
 RunComparison compareWhatIsShared(std::span<const RunRecord> runs);
 
+/// What a speed lacks, such as "2 of 3 repeats failed" or "1 of 3 repeats not run".
+std::vector<std::string> gapsOf(const ComparedCell& cell);
+
+/// Those, and its qualifiers.
+std::vector<std::string> marksOf(const ComparedCell& cell);
+
 /// What must stand behind a cell's figure, such as " (batch 64, noisy)"; often nothing.
-std::string marksOf(const ComparedCell& cell, const Across& across);
+std::string marksText(const ComparedCell& cell, const Across& across);
 
 /// Whether the rows' speeds have several units, and so cannot share an axis.
 bool mixesUnits(const RunComparison& comparison);

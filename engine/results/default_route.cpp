@@ -29,7 +29,7 @@ bool needsProbe(const std::vector<DeviceInfo>& routes) {
 std::string standingOf(const Contestant& each) {
     const std::string name = fmt::format("{} ({})", apiTitle(each.route.api), each.route.id);
     if (each.probe.status != Status::ok) {
-        std::string reason = each.probe.reason.value_or(statusText(each.probe));
+        std::string reason = each.probe.reason.value_or(std::string(nameOf(each.probe.status)));
         if (reason.ends_with('.')) reason.pop_back();
         return fmt::format("{} failed ({})", name, reason);
     }

@@ -96,12 +96,20 @@ void matchRoutes(Devices& devices) {
     }
 }
 
+std::string aliasOfUuid(const std::string& uuid) {
+    constexpr std::string_view ending = "-alias";
+    if (uuid.ends_with(ending)) return uuid;
+    std::uint32_t hash = 0x811c9dc5U;  // FNV-1a; stored aliases depend on it
+    for (const char letter : uuid) hash = (hash ^ static_cast<unsigned char>(letter)) * 0x01000193U;
+    return fmt::format("{:08x}{}", hash, ending);
+}
+
 bool areDifferentGpus(const DeviceInfo& first, const DeviceInfo& second) {
     if (!isGpu(first) || !isGpu(second)) return false;
     if (first.pciAddress && second.pciAddress && first.pciAddress != second.pciAddress) return true;
     // Two drivers need not agree on a card's UUID, nor two versions of one.
     return first.api == second.api && first.driver == second.driver && first.uuid && second.uuid &&
-           first.uuid != second.uuid;
+           aliasOfUuid(*first.uuid) != aliasOfUuid(*second.uuid);
 }
 
 std::string placeOf(const DeviceInfo& device) {

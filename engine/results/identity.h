@@ -12,6 +12,10 @@ namespace tensordyno {
 /// earlier API's, but cannot be paired with just one, stays apart and runs only by name.
 void matchRoutes(std::vector<DeviceInfo>& devices);
 
+/// What stands for a card's UUID in an export. It tells cards apart, but has too few bits to name one in the world.
+/// An alias is its own alias.
+std::string aliasOfUuid(const std::string& uuid);
+
 /// Whether two routes, perhaps of different runs, are known to lead to different hardware.
 bool areDifferentGpus(const DeviceInfo& first, const DeviceInfo& second);
 

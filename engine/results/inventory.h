@@ -100,6 +100,7 @@ struct Host {
     std::string engine;
     SystemInfo system;
     std::vector<NetworkPort> adapters;
+    std::string engineBuild;
     bool operator==(const Host&) const = default;
 };
 

@@ -219,6 +219,8 @@ void eachField(Is<Result> auto& value, auto field) {
     field("all_reduces", value.allReduces);
     field("pairs", value.pairs);
     field("streams", value.streams);
+    field("sample_stride", value.sampleStride);
+    field("timed_s", value.timedS);
 }
 
 void eachField(Is<DeviceInfo> auto& value, auto field) {
@@ -286,6 +288,7 @@ void eachField(Is<Host> auto& value, auto field) {
     field("engine", value.engine);
     field("system", value.system);
     field("adapters", value.adapters);
+    field("engine_build", value.engineBuild);
 }
 
 void eachField(Is<Inventory> auto& value, auto field) {
@@ -426,6 +429,8 @@ void eachField(Is<RunInfo> auto& value, auto field) {
     field("notes", value.notes);
     field("origin", value.origin);
     field("hosts", value.hosts);
+    field("engine_build", value.engineBuild);
+    field("imported", value.imported);
 }
 
 template <class T>

@@ -59,7 +59,7 @@ Judgement judgementOf(double ratio, double margin) {
 
 std::string cellText(const ComparedCell& cell, const Across& across) {
     if (!cell.speed) return std::string(cell.status ? nameOf(*cell.status) : "not run");
-    return formatFigure(cell.speed->median) + marksOf(cell, across);
+    return formatFigure(cell.speed->median) + marksText(cell, across);
 }
 
 }  // namespace

@@ -46,6 +46,10 @@ void addBurstAndSustained(Result& result, double itemsPerPass) {
 
 }  // namespace
 
+bool hasStalls(const Result& result) {
+    return result.medianMs && result.meanMs && 1 - *result.medianMs / *result.meanMs > mostStalledShare;
+}
+
 bool slowedDown(const Result& result) {
     constexpr double leastDrop = 0.05;
     constexpr double standardErrors = 4;
@@ -60,13 +64,18 @@ void summariseSamples(Result& result, double itemsPerPass) {
     if (result.method == Method::aiBenchmark && result.samplesMs.size() > 1) dropFirstPass(result);
     const std::vector<double>& samples = result.samplesMs;
     result.medianMs = median(samples);
-    result.meanMs = mean(samples);
+    if (result.sampleStride == 1) result.meanMs = mean(samples);
     result.deviationMs = populationDeviation(samples);
     result.throughput = itemsPerPass * msPerSecond / *passMsOf(result);
     if (result.method == Method::tfCnnBenchmarks) addSpreadOfSpeeds(result, itemsPerPass);
     if (result.method != Method::learning) addBurstAndSustained(result, itemsPerPass);
     if (samples.size() < samplesForASpread) return;
     result.uncertainty = usesMean(result.method) ? standardError(samples) / *result.meanMs : medianUncertainty(samples);
+    if (hasStalls(result)) {
+        result.uncertainty = std::max(*result.uncertainty, 1 - *result.medianMs / *result.meanMs);
+        if (!usesMean(result.method))
+            result.joulesPerItem.reset();  // it has the stalls' energy, and the speed not their time
+    }
     result.noisy = *result.uncertainty > noisyUncertainty;
 }
 
@@ -76,9 +85,21 @@ std::optional<double> flopsPerSecondOf(const Result& result) {
     return static_cast<double>(*result.flops) * msPerSecond / *passMs;
 }
 
+bool canBePeak(double flopsPerSecond, const Result& result) {
+    constexpr double clockDrift = 1.15;
+    constexpr double winogradSaving = 4;
+    const auto maySave = [](const KernelUse& use) {
+        const bool isOpaque = use.library.starts_with("cuDNN") || use.library.starts_with("MIOpen");
+        return isOpaque || use.kernel.find("inograd") != std::string::npos;
+    };
+    const double most = clockDrift * (std::ranges::any_of(result.kernelsUsed, maySave) ? winogradSaving : 1);
+    return flopsPerSecondOf(result).value_or(0) <= most * flopsPerSecond;
+}
+
 std::optional<double> shareOfPeak(const Result& result) {
     const std::optional<double> rate = flopsPerSecondOf(result);
-    return rate > 0 && result.peakFlopsPerS > 0 ? std::optional(*rate / *result.peakFlopsPerS) : std::nullopt;
+    const bool isKnown = rate > 0 && result.peakFlopsPerS > 0 && canBePeak(*result.peakFlopsPerS, result);
+    return isKnown ? std::optional(*rate / *result.peakFlopsPerS) : std::nullopt;
 }
 
 }  // namespace tensordyno

@@ -15,12 +15,19 @@ inline constexpr std::size_t tfCnnTimedSteps = 100;
 /// Above this uncertainty, a result is marked as noisy.
 inline constexpr double noisyUncertainty = 0.02;
 
+/// The share of all time that stalls may take: passes so slow that the median knows nothing of them.
+inline constexpr double mostStalledShare = 0.2;
+
+/// Whether the mean time lies so far above the median.
+bool hasStalls(const Result& result);
+
 /// Whether the last timed passes were slower than the first, by more than 5 % and by more than their noise.
 bool slowedDown(const Result& result);
 
 constexpr bool usesMean(Method method) { return method == Method::aiBenchmark || method == Method::tfCnnBenchmarks; }
 
-/// Fills in the times, the throughput and their spread from `samplesMs`, which holds every timed pass and at least one.
+/// Fills in the times, the throughput and their spread from `samplesMs`, which is not empty. If it holds only
+/// some of the passes, `meanMs` must already be that of all.
 /// `itemsPerPass` counts what the result's unit does.
 void summariseSamples(Result& result, double itemsPerPass);
 
@@ -32,7 +39,10 @@ inline std::optional<double> passMsOf(const Result& result) {
 /// By the direct count, so that work which a kernel adds or saves does not change it.
 std::optional<double> flopsPerSecondOf(const Result& result);
 
-/// It can pass 1, since Winograd's method does less than the direct count.
+/// Whether the result could have been reached on a device with that peak.
+bool canBePeak(double flopsPerSecond, const Result& result);
+
+/// It can pass 1, since Winograd's method does less than the direct count. Absent if the peak cannot be true.
 std::optional<double> shareOfPeak(const Result& result);
 
 }  // namespace tensordyno

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <array>
 
 namespace tensordyno {
@@ -23,6 +22,11 @@ Vocabulary vocabularyOf(Precision /*unused*/) {
 Vocabulary modelPrecisions() {
     const auto [subject, words] = vocabularyOf(Precision{});
     return {subject, words.first(static_cast<std::size_t>(Precision::bf16) + 1)};
+}
+
+double toleranceOf(Precision precision) {
+    constexpr std::array tolerances{5e-5, 2e-3, 5e-3, 2e-2};  // fp32, tf32, fp16, bf16
+    return tolerances.at(static_cast<std::size_t>(precision));
 }
 
 Vocabulary vocabularyOf(Stage /*unused*/) {
@@ -114,16 +118,11 @@ Vocabulary vocabularyOf(ProblemKind /*unused*/) {
     return {"problem", words};
 }
 
-std::size_t indexOfWord(const Vocabulary& vocabulary, std::string_view word) {
-    const auto found = std::ranges::find(vocabulary.words, word);
-    if (found == vocabulary.words.end()) {
-        throw UsageError(fmt::format("unknown {} '{}'; choose from {}", vocabulary.subject, word,
-                                     fmt::join(vocabulary.words, ", ")));
-    }
-    return static_cast<std::size_t>(found - vocabulary.words.begin());
-}
-
 std::string_view engineVersion() { return TENSORDYNO_VERSION; }
+
+std::string engineTitle(std::string_view version, std::string_view build) {
+    return build.empty() ? std::string(version) : fmt::format("{} (build {})", version, build);
+}
 
 std::string formatBytes(std::int64_t bytes) {
     constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB", "PiB"};

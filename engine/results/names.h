@@ -92,6 +92,9 @@ Vocabulary vocabularyOf(ProblemKind);
 constexpr bool suitsModels(Precision precision) { return precision <= Precision::bf16; }
 Vocabulary modelPrecisions();
 
+/// The relative L2 error that one step may have. fp32's is tight enough to catch TF32.
+double toleranceOf(Precision precision);
+
 template <class T>
 concept Named = requires(T value) { vocabularyOf(value); };
 
@@ -100,7 +103,8 @@ std::string_view nameOf(T value) {
     return vocabularyOf(value).words[static_cast<std::size_t>(value)];
 }
 
-/// Throws a UsageError that lists the words if `word` is none of them.
+/// Ignores case, hyphens, underscores and spaces, as long as only one word fits. Otherwise throws a UsageError that
+/// names the nearest, and lists the words.
 std::size_t indexOfWord(const Vocabulary& vocabulary, std::string_view word);
 
 template <Named T>
@@ -109,6 +113,12 @@ T parseName(std::string_view word) {
 }
 
 std::string_view engineVersion();
+
+/// A hash of the engine's sources. Unlike the version, it changes with every kernel. The build generates it.
+std::string_view engineBuild();
+
+/// "0.2.0 (build 1a2b3c4d5e6f)". Version 0.1.0 recorded no build.
+std::string engineTitle(std::string_view version, std::string_view build);
 
 /// "512 B", "1.50 GiB".
 std::string formatBytes(std::int64_t bytes);

@@ -70,7 +70,7 @@ struct Job {
     std::vector<Test> tests;
     std::optional<std::int64_t> memoryLimit;
     std::int64_t workspaceLimit = defaultWorkspaceLimit;
-    std::optional<double> tuningBudgetS;  ///< per test; absent: the tuner's own
+    std::optional<double> tuningBudgetS;  ///< per test; absent: none, but on a software device
     std::string cacheDirectory;           ///< for compiled kernels and tuning; UTF-8, made if missing; empty: no cache
     std::string outputDirectory;          ///< for dump; UTF-8
     bool profiles = false;                ///< each step is also timed on its own

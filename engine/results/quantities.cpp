@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <map>
 #include <memory>
 #include <optional>
+
+#include "engine/results/spelling.h"
 
 namespace tensordyno {
 namespace {
@@ -27,6 +28,25 @@ std::optional<Number> numberIn(std::string_view text, Number least, Number most)
     const char* const end = std::to_address(text.end());
     const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, number);
     if (error == std::errc() && stop == end && number >= least && number <= most) return number;
+    return std::nullopt;
+}
+
+/// A number and one of these units, in the unit whose factor is 1.
+std::optional<double> amountIn(std::string_view text, const std::map<std::string, double>& units, double most) {
+    text = trimmed(text);
+    const std::size_t unitStart = text.find_last_of("0123456789. ") + 1;
+    const auto unit = units.find(lowercase(std::string(text.substr(unitStart))));
+    if (unit == units.end()) return std::nullopt;
+    const std::optional<double> number = numberIn(text.substr(0, unitStart), 0.0, most / unit->second);
+    return number ? std::optional(*number * unit->second) : std::nullopt;
+}
+
+/// Where the sign between a height and a width starts and ends.
+std::optional<std::pair<std::size_t, std::size_t>> findCross(std::string_view text) {
+    for (const std::string_view sign : {"x", "X", "×"}) {
+        if (const std::size_t start = text.find(sign); start != std::string_view::npos)
+            return std::pair(start, start + sign.size());
+    }
     return std::nullopt;
 }
 
@@ -50,15 +70,16 @@ std::int64_t parseCount(std::string_view subject, std::string_view text, std::in
 std::vector<std::int64_t> parseBatches(std::string_view text) {
     std::vector<std::int64_t> batches;
     for (const std::string& item : splitList(text)) {
-        batches.push_back(item == "max" ? largestBatch : parseCount("a batch other than 'max'", item, 1, maxBatch));
+        batches.push_back(lowercase(item) == "max" ? largestBatch
+                                                   : parseCount("a batch other than 'max'", item, 1, maxBatch));
     }
     return batches;
 }
 
 ImageSize parseImageSize(std::string_view text) {
-    if (const std::size_t cross = text.find_first_of("xX"); cross != std::string_view::npos) {
-        const auto height = numberIn<std::int64_t>(text.substr(0, cross), 1, maxImageSide);
-        const auto width = numberIn<std::int64_t>(text.substr(cross + 1), 1, maxImageSide);
+    if (const auto cross = findCross(text)) {
+        const auto height = numberIn<std::int64_t>(text.substr(0, cross->first), 1, maxImageSide);
+        const auto width = numberIn<std::int64_t>(text.substr(cross->second), 1, maxImageSide);
         if (height && width) return {.height = *height, .width = *width};
     }
     throw UsageError(fmt::format("size must be HEIGHTxWIDTH with sides from 1 to {}, such as 224x224, not '{}'",
@@ -66,7 +87,7 @@ ImageSize parseImageSize(std::string_view text) {
 }
 
 ImageSize parseSize(std::string_view text) {
-    if (text.find_first_of("xX") != std::string_view::npos) return parseImageSize(text);
+    if (findCross(text)) return parseImageSize(text);
     return {.height = parseCount("a size other than HEIGHTxWIDTH", text, 1, maxImageSide), .width = 1};
 }
 
@@ -85,11 +106,15 @@ std::vector<Dimension> parseDimensions(std::string_view text) {
     return dimensions;
 }
 
-double parseDuration(std::string_view text) {
-    constexpr double least = 0.001;
-    if (const auto seconds = numberIn(text, least, maxDurationS)) return *seconds;
-    throw UsageError(fmt::format("duration must be from {} to {} seconds, not '{}'", least, maxDurationS, text));
+double parseSeconds(std::string_view subject, std::string_view text, double least) {
+    static const std::map<std::string, double> units{{"", 1},   {"ms", 1e-3}, {"s", 1},   {"sec", 1},
+                                                     {"m", 60}, {"min", 60},  {"h", 3600}};
+    if (const auto seconds = amountIn(text, units, maxDurationS); seconds >= least) return *seconds;
+    throw UsageError(fmt::format("{} must be from {} to {} seconds, such as 30, 30s or 5min, not '{}'", subject, least,
+                                 maxDurationS, text));
 }
+
+double parseDuration(std::string_view text) { return parseSeconds("duration", text, 0.001); }
 
 double parsePercentage(std::string_view subject, std::string_view text) {
     const std::string_view whole = trimmed(text);
@@ -101,17 +126,11 @@ double parsePercentage(std::string_view subject, std::string_view text) {
 }
 
 std::int64_t parseBytes(std::string_view subject, std::string_view text) {
-    static const std::map<std::string, double> units{{"", 1},         {"b", 1},       {"kb", 1e3},     {"mb", 1e6},
-                                                     {"gb", 1e9},     {"tb", 1e12},   {"kib", 0x1p10}, {"mib", 0x1p20},
-                                                     {"gib", 0x1p30}, {"tib", 0x1p40}};
+    static const std::map<std::string, double> units{
+        {"", 1},         {"b", 1},        {"kb", 1e3},     {"mb", 1e6},   {"gb", 1e9},   {"tb", 1e12},  {"kib", 0x1p10},
+        {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}, {"k", 0x1p10}, {"m", 0x1p20}, {"g", 0x1p30}, {"t", 0x1p40}};
     constexpr double mostBytes = 0x1p60;
-    const std::size_t unitStart = std::min(text.find_first_not_of("0123456789. "), text.size());
-    std::string unit(text.substr(unitStart));
-    for (char& letter : unit) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    if (const auto found = units.find(unit); found != units.end()) {
-        const auto amount = numberIn(text.substr(0, unitStart), 0.0, mostBytes / found->second);
-        if (amount) return std::llround(*amount * found->second);
-    }
+    if (const auto bytes = amountIn(text, units, mostBytes)) return std::llround(*bytes);
     throw UsageError(fmt::format("{} must be a size such as 512MiB or 4GB, not '{}'", subject, text));
 }
 

@@ -32,12 +32,14 @@ ImageSize parseSize(std::string_view text);
 /// "frames=16,past=0", sorted by name.
 std::vector<Dimension> parseDimensions(std::string_view text);
 
+/// "30", "30s", "500ms", "5min" or "1h", up to a day.
+double parseSeconds(std::string_view subject, std::string_view text, double least);
 double parseDuration(std::string_view text);
 
 /// "5%" or "5" gives 0.05.
 double parsePercentage(std::string_view subject, std::string_view text);
 
-/// "512MiB", "1.5GB", or a plain count of bytes.
+/// "512MiB", "1.5GB", or a plain count of bytes. "4G" is 4 GiB, as in Docker and Java.
 std::int64_t parseBytes(std::string_view subject, std::string_view text);
 
 /// As parseBytes, but never zero.

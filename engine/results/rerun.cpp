@@ -55,6 +55,7 @@ void requireResumable(const RunRecord& run, const Inventory& inventory) {
         if (changed) throw UsageError(fmt::format("{} has changed since that run; run it again instead", subject));
     };
     refuseIf(run.info.engine != engineVersion(), "Tensordyno's version");
+    refuseIf(run.info.engineBuild != engineBuild(), "Tensordyno's engine");
     refuseIf(run.info.system.cpu != inventory.system.cpu, "the processor");
     for (const DeviceInfo& earlier : singleDevicesOf(run.info)) {
         const DeviceInfo& present = presentForm(earlier, inventory);

@@ -112,9 +112,11 @@ struct Result {
     std::optional<double> uncertainty;  ///< the standard error of that time, as a fraction of it
     bool noisy = false;
     std::optional<StopReason> stopReason;
-    std::vector<double> samplesMs;        ///< wall time of every timed pass
+    std::vector<double> samplesMs;        ///< wall time of every timed pass, or see sampleStride
     std::vector<double> deviceSamplesMs;  ///< the same passes by the device's own clock; empty if it has none
     std::vector<double> loss;
+    std::int64_t sampleStride = 1;  ///< of very many passes, those three lists keep the first and each so-manyth
+    std::optional<double> timedS;   ///< how long the device was under load for the timed passes; no pause counts
 
     std::optional<double> burstThroughput;      ///< over the first quarter of the timed passes, if there were enough
     std::optional<double> sustainedThroughput;  ///< likewise over the last quarter

@@ -23,6 +23,12 @@ Vocabulary vocabularyOf(ScoreFormula /*unused*/) {
     return {.subject = "score formula", .words = words};
 }
 
+std::int64_t countTests(const RunRequest& request) {
+    std::int64_t tests = 0;
+    for (const Job& job : request.jobs) tests += std::ssize(job.tests) * request.repeats;
+    return tests;
+}
+
 std::vector<ScheduledTest> scheduleOf(const RunRequest& request) {
     std::vector<ScheduledTest> schedule;
     for (std::int64_t repeat = 0; repeat < request.repeats; ++repeat) {
@@ -42,7 +48,8 @@ RunInfo prepareRun(RunRequest request, std::string label, const Inventory& inven
     RunInfo run{.label = std::move(label),
                 .engine = std::string(engineVersion()),
                 .system = inventory.system,
-                .hosts = inventory.hosts};
+                .hosts = inventory.hosts,
+                .engineBuild = std::string(engineBuild())};
     std::set<std::string> models;
     std::set<std::string> suites;
     for (const Job& job : request.jobs) {

@@ -14,7 +14,7 @@ enum class RunState : std::uint8_t { running, finished, stopped, interrupted };
 
 Vocabulary vocabularyOf(RunState /*unused*/);
 
-/// What an acceptance run counts. A processor that only stands in for missing GPUs is not found.
+/// The GPUs that an acceptance run counts, each once, however many routes lead to it.
 struct DeviceCount {
     std::int64_t found = 0;
     std::optional<std::int64_t> expected;
@@ -72,6 +72,8 @@ struct RunInfo {
     std::string notes;             ///< the user's
     std::optional<Origin> origin;
     std::vector<Host> hosts;  ///< of a run across MPI
+    std::string engineBuild;
+    bool imported = false;  ///< it came from a file, so this history cannot vouch for it
     bool operator==(const RunInfo&) const = default;
 };
 
@@ -86,6 +88,13 @@ struct ScheduledTest {
     Test test;
     std::int64_t repeat = 0;
 };
+
+/// A run has at most so many tests, and the command line starts more than the second only when told to.
+inline constexpr std::int64_t mostTestsInARun = 1'000'000;
+inline constexpr std::int64_t mostTestsUnasked = 10'000;
+
+/// Over all devices and rounds.
+std::int64_t countTests(const RunRequest& request);
 
 /// The order of work: round by round, and in each round device by device.
 std::vector<ScheduledTest> scheduleOf(const RunRequest& request);

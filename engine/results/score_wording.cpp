@@ -31,8 +31,8 @@ std::string scoreHalves(const Score& score) {
 
 std::string scoreConditions(const Score& score) {
     if (score.measuredBy) return fmt::format("{} · other software", nameOf(score.precision));
-    return fmt::format("{} · {} kernels · suite version {}", nameOf(score.precision), nameOf(score.kernels),
-                       score.version);
+    return fmt::format("{} · {} kernels · suite version {}{}", nameOf(score.precision), nameOf(score.kernels),
+                       score.version, score.hasFigures() ? bracketed(score.qualifiers) : "");
 }
 
 std::string scoreLine(const Score& score) {

@@ -20,7 +20,7 @@ std::string scoreFigure(const Score& score, const std::optional<double>& figure)
 /// "inference 6468 · training 5271"
 std::string scoreHalves(const Score& score);
 
-/// What scores must share to be compared: "fp32 · best kernels · suite version 1".
+/// What scores must share to be compared, and its qualifiers: "fp32 · best kernels · suite version 1 (noisy)".
 std::string scoreConditions(const Score& score);
 
 /// All of the above in one line.

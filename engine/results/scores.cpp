@@ -8,6 +8,7 @@
 #include <set>
 
 #include "engine/results/methods.h"
+#include "engine/results/qualifiers.h"
 #include "engine/results/statistics.h"
 #include "engine/results/suite.h"
 
@@ -49,6 +50,7 @@ public:
                 fmt::format("No score: the run changed the suite's {}.", fmt::join(changed, ", ")));
             return score_;
         }
+        if (run_.info.imported && !score_.measuredBy) score_.qualifiers.emplace_back("imported");
         score_.rounds.resize(static_cast<std::size_t>(run_.info.request.repeats));
         for (const Mode mode : {Mode::inference, Mode::training}) scoreHalf(mode);
         for (ScoreFigures& round : score_.rounds) addTotal(round);
@@ -106,6 +108,7 @@ private:
             const Result* result = resultOf(scored.test, round);
             if (result != nullptr && result->status == Status::ok) {
                 factors.push_back(factorOf(scored, *result));
+                addQualifiers(score_.qualifiers, *result);
                 continue;
             }
             complete = false;

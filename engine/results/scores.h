@@ -27,10 +27,11 @@ struct Score {
     KernelSet kernels = KernelSet::best;
     std::optional<std::string> measuredBy;  ///< if other software timed the tests
 
-    ScoreFigures figures;              ///< each half is the median of the rounds that completed it
-    std::vector<ScoreFigures> rounds;  ///< one per repeat
-    std::vector<std::string> missing;  ///< the tests that lack a verified result in some round
-    std::vector<std::string> reasons;  ///< for whatever is absent, as sentences
+    ScoreFigures figures;                 ///< each half is the median of the rounds that completed it
+    std::vector<ScoreFigures> rounds;     ///< one per repeat
+    std::vector<std::string> missing;     ///< the tests that lack a verified result in some round
+    std::vector<std::string> reasons;     ///< for whatever is absent, as sentences
+    std::vector<std::string> qualifiers;  ///< "imported", and those of the results that it is made of
 
     bool hasFigures() const { return figures.inference || figures.training; }
 };

@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "engine/results/exercise.h"
 #include "engine/results/lambda_batches.h"
 #include "engine/results/loss_curve.h"
 #include "engine/results/quantities.h"
+#include "engine/results/spelling.h"
 #include "engine/results/suite.h"
 #include "engine/results/wording.h"
 
@@ -39,6 +41,15 @@ ModelInfo modelNamed(const std::string& name, const Catalog& catalog) {
     return findNamed("model", catalog.models, &ModelInfo::name, name);
 }
 
+/// Before the tests are listed, which takes time by the square of their number.
+void requireFewEnough(std::size_t bases, const TestSelection& selection) {
+    const std::size_t tests = bases * std::max<std::size_t>(selection.batches.size(), 1) *
+                              std::max<std::size_t>(selection.precisions.size(), 1);
+    if (std::cmp_greater(tests, mostTestsUnasked))
+        throw UsageError(fmt::format("those lists multiply to {} tests, and at most {} can be chosen at once", tests,
+                                     mostTestsUnasked));
+}
+
 /// A test before the options vary it, with the precisions that it runs in unless others are chosen.
 struct BaseTest {
     Test test;
@@ -46,7 +57,6 @@ struct BaseTest {
 };
 
 std::vector<BaseTest> testsOfModels(const TestSelection& selection, const Catalog& catalog) {
-    // AI Benchmark's loss is a sum, whose gradients are too large for any but its own optimizer.
     const Optimizer optimizer = selection.variant == Variant::aiBenchmark ? Optimizer::adam : Optimizer::sgd;
     std::vector<BaseTest> tests;
     for (const std::string& name : selection.models) {
@@ -65,15 +75,15 @@ std::vector<BaseTest> testsOfModels(const TestSelection& selection, const Catalo
     return tests;
 }
 
-std::vector<BaseTest> testsOfSuite(const Suite& suite, const std::vector<std::string>& models) {
+std::vector<BaseTest> testsOfSuite(const Suite& suite, std::vector<std::string> models) {
     std::vector<std::string_view> known;
+    for (const Test& test : suite.tests) addOnce<std::string_view>(known, test.model);
+    const std::string subject = suite.name + " model";
+    for (std::string& model : models) model = spellingOf({.subject = subject, .words = known}, model);
     std::vector<BaseTest> tests;
     for (const Test& test : suite.tests) {
-        addOnce<std::string_view>(known, test.model);
         if (models.empty() || std::ranges::count(models, test.model) > 0) tests.push_back({test, suite.precisions});
     }
-    const std::string subject = suite.name + " model";
-    for (const std::string& model : models) indexOfWord({.subject = subject, .words = known}, model);
     return tests;
 }
 
@@ -104,12 +114,16 @@ void addTestsNamed(std::vector<BaseTest>& tests, const std::string& id) {
     const std::size_t slash = id.find('/');
     if (slash == std::string::npos) throw UsageError(fmt::format("a test is named SUITE/ID, not '{}'", id));
     const Suite& suite = findSuite(id.substr(0, slash));
+    const std::string start = lowercase(suite.name + id.substr(slash) + "/");
     const std::size_t before = tests.size();
     for (const Test& test : suite.tests) {
-        if (test.id == id || test.id.starts_with(id + "/")) tests.push_back({test, suite.precisions});
+        if (lowercase(test.id + "/").starts_with(start)) tests.push_back({test, suite.precisions});
     }
     if (tests.size() > before) return;
-    if (suite.tests.size() <= mostIdsListed) findNamed("test", suite.tests, &Test::id, id);
+    if (suite.tests.size() <= mostIdsListed) {
+        tests.push_back({findNamed("test", suite.tests, &Test::id, id), suite.precisions});
+        return;
+    }
     throw UsageError(fmt::format("unknown test '{}'; the command 'suites' lists them", id));
 }
 
@@ -153,7 +167,10 @@ void checkSize(const ImageSize& size, std::int64_t batch, const ModelInfo& model
 }
 
 ImageSize sizeOf(const Test& base, const ModelInfo& model, const std::optional<ImageSize>& chosen) {
+    if (chosen && model.hasFixedSize && chosen != model.size && model.file && !model.file->dimensions.empty())
+        throw UsageError(fmt::format("with those named dimensions, {} has no size left to choose", model.title));
     if (chosen && model.hasFixedSize && chosen != model.size)
+
         throw UsageError(fmt::format(
             "{} fixes its inputs' sizes; export it with those that you want, or with dynamic axes", model.title));
     return chosen && chosen->isSequence() == model.size.isSequence() ? *chosen : base.size.value_or(model.size);
@@ -188,13 +205,26 @@ std::int64_t batchOf(const ModelInfo& model, std::int64_t chosen) {
                                  model.title, model.defaultBatch, chosen));
 }
 
-void requireModelPrecision(Precision precision) { indexOfWord(modelPrecisions(), nameOf(precision)); }
+void requireModelPrecision(Precision precision) {
+    if (suitsModels(precision)) return;
+    throw UsageError(fmt::format("the precision '{}' is only for the suite peak; choose from {}", nameOf(precision),
+                                 fmt::join(modelPrecisions().words, ", ")));
+}
+
+/// AI Benchmark's loss is a sum, whose gradients are too large for any but its own optimizer.
+void requireSuitableOptimizer(const Test& test) {
+    if (test.variant != Variant::aiBenchmark || test.mode != Mode::training || test.optimizer == Optimizer::adam)
+        return;
+    throw UsageError(
+        fmt::format("AI Benchmark's models diverge under {}; they train only with adam", nameOf(test.optimizer)));
+}
 
 void addModelTests(std::vector<Test>& tests, const BaseTest& base, const TestSelection& selection,
                    const Catalog& catalog) {
     const ModelInfo model = modelNamed(base.test.model, catalog);
     const ImageSize size = sizeOf(base.test, model, selection.size);
     Test test = withOverrides(base.test, selection);
+    requireSuitableOptimizer(test);
     test.size = size;
     test.together = test.together || selection.together;
     if (test.together && test.rule.method == Method::learning)
@@ -269,6 +299,17 @@ void keepDurationForBurnIn(std::vector<Test>& tests) {
     throw UsageError(message);
 }
 
+/// An API's name stands for its device, if it has just one.
+std::string deviceNamed(const std::string& name, const Inventory& inventory) {
+    std::vector<std::string> ids;
+    for (const DeviceInfo& device : inventory.devices) {
+        if (device.id == name || device.api == name) ids.push_back(device.id);
+    }
+    if (ids.empty()) refuseDevice(name, inventory);
+    if (ids.size() == 1) return ids.front();
+    throw UsageError(fmt::format("'{}' has several devices; choose from {}", name, fmt::join(ids, ", ")));
+}
+
 void addEveryGpu(DeviceSelection& selection, const Inventory& inventory) {
     std::set<std::string> seen;
     for (const DeviceInfo& device : inventory.devices) {
@@ -285,7 +326,7 @@ void addEveryGpu(DeviceSelection& selection, const Inventory& inventory) {
 }  // namespace
 
 void chooseBatches(TestSelection& selection, std::string_view text) {
-    selection.lambdaBatches = text == lambdaBatchesWord;
+    selection.lambdaBatches = lowercase(std::string(text)) == lambdaBatchesWord;
     selection.batches = selection.lambdaBatches ? std::vector<std::int64_t>() : parseBatches(text);
 }
 
@@ -300,7 +341,9 @@ std::vector<Test> selectTests(const TestSelection& selection, const Catalog& cat
     checkChoices(selection);
     std::vector<Test> tests;
     const bool ofSuites = selection.suite || !selection.tests.empty();
-    for (const BaseTest& base : ofSuites ? testsOfSuites(selection) : testsOfModels(selection, catalog)) {
+    const std::vector<BaseTest> bases = ofSuites ? testsOfSuites(selection) : testsOfModels(selection, catalog);
+    requireFewEnough(bases.size(), selection);
+    for (const BaseTest& base : bases) {
         if (isExercise(base.test.model)) {
             addExerciseTests(tests, base.test, selection);
         } else {
@@ -333,12 +376,10 @@ std::vector<std::vector<DeviceInfo>> groupByHardware(const Inventory& inventory)
 DeviceSelection selectDevices(const std::vector<std::string>& names, const Inventory& inventory) {
     DeviceSelection selection;
     for (const std::string& name : chosenOr<std::string>(names, "all")) {
-        if (name == "all") {
+        if (const std::string plain = lowercase(name); plain == "all") {
             addEveryGpu(selection, inventory);
-        } else if (std::ranges::count(inventory.devices, name, &DeviceInfo::id) > 0) {
-            addOnce(selection.ids, name);
         } else {
-            refuseDevice(name, inventory);
+            addOnce(selection.ids, deviceNamed(plain, inventory));
         }
     }
     return selection;

@@ -48,7 +48,7 @@ struct DeviceSelection {
     bool cpuForWantOfGpu = false;  ///< the user must be told
 };
 
-/// `names` holds device ids, or "all": each GPU once, by its first route. No names mean "all".
+/// `names` holds device ids, APIs with one device, or "all": each GPU once, by its first route. No names mean "all".
 DeviceSelection selectDevices(const std::vector<std::string>& names, const Inventory& inventory);
 
 }  // namespace tensordyno

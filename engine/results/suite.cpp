@@ -85,8 +85,11 @@ Suite parseSuite(std::string_view fileName, const Json& file) {
         suite.tests.push_back(parseTest(suite.name, entry));
         if (!suite.scoring) continue;
         ScoredTest& scored = suite.scoring->tests.emplace_back(ScoredTest{.test = suite.tests.back()});
-        if (suite.scoring->formula == ScoreFormula::aiBenchmark)
+        if (suite.scoring->formula == ScoreFormula::aiBenchmark) {
             scored.referenceMs = entry.at("reference_ms").get<double>();
+        } else {
+            suite.gflops[scored.test.id] = entry.at("gflop").get<double>();
+        }
     }
     return suite;
 }

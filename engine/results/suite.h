@@ -26,6 +26,7 @@ struct Suite {
     std::vector<Test> tests;
     std::vector<Precision> precisions;  ///< each test runs in all of these; if there are none, in its own
     std::optional<Scoring> scoring;
+    std::map<std::string, double> gflops;            ///< of a pass, by the ids of the tests that are scored by them
     int position = std::numeric_limits<int>::max();  ///< in lists of suites
 };
 

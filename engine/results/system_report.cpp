@@ -21,7 +21,7 @@ std::vector<Problem> problemsOf(const std::string& api, const Inventory& invento
 SystemSection hostSection(const Inventory& inventory) {
     const SystemInfo& system = inventory.system;
     SystemSection section{
-        .heading = fmt::format("Tensordyno {} on {}{}", engineVersion(), system.os,
+        .heading = fmt::format("Tensordyno {} on {}{}", engineTitle(engineVersion(), engineBuild()), system.os,
                                inventory.inContainer ? ", in a container" : ""),
         .lines = {dotted({system.cpu, deviceDetails({.memoryBytes = system.memoryBytes, .threads = system.threads})})},
         .problems = problemsOf("", inventory)};

@@ -40,6 +40,14 @@ DeviceVerdict judgeHealth(const RunRecord& run, const std::string& device, Preci
     return {device, precision, true, "It learns as the CPU backend does."};
 }
 
+/// One that lacks every precision that it was given has no verdict of its own.
+bool coversEveryDevice(const RunRecord& run, const std::vector<DeviceVerdict>& verdicts) {
+    return std::ranges::all_of(run.results, [&](const Result& result) {
+        const bool isJudged = result.model == burnInName || result.method == Method::learning;
+        return !isJudged || std::ranges::count(verdicts, result.device, &DeviceVerdict::device) > 0;
+    });
+}
+
 }  // namespace
 
 std::vector<DeviceVerdict> verdictsOf(const RunRecord& run) {
@@ -56,6 +64,8 @@ std::vector<DeviceVerdict> verdictsOf(const RunRecord& run) {
         verdicts.back().suite = suite;
     }
     if (run.info.request.deviceCount) verdicts.push_back(judgeAcceptance(run, verdicts));
+    for (DeviceVerdict& verdict : verdicts) verdict.isImported = run.info.imported;
+
     return verdicts;
 }
 
@@ -65,7 +75,8 @@ std::optional<bool> overallVerdict(const RunRecord& run) {
         return std::ranges::count(verdicts, std::optional(passes), &DeviceVerdict::passes);
     };
     if (count(false) > 0) return false;
-    if (verdicts.empty() || count(true) < std::ssize(verdicts) || run.info.state != RunState::finished)
+    if (verdicts.empty() || count(true) < std::ssize(verdicts) || run.info.state != RunState::finished ||
+        !coversEveryDevice(run, verdicts))
         return std::nullopt;
     return true;
 }
@@ -73,8 +84,9 @@ std::optional<bool> overallVerdict(const RunRecord& run) {
 std::string_view verdictWord(bool passes) { return passes ? "pass" : "fail"; }
 
 std::string verdictText(const DeviceVerdict& verdict) {
-    return fmt::format("{}: {}. {}", verdict.suite == acceptanceSuite ? acceptanceSuite : nameOf(verdict.precision),
-                       verdict.passes ? verdictWord(*verdict.passes) : "no verdict", verdict.reason);
+    return fmt::format("{}: {}{}. {}", verdict.suite == acceptanceSuite ? acceptanceSuite : nameOf(verdict.precision),
+                       verdict.passes ? verdictWord(*verdict.passes) : "no verdict",
+                       verdict.isImported ? " (imported)" : "", verdict.reason);
 }
 
 bool isAllAboutHealth(const RunRecord& run) {

@@ -16,13 +16,14 @@ struct DeviceVerdict {
     std::optional<bool> passes;  ///< absent if nothing failed, but not every test of the suite has passed
     std::string reason;
     std::string suite;
+    bool isImported = false;
 };
 
 /// One for each device and precision that has a result of the first two, unless it lacks the precision; then
 /// acceptance's.
 std::vector<DeviceVerdict> verdictsOf(const RunRecord& run);
 
-/// The run's own: it fails if any fails, and passes if it reached its end and all pass.
+/// The run's own: it fails if any fails, and passes if it reached its end, every device has one, and all pass.
 std::optional<bool> overallVerdict(const RunRecord& run);
 
 /// "pass" or "fail".

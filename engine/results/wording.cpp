@@ -90,6 +90,10 @@ std::string exerciseTitle(const Exercise& work, const Result& result) {
     return id.substr(0, id.find('/')) + title.substr(std::min(title.find(','), title.size()));
 }
 
+std::string importedSentence(std::size_t measured, std::size_t planned) {
+    return fmt::format("Imported from a file, and not verified here. It has {} of {} results.", measured, planned);
+}
+
 std::string reportedSentence(const Origin& origin, std::size_t reported, std::size_t planned) {
     return fmt::format("Measured by other software, and not verified by Tensordyno: {}. It reports {} of {} results.",
                        originText(origin), reported, planned);
@@ -100,6 +104,10 @@ std::string reportedSentence(const Origin& origin, std::size_t reported, std::si
 std::string dotted(std::vector<std::string> parts) {
     std::erase(parts, "");
     return fmt::to_string(fmt::join(parts, " · "));
+}
+
+std::string bracketed(const std::vector<std::string>& words) {
+    return words.empty() ? "" : fmt::format(" ({})", fmt::join(words, ", "));
 }
 
 std::string formatFigure(double value) {
@@ -234,22 +242,21 @@ std::string energyText(const Result& result) {
     return (result.sensors && result.sensors->energyCaveat ? "~" : "") + formatFigure(*result.joulesPerItem) + " J";
 }
 
-bool wasThrottled(const Result& result) {
-    return met(result, Throttle::thermal) || met(result, Throttle::hardware) ||
-           std::ranges::any_of(result.members, wasThrottled);
-}
-
-std::string statusText(const Result& result) {
+std::string statusText(const RunInfo& run, const Result& result) {
     if (result.status != Status::ok) return std::string(nameOf(result.status));
-    if (result.measuredBy) return "reported";
-    return fmt::format("verified{}{}", result.noisy ? ", noisy" : "", wasThrottled(result) ? ", throttled" : "");
+    std::vector<std::string> words = qualifiersOf(result);
+    words.emplace(words.begin(), result.measuredBy ? "reported" : run.imported ? "imported" : "verified");
+    return fmt::to_string(fmt::join(words, ", "));
 }
 
 std::vector<std::string> remarksOn(const Result& result) {
     std::vector<std::string> remarks;
     if (result.reason) remarks.push_back(*result.reason);
-    if (result.noisy)
+    if (result.noisy && hasStalls(result)) {
+        remarks.emplace_back("Noisy: some passes stalled, so the median flatters the speed. Close other programs.");
+    } else if (result.noisy) {
         remarks.emplace_back("Noisy: the passes took uneven times. Close other programs, or measure for longer.");
+    }
     if (result.members.empty()) addSensorRemarks(remarks, result);
     for (const Result& member : result.members) {
         std::vector<std::string> own;
@@ -300,8 +307,9 @@ std::string outcomeOf(const RunRecord& run) {
     const std::size_t failed = run.results.size() - verified - unsupported - cancelled;
 
     const std::size_t planned = scheduleOf(run.info.request).size();
-    std::string outcome =
-        run.info.origin ? reportedSentence(*run.info.origin, verified, planned) : verifiedSentence(verified, planned);
+    std::string outcome = run.info.origin     ? reportedSentence(*run.info.origin, verified, planned)
+                          : run.info.imported ? importedSentence(verified, planned)
+                                              : verifiedSentence(verified, planned);
     if (failed > 0) outcome += fmt::format(" {} failed.", failed);
     if (unsupported > 0) outcome += fmt::format(" {} not supported.", unsupported);
     if (cancelled > 0) outcome += fmt::format(" {} cancelled.", cancelled);

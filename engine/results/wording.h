@@ -5,12 +5,16 @@
 #include <string>
 #include <vector>
 
+#include "engine/results/qualifiers.h"
 #include "engine/results/run.h"
 
 namespace tensordyno {
 
 /// Joins the parts that are not empty with " · ".
 std::string dotted(std::vector<std::string> parts);
+
+/// " (noisy, throttled)"; nothing for no words.
+std::string bracketed(const std::vector<std::string>& words);
 
 /// At least three significant digits, and no exponent: "0.0123", "16.7", "12345".
 std::string formatFigure(double value);
@@ -73,11 +77,8 @@ std::string transportText(const Result& result);  ///< "Open MPI v4.1.4 over RDM
 
 std::string energyText(const Result& result);  ///< "1.25 J", per item; "~1.25 J" if it is rough
 
-/// By heat or by the board. Running at the power limit is what a loaded GPU should do, and gets only a remark.
-bool wasThrottled(const Result& result);
-
-/// "verified", "verified, noisy", "verified, throttled", "reported" by other software, or why there is no speed.
-std::string statusText(const Result& result);
+/// "verified", "imported" or "reported" by other software, with its qualifiers; or why there is no speed.
+std::string statusText(const RunInfo& run, const Result& result);
 
 /// What a reader must know besides the figures: why it failed, noise, the runner's notes, rejected kernels.
 std::vector<std::string> remarksOn(const Result& result);

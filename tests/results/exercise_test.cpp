@@ -98,7 +98,8 @@ TEST(Profile, IsSummedUpByLayer) {
                 ElementsAre("conv1", "2.000", "3.000", "0.250", "91.3%", "8.00 GFLOP", "1.52 TFLOP/s", "101 MB",
                             "19.2 GB/s", "weight gradient: large tiles"));
     EXPECT_THAT(profileSummary(result), HasSubstr("4 steps take 5.75 ms, which is 72% of a pass"));
-    EXPECT_EQ(shareOfPeakText(result), "200%");
+    result.peakFlopsPerS = 16e12;
+    EXPECT_EQ(shareOfPeakText(result), "50%");
 }
 
 /// Three cards, of which the last is another model.
@@ -174,7 +175,7 @@ TEST_F(BurnIn, IsGatedCardByCardAgainstAnEarlierRun) {
     EXPECT_THAT(shortfallsOf(compareRuns(runs), 0, 0.05),
                 ElementsAre(HasSubstr("6.0% slower"), HasSubstr("ended as invalid")));
     runs[1].results.clear();
-    EXPECT_EQ(shortfallsOf(compareRuns(runs), 0, 0.05).size(), 3);
+    EXPECT_THAT(shortfallsOf(compareRuns(runs), 0, 0.05), ::testing::Contains(HasSubstr("was not run")).Times(3));
 }
 
 TEST(Percentages, AreReadWithOrWithoutTheirSign) {

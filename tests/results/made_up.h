@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <string>
 
+#include "engine/results/exercise.h"
 #include "engine/results/methods.h"
 #include "engine/results/selection.h"
 #include "engine/results/sensor_summary.h"
@@ -80,6 +81,14 @@ inline Test work(const std::string& model, std::int64_t batch = 8, Mode mode = M
     return {.id = "model/" + model, .model = model, .mode = mode, .batch = batch, .size = ImageSize{224, 224}};
 }
 
+/// Each item of an exercise's batch is one of its unit.
+inline void addWorkOfExercise(Result& result) {
+    const std::optional<Exercise> work = exerciseNamed(result.model);
+    const auto gb = static_cast<std::int64_t>(bytesPerGb);
+    result.flops = result.batch * static_cast<std::int64_t>(flopsPerTflop);
+    if (isOneOf<exercise::Bandwidth>(work)) result.memoryBytes = gb;
+}
+
 inline Result measured(const Test& test, const std::string& device, double throughput) {
     Result result = blankResult(test, device);
     const double passMs = 1000 * static_cast<double>(test.batch) / throughput;
@@ -95,6 +104,7 @@ inline Result measured(const Test& test, const std::string& device, double throu
     result.flops = test.batch * 8'000'000'000;
     result.memoryBytes = test.batch << 20;
     if (test.mode == Mode::training) result.loss = {6.9, 6.8, 6.7};
+    if (isExercise(test.model)) addWorkOfExercise(result);
     return result;
 }
 
@@ -130,7 +140,10 @@ inline RunRecord finishedRun(const std::vector<Test>& tests, double throughput, 
     run.info.id = "0123456789ab";
     run.info.started = "2026-01-02T03:04:05Z";
     run.info.state = RunState::finished;
-    for (const Test& test : tests) run.results.push_back(measured(test, device, throughput));
+    for (const Test& test : tests) {
+        run.results.push_back(measured(test, device, throughput));
+        run.results.back().unit = unitOf(run.info, test.model, test.precision);
+    }
     return run;
 }
 

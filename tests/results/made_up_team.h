@@ -37,7 +37,7 @@ inline RunRecord acceptanceOf(int cards, std::optional<std::int64_t> expected = 
     }
     const RunRequest request{.suite = "acceptance",
                              .jobs = arrangeJobs(jobs),
-                             .deviceCount = countDevices(inventory, selectDevices({}, inventory), expected)};
+                             .deviceCount = countDevices(inventory, selectDevices({}, inventory).ids, expected)};
     RunRecord run{.info = prepareRun(request, "", inventory, catalog())};
     run.info.id = "0123456789ab";
     run.info.started = "2026-01-02T03:04:05Z";

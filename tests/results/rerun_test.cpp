@@ -35,5 +35,11 @@ TEST(Resume, NeedsTheSameSetUp) {
     EXPECT_THAT([&] { requireResumable(interruptedRun(), updated); }, ThrowsMessage<UsageError>(HasSubstr("driver")));
 }
 
+TEST(Resume, NeedsTheSameBuildOfTheEngineWhateverItsVersion) {
+    RunRecord run = interruptedRun();
+    run.info.engineBuild = "0123456789ab";
+    EXPECT_THAT([&] { requireResumable(run, twins); }, ThrowsMessage<UsageError>(HasSubstr("engine has changed")));
+}
+
 }  // namespace
 }  // namespace tensordyno

@@ -86,6 +86,7 @@ TEST(Scores, AnOverrideGivesNoneAndSaysWhich) {
     for (const char* suite : {"ai-benchmark", "standard"}) {
         for (auto [selection, subject] : overrides) {
             selection.suite = suite;
+            if (selection.optimizer && selection.suite == "ai-benchmark") continue;  // which refuses another one
             const Score score = scoresOf(finishedRunOf(selection)).at(0);
             EXPECT_FALSE(score.hasFigures()) << subject;
             EXPECT_THAT(score.reasons, ElementsAre("No score: the run changed the suite's " + subject + "."));

@@ -34,7 +34,7 @@ TEST(Quantities, BytesTakeDecimalAndBinaryUnits) {
     EXPECT_EQ(parseBytes("it", "1.5 gb"), 1'500'000'000);
     EXPECT_EQ(parseBytes("it", "0"), 0);
     EXPECT_THROW(parseMemoryLimit("0"), UsageError);
-    for (const char* text : {"", "GB", "-1GB", "4G", "1.2.3MB", "9999999999TB"})
+    for (const char* text : {"", "GB", "-1GB", "4Q", "1.2.3MB", "9999999999TB"})
         EXPECT_THROW(parseBytes("it", text), UsageError) << text;
 }
 

@@ -116,7 +116,7 @@ TEST(Acceptance, IsNotPassedByTheCpuOrByAStoppedRun) {
     EXPECT_EQ(verdictOn(run), "acceptance: no verdict. Not every test has run.");
     Inventory bare = made_up::machine(false);
     bare.problems = {{.cause = "No API reaches the GPU", .kind = ProblemKind::unreachedCard}};
-    run.info.request.deviceCount = countDevices(bare, selectDevices({}, bare), std::nullopt);
+    run.info.request.deviceCount = countDevices(bare, selectDevices({}, bare).ids, std::nullopt);
     EXPECT_EQ(verdictOn(run), "acceptance: fail. No GPU was found. No API reaches the GPU.");
 }
 

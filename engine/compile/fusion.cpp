@@ -22,6 +22,12 @@ public:
             for (const NodeId input : graph[id].inputs) readers_[input].insert(id);
         }
         for (const Output& output : graph.outputs) kept_.insert(output.node);
+        // Checks read both ends. A softmax's input that each of its steps computed anew could also differ between them.
+        for (const Definition& definition : graph.definitions) {
+            if (!live_[definition.output]) continue;
+            kept_.insert(definition.output);
+            if (graph[definition.input].op != Op::view) kept_.insert(definition.input);
+        }
         for (const Update& update : graph.updates) {
             kept_.insert(update.value);
             targetOf_[update.value] = update.target;

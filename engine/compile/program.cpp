@@ -19,6 +19,7 @@ DataType narrowestType(Precision precision) {
 
 /// The nodes stored in 16 bits at a 16-bit precision: what contractions read, and the activations that follow from it.
 std::vector<bool> narrowNodes(const Graph& graph) {
+    constexpr Index mostExactInSixteenBits = 256;
     std::vector<bool> narrow(graph.size());
     for (NodeId id = 0; id < graph.size(); ++id) {
         if (kindOf(graph[id].op) != OpKind::contraction) continue;
@@ -27,7 +28,8 @@ std::vector<bool> narrowNodes(const Graph& graph) {
     for (NodeId id = 0; id < graph.size(); ++id) {
         const Node& node = graph[id];
         const OpKind kind = kindOf(node.op);
-        if (node.scope.wide || isWeightGradient(node.op) || kind == OpKind::reduce) continue;
+        const bool isLongIndex = node.op == Op::maxPoolIndex && node.attributes.window.taps() > mostExactInSixteenBits;
+        if (node.scope.wide || isLongIndex || isWeightGradient(node.op) || kind == OpKind::reduce) continue;
         const auto handsDown = [&](NodeId input) {
             return narrow[input] &&
                    (kind != OpKind::pointwise || node.op == Op::view || graph[input].shape == node.shape);
@@ -85,6 +87,7 @@ private:
         if (!group.heads.empty()) {
             step.head = first.op;
             step.attributes = first.attributes;
+            step.isOfIntegers = first.isWhole;
         }
         step.allowsTf32 = step.kind() == OpKind::contraction && program_.precision == Precision::tf32;
         step.inTraining = isTraining_;

@@ -57,6 +57,7 @@ struct Step {
     bool allowsTf32 = false;     ///< its head may round its factors to TF32
     bool inTraining = false;     ///< its pass computes gradients
     std::optional<Drill> drill;  ///< then it has no head and no formulas
+    bool isOfIntegers = false;   ///< its head's values are
 
     OpKind kind() const { return head ? kindOf(*head) : OpKind::pointwise; }
     Geometry geometry() const;

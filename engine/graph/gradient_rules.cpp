@@ -22,7 +22,7 @@ public:
             case Op::convDataGradient: return ofTransposedConvolution(slot);
             case Op::matmul: return ofMatmul(slot);
             case Op::depthwise: return ofConvolution(slot, Op::depthwiseDataGradient, Op::depthwiseWeightGradient);
-            case Op::maxPool: return like(x, Op::maxPoolGradient, {dy_, like(y_, Op::maxPoolIndex, {x})});
+            case Op::maxPool: return like(x, Op::maxPoolGradient, {dy_, winnersOf(x)});
             case Op::averagePool: return like(x, Op::averagePoolGradient, {dy_});
             case Op::resize: return like(x, Op::resizeGradient, {dy_});
             case Op::concat: return ofJoining(slot, node_.shape.size() - 1);
@@ -47,6 +47,7 @@ public:
             case Op::sigmoid: return dy_ * (y_ * (1 - y_));
             case Op::erf: return dy_ * (exp(x * x * -1) * (2 * std::numbers::inv_sqrtpi));
             case Op::softmax: return y_ * (dy_ - sumChannels(dy_ * y_));
+            case Op::logSoftmax: return dy_ - exp(y_) * sumChannels(dy_);
             case Op::clamp: return like(x, Op::clampGradient, {dy_, y_});
             case Op::clampGradient: return sumTo(like(y_, Op::clampGradient, {dy_, input(1)}), x.shape());
             case Op::leakyRelu: return ofLeakyRelu();
@@ -60,6 +61,17 @@ private:
 
     Value like(Value shaped, Op op, const std::vector<Value>& inputs) const {
         return apply(op, inputs, shaped.shape(), node_.attributes);
+    }
+
+    Value winnersOf(Value x) const {
+        if (node_.attributes.window.taps() > mostExactInteger)
+            throw std::invalid_argument(fmt::format("a maximum of over {} values cannot be trained", mostExactInteger));
+        Node index{.op = Op::maxPoolIndex,
+                   .inputs = {x.id},
+                   .shape = node_.shape,
+                   .attributes = node_.attributes,
+                   .isWhole = true};
+        return {x.graph, x.graph->add(std::move(index))};
     }
 
     static double shareOf(Value reduced, Value whole) {

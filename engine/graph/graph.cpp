@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <stdexcept>
+
+#include "engine/graph/lower.h"
 
 namespace tensordyno {
 namespace {
@@ -69,6 +72,7 @@ constexpr auto opFacts = std::to_array<OpFacts>({
     {Op::batchNorm, hostOnly, "batch norm"},
     {Op::leakyRelu, hostOnly, "leaky ReLU"},
     {Op::softmax, hostOnly, "softmax"},
+    {Op::logSoftmax, hostOnly, "log-softmax"},
     {Op::argmax, hostOnly, "argmax"},
     {Op::stopGradient, hostOnly, "stop gradient"},
 });
@@ -165,11 +169,18 @@ std::vector<bool> Graph::liveNodes() const {
 
 Index Graph::macs(NodeId id) const { return countMacs<Index>(*this, id); }
 
-Index Graph::totalMacs() const {
+std::vector<Index> Graph::macsOfPass() const {
     const std::vector<bool> live = liveNodes();
-    Index total = 0;
-    for (NodeId id = 0; id < size(); ++id) total += live[id] && nodes_[id].scope.counted ? macs(id) : 0;
-    return total;
+    const std::vector<bool> constant = constantNodes(*this);
+    std::vector<Index> counts(size());
+    for (NodeId id = 0; id < size(); ++id)
+        counts[id] = live[id] && !constant[id] && nodes_[id].scope.counted ? macs(id) : 0;
+    return counts;
+}
+
+Index Graph::totalMacs() const {
+    const std::vector<Index> counts = macsOfPass();
+    return std::reduce(counts.begin(), counts.end());
 }
 
 }  // namespace tensordyno

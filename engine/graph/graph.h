@@ -76,7 +76,8 @@ enum class Op : std::uint8_t {
     meanChannels,
     batchNorm,  ///< x, scale, shift, mean, variance; with other moments, instance or layer norm
     leakyRelu,
-    softmax,  ///< over the channels, as is argmax
+    softmax,  ///< over the channels, as are the next two
+    logSoftmax,
     argmax,
     stopGradient,
 };
@@ -122,6 +123,9 @@ struct Scope {
     bool counted = true;  ///< whether its MACs count as the model's
 };
 
+/// Devices hold integers as float32.
+inline constexpr Index mostExactInteger = 1 << 24;
+
 using NodeId = std::size_t;
 
 struct Node {
@@ -133,7 +137,8 @@ struct Node {
     Scope scope;
     std::string name;  ///< of a source; it seeds the source's values
     Fill fill;
-    bool decays = false;  ///< whether weight decay applies to this parameter
+    bool decays = false;   ///< whether weight decay applies to this parameter
+    bool isWhole = false;  ///< it holds integers or indices, which must be exact
 };
 
 enum class Role : std::uint8_t { prediction, loss, predictionGradient, gradient };
@@ -148,6 +153,15 @@ struct Output {
 struct Update {
     NodeId target = 0;
     NodeId value = 0;
+};
+
+/// What a node of a lowered graph must be of another, however lowering spelled it.
+struct Definition {
+    enum class Kind : std::uint8_t { softmax, logSoftmax, mean, variance };  // the moments are over groups of rows
+
+    Kind kind = Kind::softmax;
+    NodeId input = 0;
+    NodeId output = 0;
 };
 
 /// Which of several copies of a model a graph is.
@@ -170,6 +184,8 @@ public:
     /// std::invalid_argument beyond the limits.
     NodeId add(Node node);
     void setFill(NodeId source, Fill fill) { nodes_[source].fill = std::move(fill); }
+    void keepWide(NodeId id) { nodes_[id].scope.wide = true; }
+    void markWhole(NodeId id) { nodes_[id].isWhole = nodes_[id].scope.wide = true; }
 
     const Node& operator[](NodeId id) const { return nodes_[id]; }
     std::size_t size() const { return nodes_.size(); }
@@ -183,14 +199,20 @@ public:
 
     /// The multiply-accumulates of a matrix product, or a convolution in any direction, padded taps included; else 0.
     Index macs(NodeId id) const;
+
+    /// Those that a pass performs, for each node: none for what is dead, uncounted, or constant and so computed once.
+    std::vector<Index> macsOfPass() const;
     Index totalMacs() const;
 
     Scope scope;
     Replica replica;
     GraphLimits limits;
-    bool isSeeded = true;  ///< otherwise its weights are a user's, and may well be zeros
+    bool isBuiltIn = true;        ///< otherwise it is a user's, and may have poles, overflow, or give only zeros
+    double maskedOut = -0x1p100;  ///< stands for minus infinity in a mask. A few of them must add up to a finite value
+    bool hasMilderMasks = false;  ///< than its file, through `maskedOut`
     std::vector<Output> outputs;
     std::vector<Update> updates;
+    std::vector<Definition> definitions;
 
 private:
     void requireWithinLimits(NodeId id);

@@ -12,11 +12,11 @@ Value asMean(Value sum, Value terms) {
     return sum * (static_cast<double>(elementsOf(sum.shape())) / static_cast<double>(elementsOf(terms.shape())));
 }
 
-// In this form nothing of x's size is stored but the result.
-Value spellSoftmax(Value x) {
-    const Value largest = maxChannels(x);
-    const Value normaliser = largest + log(sumChannels(exp(x - largest)));
-    return exp(x - normaliser);
+// In this form nothing of x's size is stored but the result. The largest value goes first, since added to it the
+// logarithm could be lost in rounding.
+Value spellLogSoftmax(Value x) {
+    const Value shifted = x - maxChannels(x);
+    return shifted - log(sumChannels(exp(shifted)));
 }
 
 Value spellArgmax(Value x) {
@@ -86,6 +86,7 @@ private:
     Value input(const Node& node, std::size_t slot) { return {&new_, replacements_[node.inputs[slot]]}; }
 
     Value replace(const Node& node) {
+        using enum Definition::Kind;
         switch (node.op) {
             case Op::stopGradient: return input(node, 0);
             case Op::batchNorm: return replaceBatchNorm(node);
@@ -93,28 +94,49 @@ private:
                 return input(node, 0) * node.attributes.number + relu(input(node, 0)) * (1 - node.attributes.number);
             case Op::meanRows: return asMean(sumRows(input(node, 0), node.shape), input(node, 0));
             case Op::meanChannels: return asMean(sumChannels(input(node, 0)), input(node, 0));
-            case Op::softmax: return spellSoftmax(input(node, 0));
-            case Op::argmax: return spellArgmax(input(node, 0));
+            case Op::softmax: return defined(softmax, input(node, 0), exp(spellLogSoftmax(input(node, 0))));
+            case Op::logSoftmax: return defined(logSoftmax, input(node, 0), spellLogSoftmax(input(node, 0)));
+            case Op::argmax: return replaceArgmax(input(node, 0));
             case Op::clampGradient: return canGateAfterPool(node) ? gateAfterPool(node) : carryOver(node);
             default: return carryOver(node);
         }
     }
 
+    Value defined(Definition::Kind kind, Value x, Value y) {
+        new_.definitions.push_back({kind, x.id, y.id});
+        return y;
+    }
+
+    Value replaceArgmax(Value x) {
+        new_.scope.wide = true;
+        const Value index = spellArgmax(x);
+        new_.markWhole(index.id);
+        return index;
+    }
+
     Value replaceMoments(NodeId mean) {
         new_.scope.wide = true;  // or the mean would take on the pivot's 16 bits
-        const Moments moments = momentsInOnePass(input(old_[mean], 0), old_[mean].shape);
-        replacements_[varianceOf_.at(mean)] = moments.variance.id;
+        const Value x = input(old_[mean], 0);
+        const Moments moments = momentsInOnePass(x, old_[mean].shape);
+        replacements_[varianceOf_.at(mean)] = defined(Definition::Kind::variance, x, moments.variance).id;
         variances_.insert(varianceOf_.at(mean));
-        return moments.mean;
+        return defined(Definition::Kind::mean, x, moments.mean);
+    }
+
+    /// A contraction's inputs are narrow, which neither trained filters nor integers may become.
+    bool readsCopy(const Node& node, std::size_t slot) const {
+        const NodeId read = node.inputs[slot];
+        const bool isFilters = slot == 1 && (node.op == Op::conv || node.op == Op::convDataGradient);
+        return (isFilters && !constant_[read] && old_[read].op != Op::input) ||
+               (kindOf(node.op) == OpKind::contraction && old_[read].isWhole);
     }
 
     Value carryOver(const Node& node) {
         Node copy = node;
         for (NodeId& id : copy.inputs) id = replacements_[id];
-        const bool readsFilters = node.op == Op::conv || node.op == Op::convDataGradient;
-        if (rewrites_.convertFilters && readsFilters && !constant_[node.inputs[1]] &&
-            old_[node.inputs[1]].op != Op::input) {
-            copy.inputs[1] = apply(Op::convert, {input(node, 1)}, input(node, 1).shape()).id;
+        for (std::size_t slot = 0; rewrites_.convertFilters && slot < node.inputs.size(); ++slot) {
+            if (readsCopy(node, slot))
+                copy.inputs[slot] = apply(Op::convert, {input(node, slot)}, input(node, slot).shape()).id;
         }
         return {&new_, new_.add(std::move(copy))};
     }
@@ -174,7 +196,11 @@ void carryResults(const Graph& original, const std::vector<NodeId>& places, Grap
     for (const auto& [role, name, node] : original.outputs) rewritten.outputs.push_back({role, name, places[node]});
     for (const auto& [target, value] : original.updates) rewritten.updates.push_back({places[target], places[value]});
     rewritten.replica = original.replica;
-    rewritten.isSeeded = original.isSeeded;
+    rewritten.isBuiltIn = original.isBuiltIn;
+    rewritten.maskedOut = original.maskedOut;
+    rewritten.hasMilderMasks = original.hasMilderMasks;
+    for (const auto& [kind, input, output] : original.definitions)
+        rewritten.definitions.push_back({kind, places[input], places[output]});
 }
 
 std::vector<bool> constantNodes(const Graph& graph) {

@@ -139,6 +139,7 @@ Value meanChannels(Value x) { return reduceChannels(Op::meanChannels, x); }
 Value maxChannels(Value x) { return reduceChannels(Op::maxChannels, x); }
 Value argmax(Value x) { return reduceChannels(Op::argmax, x); }
 Value softmax(Value x) { return apply(Op::softmax, {x}, x.shape()); }
+Value logSoftmax(Value x) { return apply(Op::logSoftmax, {x}, x.shape()); }
 
 Value sumTo(Value x, const Shape& shape) {
     if (x.channels() != channelsOf(shape)) {

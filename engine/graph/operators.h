@@ -52,6 +52,7 @@ Value sumChannels(Value x);
 Value meanChannels(Value x);
 Value maxChannels(Value x);
 Value softmax(Value x);
+Value logSoftmax(Value x);
 
 /// The first channel that holds the maximum.
 Value argmax(Value x);

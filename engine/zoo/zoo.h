@@ -17,6 +17,12 @@ public:
     using UsageError::UsageError;
 };
 
+/// The file has gone or changed since its test was chosen.
+class UnreadableModel : public ModelError {
+public:
+    using ModelError::ModelError;
+};
+
 std::vector<ModelInfo> builtInModels();
 
 struct Model {

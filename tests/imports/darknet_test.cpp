@@ -194,7 +194,7 @@ TEST_F(Darknet, AFileThatHasChangedIsNotTakenForTheEarlierOne) {
     const tensordyno::Test earlier = testOf(detector);
     EXPECT_NE(testOf(replaced(detector, "mish", "leaky")).model, earlier.model);
     const Result result = runBenchmark(Bench(cpuDevice()).context, earlier);
-    EXPECT_EQ(result.status, Status::unsupported);
+    EXPECT_EQ(result.status, Status::cancelled);
     EXPECT_THAT(result.reason.value_or(""), HasSubstr("has changed"));
 }
 

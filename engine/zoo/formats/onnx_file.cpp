@@ -92,13 +92,4 @@ void writeAsOwn(std::ostream& stream, onnx::ModelProto& model) {
     model.SerializeToOstream(&stream);
 }
 
-bool isOwnOnnx(std::istream& file) {
-    constexpr int irVersionBytes = 2;  // the only field before the producer
-    onnx::ModelProto signature;
-    signature.set_producer_name(producer);
-    const std::string expected = signature.SerializeAsString();
-    std::string start(expected.size(), ' ');
-    return file.ignore(irVersionBytes).read(start.data(), std::ssize(start)) && start == expected;
-}
-
 }  // namespace tensordyno

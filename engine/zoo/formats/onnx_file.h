@@ -59,7 +59,4 @@ void writeOnnx(std::ostream& stream, const OnnxFile& file, Index batch);
 /// The same for any model, which is signed as ours.
 void writeAsOwn(std::ostream& stream, onnx::ModelProto& model);
 
-/// Whether a file begins as those two begin theirs.
-bool isOwnOnnx(std::istream& file);
-
 }  // namespace tensordyno

@@ -4,9 +4,9 @@ find_library(NETTLE_LIBRARY nettle REQUIRED)
 
 add_library(tensordyno_imports OBJECT
     darknet_cfg.cpp darknet_network.cpp default_loss.cpp files.cpp model_file.cpp
-    onnx/arithmetic.cpp onnx/array.cpp onnx/call.cpp onnx/control_flow.cpp onnx/conversion.cpp onnx/file.cpp
-    onnx/folding.cpp onnx/inputs.cpp onnx/ordering.cpp onnx/proto.cpp onnx/reading.cpp onnx/rewriting.cpp
-    onnx/selecting.cpp onnx/storage.cpp
+    onnx/arithmetic.cpp onnx/array.cpp onnx/batch_axis.cpp onnx/call.cpp onnx/control_flow.cpp onnx/conversion.cpp
+    onnx/file.cpp onnx/folding.cpp onnx/inputs.cpp onnx/masks.cpp onnx/ordering.cpp onnx/proto.cpp onnx/reading.cpp
+    onnx/rewriting.cpp onnx/selecting.cpp onnx/storage.cpp
     onnx/operators/convolutions.cpp onnx/operators/indexing.cpp onnx/operators/norms.cpp onnx/operators/pointwise.cpp
     onnx/operators/products.cpp onnx/operators/recurrent.cpp onnx/operators/reductions.cpp onnx/operators/resizing.cpp
     onnx/operators/shapes.cpp onnx/operators/sliding.cpp)

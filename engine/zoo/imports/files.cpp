@@ -90,9 +90,4 @@ std::string listOf(std::vector<std::string> items) {
     return fmt::format("{}{}", fmt::join(items, ", "), rest);
 }
 
-std::string lowercase(std::string text) {
-    for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    return text;
-}
-
 }  // namespace tensordyno

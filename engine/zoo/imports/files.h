@@ -6,6 +6,7 @@
 #include <string>
 
 #include "engine/graph/shape.h"
+#include "engine/results/spelling.h"
 
 struct sha256_ctx;  // NOLINT(readability-identifier-naming): Nettle's
 
@@ -29,7 +30,6 @@ private:
 
 /// A name from a file, cut short and without control characters.
 std::string printable(std::string_view name);
-std::string lowercase(std::string text);
 
 /// With commas. Beyond a hundred, the rest are counted.
 std::string listOf(std::vector<std::string> items);

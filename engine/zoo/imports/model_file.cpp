@@ -10,6 +10,7 @@
 #include "engine/zoo/imports/darknet_network.h"
 #include "engine/zoo/imports/default_loss.h"
 #include "engine/zoo/imports/files.h"
+#include "engine/zoo/imports/onnx/batch_axis.h"
 #include "engine/zoo/imports/onnx/conversion.h"
 
 namespace tensordyno {
@@ -21,41 +22,42 @@ struct Contents {
     std::string path;
     std::string sha256;
     std::variant<Cfg, onnx_import::FileModel> model;
+    std::vector<Dimension> dimensions;
 };
 
-Contents readContents(const std::string& path) {
+Contents readContents(const std::string& path, const std::vector<Dimension>& dimensions) {
     if (!lowercase(path).ends_with(".cfg")) {
         onnx_import::FileModel model = onnx_import::readModel(pathFromUtf8(path));
         onnx_import::requireSupported(model);
-        return {path, model.sha256, std::move(model)};
+        onnx_import::findMixingAxes(model, dimensions);
+        return {path, model.sha256, std::move(model), dimensions};
     }
     const std::string text = readModelFile(pathFromUtf8(path), darknet::mostCfgBytes);
     const Cfg sections = darknet::parseCfg(text);
     darknet::requireSupported(sections);
     Sha256 hash;
     hash.add(text);
-    return {path, hash.finish(), sections};
+    return {path, hash.finish(), sections, dimensions};
 }
 
 /// A test builds its model several times, so the last file is kept.
 const Contents& contentsOf(const ModelFile& file) {
     static std::optional<Contents> last;
-    if (!last || last->path != file.path || last->sha256 != file.sha256) {
+    if (!last || last->path != file.path || last->sha256 != file.sha256 || last->dimensions != file.dimensions) {
         last.reset();
-        last = readContents(file.path);
+        last = readContents(file.path, file.dimensions);
     }
     if (!file.sha256.empty() && last->sha256 != file.sha256)
         throw std::invalid_argument("it has changed since it was opened; start a new run with it");
     return *last;
 }
 
-template <class Work>
+template <class Error = ModelError, class Work>
 auto namingFile(const ModelFile& file, Work work) {
     try {
         return work();
     } catch (const std::logic_error& error) {
-        throw ModelError(
-            fmt::format("{}: {}", printable(utf8FromPath(pathFromUtf8(file.path).filename())), error.what()));
+        throw Error(fmt::format("{}: {}", printable(utf8FromPath(pathFromUtf8(file.path).filename())), error.what()));
     }
 }
 
@@ -73,6 +75,7 @@ ModelInfo infoOf(const onnx_import::FileModel& model, const ModelFile& file) {
 }
 
 std::vector<Value> addForwardPass(Model& model, const Cfg& sections, const Test& test) {
+    model.graph.isBuiltIn = false;
     Net net(model.graph, test.mode, Variant::usual);
     std::vector<Value> outputs = darknet::buildNetwork(net, sections, {test.batch, model.size}, model.notes);
     model.layers = net.table();
@@ -80,7 +83,9 @@ std::vector<Value> addForwardPass(Model& model, const Cfg& sections, const Test&
 }
 
 std::vector<Value> addForwardPass(Model& model, const onnx_import::FileModel& file, const Test& test) {
-    return onnx_import::convert(model, file, {test.batch, model.size, test.file->dimensions}, test.mode);
+    const onnx_import::InputSizes sizes{test.batch, model.size, test.file->dimensions};
+    onnx_import::requireHonoured(file, sizes);
+    return onnx_import::convert(model, file, sizes, test.mode);
 }
 
 void requireVaryingOutput(const Graph& graph) {
@@ -111,9 +116,14 @@ ModelInfo inspectModelFile(const ModelFile& file) {
 }
 
 void buildFromFile(Model& model, const Test& test, const TrainingRecipe& recipe) {
+    constexpr double maskedOutInHalves = -16384;
+    if (test.precision == Precision::fp16) model.graph.maskedOut = maskedOutInHalves;
+    const Contents* contents = namingFile<UnreadableModel>(*test.file, [&] { return &contentsOf(*test.file); });
+
     namingFile(*test.file, [&] {
         if (test.variant != Variant::usual) throw std::invalid_argument("a model from a file has no variants");
         model.graph.limits = limitsOfFiles;
+
         const auto forward = [&](const auto& file) {
             const ModelInfo info = infoOf(file, *test.file);
             model.size = test.size.value_or(info.size);
@@ -121,7 +131,7 @@ void buildFromFile(Model& model, const Test& test, const TrainingRecipe& recipe)
             model.items = test.batch;
             return addForwardPass(model, file, test);
         };
-        const std::vector<Value> outputs = std::visit(forward, contentsOf(*test.file).model);
+        const std::vector<Value> outputs = std::visit(forward, contents->model);
         requireVaryingOutput(model.graph);
         if (test.mode == Mode::inference) return;
         addTraining(defaultLoss(model, outputs, test.batch), recipe);

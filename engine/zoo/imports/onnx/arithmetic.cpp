@@ -167,6 +167,14 @@ Array largestOver(const Array& x, const Axes& axes) {
     return reduced(x, axes, nullptr, pool, x.element == Element::boolean ? 0 : -unbounded);
 }
 
+Array wrappedAround(const Array& x) {
+    using enum Element;
+    if (x.element != int8 && x.element != uint8 && x.element != int16 && x.element != uint16) return x;
+    const double count = x.element == int8 || x.element == uint8 ? 0x1p8 : 0x1p16;
+    const double negatives = x.element == int8 || x.element == int16 ? count / 2 : 0;
+    return mapped(x, [&](Value value) { return value - floor((value + negatives) * (1 / count)) * count; });
+}
+
 // The floor leaves the gradient finite at zero.
 Array lengthOver(const Array& x, const Axes& axes) {
     return mapped(sumOver(x * x, axes), [](Value sum) { return sqrt(clamp(sum, 1e-30, unbounded)); });

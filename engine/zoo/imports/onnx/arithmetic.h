@@ -34,7 +34,7 @@ Array lengthOver(const Array& x, const Axes& axes);
 /// NumPy's matmul. A second factor of two axes is a layer's weights.
 Array product(const Array& a, const Array& b);
 
-/// What stands for minus infinity in a mask: its exponential is 0, and a few of them add up within float16.
-inline constexpr double maskedOut = -16384;
+/// Integers of 8 or 16 bits overflow as they do in C. Any other array stays as it is.
+Array wrappedAround(const Array& x);
 
 }  // namespace tensordyno::onnx_import

@@ -8,6 +8,7 @@
 #include "engine/zoo/imports/files.h"
 #include "engine/zoo/imports/onnx/control_flow.h"
 #include "engine/zoo/imports/onnx/folding.h"
+#include "engine/zoo/imports/onnx/masks.h"
 #include "engine/zoo/imports/onnx/ordering.h"
 
 namespace tensordyno::onnx_import {
@@ -35,6 +36,9 @@ void noteLacked(const FileGraph& graph, std::map<std::string, int>& lacked) {
         }
     }
 }
+
+/// Booleans and bytes are exact in 16 bits too.
+bool needsAllBits(Element element) { return !isReal(element) && bytesOf(element) > 1; }
 
 /// A plain copy, which ends a fused formula.
 Value storedApart(Value x) { return apply(Op::stack, {x}, x.shape()); }
@@ -72,19 +76,27 @@ private:
     std::vector<Size> sizes_;
 };
 
+Arrays convertOperator(const Call& call) {
+    static const std::set<std::string> mayOverflow{"Abs", "Add", "Cast", "CastLike", "CumSum", "Mul", "Neg", "Sub"};
+    Arrays outputs = converters().at(call.node.type)(call);
+    if (mayOverflow.contains(call.node.type)) outputs.at(0) = wrappedAround(outputs.at(0));
+    return outputs;
+}
+
 class Conversion {
 public:
     Conversion(Model& model, const FileModel& file, Mode mode)
         : model_(model), graph_(model.graph), file_(file), mode_(mode) {}
 
     std::vector<Value> run(const InputSizes& sizes) {
-        graph_.isSeeded = false;
+        graph_.isBuiltIn = false;
         graph_.scope = {.layer = "input"};
         const std::vector<Shape> shapes = inputShapes(file_, sizes);
         for (std::size_t index = 0; index < shapes.size(); ++index) defineInput(file_.inputs[index], shapes[index]);
         convertGraph(file_.graph);
         for (const Port& input : findings_.ports.inputs) fillOtherIntegers(input.array);
         std::vector<Value> reals = addOutputs();
+        countMacs();
         for (const auto& [tensor, weight] : weights_) {
             if (weight->node)
                 findings_.ports.weights.push_back({weight->name, inFileOrder(*weight, {&graph_, *weight->node})});
@@ -106,6 +118,7 @@ private:
         } catch (const std::invalid_argument& error) {
             throw std::invalid_argument(fmt::format("the input '{}': {}", printable(input.name), error.what()));
         }
+        keepIntegersExact({findings_.ports.inputs.back().array}, graph_.size());
         define(input.name, findings_.ports.inputs.back().array);
     }
 
@@ -128,17 +141,16 @@ private:
         return array;
     }
 
-    /// Masks hide values by adding the lowest float or minus infinity, and the checks allow no infinity.
     Array withMildMask(const std::string& name) {
-        constexpr double lowestPlainValue = -1e9;
         if (const auto found = mild_.find(name); found != mild_.end()) return found->second;
         Array x = arrayNamed(name);
         const Array few = compacted(x);
         if (!x.known || !isReal(x.element) || few.count() > mostListed) return x;
         std::vector<double> values = realsOf(few);
-        const auto hides = [](double value) { return value <= lowestPlainValue; };
+        const auto hides = [&](double value) { return value < graph_.maskedOut; };
         if (std::ranges::any_of(values, hides)) {
-            std::ranges::replace_if(values, hides, maskedOut);
+            std::ranges::replace_if(values, hides, graph_.maskedOut);
+            graph_.hasMilderMasks = true;
             x = expanded(listed(graph_, few.shape, x.element, std::move(values)), x.shape);
         }
         return mild_[name] = x;
@@ -178,25 +190,47 @@ private:
     }
 
     Arrays addLayer(Call& call) {
-        static const std::set<std::string> masking{"Add", "Equal", "Max", "Min", "Mul", "Pad", "Sub", "Where"};
         const FileNode& node = call.node;
         for (std::size_t slot = 0; slot < node.inputs.size(); ++slot) {
-            if (call.has(slot) && masking.contains(node.type)) call.inputs[slot] = withMildMask(node.inputs[slot]);
+            if (call.has(slot) && masks_.areReadBy(node)) call.inputs[slot] = withMildMask(node.inputs[slot]);
         }
         LayerInfo layer{printable(node.name.empty() ? node.outputs.at(0) : node.name), node.type};
         if (const int use = ++layerNames_[layer.name]; use > 1) layer.name += fmt::format(" ({})", use);
         graph_.scope = {.layer = layer.name, .counted = !node.isUncounted};
         const NodeId first = graph_.size();
-        Arrays outputs = converters().at(node.type)(call);
+        Arrays outputs = convertOperator(call);
         require(!outputs.empty(), "it has no outputs");
         for (Array& output : outputs) formulas_.cutIfLong(output);
+        keepIntegersExact(outputs, first);
         for (NodeId id = first; id < graph_.size(); ++id) {
-            if (graph_.scope.counted) layer.macs += graph_.macs(id);
             if (graph_[id].op == Op::parameter) layer.parameters += elementsOf(graph_[id].shape);
         }
         layer.shape = permuted(outputs[0].shape, shownOrder(outputs[0]));
-        if (graph_.size() > first) model_.layers.push_back(std::move(layer));
+        if (graph_.size() > first) {
+            model_.layers.push_back(std::move(layer));
+            nodesOfLayers_.emplace_back(first, graph_.size());
+        }
         return outputs;
+    }
+
+    /// With all that was added for them since the node `first`.
+    void keepIntegersExact(const Arrays& outputs, NodeId first) {
+        if (!needsAllBits(outputs[0].element)) return;
+        for (NodeId id = first; id < graph_.size(); ++id) graph_.keepWide(id);
+        for (const Array& output : outputs) {
+            if (!output.known) graph_.markWhole(output.value.id);
+        }
+    }
+
+    /// In training no product of weights is constant, but the graph has yet to say that they change.
+    void countMacs() {
+        const std::vector<Index> ofPass = graph_.macsOfPass();
+        for (std::size_t index = 0; index < nodesOfLayers_.size(); ++index) {
+            for (auto [id, end] = nodesOfLayers_[index]; id < end; ++id) {
+                const bool isTrained = mode_ == Mode::training && graph_[id].scope.counted;
+                model_.layers[index].macs += isTrained ? graph_.macs(id) : ofPass[id];
+            }
+        }
     }
 
     /// Images are shown channels last, as for the built-in models.
@@ -211,7 +245,7 @@ private:
             call.inputs.push_back(name.empty() ? std::nullopt : std::optional(arrayNamed(name)));
         std::optional<Arrays> outputs = isControlFlow(node)
                                             ? followControlFlow(call, std::bind_front(&Conversion::convertInner, this))
-                                            : folder_.fold(call, converters().at(node.type));
+                                            : folder_.fold(call, convertOperator);
         if (!outputs) outputs = addLayer(call);
         for (std::size_t slot = 0; slot < node.outputs.size(); ++slot) {
             if (call.wants(slot) && slot < outputs->size()) define(node.outputs[slot], (*outputs)[slot]);
@@ -245,6 +279,8 @@ private:
     Model& model_;
     Graph& graph_;
     const FileModel& file_;
+    const Masks masks_{file_.graph};
+
     Mode mode_;
     Findings findings_;
     Folder folder_;
@@ -256,6 +292,7 @@ private:
     std::unordered_map<std::string, int> layerNames_;
     std::map<const FileTensor*, std::shared_ptr<Weight>> weights_;
     std::size_t innerNodes_ = 0;
+    std::vector<std::pair<NodeId, NodeId>> nodesOfLayers_;  // the first and the end
 };
 
 }  // namespace

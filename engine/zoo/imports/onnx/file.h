@@ -82,8 +82,9 @@ struct FileGraph {
 
 struct FileAxis {
     std::optional<Index> size;
-    std::string symbol;
+    std::string symbol;  ///< axes with the same one have the same size
     bool denotesBatch = false;
+    bool mixes = false;  ///< some output depends on several of its places; see batch_axis.h
 };
 
 struct FileInput {

@@ -56,6 +56,7 @@ void evaluate(const Graph& graph, const std::vector<Array*>& arrays) {
 std::optional<Arrays> Folder::fold(const Call& call, const Converter& convert) {
     Graph scratch;
     scratch.limits = call.graph.limits;
+    scratch.maskedOut = call.graph.maskedOut;
     Findings unused;
     Call own{call.node, call.inputs, scratch, call.opset, Mode::inference, unused};
     bool readsWeights = false;

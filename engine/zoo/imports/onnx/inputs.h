@@ -15,6 +15,12 @@ struct InputSizes {
 /// All but its title and its file. Throws std::invalid_argument for a dimension that it does not have.
 ModelInfo infoOf(const FileModel& model, const std::vector<Dimension>& named);
 
+/// Throws std::invalid_argument if the inputs would get another batch or size than these.
+void requireHonoured(const FileModel& model, const InputSizes& sizes);
+
+/// Whether an axis is taken for the batch by its place alone, and may hold several items.
+bool hasDoubtfulBatch(const FileModel& model);
+
 /// One for each input.
 std::vector<Shape> inputShapes(const FileModel& model, const InputSizes& sizes);
 

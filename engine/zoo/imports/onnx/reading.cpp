@@ -1,6 +1,8 @@
 // From protobuf's messages to plain values.
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <set>
 
 #include "engine/zoo/formats/onnx_file.h"
@@ -77,6 +79,12 @@ FileGraph takeGraph(onnx::GraphProto& proto) {
     return graph;
 }
 
+/// Some converters write a word for "not known" on every open axis, which ties none to another.
+std::string symbolOf(const onnx::TensorShapeProto::Dimension& axis) {
+    constexpr std::array<std::string_view, 7> blanks{"?", "-1", "*", "none", "null", "unknown", "dynamic"};
+    return std::ranges::count(blanks, lowercase(axis.dim_param())) > 0 ? "" : axis.dim_param();
+}
+
 FileInput inputOf(const onnx::ValueInfoProto& proto) {
     const onnx::TypeProto::Tensor& type = proto.type().tensor_type();
     if (!type.has_shape())
@@ -85,7 +93,7 @@ FileInput inputOf(const onnx::ValueInfoProto& proto) {
     FileInput input{proto.name(), static_cast<Element>(type.elem_type())};
     for (const onnx::TensorShapeProto::Dimension& axis : type.shape().dim()) {
         const bool isFixed = axis.has_dim_value() && axis.dim_value() >= 0;  // some converters write -1
-        input.axes.push_back({isFixed ? std::optional(axis.dim_value()) : std::nullopt, axis.dim_param(),
+        input.axes.push_back({isFixed ? std::optional(axis.dim_value()) : std::nullopt, symbolOf(axis),
                               axis.denotation() == batchDenotation});
     }
     return input;

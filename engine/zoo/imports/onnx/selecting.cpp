@@ -46,7 +46,9 @@ Value rowNumbersOf(const Array& numbers, Index rows) {
         graph.setFill(input, {.below = earlier > 0 ? std::min(earlier, rows) : rows});
     }
     const auto size = static_cast<double>(rows);
-    return clamp(node + greater(literal(graph, 0), node) * size, 0, size - 1);
+    const Value inside = clamp(node + greater(literal(graph, 0), node) * size, 0, size - 1);
+    graph.markWhole(inside.id);
+    return inside;
 }
 
 Array lookedUp(const Array& x, std::size_t axis, const Array& numbers) {

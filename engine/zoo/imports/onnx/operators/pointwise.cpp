@@ -47,7 +47,11 @@ Value truncated(Value x) { return floor(absolute(x)) * sign(x); }
 Value isNonZero(Value x) { return 1 - equal(x, literal(*x.graph, 0)); }
 Value reciprocal(Value x) { return literal(*x.graph, 1) / x; }
 Value hardSigmoid(Value x, double slope, double shift) { return clamp(x * slope + shift, 0, 1); }
-Value softplus(Value x) { return relu(x) + log(exp(negative(absolute(x))) + 1); }
+/// Far below zero, adding 1 would round all of the result away, so there the logarithm is its series.
+Value softplus(Value x) {
+    const Value t = exp(negative(absolute(x)));
+    return relu(x) + choose(above(t, 0.005), log(t + 1), t * (1 - t * 0.5));
+}
 Value belowZero(Value x) { return clamp(x, -unbounded, 0); }
 Value elu(Value x, double height, double width = 1) {
     return relu(x) + (exp(belowZero(x) * (1 / width)) + -1) * height;

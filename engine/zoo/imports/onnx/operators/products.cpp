@@ -151,14 +151,16 @@ Array sharedAmong(const Array& x, Index heads) {
 
 /// What is added to the scores, if anything.
 std::optional<Array> attentionBias(const Call& call, Index queries, Index keys) {
+    const double maskedOut = call.graph.maskedOut;
     std::optional<Array> bias;
+
     const auto add = [&](const Array& term) { bias = bias ? *bias + term : term; };
     const auto hide = [&](const Array& isHidden) { add(as(Element::float32, isHidden) * maskedOut); };
     if (call.has(3)) {
         const Array& mask = call[3];
         Shape missing(mask.rank());
         missing[mask.axis(-1)] = mask.shape.back() == 1 ? 0 : keys - mask.shape.back();
-        const Array given = isReal(mask.element) ? mapped(mask, [](Value x) { return clamp(x, maskedOut, unbounded); })
+        const Array given = isReal(mask.element) ? mapped(mask, [&](Value x) { return clamp(x, maskedOut, unbounded); })
                                                  : as(Element::float32, mask) * -maskedOut + maskedOut;
         add(padded(given, Shape(mask.rank()), missing, maskedOut));
     }
@@ -195,9 +197,10 @@ Arrays attention(const Call& call) {
     const std::optional<Array> bias = attentionBias(call, queries.shape[2], keys.shape[2]);
     stages.push_back(bias ? stages[1] + *bias : stages[1]);
     stages.push_back(alongAxes(stages[2], {3}, softmax));
-    if (bias) stages[3] = stages[3] * isGreater(largestOver(*bias, {bias->axis(-1)}), call.scalar(maskedOut / 2));
+    if (bias)
+        stages[3] = stages[3] * isGreater(largestOver(*bias, {bias->axis(-1)}), call.scalar(call.graph.maskedOut / 2));
     if (bias && call.wants(3))
-        stages[2] = chosen(isGreater(*bias, call.scalar(maskedOut / 2)), stages[2], call.scalar(-unbounded));
+        stages[2] = chosen(isGreater(*bias, call.scalar(call.graph.maskedOut / 2)), stages[2], call.scalar(-unbounded));
     const Index shown = call.integer("qk_matmul_output_mode", 0);
     require(shown >= 0 && shown < std::ssize(stages), "its qk_matmul_output_mode is unknown");
     return {likeInput(product(stages[3], sharedAmong(values, heads)), call[0]), keys, values, stages[shown]};

@@ -79,11 +79,6 @@ Converter overClasses(Value (*operation)(Value)) {
     });
 }
 
-Value logSoftmax(Value x) {
-    const Value shifted = x - stopGradient(maxChannels(x));
-    return shifted - log(sumChannels(exp(shifted)));
-}
-
 Converter globalPool(Reduction reduce) {
     return single([reduce = std::move(reduce)](const Call& call) {
         require(call[0].rank() > 2, "its input has too few axes");

@@ -66,7 +66,9 @@ private:
     }
 
     Index nearestTo(double place) const {
-        constexpr double slack = 1e-9;  // so that rounding in the division does not decide
+        // A scale is a float32, whose rounding must not decide: 17 / 1.7 is 10.
+        const double slack = 1e-9 + 0x1p-24 * (std::abs(place) + 0.5);
+
         if (rounding_ == "floor") return std::llround(std::floor(place + slack));
         if (rounding_ == "ceil") return std::llround(std::ceil(place - slack));
         return std::llround(std::floor(place + 0.5 + (rounding_ == "round_prefer_ceil" ? slack : -slack)));

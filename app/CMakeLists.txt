@@ -1,4 +1,6 @@
 add_library(tensordyno_exits STATIC exits.cpp)
+add_library(tensordyno_affinity STATIC affinity.cpp)
+target_link_libraries(tensordyno_affinity PRIVATE ${CMAKE_DL_LIBS})
 
 if(TENSORDYNO_ENGINE)
     add_subdirectory(runner)
@@ -20,9 +22,9 @@ add_executable(tensordyno-cli
     cli/arguments.cpp cli/cluster_run.cpp cli/compare_command.cpp cli/device_choice.cpp cli/device_commands.cpp
     cli/exchange_commands.cpp cli/history_commands.cpp cli/listing_commands.cpp cli/main.cpp cli/output.cpp
     cli/result_lines.cpp cli/run_display.cpp cli/run_report.cpp cli/terminal.cpp cli/workload_commands.cpp)
-target_link_libraries(tensordyno-cli PRIVATE tensordyno_exits tensordyno_worker CLI11::CLI11)
+target_link_libraries(tensordyno-cli PRIVATE tensordyno_affinity tensordyno_exits tensordyno_worker CLI11::CLI11)
 tensordyno_program(tensordyno-cli "Tensordyno's command line")
 
 add_executable(tensordyno WIN32 window/main.cpp)
-target_link_libraries(tensordyno PRIVATE tensordyno_exits tensordyno_worker tensordyno_ui)
+target_link_libraries(tensordyno PRIVATE tensordyno_affinity tensordyno_exits tensordyno_worker tensordyno_ui)
 tensordyno_program(tensordyno Tensordyno)

@@ -19,9 +19,13 @@ public:
         return cache_.emplace(directory, device);
     }
 
-    [[noreturn]] void pull(int exitCode = EXIT_SUCCESS) {
+    void closeCache() {
         const std::scoped_lock lock(mutex_);
-        if (cache_) cache_->endTrial();
+        if (cache_) cache_->close();
+    }
+
+    [[noreturn]] void pull(int exitCode = EXIT_SUCCESS) {
+        closeCache();
         exitAtOnce(exitCode);
     }
 

@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "app/affinity.h"
 #include "app/exits.h"
 #include "app/runner/open_device.h"
 #include "app/runner/team_loops.h"
@@ -92,8 +93,10 @@ int serve(const std::vector<std::string>& arguments, Leash& leash) {
 }  // namespace tensordyno
 
 int main(int argc, char** argv) {
+    tensordyno::unbindThisThread();
     tensordyno::preferNewerRuntime(argv);
     tensordyno::Leash leash;
+    tensordyno::beforeTermination([&leash] { leash.closeCache(); });
     // A normal exit would wait for the lock on standard input, which another thread holds.
     tensordyno::exitAtOnce(tensordyno::serve({argv + 1, argv + argc}, leash));
 }

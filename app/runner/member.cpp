@@ -38,7 +38,8 @@ void shareOutMemory(Context& context, const Team& team, const std::string& host)
 
 MemberWork::MemberWork(int rank, std::function<Wire&()> join, Channel& channel, Leash& leash)
     : rank_(rank), join_(std::move(join)), channel_(channel), leash_(leash) {
-    channel.send(Host{hostName(), std::string(engineVersion()), describeSystem(), networkPortsOf(hostRoot())});
+    channel.send(Host{hostName(), std::string(engineVersion()), describeSystem(), networkPortsOf(hostRoot()),
+                      std::string(engineBuild())});
     std::thread([this] { work(); }).detach();
 }
 

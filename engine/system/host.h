@@ -3,10 +3,12 @@
 
 #include <fmt/core.h>
 
+#include <cstdlib>
 #include <filesystem>
 #include <string>
 
 #include "engine/results/inventory.h"
+#include "engine/system/files.h"
 #include "engine/system/platform.h"
 
 namespace tensordyno {
@@ -15,6 +17,16 @@ namespace tensordyno {
 inline std::filesystem::path hostRoot() {
     const std::filesystem::path root = pathFromEnvironment("TENSORDYNO_HOST_ROOT");
     return root.empty() ? "/" : root;
+}
+
+/// "NAME=VALUE" for those of the environment's variables that are set, as a device's `overrides` lists them.
+inline std::vector<std::string> settingsOf(const std::vector<std::string>& variables) {
+    std::vector<std::string> settings;
+    for (const std::string& variable : variables) {
+        if (std::getenv(variable.c_str()) != nullptr)
+            settings.push_back(variable + "=" + utf8FromPath(pathFromEnvironment(variable.c_str())));
+    }
+    return settings;
 }
 
 /// "0000:3b:00.0"

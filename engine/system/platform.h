@@ -3,7 +3,9 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -13,8 +15,14 @@ namespace tensordyno {
 
 SystemInfo describeSystem();
 
-/// The physical cores that this process may use.
+/// The physical cores that this process may use, within a container's quota.
 int usableCores();
+
+/// That quota, in processors.
+std::optional<double> processorQuota();
+
+/// Runs `tidyUp` on another thread when the process is asked to end, as by SIGTERM, and then lets it end.
+void beforeTermination(std::function<void()> tidyUp);
 
 /// What can be allocated now without swapping, or breaking a container's limit.
 std::int64_t availableHostMemory();

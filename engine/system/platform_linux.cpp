@@ -4,11 +4,13 @@
 #include <glob.h>
 #include <link.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <csignal>
 #include <cstring>
 #include <fstream>
@@ -16,6 +18,7 @@
 #include <sstream>
 #include <thread>
 
+#include "engine/system/host.h"
 #include "engine/system/platform.h"
 
 namespace tensordyno {
@@ -37,14 +40,23 @@ std::optional<std::int64_t> numberIn(const std::filesystem::path& file, std::str
     return std::istringstream(fieldOf(file, key)) >> number ? std::optional(number) : std::nullopt;
 }
 
-/// Calls visit(folder) for this process's control group and for each above it; a limit on any of them applies.
-template <class Visit>
-void forEachControlGroup(Visit visit) {
-    std::filesystem::path folder = "/sys/fs/cgroup";
-    visit(folder);
-    for (const auto& part : std::filesystem::path(fieldOf("/proc/self/cgroup", "0::")).relative_path())
-        visit(folder /= part);
+/// The folders of this process's control groups and of each above them; a limit on any of them applies. In version 1,
+/// each controller has a tree of its own.
+std::vector<std::filesystem::path> controlGroups(const std::string& controller) {
+    const std::filesystem::path top = hostRoot() / "sys/fs/cgroup";
+    std::vector<std::filesystem::path> folders{top, top / controller};
+    std::ifstream list(hostRoot() / "proc/self/cgroup");
+    for (std::string number, controllers, path;
+         std::getline(list, number, ':') && std::getline(list, controllers, ':') && std::getline(list, path);) {
+        if (!controllers.empty() && ("," + controllers + ",").find("," + controller + ",") == std::string::npos)
+            continue;
+        std::filesystem::path folder = controllers.empty() ? top : top / controller;
+        for (const auto& part : std::filesystem::path(path).relative_path()) folders.push_back(folder /= part);
+    }
+    return folders;
 }
+
+sem_t terminationAsked;
 
 }  // namespace
 
@@ -59,8 +71,8 @@ SystemInfo describeSystem() {
 }
 
 int usableCores() {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+    cpu_set_t allowed{};  // the first thread's, since OpenMP may have tied this one to a core
+    if (sched_getaffinity(getpid(), sizeof allowed, &allowed) != 0)
         return static_cast<int>(std::thread::hardware_concurrency());
     std::set<std::int64_t> firstSiblings;
     for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
@@ -68,21 +80,44 @@ int usableCores() {
         firstSiblings.insert(
             numberIn(fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu)).value_or(cpu));
     }
-    auto cores = std::ssize(firstSiblings);
-    forEachControlGroup([&](const std::filesystem::path& group) {
-        std::int64_t quota = 0;
-        std::int64_t period = 0;
-        if (std::ifstream(group / "cpu.max") >> quota >> period) cores = std::min(cores, (quota + period - 1) / period);
-    });
-    return static_cast<int>(cores);
+    const auto cores = static_cast<double>(firstSiblings.size());
+    return static_cast<int>(std::min(cores, std::ceil(processorQuota().value_or(cores))));
+}
+
+std::optional<double> processorQuota() {
+    std::optional<double> least;
+    for (const std::filesystem::path& group : controlGroups("cpu")) {
+        double quota = 0;
+        double period = 0;
+        if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
+            std::ifstream(group / "cpu.cfs_quota_us") >> quota;
+            std::ifstream(group / "cpu.cfs_period_us") >> period;
+        }
+        if (quota > 0 && period > 0) least = std::min(quota / period, least.value_or(quota / period));
+    }
+    return least;
+}
+
+void beforeTermination(std::function<void()> tidyUp) {
+    sem_init(&terminationAsked, 0, 0);
+    std::thread([tidyUp = std::move(tidyUp)] {
+        while (sem_wait(&terminationAsked) != 0) continue;
+        tidyUp();
+        std::ignore = std::signal(SIGTERM, SIG_DFL);
+        kill(getpid(), SIGTERM);
+    }).detach();
+    std::ignore = std::signal(SIGTERM, [](int /*number*/) { sem_post(&terminationAsked); });
 }
 
 std::int64_t availableHostMemory() {
     std::int64_t available = numberIn("/proc/meminfo", "MemAvailable").value_or(0) * 1024;
-    forEachControlGroup([&](const std::filesystem::path& group) {
-        const std::optional<std::int64_t> limit = numberIn(group / "memory.max");
-        if (limit) available = std::min(available, *limit - numberIn(group / "memory.stat", "anon ").value_or(0));
-    });
+    for (const std::filesystem::path& group : controlGroups("memory")) {
+        for (const auto& [file, inUse] :
+             {std::pair("memory.max", "anon "), std::pair("memory.limit_in_bytes", "total_rss ")}) {
+            if (const std::optional<std::int64_t> limit = numberIn(group / file))
+                available = std::min(available, *limit - numberIn(group / "memory.stat", inUse).value_or(0));
+        }
+    }
     return std::max<std::int64_t>(available, 0);
 }
 

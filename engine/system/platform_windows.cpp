@@ -66,6 +66,9 @@ SystemInfo describeSystem() {
             .memoryBytes = static_cast<std::int64_t>(memoryStatus().ullTotalPhys)};
 }
 
+std::optional<double> processorQuota() { return std::nullopt; }
+void beforeTermination(std::function<void()> /*tidyUp*/) {}  // Windows gives no notice
+
 // Those of this process's group of at most 64 threads, since before Windows 11 its threads stay there.
 int usableCores() {
     DWORD bytes = 0;

@@ -8,13 +8,26 @@
 namespace tensordyno::cpu {
 namespace {
 
+/// A core's second hardware thread only competes with the first for its vector units.
+int wantedThreads() {
+    const char* setting = std::getenv("OMP_NUM_THREADS");
+    const bool isChosen = setting != nullptr && std::strtol(setting, nullptr, 10) > 0;
+    return isChosen ? omp_get_max_threads() : usableCores();
+}
+
+/// Kernels share out their work by the number that is asked for, so that must be the number that OpenMP grants.
+void settleThreads() {
+    omp_set_dynamic(0);  // another number of threads would add in another order
+    int granted = 1;
+#pragma omp parallel num_threads(wantedThreads())
+#pragma omp single
+    granted = omp_get_num_threads();
+    omp_set_num_threads(granted);
+}
+
 class CpuBackend final : public Backend {
 public:
-    CpuBackend() {
-        // A core's second hardware thread only competes with the first for its vector units.
-        if (std::getenv("OMP_NUM_THREADS") == nullptr) omp_set_num_threads(usableCores());
-        omp_set_dynamic(0);  // another number of threads would add in another order
-    }
+    CpuBackend() { settleThreads(); }
 
     void survey(Inventory& inventory) override { inventory.devices.push_back(describeCpu()); }
 

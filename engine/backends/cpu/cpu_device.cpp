@@ -10,6 +10,7 @@
 #include <algorithm>
 
 #include "engine/backends/cpu/widening.h"
+#include "engine/system/host.h"
 #include "engine/system/platform.h"
 
 namespace tensordyno::cpu {
@@ -109,6 +110,19 @@ Task bind(const Launch& launch) {
     return candidate.isOurs() ? bindOwn(bound, candidate) : bindOneDnn(bound, candidate);
 }
 
+std::vector<std::string> overridesOfCpu() {
+    std::vector<std::string> variables{"OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "OMP_MAX_ACTIVE_LEVELS", "OMP_PROC_BIND",
+                                       "OMP_PLACES",      "OMP_WAIT_POLICY",  "GOMP_CPU_AFFINITY"};
+    for (const std::string library : {"ONEDNN_", "DNNL_"}) {
+        for (const char* name : {"MAX_CPU_ISA", "CPU_ISA_HINTS", "DEFAULT_FPMATH_MODE"})
+            variables.push_back(library + name);
+    }
+    std::vector<std::string> settings = settingsOf(variables);
+    if (const std::optional<double> quota = processorQuota())
+        settings.push_back(fmt::format("cgroup.cpu_quota={:g}", *quota));
+    return settings;
+}
+
 class CpuDevice final : public Device {
 public:
     explicit CpuDevice(DeviceInfo info) : info_(std::move(info)) {}
@@ -174,6 +188,7 @@ DeviceInfo describeCpu() {
             .kind = DeviceKind::cpu,
             .physical = "cpu",
             .library = oneDnnVersion(),
+            .overrides = overridesOfCpu(),
             .memoryBytes = system.memoryBytes,
             .sharedMemory = true,
             .threads = threadCount(),

@@ -79,7 +79,8 @@ void logistic(const float* x, float* result, Count count) {
     });
 }
 
-// Abramowitz and Stegun's formula 7.1.26, which is within 1.5e-7.
+// Abramowitz and Stegun's formula 7.1.26, which is within 1.5e-7; near zero, where that is all there is, Taylor's
+// series.
 void errorFunction(const float* x, float* result, Count count) {
     unary(x, result, count, [](Full d, auto v) HWY_ATTR {
         const auto one = hn::Set(d, 1);
@@ -87,7 +88,12 @@ void errorFunction(const float* x, float* result, Count count) {
         auto series = hn::Zero(d);
         for (const float factor : {1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F})
             series = hn::Mul(hn::Add(series, hn::Set(d, factor)), t);
-        return hn::CopySign(hn::NegMulAdd(series, boundedExp(d, hn::Neg(hn::Mul(v, v))), one), v);
+        const auto square = hn::Mul(v, v);
+        const auto distant = hn::CopySign(hn::NegMulAdd(series, boundedExp(d, hn::Neg(square)), one), v);
+        auto close = hn::Set(d, -0.0268661706F);
+        for (const float factor : {0.112837917F, -0.376126389F, 1.128379167F})
+            close = hn::MulAdd(close, square, hn::Set(d, factor));
+        return hn::IfThenElse(hn::Lt(square, hn::Set(d, 0.0625F)), hn::Mul(close, v), distant);
     });
 }
 

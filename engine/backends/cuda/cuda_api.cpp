@@ -9,6 +9,7 @@
 #include "engine/backends/cuda/cudnn.h"
 #include "engine/backends/cuda/nvrtc.h"
 #include "engine/system/files.h"
+#include "engine/system/host.h"
 #include "engine/system/platform.h"
 
 namespace tensordyno::cuda {
@@ -68,7 +69,7 @@ public:
         card.hasWatchdog = attribute(card, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT) != 0;
         card.info.architecture = fmt::format("sm_{}", capability);
         card.info.overrides =
-            cuda_hip::settingsOf({"NVIDIA_TF32_OVERRIDE", "CUDA_LAUNCH_BLOCKING", "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"});
+            settingsOf({"NVIDIA_TF32_OVERRIDE", "CUDA_LAUNCH_BLOCKING", "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"});
         if (CUuuid uuid{}; getUuid_(&uuid, card.device) == CUDA_SUCCESS)
             card.info.uuid = fmt::format("{:02x}", fmt::join(std::bit_cast<std::array<std::uint8_t, 16>>(uuid), ""));
     }

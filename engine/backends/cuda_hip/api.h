@@ -53,9 +53,6 @@ public:
 
 void adopt(Card& card, const Capabilities& capabilities, bool isIntegrated);
 
-/// "NAME=VALUE" for those that are set.
-std::vector<std::string> settingsOf(const std::vector<std::string>& variables);
-
 /// A backend whose API is started by `start`, which adds the driver to the components as soon as it has found it.
 using ApiStarter = std::unique_ptr<Api> (*)(std::vector<Component>& components);
 std::unique_ptr<Backend> makeBackend(std::string apiName, ApiStarter start);

@@ -178,15 +178,6 @@ void adopt(Card& card, const Capabilities& capabilities, bool isIntegrated) {
     card.info.sharedMemory = isIntegrated;
 }
 
-std::vector<std::string> settingsOf(const std::vector<std::string>& variables) {
-    std::vector<std::string> settings;
-    for (const std::string& variable : variables) {
-        const std::string value = utf8FromPath(pathFromEnvironment(variable.c_str()));
-        if (!value.empty()) settings.push_back(variable + "=" + value);
-    }
-    return settings;
-}
-
 std::unique_ptr<Backend> makeBackend(std::string apiName, ApiStarter start) {
     return std::make_unique<CardBackend>(std::move(apiName), start);
 }

@@ -7,6 +7,7 @@
 #include "engine/backends/hip/hiprtc.h"
 #include "engine/backends/hip/miopen.h"
 #include "engine/backends/hip/rocblas.h"
+#include "engine/system/host.h"
 #include "engine/system/platform.h"
 
 namespace tensordyno::hip {
@@ -61,9 +62,8 @@ public:
         if (card.info.name.empty()) card.info.name = "AMD " + card.info.architecture;
         cuda_hip::adopt(card, capabilitiesOf(card.info.architecture), integrated != 0);
         card.hasWatchdog = onWindows;  // Linux preempts ROCm's queues instead
-        card.info.overrides =
-            cuda_hip::settingsOf({"HSA_OVERRIDE_GFX_VERSION", "HSA_XNACK", "HSA_CU_MASK", "HIP_LAUNCH_BLOCKING",
-                                  "AMD_SERIALIZE_KERNEL", "MIOPEN_TF32_OVERRIDE"});
+        card.info.overrides = settingsOf({"HSA_OVERRIDE_GFX_VERSION", "HSA_XNACK", "HSA_CU_MASK", "HIP_LAUNCH_BLOCKING",
+                                          "AMD_SERIALIZE_KERNEL", "MIOPEN_TF32_OVERRIDE"});
     }
 
     cuda_hip::Compiler findCompiler(const Card& card) const override {

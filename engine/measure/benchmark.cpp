@@ -74,6 +74,12 @@ private:
     int passesSinceRestore_ = 1;  // the replay
 };
 
+/// Replicas cannot repeat their passes alone, but each has been timed alone before.
+bool mayDiverge(const Program& program, Mode mode) {
+    return mode == Mode::training && program.buckets.empty() &&
+           (!program.graph.isBuiltIn || program.precision == Precision::fp16);
+}
+
 /// A race or an overclock spoils only some passes, so several are checked while the device is still hot.
 void requireSameAnswer(const Context& context, const Prepared& prepared) {
     constexpr int mostChecks = 32;
@@ -93,9 +99,15 @@ void timeModel(const Context& context, const Prepared& prepared, const PassRule&
     ModelPasses passes(prepared, rule, result);
     const Workout workout{static_cast<double>(prepared.itemsPerPass), prepared.executable->expectedSeconds(),
                           [&] { passes.runUntimed(); }, [&] { return passes.runTimed(); }};
-    takeSamples(context, workout, rule, result);
-    requireHealthyResults(*prepared.executable, "after the timed passes");
-    if (result.mode == Mode::training) requireMovedWeights(*prepared.executable);
+    try {
+        takeSamples(context, workout, rule, result);
+        requireHealthyResults(*prepared.executable, "after the timed passes");
+    } catch (const TestFailure& failure) {
+        if (failure.status == Status::invalid && mayDiverge(prepared.executable->program(), result.mode))
+            checkPassThatOverflows(context, *prepared.executable, *prepared.pass, passesPerRestore + 1);
+        throw;
+    }
+    if (result.optimizer) requireMovedWeights(*prepared.executable, *result.optimizer);
     // Replicas that share their gradients are held against each other instead.
     if (prepared.executable->program().buckets.empty()) requireSameAnswer(context, prepared);
     if (context.profiles) addProfile(context, *prepared.executable, *prepared.pass, result);

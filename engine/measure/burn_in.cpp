@@ -195,7 +195,7 @@ Workout workoutOf(Load& load, double secondsPerSample, Result& result) {
         return passes;
     };
     return {2 * static_cast<double>(load.macsPerPass()) / flopsPerTflop, load.passSeconds() + secondsPerSample,
-            [&load] { load.advance(); }, runTimed};
+            [&load] { load.advance(); }, runTimed, false};
 }
 
 void runLoad(const Context& context, const Test& test, Result& result) {

@@ -9,6 +9,7 @@
 #include "engine/measure/fit.h"
 #include "engine/measure/sampling.h"
 #include "engine/measure/trial.h"
+#include "engine/results/qualifiers.h"
 #include "engine/results/statistics.h"
 #include "engine/system/sensors/monitor.h"
 
@@ -79,8 +80,7 @@ void measureTransfers(const Context& context, const exercise::Transfer& transfer
         throw TestFailure(Status::unsupported,
                           "The processor's memory is the host's, so there is nothing to transfer.");
     if (largest < largestBytes)
-        result.notes.push_back(
-            fmt::format("With so little memory, the largest transfer was {}.", formatBytes(largest)));
+        result.notes.push_back(fmt::format("{}, the largest transfer was {}.", littleMemoryLead, formatBytes(largest)));
     Scratch scratch(context.device);
     const Region whole = scratch.allocate(largest);
     std::vector<TransferTime> times;

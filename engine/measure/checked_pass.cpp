@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "engine/graph/training.h"
+#include "engine/measure/definition_check.h"
 #include "engine/measure/step_check.h"
 #include "engine/measure/summary.h"
 #include "engine/measure/trial.h"
@@ -14,6 +15,16 @@ namespace tensordyno {
 namespace {
 
 [[noreturn]] void fail(const std::string& fault) { throw TestFailure(Status::invalid, fault); }
+
+[[noreturn]] void failForDoubt(const Program& program, const Step& step, const std::string& doubt) {
+    const std::string_view advice = program.precision == Precision::fp32   ? ""
+                                    : program.precision == Precision::fp16 ? " Try bf16 or fp32."
+                                                                           : " Try fp32.";
+    throw TestFailure(
+        Status::unsupported,
+        fmt::format("This model cannot be checked in {}: its {} {}. That says nothing about the device.{}",
+                    nameOf(program.precision), step.describe(), doubt, advice));
+}
 
 std::string nameResult(const Graph& graph, const Output& output) {
     const std::string& layer = graph[output.node].scope.layer;
@@ -54,7 +65,10 @@ Verdict runAndCheck(Executable& executable, std::size_t index, Index spareBytes,
     Verdict verdict = checkStep(executable.program(), *launch.step, inputs, outcome.outputs, second.outputs);
     if (verdict.rivalIsWrong)
         result.rejected.push_back(describeFault(*launch.step, *rival, "is wrong in a part of its output"));
-    return verdict;
+    if (verdict.fault || verdict.doubt) return verdict;
+    Verdict byDefinition = checkDefinitions(executable.program(), *launch.step, inputs, outcome.outputs);
+    byDefinition.error = verdict.error;
+    return byDefinition;
 }
 
 /// For a step whose like has been checked. Zeros may be right, so the reference decides on those.
@@ -68,6 +82,25 @@ Verdict runAndScan(Executable& executable, std::size_t index) {
     };
     if (std::ranges::all_of(outcome.outputs, isPlainlySound)) return {};
     return checkStep(program, program.steps[index], executable.inputsOf(index), outcome.outputs);
+}
+
+bool hasIntegers(const Graph& graph, const Step& step) {
+    return std::ranges::any_of(step.outputs, [&](const Operand& output) { return graph[output.node].isWhole; });
+}
+
+/// A milder mask gives the file's own results only if it stays far below the largest value of each row.
+bool showsMilderMask(const Executable& executable, const Step& step) {
+    const Graph& graph = executable.program().graph;
+    if (!graph.hasMilderMasks || (step.head != Op::maxChannels && step.head != Op::maxPool)) return false;
+    const Summary largest = summarise(executable.download(step.outputs.front().node));
+    return std::max(-largest.lowest, largest.highest) > -graph.maskedOut / 2;
+}
+
+bool isAllFinite(const Executable& executable) {
+    const Graph& graph = executable.program().graph;
+    const auto isFinite = [&](NodeId node) { return !summarise(executable.download(node)).notFinite; };
+    return std::ranges::all_of(graph.outputs, isFinite, &Output::node) &&
+           std::ranges::all_of(graph.updates, isFinite, &Update::target);
 }
 
 /// Our kernels and oneDNN's add in a fixed order. A GPU vendor's may add atomically.
@@ -87,11 +120,15 @@ void runCheckedPass(const Context& context, Executable& executable, Result& resu
         const Step& step = program.steps[index];
         context.report(Phase::checking, static_cast<double>(index) / static_cast<double>(program.steps.size()),
                        pessimisticSeconds(step));
-        // A scan cannot tell whether an update happened, so those are all checked.
-        const bool isRepeat = program.firstAlike[index] != index && !step.updatesInPlace();
+        // A scan cannot tell whether an update happened, nor whether a user's integers stayed exact.
+        const bool isRepeat = program.firstAlike[index] != index && !step.updatesInPlace() &&
+                              (program.graph.isBuiltIn || !hasIntegers(program.graph, step));
         const Verdict verdict =
             isRepeat ? runAndScan(executable, index) : runAndCheck(executable, index, spareBytes, result);
+        if (verdict.doubt) failForDoubt(program, step, *verdict.doubt);
         if (verdict.fault) fail(describeFault(step, executable.launches()[index].candidate, *verdict.fault));
+        if (showsMilderMask(executable, step))
+            failForDoubt(program, step, "masks a whole row, or has values as large as its mask");
         result.worstError = std::max(result.worstError.value_or(0), verdict.error);
     }
 }
@@ -131,12 +168,29 @@ void requireHealthyResults(const Executable& executable, std::string_view when) 
     for (const Output& output : graph.outputs) {
         const Summary summary = summarise(executable.download(output.node));
         if (summary.notFinite) fail(fmt::format("{} held a NaN or an infinity {}", nameResult(graph, output), when));
-        if (output.role == Role::prediction && graph.isSeeded && summary.isConstant())
+        if (output.role == Role::prediction && graph.isBuiltIn && summary.isConstant())
             fail(fmt::format("{} held one value throughout {}", nameResult(graph, output), when));
     }
 }
 
-void requireMovedWeights(const Executable& executable) {
+void checkPassThatOverflows(const Context& context, Executable& executable, Pass& pass, int mostPasses) {
+    const auto runFromStart = [&](int passes, bool watches) {
+        executable.restoreStartingState();
+        for (int done = 0; done < passes; ++done) {
+            context.report(Phase::checking, 1, executable.expectedSeconds());
+            pass.run();
+            if (watches && !isAllFinite(executable)) return done;
+        }
+        return passes;
+    };
+    const int soundPasses = runFromStart(mostPasses, true);
+    if (soundPasses == mostPasses) return;
+    runFromStart(soundPasses, false);
+    Result unused;
+    runCheckedPass(context, executable, unused);
+}
+
+void requireMovedWeights(const Executable& executable, Optimizer optimizer) {
     const Graph& graph = executable.program().graph;
     constexpr double clearOfRounding = 16 * std::numeric_limits<float>::epsilon();
     const std::optional<NodeId> share = graph.findSource(replicaShareName);
@@ -148,13 +202,17 @@ void requireMovedWeights(const Executable& executable) {
         const HostTensor& start = executable.startingState().at(parameter);
         if (compareTensors(executable.download(parameter), start).norm > 0) {
             anyMoved = true;
-        } else if (rate * summarise(executable.download(gradient.node)).norm >
-                   clearOfRounding * summarise(start).norm) {
+            continue;
+        }
+        double stepSize = rate * summarise(executable.download(gradient.node)).norm;
+        if (optimizer == Optimizer::adam && !graph.isBuiltIn)
+            stepSize = std::min(stepSize, rate);  // however steep it is
+        if (stepSize > clearOfRounding * summarise(start).norm + leastValueOf(DataType::float32)) {
             fail(fmt::format("layer {}: {} has a gradient, but training did not change it",
                              graph[parameter].scope.layer, gradient.name));
         }
     }
-    if (!anyMoved) fail("training changed none of the weights");
+    if (!anyMoved && graph.isBuiltIn) fail("training changed none of the weights");
 }
 
 }  // namespace tensordyno

@@ -64,6 +64,7 @@ public:
         Launch launch = withCandidate(context_.device, launch_, candidate, inputs_, own);
         launch.expectedSeconds = std::min(launch.expectedSeconds, slowestFactor * leadersTime());
         Outcome outcome = runAlone(context_.device, launch);
+        // Random inputs that a user's formula cannot take prove nothing; the checked pass judges the winner anyway.
         const Verdict verdict = checker_.check(outcome.outputs, previousOutputs_);
         if (verdict.fault) {
             reject(candidate, *verdict.fault);
@@ -156,7 +157,7 @@ private:
 /// Returns the failure that kept the candidate from running, if any.
 std::exception_ptr tryOut(TuningCache& cache, const std::string& key, Contest& contest, const Candidate& candidate) {
     if (cache.sitsOut(key, candidate.name)) {
-        contest.reject(candidate, "was being tried when an earlier run died");
+        contest.reject(candidate, "was being tried when two earlier runs died");
         return nullptr;
     }
     std::exception_ptr obstacle;

@@ -20,7 +20,7 @@ struct Context {
     Index workspaceLimit = defaultWorkspaceLimit;
 
     /// Per test. Steps that are left when it is spent run their likely best kernel, and are tuned the next time.
-    /// Absent: the tuner's own, which depends on the kind of device.
+    /// Absent: no limit, except on a software device.
     std::optional<double> tuningBudgetS;
     double warmUpS = 0.5;
     double recheckS = defaultRecheckS;  ///< for further checked passes after the timed ones

@@ -3,12 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <fstream>
-#include <set>
 
 #include "engine/graph/lower.h"
 #include "engine/graph/training.h"
 #include "engine/measure/checked_pass.h"
+#include "engine/measure/dump_folder.h"
 #include "engine/measure/prepare.h"
 #include "engine/system/files.h"
 #include "engine/system/platform.h"
@@ -134,38 +133,24 @@ void writeImported(const Model& model, const ModelFile& file, const PassResults&
     }
 }
 
-/// Files left by an earlier dump of another model or mode would pass for part of this one.
-void removeEarlierDump(const fs::path& directory) {
-    if (!fs::exists(directory / "model.onnx")) return;
-    for (const char* folder : {"inputs", "targets", "outputs", "output_gradients", "gradients"}) {
-        std::error_code missing;
-        for (const fs::path& file : std::set<fs::path>(fs::directory_iterator(directory / folder, missing), {})) {
-            if (file.extension() == ".npy") fs::remove(file);
-        }
-    }
-}
-
-void writeFiles(const Model& model, const Test& test, const PassResults& results, const fs::path& directory) {
-    removeEarlierDump(directory);
+void writeFiles(const Model& model, const Test& test, const PassResults& results, const DumpFolder& folder) {
     if (model.ports) {
-        writeImported(model, *test.file, results, directory);
+        writeImported(model, *test.file, results, folder.draft());
     } else {
-        writeExported(model.graph, test.batch, results, directory);
+        writeExported(model.graph, test.batch, results, folder.draft());
     }
+    folder.commit();
 }
 
 /// Makes the folder first, so that a bad one is refused before the work is done.
 Result dumpInto(const fs::path& directory, const Test& test, const std::string& device,
-                const std::function<void(Result&)>& work) {
+                const std::function<void(const DumpFolder&, Result&)>& work) {
     try {
-        fs::create_directories(directory);
-        if (std::ifstream model(directory / "model.onnx", std::ios::binary); model && !isOwnOnnx(model)) {
-            throw UsageError("that folder holds another program's model.onnx; choose another folder");
-        }
         if (std::error_code missing;
             test.file && fs::equivalent(pathFromUtf8(test.file->path), directory / "model.onnx", missing))
             throw UsageError("the dump would replace the model itself; choose another folder");
-        return reportFailures(test, device, work);
+        const DumpFolder folder(directory);
+        return reportFailures(test, device, [&](Result& result) { work(folder, result); });
     } catch (const fs::filesystem_error& error) {
         const std::u8string path = error.path1().u8string();
         throw UsageError(
@@ -176,19 +161,19 @@ Result dumpInto(const fs::path& directory, const Test& test, const std::string& 
 }  // namespace
 
 Result dumpFromDevice(const Context& context, const Test& test, const fs::path& directory) {
-    return dumpInto(directory, test, context.device.info().id, [&](Result& result) {
+    return dumpInto(directory, test, context.device.info().id, [&](const DumpFolder& folder, Result& result) {
         const Prepared prepared = prepareTest(context, test, result);
         Test settled = test;
         settled.batch = result.batch;
         const KnownValues results = downloadResults(*prepared.executable);
         writeFiles(buildModel(settled), settled,
-                   {prepared.executable->program().graph, results, result.lossScale.value_or(1)}, directory);
+                   {prepared.executable->program().graph, results, result.lossScale.value_or(1)}, folder);
     });
 }
 
 Result dumpFromReference(const Test& test, const fs::path& directory,
                          const std::function<void(const Event&)>& listener) {
-    return dumpInto(directory, test, std::string(referenceDevice), [&](Result& result) {
+    return dumpInto(directory, test, std::string(referenceDevice), [&](const DumpFolder& folder, Result& result) {
         const Model model = buildModel(test);
         const Graph lowered = lower(model.graph);
         result.size = model.size;
@@ -203,7 +188,7 @@ Result dumpFromReference(const Test& test, const fs::path& directory,
         const double patienceS = defaultPatienceS + static_cast<double>(*result.flops) / slowestFlops;
         const KnownValues results = evaluateGraph(
             lowered, {}, [&](double fraction) { listener(Progress{Phase::checking, fraction, patienceS}); });
-        writeFiles(model, test, {lowered, results}, directory);
+        writeFiles(model, test, {lowered, results}, folder);
     });
 }
 

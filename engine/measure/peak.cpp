@@ -10,6 +10,8 @@
 #include "engine/measure/fit.h"
 #include "engine/measure/sampling.h"
 #include "engine/measure/trial.h"
+#include "engine/results/methods.h"
+#include "engine/results/qualifiers.h"
 #include "engine/results/statistics.h"
 
 namespace tensordyno {
@@ -22,12 +24,18 @@ class Loop {
 public:
     Loop(const Context& context, Units units, Precision precision, PeakLoop loop)
         : device_(context.device), loop_(std::move(loop)), blocks_(loop_.fewestBlocks) {
-        constexpr double wantedSeconds = 0.03;
+        constexpr double usualSeconds = 0.03;
+        constexpr double longestSeconds = 0.4;
+        constexpr double overheadFactor = 20;
         constexpr Index quadBytes = 16;
         const Index fitting = availableBytes(context) / (loop_.threadsPerBlock * quadBytes);
         loop_.mostBlocks = std::clamp(fitting, loop_.fewestBlocks, loop_.mostBlocks);
         step_.drill = {Drill::Kind::arithmetic, units, precision, 2};
-        for (record(); seconds_ < wantedSeconds / 2 && grow(wantedSeconds / seconds_);) record();
+        record();
+        // On a busy processor, threads wait so long for their turn that even the shortest loop seems long enough.
+        const bool waits = device_.info().kind == DeviceKind::cpu;
+        const double wantedSeconds = std::clamp(waits ? overheadFactor * seconds_ : 0, usualSeconds, longestSeconds);
+        while (seconds_ < wantedSeconds / 2 && grow(wantedSeconds / seconds_)) record();
     }
 
     Pass& pass() const { return *pass_; }
@@ -159,8 +167,8 @@ void measureBandwidth(const Context& context, const PassRule& rule, Result& resu
                                            rowBytes,
                                        1);
     if (rows * rowBytes < beyondAnyCache)
-        result.notes.push_back(fmt::format("With so little memory it read only {}, which a cache may hold.",
-                                           formatBytes(rows * rowBytes)));
+        result.notes.push_back(
+            fmt::format("{} it read only {}, which a cache may hold.", littleMemoryLead, formatBytes(rows * rowBytes)));
     Graph graph;
     graph.scope.layer = "scaling";
     const Value y = source(graph, Op::input, "x", {rows, channels}, {.deviation = 1}) * 1.5;
@@ -189,7 +197,9 @@ void addCeilings(const Context& context, Result& result) {
     if (result.flops <= 0 || isOneOf<exercise::Arithmetic>(exerciseNamed(result.model))) return;
     context.report(Phase::measuring, 1, compilingSeconds);
     try {
-        result.peakFlopsPerS = peakFlopsPerSecond(context, result.precision);
+        std::optional<double> peak = peakFlopsPerSecond(context, result.precision);
+        if (peak && !canBePeak(*peak, result)) peak = peakFlopsPerSecond(context, result.precision);
+        if (peak && canBePeak(*peak, result)) result.peakFlopsPerS = peak;
         if (!result.profile.empty()) result.peakBytesPerS = peakBytesPerSecond(context);
     } catch (const TestFailure& failure) {
         if (failure.status == Status::crashed) throw;

@@ -10,6 +10,7 @@
 #include "engine/measure/fit.h"
 #include "engine/measure/summary.h"
 #include "engine/measure/trial.h"
+#include "engine/results/qualifiers.h"
 #include "engine/zoo/zoo.h"
 
 namespace tensordyno {
@@ -36,8 +37,7 @@ std::unique_ptr<Executable> buildExecutable(const Context& context, Program prog
     if (!judgePlan(context, program, plan).fits) {
         kernels = leanestFirst(std::move(kernels));
         plan = planFor(program, kernels, limits);
-        result.notes.emplace_back(
-            "Memory is tight, so the kernels that need the least of it ran, and not the fastest.");
+        result.notes.emplace_back(tightMemoryNote);
     }
     result.memoryBytes = plan.totalBytes();
     result.workspaceBytes = std::ranges::max(plan.workspaces, {}, &Placement::bytes).bytes;
@@ -92,6 +92,14 @@ void noteConstantOutputs(const Prepared& prepared, Result& result) {
     }
 }
 
+}  // namespace
+
+void requirePrecision(const DeviceInfo& device, Precision precision) {
+    if (std::ranges::count(device.precisions, precision) > 0) return;
+    throw TestFailure(Status::unsupported,
+                      fmt::format("{} has no {} kernels. Try fp32, or another device.", device.id, nameOf(precision)));
+}
+
 Prepared prepareProgram(const Context& context, Program program, Result& result) {
     Prepared prepared{buildExecutable(context, std::move(program), result)};
     Executable& executable = *prepared.executable;
@@ -115,28 +123,6 @@ Prepared prepareProgram(const Context& context, Program program, Result& result)
     requireSameResults(executable, prepared.results, "in the replayed pass");
     result.checkS = checking.seconds();
     return prepared;
-}
-
-/// A NaN need not be the device's fault.
-std::string adviceOn(const std::string& fault, const Test& test) {
-    const bool overflows = fault.find("NaN") != std::string::npos;
-    const bool isHalf = test.precision == Precision::fp16;
-    if (overflows && test.file)
-        return fmt::format("The model itself may overflow on random inputs{}.",
-                           isHalf ? " in fp16; try bf16 or fp32" : "");
-    if (overflows && isHalf && test.mode == Mode::training) {
-        return "Training on tiny batches or images can overflow in fp16; try larger ones, or bf16. If they are not "
-               "tiny, undo any overclocking, and try another driver or the portable kernels.";
-    }
-    return "Undo any overclocking, and try another driver or the portable kernels.";
-}
-
-}  // namespace
-
-void requirePrecision(const DeviceInfo& device, Precision precision) {
-    if (std::ranges::count(device.precisions, precision) > 0) return;
-    throw TestFailure(Status::unsupported,
-                      fmt::format("{} has no {} kernels. Try fp32, or another device.", device.id, nameOf(precision)));
 }
 
 Prepared prepareGraph(const Context& context, const Graph& graph, Result& result) {
@@ -167,7 +153,7 @@ Prepared prepareTest(const Context& context, Test test, Result& result) {
     }
     Prepared prepared = prepareProgram(context, std::move(program), result);
     prepared.itemsPerPass = model.items;
-    if (!model.graph.isSeeded) noteConstantOutputs(prepared, result);
+    if (!model.graph.isBuiltIn) noteConstantOutputs(prepared, result);
     result.prepareS = watch.seconds();
     return prepared;
 }
@@ -180,6 +166,9 @@ Result reportFailures(const Test& test, const std::string& device, const std::fu
     } catch (const TestFailure& failure) {
         result.status = failure.status;
         result.reason = failure.what();
+    } catch (const UnreadableModel& error) {
+        result.status = Status::cancelled;
+        result.reason = fmt::format("{}.", error.what());
     } catch (const ModelError& error) {
         result.status = Status::unsupported;
         result.reason = fmt::format("{}.", error.what());
@@ -188,7 +177,9 @@ Result reportFailures(const Test& test, const std::string& device, const std::fu
         result.reason = "The computer's main memory ran out. Close other programs, or try a smaller batch.";
     }
     if (result.status == Status::invalid)
-        result.reason = fmt::format("Wrong numbers: {}. {}", *result.reason, adviceOn(*result.reason, test));
+        result.reason =
+            fmt::format("Wrong numbers: {}. Undo any overclocking, and try another driver or the portable kernels.",
+                        *result.reason);
     result.samplesMs.clear();
     result.deviceSamplesMs.clear();
     result.stopReason.reset();
@@ -202,7 +193,7 @@ Result reportFailures(const Test& test, const std::string& device, const std::fu
     for (auto figure :
          {&Result::medianMs, &Result::meanMs, &Result::deviationMs, &Result::firstPassMs, &Result::throughput,
           &Result::throughputError, &Result::jitter, &Result::uncertainty, &Result::burstThroughput,
-          &Result::sustainedThroughput, &Result::waitMs, &Result::aloneThroughput})
+          &Result::sustainedThroughput, &Result::waitMs, &Result::aloneThroughput, &Result::timedS})
         (result.*figure).reset();
     result.noisy = false;
     return result;

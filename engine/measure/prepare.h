@@ -16,6 +16,7 @@ struct Prepared {
 void requirePrecision(const DeviceInfo& device, Precision precision);
 
 /// Everything that happens before the clock starts. Writes what it learns into the result, and throws TestFailure.
+Prepared prepareProgram(const Context& context, Program program, Result& result);
 Prepared prepareGraph(const Context& context, const Graph& graph, Result& result);
 
 /// The same for a test's model. Also settles the result's batch and size.

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "engine/measure/pauses.h"
 #include "engine/measure/stopping.h"
 #include "engine/measure/trial.h"
 #include "engine/results/methods.h"
@@ -13,16 +16,140 @@ namespace {
 
 constexpr double secondsPerReport = 0.05;
 
-Sample sampleOf(const Result& result, std::size_t reported, double itemsPerPass, double fraction) {
-    const double recentMs = mean(std::span(result.samplesMs).subspan(reported));
-    const std::optional<double> loss = result.loss.empty() ? std::nullopt : std::optional(result.loss.back());
-    return {std::ssize(result.samplesMs), itemsPerPass * msPerSecond / recentMs, loss, fraction};
+// Starting over leaves no trace of a pause, such as cold clocks, but must neither go on for ever nor waste a long test.
+constexpr int mostAttempts = 3;
+constexpr double longestRepeatedS = 60;
+constexpr int mostPausesInARow = 10;
+
+std::array<std::vector<double>*, 3> listsOf(Result& result) {
+    return {&result.samplesMs, &result.deviceSamplesMs, &result.loss};
 }
 
-std::optional<StopReason> agreed(const Context& context, std::optional<StopReason> own) {
-    const int reason = context.largestOfAll(own ? static_cast<int>(*own) : -1);
-    return reason < 0 ? std::nullopt : std::optional(static_cast<StopReason>(reason));
+void dropLastSample(Result& result) {
+    for (std::vector<double>* list : listsOf(result)) {
+        if (!list->empty()) list->pop_back();
+    }
 }
+
+void dropEveryOtherSample(Result& result) {
+    for (std::vector<double>* list : listsOf(result)) {
+        for (std::size_t index = 0; index < list->size(); index += 2) (*list)[index / 2] = (*list)[index];
+        list->resize((list->size() + 1) / 2);
+    }
+    result.sampleStride *= 2;
+}
+
+struct RunningMean {
+    double sum = 0;
+    Index count = 0;
+
+    void add(double value) {
+        sum += value;
+        ++count;
+    }
+    double value() const { return sum / static_cast<double>(count); }
+};
+
+/// One attempt at a test's timed passes.
+class Timing {
+public:
+    Timing(const Context& context, const Workout& workout, const PassRule& rule, Result& result)
+        : context_(context), workout_(workout), rule_(rule), result_(result), stopping_(rule) {}
+
+    /// It leaves the result without a stop reason if it must start over.
+    void run(bool mayStartOver) {
+        for (std::vector<double>* list : listsOf(result_)) list->clear();
+        result_.sampleStride = 1;
+        warmUp();
+        context_.report(Phase::measuring, 0, workout_.expectedSeconds);
+        if (context_.sensors != nullptr) context_.sensors->openWindow();
+        pauses_.takePausedSeconds();
+        while (!result_.stopReason) {
+            const Stopwatch lap;
+            const Index passes = workout_.runTimed();
+            const bool wasPaused = notePause();
+            const bool startsOver = wasPaused && mayStartOver && timedS_ <= longestRepeatedS;
+            const int agreed = context_.largestOfAll(startsOver ? startOver : wasPaused ? dropSample : 0);
+            if (agreed == startOver) return;
+            agreed == dropSample ? dropPausedSample() : keepSample(passes, lap.seconds());
+        }
+        finish();
+    }
+
+    double pausedSeconds() const { return pausedS_; }
+
+private:
+    static constexpr int dropSample = 1;
+    static constexpr int startOver = 2;
+
+    void warmUp() const {
+        context_.report(Phase::warmingUp, 0, workout_.expectedSeconds);
+        const Stopwatch watch;
+        const auto isWarm = [&](std::size_t passes) {
+            return context_.largestOfAll(stopping_.isWarm(passes, watch.seconds(), context_.warmUpS) ? 1 : 0) > 0;
+        };
+        for (std::size_t passes = 0; !isWarm(passes); ++passes) workout_.runUntimed();
+    }
+
+    bool notePause() {
+        const double seconds = pauses_.takePausedSeconds();
+        pausedS_ += seconds;
+        return seconds > 0;
+    }
+
+    void dropPausedSample() {
+        dropLastSample(result_);
+        context_.report(Phase::measuring, 0, workout_.expectedSeconds);
+        if (++pausesInARow_ < mostPausesInARow) return;
+        throw TestFailure(Status::cancelled,
+                          "The program was paused in pass after pass. Run the test again, undisturbed.");
+    }
+
+    void keepSample(Index passes, double seconds) {
+        pausesInARow_ = 0;
+        passes_ += passes;
+        timedS_ += seconds;
+        recent_.add(result_.samplesMs.back());
+        if (samples_ > 0) afterFirst_.add(result_.samplesMs.back());
+        const std::optional<double> loss = result_.loss.empty() ? std::nullopt : std::optional(result_.loss.back());
+        if (samples_++ % result_.sampleStride != 0) dropLastSample(result_);
+        if (result_.samplesMs.size() >= mostSamplesKept && !rule_.iterations) {
+            dropEveryOtherSample(result_);
+            stopping_ = StoppingRule(rule_);
+        }
+        const std::optional<StopReason> own = stopping_.check(result_.samplesMs, timedS_);
+        if (const int reason = context_.largestOfAll(own ? static_cast<int>(*own) : -1); reason >= 0)
+            result_.stopReason = static_cast<StopReason>(reason);
+        if (sinceReport_.seconds() < secondsPerReport && !result_.stopReason) return;
+        context_.listener(Sample{samples_, workout_.itemsPerPass * msPerSecond / recent_.value(), loss,
+                                 stopping_.fraction(result_.samplesMs.size(), timedS_)});
+        recent_ = {};
+        sinceReport_ = {};
+    }
+
+    void finish() {
+        result_.timedS = timedS_;
+        if (result_.sampleStride > 1) result_.meanMs = afterFirst_.value();
+        if (context_.sensors != nullptr) result_.sensors = context_.sensors->closeWindow();
+        if (result_.sensors && result_.sensors->energyJ && pausedS_ == 0)
+            result_.joulesPerItem = *result_.sensors->energyJ / (static_cast<double>(passes_) * workout_.itemsPerPass);
+    }
+
+    const Context& context_;
+    const Workout& workout_;
+    const PassRule& rule_;
+    Result& result_;
+    StoppingRule stopping_;
+    PauseWatch pauses_;
+    Index samples_ = 0;
+    Index passes_ = 0;
+    double timedS_ = 0;
+    double pausedS_ = 0;
+    int pausesInARow_ = 0;
+    RunningMean recent_;
+    RunningMean afterFirst_;  // which one method leaves out, and which among so many decides nothing else
+    Stopwatch sinceReport_;
+};
 
 }  // namespace
 
@@ -39,32 +166,15 @@ Workout workoutOf(Pass& pass, Index copies, double itemsPerPass, double expected
 }
 
 void takeSamples(const Context& context, const Workout& workout, const PassRule& rule, Result& result) {
-    StoppingRule stopping(rule);
-    context.report(Phase::warmingUp, 0, workout.expectedSeconds);
-    const Stopwatch warming;
-    const auto isWarm = [&](std::size_t passes) {
-        return context.largestOfAll(stopping.isWarm(passes, warming.seconds(), context.warmUpS) ? 1 : 0) > 0;
-    };
-    for (std::size_t passes = 0; !isWarm(passes); ++passes) workout.runUntimed();
-
-    context.report(Phase::measuring, 0, workout.expectedSeconds);
-    if (context.sensors != nullptr) context.sensors->openWindow();
-    Index passes = 0;
-    std::size_t reported = 0;
-    const Stopwatch watch;
-    Stopwatch sinceReport;
-    while (!result.stopReason) {
-        passes += workout.runTimed();
-        result.stopReason = agreed(context, stopping.check(result.samplesMs, watch.seconds()));
-        if (sinceReport.seconds() < secondsPerReport && !result.stopReason) continue;
-        const double fraction = stopping.fraction(result.samplesMs.size(), watch.seconds());
-        context.listener(sampleOf(result, reported, workout.itemsPerPass, fraction));
-        reported = result.samplesMs.size();
-        sinceReport = {};
+    double pausedS = 0;
+    for (int attempt = 1; !result.stopReason; ++attempt) {
+        Timing timing(context, workout, rule, result);
+        timing.run(workout.startsOverAfterPause && attempt < mostAttempts);
+        pausedS += timing.pausedSeconds();
     }
-    if (context.sensors != nullptr) result.sensors = context.sensors->closeWindow();
-    if (result.sensors && result.sensors->energyJ)
-        result.joulesPerItem = *result.sensors->energyJ / (static_cast<double>(passes) * workout.itemsPerPass);
+    if (pausedS > 0)
+        result.notes.push_back(
+            fmt::format("The program was paused for {:.1f} s, so those passes were measured again.", pausedS));
     context.afterTiming(workout.runUntimed);
 }
 

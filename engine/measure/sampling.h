@@ -12,12 +12,17 @@ struct Workout {
 
     /// Adds one sample to the result, and returns how many passes it ran for that.
     std::function<Index()> runTimed;
+    bool startsOverAfterPause = true;  ///< otherwise only the sample with the pause is dropped
 };
+
+/// Beyond this, every other sample is dropped, unless the rule asks for a number of passes.
+inline constexpr std::size_t mostSamplesKept = 20'000;
 
 /// For a recording that holds `copies` passes. Its samples are the times of one.
 Workout workoutOf(Pass& pass, Index copies, double itemsPerPass, double expectedSeconds, Result& result);
 
-/// Fills in the samples and the sensors, but not the figures, which may only follow the last checks.
+/// Fills in the samples and the sensors, but not the figures, which may only follow the last checks. No sample
+/// holds a pause.
 void takeSamples(const Context& context, const Workout& workout, const PassRule& rule, Result& result);
 void deriveFigures(const Workout& workout, Result& result);
 

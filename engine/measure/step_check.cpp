@@ -8,23 +8,20 @@
 #include <set>
 
 #include "engine/graph/fill.h"
+#include "engine/measure/conditioning.h"
 #include "engine/measure/summary.h"
 
 namespace tensordyno {
 namespace {
-
-// Where a sum cancels, its rounding error is held against this share of what it would have been otherwise.
-constexpr double cancellationShare = 0.01;
-constexpr double smallestNormalHalf = 0x1p-14;
-constexpr double clearOfFlushing = 0x1p-110;  // devices may turn float32's subnormal numbers into zero
 
 // What an update may be off by in any case, as a share of the old value. A weight is rounded as it is stored; a running
 // statistic may hardly change, and yet takes on the error of a long sum.
 constexpr double slackOfWeight = 2 * std::numeric_limits<float>::epsilon();
 constexpr double slackOfStatistic = 1e-5;
 
-// The worst of millions of runs is allowed this many times the error of a typical one.
-constexpr double worstRunAllowance = 10;
+// A value is ill-conditioned if rounding may move it by so many tolerances. Real errors stay far within what they may
+// be, so all other values still meet the tolerance.
+constexpr double illConditioned = 4;
 
 /// Corners, places that straddle the edges of likely tiles, and random places.
 std::vector<Run> chooseSamples(const Step& step, const KnownValues& inputs) {
@@ -117,6 +114,12 @@ Baseline baselineOf(const Graph& graph, const Step& step, const Operand& output,
     return {&inputs.at(state), graph[state].op == Op::parameter ? slackOfWeight : slackOfStatistic};
 }
 
+/// Beside an attention mask's value, no error in any other would count.
+bool isRightMask(DataType type, double exact, double miss) {
+    constexpr double mildestMask = -5e8;
+    return exact < mildestMask && miss <= -exact * (type == DataType::bfloat16 ? 0x1p-7 : 0x1p-22);
+}
+
 /// Sums of squares over some samples of one output.
 struct Errors {
     Baseline baseline;
@@ -124,14 +127,25 @@ struct Errors {
     double scale = 0;
     double count = 0;
 
-    void add(const HostTensor& tensor, const Run& run, const Exact& exact) {
-        const double least = tensor.layout().type == DataType::float16 ? smallestNormalHalf : clearOfFlushing;
+    double oldValue(const Run& run, Index i) const {
+        return baseline.values ? baseline.values->at(run.row, run.channel + i) : 0;
+    }
+
+    /// What a value's error is held against.
+    double sizeOf(const HostTensor& tensor, const Run& run, const Exact& exact, Index i) const {
+        const double old = oldValue(run, i);
+        const double uncancelled = exact.magnitudes[i] - std::abs(old);
+        return std::max(
+            {std::abs(exact.values[i] - old), cancellationShare * uncancelled, leastValueOf(tensor.layout().type)});
+    }
+
+    void add(const HostTensor& tensor, const Run& run, const Exact& exact, const RunValues& leeway = {}) {
         for (Index i = 0; i < run.count; ++i) {
-            const double old = baseline.values ? baseline.values->at(run.row, run.channel + i) : 0;
             const double miss = std::abs(tensor.at(run.row, run.channel + i) - exact.values[i]);
-            const double uncancelled = exact.magnitudes[i] - std::abs(old);
-            error += std::pow(std::fdim(miss, baseline.slack * std::abs(old)), 2);
-            scale += std::pow(std::max({std::abs(exact.values[i] - old), cancellationShare * uncancelled, least}), 2);
+            if (isRightMask(tensor.layout().type, exact.values[i], miss)) continue;
+            if (!std::isinf(leeway[i]))
+                error += std::pow(std::fdim(miss, baseline.slack * std::abs(oldValue(run, i)) + leeway[i]), 2);
+            scale += std::pow(sizeOf(tensor, run, exact, i), 2);
         }
         count += static_cast<double>(run.count);
     }
@@ -146,12 +160,34 @@ Exact valuesOf(const HostTensor& tensor, const Run& run) {
 }
 
 /// The error of one run, against its own size or a typical run's.
-double errorOfRun(const HostTensor& tensor, const Run& run, const Exact& exact, const Errors& typical) {
+double errorOfRun(const HostTensor& tensor, const Run& run, const Exact& exact, const Errors& typical,
+                  const RunValues& leeway = {}) {
     Errors own{typical.baseline};
-    own.add(tensor, run, exact);
+    own.add(tensor, run, exact, leeway);
     own.scale = std::max(own.scale, typical.scale / typical.count * own.count);
     return own.relative();
 }
+
+/// One of a step's outputs, and what it is held to.
+struct Judged {
+    const Operand& operand;
+    const HostTensor& values;
+    double tolerance = 0;
+    Conditioning* conditioning = nullptr;
+    Errors typical;
+
+    /// The ill-conditioned values get what rounding may do to them, and the others nothing.
+    RunValues leewayOf(const Run& run, const Exact& exact) const {
+        if (conditioning == nullptr) return {};
+        RunValues leeway = conditioning->reachOf(operand, run, exact);
+        const double typicalSize = std::sqrt(typical.scale / typical.count);
+        for (Index i = 0; i < run.count; ++i) {
+            if (leeway[i] <= illConditioned * tolerance * std::max(typical.sizeOf(values, run, exact, i), typicalSize))
+                leeway[i] = 0;
+        }
+        return leeway;
+    }
+};
 
 /// Whether a small error on the way stays small: the formula has no jump and no pole.
 bool isSteady(const Formula& formula) {
@@ -176,32 +212,41 @@ std::string faultInRow(double error, Index row) {
 }
 
 std::optional<std::string> checkEachTile(const Program& program, const Step& step, const KnownValues& inputs,
-                                         std::span<const HostTensor> outputs, const std::vector<Errors>& typical) {
+                                         const std::vector<Judged>& outputs) {
     const std::vector<Run> runs = chooseFromEachTile(step);
     const Index count = std::ssize(runs);
     const bool excuses = !isSteady(step.prologue) || !isSteady(step.tail);
+    const double allowed = worstRunAllowance * toleranceOf(step);
+    const auto errorOf = [&](const Run& run, bool withLeeway) {
+        Sampler sampler(program.graph, inputs);
+        double worst = 0;
+        for (const Judged& output : outputs) {
+            Exact exact{};
+            sampler.evaluate(output.operand.node, run, exact);
+            const RunValues leeway = withLeeway ? output.leewayOf(run, exact) : RunValues();
+            if (excuses && !withLeeway) excuseWorstValue(output.values, run, exact);
+            worst = std::max(worst, errorOfRun(output.values, run, exact, output.typical, leeway));
+        }
+        return worst;
+    };
     std::vector<double> errors(runs.size());
 #pragma omp parallel for if (count > 16)
-    for (Index index = 0; index < count; ++index) {
-        Sampler sampler(program.graph, inputs);
-        for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
-            Exact exact{};
-            sampler.evaluate(step.outputs[slot].node, runs[index], exact);
-            if (excuses) excuseWorstValue(outputs[slot], runs[index], exact);
-            errors[index] = std::max(errors[index], errorOfRun(outputs[slot], runs[index], exact, typical[slot]));
-        }
+    for (Index index = 0; index < count; ++index) errors[index] = errorOf(runs[index], false);
+    for (Index index = 0; outputs.front().conditioning != nullptr && index < count; ++index) {
+        if (errors[index] > allowed) errors[index] = errorOf(runs[index], true);
     }
     const auto worst = std::ranges::max_element(errors);
-    if (worst == errors.end() || *worst <= worstRunAllowance * toleranceOf(step)) return std::nullopt;
+    if (worst == errors.end() || *worst <= allowed) return std::nullopt;
     return faultInRow(*worst, runs[worst - errors.begin()].row);
 }
 
-}  // namespace
-
-double toleranceOf(Precision precision) {
-    constexpr std::array tolerances{5e-5, 2e-3, 5e-3, 2e-2};  // fp32, tf32, fp16, bf16
-    return tolerances.at(static_cast<std::size_t>(precision));
+std::string describeError(const HostTensor& output, double error, double tolerance) {
+    if (summarise(output).norm == 0) return "gave only zeros";
+    if (tolerance == 0) return "gave a wrong integer or index";
+    return fmt::format("has a relative error of {:.2g}, where {:g} is allowed", error, tolerance);
 }
+
+}  // namespace
 
 double toleranceOf(const Step& step) {
     if (const std::optional<Precision> stored = sixteenBitsAmong(step.outputs)) return toleranceOf(*stored);
@@ -237,40 +282,98 @@ void StepChecker::recompute(const std::vector<Run>& runs) {
     }
 }
 
-Verdict StepChecker::check(std::span<const HostTensor> outputs, std::span<const HostTensor> rival) {
-    Verdict verdict{.fault = scanOutputs(outputs)};
-    if (verdict.fault) return verdict;
+bool StepChecker::mustBeExact(std::size_t slot) const {
+    return kind_ == Inputs::actual && program_.graph[step_.outputs[slot].node].isWhole;
+}
 
+Verdict StepChecker::judgeNotFinite(std::span<const HostTensor> outputs, std::string fault) const {
+    // Of the built-in models, only training in fp16 can overflow by itself.
+    const bool trainsInHalves = program_.precision == Precision::fp16 && step_.inTraining;
+    if (program_.graph.isBuiltIn && !trainsInHalves) return {.fault = std::move(fault)};
+    Conditioning conditioning(program_.graph, step_, inputs_, toleranceOf(step_));
+    std::optional<std::string> doubt;
+    for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
+        const std::optional<Run> run = summarise(outputs[slot]).notFinite;
+        if (run) doubt = conditioning.explainNotFinite(step_.outputs[slot], outputs[slot], *run);
+        if (run && !doubt) break;
+    }
+    return doubt ? Verdict{.doubt = doubt} : Verdict{.fault = std::move(fault)};
+}
+
+std::optional<std::string> StepChecker::doubtOfIntegers(std::span<const HostTensor> outputs) const {
+    if (kind_ == Inputs::random || program_.graph.isBuiltIn) return std::nullopt;
+    if (step_.kind() == OpKind::contraction && step_.isOfIntegers && program_.precision != Precision::fp32)
+        return "multiplies matrices of integers, which is exact only in fp32";
+    for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
+        if (!mustBeExact(slot)) continue;
+        const Summary summary = summarise(outputs[slot]);
+        if (std::max(-summary.lowest, summary.highest) >= mostExactInteger) return largeIntegersDoubt;
+    }
+    return std::nullopt;
+}
+
+/// Within a formula, the digits that a large integer loses would pass for a cancellation.
+bool StepChecker::computesLargeIntegers() const {
+    if (kind_ == Inputs::random || program_.graph.isBuiltIn || step_.macs > 0) return false;
+    BoundsSampler sampler(program_.graph, inputs_, {});
+    for (const Run& run : chooseSamples(step_, inputs_)) {
+        for (const Operand& output : step_.outputs) sampler.evaluate(output.node, run);
+    }
+    return sampler.largestInteger() >= mostExactInteger;
+}
+
+Verdict StepChecker::check(std::span<const HostTensor> outputs, std::span<const HostTensor> rival) {
+    if (std::optional<std::string> fault = scanOutputs(outputs)) return judgeNotFinite(outputs, std::move(*fault));
+    if (std::optional<std::string> doubt = doubtOfIntegers(outputs)) return {.doubt = std::move(doubt)};
+    Verdict verdict = compare(outputs, rival, nullptr);
+    if (computesLargeIntegers()) return {.doubt = largeIntegersDoubt};
+
+    if (program_.graph.isBuiltIn || (!verdict.fault && !verdict.rivalIsWrong)) return verdict;
+    const bool isExact = step_.isOfIntegers && kind_ == Inputs::actual;
+    Conditioning conditioning(program_.graph, step_, inputs_, isExact ? 0 : toleranceOf(step_));
+    Verdict lenient = compare(outputs, rival, &conditioning);
+    if (std::optional<std::string> doubt = conditioning.doubt(); doubt && verdict.fault)
+        return {.doubt = std::move(doubt)};
+    return lenient;
+}
+
+Verdict StepChecker::compare(std::span<const HostTensor> outputs, std::span<const HostTensor> rival,
+                             Conditioning* conditioning) {
     const std::vector<Run> samples = chooseSamples(step_, inputs_);
     recompute(samples);
     const double tolerance = toleranceOf(step_);
-    std::vector<Errors> typical(outputs.size());
+    Verdict verdict;
+    std::vector<Judged> all;
     for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
-        Errors& errors = typical[slot];
-        errors.baseline = baselineOf(program_.graph, step_, step_.outputs[slot], inputs_);
-        for (const Run& run : samples) errors.add(outputs[slot], run, exact_.at(run)[slot]);
+        const Baseline baseline = baselineOf(program_.graph, step_, step_.outputs[slot], inputs_);
+        all.push_back(
+            {step_.outputs[slot], outputs[slot], mustBeExact(slot) ? 0 : tolerance, conditioning, {baseline}});
+        Judged& output = all.back();
+        for (const Run& run : samples) output.typical.add(output.values, run, exact_.at(run)[slot]);
+        Errors errors = conditioning == nullptr ? output.typical : Errors{baseline};
+        for (const Run& run : conditioning == nullptr ? std::span<const Run>() : samples)
+            errors.add(output.values, run, exact_.at(run)[slot], output.leewayOf(run, exact_.at(run)[slot]));
         verdict.error = std::max(verdict.error, errors.relative());
-        if (!(errors.relative() <= tolerance)) {
-            verdict.fault = summarise(outputs[slot]).norm == 0
-                                ? "gave only zeros"
-                                : fmt::format("has a relative error of {:.2g}, where {:g} is allowed",
-                                              errors.relative(), tolerance);
+        if (!(errors.relative() <= output.tolerance)) {
+            verdict.fault = describeError(output.values, errors.relative(), output.tolerance);
             return verdict;
         }
         if (rival.empty()) continue;
-        const Run disputed = compareTensors(outputs[slot], rival[slot]).worst;
-        if (errorOfRun(outputs[slot], disputed, valuesOf(rival[slot], disputed), errors) <= tolerance) continue;
+        const Run disputed = compareTensors(output.values, rival[slot]).worst;
+        if (errorOfRun(output.values, disputed, valuesOf(rival[slot], disputed), errors) <= tolerance) continue;
         recompute({disputed});
+        const Exact& exact = exact_.at(disputed)[slot];
+        const RunValues leeway = output.leewayOf(disputed, exact);
         const auto errorOf = [&](const HostTensor& tensor) {
-            return errorOfRun(tensor, disputed, exact_.at(disputed)[slot], errors);
+            return errorOfRun(tensor, disputed, exact, errors, leeway);
         };
-        if (!(errorOf(outputs[slot]) <= worstRunAllowance * tolerance)) {
-            verdict.fault = faultInRow(errorOf(outputs[slot]), disputed.row);
+        if (!(errorOf(output.values) <= worstRunAllowance * tolerance)) {
+            verdict.fault = faultInRow(errorOf(output.values), disputed.row);
             return verdict;
         }
         if (!(errorOf(rival[slot]) <= worstRunAllowance * tolerance)) verdict.rivalIsWrong = true;
     }
-    if (coverage_ == Coverage::eachTile) verdict.fault = checkEachTile(program_, step_, inputs_, outputs, typical);
+    if (kind_ == Inputs::actual) verdict.fault = checkEachTile(program_, step_, inputs_, all);
     return verdict;
 }
 

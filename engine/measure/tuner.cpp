@@ -4,19 +4,16 @@
 
 #include <algorithm>
 #include <functional>
+#include <limits>
 #include <map>
 
 #include "engine/measure/contest.h"
 #include "engine/measure/miniature.h"
 #include "engine/measure/trial.h"
+#include "engine/results/qualifiers.h"
 
 namespace tensordyno {
 namespace {
-
-constexpr double gpuBudgetS = 90;
-
-// With the contest that overruns it, the plan and the weights, a CPU prepares any model within half a minute.
-constexpr double cpuBudgetS = 15;
 
 /// A library may offer a kernel and then refuse to run it. Recording it shows that, for far less than a contest costs.
 std::vector<Candidate> fromFirstThatRecords(Device& device, const Step& step, std::vector<Candidate> candidates,
@@ -74,15 +71,16 @@ public:
         : context_(context),
           result_(result),
           isCpu_(context.device.info().kind == DeviceKind::cpu),
-          budgetS_(context.tuningBudgetS.value_or(isCpu_ ? cpuBudgetS : gpuBudgetS)) {}
+          budgetS_(context.tuningBudgetS.value_or(usualTuningBudgetS(context.device.info()))) {}
 
     /// Empty if the ranking is not known, and there is no time left to find it.
     std::vector<Candidate> rank(const Program& program, const Step& step, const std::vector<Candidate>& candidates,
                                 double fraction) const {
         // A GPU's best tiling depends on how well the whole step fills it.
-        const std::optional<Program> miniature =
+        std::optional<Program> miniature =
             isCpu_ ? miniatureOf(step, program.precision, context_.device.info().threads.value_or(1)) : std::nullopt;
         if (miniature) {
+            miniature->graph.isBuiltIn = program.graph.isBuiltIn;
             const Step& small = miniature->steps.front();
             const std::vector<Candidate> entrants =
                 counterparts(candidates, context_.device.candidates(small, result_.kernels));
@@ -107,6 +105,11 @@ private:
 };
 
 }  // namespace
+
+double usualTuningBudgetS(const DeviceInfo& device) {
+    constexpr double softwareBudgetS = 90;
+    return device.kind == DeviceKind::software ? softwareBudgetS : std::numeric_limits<double>::infinity();
+}
 
 Rankings listCandidates(Device& device, const Program& program, KernelSet kernels, Index workspaceLimit) {
     Rankings rankings;
@@ -144,11 +147,7 @@ Rankings tune(const Context& context, const Program& program, Rankings candidate
     for (std::size_t index = 0; index < program.steps.size(); ++index) {
         if (program.firstAlike[index] != index) candidates[index] = candidates[program.firstAlike[index]];
     }
-    if (untuned > 0) {
-        result.notes.push_back(
-            fmt::format("Tuning ran out of time with {} step{} left. The next run goes on tuning, and may be faster.",
-                        untuned, untuned == 1 ? "" : "s"));
-    }
+    if (untuned > 0) result.notes.push_back(untunedNote(untuned));
     return candidates;
 }
 

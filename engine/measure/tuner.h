@@ -8,6 +8,10 @@ namespace tensordyno {
 /// For each step, some candidates in order of preference.
 using Rankings = std::vector<std::vector<Candidate>>;
 
+/// A speed must not depend on how far a clock let tuning get. Only a software device, whose speed is beside the point
+/// and whose compiler is slow, is cut short unasked.
+double usualTuningBudgetS(const DeviceInfo& device);
+
 /// The backend's own order, without those that want too much workspace, unless all do.
 Rankings listCandidates(Device& device, const Program& program, KernelSet kernels, Index workspaceLimit);
 

@@ -12,8 +12,9 @@ namespace tensordyno {
 
 TuningCache::TuningCache(const std::filesystem::path& directory, const DeviceInfo& device) {
     if (directory.empty()) return;
-    const std::string identity = fmt::format("{}|{}|{}|{}|{}", device.name, device.driver, device.library,
-                                             device.threads.value_or(0), engineVersion());
+    const std::string identity =
+        fmt::format("{}|{}|{}|{}|{}|{}", device.name, device.driver, device.library, device.threads.value_or(0),
+                    fmt::join(device.overrides, " "), engineBuild());
     file_ = directory / "tuning" / fmt::format("{}-{:016x}.tsv", device.api, stableHash(identity));
     std::error_code ignored;
     std::filesystem::create_directories(file_.parent_path(), ignored);
@@ -51,12 +52,16 @@ void TuningCache::endTrial() {
     trial_.reset();
 }
 
-bool TuningCache::sitsOut(const std::string& step, const std::string& candidate) {
+void TuningCache::close() {
     const std::scoped_lock lock(mutex_);
-    const Record record = records_[{step, candidate}];
-    if (record.crashes != 1 || record.satOut) return record.crashes > 1;
-    append({"sat out", step, candidate});
-    return true;
+    if (trial_) append({"end", trial_->first, trial_->second});
+    file_.clear();
+}
+
+bool TuningCache::sitsOut(const std::string& step, const std::string& candidate) const {
+    const std::scoped_lock lock(mutex_);
+    const auto found = deaths_.find({step, candidate});
+    return found != deaths_.end() && found->second > 1;
 }
 
 void TuningCache::append(const std::vector<std::string>& entry) {
@@ -67,9 +72,8 @@ void TuningCache::append(const std::vector<std::string>& entry) {
 void TuningCache::apply(const std::vector<std::string>& entry) {
     if (entry.size() < 3) return;
     if (entry[0] == "ranking") rankings_[entry[1]].assign(entry.begin() + 2, entry.end());
-    if (entry[0] == "begin") ++records_[{entry[1], entry[2]}].crashes;
-    if (entry[0] == "end") --records_[{entry[1], entry[2]}].crashes;
-    if (entry[0] == "sat out") records_[{entry[1], entry[2]}].satOut = true;
+    if (entry[0] == "begin") ++deaths_[{entry[1], entry[2]}];
+    if (entry[0] == "end") --deaths_[{entry[1], entry[2]}];
 }
 
 }  // namespace tensordyno

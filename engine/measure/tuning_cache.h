@@ -11,7 +11,7 @@
 
 namespace tensordyno {
 
-/// What the tuner has learnt about one device, driver, library and engine version. The file is a journal
+/// What the tuner has learnt about one device, driver, library and build of the engine. The file is a journal
 /// that is only appended to, so a crash or a second process can spoil at most a line, which is then ignored.
 class TuningCache {
 public:
@@ -25,24 +25,22 @@ public:
     /// A trial that begins and never ends took its process down with it.
     void beginTrial(const std::string& step, const std::string& candidate);
 
-    /// Any thread may call this, at any time: a process that is told to stop does, so that no candidate is blamed.
     void endTrial();
 
-    /// After one crash a candidate sits out once, since the process may have been killed; after two, for good.
-    bool sitsOut(const std::string& step, const std::string& candidate);
+    /// Ends any trial, and writes nothing more. A process that is told to stop calls it, from any thread, so that no
+    /// candidate is blamed.
+    void close();
+
+    /// After two deaths. One proves nothing, since the process may have been killed, or still be running.
+    bool sitsOut(const std::string& step, const std::string& candidate) const;
 
 private:
-    struct Record {
-        int crashes = 0;
-        bool satOut = false;
-    };
-
     void append(const std::vector<std::string>& entry);
     void apply(const std::vector<std::string>& entry);
 
     std::filesystem::path file_;
     std::map<std::string, std::vector<std::string>> rankings_;
-    std::map<std::pair<std::string, std::string>, Record> records_;
+    std::map<std::pair<std::string, std::string>, int> deaths_;
     std::optional<std::pair<std::string, std::string>> trial_;
     mutable std::mutex mutex_;
 };

@@ -6,9 +6,9 @@ target_link_libraries(tensordyno_test_devices PUBLIC tensordyno_measure tensordy
 
 find_package(hwy REQUIRED)
 add_executable(tensordyno_engine_tests
-    compile_test.cpp cpu_bf16_test.cpp cpu_tiles_test.cpp cpu_winograd_test.cpp exercise_test.cpp graph_test.cpp
-    measure_test.cpp methods_test.cpp operator_test.cpp step_check_test.cpp thrift_test.cpp verification_test.cpp
-    vulkan_test.cpp zoo_test.cpp)
+    compile_test.cpp cpu_bf16_test.cpp cpu_tiles_test.cpp cpu_winograd_test.cpp definition_check_test.cpp
+    exercise_test.cpp graph_test.cpp measure_test.cpp methods_test.cpp operator_test.cpp sampling_test.cpp
+    step_check_test.cpp thrift_test.cpp verification_test.cpp vulkan_test.cpp zoo_test.cpp)
 target_link_libraries(tensordyno_engine_tests
     PRIVATE tensordyno_cpu_core tensordyno_kernels tensordyno_operator_check tensordyno_test_devices GTest::gmock_main
             hwy::hwy)

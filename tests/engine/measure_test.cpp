@@ -221,16 +221,14 @@ TEST(Tuning, AColdFirstRunDoesNotDecide) {
     EXPECT_EQ(result.kernelsUsed.at(0).library, portableLibrary);
 }
 
-TEST(Tuning, ACandidateThatCrashedSitsOutOnceAndThenForGood) {
+TEST(Tuning, ACandidateSitsOutOnlyAfterTwoDeaths) {
     const TemporaryFolder folder;
     const auto newProcess = [&] { return std::make_unique<TuningCache>(folder.path, cpuDevice().info()); };
     newProcess()->beginTrial("step", "fast");
-    EXPECT_FALSE(newProcess()->sitsOut("step", "slow"));
-    EXPECT_TRUE(newProcess()->sitsOut("step", "fast"));
-    EXPECT_FALSE(newProcess()->sitsOut("step", "fast"));
+    EXPECT_FALSE(newProcess()->sitsOut("step", "fast")) << "the user may have killed the process";
     newProcess()->beginTrial("step", "fast");
     EXPECT_TRUE(newProcess()->sitsOut("step", "fast"));
-    EXPECT_TRUE(newProcess()->sitsOut("step", "fast"));
+    EXPECT_FALSE(newProcess()->sitsOut("step", "slow"));
 }
 
 TEST(Tuning, ACandidateThatLosesTheDeviceIsSkippedAndReportedNextTime) {
@@ -241,10 +239,11 @@ TEST(Tuning, ACandidateThatLosesTheDeviceIsSkippedAndReportedNextTime) {
             throw TestFailure(Status::crashed, "Device lost");
         return false;
     };
-    EXPECT_EQ(runBenchmark(Bench(device, folder.path).context, smallTest(Mode::inference)).status, Status::crashed);
+    for (int death = 0; death < 2; ++death)
+        EXPECT_EQ(runBenchmark(Bench(device, folder.path).context, smallTest(Mode::inference)).status, Status::crashed);
     const Result next = runBenchmark(Bench(device, folder.path).context, smallTest(Mode::inference));
     EXPECT_EQ(next.status, Status::ok);
-    EXPECT_THAT(next.rejected, ::testing::ElementsAre(HasSubstr("earlier run died")));
+    EXPECT_THAT(next.rejected, ::testing::ElementsAre(HasSubstr("two earlier runs died")));
 }
 
 }  // namespace

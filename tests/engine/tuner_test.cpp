@@ -1,10 +1,14 @@
 // The order of the tuner's work, and its miniatures.
+
+#include <cmath>
+
 #include "engine/measure/tuner.h"
 
 #include <gmock/gmock.h>
 
 #include "engine/graph/training.h"
 #include "engine/measure/miniature.h"
+#include "engine/results/qualifiers.h"
 #include "tests/engine/devices.h"
 
 namespace tensordyno::testing {
@@ -39,7 +43,6 @@ Program network(Index batch, Mode mode, Precision precision = Precision::fp32) {
 class Tuner : public ::testing::Test {
 protected:
     Tuner() {
-        bench.context.tuningBudgetS = 1e9;
         device.beforeRecording = [this](const Launch& launch) { tried.push_back(launch.step->scope.layer); };
     }
 
@@ -75,6 +78,15 @@ TEST_F(Tuner, AMiniatureRanksTheLargeStepsOwnCandidates) {
         }
     }
     EXPECT_THAT(result.rejected, IsEmpty());
+}
+
+TEST_F(Tuner, IsCutShortOnlyOnRequestOrOnASoftwareDevice) {
+    for (const DeviceKind kind : {DeviceKind::cpu, DeviceKind::discreteGpu, DeviceKind::integratedGpu})
+        EXPECT_TRUE(std::isinf(usualTuningBudgetS({.kind = kind})));
+    EXPECT_EQ(usualTuningBudgetS({.kind = DeviceKind::software}), 90);
+    bench.context.tuningBudgetS = 0;
+    tuned(network(2, Mode::inference));
+    EXPECT_THAT(qualifiersOf(result), ::testing::ElementsAre("not fully tuned"));
 }
 
 TEST_F(Tuner, AnotherBatchNeedsNoContestOfItsOwn) {

@@ -200,16 +200,6 @@ TEST_F(Verification, ARaceThatSparesMostPassesIsInvalid) {
     }
 }
 
-TEST(WrongNumbers, AreNotBlamedOnTheDeviceAloneWhereFp16MayOverflow) {
-    const auto reasonFor = [](Precision precision, const std::string& fault) {
-        const auto fail = [&](Result&) { throw TestFailure(Status::invalid, fault); };
-        return reportFailures({.mode = Mode::training, .precision = precision}, "cpu:0", fail).reason.value();
-    };
-    EXPECT_THAT(reasonFor(Precision::fp16, "it held a NaN"), HasSubstr("can overflow in fp16"));
-    EXPECT_THAT(reasonFor(Precision::fp32, "it held a NaN"), HasSubstr("NaN. Undo any overclocking"));
-    EXPECT_THAT(reasonFor(Precision::fp16, "it gave only zeros"), HasSubstr("zeros. Undo any overclocking"));
-}
-
 TEST(LostDevice, IsReportedWithTheLayersInFlight) {
     const Step first{.scope = {.layer = "conv1"}};
     const Step last{.scope = {.layer = "fc8"}};

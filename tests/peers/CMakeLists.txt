@@ -15,7 +15,8 @@ endfunction()
 
 tensordyno_peer_test(agreement -m "not full" test_tolerances.py test_agreement.py)
 tensordyno_peer_test(bench -m "not full" test_bench.py)
-tensordyno_peer_test(own-models -m "not full" own_models)
+tensordyno_peer_test(own-models -m "not full" own_models --ignore=own_models/test_conditioning.py)
+tensordyno_peer_test(conditioning -m "not full" own_models/test_conditioning.py)
 
 foreach(model alexnet vgg-16 resnet-50 resnet-152 inception-v3 inception-v4 mobilenet-v2
         inception-resnet-v2 resnet-v2-50 resnet-v2-152 resnet-32-cifar darknet19 ssd300 vit-b16 bert-base
@@ -23,7 +24,7 @@ foreach(model alexnet vgg-16 resnet-50 resnet-152 inception-v3 inception-v4 mobi
     tensordyno_full_peer_test(${model} -k ${model} test_agreement.py)
 endforeach()
 tensordyno_full_peer_test(bench test_bench.py)
-foreach(subject architectures operators round_trip training)
+foreach(subject architectures conditioning operators round_trip training)
     tensordyno_full_peer_test(own-models.${subject} own_models/test_${subject}.py)
 endforeach()
 

@@ -76,15 +76,23 @@ class Program:
         self._environment = {"MESA_SHADER_CACHE_DIR": user_cache, **os.environ}
         self._environment["XDG_CACHE_HOME"] = str((cache or scratch).absolute())
 
-    def call(self, *arguments: str) -> Json:
+    def _start(self, arguments: tuple[str, ...]) -> subprocess.CompletedProcess[str]:
         command = [str(self._cli), *arguments, "--json"]
-        run = subprocess.run(command, env=self._environment, capture_output=True, encoding="utf-8", check=False)
+        return subprocess.run(command, env=self._environment, capture_output=True, encoding="utf-8", check=False)
+
+    def document_of(self, *arguments: str) -> Json:
+        """Whatever its results are; empty if it is refused."""
+        document: Json = json.loads(self._start(arguments).stdout or "{}")
+        return document
+
+    def call(self, *arguments: str) -> Json:
+        run = self._start(arguments)
         document: Json = json.loads(run.stdout or "{}")
         for result in document.get("results", [document["result"]] if "result" in document else []):
             if result["status"] != "ok":
                 raise ProgramError(f"our test on {result['device']} is {result['status']}: {result['reason']}")
         if run.returncode != 0:
-            raise ProgramError(f"exit code {run.returncode} from {shlex.join(command)}\n{run.stderr[-2000:]}")
+            raise ProgramError(f"exit code {run.returncode} from {shlex.join(run.args)}\n{run.stderr[-2000:]}")
         return document
 
     @functools.cached_property

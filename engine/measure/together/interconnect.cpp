@@ -10,6 +10,7 @@
 #include "engine/measure/fit.h"
 #include "engine/results/exercise.h"
 #include "engine/results/methods.h"
+#include "engine/results/qualifiers.h"
 #include "engine/results/statistics.h"
 
 namespace tensordyno {
@@ -41,7 +42,7 @@ Index commonRoom(const Membership& member, Index wantedBytes, Result& result) {
     const Index room = std::clamp(std::ranges::min(member.team.gatherOne(own)), leastBytes, wantedBytes);
     const auto bytes = static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(room)));
     if (bytes < wantedBytes)
-        result.notes.push_back(fmt::format("With so little memory, the largest transfer was {}.", formatBytes(bytes)));
+        result.notes.push_back(fmt::format("{}, the largest transfer was {}.", littleMemoryLead, formatBytes(bytes)));
     return bytes;
 }
 

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from program import Program
+
 
 @pytest.fixture(scope="session")
 def run_tool(cli):
@@ -15,6 +17,13 @@ def run_tool(cli):
         return done.stdout
 
     return run
+
+
+@pytest.fixture
+def program_on_stand_in(cli, scratch, monkeypatch):
+    folder = cli.parent.parent / "stand-ins"
+    monkeypatch.setenv("TENSORDYNO_LIBRARY_PATH", f"{folder}/cuda-driver:{folder}/nvrtc13")
+    return Program(cli, scratch)
 
 
 @pytest.fixture(scope="session")

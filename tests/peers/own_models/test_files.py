@@ -36,7 +36,7 @@ def test_a_file_gets_all_that_a_built_in_model_has(program, scratch):
     assert (
         program.call("run", "--model", str(moved), *TINY, *history)["results"][0]["model"] == run["results"][0]["model"]
     )
-    with pytest.raises(ProgramError, match=r"is unsupported: Željko's net, v2\.onnx: it cannot be read"):
+    with pytest.raises(ProgramError, match=r"is cancelled: Željko's net, v2\.onnx: it cannot be read"):
         program.call("rerun", run["run"]["id"], *history)
     write_classifier(moved, "batch, 3, side, side")
     assert (

@@ -19,8 +19,9 @@ def case(workload):
 def test_round_trip(program, run_tool, scratch, workload):
     dump = program.dump(workload, "cpu:0", scratch, "--tuning-limit", "0")
     built_in, imported = program.describe(workload), program.call("describe", "--model", str(dump.model))
-    for figure in ["batch", "parameters", "macs", "flops"]:
+    for figure in ["batch", "parameters", "flops"]:
         assert imported[figure] == built_in[figure], figure
+    assert 2 * imported["macs"] == built_in["flops"]
 
     graph = onnx.load(dump.model).graph
     for number, each in enumerate(graph.input):

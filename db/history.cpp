@@ -15,6 +15,7 @@
 #include "db/schema.h"
 #include "db/sqlite.h"
 #include "engine/results/json.h"
+#include "engine/results/sharing.h"
 
 namespace tensordyno {
 namespace {
@@ -105,12 +106,12 @@ void History::insertRun(const RunRecord& run) {
         database_
             ->execute(
                 "INSERT INTO runs (id, started, label, notes, workload, devices, software, state, planned, verified, "
-                "failed) "
-                "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "failed, imported, engine) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 {sqlText(summary.id), sqlText(summary.started), sqlText(summary.label), sqlText(summary.notes),
                  sqlText(summary.workload), sqlText(summary.devices), sqlText(summary.software),
                  sqlText(nameOf(summary.state)), static_cast<qint64>(summary.planned),
-                 static_cast<qint64>(summary.verified), static_cast<qint64>(summary.failed)})
+                 static_cast<qint64>(summary.verified), static_cast<qint64>(summary.failed), summary.imported ? 1 : 0,
+                 sqlText(engineTitle(run.info.engine, run.info.engineBuild))})
             .lastInsertId();
     database_->execute("INSERT INTO run_setups (run, document) VALUES (?, ?)",
                        {number, sqlText(jsonText(toJson(run.info)))});
@@ -177,10 +178,13 @@ Arrival History::importRun(const RunRecord& run) {
     const qint64 number = row.value(0).toLongLong();
     const bool wasDeleted = row.value(1).toBool();
     row.finish();
-    if (const RunRecord known = read(number); continues(run, known)) {
-        RunRecord longer = run;
-        longer.info.label = known.info.label;
-        longer.info.notes = known.info.notes;
+    // Either may be an export, so they are compared as exports, and what the history has keeps its identifiers.
+    if (RunRecord longer = read(number); continues(forSharing(run), forSharing(longer))) {
+        longer.results.resize(resultsKeptOnResuming(longer));
+        longer.results.insert(longer.results.end(), run.results.begin() + std::ssize(longer.results),
+                              run.results.end());
+        longer.info.state = run.info.state;
+        longer.info.imported = longer.info.imported || run.info.imported;
         database_->execute("DELETE FROM runs WHERE number = ?", {number});
         insertRun(longer);
         return Arrival::extended;

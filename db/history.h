@@ -31,12 +31,18 @@ struct TrendPoint {
     std::string started;
     std::string driver;
     double throughput = 0;
+    std::string engine;  ///< its version and build
+    bool imported = false;
+    std::vector<std::string> qualifiers;  ///< only of the newest `mostQualifiedPoints`, since they need the documents
 };
+
+inline constexpr std::size_t mostQualifiedPoints = 100;
 
 /// Every run and its results, in one SQLite file that several threads and programs may have open at once.
 /// An object belongs to the thread that made it.
 ///
-/// A `reference` is an id, a unique prefix of one, or "last". One that names no single run throws a UsageError.
+/// A `reference` is an id, a unique prefix of one, or "last": the run that entered the history last, whatever its
+/// date. One that names no single run throws a UsageError.
 class History {
 public:
     /// Creates the file and its folder if they are missing. Throws a UsageError if it cannot be used as a history.
@@ -92,6 +98,7 @@ private:
     Row find(const std::string& reference, Shelf shelf = Shelf::kept);
     std::vector<Row> findAll(const std::vector<std::string>& references, Shelf shelf);
     std::vector<RunSummary> readList(Shelf shelf);
+    void qualify(TrendPoint& point, const DeviceInfo& device, const Result& work);
     RunInfo readInfo(qint64 number);
     RunRecord read(qint64 number);
     void insertRun(const RunRecord& run);

@@ -4,12 +4,14 @@
 #include <map>
 #include <set>
 
+#include "db/exchange/consistency.h"
 #include "db/exchange/published.h"
 #include "db/history.h"
 #include "db/schema.h"
 #include "db/sqlite.h"
 #include "engine/results/identity.h"
 #include "engine/results/json.h"
+#include "engine/results/qualifiers.h"
 #include "engine/results/statistics.h"
 
 namespace tensordyno {
@@ -51,7 +53,8 @@ std::vector<RunSummary> History::readList(Shelf shelf) {
         deviceNames[row.value(0).toLongLong()].push_back(textAt(row, 1));
     std::vector<RunSummary> runs;
     QSqlQuery row = database_->execute(
-        "SELECT id, started, label, notes, workload, devices, number, software, state, planned, verified, failed" +
+        "SELECT id, started, label, notes, workload, devices, number, software, state, planned, verified, failed, "
+        "imported" +
         runsOn(shelf) + newestFirst(shelf));
     while (nextRow(row)) {
         runs.push_back({.id = textAt(row, 0),
@@ -65,7 +68,8 @@ std::vector<RunSummary> History::readList(Shelf shelf) {
                         .state = parseName<RunState>(textAt(row, 8)),
                         .planned = row.value(9).toLongLong(),
                         .verified = row.value(10).toLongLong(),
-                        .failed = row.value(11).toLongLong()});
+                        .failed = row.value(11).toLongLong(),
+                        .imported = row.value(12).toBool()});
     }
     return runs;
 }
@@ -75,9 +79,11 @@ History::Row History::find(const std::string& reference, Shelf shelf) {
         throw UsageError(fmt::format("'{}' is a published reference, which cannot be changed", reference));
     const QString select = "SELECT number, id, state" + runsOn(shelf);
     const QString prefix = sqlText(reference);
-    QSqlQuery row = reference == "last"
-                        ? database_->execute(select + newestFirst(shelf) + " LIMIT 1")
-                        : database_->execute(select + " AND id BETWEEN ? AND ?", {prefix, prefix + '~'});
+    QSqlQuery row =
+        reference == "last"
+            ? database_->execute(select + (shelf == Shelf::kept ? " ORDER BY number DESC" : newestFirst(shelf)) +
+                                 " LIMIT 1")
+            : database_->execute(select + " AND id BETWEEN ? AND ?", {prefix, prefix + '~'});
     if (reference.empty() || !nextRow(row)) {
         throw UsageError(
             fmt::format("no {}run in the history matches '{}'", shelf == Shelf::kept ? "" : "deleted ", reference));
@@ -98,13 +104,15 @@ std::vector<History::Row> History::findAll(const std::vector<std::string>& refer
 
 RunInfo History::readInfo(qint64 number) {
     QSqlQuery setup = database_->execute(
-        "SELECT CAST(document AS BLOB), label, notes, state FROM runs JOIN run_setups ON run = number WHERE number = ?",
+        "SELECT CAST(document AS BLOB), label, notes, state, imported FROM runs JOIN run_setups ON run = number "
+        "WHERE number = ?",
         {number});
     if (!nextRow(setup)) throw DatabaseError("the history has lost the set-up of a run");
     auto info = documentAt<RunInfo>(setup, 0);
     info.label = textAt(setup, 1);
     info.notes = textAt(setup, 2);
     info.state = parseName<RunState>(textAt(setup, 3));
+    info.imported = setup.value(4).toBool();
     return info;
 }
 
@@ -113,6 +121,8 @@ RunRecord History::read(qint64 number) {
     QSqlQuery row =
         database_->execute("SELECT CAST(document AS BLOB) FROM results WHERE run = ? ORDER BY number", {number});
     while (nextRow(row)) run.results.push_back(documentAt<Result>(row, 0));
+    // Version 0.1.0 neither checked nor marked what it imported, but it cannot have measured a contradiction.
+    if (run.info.engineBuild.empty() && !run.info.imported) run.info.imported = !isConsistent(run);
     return run;
 }
 
@@ -145,7 +155,7 @@ std::optional<RunRecord> History::latestProfile(const Test& work) {
 
 std::vector<TrendPoint> History::trendOf(const DeviceInfo& device, const Result& work) {
     QSqlQuery row = database_->execute(
-        QString("SELECT id, started, throughput, driver, kind, pci_address, uuid FROM results "
+        QString("SELECT id, started, throughput, driver, kind, pci_address, uuid, engine, imported FROM results "
                 "JOIN run_devices USING (run, device) JOIN runs ON run = runs.number "
                 "WHERE work = %1 AND throughput IS NOT NULL AND name = ? AND api = ? AND software = '' "
                 "AND deleted IS NULL ORDER BY started, run")
@@ -162,13 +172,38 @@ std::vector<TrendPoint> History::trendOf(const DeviceInfo& device, const Result&
                               .uuid = optionalTextAt(row, 6)};
         if (!isSameDevice(device, then)) continue;
         if (const std::string run = textAt(row, 0); points.empty() || points.back().run != run) {
-            points.push_back({.run = run, .started = textAt(row, 1), .driver = then.driver});
+            points.push_back({.run = run,
+                              .started = textAt(row, 1),
+                              .driver = then.driver,
+                              .engine = textAt(row, 7),
+                              .imported = row.value(8).toBool()});
             repeats.clear();
         }
         repeats.push_back(row.value(2).toDouble());
         points.back().throughput = median(repeats);
     }
+    for (TrendPoint& point : std::span(points).last(std::min(points.size(), mostQualifiedPoints)))
+        qualify(point, device, work);
     return points;
+}
+
+void History::qualify(TrendPoint& point, const DeviceInfo& device, const Result& work) {
+    const qint64 number = find(point.run, Shelf::kept).number;
+    const RunInfo run = readInfo(number);
+    QSqlQuery row =
+        database_->execute("SELECT CAST(document AS BLOB) FROM results WHERE run = ? AND work = " + workOfDocument("?"),
+                           {number, sqlText(jsonText(toJson(work)))});
+    std::set<std::string> words;
+    while (nextRow(row)) {
+        const auto result = documentAt<Result>(row, 0);
+        const DeviceInfo then = deviceOf(run, result.device);
+        if (then.api != device.api || !isSameDevice(device, then)) continue;
+        for (const std::string& word : qualifiersOf(result)) words.insert(word);
+        if (wentWrong(result.status)) words.insert("failed repeats");
+        if (then.threads && then.threads != device.threads) words.insert(fmt::format("threads: {}", *then.threads));
+        if (then.overrides != device.overrides) words.insert("other overrides");
+    }
+    point.qualifiers.assign(words.begin(), words.end());
 }
 
 }  // namespace tensordyno

@@ -53,7 +53,8 @@ RunSummary summaryOf(const RunRecord& run) {
                        .state = info.state,
                        .planned = std::ssize(scheduleOf(info.request)),
                        .verified = info.origin ? 0 : std::ranges::count(run.results, Status::ok, &Result::status),
-                       .failed = std::ranges::count_if(run.results, wentWrong, &Result::status)};
+                       .failed = std::ranges::count_if(run.results, wentWrong, &Result::status),
+                       .imported = info.imported};
     for (const DeviceInfo& device : info.devices) summary.deviceNames.push_back(device.name);
     return summary;
 }

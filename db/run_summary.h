@@ -25,6 +25,8 @@ struct RunSummary {
     std::int64_t planned = 0;
     std::int64_t verified = 0;
     std::int64_t failed = 0;  ///< without the cancelled and the unsupported
+    bool imported = false;
+
     bool operator==(const RunSummary&) const = default;
 };
 

@@ -91,6 +91,12 @@ std::span<const Migration> historyMigrations() {
         },
         {
             QString("CREATE INDEX profiled_results ON results (model, mode) WHERE ") + hasProfile,
+        },
+        {
+            "ALTER TABLE runs ADD COLUMN imported INTEGER NOT NULL DEFAULT 0",
+            "ALTER TABLE runs ADD COLUMN engine TEXT NOT NULL DEFAULT ''",
+            "UPDATE runs SET imported = software <> '', engine = "
+            "coalesce((SELECT json_extract(document, '$.engine') FROM run_setups WHERE run = number), '')",
         }};
     return migrations;
 }

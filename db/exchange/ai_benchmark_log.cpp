@@ -1,6 +1,7 @@
 // Logs are copied from terminals, with TensorFlow's warnings in and between their lines. So each line is searched for
-// what it may hold, and the rest is passed over.
+// what it may hold, and the rest is passed over. A web page may have joined lines, which are parted again first.
 #include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <QCryptographicHash>
 #include <QDateTime>
@@ -39,6 +40,7 @@ struct Log {
     QStringList scores;
     QString error;  ///< the most telling one since the last timing
     Status errorStatus = Status::crashed;
+    std::vector<std::string> damage;  ///< "line 18: CAUSE" for each result that could not be read
 };
 
 const std::vector<Test>& suiteTests() { return findSuite(suiteName).tests; }
@@ -63,9 +65,11 @@ ImageSize sizeOf(const Test& test, std::int64_t first, std::int64_t second) {
 }
 
 Timing timingOf(const Test& test, const QString& figures) {
-    // Code pages garble the plus-minus sign in many ways.
-    static const QRegularExpression form = patternOf(
-        R"(\A\s*batch\s*=\s*([0-9]+),\s*size\s*=\s*([0-9]+)x([0-9]+):\s*([0-9]+(?:\.[0-9]+)?)[^0-9.,]{1,12}([0-9]+(?:\.[0-9]+)?)\s*ms)");
+    // Code pages and web pages garble the plus-minus sign in many ways, and the benchmark may print "ms, std:" for it.
+    static const QRegularExpression form =
+        patternOf(R"(\A\s*batch\s*=\s*([0-9]+),\s*size\s*=\s*([0-9]+)x([0-9]+):\s*([0-9]+(?:\.[0-9]+)?))"
+                  R"((?:\s*ms,\s*std:\s*|\s*[^\s0-9.,]\S{0,23}\s+|\s*&#x?[0-9a-f]+;|[^0-9.,]{1,12}))"
+                  R"(([0-9]+(?:\.[0-9]+)?)\s*ms)");
     const QRegularExpressionMatch match = form.match(figures);
     if (!match.hasMatch()) throw UsageError("a result should end as in 'batch=50, size=224x224: 56.2 ± 7.3 ms'");
     const auto count = [&](std::string_view subject, int group, std::int64_t most) {
@@ -79,26 +83,29 @@ Timing timingOf(const Test& test, const QString& figures) {
     return timing;
 }
 
+constexpr auto resultStart = R"((?<![0-9])([0-9]{1,2})\.([0-9])\s*-\s*(inference|training)\s*\|)";
+
 class LogReader {
 public:
-    void read(const QString& line, bool isLast) {
-        static const QRegularExpression result =
-            patternOf(R"((?<![0-9])([0-9]{1,2})\.([0-9])\s*-\s*(inference|training)\s*\|(.*))");
-        static const QRegularExpression banner = patternOf(R"(AI-Benchmark-v\.?([0-9]+(?:\.[0-9]+)*))");
+    void read(const QString& piece, qsizetype line, bool isLast) {
+        static const QRegularExpression result = patternOf(QString(resultStart) + "(.*)");
+        static const QRegularExpression restOfResult = patternOf(R"(batch\s*=\s*[0-9]+,\s*size\s*=.*ms)");
+        static const QRegularExpression banner = patternOf(R"(AI-Benchmark(?:-v\.?|\s+-\s+)([0-9]+(?:\.[0-9a-z]+)*))");
         static const QRegularExpression fact = patternOf(R"(\b(TF Version|Platform|CPU|GPU/0)\s*:\s*(\S.*))");
         static const QRegularExpression score = patternOf(R"(Device (?:Inference|Training|AI) Score:\s*([0-9]+))");
-        if (const auto timing = result.match(line); timing.hasMatch()) {
-            const bool wasCutOff = isLast && !line.contains("ms", Qt::CaseInsensitive);
-            if (!wasCutOff) addTiming(timing);
-        } else if (const auto version = banner.match(line); version.hasMatch()) {
+        if (const auto timing = result.match(piece); timing.hasMatch()) {
+            const bool wasCutOff = isLast && !piece.contains("ms", Qt::CaseInsensitive);
+            if (!wasCutOff) addTiming(timing, line);
+        } else if (piece.contains(restOfResult)) {
+            noteDamage(line, "a result should begin as in '1.1 - inference |'");
+        } else if (const auto version = banner.match(piece); version.hasMatch()) {
             beginLog();
             logs_.back().facts["version"] = version.captured(1);
-        } else if (const auto figure = score.match(line); figure.hasMatch()) {
+        } else if (const auto figure = score.match(piece); figure.hasMatch()) {
             logs_.back().scores.append(figure.captured(1));
-        } else if (const auto named = fact.match(line); named.hasMatch() && logs_.back().timings.empty()) {
-            logs_.back().facts.try_emplace(named.captured(1).toLower(), named.captured(2).trimmed());
-        } else {
-            noteError(line);
+        } else if (const auto named = fact.match(piece);
+                   !named.hasMatch() || !addFact(named.captured(1).toLower(), named.captured(2))) {
+            noteError(piece);
         }
     }
 
@@ -106,35 +113,89 @@ public:
 
 private:
     void beginLog() {
-        if (logs_.back().timings.empty()) logs_.pop_back();
+        if (logs_.back().timings.empty() && logs_.back().damage.empty()) logs_.pop_back();
         if (logs_.size() == mostRuns) throw UsageError(fmt::format("it holds more than {} runs", mostRuns));
         logs_.emplace_back();
     }
 
-    void addTiming(const QRegularExpressionMatch& match) {
-        const auto mode = parseName<Mode>(match.captured(3).toLower().toStdString());
-        const std::size_t place = placeOf(match.captured(1), match.captured(2), mode);
-        if (logs_.back().timings.contains(place)) beginLog();
+    /// Every header starts a run of its own. "CPU:" and "Platform:" also occur in warnings, and so start none.
+    bool addFact(const QString& name, const QString& value) {
+        const bool isOnlyInHeaders = name == "tf version" || name == "gpu/0";
+        if (isOnlyInHeaders && (!logs_.back().timings.empty() || logs_.back().facts.contains(name))) beginLog();
+        return logs_.back().timings.empty() && logs_.back().facts.try_emplace(name, value.trimmed()).second;
+    }
+
+    void noteDamage(qsizetype line, std::string_view cause) {
+        std::vector<std::string>& damage = logs_.back().damage;
+        if (damage.size() < suiteTests().size()) damage.push_back(fmt::format("line {}: {}", line, cause));
+    }
+
+    void addTiming(const QRegularExpressionMatch& match, qsizetype line) {
+        std::size_t place = 0;
+        Timing timing;
+        try {
+            place = placeOf(match.captured(1), match.captured(2), parseName<Mode>(match.captured(3).toStdString()));
+            timing = timingOf(suiteTests()[place], match.captured(4));
+        } catch (const UsageError& error) {
+            noteDamage(line, error.what());
+            return;
+        }
+        if (isOutOfTurn(place)) {
+            const Test& first = logs_.back().timings.begin()->second.test;
+            if (timing.test.model != first.model || match.captured(2) != "1")
+                throw UsageError(
+                    fmt::format("line {}: the lines of two runs are mixed, so whose result this is cannot be told; "
+                                "give each run a log of its own",
+                                line));
+            beginLog();
+        }
         Log& log = logs_.back();
-        log.timings[place] = timingOf(suiteTests()[place], match.captured(4));
+        log.timings[place] = timing;
         log.error.clear();
         log.errorStatus = Status::crashed;
     }
 
+    /// A test that this run has had; or one that it has passed over, and the run before it has had.
+    [[nodiscard]] bool isOutOfTurn(std::size_t place) const {
+        const auto& timings = logs_.back().timings;
+        const bool isBehind = !timings.empty() && place < timings.rbegin()->first;
+        return timings.contains(place) ||
+               (isBehind && logs_.size() > 1 && logs_[logs_.size() - 2].timings.contains(place));
+    }
+
     void noteError(const QString& line) {
         constexpr qsizetype mostQuoted = 300;
-        static const QRegularExpression memory = patternOf("ResourceExhaustedError|OOM when allocating|MemoryError");
-        static const QRegularExpression crash =
-            patternOf(R"(Check failed|\wError:|Segmentation fault|core dumped|\A\s*Killed\s*\z)");
+        static const QRegularExpression memory = patternOf(
+            R"(ResourceExhaustedError|OOM when allocating|MemoryError|bad_alloc|(: F |Error:).*(failed to allocate|out.of.memory))");
+        static const QRegularExpression crash = patternOf(R"(Check failed|\wError:|(?-i:: F \S+\]))");
+        static const QRegularExpression death =
+            patternOf(R"(Segmentation fault|core dumped|\A\s*(Killed|Aborted)\s*\z)");
         Log& log = logs_.back();
         const bool lackedMemory = line.contains(memory);
-        if (log.errorStatus == Status::outOfMemory || (!lackedMemory && !line.contains(crash))) return;
+        const bool tells = lackedMemory || line.contains(crash) || (log.error.isEmpty() && line.contains(death));
+        if (log.errorStatus == Status::outOfMemory || !tells) return;
         log.error = line.simplified().left(mostQuoted);
         if (lackedMemory) log.errorStatus = Status::outOfMemory;
     }
 
     std::vector<Log> logs_{1};
 };
+
+/// Gives the reader each line, parted wherever another of the benchmark's lines begins within it.
+void readLines(const QString& text, LogReader& reader) {
+    static const QRegularExpression border = patternOf(
+        QString(R"(\r\n?|\n|(?=%1|Device \w+ Score:|>>\s|\*\s+[A-Z]|The benchmark is running)|\z)").arg(resultStart));
+    const qsizetype end = QStringView(text).trimmed().end() - text.data();
+    qsizetype line = 1;
+    qsizetype start = 0;
+    for (QRegularExpressionMatchIterator borders = border.globalMatch(text); borders.hasNext();) {
+        const QRegularExpressionMatch match = borders.next();
+        const qsizetype length = match.capturedStart() - start;
+        if (length > 0) reader.read(text.mid(start, std::min(length, longestLine)), line, match.capturedStart() >= end);
+        line += match.capturedLength() > 0 ? 1 : 0;
+        start = match.capturedEnd();
+    }
+}
 
 std::string factOf(const Log& log, const QString& name) {
     const auto found = log.facts.find(name);
@@ -183,7 +244,10 @@ RunRecord runOf(const Log& log, const std::string& source) {
     run.info.id = idOf(log);
     run.info.started = QDateTime::currentDateTimeUtc().toString(Qt::ISODate).toStdString();
     run.info.system = {.os = factOf(log, "platform"), .cpu = factOf(log, "cpu")};
-    if (!log.scores.isEmpty()) run.info.notes = "The log's own scores: " + log.scores.join(", ").toStdString() + ".";
+    std::vector<std::string> notes;
+    if (!log.scores.isEmpty()) notes.push_back("The log's own scores: " + log.scores.join(", ").toStdString() + ".");
+    for (const std::string& damage : log.damage) notes.push_back("Left out " + damage + ".");
+    run.info.notes = fmt::to_string(fmt::join(notes, " "));
     for (const auto& [place, timing] : log.timings) addReportedTime(run, timing.meanMs, timing.deviationMs);
     if (run.results.size() == tests.size()) return run;
     run.info.state = RunState::interrupted;
@@ -195,21 +259,12 @@ RunRecord runOf(const Log& log, const std::string& source) {
 }  // namespace
 
 std::vector<RunRecord> parseAiBenchmarkLog(const QString& text, const std::string& source) {
-    static const QRegularExpression lineForm(R"([^\r\n]+)");
     LogReader reader;
-    for (QRegularExpressionMatchIterator lines = lineForm.globalMatch(text); lines.hasNext();) {
-        const QRegularExpressionMatch line = lines.next();
-        try {
-            reader.read(line.capturedView().left(longestLine).toString(), !lines.hasNext());
-        } catch (const UsageError& error) {
-            const qsizetype number =
-                QStringView(text).first(line.capturedStart()).count(text.contains('\n') ? u'\n' : u'\r') + 1;
-            throw UsageError(fmt::format("line {}: {}", number, error.what()));
-        }
-    }
+    readLines(text, reader);
     std::vector<RunRecord> runs;
     for (const Log& log : reader.logs()) {
         if (!log.timings.empty()) runs.push_back(runOf(log, source));
+        if (log.timings.empty() && !log.damage.empty()) throw UsageError(log.damage.front());
     }
     if (runs.empty()) throw UsageError("it holds neither Tensordyno's JSON nor a result line of AI Benchmark");
     return runs;

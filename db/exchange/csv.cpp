@@ -142,7 +142,11 @@ Fields resultFields(const RunInfo& run, const Result& result) {
             {"alone_throughput", result.aloneThroughput},
             {"efficiency", result.efficiency},
             {"wait_ms", result.waitMs},
-            {"slowest", result.slowest}};
+            {"slowest", result.slowest},
+            {"engine_build", run.engineBuild},
+            {"imported", fmt::to_string(run.imported)},
+            {"qualifiers", qualifiersOf(result)},
+            {"timed_s", result.timedS}};
 }
 
 /// What ties a line of the other tables to its result.
@@ -159,7 +163,7 @@ Fields sampleFields(const Result& result, std::size_t pass) {
     const auto at = [pass](const std::vector<double>& values) {
         return pass < values.size() ? Cell(values[pass]) : Cell();
     };
-    return {{"pass", static_cast<std::int64_t>(pass + 1)},
+    return {{"pass", static_cast<std::int64_t>(pass) * result.sampleStride + 1},
             {"wall_ms", at(result.samplesMs)},
             {"device_ms", at(result.deviceSamplesMs)},
             {"loss", at(result.loss)}};
@@ -285,12 +289,17 @@ Vocabulary vocabularyOf(CsvTable /*unused*/) {
 
 std::string resultsCsv(std::span<const RunRecord> runs, CsvTable table, CsvStyle style) {
     const auto keyOf = table == CsvTable::results ? resultFields : keyFields;
-    std::string csv = lineOf(joined(keyOf({}, {}), detailsOf({}, table).blank), &Field::column, style);
+    // New columns come last, where they move no other.
+    const auto lastOf = [&](const RunInfo& run) {
+        return table == CsvTable::results ? Fields() : Fields{{"imported", fmt::to_string(run.imported)}};
+    };
+    std::string csv =
+        lineOf(joined(joined(keyOf({}, {}), detailsOf({}, table).blank), lastOf({})), &Field::column, style);
     for (const RunRecord& run : runs) {
         for (const Result& result : run.results) {
             const Fields key = keyOf(run.info, result);
             for (const Fields& line : detailsOf(result, table).lines)
-                csv += lineOf(joined(key, line), &Field::cell, style);
+                csv += lineOf(joined(joined(key, line), lastOf(run.info)), &Field::cell, style);
         }
     }
     return csv;

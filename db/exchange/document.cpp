@@ -1,7 +1,9 @@
 #include "db/exchange/document.h"
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "db/exchange/import.h"
 #include "engine/results/json.h"
 #include "engine/results/score_wording.h"
 #include "engine/results/verdict.h"
@@ -34,6 +36,7 @@ Json scoreJson(const Score& score) {
     json["measured_by"] = score.measuredBy ? Json(*score.measuredBy) : Json();
     json["missing"] = score.missing;
     json["reasons"] = score.reasons;
+    json["qualifiers"] = score.qualifiers;
     return json;
 }
 
@@ -63,12 +66,25 @@ Json documentOf(const RunRecord& run) {
             {"verdicts", verdictsJson(run)}};
 }
 
-}  // namespace
-
-std::string resultsDocument(std::span<const RunRecord> runs) {
+Json documentsOf(std::span<const RunRecord> runs) {
+    if (runs.size() == 1) return documentOf(runs.front());
     Json documents = Json::array();
     for (const RunRecord& run : runs) documents.push_back(documentOf(run));
-    return jsonText(runs.size() == 1 ? documents.front() : documents, 2) + '\n';
+    return documents;
+}
+
+}  // namespace
+
+std::string resultsDocument(std::span<const RunRecord> runs) { return jsonText(documentsOf(runs), 2) + '\n'; }
+
+std::string exportedDocument(std::span<const RunRecord> runs) {
+    const Json documents = documentsOf(runs);
+    for (const int indent : {2, -1}) {
+        if (std::string text = jsonText(documents, indent) + '\n'; std::ssize(text) <= mostImportBytes) return text;
+    }
+    throw UsageError(
+        fmt::format("that is more JSON than the {} that can be imported; export {}", formatBytes(mostImportBytes),
+                    runs.size() > 1 ? "fewer runs at a time" : "it as CSV, or print it with 'show --json'"));
 }
 
 }  // namespace tensordyno

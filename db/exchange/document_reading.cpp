@@ -9,6 +9,7 @@
 #include <cmath>
 #include <set>
 
+#include "db/exchange/consistency.h"
 #include "db/exchange/document.h"
 #include "db/exchange/import.h"
 #include "engine/results/json.h"
@@ -20,7 +21,6 @@ namespace tensordyno {
 namespace {
 
 constexpr int deepestNesting = 32;
-constexpr std::size_t mostTests = 1'000'000;
 
 void require(bool holds, std::string_view fault) {
     if (!holds) throw UsageError(std::string(fault));
@@ -63,16 +63,15 @@ void checkRequest(const RunInfo& run) {
     require(!request.jobs.empty(), "it has no tests");
     std::set<std::string> devices;
     for (const DeviceInfo& device : run.devices) require(devices.insert(device.id).second, "it lists a device twice");
-    std::size_t tests = 0;
+
     std::set<std::pair<std::string, bool>> jobs;
     for (const Job& job : request.jobs) {
         require(job.kind == JobKind::run && !job.tests.empty(), "one of its jobs is no run of tests");
         require(devices.contains(job.device) && jobs.emplace(job.device, isBurnIn(job)).second,
                 "its jobs and its devices do not match");
         checkTeam(job, deviceOf(run, job.device));
-        tests += job.tests.size() * static_cast<std::size_t>(request.repeats);
     }
-    require(tests <= mostTests, "it has more than a million tests");
+    require(countTests(request) <= mostTestsInARun, "it has more than a million tests");
     for (const Scoring& scoring : run.scoring) {
         for (const ScoredTest& scored : scoring.tests)
             require(scoring.formula != ScoreFormula::aiBenchmark || isPositive(scored.referenceMs),
@@ -96,6 +95,8 @@ void checkDetails(const Result& result) {
         require(!peak || isPositive(peak), "a peak is not above zero");
     for (const std::vector<double>* times : {&result.samplesMs, &result.deviceSamplesMs})
         require(std::ranges::all_of(*times, [](double ms) { return ms >= 0; }), "the times of its passes have gaps");
+    require(result.sampleStride >= 1 && result.sampleStride <= std::int64_t{1} << 32,
+            "its stride of samples is out of range");
 }
 
 void checkTeamFigures(const Result& result) {
@@ -164,6 +165,7 @@ RunRecord runOf(const Json& document) {
         run.results.push_back(fromJson<Result>(result));
     if (run.info.state == RunState::running) run.info.state = RunState::interrupted;  // no more will arrive here
     checkRun(run);
+    requireConsistent(run);
     run.info.started = inUtc(run.info.started);
     return run;
 }

@@ -48,6 +48,7 @@ std::vector<RunRecord> runsIn(const QString& path) {
 std::vector<RunRecord> readRuns(const QStringList& paths) {
     std::vector<RunRecord> runs;
     for (const QString& path : paths) std::ranges::move(runsIn(path), std::back_inserter(runs));
+    for (RunRecord& run : runs) run.info.imported = true;
     return runs;
 }
 

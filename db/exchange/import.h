@@ -11,7 +11,7 @@ namespace tensordyno {
 
 inline constexpr qint64 mostImportBytes = qint64{256} << 20;
 
-/// From Tensordyno's JSON or a log of AI Benchmark, whichever each file holds.
+/// From Tensordyno's JSON or a log of AI Benchmark, whichever each file holds. All are marked as imported.
 std::vector<RunRecord> readRuns(const QStringList& paths);
 
 /// From a result document, or a list of them.

@@ -43,7 +43,8 @@ std::string traceDocument(std::span<const RunRecord> runs) {
         for (const Result& result : run.results) {
             if (result.profile.empty()) continue;
             const std::string name = dotted({workTitle(run.info, result), workDetails(result),
-                                             deviceTitle(deviceOf(run.info, result.device)), "run " + run.info.id});
+                                             deviceTitle(deviceOf(run.info, result.device)),
+                                             (run.info.imported ? "imported run " : "run ") + run.info.id});
             events.push_back(nameEvent("process_name", ++process, 0, name));
             addSteps(events, result, process);
         }

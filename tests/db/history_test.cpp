@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <gmock/gmock.h>
+
 #include <QLocale>
 
 #include "db/exchange/csv.h"
@@ -139,6 +141,28 @@ TEST_F(HistoryFile, HasATrendOfOneCardInOneWork) {
     EXPECT_NE(trend[1].driver, trend[0].driver);
 }
 
+TEST_F(HistoryFile, HasATrendWhosePointsKeepTheirQualifiers) {
+    History history(historyPath());
+    RunRecord run = made_up::finishedRun({work("vgg-16")}, 10);
+    run.info.devices.at(0).threads = 8;
+    const RunRecord usual = store(history, run);
+    run.info.devices[0].threads = 1;
+    run.results[0].noisy = true;
+    store(history, run);
+    const std::vector<TrendPoint> trend = history.trendOf(usual.info.devices[0], usual.results[0]);
+    EXPECT_THAT(trend.at(0).qualifiers, ::testing::IsEmpty());
+    EXPECT_THAT(trend.at(1).qualifiers, ::testing::ElementsAre("noisy", "threads: 1"));
+}
+
+TEST_F(HistoryFile, TakesAContradictionFromTheFirstReleaseForAnImport) {
+    History history(historyPath());
+    RunRecord run = made_up::finishedRun({work("vgg-16")}, 10);
+    run.info.engineBuild.clear();
+    EXPECT_FALSE(history.load(store(history, run).info.id).info.imported);
+    run.results[0].throughput = 99999;
+    EXPECT_TRUE(history.load(store(history, run).info.id).info.imported);
+}
+
 TEST_F(HistoryFile, OfTheFirstSchemaGainsFiltersAndTrends) {
     const RunRecord run = mixedRun();
     {
@@ -263,10 +287,10 @@ TEST(Csv, HasALineForEachPassAndReading) {
         return QString::fromStdString(resultsCsv({&run, 1}, table)).split("\r\n", Qt::SkipEmptyParts);
     };
     ASSERT_EQ(linesOf(CsvTable::samples).size(), 4);
-    EXPECT_TRUE(linesOf(CsvTable::samples)[0].endsWith(",pass,wall_ms,device_ms,loss"));
-    EXPECT_TRUE(linesOf(CsvTable::samples)[2].endsWith(",2,640,,6.8"));
+    EXPECT_TRUE(linesOf(CsvTable::samples)[0].endsWith(",pass,wall_ms,device_ms,loss,imported"));
+    EXPECT_TRUE(linesOf(CsvTable::samples)[2].endsWith(",2,640,,6.8,false"));
     ASSERT_EQ(linesOf(CsvTable::sensors).size(), 4);
-    EXPECT_TRUE(linesOf(CsvTable::sensors)[3].endsWith(",6,250,66,1940,,,"));
+    EXPECT_TRUE(linesOf(CsvTable::sensors)[3].endsWith(",6,250,66,1940,,,,false"));
 }
 
 TEST(Csv, IsTheSameWhereNumbersHaveDecimalCommas) {

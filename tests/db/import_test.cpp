@@ -11,6 +11,7 @@
 #include "db/files.h"
 #include "db/history.h"
 #include "engine/results/score_wording.h"
+#include "engine/results/sharing.h"
 #include "engine/results/wording.h"
 #include "tests/db/made_up_log.h"
 #include "tests/db/sandbox.h"
@@ -55,6 +56,7 @@ TEST_F(Import, GivesBackWhatWasExported) {
     runs[0].info.notes = "Two\nlines, 田中";
     runs[1].info.started = runs[0].info.started;
     writeExport(path("runs.json"), asPowerShellSaves(documentOf(runs).replace("03:04:05Z", "08:34:05+05:30")));
+    for (RunRecord& run : runs) run.info.imported = true;
     EXPECT_EQ(readRuns({path("runs.json")}), runs);
 }
 
@@ -89,7 +91,18 @@ TEST_F(Import, RefusesDamagedDocumentsWithTheCause) {
         {"/results/0/status", "crashed", "has a speed"},
         {"/results/0/status", "fine", "unknown status"},
         {"/results/0/device", "cuda:9", "not those of its tests"},
-        {"/results/0/batch", "many", "damaged"}};
+        {"/results/0/batch", "many", "damaged"},
+        {"/results/0/throughput", 99999, "speed that contradicts"},
+        {"/results/0/mean_ms", 1, "mean that contradicts"},
+        {"/results/0/median_ms", 1, "median that contradicts"},
+        {"/results/0/samples_ms", nlohmann::json::array(), "no timed passes"},
+        {"/results/0/worst_error", 0.9, "verification does not allow"},
+        {"/results/0/uncertainty", 0.5, "noisy"},
+        {"/results/0/batch", 500, "other work than its test"},
+        {"/results/0/precision", "fp16", "other work than its test"},
+        {"/run/devices/0/api", "cpu", "is a processor"},
+        {"/run/scoring/0/tests/0/reference_ms", 1e6, "not that of the suite"},
+        {"/run/scoring/0/version", 2, "does not know"}};
     for (const auto& [pointer, value, cause] : damages) {
         SCOPED_TRACE(pointer);
         auto document = nlohmann::json::parse(sound.toStdString());
@@ -121,7 +134,7 @@ TEST_F(Import, MarksALogsResultsAsAnotherProgramsAndNeverVerified) {
     EXPECT_EQ(run.results[0].throughput, 800);
     EXPECT_EQ(run.results[0].deviationMs, 3.1);
     EXPECT_EQ(run.results[0].measuredBy, "AI Benchmark 0.1.2 on TensorFlow 2.10.0");
-    EXPECT_EQ(statusText(run.results[0]), "reported");
+    EXPECT_EQ(statusText(run.info, run.results[0]), "reported");
     EXPECT_EQ(run.info.devices.at(0).name, "Made-up <b>card</b>");
     EXPECT_EQ(run.info.state, RunState::interrupted);
     EXPECT_FALSE(canResume(run));
@@ -138,6 +151,12 @@ TEST_F(Import, ReadsALogHoweverItWasSaved) {
         "\xEF\xBB\xBF" + logStart().toUtf8(),
         asPowerShellSaves(logStart().replace("±", "▒")),
         logStart().toLatin1(),
+        logStart().replace("±", "ms, std:").toUtf8(),
+        logStart().replace("±", "&#177;").toUtf8(),
+        logStart().replace(" ± ", "&#xB1;").toUtf8(),
+        logStart().replace("±", "\\xc2\\xb1").toUtf8(),
+        logStart().replace("\n1.2", " 1.2").toUtf8(),
+        logStart().replace("\n", " ").toUtf8(),
         logStart().replace("±", "+/-").replace("inference", "Inference").toUtf8(),
         ("My results\n\n" + logStart().replace("\n1.2", "\n" + warning + "1.2").replace("\n2.1", "\n[1 warning] 2.1"))
             .toUtf8(),
@@ -154,13 +173,76 @@ TEST_F(Import, SaysWhereALogCrashedOrRanOutOfMemory) {
     const QString trace =
         "Traceback (most recent call last):\nResourceExhaustedError: OOM when allocating\nValueError: no\n";
     EXPECT_EQ(readLog(logStart() + trace).results.back().status, Status::outOfMemory);
+    const QString abort = "2024-01-01 10:00:00.0: F rocm_dnn.cc:1] Failed to allocate scratch memory\nAborted\n";
+    EXPECT_EQ(readLog(logStart() + abort).results.back().status, Status::outOfMemory);
+    EXPECT_EQ(readLog(logStart() + "Aborted\n").results.back().status, Status::crashed);
     EXPECT_EQ(readLog(trace + logStart()).results.size(), 3U);
 }
 
-TEST_F(Import, NamesTheLineOfAResultThatItCannotRead) {
-    expectRefusal(logStart().replace("62.5", "62,5").toUtf8(), "line 12");
-    expectRefusal(logStart().replace("62.5", "0.0").toUtf8(), "cannot take 0.0 ms");
-    expectRefusal(logStart().replace("2.1 -", "20.1 -").toUtf8(), "no inference test 20.1");
+TEST_F(Import, LeavesOutAResultThatItCannotReadAndNamesItsLine) {
+    const std::vector<std::tuple<QString, QString, std::string>> damages{
+        {"62.5", "62,5", "line 12: a result should end"},
+        {"batch=50, size=224x224: 250", "batch=5### 0, size=224x224: 250", "line 13"},
+        {"1.2 - training", "1.2 - tra###ining", "line 13: a result should begin"},
+        {"62.5", "0.0", "cannot take 0.0 ms"},
+        {"2.1 -", "20.1 -", "no inference test 20.1"}};
+    for (const auto& [sound, damaged, cause] : damages) {
+        const RunRecord run = readLog(logStart().replace(sound, damaged));
+        EXPECT_EQ(run.results.size(), 2U);
+        EXPECT_THAT(run.info.notes, HasSubstr(cause));
+    }
+    expectRefusal("\n1.1 - inference | batch=50, size=224x224: 62,5 ± 3,1 ms\n", "line 2");
+}
+
+TEST_F(Import, StartsARunAtEveryHeader) {
+    const QString header = logStart().section("1/19", 0, 0);
+    const QString other = logStart().replace("Made-up <b>card</b>", "Card B").replace("62.5", "70.0");
+    for (const QString banner : {">>   AI-Benchmark - 0.1.4.cm", ""}) {
+        const auto namesIn = [&](QString log) {
+            std::vector<std::string> names;
+            for (const RunRecord& run : read(log.replace(">>   AI-Benchmark-v.0.1.2", banner).toUtf8()))
+                names.push_back(run.info.devices.at(0).name);
+            return names;
+        };
+        EXPECT_THAT(namesIn(header + "Aborted (core dumped)\n" + other), ElementsAre("Card B"));
+        EXPECT_THAT(namesIn(logStart() + other), ElementsAre("Made-up <b>card</b>", "Card B"));
+    }
+}
+
+TEST_F(Import, RefusesTwoRunsWhoseLinesAreMixed) {
+    QString mixed;
+    for (const QString& line : logStart().split('\n'))
+        mixed += line + '\n' + QString(line).replace(" ms", "1 ms") + '\n';
+    expectRefusal(mixed.toUtf8(), "the lines of two runs are mixed");
+}
+
+TEST_F(Import, RefusesAReferenceThatPassesForOurOwn) {
+    RunRecord run = *findPublished("ref-titan-v-directml");
+    run.info.id = "aaaaaaaaaaaa";
+    run.info.started = "2026-01-02T03:04:05Z";
+    run.info.origin.reset();
+    for (Result& result : run.results) result.measuredBy.reset();
+    expectRefusal(documentOf({run}), "has no timed passes");
+}
+
+TEST_F(Import, RefusesAScoreOfOtherFlopsThanTheSuites) {
+    RunRecord run = made_up::finishedRunOf({.tests = {"standard/unet-inference"}, .precisions = {Precision::fp32}});
+    run.results[0].flops = 1'541'624'823'808;
+    EXPECT_EQ(read(documentOf({run})).size(), 1U);
+    *run.results[0].flops *= 2;
+    expectRefusal(documentOf({run}), "other FLOPs");
+}
+
+TEST_F(Import, CompletesARunFromItsExportAndKeepsItsIdentifiers) {
+    const RunRecord whole = made_up::runOnCards(1);
+    RunRecord part = whole;
+    part.results.resize(5);
+    part.info.state = RunState::interrupted;
+    History history(historyPath());
+    history.importRuns({&part, 1});
+    EXPECT_THAT(history.importRuns(read(documentOf({forSharing(whole)}))), ElementsAre(Arrival::extended));
+    EXPECT_EQ(history.load("last").info.devices, whole.info.devices);
+    EXPECT_TRUE(history.list().at(0).imported);
 }
 
 /// The benchmark numbers only the tests that it runs.
@@ -185,6 +267,7 @@ TEST_F(Import, ScoresACompleteLogAsItsBenchmarkDid) {
     EXPECT_EQ(run.info.state, RunState::finished);
     EXPECT_EQ(scoresOf(run).at(0).figures, (ScoreFigures{6468, 5271, 11739}));
     EXPECT_THAT(scoreMeaning(scoresOf(run).at(0)), HasSubstr("that AI Benchmark on TensorFlow printed"));
+    EXPECT_EQ(readLog(logOf(published, false).replace('\n', ' ')).results, run.results);
     EXPECT_EQ(scoresOf(readLog(logOf(published, true))).at(0).figures, ScoreFigures{.training = 5271});
 }
 

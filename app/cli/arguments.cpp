@@ -46,7 +46,7 @@ std::vector<CommandSyntax> commandSyntax() {
                          {"--kernels", "SET", "best (default); portable: without vendors' libraries; or vendor"},
                          {"--memory-limit", "SIZE", "use no more memory than this, such as 512MiB or 4GB"},
                          {"--workspace-limit", "SIZE", "the most scratch memory for one kernel; default: 1GiB"},
-                         {"--tuning-limit", "SECONDS", "per test; default: 90, and 15 on the CPU"}};
+                         {"--tuning-limit", "SECONDS", "per test; default: none, but 90 on a software device"}};
     const Options measuring{
         {"--iterations", "N", "time exactly this many passes"},
         {"--duration", "SECONDS", "time each test for this long"},
@@ -54,7 +54,9 @@ std::vector<CommandSyntax> commandSyntax() {
         {"--profile", "", "also time each layer"},
         {"--silence-limit", "SECONDS", "when to take a silent device for hung; default: 120 and more"},
         {"--report", "FILE", "also write the run as .html, .png, .json or .csv"},
-        {"--expect-devices", "N", "for acceptance: fail unless there are so many"}};
+        {"--expect-devices", "N", "for acceptance: fail unless there are so many GPUs"}};
+    const Options confirming{{"--yes", "", "start even if that makes more than 10,000 tests"}};
+    const Options sharing{{"--with-identifiers", "", "keep paths, host names and UUIDs in what is written"}};
     const Options teaming{
         {"--together", "", "train one model across the devices; in inference, run all at once"},
         {"--hosts", "NAME,...", "and across these machines, through mpirun; NAME:N starts N ranks"},
@@ -74,7 +76,7 @@ std::vector<CommandSyntax> commandSyntax() {
     const Options dumping{{"--out", "DIR", "the folder to write"}};
     const Options exporting{
         {"--format", "NAME", "csv, json, png, html, or trace for Perfetto; default: by the ending of --out"},
-        {"--out", "FILE", "the file to write"},
+        {"--out", "FILE", "the file to write, or - for standard output"},
         {"--table", "NAME",
          "of a CSV: results (default), samples, sensors, profile, transfers, members, scaling, all-reduce, pairs or "
          "network"},
@@ -93,8 +95,8 @@ std::vector<CommandSyntax> commandSyntax() {
             {"run",
              "Measure; with no arguments, the quick suite",
              runCommand,
-             {workload, device, measuring, teaming, labelling}},
-            {"rerun", "Run a saved run's tests again, on the same devices", rerunCommand, {labelling}, 1},
+             {workload, device, measuring, sharing, teaming, labelling, confirming}},
+            {"rerun", "Run a saved run's tests again, on the same devices", rerunCommand, {labelling, confirming}, 1},
             {"resume", "Finish a run that was stopped or interrupted", resumeCommand, {}, 1},
             {"dump",
              "Write out one pass for other engines to check; --device may be 'reference'",
@@ -114,7 +116,7 @@ std::vector<CommandSyntax> commandSyntax() {
             {"export",
              "Write saved runs as CSV, JSON, a chart or a report",
              exportCommand,
-             {exporting, comparing},
+             {exporting, sharing, comparing},
              anyNumber},
             {"import",
              "Add runs to the history",

@@ -13,6 +13,7 @@
 #include "app/worker/team_supervisor.h"
 #include "db/history.h"
 #include "engine/results/lambda_batches.h"
+#include "engine/results/spelling.h"
 #include "engine/results/team_plan.h"
 
 namespace tensordyno {
@@ -74,7 +75,7 @@ TeamPlan teamPlanOf(const Invocation& invocation, const Job& job) {
         throw UsageError("--adapter is for a run across hosts");
     if (invocation.option("--transport") && std::ranges::none_of(job.tests, &Test::together))
         throw UsageError("--transport is for devices that work together");
-    if (plan.launcher != Launcher::none && invocation.option("--batch") == lambdaBatchesWord)
+    if (plan.launcher != Launcher::none && lowercase(invocation.option("--batch").value_or("")) == lambdaBatchesWord)
         throw UsageError("across hosts, --batch needs a number or max");
     return plan;
 }

@@ -41,6 +41,6 @@ ExitCode importCommand(const Invocation& invocation);
 
 // For `run --report`. The file's ending says the format.
 void requireReportFile(const std::string& file);
-void writeReport(const Locations& locations, const RunRecord& run, const std::string& file);
+void writeReport(const Invocation& invocation, const RunRecord& run);
 
 }  // namespace tensordyno

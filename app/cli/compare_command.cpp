@@ -31,6 +31,7 @@ Json contenderJson(const RunComparison& comparison, std::size_t index, std::size
               {"precision", contender.precision ? Json(nameOf(*contender.precision)) : Json()},
               {"kernels", nameOf(contender.kernels)},
               {"measured_by", contender.origin ? Json(contender.origin->software) : Json()},
+              {"imported", contender.imported},
               {"shared_tests", overall.sharedRows}};
     addJudgement(json, overall.judgement);
     return json;
@@ -43,7 +44,9 @@ Json cellJson(const ComparedCell& cell) {
             {"throughput", medianJson(cell.speed)},
             {"repeats", cell.speed ? cell.speed->repeats : std::vector<double>()},
             {"items_per_joule", medianJson(cell.itemsPerJoule)},
-            {"memory_bytes", medianJson(cell.memoryBytes)}};
+            {"memory_bytes", medianJson(cell.memoryBytes)},
+            {"failed_repeats", cell.failedRepeats},
+            {"qualifiers", marksOf(cell)}};
 }
 
 Json comparisonJson(const RunComparison& comparison, std::size_t baseline) {
@@ -95,11 +98,14 @@ void printVerdict(const std::vector<std::string>& shortfalls) {
 ExitCode compareCommand(const Invocation& invocation) {
     const std::vector<RunRecord> runs = namedRuns(invocation);
     const auto across = invocation.option("--across");
-    const RunComparison comparison = across ? compareRuns(runs, parseAcross(*across)) : compareWhatIsShared(runs);
-    if (comparison.contenders.size() < 2)
-        throw UsageError("compare needs two runs, or one with several devices or precisions");
-    const std::size_t baseline = parseBaseline(invocation.option("--baseline").value_or("1"), comparison);
     const auto limit = invocation.option("--fail-below");
+    // A gate that loosened by itself would pass unlike work.
+    const RunComparison comparison =
+        across || limit ? compareRuns(runs, parseAcross(across.value_or("nothing"))) : compareWhatIsShared(runs);
+    if (comparison.contenders.size() < 2)
+        throw UsageError(fmt::format("compare needs two runs, or one with several devices or{} precisions",
+                                     limit ? ", with --across precision," : ""));
+    const std::size_t baseline = parseBaseline(invocation.option("--baseline").value_or("1"), comparison);
     const std::vector<std::string> shortfalls =
         limit ? shortfallsOf(comparison, baseline, parsePercentage("--fail-below", *limit))
               : std::vector<std::string>();

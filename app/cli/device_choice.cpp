@@ -7,6 +7,7 @@
 #include "app/cli/output.h"
 #include "app/worker/discovery.h"
 #include "engine/results/default_route.h"
+#include "engine/results/spelling.h"
 #include "engine/results/survey.h"
 #include "engine/results/wording.h"
 
@@ -14,6 +15,7 @@ namespace tensordyno {
 
 DeviceChoice::DeviceChoice(Locations locations, std::vector<std::string> names)
     : locations_(std::move(locations)), names_(std::move(names)), inventory_(surveyMachine(locations_)) {
+    for (std::string& name : names_) name = lowercase(name);
     selectDevices(names_, inventory_);
 }
 

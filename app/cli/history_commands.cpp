@@ -25,16 +25,17 @@ History existingHistory(const Invocation& invocation) {
 
 Json summaryJson(const RunSummary& run) {
     return {
-        {"id", run.id},           {"started", run.started},     {"label", run.label},      {"workload", run.workload},
-        {"devices", run.devices}, {"state", nameOf(run.state)}, {"planned", run.planned},  {"verified", run.verified},
-        {"failed", run.failed},   {"notes", run.notes},         {"software", run.software}};
+        {"id", run.id},           {"started", run.started},     {"label", run.label},       {"workload", run.workload},
+        {"devices", run.devices}, {"state", nameOf(run.state)}, {"planned", run.planned},   {"verified", run.verified},
+        {"failed", run.failed},   {"notes", run.notes},         {"software", run.software}, {"imported", run.imported}};
 }
 
 TableRow summaryRow(const RunSummary& run) {
     return {run.id,
             run.started,
             std::string(nameOf(run.state)),
-            run.software.empty() ? fmt::format("{}/{}", run.verified, run.planned) : "other software",
+            run.software.empty() ? fmt::format("{}{}/{}", run.imported ? "imported, " : "", run.verified, run.planned)
+                                 : "other software",
             std::to_string(run.failed),
             run.workload,
             run.devices,

@@ -3,6 +3,7 @@
 
 #include <exception>
 
+#include "app/affinity.h"
 #include "app/cli/arguments.h"
 #include "app/cli/output.h"
 #include "app/cli/terminal.h"
@@ -33,4 +34,7 @@ int runProgram(int argc, char** argv) {
 }  // namespace
 }  // namespace tensordyno
 
-int main(int argc, char** argv) { tensordyno::exitProgram(tensordyno::runProgram(argc, argv)); }
+int main(int argc, char** argv) {
+    tensordyno::unbindThisThread();
+    tensordyno::exitProgram(tensordyno::runProgram(argc, argv));
+}

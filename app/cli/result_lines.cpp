@@ -18,7 +18,7 @@ std::string aiBenchmarkSize(const Result& result) {
 }
 
 std::string aiBenchmarkTime(const Result& result) {
-    if (!result.meanMs || !result.deviationMs) return statusText(result);
+    if (!result.meanMs || !result.deviationMs) return std::string(nameOf(result.status));
     const int decimals = *result.meanMs > 100 && *result.deviationMs >= 1 ? 0 : 1;
     return fmt::format("{0:.{2}f} ± {1:.{2}f} ms", *result.meanMs, *result.deviationMs, decimals);
 }
@@ -31,7 +31,7 @@ std::string aiBenchmarkLine(const Result& result) {
 }
 
 std::string speedLine(const Result& result) {
-    if (!result.throughput) return statusText(result);
+    if (!result.throughput) return std::string(nameOf(result.status));
     if (!result.throughputError || !result.jitter) return speedText(result);
     const int decimals = *result.throughput < 10 ? 3 : 1;  // one decimal would say little about a CPU
     return fmt::format("{0}/sec: {1:.{4}f} +/- {2:.{4}f} (jitter = {3:.{4}f})",

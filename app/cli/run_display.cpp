@@ -108,23 +108,34 @@ private:
     std::size_t barLength_ = 0;
 };
 
+/// Lists multiply, so a short command can ask for months of work.
+void requireWanted(const Invocation& invocation, const RunRequest& request) {
+    const std::int64_t tests = countTests(request);
+    if (tests > mostTestsInARun)
+        throw UsageError(fmt::format("that makes {} tests, and a run can have {}", tests, mostTestsInARun));
+    if (tests <= mostTestsUnasked || invocation.option("--yes")) return;
+    throw UsageError(fmt::format("that makes {} tests, or about {}; add --yes if you mean it", tests,
+                                 formatRoughTime(RunTracker(request).secondsLeft())));
+}
+
 /// Pictures are drawn from a history, so a run that is in none gets one for the moment.
-void writeReportOfUnsaved(Locations locations, const RunRecord& run, const std::string& file) {
+void writeReportOfUnsaved(Invocation invocation, const RunRecord& run) {
     const QTemporaryDir folder;
     if (folder.isValid()) {
-        locations.history = folder.filePath("history.db");
+        invocation.locations.history = folder.filePath("history.db");
         try {
-            History(locations.history).importRuns({&run, 1});
+            History(invocation.locations.history).importRuns({&run, 1});
         } catch (const std::exception& error) {
             printError(error.what());  // JSON and CSV do without
         }
     }
-    writeReport(locations, run, file);
+    writeReport(invocation, run);
 }
 
 }  // namespace
 
 ExitCode runInTerminal(const Invocation& invocation, const RunRecord& run, Ranks* launched) {
+    if (run.info.id.empty()) requireWanted(invocation, run.info.request);
     RunRecord ended;
     QString failure;
     RunDisplay display(run);
@@ -156,9 +167,8 @@ ExitCode runInTerminal(const Invocation& invocation, const RunRecord& run, Ranks
     if (!failure.isEmpty() && ended.results.empty()) throw UsageError(failure.toStdString());
     printRun(ended, invocation.json);
     if (!failure.isEmpty()) printError(failure.toStdString());
-    if (const auto file = invocation.option("--report"))
-        failure.isEmpty() ? writeReport(invocation.locations, ended, *file)
-                          : writeReportOfUnsaved(invocation.locations, ended, *file);
+    if (invocation.option("--report"))
+        failure.isEmpty() ? writeReport(invocation, ended) : writeReportOfUnsaved(invocation, ended);
     return succeeded(ended) ? allWell : testFailed;
 }
 

@@ -1,6 +1,7 @@
 #include "app/cli/run_report.h"
 
 #include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -11,6 +12,7 @@
 #include "app/cli/output.h"
 #include "app/cli/result_lines.h"
 #include "db/exchange/document.h"
+#include "engine/results/methods.h"
 #include "engine/results/profile.h"
 #include "engine/results/score_wording.h"
 #include "engine/results/statistics.h"
@@ -33,8 +35,10 @@ std::string roundOf(const RunInfo& run, const Result& result) {
 }
 
 void printHeading(const RunInfo& run) {
-    printLine(dotted({"Run " + run.id + (run.label.empty() ? "" : " \"" + run.label + '"'), workloadTitle(run),
-                      run.started, run.origin ? originText(*run.origin) : "Tensordyno " + run.engine}));
+    printLine(
+        dotted({"Run " + run.id + (run.label.empty() ? "" : " \"" + run.label + '"'), workloadTitle(run), run.started,
+                run.origin ? originText(*run.origin) : "Tensordyno " + engineTitle(run.engine, run.engineBuild),
+                run.imported ? "imported" : ""}));
     for (const DeviceInfo& device : run.devices)
         printLine(fmt::format("{}  {}", device.id, dotted({deviceTitle(device), deviceDetails(device)})));
     if (!run.notes.empty()) printLine("Notes: " + run.notes);
@@ -64,7 +68,7 @@ void printResultTable(const RunRecord& run) {
     for (const Result& result : run.results) {
         rows.push_back({workTitle(run.info, result) + roundOf(run.info, result), workDetails(result), result.device,
                         speedText(result), passTimeText(result), computeRateText(result), shareOfPeakText(result),
-                        statusText(result)});
+                        statusText(run.info, result)});
     }
     printTable("lllrrrrl", rows);
     printLine();
@@ -76,7 +80,8 @@ void printExerciseTable(const RunRecord& run) {
     for (const Result& result : run.results) {
         rows.push_back({workTitle(run.info, result) + roundOf(run.info, result), workDetails(result), result.device,
                         speedText(result), passTimeText(result), shareOfPeakText(result), kernelText(result),
-                        result.workspaceBytes > 0 ? formatBytes(*result.workspaceBytes) : "", statusText(result)});
+                        result.workspaceBytes > 0 ? formatBytes(*result.workspaceBytes) : "",
+                        statusText(run.info, result)});
     }
     printTable("lllrrrlrl", rows);
     printLine();
@@ -141,7 +146,7 @@ void printAiBenchmarkLogs(const RunRecord& run) {
                 printLine(fmt::format("{}/{}. {}", id.substr(0, id.find('.')), aiBenchmarkModels,
                                       modelOf(run.info, model).title));
             }
-            printLine(aiBenchmarkLine(*result));
+            printLine(aiBenchmarkLine(*result) + bracketed(qualifiersOf(*result)));
         }
         printLine();
     }
@@ -153,24 +158,30 @@ void printSpeedLines(const RunRecord& run) {
     for (const Result& result : run.results) {
         rows.push_back({workTitle(run.info, result) + roundOf(run.info, result), "batch " + formatBatch(result.batch),
                         std::string(nameOf(result.precision)), result.device, speedLine(result),
-                        result.peakFlopsPerS ? shareOfPeakText(result) + " of peak" : ""});
+                        shareOfPeak(result) ? shareOfPeakText(result) + " of peak" : "",
+                        fmt::to_string(fmt::join(qualifiersOf(result), ", "))});
     }
-    printTable("lllllr", rows);
+    printTable("lllllrl", rows);
     printLine();
 }
 
-/// The median of the rounds, with the batch in brackets.
+/// The median of the rounds, with the batch and its qualifiers in brackets.
 std::string speedCell(const std::vector<const Result*>& rounds) {
     std::vector<double> speeds;
     std::set<std::int64_t> batches;  // several, if the largest that fits changed between rounds
+    std::vector<std::string> marks;
     for (const Result* result : rounds) {
+        addQualifiers(marks, *result);
         if (!result->throughput) continue;
         speeds.push_back(*result->throughput);
         batches.insert(result->batch);
     }
-    if (speeds.empty()) return rounds.empty() ? "not run" : statusText(*rounds.front());
+    if (speeds.empty()) return rounds.empty() ? "not run" : std::string(nameOf(rounds.front()->status));
     const std::string largest = batches.size() > 1 ? fmt::format("-{}", *batches.rbegin()) : "";
-    return fmt::format("{} ({}{})", formatFigure(median(speeds)), *batches.begin(), largest);
+    if (speeds.size() < rounds.size())
+        marks.push_back(fmt::format("{} of {} repeats failed", rounds.size() - speeds.size(), rounds.size()));
+    marks.insert(marks.begin(), fmt::format("{}{}", *batches.begin(), largest));
+    return formatFigure(median(speeds)) + bracketed(marks);
 }
 
 /// Devices can have batches of their own, so the rows of a sweep are matched by their order.

@@ -17,6 +17,7 @@
 #include "engine/results/quantities.h"
 #include "engine/results/rerun.h"
 #include "engine/results/selection.h"
+#include "engine/results/spelling.h"
 #include "engine/results/suite.h"
 #include "engine/results/team_plan.h"
 #include "engine/results/wording.h"
@@ -28,9 +29,9 @@ TestSelection selectionOf(const Invocation& invocation) {
     TestSelection selection{.suite = invocation.option("--suite"),
                             .tests = invocation.list("--test"),
                             .models = invocation.list("--model")};
+    if (selection.suite) selection.suite = findSuite(*selection.suite).name;
     for (const std::string& word : invocation.list("--mode")) selection.modes.push_back(parseName<Mode>(word));
-    for (const std::string& word : invocation.list("--precision"))
-        selection.precisions.push_back(parseName<Precision>(word));
+    for (const std::string& word : invocation.list("--precision")) selection.precisions.push_back(parsePrecision(word));
     selection.together = invocation.option("--together") || invocation.option("--hosts");
     selection.layers = invocation.list("--layer");
     if (!selection.layers.empty() && !selection.suite) selection.suite = layersSuite;
@@ -51,18 +52,16 @@ Job jobWithLimits(JobKind kind, const Invocation& invocation) {
     if (const auto text = invocation.option("--workspace-limit"))
         job.workspaceLimit = parseBytes("the workspace limit", *text);
     if (const auto text = invocation.option("--tuning-limit"))
-        job.tuningBudgetS =
-            static_cast<double>(parseCount("the tuning limit", *text, 0, static_cast<std::int64_t>(maxDurationS)));
+        job.tuningBudgetS = parseSeconds("the tuning limit", *text, 0);
     if (const auto text = invocation.option("--silence-limit"))
-        job.silenceLimitS =
-            static_cast<double>(parseCount("the silence limit", *text, 1, static_cast<std::int64_t>(maxDurationS)));
+        job.silenceLimitS = parseSeconds("the silence limit", *text, 1);
     return job;
 }
 
-std::optional<std::int64_t> expectedDevices(const Invocation& invocation) {
+std::optional<std::int64_t> expectedDevices(const Invocation& invocation, const std::string& suite) {
     const auto text = invocation.option("--expect-devices");
     if (!text) return std::nullopt;
-    if (invocation.option("--suite") != acceptanceSuite) throw UsageError("--expect-devices is for --suite acceptance");
+    if (suite != acceptanceSuite) throw UsageError("--expect-devices is for --suite acceptance");
     return parseCount("--expect-devices", *text, 1, mostLocalMembers);
 }
 
@@ -107,7 +106,7 @@ std::vector<Test> testsToInspect(const Invocation& invocation) {
 }
 
 std::string deviceToDump(const Invocation& invocation, const Job& job) {
-    if (invocation.option("--device") == referenceDevice) return std::string(referenceDevice);
+    if (lowercase(invocation.option("--device").value_or("")) == referenceDevice) return std::string(referenceDevice);
     DeviceChoice devices(invocation.locations, invocation.list("--device"));
     if (devices.ids().size() > 1) {
         throw UsageError(fmt::format("dump takes one device; choose from {}", fmt::join(devices.ids(), ", ")));
@@ -190,8 +189,10 @@ ExitCode runCommand(const Invocation& invocation) {
     const Catalog catalog = catalogWithFiles(invocation, selection);
     job.tests = selectTests(selection, catalog);
     checkWithRunner(invocation, job.tests);
-    const std::optional<std::int64_t> expected = expectedDevices(invocation);
+    const std::optional<std::int64_t> expected = expectedDevices(invocation, request.suite);
     if (const auto file = invocation.option("--report")) requireReportFile(*file);
+    if (invocation.option("--with-identifiers") && !invocation.option("--report"))
+        throw UsageError("--with-identifiers is for --report");
     const TeamPlan plan = teamPlanOf(invocation, job);
     if (plan.launcher != Launcher::none) {
         request.jobs = {job};
@@ -208,7 +209,7 @@ ExitCode runCommand(const Invocation& invocation) {
     }
     request.jobs = arrangeJobs(request.jobs, plan);
     if (request.suite == acceptanceSuite)
-        request.deviceCount = countDevices(devices.inventory(), devices.selection(), expected);
+        request.deviceCount = countDevices(devices.inventory(), devices.ids(), expected);
     const std::string label = invocation.option("--label").value_or("");
     return runInTerminal(invocation, {.info = prepareRun(request, label, devices.inventory(), catalog)});
 }

@@ -4,10 +4,13 @@
 #include <QSettings>
 #include <QThreadPool>
 
+#include <QRegularExpression>
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <span>
 
+#include "app/affinity.h"
 #include "app/exits.h"
 #include "app/worker/worker.h"
 #include "db/history.h"
@@ -29,7 +32,8 @@ void addOptions(QCommandLineParser& parser) {
     parser.addVersionOption();
     parser.addOptions({{"db", tr("The history; default: in the user's data folder."), "FILE"},
                        {"png", tr("Open no window, but draw a chart of some runs."), "FILE"},
-                       {"html", tr("Open no window, but write a report of some runs."), "FILE"}});
+                       {"html", tr("Open no window, but write a report of some runs."), "FILE"},
+                       {"with-identifiers", tr("Keep paths, host names and UUIDs in that chart or report.")}});
     for (const char* name : reportOptions) parser.addOption({name, tr("As for 'tensordyno-cli export'."), "VALUE"});
     parser.addPositionalArgument("RUN", tr("The runs for --png or --html."), "[RUN...]");
 }
@@ -43,6 +47,7 @@ Subject subjectOf(const QCommandLineParser& parser, History& history) {
     for (const QString& reference : parser.positionalArguments()) references.push_back(reference.toStdString());
     if (references.empty()) throw UsageError("--png and --html need at least one run");
     Subject subject{.runs = history.loadAll(references)};
+    if (parser.isSet("with-identifiers")) subject.identifiers = Identifiers::kept;
     if (const auto text = valueOf(parser, "chart")) subject.chart = parseName<ChartKind>(*text);
     if (const auto text = valueOf(parser, "across")) subject.across = parseAcross(*text);
     if (const auto text = valueOf(parser, "baseline")) subject.baseline = parseBaseline(*text, comparisonOf(subject));
@@ -52,7 +57,7 @@ Subject subjectOf(const QCommandLineParser& parser, History& history) {
 Poster trendPosterOf(const Subject& subject, History& history) {
     const std::vector<Result> works = trendWorksOf(subject.runs.front());
     if (subject.runs.size() > 1 || works.empty()) throw UsageError("a trend needs one run, with a verified speed");
-    return trendPoster(history, subject.runs.front(), works.front());
+    return trendPoster(history, subject.runs.front(), works.front(), subject.identifiers);
 }
 
 void writeReport(const QCommandLineParser& parser, const Locations& locations) {
@@ -61,6 +66,9 @@ void writeReport(const QCommandLineParser& parser, const Locations& locations) {
         indexOfWord({.subject = "theme", .words = themes}, valueOf(parser, "theme").value_or("light")) == 1;
     PictureStyle style{.theme = dark ? darkTheme() : lightTheme()};
     if (const auto text = valueOf(parser, "size")) style.size = parseImageSize(*text);
+    for (const char* ending : {"html", "png"}) {
+        if (parser.isSet(ending)) requireExportable(parser.value(ending), ending);
+    }
     History history(locations.history);
     const Subject subject = subjectOf(parser, history);
     if (parser.isSet("html")) writeExport(parser.value("html"), htmlReport(subject, style.theme));
@@ -80,11 +88,18 @@ int showWindow(const Locations& locations) {
     return code;
 }
 
-/// Qt aborts if it finds no display, even for --help.
-bool lacksDisplay() {
-    return QSysInfo::kernelType() == "linux" &&
-           std::ranges::all_of(std::array{"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"},
-                               qEnvironmentVariableIsEmpty);
+/// Qt aborts if it cannot reach a display, even for --version. So it is given a platform that needs none, as its only
+/// or its last choice. False if the user has chosen one, or there is always a display.
+bool offerOffscreenPlatform(std::span<char*> arguments) {
+    if (QSysInfo::kernelType() != "linux" || !qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) return false;
+    const QRegularExpression windowless(R"(\A(-[vh]|--(version|help|help-all|png|html))(=|\z))");
+    QByteArrayList platforms;
+    if (std::ranges::none_of(arguments, [&](const char* word) { return QString(word).contains(windowless); })) {
+        if (!qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY")) platforms.append("wayland");
+        if (!qEnvironmentVariableIsEmpty("DISPLAY")) platforms.append("xcb");
+    }
+    platforms.append("offscreen");
+    return qputenv("QT_QPA_PLATFORM", platforms.join(';'));
 }
 
 int fail(const std::exception& error, bool onScreen) {
@@ -99,9 +114,9 @@ int fail(const std::exception& error, bool onScreen) {
 }
 
 int runProgram(int argc, char** argv) {
-    const bool isHeadless = lacksDisplay();
-    if (isHeadless) qputenv("QT_QPA_PLATFORM", "offscreen");
+    const bool mayBeHeadless = offerOffscreenPlatform({argv, static_cast<std::size_t>(argc)});
     const QApplication application(argc, argv);
+    if (mayBeHeadless) qunsetenv("QT_QPA_PLATFORM");
     QApplication::setDesktopFileName("tensordyno");
     QApplication::setApplicationVersion(QString::fromStdString(std::string(engineVersion())));
     Locations locations = standardLocations();
@@ -115,7 +130,7 @@ int runProgram(int argc, char** argv) {
         std::ranges::any_of(reportOptions, [&](const char* name) { return parser.isSet(name); });
     if (!drawsPicture && (hasReportOption || !parser.positionalArguments().isEmpty()))
         return fail(UsageError("runs and the options of reports are only for --png and --html"), false);
-    if (!drawsPicture && isHeadless && QApplication::platformName() == "offscreen")
+    if (!drawsPicture && mayBeHeadless && QApplication::platformName() == "offscreen")
         return fail(std::runtime_error("There is no display. In a terminal, use tensordyno-cli."), false);
     if (parser.isSet("db")) locations.history = parser.value("db");
     try {
@@ -131,4 +146,7 @@ int runProgram(int argc, char** argv) {
 }  // namespace
 }  // namespace tensordyno
 
-int main(int argc, char** argv) { tensordyno::exitProgram(tensordyno::runProgram(argc, argv)); }
+int main(int argc, char** argv) {
+    tensordyno::unbindThisThread();
+    tensordyno::exitProgram(tensordyno::runProgram(argc, argv));
+}

@@ -5,6 +5,7 @@
 #include <QDir>
 
 #include "db/library_folder.h"
+#include "engine/results/sharing.h"
 
 namespace tensordyno {
 namespace {
@@ -89,7 +90,7 @@ void ChildProcess::closeInput() { process_.closeWriteChannel(); }
 
 RunnerLost ChildProcess::lost(Status status, const std::string& causeAndRemedy) const {
     const std::string lastWords = QString::fromUtf8(errorTail_.right(quotedErrorBytes)).simplified().toStdString();
-    return {status, causeAndRemedy + (lastWords.empty() ? "" : " Its last output: " + lastWords), lastWords};
+    return {status, causeAndRemedy + (lastWords.empty() ? "" : std::string(lastOutputLead) + lastWords), lastWords};
 }
 
 RunnerLost ChildProcess::died(const std::string& subject) const {

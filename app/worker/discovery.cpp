@@ -37,7 +37,7 @@ Problem problemOfLostSurvey(std::string_view api, const RunnerLost& lost) {
 QString probeFile(const Locations& locations, const DeviceInfo& route) {
     const std::string key = fmt::format("{}|{}|{}|{}|{}|{}|{}|{}", route.api, route.name, route.pciAddress.value_or(""),
                                         route.uuid.value_or(""), route.driver, route.library,
-                                        fmt::join(route.overrides, " "), engineVersion());
+                                        fmt::join(route.overrides, " "), engineBuild());
     const QByteArray hash = QCryptographicHash::hash(QByteArray::fromStdString(key), QCryptographicHash::Sha256);
     return locations.cache + "/probes/" + hash.toHex().left(16) + ".json";
 }

@@ -10,6 +10,7 @@
 
 #include "app/worker/mpi_launch.h"
 #include "engine/results/run.h"
+#include "engine/results/sharing.h"
 #include "engine/results/team_plan.h"
 
 namespace tensordyno {
@@ -71,10 +72,11 @@ std::vector<Host> Ranks::greet(const CancelCheck& cancelled) {
         Host& host = hosts.emplace_back(std::get<Host>(std::move(answer.value())));
         if (plan_.launcher == Launcher::mpirun) host.name = plan_.members[rank].host;
         if (plan_.launcher == Launcher::outside) plan_.members[rank].host = host.name;
-        if (host.engine == engineVersion()) continue;
+        if (host.engine == engineVersion() && host.engineBuild == engineBuild()) continue;
         throw RunnerLost(Status::crashed,
                          fmt::format("{} has Tensordyno {}, and this is {}. Install one version everywhere.",
-                                     nameOfMember(plan_, rank), host.engine, engineVersion()));
+                                     nameOfMember(plan_, rank), engineTitle(host.engine, host.engineBuild),
+                                     engineTitle(engineVersion(), engineBuild())));
     }
     return hosts;
 }
@@ -141,7 +143,7 @@ void Ranks::requireAlive() const {
     }
     if (const std::optional<std::string> stall = signs_.stall()) {
         const std::string gist = plan_.launcher == Launcher::none ? "" : gistOf(children_.front()->errorOutput());
-        throw RunnerLost(Status::timedOut, *stall + (gist.empty() ? "" : " MPI said: " + gist));
+        throw RunnerLost(Status::timedOut, *stall + (gist.empty() ? "" : std::string(mpiOutputLead) + gist));
     }
 }
 
@@ -151,7 +153,7 @@ RunnerLost Ranks::lossOfMpirun() const {
     const std::string cause = rank && *rank < std::ssize(plan_.members)
                                   ? fmt::format("The runner of {} crashed or ended early.", nameOfMember(plan_, *rank))
                                   : "mpirun ended early.";
-    return {Status::crashed, fmt::format("{} MPI said: {}", cause, gistOf(output))};
+    return {Status::crashed, fmt::format("{}{}{}", cause, mpiOutputLead, gistOf(output))};
 }
 
 void followFirstRank(const Locations& locations, const std::string& adapter) {

@@ -2,12 +2,14 @@
 
 #include <QCoreApplication>
 
+#include <QFile>
 #include <algorithm>
 #include <utility>
 
 #include "db/exchange/document.h"
 #include "db/files.h"
 #include "db/history.h"
+#include "engine/results/qualifiers.h"
 
 namespace tensordyno {
 namespace {
@@ -46,7 +48,7 @@ void RunKeeper::endTest(Result result) {
     result.repeat = repeat_;
     result.unit = unitOf(run_.info, result.model, result.precision);  // a test that failed early does not know it
     if (result.status == Status::ok && (beganShared_ || (claims_ && claims_->areShared())))
-        result.notes.emplace_back(sharedDeviceWarning);
+        result.notes.emplace_back(sharedDeviceNote);
     const bool canWait = isHurried_ && result.status == Status::cancelled;
     run_.results.push_back(std::move(result));
     if (!canWait) save();
@@ -69,6 +71,7 @@ QString rescueResults(const RunRecord& run) {
     const QString path = QDir::temp().filePath(QString::fromStdString("tensordyno-" + run.info.id + ".json"));
     try {
         writeExport(path, resultsDocument({&run, 1}));
+        QFile::setPermissions(path, QFile::ReadOwner | QFile::WriteOwner);  // it keeps its paths, in a shared folder
         return tr("Its results are in '%1', which can be imported later.").arg(QDir::toNativeSeparators(path));
     } catch (const UsageError&) {
         return tr("Its results are only here, so copy or export them to another disk now.");

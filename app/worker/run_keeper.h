@@ -10,9 +10,6 @@ namespace tensordyno {
 
 class History;
 
-inline constexpr auto sharedDeviceWarning =
-    "Another benchmark was using the same hardware, so the speed may be too low. Run one at a time.";
-
 /// Completes a run's results as they arrive, and saves them. Throws a DatabaseError, having kept the result in the run.
 class RunKeeper {
 public:

@@ -10,6 +10,7 @@
 #include "app/worker/wakefulness.h"
 #include "db/history.h"
 #include "engine/results/default_route.h"
+#include "engine/results/qualifiers.h"
 #include "engine/results/selection.h"
 
 namespace tensordyno {
@@ -145,7 +146,7 @@ void Worker::runJobs(History& history, RunRecord& run) {
     RunKeeper keeper(history, run, locations_.cache);
     const auto begin = [&] {
         emit testStarted(run.results.size());
-        if (keeper.beginTest()) emit warned(sharedDeviceWarning);
+        if (keeper.beginTest()) emit warned(sharedDeviceNote);
     };
     const auto forward = [this](const Event& event) {
         if (const auto* progress = std::get_if<Progress>(&event)) emit progressed(*progress);

@@ -164,7 +164,7 @@ TEST_F(Cli, DescribesAndDumpsABatchOfOneByDefault) {
 TEST_F(Cli, ExportsEachFormat) {
     const auto first = cli("run --json --label =1+1").json();
     const QString both = "export " + QString::fromStdString(first["run"]["id"].get<std::string>()).left(9) + " last ";
-    EXPECT_EQ(cli("export last --out 结果.json").code, 0);
+    EXPECT_EQ(cli("export last --with-identifiers --out 结果.json").code, 0);
     EXPECT_EQ(nlohmann::json::parse(contentsOf(path("结果.json")).toStdString()), first);
 
     cli("run --model vgg-16");

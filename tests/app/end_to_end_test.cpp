@@ -6,6 +6,7 @@
 #include <functional>
 #include <set>
 
+#include "engine/results/suite.h"
 #include "engine/results/test.h"
 #include "tests/app/cli_fixture.h"
 
@@ -64,6 +65,13 @@ TEST_F(EndToEnd, TheStandardSuiteLeavesRoomOnAnEightGigabyteCard) {
     ASSERT_EQ(described.code, 0) << described.err.toStdString();
     for (const auto& test : described.json())
         EXPECT_LT(test["memory_bytes"].get<double>(), 4.5 * 0x1p30) << test["test"];
+}
+
+TEST_F(EndToEnd, TheStandardSuiteStatesTheFlopsOfItsTests) {
+    const auto described = cli("describe --suite standard --precision fp32 --json").json();
+    ASSERT_EQ(described.size(), findSuite("standard").gflops.size());
+    for (const auto& test : described)
+        EXPECT_NEAR(test["flops"].get<double>() / 1e9, findSuite("standard").gflops.at(test["test"]), 0.05);
 }
 
 TEST_F(EndToEnd, RefusesAVariantThatAModelLacks) {

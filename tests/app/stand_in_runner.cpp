@@ -99,7 +99,8 @@ Result measure(const Test& test, const Job& job) {
     Result result = made_up::measured(test, job.device, speed);
     if (hasSensors) made_up::addSensors(result);
     if (job.profiles) made_up::addProfile(result);
-    if (test.model.starts_with("peak:upload")) result.transfers = {{2, 0.01}, {1024, 0.011}, {1 << 20, 0.1}};
+    if (test.model.starts_with("peak:upload"))
+        result.transfers = {{2, 0.01}, {1024, 0.011}, {static_cast<std::int64_t>(bytesPerGb), *result.medianMs}};
     result.notes = {"Made up, with the cache in " + job.cacheDirectory};
     return result;
 }

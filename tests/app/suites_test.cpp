@@ -71,18 +71,21 @@ TEST_F(Suites, AProfileIsPrintedAndExported) {
     EXPECT_NEAR(last["ts"].get<double>(), 5500, 0.01);
     EXPECT_EQ(last["dur"], 250);
     cli("export last --table profile --out profile.csv");
-    EXPECT_TRUE(contentsOf(path("profile.csv")).contains(",pool1,forward,max pool,plain,0.5,0,60000000\r\n"));
+    EXPECT_TRUE(contentsOf(path("profile.csv")).contains(",pool1,forward,max pool,plain,0.5,0,60000000,false\r\n"));
     for (const QString chart : {"layers", "roofline"})
         EXPECT_EQ(cli("export last --out chart.png --chart " + chart).code, 0);
 }
 
 TEST_F(Suites, OfExercisesComeBackWholeFromAnExport) {
     for (const QString suite : {"peak", "conv-layers", "deepbench", "burn-in"}) {
-        const auto document = cli("run --json --profile --suite " + suite).json();
-        ASSERT_EQ(cli("export last --out run.json").code, 0);
+        auto document = cli("run --json --profile --suite " + suite).json();
+        document["run"]["imported"] = true;
+        ASSERT_EQ(cli("export last --with-identifiers --out run.json").code, 0);
         EXPECT_EQ(cli("export last --out chart.png").code, 0);
         QFile::remove(historyPath());
-        EXPECT_EQ(cli("import run.json --json").json(), document);
+        const Reply imported = cli("import run.json --json");
+        ASSERT_EQ(imported.code, 0) << imported.err.toStdString();
+        EXPECT_EQ(imported.json(), document);
     }
 }
 

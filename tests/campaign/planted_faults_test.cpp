@@ -22,6 +22,7 @@ struct Setting {
     Precision precision;
     std::string model;
     std::optional<ImageSize> size;
+    bool isUsers = false;  ///< the model is checked as a file would be, with allowance for its conditioning
 };
 
 /// A processor without instructions for bf16 widens it.
@@ -57,11 +58,18 @@ Test drawTest(const Setting& setting, bool trains, Dice& dice) {
             .rule = {.iterations = 3}};
 }
 
-Result runUntuned(Device& device, const Test& test) {
+Result runUntuned(Device& device, const Test& test, bool isUsers = false) {
     Bench bench(device);
     bench.context.tuningBudgetS = 0;  // the tuner would replace the faulty kernel
     bench.context.recheckS = defaultRecheckS;
-    return runBenchmark(bench.context, test);
+    if (!isUsers) return runBenchmark(bench.context, test);
+    return reportFailures(test, device.info().id, [&](Result& result) {
+        Model model = buildModel(test);
+        model.graph.isBuiltIn = false;
+        Prepared prepared = prepareGraph(bench.context, model.graph, result);
+        prepared.itemsPerPass = model.items;
+        timeModel(bench.context, prepared, test.rule, result);
+    });
 }
 
 Step drawStep(Device& device, const Test& test, const KernelFault& fault, Dice& dice) {
@@ -76,8 +84,9 @@ Step drawStep(Device& device, const Test& test, const KernelFault& fault, Dice& 
 
 /// The fault is in every step like the target, and in all the kernels of the library that runs it. Gives nothing if it
 /// changed no value.
-std::optional<Result> runWithFault(Device& real, const Test& test, const Step& target, const KernelFault& fault,
-                                   Dice& dice) {
+std::optional<Result> runWithFault(const Setting& setting, const Test& test, const Step& target,
+                                   const KernelFault& fault, Dice& dice) {
+    Device& real = *setting.device;
     const std::string signature = target.signature();
     const Dice always(dice.below(Index{1} << 40));
     std::optional<std::string> library;
@@ -100,7 +109,7 @@ std::optional<Result> runWithFault(Device& real, const Test& test, const Step& t
         fault.spoil(scene);
         hasChanged = hasChanged || compareTensors(output, right).norm > 0;
     };
-    Result result = runUntuned(device, test);
+    Result result = runUntuned(device, test, setting.isUsers);
     return hasChanged ? std::optional(std::move(result)) : std::nullopt;
 }
 
@@ -108,7 +117,7 @@ bool isCaught(const Setting& setting, const KernelFault& fault, Dice dice) {
     for (;;) {
         const Test test = drawTest(setting, fault.needsTraining, dice);
         const Step target = drawStep(*setting.device, test, fault, dice);
-        const std::optional<Result> result = runWithFault(*setting.device, test, target, fault, dice);
+        const std::optional<Result> result = runWithFault(setting, test, target, fault, dice);
         if (!result) continue;
         if (result->status == Status::invalid) return true;
         fmt::print("Missed: {} in {} of {}, {}, {} on {} ({})\n", fault.name, target.describe(), test.model,
@@ -126,8 +135,9 @@ bool raisesAlarm(Device& device, const Test& test) {
     return true;
 }
 
-TEST(PlantedFaults, AreCaught) {
-    const std::vector<Setting> all = settings();
+void expectFaultsCaught(bool inUsersModels) {
+    std::vector<Setting> all = settings();
+    for (Setting& setting : all) setting.isUsers = inUsersModels;
     const Index planted = rounds(10, 100);
     std::map<std::string, Index> caught;
     Index total = 0;
@@ -138,9 +148,13 @@ TEST(PlantedFaults, AreCaught) {
         ++total;
     }
     for (const KernelFault& fault : kernelFaults()) fmt::print("{}: {}\n", fault.name, caught[fault.name]);
-    fmt::print("Figure: {} of {} planted faults were caught\n", total, planted);
+    fmt::print("Figure: {} of {} planted faults were caught in {} models\n", total, planted,
+               inUsersModels ? "users'" : "built-in");
     EXPECT_GE(100 * total, 99 * planted);
 }
+
+TEST(PlantedFaults, AreCaught) { expectFaultsCaught(false); }
+TEST(PlantedFaults, AreCaughtInAUsersModel) { expectFaultsCaught(true); }
 
 TEST(PlantedFaults, AreNotSeenWhereThereAreNone) {
     const std::vector<Setting> all = settings();

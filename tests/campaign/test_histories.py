@@ -120,5 +120,6 @@ def test_what_a_release_stored_opens_whole(stand_in, fixture, source):
     else:
         stand_in.run("import", fixture / "export.json")
     for document in documents:
+        document["run"]["imported"] = source == "export" or document["run"]["origin"] is not None
         assert lost_parts(document, stand_in.json("show", document["run"]["id"])) == []
     stand_in.run(*RUN)

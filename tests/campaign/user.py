@@ -78,6 +78,15 @@ class User:
                     found[int(folder.name)] = (folder / "cmdline").read_bytes()
         return found
 
+    def thread_states(self):
+        """A letter for each thread of those: T if it is stopped."""
+        states = []
+        for number in self.processes():
+            with contextlib.suppress(OSError):
+                for file in Path(f"/proc/{number}/task").glob("*/stat"):
+                    states.append(file.read_text().rsplit(") ", 1)[1][0])
+        return states
+
     def move_history_to_new_disk(self, *options):
         disk = self.home / "disk"
         disk.mkdir()

@@ -145,7 +145,7 @@ private:
         }
         if (bars_.measure == Measure::efficiency && cell.roughEnergy) text = tr("roughly %1").arg(text);
         if (bars_.baseline) text = ratioText(work, contender, value->median) + " · " + text;
-        return text + toQString(marksOf(cell, bars_.comparison.across));
+        return text + toQString(marksText(cell, bars_.comparison.across));
     }
 
     void addBarsOf(std::size_t contender, const QColor& color) {

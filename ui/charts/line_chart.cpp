@@ -14,7 +14,8 @@ constexpr double secondsPerDay = 24 * 60 * 60;
 
 int legendHeight(const Lines& chart, const QFont& font) {
     const auto drawn = std::ranges::count_if(chart.lines, [](const Lines::Line& line) { return !line.points.empty(); });
-    return Plot::legendPitch(font) * static_cast<int>(1 + drawn + (chart.aboutDashes.isEmpty() ? 0 : 1)) + 8;
+    const int remarks = (chart.aboutDashes.isEmpty() ? 0 : 1) + (chart.aboutRings.isEmpty() ? 0 : 1);
+    return Plot::legendPitch(font) * static_cast<int>(1 + drawn + remarks) + 8;
 }
 
 QCPGraph* addGraph(Plot& plot, const std::vector<Lines::Point>& points) {
@@ -34,6 +35,14 @@ void addLine(Plot& plot, const Lines::Line& line, const QColor& color) {
     QCPGraph* graph = addGraph(plot, line.points);
     graph->setPen(QPen(color, line.points.size() <= mostDots ? 2 : 1));  // wide pens are slow on long lines
     if (line.points.size() <= mostDots) graph->setScatterStyle({QCPScatterStyle::ssDisc, 6});
+}
+
+void addRings(Plot& plot, std::vector<Lines::Point> points, const QColor& color) {
+    std::erase_if(points, [](const Lines::Point& point) { return !point.isRinged; });
+    if (points.empty()) return;
+    QCPGraph* graph = addGraph(plot, points);
+    graph->setLineStyle(QCPGraph::lsNone);
+    graph->setScatterStyle({QCPScatterStyle::ssCircle, color, 14});
 }
 
 void addMark(Plot& plot, double x, const QColor& color) {
@@ -124,11 +133,14 @@ void drawLines(Plot& plot, const Lines& chart, const Theme& theme, const QFont& 
         if (chart.lines[index].points.empty()) continue;
         plot.addLegendLine(legendLine++, colors[index], chart.lines[index].name, theme.text, font);
         addLine(plot, chart.lines[index], colors[index]);
+        addRings(plot, chart.lines[index].points, theme.warning);
     }
     setUpAxes(plot, chart);
     for (const double x : chart.marks) addMark(plot, x, theme.muted);
     if (!chart.aboutDashes.isEmpty())
-        plot.addLegendLine(legendLine, std::nullopt, chart.aboutDashes, theme.muted, font);
+        plot.addLegendLine(legendLine++, std::nullopt, chart.aboutDashes, theme.muted, font);
+    if (!chart.aboutRings.isEmpty())
+        plot.addLegendLine(legendLine, std::nullopt, chart.aboutRings, theme.warning, font);
     const int line = QFontMetrics(font).height();
     plot.axisRect()->setMinimumMargins({5 * line, legendHeight(chart, font), 2 * line, 0});
 }

@@ -17,6 +17,7 @@ struct Lines {
         double x = 0;
         double y = 0;
         QString note;  ///< for hovering
+        bool isRinged = false;
     };
 
     /// One with no points only keeps its colour from the others.
@@ -34,6 +35,7 @@ struct Lines {
     std::vector<Line> lines;
     std::vector<double> marks;  ///< places on the horizontal axis
     QString aboutDashes;
+    QString aboutRings;
 };
 
 Drawing lineDrawing(Lines lines);

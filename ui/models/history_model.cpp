@@ -16,7 +16,7 @@ namespace {
 
 QColor outcomeColor(const RunSummary& run) {
     const Theme& theme = currentTheme();
-    if (!run.software.empty()) return theme.muted;
+    if (!run.software.empty() || run.imported) return theme.muted;
     if (run.failed > 0) return theme.bad;
     if (run.state == RunState::running) return theme.accent;
     return run.verified == run.planned ? theme.good : theme.warning;
@@ -115,7 +115,8 @@ QString HistoryModel::textOf(const RunSummary& run, Column column) {
 
 QString HistoryModel::outcomeText(const RunSummary& run) {
     if (!run.software.empty()) return tr("Other software");
-    QString counts = tr("%1 of %2 verified").arg(run.verified).arg(run.planned);
+    QString counts =
+        (run.imported ? tr("Imported, %1 of %2 results") : tr("%1 of %2 verified")).arg(run.verified).arg(run.planned);
     if (run.failed > 0) counts = tr("%1, %2 failed").arg(counts).arg(run.failed);
     switch (run.state) {
         case RunState::running: return tr("Running: %1").arg(counts);

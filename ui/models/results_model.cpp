@@ -118,14 +118,15 @@ ResultsModel::Standing ResultsModel::standingOf(const Row& row) const {
     return {tr("⚠ Will not fit; batch %1 would").arg(*row.fit->fittingBatch), theme.warning};
 }
 
-ResultsModel::Standing ResultsModel::standingOf(const Result& result) {
+ResultsModel::Standing ResultsModel::standingOf(const Result& result) const {
     const Theme& theme = currentTheme();
     switch (result.status) {
-        case Status::ok:
+        case Status::ok: {
             if (result.measuredBy) return {tr("Reported, not verified"), theme.muted};
-            if (wasThrottled(result)) return {tr("✓ Verified, throttled"), theme.warning};
-            return result.noisy ? Standing{tr("✓ Verified, noisy"), theme.warning}
-                                : Standing{tr("✓ Verified"), theme.good};
+            QStringList words{run_.imported ? tr("Imported") : tr("✓ Verified")};
+            for (const std::string& word : qualifiersOf(result)) words.append(toQString(word));
+            return {words.join(", "), words.size() > 1 ? theme.warning : run_.imported ? theme.muted : theme.good};
+        }
         case Status::invalid: return {tr("✕ Wrong numbers"), theme.bad};
         case Status::outOfMemory: return {tr("✕ Out of memory"), theme.bad};
         case Status::crashed: return {tr("✕ Crashed"), theme.bad};

@@ -59,7 +59,7 @@ private:
     [[nodiscard]] QVariant cell(std::size_t row, int column, int role) const override;
     [[nodiscard]] QString textOf(const Row& row, Column column) const;
     [[nodiscard]] Standing standingOf(const Row& row) const;
-    [[nodiscard]] static Standing standingOf(const Result& result);
+    [[nodiscard]] Standing standingOf(const Result& result) const;
     [[nodiscard]] bool lacksPrecision(const Row& row) const;
     void announceChange(std::size_t row);
 

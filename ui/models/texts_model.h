@@ -5,10 +5,16 @@
 namespace tensordyno {
 
 /// A table of words whose first row is its header. `alignment` has a letter for each column: 'l' or 'r'.
+/// `exported` is what a saved file gets instead, if that differs.
 class TextsModel : public TableModel {
 public:
-    TextsModel(std::vector<std::vector<std::string>> texts, std::string_view alignment)
-        : TableModel(headingsOf(texts.front(), alignment)), texts_(std::move(texts)) {}
+    TextsModel(std::vector<std::vector<std::string>> texts, std::string_view alignment,
+               std::vector<std::vector<std::string>> exported = {})
+        : TableModel(headingsOf(texts.front(), alignment)), texts_(std::move(texts)), exported_(std::move(exported)) {}
+
+    [[nodiscard]] std::vector<std::vector<std::string>> exportedTexts() const {
+        return exported_.empty() ? texts_ : exported_;
+    }
 
 private:
     static std::vector<Heading> headingsOf(const std::vector<std::string>& titles, std::string_view alignment) {
@@ -28,6 +34,7 @@ private:
     }
 
     std::vector<std::vector<std::string>> texts_;
+    std::vector<std::vector<std::string>> exported_;
 };
 
 }  // namespace tensordyno

@@ -30,8 +30,9 @@ RunRecord aloneIn(RunInfo run, const Result& result) {
 
 void addProfileSection(QVBoxLayout* layout, const RunInfo& run, const Result& result) {
     const RunRecord alone = aloneIn(run, result);
-    layout->addWidget(makeLabel(
-        Words::tr("Run of %1. %2").arg(localTimeText(run.started), toQString(profileSummary(result))), "muted"));
+    layout->addWidget(makeLabel((run.imported ? Words::tr("Imported run of %1. %2") : Words::tr("Run of %1. %2"))
+                                    .arg(localTimeText(run.started), toQString(profileSummary(result))),
+                                "muted"));
     for (const ChartKind kind : {ChartKind::roofline, ChartKind::layers}) {
         std::vector<Drawing> drawings = drawingsOf(kind, {&alone, 1}, {});
         if (drawings.empty()) continue;

@@ -61,7 +61,7 @@ std::vector<Figure> figuresOf(const RunComparison& comparison, std::size_t conte
         figures.push_back({toQString(work->title),
                            toQString(formatFigure(work->cells[contender].speed.value().median)),
                            toQString(work->unit),
-                           {toQString(work->details)}});
+                           {toQString(work->details + bracketed(marksOf(work->cells[contender])))}});
     }
     return figures;
 }
@@ -124,8 +124,9 @@ void ResultView::setRun(RunRecord run, const QString& error) {
 
 void ResultView::addOutcome(const QString& error) {
     const QString outcome = toQString(outcomeOf(run_));
-    body_->addWidget(succeeded(run_) && !run_.info.origin ? makeLabel("✓ " + outcome, "good")
-                                                          : makeLabel("⚠ " + outcome, "warning"));
+    body_->addWidget(succeeded(run_) && !run_.info.origin && !run_.info.imported
+                         ? makeLabel("✓ " + outcome, "good")
+                         : makeLabel("⚠ " + outcome, "warning"));
     if (!error.isEmpty()) body_->addWidget(makeLabel("✕ " + error, "bad"));
     if (!run_.info.notes.empty()) body_->addWidget(makeLabel(tr("Notes: %1").arg(toQString(run_.info.notes))));
 }
@@ -202,9 +203,12 @@ void ResultView::addTable() {
 }
 
 void ResultView::addTeamTables() {
-    for (const auto& [title, alignment, rows] : teamTablesOf(run_)) {
+    const std::vector<TitledTable> tables = teamTablesOf(run_);
+    const std::vector<TitledTable> shared = tables.empty() ? tables : teamTablesOf(forSharing(run_));
+    for (std::size_t index = 0; index < tables.size(); ++index) {
+        const auto& [title, alignment, rows] = tables[index];
         body_->addWidget(makeLabel(toQString(title), "heading"));
-        QTableView* table = makeTable(new TextsModel(rows, alignment), toQString(title));
+        QTableView* table = makeTable(new TextsModel(rows, alignment, shared.at(index).rows), toQString(title));
         table->horizontalHeader()->setStretchLastSection(alignment.back() == 'l');
         body_->addWidget(table);
         fitHeightToRows(table);

@@ -42,7 +42,7 @@ public:
             line.translate(0, option.fontMetrics.lineSpacing());
         };
         const RunSummary& run = static_cast<const HistoryModel*>(index.model())->runAt(index.row());
-        const QString day = localTimeText(run.started);
+        const QString day = (run.imported ? RunChooser::tr("Imported · ") : "") + localTimeText(run.started);
         const QString source =
             run.started.empty() ? RunChooser::tr("Other software, published") : RunChooser::tr("Other software");
         const QString id = run.started.empty() ? "" : " · " + toQString(run.id.substr(0, shortIdLength));

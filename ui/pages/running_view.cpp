@@ -9,6 +9,7 @@
 #include <cmath>
 #include <limits>
 
+#include "engine/results/sharing.h"
 #include "engine/results/wording.h"
 #include "ui/benchmark_service.h"
 #include "ui/models/results_model.h"
@@ -100,7 +101,7 @@ LiveChart* RunningView::addChart(QBoxLayout* column, const QString& title, LiveC
     charts_.push_back(chart);
     offerAsPicture(chart, [this, chart] {
         const Result charted = chartedWork();
-        const DeviceInfo device = deviceOf(run_, charted.device);
+        const DeviceInfo device = deviceOf(forSharing(RunRecord{.info = run_}).info, charted.device);
         const std::string facts =
             dotted({workDetails(charted), QDate::currentDate().toString(Qt::ISODate).toStdString()});
         return Poster{
@@ -108,7 +109,7 @@ LiveChart* RunningView::addChart(QBoxLayout* column, const QString& title, LiveC
             .drawings = {lineDrawing(chart->lines())},
             .below = footnotesOf({.contenders = {{.name = deviceTitle(device),
                                                   .device = device,
-                                                  .engine = run_.engine,
+                                                  .engine = engineTitle(run_.engine, run_.engineBuild),
                                                   .kernels = charted.kernels}}})};
     });
     return chart;

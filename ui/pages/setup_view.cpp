@@ -161,8 +161,10 @@ RunRequest SetupView::chosenRequest() const {
     }
     if (request.jobs.empty()) throw UsageError(tr("tick at least one device").toStdString());
     request.jobs = arrangeJobs(request.jobs);
+    if (countTests(request) > mostTestsInARun)
+        throw UsageError(tr("a run can have at most %1 tests").arg(mostTestsInARun).toStdString());
     if (request.suite == acceptanceSuite)
-        request.deviceCount = countDevices(inventory_, {devices_->chosenIds()}, std::nullopt);
+        request.deviceCount = countDevices(inventory_, devices_->chosenIds(), std::nullopt);
     return request;
 }
 

@@ -1,5 +1,7 @@
 #include "ui/report/charts.h"
 
+#include <fmt/ranges.h>
+
 #include <QCoreApplication>
 #include <QDateTime>
 
@@ -93,7 +95,12 @@ RunComparison scoresAsRows(const RunComparison& comparison) {
                     scores.rows.push_back(
                         {.title = scoreTitle(score) + name, .details = details, .unit = scoreUnit(score)});
                 scores.rows[place->second].cells.resize(comparison.contenders.size());
-                scores.rows[place->second].cells[contender].speed = spreadOf(score, part);
+                ComparedCell& cell = scores.rows[place->second].cells[contender];
+                cell.speed = spreadOf(score, part);
+                cell.qualifiers = score.qualifiers;
+                if (const std::size_t scored = cell.speed->repeats.size(); scored < score.rounds.size())
+                    cell.qualifiers.push_back(std::to_string(scored) + " of " + std::to_string(score.rounds.size()) +
+                                              " rounds");
             }
         }
     }
@@ -243,22 +250,41 @@ Drawing trendDrawing(History& history, const RunRecord& run, const Result& work)
                 .scale = Lines::Scale::dates,
                 .lines = emptyLinesOf(compareRuns({&run, 1}))};
     QStringList changes;
+    std::set<std::string> doubts;
+    bool isLong = false;
+
     for (Lines::Line& line : chart.lines) {
         const std::vector<TrendPoint> trend = history.trendOf(line.device, work);
         for (std::size_t index = 0; index < trend.size(); ++index) {
             const TrendPoint& point = trend[index];
             const QDateTime time = QDateTime::fromString(toQString(point.started), Qt::ISODate);
             const auto x = static_cast<double>(time.toSecsSinceEpoch());
-            line.points.push_back(
-                {x, point.throughput, toQString(dotted({point.started, point.driver, "run " + point.run}))});
-            if (index == 0 || point.driver == trend[index - 1].driver) continue;
+            const std::string words =
+                dotted({point.imported ? "imported" : "", fmt::to_string(fmt::join(point.qualifiers, ", "))});
+            line.points.push_back({x, point.throughput,
+                                   toQString(dotted({point.started, point.driver, "run " + point.run, words})),
+                                   !words.empty()});
+            doubts.insert(point.qualifiers.begin(), point.qualifiers.end());
+            if (point.imported) doubts.insert("imported");
+            isLong = isLong || index == mostQualifiedPoints;
+            if (index == 0) continue;
+            const std::string change =
+                dotted({point.driver == trend[index - 1].driver ? "" : point.driver,
+                        point.engine == trend[index - 1].engine ? "" : "Tensordyno " + point.engine});
+            if (change.empty()) continue;
             chart.marks.push_back(x);
-            changes.append(time.toLocalTime().date().toString(Qt::ISODate) + " " + toQString(point.driver));
+            changes.append(time.toLocalTime().date().toString(Qt::ISODate) + " " + toQString(change));
         }
     }
     changes.removeDuplicates();
     changes.sort();
-    if (!changes.isEmpty()) chart.aboutDashes = Words::tr("Dashed lines mark new drivers: %1").arg(changes.join("; "));
+    if (!changes.isEmpty())
+        chart.aboutDashes = Words::tr("Dashed lines mark new drivers and engines: %1").arg(changes.join("; "));
+    if (!doubts.empty()) {
+        chart.aboutRings =
+            (isLong ? Words::tr("Ringed, among the newest %1: ").arg(mostQualifiedPoints) : Words::tr("Ringed: ")) +
+            toQString(fmt::to_string(fmt::join(doubts, "; ")));
+    }
     return lineDrawing(std::move(chart));
 }
 

@@ -41,7 +41,7 @@ ChartKind usualChartOf(std::span<const RunRecord> runs);
 std::vector<Drawing> drawingsOf(ChartKind kind, std::span<const RunRecord> runs, const RunComparison& comparison,
                                 std::optional<std::size_t> baseline = std::nullopt);
 
-/// The speeds of the run's devices in this work, over all their runs, with the changes of driver marked.
+/// The speeds of the run's devices in this work, over all their runs, with the changes of driver and engine marked.
 Drawing trendDrawing(History& history, const RunRecord& run, const Result& work);
 
 /// Each work that has a trend, once, the headlines first.

@@ -41,11 +41,21 @@ ExportButton::ExportButton(std::function<Loader()> loader) : QPushButton(tr("&Ex
     addCsvFormat(teams, tr("&Pairs as CSV…"), CsvTable::pairs);
     addCsvFormat(teams, tr("&Network as CSV…"), CsvTable::network);
     addJsonFormat(tr("Profiles as a trace for P&erfetto…"), "trace", traceDocument);
-    addJsonFormat(tr("Everything as &JSON…"), "runs", resultsDocument);
+    addJsonFormat(tr("Everything as &JSON…"), "runs", exportedDocument);
     menu()->addSeparator();
+    keepsIdentifiers_ = menu()->addAction(tr("&Keep paths, host names and UUIDs"));
+    keepsIdentifiers_->setCheckable(true);
     menu()->addAction(tr("C&opy the chart"), this, [this] {
-        withSubject(loader_(), [](const Subject& subject) { copyPoster(posterOf(subject)); });
+        withSubject(sharedLoader(), [](const Subject& subject) { copyPoster(posterOf(subject)); });
     });
+}
+
+ExportButton::Loader ExportButton::sharedLoader() const {
+    return [load = loader_(), keeps = keepsIdentifiers_->isChecked()] {
+        Subject subject = load();
+        subject.identifiers = keeps ? Identifiers::kept : Identifiers::removed;
+        return forSharing(std::move(subject));
+    };
 }
 
 void ExportButton::withSubject(const Loader& load, const std::function<void(Subject)>& use) {
@@ -56,7 +66,7 @@ void ExportButton::withSubject(const Loader& load, const std::function<void(Subj
 void ExportButton::addDrawnFormat(const QString& title, const QString& name, const QString& suffix,
                                   const std::function<void(const QString&, Subject)>& write) {
     menu()->addAction(title, this, [this, name, suffix, write] {
-        askWhereToSave(this, name, suffix, [this, write, load = loader_()](const QString& path) {
+        askWhereToSave(this, name, suffix, [this, write, load = sharedLoader()](const QString& path) {
             withSubject(load, [write, path](Subject subject) { write(path, std::move(subject)); });
         });
     });
@@ -65,7 +75,7 @@ void ExportButton::addDrawnFormat(const QString& title, const QString& name, con
 void ExportButton::addJsonFormat(const QString& title, const QString& name,
                                  std::string (*textOf)(std::span<const RunRecord>)) {
     menu()->addAction(title, this, [this, name, textOf] {
-        askWhereToSave(this, name, "json", [this, textOf, load = loader_()](const QString& path) {
+        askWhereToSave(this, name, "json", [this, textOf, load = sharedLoader()](const QString& path) {
             inBackground(this, [=] { writeExport(path, textOf(load().runs)); });
         });
     });
@@ -74,7 +84,7 @@ void ExportButton::addJsonFormat(const QString& title, const QString& name,
 void ExportButton::addCsvFormat(QMenu* list, const QString& title, CsvTable table) {
     list->addAction(title, this, [this, table] {
         askWhereToSaveCsv(this, toQString(nameOf(table)),
-                          [this, table, load = loader_()](const QString& path, CsvStyle style) {
+                          [this, table, load = sharedLoader()](const QString& path, CsvStyle style) {
                               inBackground(this, [=] { writeExport(path, resultsCsv(load().runs, table, style)); });
                           });
     });

@@ -28,9 +28,11 @@ private:
                         const std::function<void(const QString&, Subject)>& write);
     void addJsonFormat(const QString& title, const QString& name, std::string (*textOf)(std::span<const RunRecord>));
     void addCsvFormat(QMenu* list, const QString& title, CsvTable table);
+    [[nodiscard]] Loader sharedLoader() const;
     void withSubject(const Loader& load, const std::function<void(Subject)>& use);
 
     std::function<Loader()> loader_;
+    QAction* keepsIdentifiers_ = nullptr;
 };
 
 }  // namespace tensordyno

@@ -133,6 +133,6 @@ private:
 
 }  // namespace
 
-QByteArray htmlReport(const Subject& subject, const Theme& theme) { return Report(subject, theme).write(); }
+QByteArray htmlReport(const Subject& subject, const Theme& theme) { return Report(forSharing(subject), theme).write(); }
 
 }  // namespace tensordyno

@@ -87,6 +87,11 @@ Captions remarksOf(const std::vector<RunRecord>& runs) {
 
 }  // namespace
 
+Subject forSharing(Subject subject) {
+    subject.runs = forSharing(std::move(subject.runs), subject.identifiers);
+    return subject;
+}
+
 RunComparison comparisonOf(const Subject& subject) {
     if (subject.runs.size() > mostRunsDrawn)
         throw UsageError(fmt::format("at most {} runs can be drawn together", mostRunsDrawn));
@@ -151,7 +156,8 @@ Captions footnotesOf(const RunComparison& comparison) {
     return lines;
 }
 
-Poster posterOf(const Subject& subject) {
+Poster posterOf(const Subject& whole) {
+    const Subject subject = forSharing(whole);
     const RunComparison comparison = comparisonOf(subject);
     const ChartKind usual = usualChartOf(subject.runs);
     const ChartKind chart = subject.chart.value_or(usual);
@@ -170,7 +176,8 @@ Poster posterOf(const Subject& subject) {
     return poster;
 }
 
-Poster trendPoster(History& history, const RunRecord& run, const Result& work) {
+Poster trendPoster(History& history, const RunRecord& whole, const Result& work, Identifiers identifiers) {
+    const RunRecord run = forSharing(whole, identifiers);
     return {.above = {{chartTitle(ChartKind::trend), Look::title},
                       {Words::tr("Every run of this work on these devices. The footnotes describe the run of %1.")
                            .arg(daysOf({run})),

@@ -1,6 +1,7 @@
 // Posters of runs: each names its work, devices, drivers, libraries and date.
 #pragma once
 
+#include "engine/results/sharing.h"
 #include "ui/report/charts.h"
 #include "ui/report/poster.h"
 
@@ -15,15 +16,20 @@ struct Subject {
     std::optional<ChartKind> chart;
     std::optional<Across> across;
     std::optional<std::size_t> baseline;  ///< absent: absolute values, judged against the first contender
+    Identifiers identifiers = Identifiers::removed;
 };
+
+/// With its runs as they may be exported.
+Subject forSharing(Subject subject);
 
 /// Throws a UsageError if there are too many runs.
 RunComparison comparisonOf(const Subject& subject);
 
 /// Throws a UsageError if the runs have nothing to show in that chart.
-Poster posterOf(const Subject& subject);
+Poster posterOf(const Subject& whole);
 
-Poster trendPoster(History& history, const RunRecord& run, const Result& work);
+Poster trendPoster(History& history, const RunRecord& whole, const Result& work,
+                   Identifiers identifiers = Identifiers::removed);
 
 // The parts of a poster that a report shares.
 std::vector<Poster::Caption> headingOf(const Subject& subject, const RunComparison& comparison, ChartKind chart);

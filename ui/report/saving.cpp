@@ -9,6 +9,7 @@
 
 #include "db/files.h"
 #include "ui/models/table_model.h"
+#include "ui/models/texts_model.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {
@@ -47,8 +48,12 @@ void askWhereToSave(QWidget* parent, const QString& name, const QString& suffix,
     const QFileDialog* dialog =
         openSaveDialog(parent, name, suffix, {Words::tr("%1 files (*.%2)").arg(suffix.toUpper(), suffix)});
     QWidget* window = parent->window();  // which outlives a page's parts
-    QObject::connect(dialog, &QFileDialog::fileSelected, window,
-                     [window, write](const QString& path) { reportingErrors(window, [&] { write(path); }); });
+    QObject::connect(dialog, &QFileDialog::fileSelected, window, [=](const QString& path) {
+        reportingErrors(window, [&] {
+            requireExportable(path, suffix);
+            write(path);
+        });
+    });
 }
 
 void askWhereToSaveCsv(QWidget* parent, const QString& name,
@@ -58,7 +63,10 @@ void askWhereToSaveCsv(QWidget* parent, const QString& name,
     QWidget* window = parent->window();
     QObject::connect(dialog, &QFileDialog::fileSelected, window, [=](const QString& path) {
         const CsvStyle style = dialog->selectedNameFilter() == semicolons ? CsvStyle::semicolon : CsvStyle::comma;
-        reportingErrors(window, [&] { write(path, style); });
+        reportingErrors(window, [&] {
+            requireExportable(path, "csv");
+            write(path, style);
+        });
     });
 }
 
@@ -105,9 +113,10 @@ void offerAsPicture(QWidget* chart, const std::function<Poster()>& poster) {
 void offerAsCsv(QTableView* table) {
     table->setContextMenuPolicy(Qt::ActionsContextMenu);
     table->addAction(Words::tr("Save the table as &CSV…"), table, [table] {
-        askWhereToSaveCsv(table, "table", [rows = textsOf(*table->model())](const QString& path, CsvStyle style) {
-            writeExport(path, textsCsv(rows, style));
-        });
+        const auto* words = dynamic_cast<const TextsModel*>(table->model());
+        const auto rows = words != nullptr ? words->exportedTexts() : textsOf(*table->model());
+        askWhereToSaveCsv(table, "table",
+                          [rows](const QString& path, CsvStyle style) { writeExport(path, textsCsv(rows, style)); });
     });
 }
 

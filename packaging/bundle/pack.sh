@@ -76,8 +76,8 @@ add_scripts() {
     cp "$root"/packaging/bundle/{environment.sh,nvidia_icd.json} "$bundle/"
     cp "$root/docs/gpu-bundle.md" "$bundle/README.md"
     for program in cli operators steps; do install "$root/packaging/bundle/launcher.sh" "$bundle/tensordyno-$program"; done
-    for module in bench comparisons contest network peer peer_pytorch program report tolerances wire \
-        torch_{device,losses,network,rearranging}; do
+    for module in gpu_peer peer program standard_suite tolerances \
+        torch_{convnets,device,opennmt,passes,tasks,timing,transformers}; do
         install -D --mode 644 "$root/tests/peers/$module.py" "$bundle/peers/$module.py"
     done
 }

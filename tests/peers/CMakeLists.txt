@@ -15,6 +15,7 @@ endfunction()
 
 tensordyno_peer_test(agreement -m "not full" test_tolerances.py test_agreement.py)
 tensordyno_peer_test(bench -m "not full" test_bench.py)
+tensordyno_peer_test(gpu-peer -m "not full" test_gpu_peer.py)
 tensordyno_peer_test(own-models -m "not full" own_models --ignore=own_models/test_conditioning.py)
 tensordyno_peer_test(conditioning -m "not full" own_models/test_conditioning.py)
 
@@ -24,6 +25,7 @@ foreach(model alexnet vgg-16 resnet-50 resnet-152 inception-v3 inception-v4 mobi
     tensordyno_full_peer_test(${model} -k ${model} test_agreement.py)
 endforeach()
 tensordyno_full_peer_test(bench test_bench.py)
+tensordyno_full_peer_test(gpu-peer test_gpu_peer.py)
 foreach(subject architectures conditioning operators round_trip training)
     tensordyno_full_peer_test(own-models.${subject} own_models/test_${subject}.py)
 endforeach()

@@ -1,6 +1,6 @@
 """Measures Tensordyno beside other engines, on the graphs that it dumps.
 
-Exits with 1 if a target is missed, a measurement fails, or a comparison that was named cannot run.
+Exits with 1 if a target is missed or a measurement fails.
 """
 
 import argparse
@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import report
-from comparisons import COMPARISONS, Comparison, Outcome, Verdict
+from comparisons import COMPARISONS, Comparison, Verdict
 from contest import Contest
 from program import Program, ProgramError
 
@@ -34,26 +34,17 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--size", metavar="HxW")
     parser.add_argument("--rounds", type=positive(int), default=5, help="default: %(default)s")
     parser.add_argument("--duration", type=positive(float), default=3.0, help="seconds a side; default: %(default)s")
-    parser.add_argument("--gpu-device", metavar="ID", help="default: the first of CUDA or HIP")
-    parser.add_argument("--vulkan-device", metavar="ID", help="default: the first, or the one that is that GPU")
+    parser.add_argument("--vulkan-device", default="vulkan", metavar="ID", help="default: the first")
     parser.add_argument("--no-search", action="store_true", help="give each peer its usual tweaks, and try no others")
     parser.add_argument("--journal", type=Path, metavar="FILE", help="keep finished measurements here, and reuse them")
     parser.add_argument("--cache", type=Path, metavar="DIR", help="keep our tuning here; default: tune afresh")
-    parser.add_argument("--status", type=Path, metavar="FILE", help="keep the latest verdict here, as one line")
     return parser.parse_args()
 
 
 def compare(program: Program, comparison: Comparison, options: argparse.Namespace) -> Verdict:
-    def write_status(outcome: Outcome) -> None:
-        if options.status:
-            options.status.write_text(report.status_line(outcome), encoding="utf-8")
-
     contest = Contest(program, comparison, options)
-    outcome = contest.run(write_status)
-    if outcome.obstacle:
-        print(f"{comparison.name} is skipped: {outcome.obstacle}.\n", flush=True)
-    else:
-        print(report.outcome_text(contest.title, outcome, contest.device), flush=True)
+    outcome = contest.run()
+    print(report.outcome_text(contest.title, outcome, contest.device), flush=True)
     return outcome.verdict
 
 
@@ -67,8 +58,7 @@ def main() -> int:
         verdicts = {compare(program, comparison, options) for comparison in chosen}
     if program.last_run:
         print(report.setting_text(program.last_run, options.rounds, options.duration))
-    bad = {Verdict.MISSED, Verdict.FAILED, *([Verdict.SKIPPED] if options.comparisons else [])}
-    return 1 if verdicts & bad else 0
+    return 1 if verdicts & {Verdict.MISSED, Verdict.FAILED} else 0
 
 
 if __name__ == "__main__":

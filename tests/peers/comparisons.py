@@ -59,7 +59,6 @@ CPU_WORK: Work = {
 }
 CPU_TRAINING_WORK = {model: amount for model, amount in CPU_WORK.items() if model != "gnmt"}  # which only infers
 VULKAN_WORK = dict.fromkeys(["resnet-50", "vgg-16", "mobilenet-v2"], Amount(1))
-GPU_WORK = dict.fromkeys(["resnet-50", "vgg-16", "inception-v3", "mobilenet-v2"], Amount())
 
 
 @dataclass(frozen=True)
@@ -74,24 +73,17 @@ class Target:
 @dataclass(frozen=True)
 class Comparison:
     name: str
-    api: str  # "gpu" is a GPU through CUDA or HIP
+    api: str
     mode: str
     work: Work
-    peers: tuple[Peer, ...]  # the fastest counts; with none, our Vulkan is measured against our CUDA or HIP
+    peers: tuple[Peer, ...]  # the fastest counts
     target: Target
-    precision: str = "fp32"
 
 
 COMPARISONS = [
     Comparison("cpu-inference", "cpu", "inference", CPU_WORK, (ONNX_RUNTIME, OPENVINO), Target(1.1, 0.85)),
     Comparison("cpu-training", "cpu", "training", CPU_TRAINING_WORK, (PYTORCH,), Target(1.5, 1.0, memory=0.7)),
     Comparison("vulkan-inference", "vulkan", "inference", VULKAN_WORK, (NCNN,), Target(1.2, 0.9)),
-    *(
-        Comparison(f"{name}-{mode}-{precision}", "gpu", mode, GPU_WORK, peers, target, precision)
-        for name, peers, target in [("gpu-pytorch", (PYTORCH,), Target(1.3, 1.0)), ("gpu-vulkan", (), Target(0.7, 0.4))]
-        for precision in ["fp16", "fp32"]
-        for mode in ["inference", "training"]
-    ),
 ]
 
 
@@ -126,19 +118,15 @@ class Verdict(Enum):
     MET = "met"
     MISSED = "MISSED"
     FAILED = "FAILED"
-    SKIPPED = "skipped"
-    UNFINISHED = "unfinished"
-    NOT_JUDGED = "not judged"  # this is not the work, or the kind of device, that the target is about
+    NOT_JUDGED = "not judged"  # this is not the work that the target is about
 
 
 @dataclass
 class Outcome:
     comparison: Comparison
     work: Work
-    is_on_its_device: bool = True
     models: list[Rounds] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)  # by model
-    obstacle: str | None = None  # why nothing can be measured
 
     @property
     def mean_ratio(self) -> float:
@@ -160,12 +148,8 @@ class Outcome:
 
     @property
     def verdict(self) -> Verdict:
-        if self.obstacle:
-            return Verdict.SKIPPED
         if self.failures or any(rounds.rejected for rounds in self.models):
             return Verdict.FAILED
-        if len(self.models) < len(self.work):
-            return Verdict.UNFINISHED
-        if not (self.is_on_its_device and self.work == self.comparison.work):
+        if self.work != self.comparison.work:
             return Verdict.NOT_JUDGED
         return Verdict.MISSED if self.misses else Verdict.MET

@@ -3,21 +3,19 @@
 import argparse
 import contextlib
 import dataclasses
-import importlib
 import importlib.metadata
 import json
 import statistics
 import sys
 import tempfile
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import peer
 from comparisons import Amount, Comparison, Outcome, Peer, Rounds, Work
-from program import Json, Program, ProgramError, Workload, is_gpu, is_native_gpu
+from program import Json, Program, ProgramError, Workload
 
-Rival = Callable[[Json], float]  # its speed, in the round in which we had that result
+Rival = Callable[[], float]  # measures its speed
 
 
 def speed_of(result: Json) -> float:
@@ -27,14 +25,6 @@ def speed_of(result: Json) -> float:
 
 def log(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
-
-
-def pytorch_obstacle_here(device: Json) -> str | None:
-    try:
-        obstacle: str | None = importlib.import_module("torch_device").obstacle(device)
-    except (ImportError, OSError) as error:
-        return f"{sys.executable} cannot load PyTorch: {error}"
-    return obstacle
 
 
 class Journal:
@@ -61,32 +51,21 @@ class Contest:
         self._program = program
         self._comparison = comparison
         self._options = options
-        self.device = self._find_device()
-        self._vulkan = self._find_vulkan() if not comparison.peers and self.device else {}
+        self.device = program.device("cpu" if comparison.api == "cpu" else options.vulkan_device)
 
     @property
     def title(self) -> str:
         peers = [f"{each.title} {importlib.metadata.version(each.package)}" for each in self._comparison.peers]
-        if not peers:
-            return (
-                f"{self._comparison.name}: {self._vulkan['id']} ({self._vulkan['driver']}) against {self.device['id']}"
-            )
         return f"{self._comparison.name} against {'the faster of ' if peers[1:] else ''}{' and '.join(peers)}"
 
-    def run(self, on_progress: Callable[[Outcome], None]) -> Outcome:
-        work = self._work()
-        outcome = Outcome(self._comparison, work, obstacle=self._obstacle())
-        on_progress(outcome)
-        if outcome.obstacle:
-            return outcome
-        outcome.is_on_its_device = self._is_on_its_device()
-        for model, amount in work.items():
+    def run(self) -> Outcome:
+        outcome = Outcome(self._comparison, self._work())
+        for model, amount in outcome.work.items():
             try:
                 outcome.models.append(self._compare_model(model, amount))
             except (ProgramError, peer.PeerError, RuntimeError) as error:  # the last is PyTorch's, or a dead peer
                 log(f"  {model} failed: {error}")
                 outcome.failures[model] = " ".join(str(error).split())[:200]
-            on_progress(outcome)
         return outcome
 
     def _work(self) -> Work:
@@ -94,63 +73,27 @@ class Contest:
         amounts = {model: usual.get(model, Amount()) for model in options.models or usual}
         return {model: Amount(options.batch or own.batch, options.size or own.size) for model, own in amounts.items()}
 
-    def _find_device(self) -> Json:
-        """Empty if there is none."""
-        api = self._comparison.api
-        name = {"cpu": "cpu", "vulkan": self._options.vulkan_device or "vulkan", "gpu": self._options.gpu_device}[api]
-        return self._program.device(name) if name else next(filter(is_native_gpu, self._program.devices), {})
-
-    def _find_vulkan(self) -> Json:
-        if self._options.vulkan_device:
-            return self._program.device(self._options.vulkan_device)
-        routes = (route for route in self._program.devices if route["physical"] == self.device["physical"])
-        return next((route for route in routes if route["api"] == "vulkan" and route != self.device), {})
-
-    def _obstacle(self) -> str | None:
-        comparison = self._comparison
-        if not self.device:
-            return "there is no CUDA or HIP device"
-        if not comparison.peers and not self._vulkan:
-            return f"Vulkan does not reach {self.device['id']}"
-        for device in filter(None, [self.device, self._vulkan]):
-            if comparison.precision not in device["precisions"]:
-                return f"{device['id']} has no {comparison.precision}"
-        if comparison.api != "gpu" or not comparison.peers:
-            return None
-        with peer.new_process() as process:
-            return process.submit(pytorch_obstacle_here, self.device).result()
-
-    def _is_on_its_device(self) -> bool:
-        if self._vulkan and not (is_gpu(self._vulkan) and self._vulkan["physical"] == self.device["physical"]):
-            return False
-        return self._comparison.api != "gpu" or is_native_gpu(self.device)
-
     def _compare_model(self, model: str, amount: Amount) -> Rounds:
         comparison, options = self._comparison, self._options
         batch = amount.batch or self._program.default_batches[model]
-        workload = Workload(model, comparison.mode, batch, amount.size, comparison.precision)
+        workload = Workload(model, comparison.mode, batch, amount.size)
         key = f"{self.title}; {workload}; {self.device['id']}; {options.rounds} rounds of {options.duration:g} s"
         log(key)
         return Journal(options.journal).recall_or(key, lambda: self._measure(workload))
 
     def _measure(self, workload: Workload) -> Rounds:
         rounds = Rounds(workload.model, amount=", ".join(filter(None, [str(workload.batch), workload.size])))
-        if not self._comparison.peers:
-            native = {self.device["id"]: lambda _: speed_of(self._run(workload, self.device, rounds))}
-            self._take_turns(rounds, workload, self._vulkan, native)
-            return rounds
         with tempfile.TemporaryDirectory(prefix="tensordyno-") as folder, contextlib.ExitStack() as processes:
             jobs = self._jobs(workload, Path(folder))
             rivals, wrong = self._sound_rivals(jobs, processes)
-            self._take_turns(rounds, workload, self.device, rivals)
+            self._take_turns(rounds, workload, rivals)
             rounds.peer += "".join(f"; {title} gave another answer" for title in wrong)
             if self._comparison.target.memory:
                 rounds.their_bytes = min(map(peer.peak_bytes, jobs.values()))
         return rounds
 
     def _jobs(self, workload: Workload, folder: Path) -> dict[Peer, peer.Job]:
-        """The graph is the same in every precision, and the outputs of FP32 prove a translation best."""
-        dump = self._program.dump(dataclasses.replace(workload, precision="fp32"), self.device["id"], folder)
+        dump = self._program.dump(workload, self.device["id"], folder)
         threads = self._program.device("cpu")["threads"]
         return {
             other: peer.Job(other.module, dump, workload, threads, self.device, self._options.duration)
@@ -173,45 +116,31 @@ class Contest:
                     raise
         return rivals, wrong
 
-    def _gpu_settings(self) -> dict[str, peer.Tweaks]:
-        """Matrix units want channels last, but cuDNN has its FP32 Winograd kernels only for channels first."""
-        first, last = {peer.CHANNELS_FIRST: frozenset([peer.CHANNELS_FIRST])}, {"channels last": peer.Tweaks()}
-        if not self._options.no_search:
-            return first | last
-        return first if self._comparison.precision == "fp32" else last
-
     def _rivals(self, other: Peer, job: peer.Job, processes: contextlib.ExitStack) -> dict[str, Rival]:
         """One process serves all rounds, and sleeps while we are timed."""
         process = processes.enter_context(peer.new_process())
-        if self._comparison.api == "gpu":  # whose memory it gives back after each round
-
-            def their_speed(tweaks: peer.Tweaks, ours: Json) -> float:
-                scaled = dataclasses.replace(job, loss_scale=float(ours["loss_scale"] or 1))
-                return process.submit(peer.measure_here, scaled, tweaks).result()
-
-            return {f"{other.title}, {name}": partial(their_speed, each) for name, each in self._gpu_settings().items()}
         tweaks = process.submit(peer.usual_tweaks_here, job.module).result()
         if not self._options.no_search:
             tweaks = peer.fastest_tweaks(job, tweaks, lambda text: log(f"  {other.title}, {text}"))
         process.submit(peer.keep_here, job, tweaks).result()
-        return {", ".join([other.title, *sorted(tweaks)]): lambda _: process.submit(peer.measure_kept, job).result()}
+        return {", ".join([other.title, *sorted(tweaks)]): lambda: process.submit(peer.measure_kept, job).result()}
 
-    def _take_turns(self, rounds: Rounds, workload: Workload, device: Json, rivals: dict[str, Rival]) -> None:
+    def _take_turns(self, rounds: Rounds, workload: Workload, rivals: dict[str, Rival]) -> None:
         speeds: dict[str, list[float]] = {name: [] for name in rivals}
         for number in range(1, self._options.rounds + 1):
-            ours = self._run(workload, device, rounds)
+            ours = self._run(workload, rounds)
             rounds.ours.append(speed_of(ours))
             rounds.waits_s.append(ours["prepare_s"] - ours["check_s"])
             rounds.our_bytes = ours["memory_bytes"]
             for name, rival in rivals.items():
-                speeds[name].append(rival(ours))
+                speeds[name].append(rival())
             theirs = " and ".join(f"{each[-1]:.5g}" for each in speeds.values())
             log(f"  round {number}: {rounds.ours[-1]:.5g} against {theirs} items/s")
         rounds.peer, rounds.theirs = max(speeds.items(), key=lambda entry: statistics.median(entry[1]))
 
-    def _run(self, workload: Workload, device: Json, rounds: Rounds) -> Json:
-        result: Json = self._program.run(workload, device["id"], self._options.duration)["results"][0]
+    def _run(self, workload: Workload, rounds: Rounds) -> Json:
+        result: Json = self._program.run(workload, self.device["id"], self._options.duration)["results"][0]
         for remark in [*result["notes"], *(f"Rejected kernel: {kernel}" for kernel in result["rejected"])]:
-            log(f"  {device['id']}: {remark}")
+            log(f"  {self.device['id']}: {remark}")
         rounds.rejected = sorted({*rounds.rejected, *result["rejected"]})
         return result

@@ -2,8 +2,7 @@
 
 A peer is a module with the tuples TWEAKS, the names of the settings that may make it faster, and USUAL_TWEAKS, those
 that mostly do; and a function `prepare(job, tweaks)`, which checks the peer's answer against the dump and returns a
-function that runs one pass. It may have `release()`, which gives the device's memory back after a measurement, and
-`peak_bytes(job)`.
+function that runs one pass. It may have `peak_bytes(job)`.
 """
 
 import importlib
@@ -22,8 +21,6 @@ WARM_UP_S = 0.5
 FEWEST_SAMPLES = 3
 
 SMALLEST_GAIN = 1.01  # for which a tweak is kept
-
-CHANNELS_FIRST = "channels first"  # a GPU peer's only tweak
 
 Pass = Callable[[], object]
 Tweaks = frozenset[str]
@@ -47,7 +44,6 @@ class Job:
     threads: int
     device: Json  # ours, which the peer must run on too
     duration_s: float
-    loss_scale: float = 1.0
 
 
 def require_agreement(outputs: dict[str, Array], dump: Dump, tolerance: float = tolerances.FP32_OUTPUT) -> None:
@@ -73,11 +69,7 @@ def items_per_second(run_pass: Pass, job: Job) -> float:
 
 
 def measure_here(job: Job, tweaks: Tweaks) -> float:
-    module = importlib.import_module(job.module)
-    speed = items_per_second(module.prepare(job, tweaks), job)
-    if hasattr(module, "release"):
-        module.release()
-    return speed
+    return items_per_second(importlib.import_module(job.module).prepare(job, tweaks), job)
 
 
 def keep_here(job: Job, tweaks: Tweaks) -> None:

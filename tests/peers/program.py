@@ -20,14 +20,6 @@ class ProgramError(Exception):
     pass
 
 
-def is_gpu(device: Json) -> bool:
-    return device["kind"] in ("discrete-gpu", "integrated-gpu")
-
-
-def is_native_gpu(device: Json) -> bool:
-    return device["api"] in ("cuda", "hip")
-
-
 @dataclass(frozen=True)
 class Workload:
     model: str
@@ -112,6 +104,14 @@ class Program:
 
     def describe(self, workload: Workload) -> Json:
         return self.call("describe", *workload.arguments())
+
+    def describe_suite(self, *options: str) -> list[Json]:
+        """The standard suite's tests, as the options of `run` narrow or change them."""
+        run = self._start(("describe", "--suite", "standard", *options))
+        if run.returncode != 0:
+            raise ProgramError(run.stderr.strip() or run.stdout.strip())
+        described = json.loads(run.stdout)
+        return described if isinstance(described, list) else [described]
 
     def dump(self, workload: Workload, device: str, folder: Path, *options: str) -> Dump:
         self.call("dump", *workload.arguments(), "--device", device, "--out", str(folder), *options)

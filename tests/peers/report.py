@@ -67,7 +67,7 @@ def outcome_text(title: str, outcome: Outcome, device: Json) -> str:
     lines = [
         f"### {title}",
         "",
-        f"{outcome.comparison.precision.upper()}, on {device['id']} ({facts}). {verdict_text(outcome)}",
+        f"FP32, on {device['id']} ({facts}). {verdict_text(outcome)}",
         "",
         row(columns.keys()),
         row(columns.values()),
@@ -77,15 +77,6 @@ def outcome_text(title: str, outcome: Outcome, device: Json) -> str:
         *(f"\n{fault}" for fault in faults(outcome)),
     ]
     return "\n".join(lines) + "\n"
-
-
-def status_line(outcome: Outcome) -> str:
-    """The verdict, a tab, and the figures or the obstacle."""
-    parts = [outcome.obstacle] if outcome.obstacle else []
-    if outcome.models:
-        ratios = ", ".join(f"{rounds.model} {rounds.ratio:.2f}" for rounds in outcome.models)
-        parts.append(f"{outcome.mean_ratio:.2f}x ({ratios})")
-    return f"{outcome.verdict.value}\t{'; '.join([*parts, *faults(outcome)[:1]])}\n"
 
 
 def setting_text(run: Json, rounds: int, duration_s: float) -> str:

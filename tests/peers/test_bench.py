@@ -5,7 +5,6 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import ncnn
 import numpy as np
@@ -14,7 +13,6 @@ import pytest
 import peer
 import peer_ncnn
 import report
-import torch_device
 from comparisons import COMPARISONS, CPU_WORK, VULKAN_WORK, Amount, Outcome, Rounds, Target, Verdict
 from contest import Contest, Journal
 from program import Workload
@@ -32,8 +30,8 @@ def outcome_with(ratios, work=VULKAN_WORK, our_bytes=1, **rest):
     return Outcome(comparison, work, models=models, **rest)
 
 
-def bench(cli, options, *paths):
-    command = [sys.executable, Path(__file__).with_name("bench.py"), "--cli", cli, *options.split(), *paths]
+def bench(cli, options):
+    command = [sys.executable, Path(__file__).with_name("bench.py"), "--cli", cli, *options.split()]
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
@@ -53,20 +51,18 @@ def test_the_cpu_is_compared_on_the_whole_zoo(program):
     assert CPU_WORK.keys() == program.default_batches.keys()
 
 
-def test_other_work_and_other_devices_are_not_judged():
+def test_other_work_is_not_judged():
     assert outcome_with([9, 9], dict.fromkeys(MODELS[:2], Amount(1))).verdict == Verdict.NOT_JUDGED
     assert outcome_with([9, 9, 9], dict.fromkeys(MODELS, Amount(1, "96x96"))).verdict == Verdict.NOT_JUDGED
     assert outcome_with([9, 9, 9], dict.fromkeys(MODELS, Amount(2))).verdict == Verdict.NOT_JUDGED
-    assert outcome_with([9, 9, 9], is_on_its_device=False).verdict == Verdict.NOT_JUDGED
 
 
-def test_speed_does_not_make_up_for_gaps_or_faults():
-    assert outcome_with([9, 9]).verdict == Verdict.UNFINISHED
+def test_speed_does_not_make_up_for_faults():
     assert outcome_with([9, 9], failures={MODELS[2]: "out of memory"}).verdict == Verdict.FAILED
     outcome = outcome_with([9, 9, 9])
     outcome.models[0].rejected = ["a kernel"]
-    assert report.status_line(outcome).startswith("FAILED\t9.00x")
-    assert "rejected a kernel" in report.status_line(outcome)
+    assert outcome.verdict == Verdict.FAILED
+    assert "rejected a kernel" in report.faults(outcome)[0]
 
 
 def test_the_journal_measures_each_thing_once(scratch):
@@ -74,23 +70,6 @@ def test_the_journal_measures_each_thing_once(scratch):
     assert Journal(scratch / "journal").recall_or("one", lambda: first) == first
     assert Journal(scratch / "journal").recall_or("one", lambda: second) == first
     assert Journal(scratch / "journal").recall_or("two", lambda: second) == second
-
-
-def test_a_named_comparison_that_cannot_run_is_no_success(cli, scratch):
-    run = bench(cli, "--comparisons gpu-vulkan-inference-fp32 --gpu-device vulkan:0 --status", scratch / "status")
-    assert run.returncode == 1
-    assert (scratch / "status").read_text().startswith("skipped\tVulkan does not reach")
-
-
-def test_pytorch_gets_our_card_whatever_its_index():
-    ours = {"id": "cuda:0", "pci_address": "0000:c1:00.0", "uuid": "00112233445566778899aabbccddeeff"}
-    on_bus = [SimpleNamespace(pci_domain_id=0, pci_bus_id=bus, pci_device_id=0) for bus in (0x41, 0xC1)]
-    named = [SimpleNamespace(uuid=f"00112233-4455-6677-8899-aabbccddee{end}") for end in ("00", "ff")]
-    assert torch_device.index_of(ours, on_bus) == 1
-    assert torch_device.index_of(ours, named) == 1
-    assert torch_device.index_of(ours, [SimpleNamespace()]) == 0
-    with pytest.raises(peer.PeerError, match="which card"):
-        torch_device.index_of(ours, [SimpleNamespace(), SimpleNamespace()])
 
 
 @pytest.mark.parametrize(
@@ -112,10 +91,10 @@ def test_a_peer_that_disagrees_is_named_and_left_out_unless_all_do(program, monk
     def rivals_of(_self, other, job, _processes):
         if job == "wrong":
             raise peer.DisagreementError("they differ")
-        return {other.title: lambda _: 1.0}
+        return {other.title: lambda: 1.0}
 
     monkeypatch.setattr(Contest, "_rivals", rivals_of)
-    contest = Contest(program, COMPARISONS[0], argparse.Namespace(vulkan_device=None, gpu_device=None))
+    contest = Contest(program, COMPARISONS[0], argparse.Namespace())
     first, second = COMPARISONS[0].peers
 
     rivals, wrong = contest._sound_rivals({first: "right", second: "wrong"}, None)
@@ -158,25 +137,3 @@ def test_the_cpus_peers_run_every_model(program, scratch, workload, peers):
         assert peer.measure_here(job, frozenset()) > 0
         if workload.mode == "training":  # weights and their gradients, at the least
             assert peer.peak_bytes_here(job) >= 2 * 4 * program.describe(workload)["parameters"]
-
-
-@pytest.mark.full
-@pytest.mark.parametrize("mode", ["inference", "training"])
-def test_pytorch_runs_the_dump_in_fp16(program, scratch, mode):
-    dump = program.dump(Workload("mobilenet-v2", mode, 4, "96x96"), "reference", scratch)
-    half = Workload("mobilenet-v2", mode, 4, "96x96", "fp16")
-    job = peer.Job("peer_pytorch", dump, half, 1, program.device("cpu"), duration_s=0.1, loss_scale=8)
-    assert peer.throughput(job, frozenset()) > 0
-
-    np.save(scratch / "outputs/logits.npy", -dump.logits())
-    with pytest.raises(peer.PeerError, match="differ"):
-        peer.throughput(job, frozenset())
-
-
-@pytest.mark.full
-def test_vulkan_is_compared_with_another_of_our_devices_and_only_judged_on_a_gpu(cli):
-    devices = "--gpu-device cpu:0 --vulkan-device vulkan:0"
-    run = bench(cli, f"{TINY} --size 32x32 --batch 1 --comparisons gpu-vulkan-inference-fp32 {devices}")
-    assert run.returncode == 0, run.stderr
-    assert "| mobilenet-v2 |" in run.stdout
-    assert "not judged" in run.stdout

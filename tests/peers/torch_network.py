@@ -1,7 +1,6 @@
 """A network as PyTorch calls. They are bound once, so that a pass costs what a hand-written module's would."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from functools import partial
 
 import torch
@@ -28,18 +27,9 @@ WITHOUT_ATTRIBUTES: dict[str, Operation] = {
 }
 
 
-@dataclass(frozen=True)
-class Placement:
-    device: str = "cpu"
-    order: torch.memory_format = torch.channels_last  # of images and filters
-
-
-ON_THE_CPU = Placement()
-
-
-def to_tensor(array: Array, dtype: torch.dtype, place: Placement = ON_THE_CPU) -> Tensor:
-    tensor = torch.tensor(array, dtype=dtype if array.dtype.kind == "f" else None, device=place.device)
-    return tensor.to(memory_format=place.order) if tensor.dim() == 4 else tensor
+def to_tensor(array: Array, dtype: torch.dtype) -> Tensor:
+    tensor = torch.tensor(array, dtype=dtype if array.dtype.kind == "f" else None)
+    return tensor.to(memory_format=torch.channels_last) if tensor.dim() == 4 else tensor
 
 
 def with_padding(node: Node, operation: Operation, fill: float) -> Operation:
@@ -120,10 +110,8 @@ def bind(node: Node, network: Network, in_place: bool) -> Operation:
 
 
 class TorchNetwork:
-    def __init__(
-        self, network: Network, trainable: Collection[str], dtype: torch.dtype, place: Placement = ON_THE_CPU
-    ) -> None:
-        self._weights = {name: to_tensor(array, dtype, place) for name, array in network.weights.items()}
+    def __init__(self, network: Network, trainable: Collection[str], dtype: torch.dtype) -> None:
+        self._weights = {name: to_tensor(array, dtype) for name, array in network.weights.items()}
         self.parameters = {name: self._weights[name].requires_grad_() for name in trainable}
 
         readers = network.reader_counts()

@@ -67,6 +67,11 @@ struct Launch {
     double expectedSeconds = 0;  ///< a GPU cuts up what would take longer than secondsPerSubmission
 };
 
+/// For Device::anticipate.
+inline void addLaunches(std::vector<Launch>& launches, const Step& step, std::span<const Candidate> candidates) {
+    for (const Candidate& candidate : candidates) launches.push_back({.step = &step, .candidate = candidate});
+}
+
 /// What a failure says the device was doing.
 inline std::string describeRunning(std::span<const Launch> launches) {
     if (launches.empty()) return "running nothing";
@@ -141,8 +146,8 @@ public:
     /// At least one, and the likely best first. All keep the step's precision.
     virtual std::vector<Candidate> candidates(const Step& step, KernelSet kernels) = 0;
 
-    /// A hint that these will be recorded one after another, so that their kernels can be compiled side by side.
-    virtual void anticipate(const Step& /*step*/, std::span<const Candidate> /*candidates*/) {}
+    /// A hint that these will be recorded, so that their kernels can be compiled side by side. They need no regions.
+    virtual void anticipate(std::span<const Launch> /*launches*/) {}
 
     /// Only a backend whose candidates have packedBytes needs this.
     virtual std::vector<std::byte> pack(const Step& /*step*/, const Candidate& /*candidate*/,

@@ -7,10 +7,17 @@
 
 namespace tensordyno::kernels {
 
-/// For Device::anticipate. A failure is left to recur when that candidate is recorded.
-template <class Compile>
-void compileAhead(const Step& step, std::span<const Candidate> candidates, const Target& target, Compile compile) {
-    const std::vector<Source> sources = sourcesOf(step, candidates, target);
+/// For Device::anticipate, where addSources(launch, sources) adds what one needs. A failure is left to recur when that
+/// launch is recorded.
+template <class AddSources, class Compile>
+void compileAhead(std::span<const Launch> launches, AddSources addSources, Compile compile) {
+    std::vector<Source> sources;
+    for (const Launch& launch : launches) {
+        try {
+            addSources(launch, sources);
+        } catch (const TestFailure&) {  // NOLINT(bugprone-empty-catch)
+        }
+    }
     std::vector<const Source*> pointers;
     pointers.reserve(sources.size());
     for (const Source& source : sources) pointers.push_back(&source);

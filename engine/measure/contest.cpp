@@ -18,6 +18,7 @@ constexpr int mostTimings = 10;
 constexpr double timingSeconds = 0.03;
 constexpr double longStepSeconds = 0.1;
 constexpr double hopelessFactor = 2;
+constexpr Index largeOutputBytes = 1 << 20;
 constexpr double hopelessFamilyFactor = 1.5;  // the families' first tilings are alike, so theirs is a fair race
 
 // What a candidate may be expected to take beside the leader. A longer estimate would cut it up for nothing.
@@ -63,23 +64,22 @@ public:
         Scratch own(context_.device);
         Launch launch = withCandidate(context_.device, launch_, candidate, inputs_, own);
         launch.expectedSeconds = std::min(launch.expectedSeconds, slowestFactor * leadersTime());
+        std::optional<double> seconds;
+        if (checksOnlyLeaders()) {
+            launch.expectedSeconds = timeUntilSettled(context_.device, launch);
+            seconds = bestTime(launch);
+            if (*seconds >= leadersTime()) {
+                finishers_.emplace_back(*seconds, candidate);
+                return;
+            }
+        }
         Outcome outcome = runAlone(context_.device, launch);
-        // Random inputs that a user's formula cannot take prove nothing; the checked pass judges the winner anyway.
-        const Verdict verdict = checker_.check(outcome.outputs, previousOutputs_);
-        if (verdict.fault) {
-            reject(candidate, *verdict.fault);
-            if (!fault_) fault_ = rejections_.back();
-            return;
-        }
-        if (verdict.rivalIsWrong) {
-            reject(finishers_.back().second, "is wrong in a part of its output");
-            finishers_.pop_back();
-        }
-        previousOutputs_ = std::move(outcome.outputs);
+        if (!isSound(candidate, std::move(outcome.outputs))) return;
         launch.expectedSeconds = outcome.seconds;
         // A CPU has nothing to wake, so a long step's checked run is as good as another.
-        const bool isTimed = context_.device.info().kind == DeviceKind::cpu && outcome.seconds > longStepSeconds;
-        finishers_.emplace_back(isTimed ? outcome.seconds : bestTime(launch), candidate);
+        if (context_.device.info().kind == DeviceKind::cpu && outcome.seconds > longStepSeconds)
+            seconds = outcome.seconds;
+        finishers_.emplace_back(seconds ? *seconds : bestTime(launch), candidate);
     }
 
     /// Whether one of its family has run, and is far behind.
@@ -108,6 +108,31 @@ public:
 
 private:
     using Finisher = std::pair<double, Candidate>;
+
+    /// Fetching and scanning a large output takes a hundred times as long as a GPU takes to compute it. Two kernels
+    /// are checked in any case, since only a second opinion covers the whole output.
+    bool checksOnlyLeaders() const {
+        return context_.device.info().kind != DeviceKind::cpu && finishers_.size() > 1 &&
+               step_.outputs.front().layout.bytes() > largeOutputBytes;
+    }
+
+    /// Rejects the candidate if not, and the one that was checked before it if that proves wrong.
+    bool isSound(const Candidate& candidate, std::vector<HostTensor> outputs) {
+        // Random inputs that a user's formula cannot take prove nothing; the checked pass judges the winner anyway.
+        const Verdict verdict = checker_.check(outputs, previousOutputs_);
+        if (verdict.fault) {
+            reject(candidate, *verdict.fault);
+            if (!fault_) fault_ = rejections_.back();
+            return false;
+        }
+        if (verdict.rivalIsWrong) {
+            reject(previous_, "is wrong in a part of its output");
+            std::erase_if(finishers_, [&](const Finisher& each) { return each.second.name == previous_.name; });
+        }
+        previous_ = candidate;
+        previousOutputs_ = std::move(outputs);
+        return true;
+    }
 
     /// The head's sums stay near 1, and what the tail reads is positive, as a divisor or a root may need.
     Fill randomFill(const Operand& input) const {
@@ -148,7 +173,8 @@ private:
     Launch launch_;
     KnownValues inputs_;
     StepChecker checker_;
-    std::vector<HostTensor> previousOutputs_;  // of the last finisher
+    Candidate previous_;  // the last that passed its check
+    std::vector<HostTensor> previousOutputs_;
     std::vector<Finisher> finishers_;
     std::vector<std::string> rejections_;
     std::optional<std::string> fault_;
@@ -193,13 +219,17 @@ std::vector<Candidate> knownRanking(const Context& context, const Step& step,
     return inOrder(candidates, context.cache.ranking(cacheKey(step, candidates)).value_or(std::vector<std::string>()));
 }
 
+std::vector<Candidate> firstRound(const std::vector<Candidate>& candidates) { return splitFamilies(candidates).first; }
+
 std::vector<Candidate> holdContest(const Context& context, const Program& program, const Step& step,
                                    const std::vector<Candidate>& candidates, double fraction, Result& result) {
     const std::string key = cacheKey(step, candidates);
     Contest contest(context, program, step);
     std::exception_ptr obstacle;
     const auto holdRound = [&](const std::vector<Candidate>& entrants) {
-        context.device.anticipate(step, entrants);
+        std::vector<Launch> launches;
+        addLaunches(launches, step, entrants);
+        context.device.anticipate(launches);
         for (const Candidate& candidate : entrants) {
             context.report(Phase::tuning, fraction, pessimisticSeconds(step));
             if (const std::exception_ptr own = tryOut(context.cache, key, contest, candidate)) obstacle = own;

@@ -5,10 +5,7 @@
 #include "engine/system/platform.h"
 
 namespace tensordyno {
-namespace {
 
-/// A step that was cut up for too long an estimate fills a GPU badly, and so seems long enough to be cut up again. It
-/// is timed until its estimate holds.
 double timeUntilSettled(Device& device, Launch launch) {
     constexpr double settled = 0.7;
     const bool mayRepeat = device.info().kind != DeviceKind::cpu && !launch.step->updatesInPlace();
@@ -19,8 +16,6 @@ double timeUntilSettled(Device& device, Launch launch) {
         launch.expectedSeconds = seconds;
     }
 }
-
-}  // namespace
 
 double timePass(Pass& pass) {
     const Stopwatch watch;

@@ -19,6 +19,10 @@ private:
 /// By the device's clock if it has one, since that leaves out the cost of submitting.
 double timePass(Pass& pass);
 
+/// A step that was cut up for too long an estimate fills a GPU badly, and so seems long enough to be cut up again. It
+/// is timed until its estimate holds.
+double timeUntilSettled(Device& device, Launch launch);
+
 /// What a step might take on a very slow device. It stands in until the step has been timed.
 double pessimisticSeconds(const Step& step);
 

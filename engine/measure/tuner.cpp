@@ -73,6 +73,22 @@ public:
           isCpu_(context.device.info().kind == DeviceKind::cpu),
           budgetS_(context.tuningBudgetS.value_or(usualTuningBudgetS(context.device.info()))) {}
 
+    /// One contest has too few kernels to keep every core compiling.
+    void compileAhead(const Program& program, std::span<const std::size_t> steps, const Rankings& candidates,
+                      double fraction) const {
+        constexpr double secondsPerStep = 2;
+        if (isCpu_ || watch_.seconds() >= budgetS_) return;
+        std::vector<Launch> launches;
+        for (const std::size_t index : steps) {
+            const Step& step = program.steps[index];
+            if (knownRanking(context_, step, candidates[index]).empty())
+                addLaunches(launches, step, firstRound(candidates[index]));
+        }
+        if (launches.empty()) return;
+        context_.report(Phase::tuning, fraction, secondsPerStep * static_cast<double>(steps.size()));
+        context_.device.anticipate(launches);
+    }
+
     /// Empty if the ranking is not known, and there is no time left to find it.
     std::vector<Candidate> rank(const Program& program, const Step& step, const std::vector<Candidate>& candidates,
                                 double fraction) const {
@@ -130,14 +146,18 @@ Rankings listCandidates(Device& device, const Program& program, KernelSet kernel
 }
 
 Rankings tune(const Context& context, const Program& program, Rankings candidates, Result& result) {
+    constexpr std::size_t stepsAhead = 64;
     const Tuner tuner(context, result);
     const std::vector<std::size_t> order = costliestFirst(program, candidates);
     int untuned = 0;
     for (std::size_t done = 0; done < order.size(); ++done) {
+        const double fraction = static_cast<double>(done) / static_cast<double>(order.size());
+        if (done % stepsAhead == 0)
+            tuner.compileAhead(program, std::span(order).subspan(done, std::min(stepsAhead, order.size() - done)),
+                               candidates, fraction);
         const Step& step = program.steps[order[done]];
         std::vector<Candidate>& own = candidates[order[done]];
-        std::vector<Candidate> ranking =
-            tuner.rank(program, step, own, static_cast<double>(done) / static_cast<double>(order.size()));
+        std::vector<Candidate> ranking = tuner.rank(program, step, own, fraction);
         if (ranking.empty()) {
             ranking = fromFirstThatRecords(context.device, step, own, result);
             ++untuned;

@@ -91,13 +91,15 @@ public:
         for (TensorId id = 0; id < program.tensors.size(); ++id) {
             if (program.tensors[id].isUploaded()) values.emplace(program.tensors[id].node, program.startingValue(id));
         }
+        std::vector<std::vector<Candidate>> tried;
+        std::vector<Launch> launches;
+        for (const Step& step : program.steps) addLaunches(launches, step, tried.emplace_back(candidatesToTry(step)));
+        check_.device.anticipate(launches);
         for (const Step& step : program.steps) {
             std::vector<HostTensor> exact;
             exact.reserve(step.outputs.size());
             for (const Operand& output : step.outputs) exact.push_back(exactValue(program.graph, values, output.node));
-            const std::vector<Candidate> candidates = candidatesToTry(step);
-            check_.device.anticipate(step, candidates);
-            for (const Candidate& candidate : candidates) {
+            for (const Candidate& candidate : tried[&step - program.steps.data()]) {
                 SCOPED_TRACE(step.describe() + ", " + candidate.name);
                 expectClose(step, runGuarded(check_.device, step, candidate, values), exact);
                 ran_.insert(titleOf(step, candidate));

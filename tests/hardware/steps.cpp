@@ -128,12 +128,9 @@ void timeSteps(Device& device, const Program& program, Rankings& candidates) {
     const Bench bench(device, program, candidates);
     std::vector<Launch> everything;
     for (std::size_t index = 0; index < program.steps.size(); ++index) {
-        if (program.firstAlike[index] != index) continue;
-        for (const Candidate& each : candidates[index]) {
-            if (each.isOurs()) everything.push_back(bench.launchOf(program.steps[index], each));
-        }
+        if (program.firstAlike[index] == index) addLaunches(everything, program.steps[index], candidates[index]);
     }
-    device.record(everything);  // compiles them side by side
+    device.anticipate(everything);
     for (std::size_t index = 0; index < program.steps.size(); ++index) {
         if (program.firstAlike[index] == index) {
             timeStep(device, bench, program.steps[index], std::ranges::count(program.firstAlike, index),

@@ -65,9 +65,15 @@ public:
         return found;
     }
 
-    void anticipate(const Step& step, std::span<const Candidate> candidates) override {
-        kernels::compileAhead(step, candidates, gpu_.card().target,
-                              [&](const auto& sources) { modules_.compile(sources); });
+    void anticipate(std::span<const Launch> launches) override {
+        gpu_.makeCurrent();
+        const auto addSources = [&](const Launch& launch, std::vector<kernels::Source>& sources) {
+            for (Command& command : commandsOf(launch, kernels::nowhere(*launch.step))) {
+                if (auto* dispatch = std::get_if<kernels::Dispatch>(&command))
+                    sources.push_back(std::move(dispatch->source));
+            }
+        };
+        kernels::compileAhead(launches, addSources, [&](const auto& sources) { modules_.compile(sources); });
     }
 
     std::unique_ptr<Buffer> allocate(Index bytes) override { return gpu_.allocate(bytes); }
@@ -108,16 +114,20 @@ private:
         std::unique_ptr<VendorKernels> kernels;
     };
 
-    std::vector<Command> plan(const Launch& launch) {
-        const kernels::Addresses addresses = kernels::addressesOf(launch, addressOf);
+    std::vector<Command> commandsOf(const Launch& launch, const kernels::Addresses& addresses) {
         if (launch.candidate.isOurs()) {
             const auto dispatches =
                 kernels::planDispatches(*launch.step, launch.candidate, gpu_.card().target, addresses);
             return {dispatches.begin(), dispatches.end()};
         }
         const auto vendor = std::ranges::find(vendors_, launch.candidate.library, &Vendor::name);
-        std::vector<Command> commands = vendor->kernels->plan(*launch.step, launch.candidate, addresses);
-        if (rehearsed_.insert(launch.step->signature() + launch.candidate.name).second) rehearse(launch, commands);
+        return vendor->kernels->plan(*launch.step, launch.candidate, addresses);
+    }
+
+    std::vector<Command> plan(const Launch& launch) {
+        std::vector<Command> commands = commandsOf(launch, kernels::addressesOf(launch, addressOf));
+        if (!launch.candidate.isOurs() && rehearsed_.insert(launch.step->signature() + launch.candidate.name).second)
+            rehearse(launch, commands);
         return commands;
     }
 

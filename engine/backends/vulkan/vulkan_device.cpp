@@ -52,9 +52,12 @@ public:
         return kernels::portableCandidates(step, gpu_.adapter().target);
     }
 
-    void anticipate(const Step& step, std::span<const Candidate> candidates) override {
-        kernels::compileAhead(step, candidates, gpu_.adapter().target,
-                              [&](const auto& sources) { pipelines_.prepare(sources); });
+    void anticipate(std::span<const Launch> launches) override {
+        const auto addSources = [&](const Launch& launch, std::vector<kernels::Source>& sources) {
+            std::ranges::move(kernels::sourcesOf(*launch.step, {&launch.candidate, 1}, gpu_.adapter().target),
+                              std::back_inserter(sources));
+        };
+        kernels::compileAhead(launches, addSources, [&](const auto& sources) { pipelines_.prepare(sources); });
     }
 
     std::unique_ptr<HostEnd> openHostEnd(Index bytes, HostMemory memory) override {

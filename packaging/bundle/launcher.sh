@@ -8,4 +8,6 @@ source "$bundle/environment.sh"
 add_pip_libraries
 add_spare_libraries
 add_nvidia_vulkan_driver /usr/local/nvidia
+# A qt.conf would do the same, but Qt reads that without a lock, and crashes if two threads open their settings at once.
+export QT_PLUGIN_PATH=$bundle/bin
 exec "$bundle/bin/${self##*/}" "$@"

@@ -56,7 +56,6 @@ add_programs() {
     for file in "${executables[@]}"; do place "$file" "$bundle/bin/${file##*/}" "\$ORIGIN/../lib"; done
     for file in "${modules[@]}"; do place "$file" "$bundle/bin/backends/${file##*/}" "\$ORIGIN/../../lib"; done
     place "$sqlite_plugin" "$bundle/bin/sqldrivers/libqsqlite.so" "\$ORIGIN/../../lib"
-    printf '[Paths]\nPlugins=.\n' >"$bundle/bin/qt.conf"
     add_libraries_of lib "${executables[@]}" "${modules[@]}" "$sqlite_plugin"
 }
 
@@ -76,7 +75,7 @@ add_scripts() {
     cp "$root"/packaging/bundle/{environment.sh,nvidia_icd.json} "$bundle/"
     cp "$root/docs/gpu-bundle.md" "$bundle/README.md"
     for program in cli operators steps; do install "$root/packaging/bundle/launcher.sh" "$bundle/tensordyno-$program"; done
-    for module in gpu_peer peer program standard_suite tolerances \
+    for module in gpu_peer gpu_report gpu_targets peer program standard_suite tolerances \
         torch_{convnets,device,opennmt,passes,tasks,timing,transformers}; do
         install -D --mode 644 "$root/tests/peers/$module.py" "$bundle/peers/$module.py"
     done
@@ -84,7 +83,7 @@ add_scripts() {
 
 describe_build() {
     local files revision checksum
-    mapfile -t files < <(find "$bundle"/{bin,lib,spare} -type f ! -name version ! -name qt.conf)
+    mapfile -t files < <(find "$bundle"/{bin,lib,spare} -type f ! -name version)
     revision=$(git -C "$root" describe --always --dirty 2>/dev/null || echo unknown)
     checksum=$(cd "$bundle" && find . -type f -exec sha256sum {} + | sort | sha256sum)
     echo "Build $revision (${checksum:0:8}), for glibc $(glibc_needed_by "${files[@]}") or later" >"$bundle/build.txt"

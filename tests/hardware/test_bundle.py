@@ -50,17 +50,27 @@ def test_it_carries_no_driver_and_nothing_of_a_vendors(bundle):
     assert [path for path in bundle.rglob("*") if pattern.search(path.name)] == []
 
 
+def test_it_uses_its_own_sqlite_plugin_without_a_qt_conf(bundle, tmp_path):
+    environment = {"PATH": "/usr/bin:/bin", "HOME": str(tmp_path), "LD_DEBUG": "libs"}
+    command = [bundle / "tensordyno-cli", "history"]
+    trace = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stderr
+    assert re.findall(r"calling init: (.*libqsqlite.so)", trace) == [f"{bundle}/bin/sqldrivers/libqsqlite.so"]
+    assert not list(bundle.rglob("qt.conf"))  # launcher.sh says why
+
+
 def test_its_parts_run_on_the_cpu_without_onnx(bundle, tmp_path):
     for module in ["onnx", "google"]:
         (tmp_path / f"{module}.py").write_text("raise ImportError")
     environment = {"PATH": "/usr/bin:/bin", "HOME": str(tmp_path), "PYTHONPATH": str(tmp_path)}
-    tiny = ["--models", "mobilenet-v2", "--size", "96x96", "--batch", "4", "--rounds", "1", "--duration", "0.2"]
-    parts = ["devices", "operators", "quick", "peak", "pytorch"]
+    tiny = ["--model", "mobilenet-v2", "--size", "64x64", "--batch", "2", "--duration", "0.1"]
+    parts = ["devices", "standard", "operators", "pytorch", "repeat", "peak", "quick"]
     command = [bundle / "gpu-check", *parts, "--device", "cpu:0", "--python", sys.executable, "--", *tiny]
     subprocess.run(command, cwd=tmp_path, env=environment, check=False)
 
     summary = (tmp_path / "gpu-check-results/summary.txt").read_text()
     assert re.search(r"^operators +cpu:0 +fp32 .* passed +launches: .*oneDNN", summary, re.MULTILINE)
     assert re.search(r"^quick +cpu:0 .* passed +6 of 6 tests verified", summary, re.MULTILINE)
-    assert len(re.findall(r"^pytorch +cpu:0 +\w+-fp32 .* not judged +\d", summary, re.MULTILINE)) == 2
+    assert re.search(r"^standard +cpu:0 .* not judged +2 of 2 tests verified", summary, re.MULTILINE)
+    assert re.search(r"^targets +cpu:0 +eager +not judged +mean \d.* 2 of 24 tests", summary, re.MULTILINE)
+    assert "2 tests differ by" in (tmp_path / "gpu-check-results/report.md").read_text()
     assert "All parts passed" not in summary

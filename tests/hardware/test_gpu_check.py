@@ -5,6 +5,8 @@ import os
 import re
 import shutil
 import subprocess
+import tarfile
+import time
 from pathlib import Path
 
 import pytest
@@ -15,8 +17,9 @@ GPU = r"cuda:0\tgpu\tfp32 fp16\tA card\nvulkan:0\tgpu\tfp32\tA card\n"
 SOFTWARE = r"vulkan:1\tsoftware\tfp32\tA software driver\n"
 
 
-def document(*results):
-    return json.dumps({"results": [{"status": "ok", "rejected": [], **result} for result in results]}, indent=2)
+def document(*results, state="finished"):
+    results = [{"status": "ok", "rejected": [], **result} for result in results]
+    return json.dumps({"run": {"state": state}, "results": results}, indent=2)
 
 
 class Bundle:
@@ -29,16 +32,18 @@ class Bundle:
         (folder / "build.txt").write_text("Build 1\n")
 
     def check(self, arguments="", **variables):
-        """The exit code. It also sets the output, the table's results by entry, and the operator checks that ran."""
-        calls = self.folder / "calls"
+        """The exit code. It also sets the output, the table's results by entry, the operator checks and the runs."""
+        calls, runs = self.folder / "calls", self.folder / "runs"
         calls.write_text("")
+        runs.write_text("")
         environment = {"PATH": os.environ["PATH"], "CALLS": str(calls), "DEVICES": GPU + SOFTWARE + CPU}
-        environment |= {"RUN": document({}, {}), **variables}
+        environment |= {"RUN": document({}, {}), "RUNS": str(runs), **variables}
         command = [self.folder / "gpu-check", "--python", self.folder / "python", *arguments.split()]
         run = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True, check=False)
         self.output = run.stdout + run.stderr
         rows = [re.split(" {2,}", line) for line in run.stdout.partition("\nPart ")[2].splitlines()[1:-2]]
-        self.results = {" ".join(row[:3]).replace(" -", ""): row[4] for row in rows}
+        self.results = {" ".join(row[:3]).replace(" -", ""): row[3] for row in rows}
+        self.runs = [line.strip() for line in runs.read_text().splitlines()]
         self.calls = calls.read_text().split()
         assert ("All parts passed" in run.stdout) == (run.returncode == 0)
         return run.returncode
@@ -52,22 +57,38 @@ def bundle(tmp_path):
 def test_every_gpu_is_checked_in_every_precision_and_only_once(bundle):
     assert bundle.check("--jobs 3") == 0
     assert sorted(bundle.calls) == ["cpu:0/fp32", "cuda:0/fp16", "cuda:0/fp32", "vulkan:0/fp32"]
-    assert len(bundle.results) == 1 + 4 + 3 * 2 + 4 + 4
-    assert bundle.results["pytorch cuda:0 training-fp16"] == "met"
+    assert len(bundle.results) == 1 + 4 + 5 * 2 + 2 + 1
+    assert bundle.runs[:7] == [
+        "run --suite standard --device cuda:0",
+        "run --suite standard --device vulkan:0 --precision fp32",
+        "peer",
+        "run --suite standard --device cuda:0 --profile",
+        "run --suite standard --device vulkan:0 --precision fp32 --profile",
+        "peer --compiled",
+        "run --suite peak --device cuda:0",
+    ]
     assert bundle.check() == 0
-    assert bundle.calls == []
+    assert bundle.calls == bundle.runs == []
+
+
+def test_the_archive_has_the_exports_and_no_history(bundle):
+    bundle.check("standard repeat --device cuda:0")
+    with tarfile.open(bundle.folder / "gpu-check-results/tensordyno-gpu-results.tar.gz") as archive:
+        names = {Path(name).name for name in archive.getnames()}
+    exports = {"standard-cuda-0.json", "repeat-cuda-0.json", "repeat-cuda-0-profile.csv"}
+    assert names == {"summary.txt", "log.txt", "setting.txt", *exports}
 
 
 def test_without_a_gpu_nothing_passes(bundle):
     assert bundle.check(DEVICES=SOFTWARE + CPU) == 1
     assert "NO GPU" in bundle.output
-    assert list(bundle.results.values()) == ["FAILED", *["skipped"] * 6]
+    assert list(bundle.results.values())[:-1] == ["FAILED", *["skipped"] * 8]
 
 
 def test_a_part_alone_leaves_the_check_incomplete(bundle):
     assert bundle.check("operators --device vulkan:1") == 3
     assert bundle.results.pop("operators vulkan:1 fp32") == "passed"
-    assert set(bundle.results.values()) == {"not run"}
+    assert set(bundle.results.values()) == {"not run", "met"}
 
 
 def test_what_doctor_finds_is_no_pass(bundle):
@@ -89,7 +110,7 @@ def test_a_fault_costs_one_entry_and_is_remembered(bundle, fault):
 
 
 def test_a_part_ends_on_time_and_goes_on_with_the_hung_entry_last(bundle):
-    assert bundle.check("operators --jobs 1 --time-limit 4", FAULTS="cuda:0/fp32/hang") == 3
+    assert bundle.check("operators --jobs 1 --minutes 0.1", FAULTS="cuda:0/fp32/hang") == 3
     assert bundle.results["operators cuda:0 fp32"] == "unfinished"
     assert bundle.results["operators cuda:0 fp16"] == "not run"
     bundle.check("operators --jobs 1")
@@ -97,11 +118,37 @@ def test_a_part_ends_on_time_and_goes_on_with_the_hung_entry_last(bundle):
     assert bundle.results["operators cuda:0 fp32"] == "passed"
 
 
+def test_hung_operators_leave_time_for_the_parts_after_them(bundle):
+    bundle.check("operators pytorch --minutes 0.15", FAULTS="cuda:0/fp32/hang")
+    assert (bundle.results["operators cuda:0 fp32"], bundle.results["pytorch cuda:0"]) == ("unfinished", "passed")
+
+
+@pytest.mark.parametrize(("first", "result"), [("ok", "unfinished"), ("invalid", "FAILED")])
+def test_the_run_ends_on_time_and_a_suite_is_resumed(bundle, first, result):
+    start = time.monotonic()
+    stopped = document({"status": first}, {"status": "cancelled"}, state="stopped")
+    bundle.check("--minutes 0.15", STOPPED_RUN=stopped)
+    assert time.monotonic() - start < 9
+    assert (bundle.results["standard cuda:0"], bundle.results["pytorch"]) == (result, "not run")
+    bundle.check("standard --device cuda:0")
+    assert bundle.runs == ["resume last"]
+    assert bundle.results["standard cuda:0"] == "passed"
+
+
+def test_options_reach_the_suite_and_the_peer_and_are_not_judged_or_mixed(bundle):
+    bundle.check("standard pytorch --device cuda:0 -- --batch 2 --tuning-limit 0 --size=32x32")
+    assert bundle.runs[0].endswith("cuda:0 --batch 2 --tuning-limit 0 --size=32x32")
+    assert bundle.runs[1] == "peer --batch 2 --size=32x32"
+    assert bundle.results["standard cuda:0"] == "not judged"
+    assert bundle.check("repeat --device cuda:0") == 2
+
+
+@pytest.mark.parametrize("part", ["standard", "quick"])
 @pytest.mark.parametrize(
     "run", ["", document({}, {"status": "unsupported"}), document({"rejected": ["tiles: wrong by 0.5"]}, {})]
 )
-def test_the_quick_suite_passes_only_whole_and_clean(bundle, run):
-    assert bundle.check("quick", RUN=run) == 1
+def test_a_suite_passes_only_whole_and_clean(bundle, part, run):
+    assert bundle.check(part, RUN=run) == 1
     assert ('Rejected: "tiles: wrong by 0.5"' in bundle.output) == ("tiles" in run)
 
 
@@ -113,18 +160,20 @@ def test_the_other_suites_may_lack_some_tests_but_not_all(bundle, part, first, r
 
 
 @pytest.mark.parametrize(
-    ("verdict", "ending", "result", "code"),
-    [
-        ("MISSED", "exit 1", "MISSED", 1),
-        ("skipped", "exit 1", "skipped", 3),
-        ("not judged", "", "not judged", 3),
-        ("unfinished", "exit 1", "FAILED", 1),
-        ("unfinished", "sleep 60", "unfinished", 3),
-    ],
+    ("ending", "result"), [("exit 1", "incomplete"), ("exit 3", "skipped"), ("sleep 60", "unfinished")]
 )
-def test_the_benchmarks_verdict_is_kept(bundle, verdict, ending, result, code):
-    assert bundle.check("pytorch --time-limit 4", VERDICT=verdict, ENDING=ending) == code
-    assert bundle.results["pytorch cuda:0 inference-fp16"] == result
+def test_a_peer_that_does_not_finish_is_run_again(bundle, ending, result):
+    assert bundle.check("pytorch --minutes 0.1", ENDING=ending) == 3
+    assert bundle.results["pytorch cuda:0"] == result
+    bundle.check("pytorch")
+    assert bundle.results["pytorch cuda:0"] == "passed"
+
+
+@pytest.mark.parametrize(("verdict", "code"), [("MISSED", 1), ("incomplete", 3), ("not judged", 3)])
+def test_the_targets_are_judged_anew_by_every_run(bundle, verdict, code):
+    assert bundle.check(VERDICT=verdict) == code
+    assert bundle.results["targets cuda:0 eager"] == verdict
+    assert bundle.check("summary") == 0
 
 
 def test_results_of_other_devices_are_not_mixed_in(bundle):
@@ -132,7 +181,7 @@ def test_results_of_other_devices_are_not_mixed_in(bundle):
     assert bundle.check("devices", DEVICES=GPU.replace("A card", "Another card") + CPU) == 2
 
 
-@pytest.mark.parametrize("arguments", ["operator", "--device cuda:7", "--time-limit 0", "--jobs", "--python /none"])
+@pytest.mark.parametrize("arguments", ["operator", "--device cuda:7", "--minutes 0", "--jobs", "--python /none"])
 def test_bad_usage_is_refused_in_one_line(bundle, arguments):
     assert bundle.check(arguments) == 2
     assert len(bundle.output.splitlines()) == 1

@@ -15,7 +15,7 @@ endfunction()
 
 tensordyno_peer_test(agreement -m "not full" test_tolerances.py test_agreement.py)
 tensordyno_peer_test(bench -m "not full" test_bench.py)
-tensordyno_peer_test(gpu-peer -m "not full" test_gpu_peer.py)
+tensordyno_peer_test(gpu-peer -m "not full" test_gpu_peer.py test_gpu_report.py)
 tensordyno_peer_test(own-models -m "not full" own_models --ignore=own_models/test_conditioning.py)
 tensordyno_peer_test(conditioning -m "not full" own_models/test_conditioning.py)
 

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import bench_gpu
 import report
 from comparisons import COMPARISONS, Comparison, Verdict
 from contest import Contest
@@ -38,6 +39,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--no-search", action="store_true", help="give each peer its usual tweaks, and try no others")
     parser.add_argument("--journal", type=Path, metavar="FILE", help="keep finished measurements here, and reuse them")
     parser.add_argument("--cache", type=Path, metavar="DIR", help="keep our tuning here; default: tune afresh")
+    parser.add_argument("--gpu", type=Path, metavar="DIR", help="instead, compare a GPU, and keep the results here")
+    parser.add_argument("--gpu-device", metavar="ID", help="default: the first of CUDA or HIP")
     return parser.parse_args()
 
 
@@ -53,6 +56,8 @@ def main() -> int:
     chosen = [each for each in COMPARISONS if not options.comparisons or each.name in options.comparisons]
     with tempfile.TemporaryDirectory(prefix="tensordyno-") as scratch:
         program = Program(options.cli, Path(scratch), options.cache)
+        if options.gpu:
+            return 0 if bench_gpu.compare(program, options.cli, options.gpu, options.gpu_device) else 1
         if unknown := set(options.models or []) - program.default_batches.keys():
             raise ProgramError(f"unknown models: {', '.join(sorted(unknown))}")
         verdicts = {compare(program, comparison, options) for comparison in chosen}

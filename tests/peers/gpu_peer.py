@@ -1,6 +1,6 @@
 """Times the standard suite's tests in PyTorch. What --out already holds is not measured again.
 
-Exits with 1 if a test failed, and with 3 if this Python's PyTorch cannot run on the device.
+Exits with 1 if a test failed, and with 3 if this Python's PyTorch cannot run on the device or no test is chosen.
 """
 
 import argparse
@@ -104,6 +104,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix="tensordyno-") as scratch:
         program = Program(options.cli.absolute(), Path(scratch))
         cases, measured = chosen_cases(program, options), log.measured()
+        if not cases:
+            print("no test is chosen; only ResNet-50 and BERT-base are compiled, in fp16", file=sys.stderr)
+            return CANNOT_RUN
         workers = Workers(program, log, options.duration, Path(scratch))
         run = workers.run_side_by_side if options.compiled else workers.run_in_turn
         run([case for case in cases if case not in measured])

@@ -127,6 +127,14 @@ class Program:
         """The document of a run whose one result is verified."""
         return self._run(workload.arguments(), device, duration_s)
 
+    def run_suite(self, device: str, export: Path) -> None:
+        """The standard suite, whatever its results are."""
+        options = ["--device", device, "--report", str(export), "--db", str(self._scratch / "history.sqlite")]
+        export.unlink(missing_ok=True)
+        run = self._start(("run", "--suite", "standard", *options))
+        if not export.exists():
+            raise ProgramError(f"exit code {run.returncode} from {shlex.join(run.args)}\n{run.stderr[-2000:]}")
+
     def run_test(self, test: str, device: str, duration_s: float) -> Json:
         """The verified result of one of a suite's tests."""
         result: Json = self._run(["--test", test], device, duration_s)["results"][0]

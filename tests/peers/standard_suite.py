@@ -10,6 +10,7 @@ Json = dict[str, Any]
 
 EAGER = "eager"
 COMPILED = "compiled"
+NO_GRAPHS = "WITHOUT CUDA GRAPHS"  # a note on a compiled test
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,12 @@ def test_speed_does_not_make_up_for_faults():
     assert "rejected a kernel" in report.faults(outcome)[0]
 
 
+def test_a_gpu_that_is_not_there_is_no_success(cli, scratch):
+    run = bench(cli, f"--gpu {scratch} --gpu-device cuda:99")
+    assert run.returncode == 1
+    assert "there is no cuda:99 device" in run.stderr
+
+
 def test_the_journal_measures_each_thing_once(scratch):
     first, second = Rounds("a", [1.5], [2.0], rejected=["a kernel"]), Rounds("a", [3.0], [4.0])
     assert Journal(scratch / "journal").recall_or("one", lambda: first) == first

@@ -11,7 +11,7 @@ from torch._dynamo.callback import CallbackArgs, CallbackTrigger, callback_handl
 from torch._dynamo.utils import counters
 
 from peer import FEWEST_SAMPLES, time_passes
-from standard_suite import Case, Json
+from standard_suite import NO_GRAPHS, Case, Json
 from torch_device import synchronise
 from torch_passes import make_pass
 
@@ -89,5 +89,5 @@ def measure_compiled(case: Case, device: str, duration_s: float, locks: Path) ->
     turns.wait_until_alone()
     outcome = contender.measure(duration_s, prepare_s)
     if counters["inductor"]["cudagraph_skips"]:
-        outcome["notes"].append("WITHOUT CUDA GRAPHS")
+        outcome["notes"].append(NO_GRAPHS)
     return outcome

@@ -1,9 +1,9 @@
 # shellcheck shell=bash
-# The parts. schedule.sh says what their functions do.
+# The devices, and the parts `devices` and `operators`. schedule.sh says what a part's functions do.
 
-declare -a named_devices bench_options # from the command line
+declare -a named_devices suite_options # from the command line
 device_ids=() chosen_devices=() unlisted_apis=()
-declare -A kind_of=() precisions_of=() name_of=()
+declare -A precisions_of=() name_of=()
 cache=${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/tensordyno-gpu-check
 
 # Each API has its own process and its own minute, so that a broken driver costs only its devices.
@@ -28,7 +28,7 @@ find_devices() {
     while IFS=$'\t' read -r id kind precisions name; do
         [[ $id =~ ^[a-z]+:[0-9]+$ ]] || continue # drivers print too
         device_ids+=("$id")
-        kind_of[$id]=$kind precisions_of[$id]=$precisions name_of[$id]=$name
+        precisions_of[$id]=$precisions name_of[$id]=$name
         setting+=$'\n'"$id: $name ($kind)"
         [[ $kind != gpu ]] || chosen_devices+=("$id")
     done <"$scratch/devices"
@@ -38,6 +38,7 @@ find_devices() {
     done
     ((${#named_devices[@]} == 0)) || chosen_devices=("${named_devices[@]}")
     ((gpu_count)) || say "NO GPU WAS FOUND. The part 'devices' says why. Other devices run only if --device names them."
+    ((${#suite_options[@]} == 0)) || setting+=$'\n'"Options: ${suite_options[*]}"
     claim_folder "$setting"
 }
 
@@ -52,7 +53,7 @@ devices_to_time() {
     done
 }
 
-cli() { XDG_CACHE_HOME=$cache limited "$here/tensordyno-cli" "$@" --db "${out:?}/history.db"; }
+cli() { XDG_CACHE_HOME=$cache limited "$here/tensordyno-cli" "$@" --db "${history:-$scratch/history.db}"; }
 
 plan_devices() { echo "- -"; }
 
@@ -104,92 +105,3 @@ check_operators() {
         conclude passed "$checked"
     fi
 }
-
-plan_quick() {
-    local id
-    for id in $(devices_to_time); do echo "$id fp32"; done
-}
-
-# Counts in a result document, which has one value a line. It prints the rejected candidates.
-count_results() {
-    local line list=false
-    while read -r line; do
-        case $line in
-        '"status": "ok"'*) verified=$((verified + 1)) tests=$((tests + 1)) ;;
-        '"status": "unsupported"'*) unsupported=$((unsupported + 1)) tests=$((tests + 1)) ;;
-        '"status": "cancelled"'*) cancelled=$((cancelled + 1)) tests=$((tests + 1)) ;;
-        '"status": '*) tests=$((tests + 1)) ;;
-        '"rejected": []'*) clean=$((clean + 1)) ;;
-        '"rejected": [') list=true ;;
-        ']'*) list=false ;;
-        *) if $list; then echo "Rejected: ${line%,}" && rejected=$((rejected + 1)); fi ;;
-        esac
-    done <"$1"
-}
-
-# check_suite SUITE DEVICE [OPTION...]. Only the quick suite has nothing that a device may lack.
-check_suite() {
-    local code=0 tests=0 verified=0 unsupported=0 cancelled=0 clean=0 rejected=0 detail
-    cli run --suite "$1" --device "$2" "${@:3}" --json >"$work/run.json" 2>"$work/progress" || code=$?
-    count_results "$work/run.json"
-    if ((tests)); then deadline=$((SECONDS + 5)) cli show last; else tail "$work/progress"; fi
-    [[ $1 == quick ]] || tests=$((tests - unsupported)) clean=$((clean - unsupported))
-    detail="$verified of $tests tests verified, $rejected candidates rejected"
-    if ran_out_of_time "$code" && ((rejected == 0 && verified + cancelled == tests)); then
-        conclude unfinished "$detail"
-    elif ((code == 0 && tests > 0 && verified == tests && clean == tests)); then
-        conclude passed "$detail"
-    else
-        conclude FAILED "$detail"
-    fi
-}
-
-check_quick() { check_suite quick "$1"; }
-
-plan_peak() {
-    local id
-    for id in $(devices_to_time); do echo "$id all"; done
-}
-
-check_peak() { check_suite peak "$1"; }
-
-plan_conv-layers() { plan_quick; }
-check_conv-layers() { check_suite conv-layers "$1" --duration 0.3; }
-
-# The targets are for CUDA and HIP. Another device is compared only if it is named, and is not judged.
-plan_comparisons() {
-    local id
-    for id in $(devices_to_time); do
-        if [[ $id == cuda:* || $id == hip:* ]] || [[ ${#named_devices[@]} != 0 && ${kind_of[$id]} != gpu ]]; then
-            printf '%s\n' "$id "{inference,training}-fp16 "$id "{inference,training}-fp32
-        fi
-    done
-}
-
-# compare KIND DEVICE ITEM. The benchmark keeps its verdict up to date, so that one is there if it is cut off.
-compare() {
-    local code=0 state='' detail=''
-    if ! "${python:?}" -c 'import sys, numpy; sys.exit(sys.version_info < (3, 10))'; then
-        conclude skipped "it needs Python 3.10 or later with NumPy; name one with --python"
-        return
-    fi
-    TMPDIR=$work limited "$python" -B "$here/peers/bench.py" --cli "$here/tensordyno-cli" --comparisons "gpu-$1-$3" \
-        --gpu-device "$2" --rounds 3 --duration 1 --cache "$cache" --journal "$out/speeds.jsonl" \
-        --status "$work/verdict" "${bench_options[@]}" || code=$?
-    [[ ! -s $work/verdict ]] || IFS=$'\t' read -r state detail <"$work/verdict"
-    if [[ ${state:-unfinished} != unfinished ]]; then
-        conclude "$state" "$detail"
-    elif ran_out_of_time "$code"; then
-        conclude unfinished "$detail"
-    elif ((code == 2)) && [[ -z $state ]]; then
-        conclude skipped "the options after -- were refused"
-    else
-        conclude FAILED "it ended early, with exit code $code"
-    fi
-}
-
-plan_pytorch() { plan_comparisons; }
-check_pytorch() { compare pytorch "$@"; }
-
-plan_vulkan() { plan_comparisons; }
-check_vulkan() { compare vulkan "$@"; }

@@ -29,10 +29,10 @@ record() {
 is_good() { [[ $1 == passed || $1 == met ]]; }
 is_bad() { [[ $1 == FAILED || $1 == MISSED ]]; }
 
-# Results hold for one build on one set of devices, and must not be mixed with others.
+# Results hold for one build, set of devices and set of options, and must not be mixed with others.
 claim_folder() {
     if [[ -s $out/setting.txt && $(<"$out/setting.txt") != "$1" ]]; then
-        refuse "$out holds the results of another build or of other devices; choose another --out"
+        refuse "$out holds the results of another build, other devices or other options; choose another --out"
     fi
     echo "$1" >"$out/setting.txt"
 }
@@ -40,7 +40,7 @@ claim_folder() {
 # Prints the lines of the table as in results.tsv, with one for each part that has no entry.
 summary_lines() {
     local part entry lines
-    for part in "${all_parts[@]:?}"; do
+    for part in "${all_parts[@]:?}" targets; do
         lines=0
         for entry in "${entries[@]}"; do
             [[ $entry == "$part "* ]] || continue
@@ -65,26 +65,24 @@ summary_exit_code() {
 
 print_row() {
     local row
-    printf -v row '%-11s  %-8s  %-14s  %-14s  %-10s  %s' "$@"
+    printf -v row '%-11s  %-8s  %-8s  %-10s  %s' "$@"
     echo "${row%"${row##*[! ]}"}"
 }
 
 print_summary() {
     local entry state detail part device item
-    local -A targets=([operators]="no mismatch" [quick]="none rejected" [peak]="none rejected"
-        [conv-layers]="none rejected" [pytorch]="1.3x PyTorch" [vulkan]="0.7x CUDA/HIP")
     echo
     [[ ! -f $out/setting.txt ]] || cat "$out/setting.txt"
     echo
-    print_row Part Device Item Target Result Details
+    print_row Part Device Item Result Details
     while IFS=$'\t' read -r entry state detail; do
         read -r part device item <<<"$entry"
-        print_row "$part" "$device" "$item" "${targets[$part]:-a GPU}" "$state" "$detail"
+        print_row "$part" "$device" "$item" "$state" "$detail"
     done <<<"$(summary_lines)"
     echo
     case $(summary_exit_code) in
     0) echo "All parts passed." ;;
     1) echo "NOT PASSED: something failed or missed its target. See $out/log.txt." ;;
-    3) echo "INCOMPLETE: not everything has been checked. Run an unfinished part again to go on with it." ;;
+    3) echo "INCOMPLETE: not everything has been checked. Run it again to go on." ;;
     esac
 }

@@ -1,11 +1,12 @@
 # shellcheck shell=bash
-# Runs a part's entries, each in a process of its own, until the part's time is up.
+# Runs a part's entries, each in a process of its own, until the time is up.
 #
 # A part has two functions. plan_PART prints "DEVICE ITEM" for each entry. check_PART DEVICE ITEM does the work, prints
 # its log, and calls conclude. An entry that does not conclude has failed.
 
-declare -A entry_of_job=()
+declare -A state_of detail_of entry_of_job=()
 grace_s=10
+cut_off="then time ran out" # ends the details of an entry that has failed, but can go on
 
 # Runs a command until the part's deadline. Like Ctrl-C, SIGINT lets the programs leave their caches in order.
 limited() {
@@ -38,7 +39,7 @@ finish_entry() {
     record "$entry" "$state" "$detail"
     { printf '\n==== %s: %s\n' "$entry" "$state" && cat "$scratch/$entry/log"; } >"$scratch/report"
     cat "$scratch/report" >>"${out:?}/log.txt"
-    head -n 80 "$scratch/report"
+    head -n 40 "$scratch/report"
 }
 
 # wait_for_entries N: until at most N are running.
@@ -55,6 +56,15 @@ stop_entries() {
     wait
 }
 
+is_settled() {
+    local state=${state_of[$1]}
+    if [[ $1 == "devices "* || ${detail_of[$1]} == *"$cut_off" ]]; then
+        is_good "$state"
+    else
+        is_good "$state" || is_bad "$state" || [[ $state == "not judged" ]]
+    fi
+}
+
 # Fills the array `pending`. What was cut off comes last, so that an entry that hangs cannot starve the others.
 plan_entries() {
     local entry state retries=()
@@ -66,7 +76,7 @@ plan_entries() {
         if [[ -z $state || $state == "not run" ]]; then
             record "$entry" "not run"
             pending+=("$entry")
-        elif [[ $1 == devices ]] || ! { is_good "$state" || is_bad "$state"; }; then
+        elif ! is_settled "$entry"; then
             retries+=("$entry")
         fi
     done <<<"$("plan_$1")"
@@ -77,7 +87,7 @@ run_part() {
     local entry pending at_a_time=1 need=GPU
     [[ $1 != operators ]] || at_a_time=${job_limit:?} # the other parts measure speed
     plan_entries "$1"
-    [[ $1 != pytorch && $1 != vulkan ]] || need="CUDA or HIP device"
+    [[ $1 != pytorch && $1 != compiled ]] || need="CUDA or HIP device"
     [[ -n $("plan_$1") ]] || record "$1" skipped "there is no $need"
     for entry in "${pending[@]}"; do
         wait_for_entries $((at_a_time - 1))

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Plays the benchmark, whose status is VERDICT, and which ends with the shell command ENDING.
-while (($#)) && [[ $1 != --status ]]; do shift; done
-(($#)) || exit 0
-printf '%s\t1.25x\n' "${VERDICT:-met}" >"$2"
-eval "${ENDING:-}"
+# Plays the report, whose verdict is VERDICT, and the peer, which is noted in RUNS and ends with the shell command ENDING.
+case ${2##*/} in
+gpu_report.py) printf 'cuda:0 eager\t%s\tmean 1.25\n' "${VERDICT:-met}" ;;
+gpu_peer.py) echo "peer ${*:9}" >>"${RUNS:?}" && eval "${ENDING:-}" ;;
+esac

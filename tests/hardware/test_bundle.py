@@ -52,7 +52,8 @@ def test_it_carries_no_driver_and_nothing_of_a_vendors(bundle):
 
 def test_it_uses_its_own_sqlite_plugin_without_a_qt_conf(bundle, tmp_path):
     environment = {"PATH": "/usr/bin:/bin", "HOME": str(tmp_path), "LD_DEBUG": "libs"}
-    command = [bundle / "tensordyno-cli", "history"]
+    (tmp_path / "history.db").touch()  # a missing one is not opened
+    command = [bundle / "tensordyno-cli", "history", "--db", tmp_path / "history.db"]
     trace = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stderr
     assert re.findall(r"calling init: (.*libqsqlite.so)", trace) == [f"{bundle}/bin/sqldrivers/libqsqlite.so"]
     assert not list(bundle.rglob("qt.conf"))  # launcher.sh says why

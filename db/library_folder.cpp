@@ -2,6 +2,7 @@
 
 #include <QDir>
 #include <QSettings>
+#include <mutex>
 
 namespace tensordyno {
 namespace {
@@ -12,7 +13,12 @@ QSettings librarySettings() { return {QSettings::IniFormat, QSettings::UserScope
 
 }  // namespace
 
-QString libraryFolder() { return librarySettings().value(folderKey).toString(); }
+QString libraryFolder() {
+    // Runners are started from several threads, and Qt reads its qt.conf without a lock when settings are first opened.
+    static std::mutex mutex;
+    const std::scoped_lock lock(mutex);
+    return librarySettings().value(folderKey).toString();
+}
 
 void setLibraryFolder(const QString& folder) { librarySettings().setValue(folderKey, folder); }
 

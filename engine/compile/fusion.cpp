@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "engine/compile/row_groups.h"
 #include "engine/compile/thrift.h"
 #include "engine/graph/lower.h"
 
@@ -14,33 +15,36 @@ constexpr std::size_t mostSiblings = 4;  // whose sums fit the shared memory of 
 
 class Fuser {
 public:
-    explicit Fuser(const Graph& graph) : graph_(graph), live_(graph.liveNodes()), readers_(graph.size()) {
+    Fuser(const Graph& graph, Grouping grouping) : graph_(graph), grouping_(grouping), readers_(graph.size()) {
         fusion_.groupOf.resize(graph.size());
         fusion_.constant = constantNodes(graph);
-        for (NodeId id = 0; id < graph.size(); ++id) {
-            if (!live_[id]) continue;
-            for (const NodeId input : graph[id].inputs) readers_[input].insert(id);
-        }
+        if (grouping == Grouping::forGpus) attention_ = findAttention(graph);
         for (const Output& output : graph.outputs) kept_.insert(output.node);
-        // Checks read both ends. A softmax's input that each of its steps computed anew could also differ between them.
-        for (const Definition& definition : graph.definitions) {
-            if (!live_[definition.output]) continue;
-            kept_.insert(definition.output);
-            if (graph[definition.input].op != Op::view) kept_.insert(definition.input);
-        }
         for (const Update& update : graph.updates) {
             kept_.insert(update.value);
             targetOf_[update.value] = update.target;
         }
+        for (NodeId id = graph.size(); id-- > 0;) {
+            if (!isLive(id)) continue;
+            if (graph.hasMilderMasks && graph[id].op == Op::maxChannels) kept_.insert(id);  // a check reads it
+            for (const NodeId input : inputsOf(id)) readers_[input].insert(id);
+        }
+        // Checks read both ends. A softmax's input that each of its steps computed anew could also differ between them.
+        for (const Definition& definition : graph.definitions) {
+            if (!isLive(definition.output)) continue;
+            kept_.insert(definition.output);
+            if (graph[definition.input].op != Op::view) kept_.insert(definition.input);
+        }
     }
 
-    Fusion run(Grouping grouping) {
+    Fusion run() {
+        const std::set<NodeId> results = kept_;
         for (NodeId id = 0; id < graph_.size(); ++id) {
             const OpKind kind = kindOf(graph_[id].op);
-            if (!live_[id] || fusion_.constant[id] || kind == OpKind::source) continue;
-            if (kind != OpKind::pointwise) {
+            if (!isLive(id) || fusion_.constant[id] || kind == OpKind::source) continue;
+            if (kind != OpKind::pointwise || attention_.contains(id)) {
                 placeHead(id);
-            } else if (grouping == Grouping::fused) {
+            } else if (grouping_ != Grouping::unfused) {
                 placePointwise(id);
             } else {
                 place(id, std::nullopt, leavesOf(id));
@@ -49,17 +53,26 @@ public:
         for (const NodeId id : kept_) {
             if (fusion_.groupOf[id]) fusion_.groups[*fusion_.groupOf[id]].outputs.push_back(id);
         }
-        return std::move(fusion_);
+        if (grouping_ != Grouping::forGpus) return std::move(fusion_);
+        for (const NodeId id : results) lastReader_[id] = fusion_.groups.size();
+        return joinRowGroups(graph_, std::move(fusion_), lastReader_);
     }
 
 private:
     /// Each says whether it is read through a view, which needs the whole of it stored first.
     using Leaves = std::map<NodeId, bool>;
 
+    bool isLive(NodeId id) const { return kept_.contains(id) || !readers_[id].empty(); }
+
+    const std::vector<NodeId>& inputsOf(NodeId id) const {
+        const auto found = attention_.find(id);
+        return found == attention_.end() ? graph_[id].inputs : found->second.sources;
+    }
+
     /// What a node reads, seen through the nodes that are inlined.
     Leaves leavesOf(NodeId id) const {
         Leaves leaves;
-        for (const NodeId input : graph_[id].inputs) {
+        for (const NodeId input : inputsOf(id)) {
             const Leaves own =
                 fusion_.isInlined(graph_, input) ? leavesOf(input) : Leaves{{input, graph_[id].op == Op::view}};
             for (const auto& [leaf, isViewed] : own) leaves[leaf] = leaves[leaf] || isViewed;
@@ -89,7 +102,9 @@ private:
     void placeHead(NodeId id) {
         const Leaves leaves = leavesOf(id);
         place(id, siblingGroup(id, leaves), leaves);
-        fusion_.groups[*fusion_.groupOf[id]].heads.push_back(id);
+        Group& group = fusion_.groups[*fusion_.groupOf[id]];
+        group.heads.push_back(id);
+        if (attention_.contains(id)) group.attention = attention_.at(id);
     }
 
     /// A group whose head reads the same data in the same way.
@@ -146,7 +161,7 @@ private:
         if (std::ranges::any_of(leaves, viewsOwnOutput)) return false;
         // Steps with several kernels to choose from are run repeatedly, which an update in place would not survive.
         const bool updates = targetOf_.contains(id) || graph_[id].scope.stage == Stage::update;
-        if (updates && kindOf(first.op) != OpKind::pointwise && kindOf(first.op) != OpKind::reduce) return false;
+        if (updates && !fusion_.groups[group].heads.empty() && kindOf(first.op) != OpKind::reduce) return false;
         if (!targetOf_.contains(id)) return true;
         const auto reader = lastReader_.find(targetOf_.at(id));
         const auto viewer = lastViewer_.find(targetOf_.at(id));
@@ -177,12 +192,14 @@ private:
         const Node& node = graph_[id];
         const auto isFull = [&](const auto& leaf) { return leaf.second || graph_[leaf.first].shape == node.shape; };
         const bool isQuick = node.op == Op::add || node.op == Op::subtract || node.op == Op::multiply ||
-                             node.op == Op::broadcast || node.op == Op::view || node.op == Op::equal;
+                             node.op == Op::broadcast || node.op == Op::view || node.op == Op::equal ||
+                             node.op == Op::dropoutMask;
         return isQuick && node.scope.stage != Stage::update && std::ranges::count_if(leavesOf(id), isFull) <= 1;
     }
 
     const Graph& graph_;
-    std::vector<bool> live_;
+    Grouping grouping_;
+    std::map<NodeId, FoundAttention> attention_;
     std::vector<std::set<NodeId>> readers_;
     std::set<NodeId> kept_;
     std::map<NodeId, NodeId> targetOf_;
@@ -193,6 +210,6 @@ private:
 
 }  // namespace
 
-Fusion fuse(const Graph& graph, Grouping grouping) { return Fuser(graph).run(grouping); }
+Fusion fuse(const Graph& graph, Grouping grouping) { return Fuser(graph, grouping).run(); }
 
 }  // namespace tensordyno

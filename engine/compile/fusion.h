@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/compile/attention.h"
 #include "engine/graph/graph.h"
 
 namespace tensordyno {
@@ -10,8 +11,9 @@ namespace tensordyno {
 /// The nodes that one step computes.
 struct Group {
     std::vector<NodeId> heads;
-    NodeId first = 0;             ///< it gives the group its shape and scope
-    std::vector<NodeId> outputs;  ///< the nodes that something outside the group needs
+    NodeId first = 0;                         ///< it gives the group its shape and scope
+    std::vector<NodeId> outputs;              ///< the nodes that something outside the group needs
+    std::optional<FoundAttention> attention;  ///< then its head is the result of that
 };
 
 struct Fusion {
@@ -27,10 +29,13 @@ struct Fusion {
     }
 };
 
-enum class Grouping : std::uint8_t { fused, unfused };
+enum class Grouping : std::uint8_t {
+    unfused,  ///< each pointwise node is a group of its own
+    fused,
+    forGpus,  ///< attention is one group too, and so are neighbours that work on the same rows
+};
 
-/// Groups the nodes of a lowered graph so that as few tensors as possible pass through memory. Unfused, each pointwise
-/// node is a group of its own.
-Fusion fuse(const Graph& graph, Grouping grouping = Grouping::fused);
+/// Groups the nodes of a lowered graph so that as few tensors as possible pass through memory.
+Fusion fuse(const Graph& graph, Grouping grouping);
 
 }  // namespace tensordyno

@@ -84,7 +84,11 @@ private:
         const Group& group = fusion_.groups[index];
         const Node& first = graph_[group.first];
         Step step{.headValues = group.heads.size(), .scope = first.scope, .macs = graph_.macs(group.first)};
-        if (!group.heads.empty()) {
+        if (group.attention) {
+            step.head = Op::matmul;
+            step.attention = group.attention->attention;
+            step.macs = step.attention->macs();
+        } else if (!group.heads.empty()) {
             step.head = first.op;
             step.attributes = first.attributes;
             step.isOfIntegers = first.isWhole;
@@ -94,10 +98,14 @@ private:
         if (step.kind() == OpKind::reduce) {
             std::vector<NodeId> reduced;
             reduced.reserve(group.heads.size());
-            for (const NodeId head : group.heads) reduced.push_back(graph_[head].inputs[0]);
+            for (const NodeId head : group.heads) {
+                reduced.push_back(graph_[head].inputs[0]);
+                step.reductions.push_back(graph_[head].op);
+            }
             step.prologue = buildFormula(step, index, reduced);
         } else if (step.head) {
-            for (const NodeId input : first.inputs) step.inputs.push_back(operand(input));
+            for (const NodeId input : group.attention ? group.attention->sources : first.inputs)
+                step.inputs.push_back(operand(input));
             step.headInputs = step.inputs.size();
         }
         step.tail = buildFormula(step, index, group.outputs);
@@ -205,7 +213,7 @@ Program compileProgram(const Graph& graph, Precision precision, bool padRows, bo
     if (isTraining(graph) && !graph.replica.sharesGradients)
         program.graph = postponeLargeGradients(std::move(program.graph));
     if (isTraining(graph) && recomputes) program.graph = recomputeActivations(program.graph);
-    Builder(program, padRows, Grouping::fused).run();
+    Builder(program, padRows, padRows ? Grouping::forGpus : Grouping::fused).run();
     if (graph.replica.sharesGradients) program.buckets = bucketsOf(program);
     return program;
 }

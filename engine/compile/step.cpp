@@ -30,6 +30,17 @@ std::string spell(const Formula& formula) {
     return fmt::format("{} -> {}", text, fmt::join(formula.results, ","));
 }
 
+std::string spellHead(const Step& step) {
+    std::string text(step.head ? nameOf(*step.head) : "map");
+    for (const Op op : step.reductions) text += fmt::format(", {}", nameOf(op));
+    if (!step.attention) return text;
+    const Attention& a = *step.attention;
+    text += fmt::format(" {} {} {} {} {} {}", a.items, a.heads, a.queries, a.keys, a.width, a.scale);
+    for (const auto& [start, item, head, token] : a.strides)
+        text += fmt::format(" {}:{}:{}:{}", start, item, head, token);
+    return text;
+}
+
 std::string spell(const std::vector<Operand>& operands) {
     std::string text;
     for (const auto& [layout, constant, tensor, node] : operands) {
@@ -62,13 +73,20 @@ bool Step::updatesInPlace() const {
 
 Index Step::bytes() const {
     Index total = 0;
-    for (const Operand& input : inputs) total += input.layout.bytes();
+    for (std::size_t slot = 0; slot < inputs.size(); ++slot) {
+        // Attention may read its three parts from one tensor.
+        const Index tokens = !attention ? 0 : slot == 0 ? attention->queries : attention->keys;
+        const Layout& layout = inputs[slot].layout;
+        total += attention && slot < headInputs
+                     ? attention->items * attention->heads * tokens * attention->width * bytesOf(layout.type)
+                     : layout.bytes();
+    }
     for (const Operand& output : outputs) total += output.layout.bytes();
     return total;
 }
 
 std::string Step::signature() const {
-    return fmt::format("{}{}{} {} | {} | {} |{} |{}", head ? nameOf(*head) : "map", allowsTf32 ? " tf32" : "",
+    return fmt::format("{}{}{} {} | {} | {} |{} |{}", spellHead(*this), allowsTf32 ? " tf32" : "",
                        inTraining && kind() == OpKind::contraction ? " training" : "", spell(attributes),
                        spell(prologue), spell(tail), spell(inputs), spell(outputs));
 }
@@ -77,6 +95,7 @@ std::string Step::describe() const {
     if (drill) return drill->kind == Drill::Kind::checksum ? "a checksum" : "the arithmetic loop";
     std::string what(head ? nameOf(*head) : "pointwise");
     if (scope.stage == Stage::forward && head == Op::convDataGradient) what = "transposed convolution";
+    if (attention) what = "attention";
     if (scope.stage == Stage::update) what = "update";
     if (scope.stage == Stage::backward && what.find("gradient") == std::string::npos) what += ", backward";
     return fmt::format("layer {} ({})", scope.layer, what);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/compile/attention.h"
 #include "engine/compile/drill.h"
 #include "engine/graph/graph.h"
 #include "engine/graph/host_tensor.h"
@@ -45,8 +46,12 @@ struct Step {
 
     /// Usually one. A max pool's second is its index; a reduction has one for each result of its prologue.
     std::size_t headValues = 0;
-    Formula prologue;  ///< what a reduction reduces
-    Formula tail;      ///< has a result for each output
+    Formula prologue;  ///< what a reduction reduces. Over channels and on a GPU, it may read the earlier results
+    std::vector<Op> reductions;  ///< for each of its results
+
+    /// Has a result for each output, and the shape of the first. After a reduction over channels, that may be the
+    /// prologue's, and then later outputs may have one channel.
+    Formula tail;
 
     std::vector<Operand> inputs;  ///< those of a head that is no reduction come first
     std::size_t headInputs = 0;
@@ -54,10 +59,11 @@ struct Step {
 
     Scope scope;
     Index macs = 0;
-    bool allowsTf32 = false;     ///< its head may round its factors to TF32
-    bool inTraining = false;     ///< its pass computes gradients
-    std::optional<Drill> drill;  ///< then it has no head and no formulas
-    bool isOfIntegers = false;   ///< its head's values are
+    bool allowsTf32 = false;             ///< its head may round its factors to TF32
+    bool inTraining = false;             ///< its pass computes gradients
+    std::optional<Drill> drill;          ///< then it has no head and no formulas
+    bool isOfIntegers = false;           ///< its head's values are
+    std::optional<Attention> attention;  ///< then its head is the last product, and reads queries, keys and values
 
     OpKind kind() const { return head ? kindOf(*head) : OpKind::pointwise; }
     Geometry geometry() const;

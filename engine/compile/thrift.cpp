@@ -58,7 +58,11 @@ NodeId endOfBackward(const Graph& graph) {
 class Recomputer {
 public:
     explicit Recomputer(const Graph& graph)
-        : graph_(graph), fusion_(fuse(graph)), copier_(graph), needed_(graph.size()), chain_(graph.size()) {
+        : graph_(graph),
+          fusion_(fuse(graph, Grouping::fused)),
+          copier_(graph),
+          needed_(graph.size()),
+          chain_(graph.size()) {
         const NodeId end = endOfBackward(graph);
         for (const Output& output : graph.outputs) results_.insert(output.node);
         for (const Update& update : graph.updates) {

@@ -154,9 +154,12 @@ Intervals BoundsSampler::evaluateLeaf(NodeId id, const Run& run) {
     const Op op = graph_[id].op;
     Exact exact{};
     Sampler(graph_, known_).evaluate(id, run, exact);
-    const bool isHead = !known_.contains(id) && (kindOf(op) == OpKind::contraction || op == Op::gatherGradient ||
-                                                 (kindOf(op) == OpKind::window && op != Op::maxPoolIndex));
-    const Exact squares = isHead && graph_.macs(id) > 0 ? sumSquaredTerms(id, run) : Exact{};
+    const bool isUnknown = !known_.contains(id);
+    const bool isAttention =
+        isUnknown && (op == Op::view || op == Op::matmul) && !known_.contains(graph_[id].inputs[0]);
+    const bool isHead = isAttention || (isUnknown && (kindOf(op) == OpKind::contraction || op == Op::gatherGradient ||
+                                                      (kindOf(op) == OpKind::window && op != Op::maxPoolIndex)));
+    const Exact squares = isHead && !isAttention && graph_.macs(id) > 0 ? sumSquaredTerms(id, run) : Exact{};
     Intervals result;
     for (Index i = 0; i < run.count; ++i) {
         const Interval value{exact.values[i], exact.values[i]};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <ranges>
 #include <stdexcept>
 
@@ -135,6 +136,12 @@ void Sampler::evaluate(NodeId id, const Run& run, Exact& result) {
         if (lastRun != run) evaluateReduction(node, run, lastResult);
         lastRun = run;
         result = lastResult;
+    } else if (node.op == Op::view && !known_.contains(node.inputs[0])) {
+        evaluateView(node, run, result);
+    } else if (node.op == Op::matmul && !(known_.contains(node.inputs[0]) && known_.contains(node.inputs[1]))) {
+        const auto [product, isNew] = products_.try_emplace({id, run});
+        if (isNew) evaluateProduct(id, run, product->second);
+        result = product->second;
     } else if (kindOf(node.op) == OpKind::contraction || kindOf(node.op) == OpKind::window) {
         evaluateWindow(graph_, id, known_.at(node.inputs.front()), known_.at(node.inputs.back()), run, result);
     } else {
@@ -218,6 +225,56 @@ void Sampler::evaluateReduction(const Node& node, const Run& run, Exact& result)
             result.magnitudes[0] += isMaximum ? 0 : terms.magnitudes[i];
         }
     }
+}
+
+void Sampler::evaluateView(const Node& node, const Run& run, Exact& result) {
+    const View& view = node.attributes.view;
+    const Index width = channelsOf(graph_[node.inputs[0]].shape);
+    const Index first = run.row * channelsOf(node.shape) + run.channel;
+    for (Index done = 0, count = 1; done < run.count; done += count) {
+        const std::optional<Index> source = view.sourceOf(first + done);
+        Exact part{};
+        count = 1;
+        while (source && done + count < run.count && (*source + count) % width != 0 &&
+               view.sourceOf(first + done + count) == *source + count)
+            ++count;
+        if (source) evaluate(node.inputs[0], {*source / width, *source % width, count}, part);
+        std::copy_n(part.values.begin(), count, result.values.begin() + done);
+        std::copy_n(part.magnitudes.begin(), count, result.magnitudes.begin() + done);
+    }
+}
+
+std::vector<double> Sampler::evaluateRow(NodeId id, Index row) {
+    const Index channels = channelsOf(graph_[id].shape);
+    std::vector<double> values;
+    for (Index channel = 0; channel < channels; channel += longestRun) {
+        const Index count = std::min(longestRun, channels - channel);
+        Exact part;
+        evaluate(id, {row, channel, count}, part);
+        values.insert(values.end(), part.values.begin(), part.values.begin() + count);
+    }
+    return values;
+}
+
+void Sampler::evaluateProduct(NodeId id, const Run& run, Exact& result) {
+    const Node& node = graph_[id];
+    const MatmulSizes sizes = graph_.matmulSizes(id);
+    const Index group = run.row / sizes.rows;
+    const std::vector<double> first = evaluateRow(node.inputs[0], run.row);
+    result = {};
+    if (node.attributes.transposed == Transposed::second) {
+        for (Index i = 0; i < run.count; ++i) {
+            const std::vector<double> second = evaluateRow(node.inputs[1], group * sizes.columns + run.channel + i);
+            result.values[i] = std::inner_product(first.begin(), first.end(), second.begin(), 0.0);
+        }
+    } else {
+        for (Index k = 0; k < sizes.depth; ++k) {
+            Exact second;
+            evaluate(node.inputs[1], {group * sizes.depth + k, run.channel, run.count}, second);
+            for (Index i = 0; i < run.count; ++i) result.values[i] += first[k] * second.values[i];
+        }
+    }
+    takeMagnitudesFromValues(result, run.count);
 }
 
 HostTensor startingValue(const Graph& graph, NodeId id, const Layout& layout) {

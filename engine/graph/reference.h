@@ -19,8 +19,9 @@ struct Exact {
     std::array<double, longestRun> magnitudes;
 };
 
-/// Computes runs of a lowered graph's nodes, going back as far as the known values. A contraction's, window's, copy's
-/// or view's inputs must themselves be known. One instance serves one thread.
+/// Computes runs of a lowered graph's nodes, going back as far as the known values. A convolution's, window's or copy's
+/// inputs must themselves be known, and so must those of a product whose first factor is transposed. One instance
+/// serves one thread.
 class Sampler {
 public:
     Sampler(const Graph& graph, const KnownValues& known) : graph_(graph), known_(known) {}
@@ -32,10 +33,14 @@ private:
     void evaluateOperand(const Node& node, std::size_t slot, const Run& run, Exact& result);
     void evaluateReduction(const Node& node, const Run& run, Exact& result);
     Exact sumRows(NodeId id, const Run& first, Index rows);
+    void evaluateView(const Node& node, const Run& run, Exact& result);
+    void evaluateProduct(NodeId id, const Run& run, Exact& result);
+    std::vector<double> evaluateRow(NodeId id, Index row);
 
     const Graph& graph_;
     const KnownValues& known_;
     std::map<NodeId, std::pair<Run, Exact>> lastReductions_;
+    std::map<std::pair<NodeId, Run>, Exact> products_;  // a softmax reads each of its scores three times
 };
 
 /// One node's whole value, computed from the sources' starting values. For nodes near the sources, such as weights.

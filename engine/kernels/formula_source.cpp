@@ -148,6 +148,18 @@ private:
     std::string channels_;
 };
 
+std::string spellStore(KernelBuilder& kernel, std::size_t slot, bool isOnePerRow) {
+    const Layout& layout = kernel.site().step.outputs[slot].layout;
+    const auto storeAt = [&](const std::string& place) {
+        return fmt::format("store{}({}, {}, results.at[{}]);\n", bufferTypeOf(layout.type), kernel.addOutput(slot),
+                           place, slot);
+    };
+    if (!isOnePerRow) return "    " + storeAt("place");
+    const std::string quads = kernel.addNumber("quadsOfOne", layout.pitch / 4);
+    return fmt::format("    if (remainder(place, p.quads) < {}) {}", quads,
+                       storeAt(fmt::format("divide(place, p.quads) * {} + remainder(place, p.quads)", quads)));
+}
+
 }  // namespace
 
 void addFinish(KernelBuilder& kernel) {
@@ -162,10 +174,11 @@ void addFinish(KernelBuilder& kernel) {
     text += "    Results results;\n";
     for (std::size_t slot = 0; slot < step.outputs.size(); ++slot) {
         std::string value = fmt::format("t{}", step.tail.results[slot]);
-        if (fillsPadding) value = fmt::format("fillPadding({}, quad, {}, 0.0f)", value, channels);
+        const bool isOnePerRow = step.outputs[slot].layout.shape != layout.shape;
+        if (fillsPadding || isOnePerRow)
+            value = fmt::format("fillPadding({}, quad, {}, 0.0f)", value, isOnePerRow ? "1u" : channels);
         text += fmt::format("    results.at[{}] = {};\n", slot, value);
-        stores += fmt::format("    store{}({}, place, results.at[{}]);\n", bufferTypeOf(step.outputs[slot].layout.type),
-                              kernel.addOutput(slot), slot);
+        stores += spellStore(kernel, slot, isOnePerRow);
     }
     kernel.append(fmt::format("struct Results {{ vec4 at[{}]; }};\n\n", step.outputs.size()));
     kernel.append(fmt::format(
@@ -182,10 +195,11 @@ void addPrologue(KernelBuilder& kernel) {
         step.head == Op::sumRows ? step.outputs[0].layout.pitch : roundUp(width, step.outputs[0].layout.pitch);
     const std::string quads = kernel.addDivisor("prologueQuads", pitch / 4);
     const std::string channels = kernel.addNumber("prologueChannels", width);
-    std::string text = Printer(kernel, step.prologue, "prologue", quads, channels).statements() + "    Heads heads;\n";
+    std::string text = Printer(kernel, step.prologue, "prologue", quads, channels).statements() + "    Heads terms;\n";
     for (std::size_t head = 0; head < step.headValues; ++head)
-        text += fmt::format("    heads.at[{}] = t{};\n", head, step.prologue.results[head]);
-    kernel.append(fmt::format("FN Heads prologue(Args p, uint row, uint quad) {{\n{}    return heads;\n}}\n\n", text));
+        text += fmt::format("    terms.at[{}] = t{};\n", head, step.prologue.results[head]);
+    kernel.append(fmt::format(
+        "FN Heads prologue(Args p, uint row, uint quad, Heads heads) {{\n{}    return terms;\n}}\n\n", text));
 }
 
 }  // namespace tensordyno::kernels

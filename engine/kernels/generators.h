@@ -13,7 +13,7 @@ inline constexpr Index mostUnrolledTaps = 9;
 /// `keep(p, place, results)` stores the outputs, and `finish(p, place, heads)` does both.
 void addFinish(KernelBuilder& kernel);
 
-/// Generates `Heads prologue(Args p, uint row, uint quad)`.
+/// Generates `Heads prologue(p, row, quad, heads)`, where the heads are the reductions that are known by then.
 void addPrologue(KernelBuilder& kernel);
 
 /// Adds quads.kernel, which leads through the tail if there is one part, and to the workspace if there are more.
@@ -37,7 +37,12 @@ std::vector<Dispatch> planWinograd(const Site& site, const Candidate& candidate)
 /// Sums over rows, and depthwise weight gradients.
 Candidate sumCandidate(const Step& step, const Target& target);
 std::vector<Dispatch> planSum(const Site& site);
-Dispatch planChannelReduction(const Site& site);
+
+/// Reductions over channels.
+Dispatch planRows(const Site& site);
+
+std::vector<Candidate> attentionCandidates(const Step& step, const Target& target);
+Dispatch planAttention(const Site& site, const Candidate& candidate);
 
 Dispatch planWindow(const Site& site);
 Dispatch planResize(const Site& site);

@@ -85,20 +85,22 @@ Addresses addressesOf(const Launch& launch, std::uint64_t (*addressOf)(const Reg
 }
 
 std::vector<Candidate> portableCandidates(const Step& step, const Target& target) {
+    if (step.attention) return attentionCandidates(step, target);
     if (step.kind() == OpKind::contraction) {
         std::vector<Candidate> candidates = contractionCandidates(step, target);
         std::ranges::move(winogradCandidates(step, target), std::back_inserter(candidates));
         return candidates;
     }
     if (isSum(step)) return {sumCandidate(step, target)};
-    return {{.name = step.kind() == OpKind::reduce || step.head == Op::gatherGradient ? "block per row"
-                                                                                      : "thread per quad"}};
+    if (step.kind() == OpKind::reduce) return {{.name = "threads per row"}};
+    return {{.name = step.head == Op::gatherGradient ? "block per row" : "thread per quad"}};
 }
 
 std::vector<Dispatch> planDispatches(const Step& step, const Candidate& candidate, const Target& target,
                                      const Addresses& addresses) {
     const Site site{step, target, addresses};
     if (step.drill) return {planDrill(site)};
+    if (step.attention) return {planAttention(site, candidate)};
     if (isSum(step)) return planSum(site);
     if (candidate.name.starts_with(winogradPrefix)) return planWinograd(site, candidate);
     if (step.head == Op::resize || step.head == Op::resizeGradient) return {planResize(site)};
@@ -106,7 +108,7 @@ std::vector<Dispatch> planDispatches(const Step& step, const Candidate& candidat
     switch (step.kind()) {
         case OpKind::contraction: return planContraction(site, candidate);
         case OpKind::window: return {planWindow(site)};
-        case OpKind::reduce: return {planChannelReduction(site)};
+        case OpKind::reduce: return {planRows(site)};
         default: return {planMapOrCopy(site)};
     }
 }

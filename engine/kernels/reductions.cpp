@@ -126,14 +126,4 @@ std::vector<Dispatch> planSum(const Site& site) {
     return dispatches;
 }
 
-Dispatch planChannelReduction(const Site& site) {
-    constexpr Index threads = 64;
-    KernelBuilder kernel(site, threads);
-    kernel.setFlag("MAXIMUM", site.step.head == Op::maxChannels);
-    addPrologue(kernel);
-    addFinish(kernel);
-    kernel.include("reduce_channels.kernel");
-    return kernel.build(rowsOf(site.step.tail.shape));
-}
-
 }  // namespace tensordyno::kernels

@@ -91,9 +91,11 @@ bool hasIntegers(const Graph& graph, const Step& step) {
 /// A milder mask gives the file's own results only if it stays far below the largest value of each row.
 bool showsMilderMask(const Executable& executable, const Step& step) {
     const Graph& graph = executable.program().graph;
-    if (!graph.hasMilderMasks || (step.head != Op::maxChannels && step.head != Op::maxPool)) return false;
-    const Summary largest = summarise(executable.download(step.outputs.front().node));
-    return std::max(-largest.lowest, largest.highest) > -graph.maskedOut / 2;
+    return graph.hasMilderMasks && std::ranges::any_of(step.outputs, [&](const Operand& output) {
+               const bool isMaximum = graph[output.node].op == Op::maxChannels ||
+                                      (step.head == Op::maxPool && &output == step.outputs.data());
+               return isMaximum && summarise(executable.download(output.node)).magnitude() > -graph.maskedOut / 2;
+           });
 }
 
 bool isAllFinite(const Executable& executable) {

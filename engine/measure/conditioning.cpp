@@ -16,10 +16,19 @@ double rootMeanSquare(const HostTensor& tensor) {
     return summarise(tensor).norm / std::sqrt(static_cast<double>(elementsOf(tensor.layout().shape)));
 }
 
+/// Its result is a mean of the values. The weights are rounded, and are off by as much as their scores are.
+HeadError errorOfAttention(const Step& step, const KnownValues& inputs, double tolerance) {
+    const auto input = [&](std::size_t slot) -> const HostTensor& { return inputs.at(step.inputs[slot].node); };
+    const double scoreTerms = std::abs(step.attention->scale) * static_cast<double>(step.attention->width) *
+                              rootMeanSquare(input(0)) * rootMeanSquare(input(1));
+    return {.relative = tolerance, .absolute = rootMeanSquare(input(2)) * (tolerance + 0x1p-21 * scoreTerms)};
+}
+
 /// A sum's error goes by the size that it has if its terms are unrelated, however small it comes out. Winograd's
 /// method even spreads errors among neighbours. A library may also store the head in 16 bits before the tail reads it.
 HeadError headErrorOf(const Step& step, const KnownValues& inputs, double tolerance) {
     if (step.headInputs == 0) return {};
+    if (step.attention) return errorOfAttention(step, inputs, tolerance);
     const bool onlyPicks = step.head == Op::maxPool || step.head == Op::maxPoolIndex;
     const auto isNarrow = [](const Operand& operand) { return isSixteenBits(operand.layout.type); };
     if (onlyPicks) return {.relative = isNarrow(step.outputs[0]) && !isNarrow(step.inputs[0]) ? tolerance : 0};
@@ -37,10 +46,7 @@ HeadError headErrorOf(const Step& step, const KnownValues& inputs, double tolera
 bool maySumOverflow(const Step& step, const KnownValues& inputs) {
     if (step.macs == 0) return false;
     double largest = static_cast<double>(step.macs) / static_cast<double>(elementsOf(step.tail.shape));
-    for (const std::size_t slot : {0, 1}) {
-        const Summary factor = summarise(inputs.at(step.inputs[slot].node));
-        largest *= std::max(-factor.lowest, factor.highest);
-    }
+    for (const std::size_t slot : {0, 1}) largest *= summarise(inputs.at(step.inputs[slot].node)).magnitude();
     return largest > std::numeric_limits<float>::max();
 }
 

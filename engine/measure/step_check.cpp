@@ -23,6 +23,8 @@ constexpr double slackOfStatistic = 1e-5;
 // be, so all other values still meet the tolerance.
 constexpr double illConditioned = 4;
 
+constexpr double costOfReducedTerm = 20;  // in multiply-accumulates; each evaluates a formula
+
 /// Corners, places that straddle the edges of likely tiles, and random places.
 std::vector<Run> chooseSamples(const Step& step, const KnownValues& inputs) {
     const Index rows = rowsOf(step.tail.shape);
@@ -62,12 +64,23 @@ std::vector<Run> chooseSamples(const Step& step, const KnownValues& inputs) {
     return {runs.begin(), runs.end()};
 }
 
+/// What a sample must compute of its whole row, in multiply-accumulates.
+double costOfRow(const Step& step) {
+    if (step.attention) return costOfReducedTerm * static_cast<double>(step.attention->keys * step.attention->width);
+    const bool spansRow = step.kind() == OpKind::reduce && step.head != Op::sumRows;
+    return spansRow
+               ? costOfReducedTerm * static_cast<double>(channelsOf(step.prologue.shape) * std::ssize(step.reductions))
+               : 0;
+}
+
+/// Beside outputs with whole rows, a step may have some with one value for each.
+Run runIn(const Operand& output, const Run& run) { return output.layout.channels() == 1 ? Run{run.row, 0, 1} : run; }
+
 /// A run from each square tile of the output. The tiles are as small as they can be for about the cost of a scan of
 /// the step's tensors.
 std::vector<Run> chooseFromEachTile(const Step& step) {
     constexpr double overheadOfRun = 1000;  // this and the budget are in multiply-accumulates
     constexpr double leastBudget = 2e6;
-    constexpr double costOfReducedTerm = 20;  // each evaluates a formula
     const Index rows = rowsOf(step.tail.shape);
     const Index channels = channelsOf(step.tail.shape);
     const Index count = std::min<Index>(channels, 8);
@@ -75,8 +88,8 @@ std::vector<Run> chooseFromEachTile(const Step& step) {
     const double values = static_cast<double>(step.bytes()) / 2;  // as if all had 16 bits
     const double terms = std::max(static_cast<double>(step.macs), values) / elements *
                          (step.kind() == OpKind::reduce ? costOfReducedTerm : 1);
-    const auto affordable =
-        static_cast<Index>(std::max(leastBudget, values) / (overheadOfRun + static_cast<double>(count) * terms));
+    const auto affordable = static_cast<Index>(std::max(leastBudget, values) /
+                                               (overheadOfRun + costOfRow(step) + static_cast<double>(count) * terms));
     if (affordable == 0 || count == 1) return {};  // one value is too few to judge a run by
     Index side = 16;
     while (divideUp(rows, side) * divideUp(channels, side) > affordable) side *= 2;
@@ -221,6 +234,7 @@ std::optional<std::string> checkEachTile(const Program& program, const Step& ste
         Sampler sampler(program.graph, inputs);
         double worst = 0;
         for (const Judged& output : outputs) {
+            if (runIn(output.operand, run) != run) continue;
             Exact exact{};
             sampler.evaluate(output.operand.node, run, exact);
             const RunValues leeway = withLeeway ? output.leewayOf(run, exact) : RunValues();
@@ -238,6 +252,13 @@ std::optional<std::string> checkEachTile(const Program& program, const Step& ste
     const auto worst = std::ranges::max_element(errors);
     if (worst == errors.end() || *worst <= allowed) return std::nullopt;
     return faultInRow(*worst, runs[worst - errors.begin()].row);
+}
+
+/// A row's statistics stay in 32 bits, whatever the row itself is stored in.
+double toleranceOfOutput(const Step& step, std::size_t slot) {
+    const Layout& layout = step.outputs[slot].layout;
+    const bool isStatistic = layout.shape != step.tail.shape && !isSixteenBits(layout.type);
+    return isStatistic ? std::min(toleranceOf(step), toleranceOf(Precision::tf32)) : toleranceOf(step);
 }
 
 std::string describeError(const HostTensor& output, double error, double tolerance) {
@@ -278,7 +299,7 @@ void StepChecker::recompute(const std::vector<Run>& runs) {
         auto& [run, exact] = *missing[index];
         Sampler sampler(program_.graph, inputs_);
         for (std::size_t slot = 0; slot < exact.size(); ++slot)
-            sampler.evaluate(step_.outputs[slot].node, run, exact[slot]);
+            sampler.evaluate(step_.outputs[slot].node, runIn(step_.outputs[slot], run), exact[slot]);
     }
 }
 
@@ -306,8 +327,7 @@ std::optional<std::string> StepChecker::doubtOfIntegers(std::span<const HostTens
         return "multiplies matrices of integers, which is exact only in fp32";
     for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
         if (!mustBeExact(slot)) continue;
-        const Summary summary = summarise(outputs[slot]);
-        if (std::max(-summary.lowest, summary.highest) >= mostExactInteger) return largeIntegersDoubt;
+        if (summarise(outputs[slot]).magnitude() >= mostExactInteger) return largeIntegersDoubt;
     }
     return std::nullopt;
 }
@@ -317,7 +337,7 @@ bool StepChecker::computesLargeIntegers() const {
     if (kind_ == Inputs::random || program_.graph.isBuiltIn || step_.macs > 0) return false;
     BoundsSampler sampler(program_.graph, inputs_, {});
     for (const Run& run : chooseSamples(step_, inputs_)) {
-        for (const Operand& output : step_.outputs) sampler.evaluate(output.node, run);
+        for (const Operand& output : step_.outputs) sampler.evaluate(output.node, runIn(output, run));
     }
     return sampler.largestInteger() >= mostExactInteger;
 }
@@ -325,9 +345,8 @@ bool StepChecker::computesLargeIntegers() const {
 Verdict StepChecker::check(std::span<const HostTensor> outputs, std::span<const HostTensor> rival) {
     if (std::optional<std::string> fault = scanOutputs(outputs)) return judgeNotFinite(outputs, std::move(*fault));
     if (std::optional<std::string> doubt = doubtOfIntegers(outputs)) return {.doubt = std::move(doubt)};
-    Verdict verdict = compare(outputs, rival, nullptr);
     if (computesLargeIntegers()) return {.doubt = largeIntegersDoubt};
-
+    Verdict verdict = compare(outputs, rival, nullptr);
     if (program_.graph.isBuiltIn || (!verdict.fault && !verdict.rivalIsWrong)) return verdict;
     const bool isExact = step_.isOfIntegers && kind_ == Inputs::actual;
     Conditioning conditioning(program_.graph, step_, inputs_, isExact ? 0 : toleranceOf(step_));
@@ -346,13 +365,19 @@ Verdict StepChecker::compare(std::span<const HostTensor> outputs, std::span<cons
     std::vector<Judged> all;
     for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
         const Baseline baseline = baselineOf(program_.graph, step_, step_.outputs[slot], inputs_);
-        all.push_back(
-            {step_.outputs[slot], outputs[slot], mustBeExact(slot) ? 0 : tolerance, conditioning, {baseline}});
+        all.push_back({step_.outputs[slot],
+                       outputs[slot],
+                       mustBeExact(slot) ? 0 : toleranceOfOutput(step_, slot),
+                       conditioning,
+                       {baseline}});
         Judged& output = all.back();
-        for (const Run& run : samples) output.typical.add(output.values, run, exact_.at(run)[slot]);
+        for (const Run& run : samples)
+            output.typical.add(output.values, runIn(output.operand, run), exact_.at(run)[slot]);
         Errors errors = conditioning == nullptr ? output.typical : Errors{baseline};
-        for (const Run& run : conditioning == nullptr ? std::span<const Run>() : samples)
-            errors.add(output.values, run, exact_.at(run)[slot], output.leewayOf(run, exact_.at(run)[slot]));
+        for (const Run& sample : conditioning == nullptr ? std::span<const Run>() : samples) {
+            const Run run = runIn(output.operand, sample);
+            errors.add(output.values, run, exact_.at(sample)[slot], output.leewayOf(run, exact_.at(sample)[slot]));
+        }
         verdict.error = std::max(verdict.error, errors.relative());
         if (!(errors.relative() <= output.tolerance)) {
             verdict.fault = describeError(output.values, errors.relative(), output.tolerance);

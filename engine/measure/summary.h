@@ -1,6 +1,7 @@
 // Scans of whole tensors.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "engine/graph/host_tensor.h"
@@ -14,6 +15,7 @@ struct Summary {
     std::optional<Run> notFinite;  ///< the first run that holds a NaN or an infinity
 
     bool isConstant() const { return lowest == highest; }
+    double magnitude() const { return std::max(-lowest, highest); }
 };
 
 Summary summarise(const HostTensor& tensor);

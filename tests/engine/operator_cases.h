@@ -61,6 +61,25 @@ inline Value attend(Value x) {
     return matmul(softmax(matmul(x, keys, Transposed::second)), weights(x, "values", {2, 3, 37, 10}));
 }
 
+/// As a transformer has it: the heads are views of one product. In inference, a GPU does all but that in one step.
+inline Value attendToItself(Value x, Index heads, Index width) {
+    const Index items = x.shape()[0];
+    const Index tokens = x.shape()[1];
+    const Value projected = convolve(x, 3 * heads * width, {});
+    const auto part = [&](Index which) {
+        return take(
+            projected,
+            Strides::of({items, tokens, 3 * heads, width}).slice(2, which * heads, heads).transpose({0, 2, 1, 3}));
+    };
+    const Value mixed = matmul(softmax(matmul(part(0) * (2 / std::sqrt(width)), part(1), Transposed::second)), part(2));
+    return take(mixed, Strides::of(mixed.shape()).transpose({0, 2, 1, 3}), {items, tokens, 1, heads * width});
+}
+
+inline Value attendToOthers(Value x) {
+    const Value scores = matmul(x, weights(x, "keys", {2, 7, x.channels()}), Transposed::second);
+    return plusBias(matmul(softmax(scores * -0.5), weights(x, "values", {2, 7, x.channels()})));
+}
+
 /// For the operators of detectors, segmenters, transformers and recurrent networks.
 inline std::vector<OperatorCase> furtherCases() {
     return {
@@ -72,6 +91,9 @@ inline std::vector<OperatorCase> furtherCases() {
          {2, 3, 5, 12},
          [](Value x) { return plusBias(transposedConv(x, weights(x, "filters", {12, 2, 3, 7}), {2, 3, 2, 2})); }},
         {"attention", {2, 3, 35, 18}, attend},
+        {"selfAttention", {2, 21, 1, 8}, [](Value x) { return attendToItself(x, 3, 16); }},
+        {"selfAttentionOfManyKeys", {1, 133, 1, 8}, [](Value x) { return attendToItself(x, 1, 64); }},
+        {"crossAttention", {2, 19, 48}, attendToOthers},
         {"matmulOfOne",
          {1, 70, 9},
          [](Value x) { return matmul(x, weights(x, "other", {1, 70, 66}), Transposed::first); }},

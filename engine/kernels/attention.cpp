@@ -1,0 +1,114 @@
+// Fused attention: which blocks suit a device, and their dispatches.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/kernels/generators.h"
+
+namespace tensordyno::kernels {
+namespace {
+
+constexpr Index packBytes = 16;
+constexpr Index matrixKeys = 64;
+constexpr Index plainKeys = 32;
+
+/// A candidate's variant is twice its queries, and one more if it uses matrix units.
+struct Block {
+    Index queries = 0;
+    const MatrixUnit* unit = nullptr;
+
+    Index threads() const { return unit != nullptr ? queries / unit->rows * unit->lanes : 2 * queries; }
+
+    Index sharedBytes(Index width) const {
+        const Index exchange = threads() * (unit != nullptr ? 4 : packBytes);
+        if (unit != nullptr)
+            return (2 * matrixKeys * (width / 8 + 1) + queries * (matrixKeys / 4 + 2)) * packBytes + exchange;
+        return ((queries + plainKeys) * (width / 4 + 1) + queries * (plainKeys / 4 + 1)) * packBytes + exchange;
+    }
+};
+
+const MatrixUnit* unitFor(const Step& step, const Target& target) {
+    const DataType type = step.inputs[0].layout.type;
+    const auto hasType = [&](const Operand& operand) { return operand.layout.type == type; };
+    if (!isSixteenBits(type) || !hasType(step.inputs[1]) || !hasType(step.inputs[2]) ||
+        !std::ranges::all_of(step.outputs, hasType))
+        return nullptr;
+    const auto unit = std::ranges::find(
+        target.matrixUnits, type == DataType::float16 ? Precision::fp16 : Precision::bf16, &MatrixUnit::factors);
+    if (unit == target.matrixUnits.end()) return nullptr;
+    const Index lanesPerQuery = unit->lanes / unit->rows;
+    const Index width = step.attention->width;
+    const bool suits =
+        lanesPerQuery >= 1 && lanesPerQuery <= 4 && width % unit->columns == 0 && width % unit->depth == 0;
+    return suits ? &*unit : nullptr;
+}
+
+void addStrides(KernelBuilder& kernel, const std::string& name, const HeadStrides& strides, Index unit) {
+    kernel.addNumber(name + "Start", strides.start / unit);
+    kernel.addNumber(name + "Item", strides.item / unit);
+    kernel.addNumber(name + "Head", strides.head / unit);
+    kernel.addNumber(name + "Token", strides.token / unit);
+}
+
+void addOperands(KernelBuilder& kernel, const MatrixUnit* unit) {
+    const Site& site = kernel.site();
+    const auto& strides = site.step.attention->strides;
+    std::size_t slot = 0;
+    for (const char* name : {"queries", "keys", "values"}) {
+        if (unit != nullptr) {
+            kernel.addBuffer(name, "Words", site.addresses.inputs[slot]);
+        } else {
+            kernel.addInput(name, slot);
+        }
+        addStrides(kernel, name, strides.at(slot++), unit != nullptr ? 8 : 4);
+    }
+    addStrides(kernel, "result", strides.back(), 4);
+}
+
+}  // namespace
+
+std::vector<Candidate> attentionCandidates(const Step& step, const Target& target) {
+    std::vector<Candidate> candidates;
+    const auto addTwoLargest = [&](const MatrixUnit* unit, Index mostQueries) {
+        const std::string core = unit != nullptr ? "matrix units" : "shared tiles";
+        int added = 0;
+        for (Index queries = mostQueries; queries >= mostQueries / 4 && added < 2; queries /= 2) {
+            const Block block{queries, unit};
+            if (block.threads() > target.threadsPerBlock ||
+                block.sharedBytes(step.attention->width) > target.sharedBytes)
+                continue;
+            candidates.push_back({.name = fmt::format("attention on {}, {} queries", core, queries),
+                                  .variant = static_cast<std::size_t>(2 * queries + (unit != nullptr ? 1 : 0)),
+                                  .family = core});
+            ++added;
+        }
+    };
+    if (const MatrixUnit* unit = unitFor(step, target)) addTwoLargest(unit, 4 * unit->rows);
+    addTwoLargest(nullptr, 64);
+    return candidates;
+}
+
+Dispatch planAttention(const Site& site, const Candidate& candidate) {
+    const Attention& attention = *site.step.attention;
+    const Block block{static_cast<Index>(candidate.variant / 2),
+                      candidate.variant % 2 == 1 ? unitFor(site.step, site.target) : nullptr};
+    const Index blocksPerHead = divideUp(attention.queries, block.queries);
+    KernelBuilder kernel(site, block.threads());
+    if (block.unit != nullptr) kernel.useMatrixUnit(*block.unit);
+    kernel.setFlag("GROUPED", true);
+    kernel.define("QUERIES", block.queries);
+    kernel.define("KEYS", block.unit != nullptr ? matrixKeys : plainKeys);
+    kernel.define("WIDTH", attention.width);
+    kernel.addDivisor("blocksPerHead", blocksPerHead);
+    kernel.addDivisor("heads", attention.heads);
+    kernel.addNumber("queryCount", attention.queries);
+    kernel.addNumber("keyCount", attention.keys);
+    kernel.addReal("scale", attention.scale);
+    addOperands(kernel, block.unit);
+    addFinish(kernel);
+    kernel.include("attention_common.kernel");
+    kernel.include(block.unit != nullptr ? "attention_matrix.kernel" : "attention_shared.kernel");
+    return kernel.build(attention.items * attention.heads * blocksPerHead);
+}
+
+}  // namespace tensordyno::kernels

@@ -58,6 +58,7 @@ bool isEmptyOrExport(const QString& path, const QString& ending) {
     static const std::map<QString, QRegularExpression> starts{
         {"csv", QRegularExpression(R"(\Arun[,;](started|label)[,;])")},
         {"json", QRegularExpression(R"re(\A\[?\s*\{\s*"(format|traceEvents)":)re")},
+        {"txt", QRegularExpression(R"(\ATensordyno \S+ \(build )")},
         {"png", QRegularExpression(R"(\A.PNG\r\n)")},
         {"html", QRegularExpression(R"(\A<!DOCTYPE html>\n<html lang="en">\n)")}};
     QFile file(path);

@@ -31,6 +31,10 @@ public:
     /// Reads a user's model. Answered by `modelOpened` or `modelRefused`. It waits for a run to end.
     virtual void openModel(QString path) = 0;
 
+    /// Tests every kernel, for at most three minutes. Answered by `selfTested`. It waits for a run to end, and a later
+    /// run cuts it short.
+    virtual void selfTest(Inventory inventory) = 0;
+
     /// A run that has an id is resumed. Answered in the end by `runEnded`. One run at a time.
     virtual void start(RunInfo run) = 0;
 
@@ -53,6 +57,9 @@ signals:
 
     void modelOpened(const tensordyno::ModelInfo& model);
     void modelRefused(const QString& reason);
+
+    void selfTestProgressed(const QString& what);
+    void selfTested(const std::vector<tensordyno::Result>& results);
 
     void testStarted(std::size_t index);
     void progressed(const tensordyno::Progress& progress);

@@ -73,6 +73,8 @@ std::vector<CommandSyntax> commandSyntax() {
     const Options comparing{{"--baseline", "N", "the contender that the others are judged against; default: 1"},
                             {"--across", "WHAT,...", "precision, batch or nothing; default: as little as needed"}};
     const Options gating{{"--fail-below", "PERCENT", "exit with 1 if a test is this much slower than the baseline's"}};
+    const Options selfTesting{
+        {"--report", "FILE", "test every kernel, for at most three minutes, and write a text that is safe to post"}};
     const Options dumping{{"--out", "DIR", "the folder to write"}};
     const Options exporting{
         {"--format", "NAME", "csv, json, png, html, or trace for Perfetto; default: by the ending of --out"},
@@ -88,7 +90,7 @@ std::vector<CommandSyntax> commandSyntax() {
         {"--theme", "NAME", "of a PNG or HTML: light (default) or dark"}};
     constexpr int anyNumber = -1;
     return {{"devices", "List every GPU once, with the APIs that reach it, and the CPU", devicesCommand},
-            {"doctor", "Show what each API found, why any is missing, and the remedy", doctorCommand},
+            {"doctor", "Show what each API found, why any is missing, and the remedy", doctorCommand, {selfTesting}},
             {"models", "List the models", modelsCommand},
             {"suites", "List the suites and their tests", suitesCommand},
             {"describe", "Show a workload's layers, parameters, FLOPs and memory", describeCommand, {workload}},

@@ -1,11 +1,15 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
 #include "app/worker/discovery.h"
+#include "app/worker/self_test.h"
 #include "engine/results/default_route.h"
 #include "engine/results/selection.h"
+#include "engine/results/self_test_report.h"
 #include "engine/results/survey.h"
 #include "engine/results/system_report.h"
 #include "engine/results/wording.h"
@@ -44,6 +48,14 @@ void printHardware(const std::vector<DeviceInfo>& routes) {
     }
 }
 
+ExitCode writeSelfTestReport(const Invocation& invocation, const Inventory& inventory, const QString& file) {
+    const auto started = [](const std::string& what) { fmt::print(stderr, "Testing {} ...\n", what); };
+    const std::vector<Result> results = runSelfTests(invocation.locations, inventory, started, [] { return false; });
+    writeExport(file, QByteArray::fromStdString(selfTestReport(inventory, results)));
+    for (const Result& result : results) fmt::print(stderr, "{}\n", selfTestHeadline(result));
+    return std::ranges::all_of(results, passedSelfTest) ? allWell : testFailed;
+}
+
 }  // namespace
 
 ExitCode devicesCommand(const Invocation& invocation) {
@@ -59,13 +71,15 @@ ExitCode devicesCommand(const Invocation& invocation) {
 }
 
 ExitCode doctorCommand(const Invocation& invocation) {
+    const std::optional<std::string> report = invocation.option("--report");
+    if (report) requireExportable(QString::fromStdString(*report), "txt");
     const Inventory inventory = inventoryWithoutProbing(invocation.locations);
     if (invocation.json) {
         printJson(toJson(inventory));
-        return allWell;
+    } else if (report != "-") {
+        for (const std::string& line : systemReport(inventory)) printLine(line);
     }
-    for (const std::string& line : systemReport(inventory)) printLine(line);
-    return allWell;
+    return report ? writeSelfTestReport(invocation, inventory, QString::fromStdString(*report)) : allWell;
 }
 
 }  // namespace tensordyno

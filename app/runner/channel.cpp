@@ -19,8 +19,8 @@ void Channel::send(const Event& event) {
 /// Thins out the progress of many short steps.
 bool Channel::isNews(const Progress& progress) {
     constexpr double intervalS = 0.1;
-    const bool isSimilar =
-        progress.fraction > 0 && progress.phase == last_.phase && progress.patienceS < 2 * last_.patienceS;
+    const bool isSimilar = progress.fraction > 0 && progress.phase == last_.phase && progress.trial == last_.trial &&
+                           progress.patienceS < 2 * last_.patienceS;
     if (isSimilar && sinceLast_.seconds() < intervalS) return false;
     last_ = progress;
     sinceLast_ = {};

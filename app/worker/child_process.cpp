@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <QDir>
+#include <mutex>
 
 #include "db/library_folder.h"
 #include "engine/results/sharing.h"
@@ -17,6 +18,16 @@ constexpr qsizetype quotedErrorBytes = 300;
 
 constexpr auto reinstallAdvice = "Build or install Tensordyno again.";
 
+struct ExtraVariables {
+    std::mutex mutex;
+    QProcessEnvironment values;
+};
+
+ExtraVariables& extraVariables() {
+    static ExtraVariables extras;
+    return extras;
+}
+
 }  // namespace
 
 Result RunnerLost::resultOf(const Test& test, const std::string& device) const {
@@ -30,6 +41,11 @@ void requireNotCancelled(const CancelCheck& cancelled) {
     if (cancelled()) throw RunnerLost(Status::cancelled, "Cancelled. Run the test again to measure it.");
 }
 
+void setRunnerVariable(const QString& name, const std::optional<QString>& value) {
+    const std::scoped_lock lock(extraVariables().mutex);
+    value ? extraVariables().values.insert(name, *value) : extraVariables().values.remove(name);
+}
+
 // By default OpenMP's idle threads spin for milliseconds. When another program takes one of the cores, they then starve
 // the thread that they wait for, and a pass takes a hundred times as long. The setting is read before main begins.
 QProcessEnvironment runnerEnvironment() {
@@ -41,6 +57,8 @@ QProcessEnvironment runnerEnvironment() {
         places.append(environment.value(variable));  // if that is empty, it stands for the usual places
         environment.insert(variable, places.join(QDir::listSeparator()));
     }
+    const std::scoped_lock lock(extraVariables().mutex);
+    environment.insert(extraVariables().values);
     return environment;
 }
 

@@ -39,6 +39,9 @@ inline constexpr auto retryAdvice = "Try the test again; if it recurs, try a sma
 /// With what runners need.
 QProcessEnvironment runnerEnvironment();
 
+/// For the runners that this process starts from now on. Without a value, it is theirs to inherit again.
+void setRunnerVariable(const QString& name, const std::optional<QString>& value);
+
 /// A runner, or an mpirun of runners. It never outlives this object. Throws RunnerLost.
 class ChildProcess {
 public:

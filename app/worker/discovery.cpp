@@ -13,6 +13,7 @@
 
 #include "app/worker/supervisor.h"
 #include "engine/results/default_route.h"
+#include "engine/results/sharing.h"
 #include "engine/results/survey.h"
 
 namespace tensordyno {
@@ -27,10 +28,52 @@ std::optional<std::string> environmentValue(const char* name) {
 
 Problem problemOfLostSurvey(std::string_view api, const RunnerLost& lost) {
     return {.api = std::string(api),
-            .cause = fmt::format("its driver {} while listing devices{}",
-                                 lost.status() == Status::timedOut ? "hung" : "crashed",
-                                 lost.lastOutput().empty() ? "" : " (its last output: " + lost.lastOutput() + ")"),
+            .cause = fmt::format(
+                "its driver {} while listing devices{}", lost.status() == Status::timedOut ? "hung" : "crashed",
+                lost.lastOutput().empty() ? "" : fmt::format(".{}{}", lastOutputLead, lost.lastOutput())),
             .remedy = "Restart the machine; if it recurs, install the driver again, or another version of it."};
+}
+
+Inventory askForDevices(const Locations& locations, std::string_view api, const CancelCheck& cancelled) {
+    return askRunnerFor<Inventory>(locations, Job{.kind = JobKind::devices, .device = std::string(api)}, cancelled)
+        .front();
+}
+
+/// Some drivers crash when they are asked for cooperative matrices. If that is the cause, all later runners do without
+/// them, on as few devices as will do.
+std::optional<Inventory> surveyVulkanWithoutMatrices(const Locations& locations, bool hung,
+                                                     const CancelCheck& cancelled) {
+    std::vector<std::string_view> settings(gpuVendorIds.begin(), hung ? gpuVendorIds.begin() : gpuVendorIds.end());
+    settings.emplace_back("all");
+    for (const std::string_view setting : settings) {
+        setRunnerVariable(noMatricesVariable, QString::fromStdString(std::string(setting)));
+        try {
+            Inventory inventory = askForDevices(locations, "vulkan", cancelled);
+            inventory.problems.push_back(
+                {.api = "vulkan",
+                 .cause = fmt::format("a driver {} when it was asked for matrix units, so its devices run without them",
+                                      hung ? "hung" : "crashed"),
+                 .remedy = "Install a newer graphics driver."});
+            return inventory;
+        } catch (const RunnerLost& lost) {
+            setRunnerVariable(noMatricesVariable, std::nullopt);
+            if (lost.status() == Status::cancelled) throw;
+        }
+    }
+    return std::nullopt;
+}
+
+Inventory surveyOneApi(const Locations& locations, std::string_view api, const CancelCheck& cancelled) {
+    if (api != "vulkan") return askForDevices(locations, api, cancelled);
+    setRunnerVariable(noMatricesVariable, std::nullopt);
+    try {
+        return askForDevices(locations, api, cancelled);
+    } catch (const RunnerLost& lost) {
+        if (lost.status() == Status::cancelled) throw;
+        if (auto rest = surveyVulkanWithoutMatrices(locations, lost.status() == Status::timedOut, cancelled))
+            return *rest;
+        throw;
+    }
 }
 
 /// Named by the hardware and the software, and not by the id, which may be another card's next time.
@@ -79,9 +122,8 @@ Inventory surveyMachine(const Locations& locations, const CancelCheck& cancelled
     std::array<std::future<Inventory>, apiNames.size()> answers;
     std::array<std::unique_ptr<QThread>, apiNames.size()> threads;
     for (std::size_t index = 0; index < apiNames.size(); ++index) {
-        const Job job{.kind = JobKind::devices, .device = std::string(apiNames.at(index))};
         std::packaged_task<Inventory()> ask(
-            [&, job] { return askRunnerFor<Inventory>(locations, job, cancelled).front(); });
+            [&, index] { return surveyOneApi(locations, apiNames.at(index), cancelled); });
         answers.at(index) = ask.get_future();
         threads.at(index).reset(QThread::create(std::move(ask)));
         threads.at(index)->start();

@@ -37,7 +37,10 @@ Event RunnerProcess::nextEvent(const CancelCheck& cancelled) {
 void RunnerProcess::letFinish() { process_.waitForEnd(finishGraceMs); }
 
 void RunnerProcess::notice(const Event& event) {
-    if (const auto* progress = std::get_if<Progress>(&event)) patienceS_ = progress->patienceS;
+    if (const auto* progress = std::get_if<Progress>(&event)) {
+        patienceS_ = progress->patienceS;
+        trial_ = progress->trial;
+    }
     if (std::holds_alternative<Result>(event)) patienceS_ = defaultPatienceS;
     if (!std::holds_alternative<Reading>(event)) silentS_ = 0;  // sensors go on answering when a device has hung
 }

@@ -15,6 +15,9 @@ public:
     /// Gives a runner that has said its last word a moment to put its caches away.
     void letFinish();
 
+    /// The kernel that it last said it was trying, or nothing.
+    const std::string& trial() const { return trial_; }
+
 private:
     void notice(const Event& event);
 
@@ -22,6 +25,7 @@ private:
     std::optional<double> silenceLimitS_;
     double patienceS_ = defaultPatienceS;
     double silentS_ = 0;
+    std::string trial_;
 };
 
 }  // namespace tensordyno

@@ -1,5 +1,8 @@
 #include "app/worker/supervisor.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <QFileInfo>
 #include <QScopeGuard>
 
@@ -7,7 +10,9 @@
 #include <atomic>
 #include <chrono>
 #include <future>
+#include <map>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <utility>
 
@@ -32,16 +37,53 @@ Result nextResult(RunnerProcess& runner, const JobWatcher& watcher) {
                                           (refusal != nullptr ? refusal->reason : "it answered another question."));
 }
 
+/// The runners that one test has lost while they tried a kernel.
+class Deaths {
+public:
+    /// Whether another runner may get further.
+    bool add(const std::string& trial, bool wasReset) {
+        constexpr int untilLeftOut = 2;
+        constexpr int mostDeaths = 60;  // enough for a compiler that crashes on a whole family of tilings
+        constexpr int mostResets = 6;   // each may have frozen the desktop
+        ++count_;
+        resets_ += wasReset ? 1 : 0;
+        return ++byTrial_[trial] <= untilLeftOut && count_ <= mostDeaths && resets_ <= mostResets;
+    }
+
+    void noteIn(Result& result) const {
+        if (count_ == 0) return;
+        result.notes.push_back(fmt::format("The driver crashed or hung {} while trying {}.",
+                                           count_ == 1 ? "once" : fmt::format("{} times", count_),
+                                           fmt::join(std::views::keys(byTrial_), ", ")));
+    }
+
+private:
+    std::map<std::string, int> byTrial_;
+    int count_ = 0;
+    int resets_ = 0;
+};
+
 /// Does the first of the job's tests, on `runner` if there is one; leaves none if it cannot do the next.
 Result runFirstTest(std::optional<RunnerProcess>& runner, const QString& program, const Job& job,
                     const JobWatcher& watcher) {
-    try {
-        watcher.requireWanted();
-        if (!runner) runner.emplace(program, job);
-        return nextResult(*runner, watcher);
-    } catch (const RunnerLost& lost) {
-        runner.reset();
-        return lost.resultOf(job.tests.front(), job.device);
+    for (Deaths deaths;;) {
+        Result result;
+        bool hasAnswered = false;
+        try {
+            watcher.requireWanted();
+            if (!runner) runner.emplace(program, job);
+            result = nextResult(*runner, watcher);
+            hasAnswered = true;
+        } catch (const RunnerLost& lost) {
+            result = lost.resultOf(job.tests.front(), job.device);
+        }
+        const bool hasDied = result.status == Status::crashed || result.status == Status::timedOut;
+        const bool triesAgain = hasDied && runner && !runner->trial().empty() &&
+                                deaths.add(runner->trial(), hasAnswered || result.status == Status::timedOut);
+        if (!hasAnswered || triesAgain) runner.reset();
+        if (triesAgain) continue;
+        deaths.noteIn(result);
+        return result;
     }
 }
 

@@ -25,6 +25,7 @@ struct JobWatcher {
 };
 
 /// Gives every test of the job exactly one result, in order, whatever becomes of the runners.
+/// A test whose runner dies while it tries a kernel is started again, and in the end does without that kernel.
 void superviseJob(const Locations& locations, Job job, const JobWatcher& watcher);
 
 /// The same for jobs that all run at once. The watcher is called on this thread, and hears of them as if they ran one

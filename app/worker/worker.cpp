@@ -6,6 +6,7 @@
 
 #include "app/worker/discovery.h"
 #include "app/worker/run_keeper.h"
+#include "app/worker/self_test.h"
 #include "app/worker/team_supervisor.h"
 #include "app/worker/wakefulness.h"
 #include "db/history.h"
@@ -40,6 +41,7 @@ Worker::~Worker() {
     ++fitGeneration_;
     ++probeGeneration_;
     ++describeGeneration_;
+    ++selfTestGeneration_;
     thread_.quit();
     thread_.wait();
 }
@@ -110,7 +112,16 @@ void Worker::openModel(QString path) {
     });
 }
 
+void Worker::selfTest(Inventory inventory) {
+    post([this, inventory = std::move(inventory), generation = ++selfTestGeneration_] {
+        const auto started = [this](const std::string& what) { emit selfTestProgressed(QString::fromStdString(what)); };
+        emit selfTested(
+            runSelfTests(locations_, inventory, started, [&] { return generation != selfTestGeneration_; }));
+    });
+}
+
 void Worker::start(RunInfo run) {
+    ++selfTestGeneration_;
     ++fitGeneration_;
     ++probeGeneration_;
     stopping_ = false;

@@ -28,6 +28,7 @@ public:
     void checkFit(std::vector<Job> jobs) override;
     void describe(Test test) override;
     void openModel(QString path) override;
+    void selfTest(Inventory inventory) override;
     void start(RunInfo run) override;
     void skip(std::size_t index) override;
     void stop() override;
@@ -49,6 +50,7 @@ private:
     std::atomic<int> fitGeneration_ = 0;       ///< a check that belongs to an earlier one is no longer wanted
     std::atomic<int> probeGeneration_ = 0;     ///< likewise
     std::atomic<int> describeGeneration_ = 0;  ///< likewise
+    std::atomic<int> selfTestGeneration_ = 0;  ///< likewise
     QThread thread_;
     QObject inbox_;  ///< lives on the thread, so that calls queued to it run there
 };

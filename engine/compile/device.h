@@ -143,6 +143,10 @@ public:
     /// What every result with these kernels should say about the device, such as a library that is missing.
     virtual std::vector<std::string> notes(KernelSet /*kernels*/) const { return {}; }
 
+    // For a self-test's report: what kernels are chosen by, and the text of those that are compiled on this machine.
+    virtual std::string features() const { return {}; }
+    virtual std::string sourceOf(const Step& /*step*/, const Candidate& /*candidate*/) const { return {}; }
+
     /// At least one, and the likely best first. All keep the step's precision.
     virtual std::vector<Candidate> candidates(const Step& step, KernelSet kernels) = 0;
 

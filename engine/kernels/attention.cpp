@@ -1,5 +1,4 @@
 // Fused attention: which blocks suit a device, and their dispatches.
-#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -69,22 +68,20 @@ void addOperands(KernelBuilder& kernel, const MatrixUnit* unit) {
 
 std::vector<Candidate> attentionCandidates(const Step& step, const Target& target) {
     std::vector<Candidate> candidates;
-    const auto addTwoLargest = [&](const MatrixUnit* unit, Index mostQueries) {
-        const std::string core = unit != nullptr ? "matrix units" : "shared tiles";
-        int added = 0;
-        for (Index queries = mostQueries; queries >= mostQueries / 4 && added < 2; queries /= 2) {
+    const auto addLargest = [&](const MatrixUnit* unit, Index mostQueries) {
+        for (Index queries = mostQueries; queries >= mostQueries / 4; queries /= 2) {
             const Block block{queries, unit};
             if (block.threads() > target.threadsPerBlock ||
                 block.sharedBytes(step.attention->width) > target.sharedBytes)
                 continue;
-            candidates.push_back({.name = fmt::format("attention on {}, {} queries", core, queries),
-                                  .variant = static_cast<std::size_t>(2 * queries + (unit != nullptr ? 1 : 0)),
-                                  .family = core});
-            ++added;
+            candidates.push_back({.name = unit != nullptr ? "attention on matrix units" : "attention on shared tiles",
+                                  .variant = static_cast<std::size_t>(2 * queries + (unit != nullptr ? 1 : 0))});
+            return;
         }
     };
-    if (const MatrixUnit* unit = unitFor(step, target)) addTwoLargest(unit, 4 * unit->rows);
-    addTwoLargest(nullptr, 64);
+    addLargest(nullptr, 64);
+    if (const MatrixUnit* unit = unitFor(step, target)) addLargest(unit, 4 * unit->rows);
+    if (!target.hasFewRegisters) std::ranges::reverse(candidates);  // where they are few, the matrix core spills
     return candidates;
 }
 

@@ -18,11 +18,15 @@ enum class Staging : std::uint8_t {
     single,  ///< one stage, so that more blocks fit on a multiprocessor and hide each other's waits
 };
 
+/// The devices that a tiling is for.
+enum class Registers : std::uint8_t { many, few, any };
+
 struct Tiling {
     Core core;
     Index rows, columns;          ///< of a block's results
     Index gridRows, gridColumns;  ///< of its threads, or for the matrix core of its subgroups
     Staging staging = Staging::usual;
+    Registers registers = Registers::many;
 };
 
 // Within each core, in the order that is likely best on a GPU when the tile is filled. The matrix core's are those of
@@ -34,14 +38,22 @@ constexpr auto tilings = std::to_array<Tiling>({
     {Core::matrix, 128, 64, 2, 2, Staging::single},
     {Core::matrix, 64, 128, 2, 2},
     {Core::matrix, 64, 64, 2, 2, Staging::deep},
+
+    {Core::matrix, 128, 64, 4, 4, Staging::usual, Registers::few},
+    {Core::matrix, 64, 64, 4, 4, Staging::usual, Registers::few},
+    {Core::matrix, 64, 32, 8, 2, Staging::usual, Registers::few},
     {Core::matrix, 32, 32, 2, 2},
+    {Core::matrix, 32, 32, 4, 2, Staging::usual, Registers::few},
     {Core::shared, 128, 128, 16, 16},
     {Core::shared, 128, 64, 16, 8},
     {Core::shared, 64, 64, 16, 8},
-    {Core::shared, 32, 32, 8, 8},
+    {Core::shared, 128, 64, 16, 16, Staging::usual, Registers::few},
+    {Core::shared, 64, 64, 16, 16, Staging::usual, Registers::few},
+    {Core::shared, 32, 32, 8, 8, Staging::usual, Registers::any},
     {Core::direct, 64, 32, 32, 1},
     {Core::direct, 64, 16, 32, 1},
-    {Core::direct, 1, 128, 1, 32},
+    {Core::direct, 64, 16, 64, 1, Staging::usual, Registers::few},
+    {Core::direct, 1, 128, 1, 32, Staging::usual, Registers::any},
 });
 
 constexpr Index stagePacks = 4;  // of depth
@@ -155,13 +167,20 @@ Pipeline pipelineOf(const Tiling& tiling, const Step& step, const Target& target
     return with(with(2, stagePacks, false).bytes <= target.sharedBytes ? 2 : 1, stagePacks, false);
 }
 
+/// More would not stay in its registers. The fewer lanes share an operand, the more registers that takes of each.
+Index mostSumsPerLane(const MatrixUnit& unit, const Target& target) {
+    return target.hasFewRegisters ? 2 * unit.lanes : 128;
+}
+
 bool canRun(const Tiling& tiling, const Step& step, const Target& target) {
+    if (tiling.registers == (target.hasFewRegisters ? Registers::many : Registers::few)) return false;
     const Index ownRows = tiling.rows / tiling.gridRows;
     const MatrixUnit* unit = tiling.core == Core::matrix ? matrixUnitFor(step, target) : nullptr;
     if (tiling.core == Core::matrix) {
         if (unit == nullptr) return false;
-        // More sums than this would not stay in a lane's registers.
-        if (ownRows * (tiling.columns / tiling.gridColumns) > 128 * unit->lanes) return false;
+        if (ownRows * (tiling.columns / tiling.gridColumns) > mostSumsPerLane(*unit, target) * unit->lanes)
+            return false;
+        if (ownRows % unit->rows != 0) return false;
     }
     if (!readsFirstAlongDepth(step) && ownRows % 4 != 0) return false;
     const Pipeline pipeline = pipelineOf(tiling, step, target, unit);

@@ -16,6 +16,7 @@ KernelBuilder::KernelBuilder(const Site& site, Index threads) : site_(site), thr
     setFlag("BFLOATS", false);
     setFlag("MATRIX", false);
     setFlag("ASYNC", false);
+    setFlag("FEW_REGISTERS", site.target.hasFewRegisters);
 }
 
 void KernelBuilder::choose(std::string_view name, Index value) {

@@ -77,6 +77,16 @@ Dispatch planMapOrCopy(const Site& site) {
 
 }  // namespace
 
+std::string describeTarget(const Target& target) {
+    std::string text = fmt::format("{} threads and {} KiB of shared memory for a block", target.threadsPerBlock,
+                                   std::max(target.sharedBytes, target.asyncSharedBytes) >> 10);
+    if (target.hasFewRegisters) text += "; few registers";
+    for (const MatrixUnit& unit : target.matrixUnits)
+        text += fmt::format("; {} matrices of {}x{}x{} on {} lanes", nameOf(unit.factors), unit.rows, unit.columns,
+                            unit.depth, unit.lanes);
+    return text;
+}
+
 Addresses addressesOf(const Launch& launch, std::uint64_t (*addressOf)(const Region&)) {
     Addresses addresses{.workspace = launch.workspace.buffer == nullptr ? 0 : addressOf(launch.workspace)};
     std::ranges::transform(launch.inputs, std::back_inserter(addresses.inputs), addressOf);

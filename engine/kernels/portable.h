@@ -42,7 +42,13 @@ struct Target {
     std::vector<PeakInstruction> peakInstructions;
     Index chunkBytes = 256 << 20;      ///< of the patches that Winograd's method transforms at once
     bool hasFastSharedMemory = false;  ///< if it is known to beat the caches
+
+    /// Its lanes have at most 128 registers, as Intel's do, where others' have 256.
+    bool hasFewRegisters = false;
 };
+
+/// For people.
+std::string describeTarget(const Target& target);
 
 /// The device addresses of a launch's regions.
 struct Addresses {

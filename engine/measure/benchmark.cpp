@@ -11,6 +11,7 @@
 #include "engine/measure/prepare.h"
 #include "engine/measure/profiler.h"
 #include "engine/measure/sampling.h"
+#include "engine/measure/self_test.h"
 #include "engine/measure/transfers.h"
 #include "engine/measure/trial.h"
 #include "engine/results/loss_curve.h"
@@ -117,6 +118,10 @@ void timeModel(const Context& context, const Prepared& prepared, const PassRule&
 Result runBenchmark(const Context& context, const Test& test) {
     if (test.rule.method == Method::learning) return runLearning(context, test, recordedCpuLoss(test));
     return reportFailures(test, context.device.info().id, [&](Result& result) {
+        if (test.model == selfTestModel) {
+            runSelfTest(context, result);
+            return;
+        }
         if (isExercise(test.model)) {
             measureExercise(context, test, result);
         } else {

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "engine/graph/fill.h"
+#include "engine/measure/attempts.h"
 #include "engine/measure/step_check.h"
 #include "engine/measure/trial.h"
 
@@ -181,28 +182,6 @@ private:
     std::optional<std::string> fault_;
 };
 
-/// Returns the failure that kept the candidate from running, if any.
-std::exception_ptr tryOut(TuningCache& cache, const std::string& key, Contest& contest, const Candidate& candidate) {
-    if (cache.sitsOut(key, candidate.name)) {
-        contest.reject(candidate, "was being tried when two earlier runs died");
-        return nullptr;
-    }
-    std::exception_ptr obstacle;
-    cache.beginTrial(key, candidate.name);
-    try {
-        contest.enter(candidate);
-    } catch (const TestFailure& failure) {
-        if (failure.status == Status::crashed) throw;
-        obstacle = std::current_exception();
-        contest.reject(candidate, fmt::format("could not run: {}", failure.what()));
-    } catch (const std::bad_alloc&) {
-        cache.endTrial();
-        throw;
-    }
-    cache.endTrial();
-    return obstacle;
-}
-
 /// The first of each family, with those that have none; and the rest.
 std::pair<std::vector<Candidate>, std::vector<Candidate>> splitFamilies(const std::vector<Candidate>& candidates) {
     std::vector<Candidate> firsts;
@@ -230,10 +209,16 @@ std::vector<Candidate> holdContest(const Context& context, const Program& progra
     const auto holdRound = [&](const std::vector<Candidate>& entrants) {
         std::vector<Launch> launches;
         addLaunches(launches, step, entrants);
-        context.device.anticipate(launches);
+        compileSideBySide(context, launches, fraction);
         for (const Candidate& candidate : entrants) {
-            context.report(Phase::tuning, fraction, pessimisticSeconds(step));
-            if (const std::exception_ptr own = tryOut(context.cache, key, contest, candidate)) obstacle = own;
+            try {
+                attempt(context, nameKernel(step, candidate), {Phase::tuning, fraction, pessimisticSeconds(step)},
+                        [&] { contest.enter(candidate); });
+            } catch (const TestFailure& failure) {
+                if (failure.status == Status::crashed) throw;
+                obstacle = std::current_exception();
+                contest.reject(candidate, fmt::format("could not run: {}", failure.what()));
+            }
         }
     };
     const auto [firsts, others] = splitFamilies(candidates);
@@ -247,9 +232,7 @@ std::vector<Candidate> holdContest(const Context& context, const Program& progra
     for (const Candidate& untried : hopeless) names.push_back(untried.name);  // one may need less memory
     if (names.empty()) {
         if (contest.fault()) throw TestFailure(Status::invalid, *contest.fault());
-        if (obstacle) std::rethrow_exception(obstacle);
-        throw TestFailure(Status::crashed,
-                          contest.rejections().front() + ", and there is no other. Try another driver.");
+        std::rethrow_exception(obstacle);
     }
     // A contest with a rejection is held again every time, so that the fault is never forgotten.
     if (contest.rejections().empty()) context.cache.storeRanking(key, names);

@@ -38,9 +38,9 @@ struct Context {
     std::function<void(const std::function<void()>& pass)> afterTiming = [](const auto&) {};
 
     /// `nextSeconds` is how long the work before the next report may well take.
-    void report(Phase phase, double fraction, double nextSeconds = 0) const {
+    void report(Phase phase, double fraction, double nextSeconds = 0, std::string trial = {}) const {
         constexpr double margin = 10;
-        listener(Progress{phase, fraction, defaultPatienceS + margin * nextSeconds});
+        listener(Progress{phase, fraction, defaultPatienceS + margin * nextSeconds, std::move(trial)});
     }
 };
 

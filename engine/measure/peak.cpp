@@ -6,6 +6,7 @@
 #include <set>
 
 #include "engine/graph/operators.h"
+#include "engine/measure/attempts.h"
 #include "engine/measure/exercises.h"
 #include "engine/measure/fit.h"
 #include "engine/measure/sampling.h"
@@ -113,6 +114,16 @@ double brieflyTimed(const Loop& loop) {
     return static_cast<double>(loop.operations()) / std::ranges::min(seconds);
 }
 
+/// It only adds to a test's result, so it must not cost that.
+double attemptLoop(const Context& context, Units units, Precision precision, const PeakLoop& loop) {
+    const std::string kernel = fmt::format("the loop of {} in {}", loop.instruction, nameOf(precision));
+    if (context.cache.sitsOut(kernel)) throw TestFailure(Status::unsupported, describeFatal(kernel) + ".");
+    double speed = 0;
+    attempt(context, kernel, {Phase::measuring, 1, compilingSeconds},
+            [&] { speed = brieflyTimed(Loop(context, units, precision, loop)); });
+    return speed;
+}
+
 double peakBytesPerSecond(Context context) {
     constexpr std::int64_t timings = 5;
     context.warmUpS = 0;
@@ -188,7 +199,7 @@ std::optional<double> peakFlopsPerSecond(const Context& context, Precision preci
         const std::optional<PeakLoop> found = context.device.peakLoop(units, factors);
         if (!found) continue;
         if (found->caveat) return std::nullopt;
-        best = std::max(best.value_or(0), brieflyTimed(Loop(context, units, factors, *found)));
+        best = std::max(best.value_or(0), attemptLoop(context, units, factors, *found));
     }
     return best;
 }

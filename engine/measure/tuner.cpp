@@ -7,6 +7,7 @@
 #include <limits>
 #include <map>
 
+#include "engine/measure/attempts.h"
 #include "engine/measure/contest.h"
 #include "engine/measure/miniature.h"
 #include "engine/measure/trial.h"
@@ -55,7 +56,7 @@ std::vector<Candidate> counterparts(const std::vector<Candidate>& wanted, const 
 std::vector<std::size_t> costliestFirst(const Program& program, const Rankings& candidates) {
     std::map<std::size_t, double> seconds;
     for (std::size_t index = 0; index < program.steps.size(); ++index) {
-        if (candidates[index].size() > 1)
+        if (candidates[program.firstAlike[index]].size() > 1)
             seconds[program.firstAlike[index]] += pessimisticSeconds(program.steps[index]);
     }
     std::vector<std::size_t> order;
@@ -76,7 +77,6 @@ public:
     /// One contest has too few kernels to keep every core compiling.
     void compileAhead(const Program& program, std::span<const std::size_t> steps, const Rankings& candidates,
                       double fraction) const {
-        constexpr double secondsPerStep = 2;
         if (isCpu_ || watch_.seconds() >= budgetS_) return;
         std::vector<Launch> launches;
         for (const std::size_t index : steps) {
@@ -84,9 +84,7 @@ public:
             if (knownRanking(context_, step, candidates[index]).empty())
                 addLaunches(launches, step, firstRound(candidates[index]));
         }
-        if (launches.empty()) return;
-        context_.report(Phase::tuning, fraction, secondsPerStep * static_cast<double>(steps.size()));
-        context_.device.anticipate(launches);
+        compileSideBySide(context_, launches, fraction);
     }
 
     /// Empty if the ranking is not known, and there is no time left to find it.
@@ -148,6 +146,10 @@ Rankings listCandidates(Device& device, const Program& program, KernelSet kernel
 Rankings tune(const Context& context, const Program& program, Rankings candidates, Result& result) {
     constexpr std::size_t stepsAhead = 64;
     const Tuner tuner(context, result);
+    for (std::size_t index = 0; index < program.steps.size(); ++index) {
+        if (program.firstAlike[index] == index)
+            dropFatalKernels(context, program.steps[index], candidates[index], result);
+    }
     const std::vector<std::size_t> order = costliestFirst(program, candidates);
     int untuned = 0;
     for (std::size_t done = 0; done < order.size(); ++done) {

@@ -40,27 +40,27 @@ void TuningCache::storeRanking(const std::string& step, const std::vector<std::s
     append(entry);
 }
 
-void TuningCache::beginTrial(const std::string& step, const std::string& candidate) {
+void TuningCache::beginTrial(const std::string& kernel) {
     const std::scoped_lock lock(mutex_);
-    trial_ = {step, candidate};
-    append({"begin", step, candidate});
+    trial_ = kernel;
+    append({"begin", kernel});
 }
 
 void TuningCache::endTrial() {
     const std::scoped_lock lock(mutex_);
-    if (trial_) append({"end", trial_->first, trial_->second});
+    if (trial_) append({"end", *trial_});
     trial_.reset();
 }
 
 void TuningCache::close() {
     const std::scoped_lock lock(mutex_);
-    if (trial_) append({"end", trial_->first, trial_->second});
+    if (trial_) append({"end", *trial_});
     file_.clear();
 }
 
-bool TuningCache::sitsOut(const std::string& step, const std::string& candidate) const {
+bool TuningCache::sitsOut(const std::string& kernel) const {
     const std::scoped_lock lock(mutex_);
-    const auto found = deaths_.find({step, candidate});
+    const auto found = deaths_.find(kernel);
     return found != deaths_.end() && found->second > 1;
 }
 
@@ -70,10 +70,10 @@ void TuningCache::append(const std::vector<std::string>& entry) {
 }
 
 void TuningCache::apply(const std::vector<std::string>& entry) {
-    if (entry.size() < 3) return;
+    if (entry.size() < 2) return;
     if (entry[0] == "ranking") rankings_[entry[1]].assign(entry.begin() + 2, entry.end());
-    if (entry[0] == "begin") ++deaths_[{entry[1], entry[2]}];
-    if (entry[0] == "end") --deaths_[{entry[1], entry[2]}];
+    if (entry[0] == "begin") ++deaths_[entry[1]];
+    if (entry[0] == "end") --deaths_[entry[1]];
 }
 
 }  // namespace tensordyno

@@ -23,7 +23,7 @@ public:
     void storeRanking(const std::string& step, const std::vector<std::string>& names);
 
     /// A trial that begins and never ends took its process down with it.
-    void beginTrial(const std::string& step, const std::string& candidate);
+    void beginTrial(const std::string& kernel);
 
     void endTrial();
 
@@ -32,7 +32,7 @@ public:
     void close();
 
     /// After two deaths. One proves nothing, since the process may have been killed, or still be running.
-    bool sitsOut(const std::string& step, const std::string& candidate) const;
+    bool sitsOut(const std::string& kernel) const;
 
 private:
     void append(const std::vector<std::string>& entry);
@@ -40,8 +40,8 @@ private:
 
     std::filesystem::path file_;
     std::map<std::string, std::vector<std::string>> rankings_;
-    std::map<std::pair<std::string, std::string>, int> deaths_;
-    std::optional<std::pair<std::string, std::string>> trial_;
+    std::map<std::string, int> deaths_;
+    std::optional<std::string> trial_;
     mutable std::mutex mutex_;
 };
 

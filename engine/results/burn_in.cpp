@@ -49,6 +49,10 @@ std::string lossOverTime(const RunInfo& run, const Result& result) {
     return loss > toleratedLoss ? fmt::format("It slowed down by {:.1f}% under the load.", 100 * loss) : "";
 }
 
+bool met(const Result& result, Throttle throttle) {
+    return result.sensors && result.sensors->throttles && std::ranges::count(*result.sensors->throttles, throttle) > 0;
+}
+
 std::vector<std::string> faultsOf(const RunRecord& run, const Result& result) {
     std::vector<std::string> faults{lagBehindSiblings(run, result), lossOverTime(run.info, result)};
     if (result.status == Status::invalid) {
@@ -60,7 +64,9 @@ std::vector<std::string> faultsOf(const RunRecord& run, const Result& result) {
         faults.push_back(fmt::format("Its memory had new ECC errors: {} corrected, {} uncorrected.", errors.corrected,
                                      errors.uncorrected));
     }
-    if (wasThrottled(result)) faults.emplace_back("Heat or its board throttled it.");
+    // A driver that holds its card at a temperature only regulates it, as it does at a power limit.
+    if (met(result, Throttle::hardware))
+        faults.emplace_back("Its board throttled it, against heat or for lack of power.");
     std::erase(faults, "");
     return faults;
 }
@@ -71,7 +77,9 @@ std::string describeSuccess(const Result& result) {
                        formatBytes(result.memoryBytes.value_or(0)),
                        result.timedS ? fmt::format(" and {} s under load", formatFigure(*result.timedS)) : "",
                        result.newEccErrors ? "" : " It reports no ECC counts.",
-                       knowsThrottles ? "" : " It does not say whether it is throttled.");
+                       !knowsThrottles                  ? " It does not say whether it is throttled."
+                       : met(result, Throttle::thermal) ? " Its driver lowered the clock to hold a temperature."
+                                                        : "");
 }
 
 }  // namespace

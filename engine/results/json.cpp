@@ -369,6 +369,7 @@ void eachField(Is<Progress> auto& value, auto field) {
     field("phase", value.phase);
     field("fraction", value.fraction);
     field("patience_s", value.patienceS);
+    field("trial", value.trial);
 }
 
 void eachField(Is<Sample> auto& value, auto field) {

@@ -30,6 +30,17 @@ inline constexpr std::string_view referenceDevice = "reference";
 /// The network that decides between a GPU's APIs. It is in no catalog.
 inline constexpr std::string_view probeModel = "probe";
 
+/// The operator table, as a test. It is in no catalog, and its tuning budget is all the time that it takes.
+inline constexpr std::string_view selfTestModel = "operators";
+
+/// Begins each of a self-test's notes that holds a kernel's text.
+inline constexpr std::string_view kernelSourceLead = "The source of ";
+
+/// Keeps Vulkan from asking for cooperative matrices: on one maker's devices if it is one of those ids, and else on
+/// all.
+inline constexpr const char* noMatricesVariable = "TENSORDYNO_VULKAN_NO_MATRICES";
+inline constexpr std::array<std::string_view, 3> gpuVendorIds{"1002", "8086", "10de"};
+
 /// How a team's runners are started: "--member RANK SIZE NAME", where NAME is that of their shared memory; or as ranks
 /// of MPI, with "--mpirun [ADAPTER]" by the worker's mpirun and with "--launched [ADAPTER]" by programs that are ranks.
 inline constexpr const char* memberFlag = "--member";
@@ -86,6 +97,9 @@ struct Progress {
     Phase phase = Phase::planning;
     double fraction = 0;                  ///< of this phase
     double patienceS = defaultPatienceS;  ///< from now on, a runner that is silent for longer has hung
+
+    /// The kernel that is being tried, if any. If the runner dies of it twice, the next runner leaves it out.
+    std::string trial;
     bool operator==(const Progress&) const = default;
 };
 

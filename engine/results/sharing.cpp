@@ -6,6 +6,7 @@
 #include <array>
 #include <cctype>
 #include <map>
+#include <regex>
 
 #include "engine/results/identity.h"
 #include "engine/results/spelling.h"
@@ -143,6 +144,10 @@ public:
         for (Result& member : result.members) clean(member);
     }
 
+    void clean(std::vector<std::string>& texts) const {
+        for (std::string& text : texts) clean(text);
+    }
+
 private:
     /// A port's number stays: "mlx5_0:1" is "adapter1:1". Every machine has a loopback.
     void learnAdapter(const std::string& name) {
@@ -163,10 +168,6 @@ private:
 
     void clean(std::optional<std::string>& text) const {
         if (text) clean(*text);
-    }
-
-    void clean(std::vector<std::string>& texts) const {
-        for (std::string& text : texts) clean(text);
     }
 
     static void clean(std::optional<ModelFile>& file) {
@@ -218,6 +219,14 @@ RunRecord forSharing(RunRecord run, Identifiers identifiers) {
 std::vector<RunRecord> forSharing(std::vector<RunRecord> runs, Identifiers identifiers) {
     for (RunRecord& run : runs) run = forSharing(std::move(run), identifiers);
     return runs;
+}
+
+std::vector<std::string> linesForSharing(std::vector<std::string> lines, const std::vector<DeviceInfo>& devices) {
+    Redactor({.info = {.devices = devices}}).clean(lines);
+    // A problem may quote a variable that names other cards.
+    const std::regex uuid("(GPU|MIG)-[-0-9a-fA-F]+");
+    for (std::string& line : lines) line = std::regex_replace(line, uuid, "$1-…");
+    return lines;
 }
 
 }  // namespace tensordyno

@@ -12,6 +12,9 @@ enum class Identifiers : std::uint8_t { removed, kept };
 RunRecord forSharing(RunRecord run, Identifiers identifiers = Identifiers::removed);
 std::vector<RunRecord> forSharing(std::vector<RunRecord> runs, Identifiers identifiers = Identifiers::removed);
 
+/// The same for text about these devices.
+std::vector<std::string> linesForSharing(std::vector<std::string> lines, const std::vector<DeviceInfo>& devices);
+
 // A reason quotes other programs only after one of these, and to its end.
 inline constexpr std::string_view lastOutputLead = " Its last output: ";
 inline constexpr std::string_view mpiOutputLead = " MPI said: ";

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <string>
@@ -27,6 +28,17 @@ inline std::vector<std::string> settingsOf(const std::vector<std::string>& varia
             settings.push_back(variable + "=" + utf8FromPath(pathFromEnvironment(variable.c_str())));
     }
     return settings;
+}
+
+/// What a GPU that shares the host's memory may plan on. Whatever its driver offers beyond all of the host's memory
+/// must have been reserved for it by the firmware, and is its own.
+inline std::int64_t sharedMemoryBudget(std::int64_t offered, std::int64_t hostBudget, std::int64_t hostTotal) {
+    return std::min(offered, hostBudget + std::max<std::int64_t>(offered - hostTotal, 0));
+}
+
+inline std::int64_t sharedMemoryBudget(std::int64_t offered) {
+    static const std::int64_t hostTotal = describeSystem().memoryBytes;
+    return sharedMemoryBudget(offered, hostMemoryBudget(), hostTotal);
 }
 
 /// "0000:3b:00.0"

@@ -30,7 +30,7 @@ std::vector<std::filesystem::path> filesToTry(const std::vector<std::string>& na
     std::vector<std::filesystem::path> files;
     for (const auto* folders : {&named, &usual}) {
         for (const std::string& name : names) {
-            for (const std::filesystem::path& folder : *folders) files.push_back(folder / name);
+            for (const std::filesystem::path& folder : *folders) files.push_back(folder / pathFromUtf8(name));
         }
     }
     return files;
@@ -58,6 +58,15 @@ bool Library::has(const char* symbol) const { return findSymbol(handle_, symbol)
 void* Library::require(const char* symbol) const {
     if (!has(symbol)) throw std::runtime_error(fmt::format("{} has no function {}", utf8FromPath(file()), symbol));
     return findSymbol(handle_, symbol);
+}
+
+std::vector<std::filesystem::path> findLibraries(const std::vector<std::string>& names) {
+    std::vector<std::filesystem::path> files = filesToTry(names);
+    std::erase_if(files, [](const std::filesystem::path& file) {
+        std::error_code ignored;
+        return !file.has_parent_path() || !std::filesystem::exists(file, ignored);
+    });
+    return files;
 }
 
 void useFirstLibrary(const std::vector<std::string>& names, const std::function<void(const Library&)>& use) {

@@ -43,6 +43,9 @@ public:
     using std::runtime_error::runtime_error;
 };
 
+/// The files of these names that lie in the folders which useFirstLibrary searches, in its order. It loads none.
+std::vector<std::filesystem::path> findLibraries(const std::vector<std::string>& names);
+
 /// Loads the files of these names, the best name first, until `use` returns for one.
 /// It turns one down by throwing std::runtime_error. If it takes none, the first such error is thrown.
 void useFirstLibrary(const std::vector<std::string>& names, const std::function<void(const Library&)>& use);

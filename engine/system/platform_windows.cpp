@@ -115,8 +115,13 @@ std::string hostName() { return pathFromEnvironment("COMPUTERNAME").string(); }
 std::filesystem::path programDirectory() { return fileOfLibrary(nullptr).parent_path(); }
 
 void* openLibrary(const std::filesystem::path& file) {
-    // cuDNN and NVRTC load their other parts by name, so their folder joins the search.
-    if (file.has_parent_path()) SetDllDirectoryW(file.parent_path().c_str());
+    // cuDNN and NVRTC load their other parts by name, and long after. Windows searches only the last folder that it was
+    // given before its own, and all of PATH after them.
+    if (std::error_code ignored; file.has_parent_path() && std::filesystem::exists(file, ignored)) {
+        const std::wstring folder = file.parent_path().make_preferred();
+        SetDllDirectoryW(folder.c_str());
+        _wputenv_s(L"PATH", (folder + L";" + pathFromEnvironment("PATH").wstring()).c_str());
+    }
     const HMODULE library = LoadLibraryW(std::filesystem::path(file).make_preferred().c_str());
     if (library == nullptr) throw std::system_error(static_cast<int>(GetLastError()), std::system_category());
     return library;

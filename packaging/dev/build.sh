@@ -31,3 +31,9 @@ build() {
     configure
     cmake --build --preset "$preset" --target "$@" | sed --unbuffered '/Re-checking globbed/d; /no work to do/d'
 }
+
+install_wine() {
+    local packages
+    mapfile -t packages < <(packages_in apt-wine-tests)
+    ensure_system_packages "$(command -v wine)" "${packages[@]}"
+}

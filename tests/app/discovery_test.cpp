@@ -91,5 +91,31 @@ TEST_F(Discovery, NeitherLackOfMemoryNorADamagedFileIsBelieved) {
     EXPECT_EQ(cli(oneTest).err.count("Probing"), 1);
 }
 
+TEST_F(Discovery, ATestIsNotStartedAgainForEverByAKernelThatIsNeverLeftOut) {
+    qputenv("STAND_IN_FAULT", "vgg-16:hangs-trying");
+    const Reply run = cli("run --json --model vgg-16,resnet-50 --device cuda:0");
+    EXPECT_EQ(run.statuses(), (Statuses{"timed-out", "ok"}));
+    EXPECT_EQ(run.json()["results"][0]["notes"].at(0),
+              "The driver crashed or hung 3 times while trying the kernel 'slow'.");
+}
+
+TEST_F(Discovery, DoctorsReportHasEveryRouteAndReplacesNoOtherFile) {
+    qputenv("STAND_IN_FAULT", "operators@vulkan:0:dies");
+    EXPECT_EQ(cli("doctor --report report").code, 1);
+    EXPECT_EQ(cli("doctor --report report").code, 1) << "an earlier report may be replaced";
+    QFile report(path("report"));
+    ASSERT_TRUE(report.open(QIODevice::ReadOnly));
+    const QString text = report.readAll();
+    for (const char* part : {"cuda:0 in fp32: no fault was found", "vulkan:0 in fp32: FAILED (crashed)"})
+        EXPECT_TRUE(text.contains(part)) << part << " is not in " << text.toStdString();
+    for (const QString& secret : {path("").chopped(1), QString("last words")}) EXPECT_FALSE(text.contains(secret));
+
+    QFile other(path("thesis"));
+    ASSERT_TRUE(other.open(QIODevice::WriteOnly) && other.write("years of work") > 0 && other.flush());
+    const Reply refused = cli("doctor --report thesis");
+    EXPECT_EQ(refused.code, 2);
+    EXPECT_FALSE(refused.err.contains("Testing"));
+}
+
 }  // namespace
 }  // namespace tensordyno

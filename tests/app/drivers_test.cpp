@@ -131,7 +131,7 @@ TEST_F(Drivers, ACardThatIsHeldAtALowClockStillGetsAMarkedResult) {
     set("STAND_IN_THROTTLED", "1");
     EXPECT_THAT(printed(tinyRun), AllOf(HasSubstr("verified, throttled"), HasSubstr("42 °C"), HasSubstr("1100 MHz")));
     EXPECT_EQ(lastResult()["samples_ms"].size(), 1U);
-    EXPECT_THAT(lastResult()["sensors"]["throttles"], ElementsAre("thermal"));
+    EXPECT_THAT(lastResult()["sensors"]["throttles"], ElementsAre("thermal", "hardware"));
 }
 
 TEST_F(Drivers, TheProcessorHasSensorsOnlyIfItsHostDoes) {
@@ -188,6 +188,32 @@ TEST_F(Drivers, ADriverThatCrashesWhileListingCostsOnlyItsApi) {
     set("STAND_IN_HIP_CARDS", "Radeon,gfx1100,0000:03:00.0,,1024");
     EXPECT_THAT(printed("devices"), AllOf(HasSubstr("hip:0"), HasSubstr("vulkan:0"), HasSubstr("cpu:0"),
                                           HasSubstr("CUDA: its driver crashed while listing devices")));
+}
+
+TEST_F(Drivers, AQueryThatCrashesCostsOnlyThatMakersMatrixUnits) {
+    letVulkanReach("8086 01");
+    set("STAND_IN_VULKAN_CRASH", "query");
+    EXPECT_THAT(printed("devices"), AllOf(HasSubstr("vulkan:0"), HasSubstr("TENSORDYNO_VULKAN_NO_MATRICES=8086"),
+                                          HasSubstr("crashed when it was asked for matrix units")));
+    EXPECT_THAT(cli("run --layer 8x4x4:8x1x1 --mode inference --kernels portable --batch 1 --iterations 1 --json "
+                    "--device vulkan:0")
+                    .statuses(),
+                ElementsAre("ok"));
+}
+
+TEST_F(Drivers, ACompilerThatCrashesCostsOnlyThoseKernels) {
+    letVulkanReach("10de 01");
+    set("STAND_IN_VULKAN_CRASH", "compiler");
+    for (const bool isFirstRun : {true, false}) {
+        const Reply run =
+            cli("run --layer 8x4x4:8x1x1 --mode inference --kernels portable --batch 1 --precision fp16 --iterations 1 "
+                "--json --device vulkan:0");
+        EXPECT_EQ(run.code, 0) << run.err.toStdString();
+        const nlohmann::json result = run.json()["results"].at(0);
+        EXPECT_THAT(result["rejected"].dump(), AllOf(HasSubstr("matrix units 32x32"), HasSubstr("is left out")));
+        EXPECT_EQ(result["notes"].dump().find("crashed or hung 6 times") != std::string::npos, isFirstRun)
+            << result["notes"];
+    }
 }
 
 TEST_F(Drivers, DoctorListsWhatItFoundAndGivesVersionsWithEachCause) {

@@ -66,6 +66,10 @@ void playFault(const std::string& who, const Job& job, const Test& test = {}) {
         send(Progress{.phase = Phase::measuring, .patienceS = 0.1});
         hang();
     }
+    if (is("hangs-trying")) {
+        send(Progress{.phase = Phase::tuning, .patienceS = 0.1, .trial = "the kernel 'slow'"});
+        hang();
+    }
     if (is("babbles")) std::cout << "no JSON\n" << std::flush;
     if (is("refuses")) send(Refusal{"no such device"});
     if (is("babbles") || is("refuses") || is("waits")) waitForCancel();

@@ -1,5 +1,6 @@
 // A Vulkan driver that passes lavapipe off as a graphics card, so that a stand-in card can have two APIs.
 //   STAND_IN_VULKAN_CARD  "VENDOR BUS", both hexadecimal: "10de 02" is NVIDIA's, at 0000:02:00.0
+//   STAND_IN_VULKAN_CRASH  "query": when it is asked for matrix units; "compiler": on any shader that uses them
 #include <vulkan/vulkan_core.h>
 
 #include <algorithm>
@@ -14,6 +15,8 @@ namespace {
 PFN_vkGetPhysicalDeviceProperties realProperties = nullptr;
 PFN_vkGetPhysicalDeviceProperties2 realProperties2 = nullptr;
 PFN_vkEnumerateDeviceExtensionProperties realExtensions = nullptr;
+PFN_vkGetDeviceProcAddr realDeviceFunction = nullptr;
+PFN_vkCreateShaderModule realCreateShader = nullptr;
 
 template <class Function>
 Function lavapipe(const char* name) {
@@ -66,6 +69,24 @@ PFN_vkVoidFunction replace(PFN_vkVoidFunction original, Function& saved, Functio
     return reinterpret_cast<PFN_vkVoidFunction>(replacement);
 }
 
+bool crashesIn(std::string_view part) {
+    const char* setting = std::getenv("STAND_IN_VULKAN_CRASH");
+    return setting != nullptr && setting == part;
+}
+
+VkResult createShader(VkDevice device, const VkShaderModuleCreateInfo* info, const VkAllocationCallbacks* allocator,
+                      VkShaderModule* shader) {
+    const std::string_view code(reinterpret_cast<const char*>(info->pCode), info->codeSize);
+    if (crashesIn("compiler") && code.find("SPV_KHR_cooperative_matrix") != std::string_view::npos) std::abort();
+    return realCreateShader(device, info, allocator, shader);
+}
+
+PFN_vkVoidFunction deviceFunction(VkDevice device, const char* name) {
+    const PFN_vkVoidFunction original = realDeviceFunction(device, name);
+    return std::string_view(name) == "vkCreateShaderModule" ? replace(original, realCreateShader, createShader)
+                                                            : original;
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming): the loader's names
@@ -79,6 +100,8 @@ extern "C" PFN_vkVoidFunction vk_icdGetInstanceProcAddr(VkInstance instance, con
     if (wanted == "vkGetPhysicalDeviceProperties") return replace(original, realProperties, getProperties);
     if (wanted == "vkGetPhysicalDeviceProperties2") return replace(original, realProperties2, getProperties2);
     if (wanted == "vkEnumerateDeviceExtensionProperties") return replace(original, realExtensions, listExtensions);
+    if (wanted == "vkGetDeviceProcAddr") return replace(original, realDeviceFunction, deviceFunction);
+    if (wanted == "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR" && crashesIn("query")) return std::abort;
     return original;
 }
 // NOLINTEND(readability-identifier-naming)

@@ -9,9 +9,9 @@
 #include "engine/measure/fit.h"
 #include "engine/measure/summary.h"
 #include "engine/system/backends.h"
+#include "engine/zoo/operator_cases.h"
 #include "tests/campaign/campaign.h"
 #include "tests/engine/devices.h"
-#include "tests/engine/operator_cases.h"
 
 namespace tensordyno::testing {
 namespace {

@@ -7,8 +7,9 @@ target_link_libraries(tensordyno_test_devices PUBLIC tensordyno_measure tensordy
 find_package(hwy REQUIRED)
 add_executable(tensordyno_engine_tests
     compile_test.cpp cpu_bf16_test.cpp cpu_tiles_test.cpp cpu_winograd_test.cpp definition_check_test.cpp
-    exercise_test.cpp graph_test.cpp measure_test.cpp methods_test.cpp operator_test.cpp sampling_test.cpp
-    step_check_test.cpp thrift_test.cpp verification_test.cpp vulkan_test.cpp zoo_test.cpp)
+    exercise_test.cpp gpu_fusion_test.cpp graph_test.cpp measure_test.cpp methods_test.cpp operator_test.cpp
+    sampling_test.cpp self_test_test.cpp step_check_test.cpp thrift_test.cpp verification_test.cpp vulkan_test.cpp
+    zoo_test.cpp)
 target_link_libraries(tensordyno_engine_tests
     PRIVATE tensordyno_cpu_core tensordyno_kernels tensordyno_operator_check tensordyno_test_devices GTest::gmock_main
             hwy::hwy)
@@ -49,5 +50,8 @@ foreach(bits 128 512)
 endforeach()
 add_engine_test(operators.vulkan.exhaustive "Exhaustive/Operators*" LABELS full TIMEOUT 3600)
 
+if(LINUX AND NOT CMAKE_CXX_FLAGS MATCHES -fsanitize) # a sanitizer must be the first library that is loaded
+    add_subdirectory(cards)
+endif()
 add_subdirectory(cuda_hip)
 add_subdirectory(vendors)

@@ -8,8 +8,8 @@
 #include "engine/backends/cpu/tensor.h"
 #include "engine/measure/benchmark.h"
 #include "engine/measure/prepare.h"
+#include "engine/zoo/operator_cases.h"
 #include "tests/engine/devices.h"
-#include "tests/engine/operator_cases.h"
 #include "tests/engine/operator_check.h"
 
 namespace tensordyno::testing {

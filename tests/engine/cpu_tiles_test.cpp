@@ -2,8 +2,8 @@
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 
+#include "engine/zoo/operator_cases.h"
 #include "tests/engine/devices.h"
-#include "tests/engine/operator_cases.h"
 #include "tests/engine/operator_check.h"
 
 namespace tensordyno::testing {

@@ -1,8 +1,8 @@
 // Winograd's method at sizes that the operator table is too small for: several blocks, panels, bands and strips.
 #include <gmock/gmock.h>
 
+#include "engine/zoo/operator_cases.h"
 #include "tests/engine/devices.h"
-#include "tests/engine/operator_cases.h"
 #include "tests/engine/operator_check.h"
 
 namespace tensordyno::testing {

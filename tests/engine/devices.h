@@ -29,11 +29,15 @@ public:
     std::function<void(Index bytes)> beforeAllocating;
     std::function<void(const Launch& launch)> beforeRecording;
     std::function<double(const Launch& launch, int run)> clock;  ///< what a launch claims to take
+    std::function<std::string(const Step& step)> source;
     std::optional<DeviceLimits> forcedLimits;
     Index downloadedBytes = 0;
 
     const DeviceInfo& info() const override { return real_.info(); }
     DeviceLimits limits() const override { return forcedLimits.value_or(real_.limits()); }
+    std::string sourceOf(const Step& step, const Candidate& /*candidate*/) const override {
+        return source ? source(step) : "";
+    }
     std::vector<Candidate> candidates(const Step& step, KernelSet kernels) override;
     std::vector<std::byte> pack(const Step& step, const Candidate& candidate, const HostTensor& filters) override {
         return real_.pack(step, candidate, filters);

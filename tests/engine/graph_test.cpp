@@ -1,12 +1,13 @@
 #include <gtest/gtest.h>
 
 #include <bit>
+#include <cmath>
 
 #include "engine/graph/fill.h"
 #include "engine/graph/lower.h"
 #include "engine/graph/reference.h"
 #include "engine/measure/summary.h"
-#include "tests/engine/operator_cases.h"
+#include "engine/zoo/operator_cases.h"
 
 namespace tensordyno::testing {
 namespace {
@@ -131,7 +132,8 @@ TEST(Rearranging, StacksAnyNumberOfParts) {
 }
 
 TEST(Gradients, OfSharedWeightsAreOneProduct) {
-    const Graph graph = lower(buildCase({"recurrent", {10, 1, 1, 24}, recur}, Mode::training));
+    const Graph graph =
+        lower(buildCase(*std::ranges::find(operatorCases(), "recurrent", &OperatorCase::name), Mode::training));
     int products = 0;
     for (NodeId id = 0; id < graph.size(); ++id) products += graph[id].op == Op::convWeightGradient ? 1 : 0;
     EXPECT_EQ(products, 1);

@@ -179,7 +179,7 @@ int trialsOfRun(const std::filesystem::path& cacheDirectory) {
     int trials = 0;
     bench.context.listener = [&](const Event& event) {
         const auto* progress = std::get_if<Progress>(&event);
-        trials += progress != nullptr && progress->phase == Phase::tuning ? 1 : 0;
+        trials += progress != nullptr && progress->phase == Phase::tuning && !progress->trial.empty() ? 1 : 0;
     };
     EXPECT_EQ(runBenchmark(bench.context, smallTest(Mode::inference)).status, Status::ok);
     return trials;
@@ -224,11 +224,11 @@ TEST(Tuning, AColdFirstRunDoesNotDecide) {
 TEST(Tuning, ACandidateSitsOutOnlyAfterTwoDeaths) {
     const TemporaryFolder folder;
     const auto newProcess = [&] { return std::make_unique<TuningCache>(folder.path, cpuDevice().info()); };
-    newProcess()->beginTrial("step", "fast");
-    EXPECT_FALSE(newProcess()->sitsOut("step", "fast")) << "the user may have killed the process";
-    newProcess()->beginTrial("step", "fast");
-    EXPECT_TRUE(newProcess()->sitsOut("step", "fast"));
-    EXPECT_FALSE(newProcess()->sitsOut("step", "slow"));
+    newProcess()->beginTrial("fast");
+    EXPECT_FALSE(newProcess()->sitsOut("fast")) << "the user may have killed the process";
+    newProcess()->beginTrial("fast");
+    EXPECT_TRUE(newProcess()->sitsOut("fast"));
+    EXPECT_FALSE(newProcess()->sitsOut("slow"));
 }
 
 TEST(Tuning, ACandidateThatLosesTheDeviceIsSkippedAndReportedNextTime) {
@@ -243,7 +243,7 @@ TEST(Tuning, ACandidateThatLosesTheDeviceIsSkippedAndReportedNextTime) {
         EXPECT_EQ(runBenchmark(Bench(device, folder.path).context, smallTest(Mode::inference)).status, Status::crashed);
     const Result next = runBenchmark(Bench(device, folder.path).context, smallTest(Mode::inference));
     EXPECT_EQ(next.status, Status::ok);
-    EXPECT_THAT(next.rejected, ::testing::ElementsAre(HasSubstr("two earlier runs died")));
+    EXPECT_THAT(next.rejected, ::testing::ElementsAre(HasSubstr("crashed or hung the driver twice")));
 }
 
 }  // namespace

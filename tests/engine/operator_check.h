@@ -4,8 +4,8 @@
 #include <functional>
 #include <set>
 
-#include "engine/compile/device.h"
-#include "engine/graph/reference.h"
+#include "engine/measure/whole_check.h"
+#include "engine/zoo/operator_cases.h"
 
 namespace tensordyno::testing {
 
@@ -21,10 +21,6 @@ struct OperatorCheck {
 /// Reports mismatches to GoogleTest. Returns what it ran, as "OPERATOR: CANDIDATE".
 std::set<std::string> checkOperatorTable(const OperatorCheck& check);
 
-struct OperatorCase;
 std::set<std::string> checkOperatorCases(const OperatorCheck& check, const std::vector<OperatorCase>& cases);
-
-/// The whole of a step's output, in float64.
-HostTensor exactValue(const Graph& graph, const KnownValues& inputs, NodeId node);
 
 }  // namespace tensordyno::testing

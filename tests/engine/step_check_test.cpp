@@ -1,9 +1,11 @@
 // How small a fault one step's check sees. Outputs are the exact values, rounded to their types, and then spoilt.
+#include <cmath>
+
 #include "engine/measure/step_check.h"
 
 #include <gtest/gtest.h>
 
-#include "tests/engine/operator_cases.h"
+#include "engine/zoo/operator_cases.h"
 #include "tests/engine/operator_check.h"
 
 namespace tensordyno::testing {

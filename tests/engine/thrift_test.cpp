@@ -9,9 +9,9 @@
 #include "engine/graph/reference.h"
 #include "engine/measure/prepare.h"
 #include "engine/measure/summary.h"
+#include "engine/zoo/operator_cases.h"
 #include "engine/zoo/zoo.h"
 #include "tests/engine/devices.h"
-#include "tests/engine/operator_cases.h"
 
 namespace tensordyno::testing {
 namespace {

@@ -145,6 +145,29 @@ TEST_F(Tuner, TriesTheRestOfAFamilyOnlyIfItsFirstComesNearTheLead) {
     EXPECT_EQ(order, "b2 a2 a1 b1 c1 c2 ");
 }
 
+TEST(GpuTuner, FetchesALargeOutputOnlyOfTheFirstTwoAndOfEachNewLeader) {
+    const std::map<std::string, double> seconds{{"a", 3}, {"b", 4}, {"c", 5}, {"d", 1}, {"e", 2}, {"f", 6}};
+    FaultyDevice device(softwareDevice());
+    device.editCandidates = [&](std::vector<Candidate>& candidates) {
+        const Candidate only = candidates.front();
+        candidates.clear();
+        for (const auto& [name, ignored] : seconds) candidates.emplace_back(only).name = name;
+    };
+    device.clock = [&](const Launch& launch, int) { return 1e-5 * seconds.at(launch.candidate.name); };
+    device.skips = [](const Launch& launch, bool) { return launch.candidate.name == "d"; };
+    Graph graph;
+    graph.outputs.push_back({.node = relu(source(graph, Op::input, "x", {1024, 512}, {.deviation = 1})).id});
+    const Program program = compileProgram(graph, Precision::fp32, true);
+    Result result;
+    const Rankings rankings =
+        tune(Bench(device).context, program, listCandidates(device, program, KernelSet::best, 0), result);
+    std::string order;
+    for (const Candidate& candidate : rankings.front()) order += candidate.name;
+    EXPECT_EQ(order, "eabcf");
+    EXPECT_THAT(result.rejected, ::testing::ElementsAre(HasSubstr("'d'")));
+    EXPECT_EQ(device.downloadedBytes, 4 * program.steps.front().outputs.front().layout.bytes());
+}
+
 TEST(Miniature, KeepsAFusedTailAndNeverStandsInForASmallStep) {
     const Program large = network(vastBatch, Mode::inference);
     const auto termsOf = [&](std::size_t index) {

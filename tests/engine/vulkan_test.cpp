@@ -9,8 +9,8 @@
 #include "engine/measure/prepare.h"
 #include "engine/measure/summary.h"
 #include "engine/measure/trial.h"
+#include "engine/zoo/operator_cases.h"
 #include "tests/engine/devices.h"
-#include "tests/engine/operator_cases.h"
 
 namespace tensordyno::testing {
 namespace {
@@ -43,6 +43,27 @@ TEST(VulkanIdentity, CardsWithEqualUuidsUnderOneDriverStayApart) {
     EXPECT_THAT(identify({card("a", VK_DRIVER_ID_MOLTENVK, {}, "same"), card("b", VK_DRIVER_ID_MOLTENVK, {}, "same"),
                           card("c", VK_DRIVER_ID_MESA_DOZEN, {}, "x"), card("d", VK_DRIVER_ID_MESA_DOZEN, {}, "y")}),
                 ElementsAre("a is vulkan:0", "b is vulkan:1", "c is vulkan:0", "d is vulkan:1"));
+}
+
+TEST(VulkanIdentity, ACardThatOneDriverListsTwiceIsOneGpu) {
+    const auto geForce = [](const std::string& name, const std::string& address) {
+        return card(name, VK_DRIVER_ID_NVIDIA_PROPRIETARY, address, "same");
+    };
+    EXPECT_THAT(identify({geForce("a", "0000:01:00.0"), geForce("b", "0000:01:00.0"), geForce("c", "0000:02:00.0")}),
+                ElementsAre("a is vulkan:0", "b is vulkan:0", "c is vulkan:2"));
+}
+
+TEST(VulkanIdentity, AmdsSwitchableGraphicsLayerIsTurnedOff) {
+    unsetenv("DISABLE_LAYER_AMD_SWITCHABLE_GRAPHICS_1");
+    static const auto* const instance = vulkan::createInstance().release();
+    EXPECT_NE(instance, nullptr);
+    EXPECT_STREQ(std::getenv("DISABLE_LAYER_AMD_SWITCHABLE_GRAPHICS_1"), "1");
+}
+
+TEST(VulkanIdentity, MatricesThatAmdsDriverEmulatesAreNoMatrixUnits) {
+    EXPECT_TRUE(vulkan::emulatesMatrices(VK_DRIVER_ID_AMD_PROPRIETARY, false));
+    EXPECT_FALSE(vulkan::emulatesMatrices(VK_DRIVER_ID_AMD_PROPRIETARY, true));
+    EXPECT_FALSE(vulkan::emulatesMatrices(VK_DRIVER_ID_NVIDIA_PROPRIETARY, false));
 }
 
 TEST(VulkanIdentity, SoftwareIsLabelledAndComesLast) {
@@ -82,7 +103,7 @@ TEST(VulkanIdentity, MatricesCanBeForbiddenAndTheDeviceSaysSo) {
     ASSERT_FALSE(adapters.empty());
     for (const Adapter& adapter : adapters) {
         EXPECT_TRUE(adapter.target.matrixUnits.empty());
-        EXPECT_THAT(adapter.info.overrides, ElementsAre("TENSORDYNO_VULKAN_NO_MATRICES"));
+        EXPECT_THAT(adapter.info.overrides, ElementsAre("TENSORDYNO_VULKAN_NO_MATRICES=1"));
     }
 }
 
@@ -145,7 +166,7 @@ TEST(VulkanKernels, CompileForTheMatrixUnitsOfRealGpus) {
                                             {Precision::fp16, 8, 16, 16, 32},
                                             {Precision::bf16, 16, 16, 16, 32}}) {
         const Program program = compileProgram(buildCase(operatorCases().front(), Mode::training), unit.factors, true);
-        const Adapter adapter{.target = {1024, 48 << 10, {unit}}};
+        const Adapter adapter{.target = {1024, 48 << 10, {unit}}, .hasHalves = true};
         int compiled = 0;
         for (const Step& step : program.steps) {
             const kernels::Addresses addresses = kernels::nowhere(step);
@@ -189,30 +210,40 @@ TEST(VulkanKernels, AMeanIn16BitsDoesNotOverflow) {
     EXPECT_EQ(mean.highest, 2);
 }
 
-/// The float widths for which a shader has the execution mode SignedZeroInfNanPreserve.
-std::vector<std::uint32_t> widthsKeepingNans(const Adapter& adapter, Precision precision) {
+/// The float widths for which a shader has that execution mode.
+std::vector<std::uint32_t> widthsWith(std::uint32_t mode, const Adapter& adapter, Precision precision) {
     constexpr std::size_t headerWords = 5;
     constexpr std::uint32_t executionModeWithOperand = 4U << 16U | 16U;  // the length and the opcode
-    constexpr std::uint32_t keepNans = 4461;
     const Program program = compileProgram(buildCase(operatorCases().front(), Mode::inference), precision, true);
     const Step& step = program.steps.front();
     const std::vector<Candidate> candidates = kernels::portableCandidates(step, adapter.target);
     const std::vector<std::uint32_t> code =
-        vulkan::compileGlsl(glslOf(kernels::sourcesOf(step, candidates, adapter.target).at(0), adapter), {});
+        spirvOf(kernels::sourcesOf(step, candidates, adapter.target).at(0), adapter, {});
     std::vector<std::uint32_t> widths;
     for (std::size_t at = headerWords; at < code.size(); at += code[at] >> 16U) {
-        if (code[at] == executionModeWithOperand && code[at + 2] == keepNans) widths.push_back(code[at + 3]);
+        if (code[at] == executionModeWithOperand && code[at + 2] == mode) widths.push_back(code[at + 3]);
     }
     return widths;
 }
 
 // The software driver keeps them unasked, so only the shaders themselves can show this.
 TEST(VulkanKernels, AskToKeepNansWhereTheDriverOffersIt) {
+    constexpr std::uint32_t keepNans = 4461;
     Adapter adapter = softwareAdapter();
-    EXPECT_THAT(widthsKeepingNans(adapter, Precision::fp32), ElementsAre(32));
-    EXPECT_THAT(widthsKeepingNans(adapter, Precision::fp16), ElementsAre(32));
+    EXPECT_THAT(widthsWith(keepNans, adapter, Precision::fp32), ElementsAre(32));
+    EXPECT_THAT(widthsWith(keepNans, adapter, Precision::fp16), ElementsAre(32));
     adapter.keepsNans = false;
-    EXPECT_THAT(widthsKeepingNans(adapter, Precision::fp16), ElementsAre());
+    EXPECT_THAT(widthsWith(keepNans, adapter, Precision::fp16), ElementsAre());
+}
+
+TEST(VulkanKernels, RoundAllWidthsAlikeWhereTheDriverNeedsThat) {
+    constexpr std::uint32_t roundToNearest = 4462;
+    Adapter adapter = softwareAdapter();
+    adapter.widthsRoundedLikeHalves = {};
+    EXPECT_THAT(widthsWith(roundToNearest, adapter, Precision::fp16), ElementsAre(16));
+    adapter.widthsRoundedLikeHalves = {32, 64};
+    EXPECT_THAT(widthsWith(roundToNearest, adapter, Precision::fp16), ::testing::UnorderedElementsAre(16, 32, 64));
+    EXPECT_THAT(widthsWith(roundToNearest, adapter, Precision::fp32), ElementsAre());
 }
 
 /// What a layer makes of an input of NaNs, in a pass that first gave sound results.

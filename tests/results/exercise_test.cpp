@@ -147,10 +147,10 @@ TEST_F(BurnIn, FailsACardThatSlowsDownButNoProcessor) {
     EXPECT_EQ(overallVerdict(run), true);
 }
 
-TEST_F(BurnIn, FailsOnEccErrorsAndHeatButNotAtThePowerLimit) {
+TEST_F(BurnIn, FailsOnEccErrorsAndTheBoardsSlowdownButNotOnRegulation) {
     run.results[0].newEccErrors = {.corrected = 1};
-    run.results[1].sensors = Telemetry{.throttles = std::vector{Throttle::thermal}};
-    run.results[2].sensors = Telemetry{.throttles = std::vector{Throttle::power}};
+    run.results[1].sensors = Telemetry{.throttles = std::vector{Throttle::thermal, Throttle::hardware}};
+    run.results[2].sensors = Telemetry{.throttles = std::vector{Throttle::power, Throttle::thermal}};
     run.results[2].newEccErrors = EccErrors();
     EXPECT_THAT(verdicts(), ElementsAre("fail", "fail", "pass"));
 }

@@ -112,5 +112,11 @@ TEST_F(Host, KnowsWsl) {
     EXPECT_THAT(findings("vulkan"), only("Dozen", "CUDA or HIP"));
 }
 
+TEST(SharedMemory, WhatTheFirmwareReservesForAGpuCounts) {
+    EXPECT_EQ(sharedMemoryBudget(96, 25, 32), 89) << "a Strix Halo that has 96 of 128 GiB";
+    EXPECT_EQ(sharedMemoryBudget(12, 5, 16), 5) << "all of that may be the host's";
+    EXPECT_EQ(sharedMemoryBudget(4, 10, 16), 4);
+}
+
 }  // namespace
 }  // namespace tensordyno

@@ -333,6 +333,21 @@ TEST_F(Pages, SystemGivesEachProblemItsRemedyAndIsCopied) {
     EXPECT_TRUE(QApplication::clipboard()->text().contains("Remedy:  Install NVIDIA's driver."));
 }
 
+TEST_F(Pages, SystemRunsASelfTestAndWritesItsReport) {
+    qputenv("STAND_IN_GPUS", "two-apis");
+    qputenv("STAND_IN_FAULT", "operators@vulkan:0:dies");
+    open();
+    click("System page");
+    label("CUDA: 1 device");
+    click("Run a self-test…");
+    chooseFile(path("report.txt"));
+    label("vulkan:0 in fp32: FAILED (crashed).");
+    qunsetenv("STAND_IN_FAULT");
+    QFile report(path("report.txt"));
+    ASSERT_TRUE(report.open(QIODevice::ReadOnly));
+    EXPECT_TRUE(report.readAll().contains("cuda:0 in fp32: no fault was found"));
+}
+
 TEST_F(Pages, SystemTakesAFolderOfLibrariesAndLooksAgain) {
     QSettings::setPath(QSettings::IniFormat, QSettings::UserScope, path("settings"));
     QDir().mkpath(path("my CUDA"));

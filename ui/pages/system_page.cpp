@@ -3,8 +3,11 @@
 #include <QClipboard>
 #include <QFileDialog>
 #include <QGuiApplication>
+#include <utility>
 
+#include "db/files.h"
 #include "db/library_folder.h"
+#include "engine/results/self_test_report.h"
 #include "engine/results/system_report.h"
 #include "ui/benchmark_service.h"
 #include "ui/widgets/parts.h"
@@ -25,7 +28,11 @@ SystemPage::SystemPage(BenchmarkService& service)
     : service_(service),
       copy_(makeButton(tr("&Copy as text"))),
       folder_(makeOneLineLabel("", "muted")),
-      forget_(makeButton(tr("F&orget it"))) {
+      forget_(makeButton(tr("F&orget it"))),
+      selfTestStatus_(makeLabel(tr("Something wrong? A self-test tries every kernel, for at most three minutes, and "
+                                   "writes a report that is safe to post."),
+                                "muted")),
+      selfTest_(makeButton(tr("Run a self-&test…"))) {
     QVBoxLayout* page = makePageLayout(this);
     addPageHeader(
         page, makeLabel(tr("System"), "title"),
@@ -33,6 +40,7 @@ SystemPage::SystemPage(BenchmarkService& service)
                   "muted"))
         ->addWidget(copy_);
     body_ = addScrollArea(page);
+    addSelfTestRow(page);
     addFolderRow(page);
     showStatus(tr("Looking for devices…"));
     connect(copy_, &QPushButton::clicked, this, [this] {
@@ -44,6 +52,50 @@ SystemPage::SystemPage(BenchmarkService& service)
             [this](const Catalog& /*catalog*/, const Inventory& inventory) { showInventory(inventory); });
     connect(&service, &BenchmarkService::discoveryFailed, this,
             [this] { showStatus(tr("The devices could not be listed. The Benchmark page says why.")); });
+}
+
+void SystemPage::addSelfTestRow(QVBoxLayout* page) {
+    auto* row = new QHBoxLayout;
+    row->addWidget(selfTestStatus_, 1);
+    row->addWidget(selfTest_);
+    page->addLayout(row);
+    selfTestStatus_->setMinimumWidth(1);
+    connect(selfTest_, &QPushButton::clicked, this, [this] {
+        auto* dialog =
+            new QFileDialog(window(), tr("Where to write the report"), "tensordyno-report.txt", tr("Text (*.txt)"));
+        dialog->setAttribute(Qt::WA_DeleteOnClose);
+        dialog->setAcceptMode(QFileDialog::AcceptSave);
+        dialog->setDefaultSuffix("txt");
+        connect(dialog, &QFileDialog::fileSelected, this,
+                [this](const QString& file) { reportingErrors(this, [&] { startSelfTest(file); }); });
+        showFileDialog(dialog);
+    });
+    connect(&service_, &BenchmarkService::selfTestProgressed, this,
+            [this](const QString& what) { selfTestStatus_->setText(tr("Testing %1…").arg(what)); });
+    connect(&service_, &BenchmarkService::selfTested, this, &SystemPage::finishSelfTest);
+}
+
+void SystemPage::startSelfTest(const QString& file) {
+    requireExportable(file, "txt");
+    reportFile_ = file;
+    selfTest_->setEnabled(false);
+    selfTestStatus_->setText(tr("The self-test starts once nothing else is running."));
+    service_.selfTest(inventory_);
+}
+
+void SystemPage::finishSelfTest(const std::vector<Result>& results) {
+    const QString file = std::exchange(reportFile_, {});
+    QStringList faults;
+    for (const Result& result : results) {
+        if (!passedSelfTest(result)) faults.append(toQString(selfTestHeadline(result)) + ".");
+    }
+    const QString outcome = faults.isEmpty() ? tr("No fault was found.") : faults.join(' ');
+    selfTest_->setEnabled(true);
+    selfTestStatus_->setText(outcome);
+    reportingErrors(this, [&] {
+        writeExport(file, QByteArray::fromStdString(selfTestReport(inventory_, results)));
+        selfTestStatus_->setText(tr("%1 The report is %2").arg(outcome, QDir::toNativeSeparators(file)));
+    });
 }
 
 void SystemPage::addFolderRow(QVBoxLayout* page) {
@@ -83,11 +135,13 @@ void SystemPage::showStatus(const QString& text) {
     clearLayout(body_);
     body_->addWidget(makeOneLineLabel(text, "muted"), 1, Qt::AlignCenter);
     copy_->setEnabled(false);
+    selfTest_->setEnabled(false);
 }
 
 void SystemPage::showInventory(const Inventory& inventory) {
     inventory_ = inventory;
     copy_->setEnabled(true);
+    selfTest_->setEnabled(reportFile_.isEmpty());
     clearLayout(body_);
     for (const SystemSection& section : systemSections(inventory)) {
         QVBoxLayout* panel = addPanel(body_);

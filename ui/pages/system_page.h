@@ -4,6 +4,7 @@
 #include <QWidget>
 
 #include "engine/results/inventory.h"
+#include "engine/results/result.h"
 
 class QLabel;
 class QPushButton;
@@ -22,6 +23,9 @@ public:
 
 private:
     void addFolderRow(QVBoxLayout* page);
+    void addSelfTestRow(QVBoxLayout* page);
+    void startSelfTest(const QString& file);
+    void finishSelfTest(const std::vector<Result>& results);
     void lookIn(const QString& folder);
     void showFolder();
     void showInventory(const Inventory& inventory);
@@ -32,6 +36,9 @@ private:
     QPushButton* copy_;
     QLabel* folder_;
     QPushButton* forget_;
+    QLabel* selfTestStatus_;
+    QPushButton* selfTest_;
+    QString reportFile_;  ///< while a self-test is under way
     QVBoxLayout* body_ = nullptr;
 };
 

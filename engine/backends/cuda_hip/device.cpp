@@ -9,6 +9,7 @@
 #include "engine/backends/cuda_hip/collectives.h"
 #include "engine/backends/cuda_hip/recorded_pass.h"
 #include "engine/kernels/compiled_kernels.h"
+#include "engine/system/host.h"
 #include "engine/system/platform.h"
 #include "engine/system/wddm.h"
 
@@ -50,8 +51,17 @@ public:
         if (const auto adapter = wddm::Adapter::find(info()))
             free = std::min(free, adapter->unusedBudget().value_or(free));
         const Index budget = free - std::min(reservedBytes, free / 8);
-        return {info().sharedMemory ? std::min(budget, hostMemoryBudget()) : budget, largestTensorBytes, true,
+        return {info().sharedMemory ? sharedMemoryBudget(budget) : budget, largestTensorBytes, true,
                 hostMemoryBudget()};
+    }
+
+    std::string features() const override { return kernels::describeTarget(gpu_.card().target); }
+
+    std::string sourceOf(const Step& step, const Candidate& candidate) const override {
+        std::string text;
+        for (const kernels::Source& source : kernels::sourcesOf(step, {&candidate, 1}, gpu_.card().target))
+            text += modules_.textOf(source);
+        return text;
     }
 
     std::vector<Candidate> candidates(const Step& step, KernelSet kernels) override {

@@ -13,6 +13,7 @@ public:
     void compile(const std::vector<const kernels::Source*>& sources);
     void prepare(const std::vector<const kernels::Source*>& sources);
     Handle functionFor(const kernels::Source& source) const { return loaded_.at(source).function; }
+    std::string textOf(const kernels::Source& source) const { return compiler_.textOf(source); }
 
 private:
     struct Loaded {

@@ -11,6 +11,9 @@ namespace {
 // HIP counts a launch's threads in 32 bits.
 constexpr Index mostThreadsPerLaunch = (Index{1} << 32) - 1;
 
+// Its runtime recurses once for each node, and overflows the stack on long chains.
+constexpr std::size_t mostCallsInHipGraph = 4096;
+
 constexpr std::string_view capturing = "capturing a graph";
 
 struct Call {
@@ -112,6 +115,7 @@ private:
 
     void add(Call call, double seconds) {
         if (submissions_.empty() ||
+            (gpu_.card().info.api == "hip" && submissions_.back().calls.size() == mostCallsInHipGraph) ||
             (submissions_.back().seconds > 0 && submissions_.back().seconds + seconds > secondsPerSubmission))
             submissions_.emplace_back();
         submissions_.back().calls.push_back(std::move(call));

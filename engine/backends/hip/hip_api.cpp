@@ -26,14 +26,20 @@ struct PropertyLayout {
 constexpr PropertyLayout rocm5Properties{"hipGetDeviceProperties", 396, 652};
 constexpr PropertyLayout laterProperties{"hipGetDevicePropertiesR0600", 1160, 396};
 
+/// ROCm 5's graphs refuse a module's kernels, or mix up the arguments of one that two graphs share. From 6.4 they lose
+/// a captured fill's pattern (rocm-systems 1068), and in 7.2 some replays go wrong (clr 279).
+bool hasSoundGraphs(const Runtime& runtime) {
+    const std::pair release(runtime.major, runtime.minor);
+    return (release >= std::pair(6, 0) && release < std::pair(6, 4)) || release >= std::pair(7, 13);
+}
+
 class HipApi final : public cuda_hip::Api {
 public:
     explicit HipApi(std::vector<Component>& components)
         : runtime_(findRuntime()), layout_(runtime_.major == 5 ? rocm5Properties : laterProperties) {
         components.push_back(runtime_.component);
         const Library& library = runtime_.library;
-        // ROCm 5's graphs refuse a module's kernels, or mix up the arguments of one that two graphs share.
-        driver_ = cuda_hip::bindDriver(library, cuda_hip::Dialect::hip, runtime_.major > 5);
+        driver_ = cuda_hip::bindDriver(library, cuda_hip::Dialect::hip, hasSoundGraphs(runtime_));
         library.bind(getProperties_, layout_.function);
         library.bind(setDevice_, "hipSetDevice");
         library.bind(getErrorName_, "hipGetErrorName");

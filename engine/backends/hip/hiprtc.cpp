@@ -22,7 +22,7 @@ bool knowsTarget(const Runtime& runtime, const Library& hiprtc, const std::strin
             ? hiprtc
             : loadBeside(hiprtc, {fmt::format("libamd_comgr.so.{}", abi), "libamd_comgr.so",
                                   fmt::format("amd_comgr{:02}{:02}.dll", runtime.major, runtime.minor),
-                                  fmt::format("amd_comgr_{}.dll", abi)});
+                                  fmt::format("amd_comgr_{}.dll", abi), "amd_comgr.dll"});
     if (!comgr) return true;
     int (*countTargets)(std::size_t*) = nullptr;
     int (*nameTarget)(std::size_t, const char**) = nullptr;

@@ -35,6 +35,19 @@ struct Registers {
     std::string mean() const { return count == 1 ? "float(s)" : fmt::format("meanOf<{}>(s)", count); }
 };
 
+/// RDNA 3 and 4 issue two at once only if each adds to its own register, and their other registers lie in different
+/// banks.
+PeakInstruction dualMultiplyAdd() {
+    const Registers pair{"float", 2};
+    const PeakOperand plain = pair.operand("Sums");
+    const std::string inOwnRegisters = R"(FN Sums inOwnRegisters(Sums both) { asm("" : "+v"(both)); return both; })";
+    return {.name = "dual fma",
+            .macsPerLane = 2,
+            .code = pair.declaration("Sums") + inOwnRegisters + "\n" +
+                    peakCode(plain, plain, {"Sums", fmt::format("inOwnRegisters({})", plain.from)},
+                             "s = Sums{fmaf(one[0], step[0], s[0]), fmaf(one[1], step[1], s[1])}", pair.mean())};
+}
+
 std::vector<PeakInstruction> vectorInstructions(const std::string& architecture) {
     const auto multiplyAdd = [](Precision precision, const Registers& r) {
         return PeakInstruction{
@@ -43,9 +56,11 @@ std::vector<PeakInstruction> vectorInstructions(const std::string& architecture)
             .macsPerLane = r.count,
             .code = r.declaration("Sums") + peakCode(r.operand("Sums"), "s = s * one + step", r.mean())};
     };
-    // Pairs let the compiler use packed instructions, or issue two at once, where the card can.
-    std::vector all{multiplyAdd(Precision::fp64, {"double", 1}), multiplyAdd(Precision::fp32, {"float", 2}),
-                    multiplyAdd(Precision::fp16, {"_Float16", 2})};
+    // Pairs let the compiler use packed instructions, where the card has them.
+    std::vector all{
+        multiplyAdd(Precision::fp64, {"double", 1}),
+        isOneOf(architecture, {"gfx11", "gfx120"}) ? dualMultiplyAdd() : multiplyAdd(Precision::fp32, {"float", 2}),
+        multiplyAdd(Precision::fp16, {"_Float16", 2})};
     std::string_view dot;
     if (isOneOf(architecture, {"gfx906", "gfx908", "gfx90a", "gfx94", "gfx950", "gfx1011", "gfx1012", "gfx103"}))
         dot = "s = __builtin_amdgcn_sdot4(s, one, step, false)";

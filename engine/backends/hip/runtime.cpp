@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "engine/system/files.h"
 #include "engine/system/platform.h"
 
@@ -11,9 +13,23 @@ namespace {
 constexpr int oldestMajor = 5;
 constexpr int newestMajor = 7;
 
+bool hasHiprtcBeside(const std::filesystem::path& runtime) {
+    std::error_code ignored;
+    return std::ranges::any_of(
+        std::filesystem::directory_iterator(runtime.parent_path(), ignored),
+        [](const auto& entry) { return utf8FromPath(entry.path().filename()).starts_with("hiprtc"); });
+}
+
 std::vector<std::string> runtimeNames() {
-    if (onWindows) return {"amdhip64_7.dll", "amdhip64_6.dll", "amdhip64.dll"};
-    return {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so"};  // PyTorch ships the last
+    if (!onWindows)
+        return {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5",
+                "libamdhip64.so"};  // PyTorch ships the last
+    // The graphics driver has a runtime in System32, and once that is loaded, the SDK's libraries get it in place of
+    // their own.
+    const std::vector<std::string> names{"amdhip64_7.dll", "amdhip64_6.dll", "amdhip64.dll"};
+    const std::vector<std::filesystem::path> files = findLibraries(names);
+    const auto ofSdk = std::ranges::find_if(files, hasHiprtcBeside);
+    return ofSdk == files.end() ? names : std::vector{utf8FromPath(std::filesystem::absolute(*ofSdk))};
 }
 
 /// On Windows the runtime comes with the graphics driver and hipRTC with the SDK, so their minor versions may differ.

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "engine/backends/vulkan/glsl.h"
+#include "engine/results/protocol.h"
 #include "engine/system/host.h"
 
 namespace tensordyno::vulkan {
@@ -64,9 +65,24 @@ struct Report {
     ~Report() = default;
 };
 
-constexpr const char* noMatricesVariable = "TENSORDYNO_VULKAN_NO_MATRICES";
+/// The variable spares other makers' devices if it names one by its PCI id.
+bool areMatricesForbidden(const Report& report) {
+    const char* setting = std::getenv(noMatricesVariable);
+    if (setting == nullptr) return false;
+    return std::ranges::count(gpuVendorIds, setting) == 0 ||
+           fmt::format("{:04x}", report.base.properties.vendorID) == setting;
+}
 
-bool areMatricesForbidden() { return std::getenv(noMatricesVariable) != nullptr; }
+bool isIntel(const Report& report) { return makerOfPciVendor(report.base.properties.vendorID) == Maker::intel; }
+
+bool mayUseMatrices(const Report& report) {
+    const bool canPinSubgroups = report.features13.subgroupSizeControl != 0 &&
+                                 report.features13.computeFullSubgroups != 0 &&
+                                 (report.properties13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
+    const bool hasMixedSignDots = report.properties13.integerDotProduct4x8BitPackedMixedSignednessAccelerated != 0;
+    return report.matrices.cooperativeMatrix != 0 && report.features12.vulkanMemoryModel != 0 && canPinSubgroups &&
+           !emulatesMatrices(report.properties12.driverID, hasMixedSignDots) && !areMatricesForbidden(report);
+}
 
 /// The type's name, and whether matrices may have it.
 std::pair<VkComponentTypeKHR, VkBool32> componentOf(Precision factors, const Report& report) {
@@ -83,17 +99,13 @@ std::optional<kernels::MatrixUnit> findMatrixUnit(VkInstance instance, VkPhysica
     const auto [type, hasType] = componentOf(factors, report);
     const VkComponentTypeKHR sums =
         factors == Precision::int8 ? VK_COMPONENT_TYPE_SINT32_KHR : VK_COMPONENT_TYPE_FLOAT32_KHR;
-    const bool canPinSubgroups = report.features13.subgroupSizeControl != 0 &&
-                                 report.features13.computeFullSubgroups != 0 &&
-                                 (report.properties13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
-    if (report.matrices.cooperativeMatrix == 0 || report.features12.vulkanMemoryModel == 0 || hasType == 0 ||
-        !canPinSubgroups || !compilesMatricesOf(factors) || areMatricesForbidden()) {
-        return std::nullopt;
-    }
+    if (!mayUseMatrices(report) || hasType == 0 || !compilesMatricesOf(factors)) return std::nullopt;
     const auto query = reinterpret_cast<PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR>(
         vkGetInstanceProcAddr(instance, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"));
     if (query == nullptr) return std::nullopt;
-    const Index lanes = std::clamp(32U, report.properties13.minSubgroupSize, report.properties13.maxSubgroupSize);
+    // An Intel subgroup has a fixed amount of registers, so the fewer its lanes, the more each gets.
+    const Index lanes = std::clamp(isIntel(report) ? 8U : 32U, report.properties13.minSubgroupSize,
+                                   report.properties13.maxSubgroupSize);
     const auto suitsTiles = [](std::uint32_t size) { return size == 8 || size == 16; };
     std::optional<kernels::MatrixUnit> best;
     for (const auto& shape : enumerate<VkCooperativeMatrixPropertiesKHR>(
@@ -131,9 +143,8 @@ void describe(Adapter& adapter, const Report& report) {
             formatPciAddress(report.pci.pciDomain, report.pci.pciBus, report.pci.pciDevice, report.pci.pciFunction);
     }
     info.matrixUnits = !adapter.target.matrixUnits.empty();
-    if (areMatricesForbidden()) info.overrides = {noMatricesVariable};
-    info.precisions = {Precision::fp32};
-    if (adapter.hasHalves) info.precisions.push_back(Precision::fp16);
+    if (areMatricesForbidden(report)) info.overrides = settingsOf({noMatricesVariable});
+    info.precisions = {Precision::fp32, Precision::fp16};
     info.maker = makerOfPciVendor(report.base.properties.vendorID);
     info.layered = report.properties12.driverID == VK_DRIVER_ID_MESA_DOZEN;
     if (report.bfloats.shaderBFloat16Type != 0) info.precisions.push_back(Precision::bf16);
@@ -147,6 +158,7 @@ void readLimits(Adapter& adapter, const Report& report) {
     adapter.target.sharedBytes = limits.maxComputeSharedMemorySize;
     adapter.target.hasFastSharedMemory = kindOfDevice(report) == DeviceKind::discreteGpu;
     adapter.blocksPerDispatch = limits.maxComputeWorkGroupCount[0];
+    adapter.target.hasFewRegisters = isIntel(report);
     const VkDeviceSize bufferLimit =
         report.properties13.maxBufferSize > 0 ? report.properties13.maxBufferSize : addressableBytes;
     const auto largest =
@@ -159,6 +171,10 @@ void readLimits(Adapter& adapter, const Report& report) {
     adapter.hasByteDots = report.features13.shaderIntegerDotProduct != 0 &&
                           report.properties13.integerDotProduct4x8BitPackedSignedAccelerated != 0;
     adapter.roundsHalvesToNearest = report.properties12.shaderRoundingModeRTEFloat16 != 0;
+    if (report.properties12.roundingModeIndependence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE) {
+        if (report.properties12.shaderRoundingModeRTEFloat32 != 0) adapter.widthsRoundedLikeHalves.push_back(32);
+        if (report.properties12.shaderRoundingModeRTEFloat64 != 0) adapter.widthsRoundedLikeHalves.push_back(64);
+    }
     adapter.keepsSubnormalHalves = report.properties12.shaderDenormPreserveFloat16 != 0;
     adapter.keepsNans = report.properties12.shaderSignedZeroInfNanPreserveFloat32 != 0;
     adapter.reportsBudget = report.extensions.contains(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
@@ -212,7 +228,13 @@ Adapter queryAdapter(VkInstance instance, VkPhysicalDevice device) {
 
 }  // namespace
 
+bool emulatesMatrices(VkDriverId driver, bool hasMixedSignDots) {
+    return (driver == VK_DRIVER_ID_AMD_PROPRIETARY || driver == VK_DRIVER_ID_AMD_OPEN_SOURCE) && !hasMixedSignDots;
+}
+
 Owned<VkInstance> createInstance() {
+    // That layer, which comes with the driver for Ryzen laptops, hides their other GPUs.
+    setEnvironment("DISABLE_LAYER_AMD_SWITCHABLE_GRAPHICS_1", "1");
     const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                         .pApplicationName = "Tensordyno",
                                         .apiVersion = VK_API_VERSION_1_3};

@@ -30,8 +30,9 @@ struct Adapter {
     std::uint32_t timestampBits = 0;
     double secondsPerTick = 0;
 
-    bool hasHalves = false;
+    bool hasHalves = false;  ///< as a type of its shaders. Without it, kernels convert by hand
     bool roundsHalvesToNearest = false;
+    std::vector<std::uint32_t> widthsRoundedLikeHalves;  ///< which a shader must then ask it of too
     bool keepsSubnormalHalves = false;
     bool keepsNans = false;  ///< and infinities, in 32 bits
     bool reportsBudget = false;
@@ -41,6 +42,10 @@ struct Adapter {
     bool hasByteDots = false;
     std::vector<kernels::MatrixUnit> byteMatrixUnits;  ///< of int8 and fp8
 };
+
+/// On RDNA 2 and earlier, AMD's own drivers offer matrices that they only emulate. RDNA 3 brought matrix units,
+/// together with dot products of mixed signs.
+bool emulatesMatrices(VkDriverId driver, bool hasMixedSignDots);
 
 /// Throws std::runtime_error if there is no Vulkan driver.
 Owned<VkInstance> createInstance();

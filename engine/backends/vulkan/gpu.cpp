@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "engine/system/host.h"
 #include "engine/system/platform.h"
 
 namespace tensordyno::vulkan {
@@ -79,7 +80,8 @@ Gpu::Gpu(Adapter adapter) : adapter_(std::move(adapter)), device_(createDevice(a
     vkGetDeviceQueue(device(), adapter_.queueFamily, 0, &queue_);
     pool_ = create(device(), vkCreateCommandPool, vkDestroyCommandPool,
                    {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, .queueFamilyIndex = adapter_.queueFamily});
-    fence_ = create(device(), vkCreateFence, vkDestroyFence, {VK_STRUCTURE_TYPE_FENCE_CREATE_INFO});
+    for (Owned<VkFence>& fence : fences_)
+        fence = create(device(), vkCreateFence, vkDestroyFence, {VK_STRUCTURE_TYPE_FENCE_CREATE_INFO});
     staging_ = allocate(stagingBytes, true);
 }
 
@@ -95,7 +97,7 @@ Index Gpu::budgetBytes() const {
         const Index unused = static_cast<Index>(budget.heapBudget[heap]) - static_cast<Index>(budget.heapUsage[heap]);
         bytes += adapter_.reportsBudget ? std::max<Index>(unused, 0) / 100 * 97 : adapter_.heaps[heap].bytes / 100 * 80;
     }
-    return adapter_.info.sharedMemory ? std::min(bytes, hostMemoryBudget()) : bytes;
+    return adapter_.info.sharedMemory ? sharedMemoryBudget(bytes) : bytes;
 }
 
 std::vector<std::uint32_t> Gpu::memoryTypesFor(const VkMemoryRequirements& needs, bool isStaging) const {
@@ -210,15 +212,18 @@ Owned<VkCommandBuffer> Gpu::beginCommands() const {
 }
 
 void Gpu::execute(std::span<const Owned<VkCommandBuffer>> commands, std::string_view action) const {
-    VkFence fence = fence_.get();
-    for (const Owned<VkCommandBuffer>& each : commands) {
-        VkCommandBuffer handle = each.get();
+    for (std::size_t turn = 0; turn < commands.size() + fences_.size(); ++turn) {
+        VkFence fence = fences_.at(turn % fences_.size()).get();
+        if (turn >= fences_.size()) {
+            check(vkWaitForFences(device(), 1, &fence, VK_TRUE, std::numeric_limits<std::uint64_t>::max()), action);
+            check(vkResetFences(device(), 1, &fence), action);
+        }
+        if (turn >= commands.size()) continue;
+        VkCommandBuffer handle = commands[turn].get();
         const VkSubmitInfo info{
             .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &handle};
-        check(vkQueueSubmit(queue_, 1, &info, &each == &commands.back() ? fence : VK_NULL_HANDLE), action);
+        check(vkQueueSubmit(queue_, 1, &info, fence), action);
     }
-    check(vkWaitForFences(device(), 1, &fence, VK_TRUE, std::numeric_limits<std::uint64_t>::max()), action);
-    check(vkResetFences(device(), 1, &fence), action);
 }
 
 void recordFullBarrier(VkCommandBuffer commands) {

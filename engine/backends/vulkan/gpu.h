@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "engine/backends/vulkan/adapter.h"
@@ -38,7 +39,8 @@ public:
     /// A command buffer that is ready to record into.
     Owned<VkCommandBuffer> beginCommands() const;
 
-    /// Submits each on its own, so that the system can take the GPU back between them, and waits for the last.
+    /// Submits each on its own, so that the system can take the GPU back between them, and waits for the last. Only
+    /// two are queued at a time, since i915's watchdog counts from when a submission is queued.
     void execute(std::span<const Owned<VkCommandBuffer>> commands, std::string_view action) const;
 
 private:
@@ -50,7 +52,7 @@ private:
     Owned<VkDevice> device_;
     VkQueue queue_ = VK_NULL_HANDLE;
     Owned<VkCommandPool> pool_;
-    Owned<VkFence> fence_;
+    std::array<Owned<VkFence>, 2> fences_;
     std::unique_ptr<Allocation> staging_;
 };
 

@@ -10,6 +10,12 @@ namespace {
 /// It translates to another API, and knows neither the card's address nor the UUID that its own driver gives it.
 bool isLayered(const Adapter& adapter) { return adapter.driverId == VK_DRIVER_ID_MESA_DOZEN; }
 
+/// Remote Desktop, or a manifest that is installed twice, makes one driver list a card twice.
+bool isListedAgain(const Adapter& first, const Adapter& second) {
+    return first.info.pciAddress && first.info.pciAddress == second.info.pciAddress &&
+           first.info.uuid == second.info.uuid;
+}
+
 bool isSameCard(const Adapter& first, const Adapter& second) {
     if (first.info.pciAddress && second.info.pciAddress && first.info.pciAddress != second.info.pciAddress)
         return false;
@@ -41,7 +47,8 @@ void identifyAdapters(std::vector<Adapter>& adapters) {
             const auto isTaken = [&](const Adapter& third) {
                 return third.driverId == adapter.driverId && third.info.physical == other.info.physical;
             };
-            return isSameCard(other, adapter) && std::ranges::none_of(earlier, isTaken);
+            return isListedAgain(other, adapter) ||
+                   (isSameCard(other, adapter) && std::ranges::none_of(earlier, isTaken));
         });
         adapter.info.id = fmt::format("vulkan:{}", index);
         adapter.info.physical = twin == earlier.end() ? adapter.info.id : twin->info.physical;

@@ -9,10 +9,19 @@ namespace tensordyno::vulkan {
 
 std::string glslOf(const kernels::Source& source, const Adapter& adapter) {
     return fmt::format(
-        "#version 460\n#define ROUNDS_HALVES_TO_NEAREST {:d}\n#define KEEPS_SUBNORMAL_HALVES {:d}\n"
+        "#version 460\n#define HAS_FLOAT16 {:d}\n#define ROUNDS_HALVES_TO_NEAREST {:d}\n#define KEEPS_SUBNORMAL_HALVES "
+        "{:d}\n"
         "#define KEEPS_NANS {:d}\n{}{}{}",
-        adapter.roundsHalvesToNearest, adapter.keepsSubnormalHalves, adapter.keepsNans, source.definitions,
-        kernelTexts().at("prelude.glsl"), source.body);
+        adapter.hasHalves, adapter.roundsHalvesToNearest, adapter.keepsSubnormalHalves, adapter.keepsNans,
+        source.definitions, kernelTexts().at("prelude.glsl"), source.body);
+}
+
+std::vector<std::uint32_t> spirvOf(const kernels::Source& source, const Adapter& adapter,
+                                   const std::filesystem::path& cacheDirectory) {
+    // SwiftShader crashes on a struct that holds an address and is passed by value. Drivers do their own optimising.
+    const bool optimises = adapter.driverId == VK_DRIVER_ID_GOOGLE_SWIFTSHADER;
+    return roundingLikeHalves(compileGlsl(glslOf(source, adapter), cacheDirectory, optimises),
+                              adapter.widthsRoundedLikeHalves);
 }
 
 Pipelines::Pipelines(const Gpu& gpu, std::filesystem::path cacheDirectory)
@@ -38,7 +47,7 @@ void Pipelines::prepare(const std::vector<const kernels::Source*>& sources) {
 
 Owned<VkPipeline> Pipelines::compile(const kernels::Source& source) const {
     const Adapter& adapter = gpu_.adapter();
-    const std::vector<std::uint32_t> code = compileGlsl(glslOf(source, adapter), cacheDirectory_);
+    const std::vector<std::uint32_t> code = spirvOf(source, adapter, cacheDirectory_);
     const Owned<VkShaderModule> module = create(gpu_.device(), vkCreateShaderModule, vkDestroyShaderModule,
                                                 {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                                  .codeSize = code.size() * sizeof(std::uint32_t),

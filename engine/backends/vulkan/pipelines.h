@@ -9,6 +9,8 @@ namespace tensordyno::vulkan {
 
 /// A kernel's whole text, for that adapter.
 std::string glslOf(const kernels::Source& source, const Adapter& adapter);
+std::vector<std::uint32_t> spirvOf(const kernels::Source& source, const Adapter& adapter,
+                                   const std::filesystem::path& cacheDirectory);
 
 /// The compiled kernels of one device. All have the same layout: their arguments in a uniform buffer at a dynamic
 /// offset, since they outgrow the 128 bytes of push constants, and their first block as a push constant.

@@ -48,6 +48,15 @@ public:
         return {gpu_.budgetBytes(), gpu_.adapter().largestBufferBytes, true, hostMemoryBudget()};
     }
 
+    std::string features() const override { return kernels::describeTarget(gpu_.adapter().target); }
+
+    std::string sourceOf(const Step& step, const Candidate& candidate) const override {
+        std::string text;
+        for (const kernels::Source& source : kernels::sourcesOf(step, {&candidate, 1}, gpu_.adapter().target))
+            text += glslOf(source, gpu_.adapter());
+        return text;
+    }
+
     std::vector<Candidate> candidates(const Step& step, KernelSet /*kernels*/) override {
         return kernels::portableCandidates(step, gpu_.adapter().target);
     }

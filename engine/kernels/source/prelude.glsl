@@ -3,7 +3,7 @@
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_EXT_spirv_intrinsics : require
 
-#if HALVES && !BFLOATS
+#if HALVES && !BFLOATS && HAS_FLOAT16
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #endif
 #if MATRIX && BFLOATS
@@ -17,6 +17,7 @@
 
 #define FN
 #define INOUT(T) inout T
+#define INOUT_ARRAY(T, name) inout T name
 #define SHARED shared
 #define UNROLL [[unroll]]
 #define NO_UNROLL [[dont_unroll]]
@@ -40,7 +41,17 @@ uint mulHigh(uint a, uint b) {
 spirv_execution_mode(capabilities = [4466], 4461, 32);  // SignedZeroInfNanPreserve
 #endif
 
-#if HALVES && !BFLOATS
+#if HALVES && !BFLOATS && !HAS_FLOAT16
+// Spelled out, since packHalf2x16 may round towards zero.
+uint roundToHalf(float v) {
+    uint bits = floatBitsToUint(v), size = bits & 0x7fffffffu;
+    uint normal = min((size - 0x38000000u + 0xfffu + (size >> 13u & 1u)) >> 13u, 0x7c00u);
+    uint subnormal = uint(roundEven(uintBitsToFloat(size) * 16777216.0f));
+    return (bits >> 16u & 0x8000u) | (size > 0x7f800000u ? 0x7e00u : size < 0x38800000u ? subnormal : normal);
+}
+uint packHalves(float low, float high) { return roundToHalf(low) | roundToHalf(high) << 16u; }
+vec4 unpackHalves(uvec2 bits) { return vec4(unpackHalf2x16(bits.x), unpackHalf2x16(bits.y)); }
+#elif HALVES && !BFLOATS
 // Left to themselves, drivers may round towards zero, which hides an overflow, and may flush small gradients to zero.
 #if ROUNDS_HALVES_TO_NEAREST
 spirv_execution_mode(capabilities = [4467], 4462, 16);  // RoundingModeRTE

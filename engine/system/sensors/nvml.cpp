@@ -38,10 +38,9 @@ std::vector<Throttle> throttlesIn(unsigned long long reasons) {
     std::vector<Throttle> throttles;
     if ((reasons & nvmlClocksEventReasonSwPowerCap) != 0) throttles.push_back(Throttle::power);
     if (isHot) throttles.push_back(Throttle::thermal);
-    // The general slowdown is also set by the thermal one.
-    if ((reasons & nvmlClocksThrottleReasonHwPowerBrakeSlowdown) != 0 ||
-        (!isHot && (reasons & nvmlClocksThrottleReasonHwSlowdown) != 0))
-        throttles.push_back(Throttle::hardware);
+    constexpr auto byTheBoard = nvmlClocksThrottleReasonHwSlowdown | nvmlClocksThrottleReasonHwThermalSlowdown |
+                                nvmlClocksThrottleReasonHwPowerBrakeSlowdown;
+    if ((reasons & byTheBoard) != 0) throttles.push_back(Throttle::hardware);
     return throttles;
 }
 

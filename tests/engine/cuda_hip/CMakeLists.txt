@@ -1,4 +1,4 @@
-add_executable(tensordyno_cuda_hip_tests compiler_test.cpp driver_test.cpp operator_test.cpp)
+add_executable(tensordyno_cuda_hip_tests compiler_test.cpp disassembly_test.cpp driver_test.cpp operator_test.cpp)
 target_link_libraries(tensordyno_cuda_hip_tests
     PRIVATE tensordyno_hip_headers tensordyno_hiprtc tensordyno_nvrtc tensordyno_operator_check tensordyno_test_devices
             GTest::gmock_main)

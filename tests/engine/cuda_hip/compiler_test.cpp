@@ -7,9 +7,9 @@
 #include "engine/backends/cuda/nvrtc.h"
 #include "engine/backends/hip/hiprtc.h"
 #include "engine/compile/program.h"
+#include "engine/zoo/operator_cases.h"
 #include "engine/zoo/zoo.h"
 #include "tests/engine/devices.h"
-#include "tests/engine/operator_cases.h"
 
 namespace tensordyno::testing {
 namespace {

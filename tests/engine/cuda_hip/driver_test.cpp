@@ -12,8 +12,8 @@
 #include "engine/measure/trial.h"
 #include "engine/system/backends.h"
 #include "engine/system/files.h"
+#include "engine/zoo/operator_cases.h"
 #include "tests/engine/devices.h"
-#include "tests/engine/operator_cases.h"
 
 #define __HIP_DISABLE_CPP_FUNCTIONS__  // NOLINT(readability-identifier-naming): its overloads would hide the prototypes
 #include "tests/stand_ins/hip_header.h"

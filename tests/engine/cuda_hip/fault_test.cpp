@@ -154,6 +154,12 @@ TEST_F(DriverFault, ARuntimeWithoutHiprtcHidesNoOlderOneThatHasIt) {
     EXPECT_EQ(list("hip").devices["hip:0"]["driver"], "HIP 6.2.41134");
 }
 
+TEST_F(DriverFault, Rocm72RunsWithoutGraphs) {
+    install({"rocm7"});
+    EXPECT_EQ(cli(smallRun + "--batch 1 --device hip:0").statuses(), Statuses{"ok"});
+    EXPECT_FALSE(contentsOf(path("log")).contains("graph"));
+}
+
 TEST_F(DriverFault, Rocm5RunsWithoutGraphsAndAnOverrideIsStored) {
     install({"rocm5"});
     set("HIP_VISIBLE_DEVICES", "2");

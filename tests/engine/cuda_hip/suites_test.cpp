@@ -66,7 +66,8 @@ TEST_F(SimulatedSuites, EccErrorsAndThrottlingFailTheBurnIn) {
     const Reply run = burn("--device cuda:0 --duration 0.2");
     EXPECT_THAT(verdictsOf(run), ElementsAre("fail"));
     EXPECT_EQ(run.json()["verdicts"][0]["reason"],
-              "Its memory had new ECC errors: 3 corrected, 0 uncorrected. Heat or its board throttled it.");
+              "Its memory had new ECC errors: 3 corrected, 0 uncorrected. Its board throttled it, against heat or for "
+              "lack of power.");
 }
 
 TEST_F(SimulatedSuites, PeakRunsAndWarnsOfANarrowLink) {

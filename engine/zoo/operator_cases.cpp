@@ -1,50 +1,41 @@
-// One table of small forward graphs with awkward sizes. It drives the gradient checks and every backend's kernels.
-#pragma once
+#include "engine/zoo/operator_cases.h"
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 
-#include "engine/graph/rearranging.h"
-#include "engine/graph/training.h"
+namespace tensordyno {
 
-namespace tensordyno::testing {
-
-struct OperatorCase {
-    std::string name;
-    Shape input;
-    std::function<Value(Value x)> forward;
-};
-
-inline Value weights(Value x, const std::string& name, const Shape& shape, Fill fill = {0.1, 0.5}) {
+Value weights(Value x, const std::string& name, const Shape& shape, Fill fill) {
     return source(*x.graph, Op::parameter, name, shape, std::move(fill));
 }
 
-inline Value convolve(Value x, Index filters, const Window& window) {
+Value convolve(Value x, Index filters, const Window& window) {
     const double deviation = 1 / std::sqrt(static_cast<double>(window.taps() * x.channels()));
     return conv(x, weights(x, "filters", {filters, window.height, window.width, x.channels()}, {0, deviation}), window);
 }
 
-inline Value convolveDepthwise(Value x, const Window& window) {
+Value convolveDepthwise(Value x, const Window& window) {
     return depthwise(x, weights(x, "filters", {window.height, window.width, x.channels()}), window);
 }
 
-inline Value plusBias(Value x) { return x + weights(x, "bias", {x.channels()}); }
+Value plusBias(Value x) { return x + weights(x, "bias", {x.channels()}); }
 
-inline Value normalise(Value x, Moments moments) {
+Value normalise(Value x, Moments moments) {
     return batchNorm(x, weights(x, "scale", {x.channels()}, {1, 0.2}), weights(x, "shift", {x.channels()}), moments,
                      1e-3);
 }
 
-inline Value normaliseAsStored(Value x) {
+Value normaliseAsStored(Value x) {
     return normalise(x, {source(*x.graph, Op::state, "mean", {x.channels()}, {0, 0.3}),
                          source(*x.graph, Op::state, "variance", {x.channels()}, {1, 0.2})});
 }
 
-inline Value one(Value x) { return literal(*x.graph, 1); }
+namespace {
+
+Value one(Value x) { return literal(*x.graph, 1); }
 
 /// Five time steps of a gated cell, on a sequence of batches of two.
-inline Value recur(Value x) {
+Value recur(Value x) {
     const Index width = x.channels() / 2;
     const Value filters = weights(x, "filters", {x.channels(), 1, 1, width}, {0, 0.4});
     std::vector outputs{source(*x.graph, Op::input, "start", {2, 1, 1, width}, {.deviation = 1})};
@@ -56,13 +47,13 @@ inline Value recur(Value x) {
     return stack(outputs);
 }
 
-inline Value attend(Value x) {
+Value attend(Value x) {
     const Value keys = weights(x, "keys", {2, 3, 37, x.channels()}, {0, 0.3});
     return matmul(softmax(matmul(x, keys, Transposed::second)), weights(x, "values", {2, 3, 37, 10}));
 }
 
 /// As a transformer has it: the heads are views of one product. In inference, a GPU does all but that in one step.
-inline Value attendToItself(Value x, Index heads, Index width) {
+Value attendToItself(Value x, Index heads, Index width) {
     const Index items = x.shape()[0];
     const Index tokens = x.shape()[1];
     const Value projected = convolve(x, 3 * heads * width, {});
@@ -75,13 +66,13 @@ inline Value attendToItself(Value x, Index heads, Index width) {
     return take(mixed, Strides::of(mixed.shape()).transpose({0, 2, 1, 3}), {items, tokens, 1, heads * width});
 }
 
-inline Value attendToOthers(Value x) {
+Value attendToOthers(Value x) {
     const Value scores = matmul(x, weights(x, "keys", {2, 7, x.channels()}), Transposed::second);
     return plusBias(matmul(softmax(scores * -0.5), weights(x, "values", {2, 7, x.channels()})));
 }
 
 /// For the operators of detectors, segmenters, transformers and recurrent networks.
-inline std::vector<OperatorCase> furtherCases() {
+std::vector<OperatorCase> furtherCases() {
     return {
         {"convDilated", {2, 9, 11, 8}, [](Value x) { return convolve(x, 16, {3, 3, 1, 1, 2, 3, 2, 3, 2, 3}); }},
         {"convDilatedPastTheEdges",
@@ -149,7 +140,7 @@ inline std::vector<OperatorCase> furtherCases() {
     };
 }
 
-inline std::vector<OperatorCase> classifierCases() {
+std::vector<OperatorCase> classifierCases() {
     constexpr Window same3{3, 3, 1, 1, 1, 1, 1, 1};
     constexpr Window uneven3{3, 3, 2, 2, 0, 0, 1, 1};
     return {
@@ -211,7 +202,9 @@ inline std::vector<OperatorCase> classifierCases() {
     };
 }
 
-inline const std::vector<OperatorCase>& operatorCases() {
+}  // namespace
+
+const std::vector<OperatorCase>& operatorCases() {
     static const std::vector<OperatorCase> cases = [] {
         std::vector<OperatorCase> all = classifierCases();
         std::ranges::move(furtherCases(), std::back_inserter(all));
@@ -220,8 +213,7 @@ inline const std::vector<OperatorCase>& operatorCases() {
     return cases;
 }
 
-/// In training the input is a parameter too, so that it gets a gradient, and the loss is a random projection.
-inline Graph buildCase(const OperatorCase& operatorCase, Mode mode, const TrainingRecipe& recipe = {}) {
+Graph buildCase(const OperatorCase& operatorCase, Mode mode, const TrainingRecipe& recipe) {
     Graph graph;
     graph.scope.layer = operatorCase.name;
     const bool trains = mode == Mode::training;
@@ -237,4 +229,4 @@ inline Graph buildCase(const OperatorCase& operatorCase, Mode mode, const Traini
     return graph;
 }
 
-}  // namespace tensordyno::testing
+}  // namespace tensordyno

@@ -53,6 +53,8 @@ ExitCode writeSelfTestReport(const Invocation& invocation, const Inventory& inve
     const std::vector<Result> results = runSelfTests(invocation.locations, inventory, started, [] { return false; });
     writeExport(file, QByteArray::fromStdString(selfTestReport(inventory, results)));
     for (const Result& result : results) fmt::print(stderr, "{}\n", selfTestHeadline(result));
+    if (file != "-")
+        fmt::print(stderr, "Wrote {}, which unlike the lines above is safe to post.\n", file.toStdString());
     return std::ranges::all_of(results, passedSelfTest) ? allWell : testFailed;
 }
 

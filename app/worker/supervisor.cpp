@@ -1,18 +1,17 @@
 #include "app/worker/supervisor.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <QFileInfo>
 #include <QScopeGuard>
 
+#include <QElapsedTimer>
 #include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <future>
 #include <map>
 #include <optional>
-#include <ranges>
 #include <span>
 #include <utility>
 
@@ -46,32 +45,46 @@ public:
         constexpr int mostDeaths = 60;  // enough for a compiler that crashes on a whole family of tilings
         constexpr int mostResets = 6;   // each may have frozen the desktop
         ++count_;
+        last_ = trial;
         resets_ += wasReset ? 1 : 0;
         return ++byTrial_[trial] <= untilLeftOut && count_ <= mostDeaths && resets_ <= mostResets;
     }
 
+    bool any() const { return count_ > 0; }
+
     void noteIn(Result& result) const {
-        if (count_ == 0) return;
-        result.notes.push_back(fmt::format("The driver crashed or hung {} while trying {}.",
-                                           count_ == 1 ? "once" : fmt::format("{} times", count_),
-                                           fmt::join(std::views::keys(byTrial_), ", ")));
+        if (!any()) return;
+        result.notes.push_back(fmt::format(
+            "The driver crashed or hung {} while kernels were tried, last in {}. A newer driver may be faster; "
+            "'doctor --report FILE' writes a report for a bug.",
+            count_ == 1 ? "once" : fmt::format("{} times", count_), last_));
     }
 
 private:
     std::map<std::string, int> byTrial_;
+    std::string last_;
     int count_ = 0;
     int resets_ = 0;
 };
 
+/// A self-test that starts again must still end in its time.
+Job withTimeSpent(Job job, const QElapsedTimer& timer) {
+    if (job.tests.front().model == selfTestModel && job.tuningBudgetS)
+        job.tuningBudgetS = std::max(*job.tuningBudgetS - static_cast<double>(timer.elapsed()) / 1000, 0.0);
+    return job;
+}
+
 /// Does the first of the job's tests, on `runner` if there is one; leaves none if it cannot do the next.
 Result runFirstTest(std::optional<RunnerProcess>& runner, const QString& program, const Job& job,
                     const JobWatcher& watcher) {
+    QElapsedTimer timer;
+    timer.start();
     for (Deaths deaths;;) {
         Result result;
         bool hasAnswered = false;
         try {
             watcher.requireWanted();
-            if (!runner) runner.emplace(program, job);
+            if (!runner) runner.emplace(program, deaths.any() ? withTimeSpent(job, timer) : job);
             result = nextResult(*runner, watcher);
             hasAnswered = true;
         } catch (const RunnerLost& lost) {

@@ -97,10 +97,11 @@ private:
         for (;;) {
             const Node& node = graph_[id];
             if (constant_[id] || (node.op != Op::multiply && node.op != Op::divide)) return id;
-            const Node& factor = graph_[node.inputs[1]];
+            const std::size_t slot = node.op == Op::multiply && graph_[node.inputs[0]].op == Op::literal ? 0 : 1;
+            const Node& factor = graph_[node.inputs[slot]];
             if (factor.op != Op::literal) return id;
             scale *= node.op == Op::multiply ? factor.attributes.number : 1 / factor.attributes.number;
-            id = node.inputs[0];
+            id = node.inputs[1 - slot];
         }
     }
 

@@ -86,6 +86,8 @@ private:
         Step step{.headValues = group.heads.size(), .scope = first.scope, .macs = graph_.macs(group.first)};
         if (group.attention) {
             step.head = Op::matmul;
+            if (first.op == Op::view)
+                step.scope = graph_[first.inputs[0]].scope;  // an importer makes it for its reader
             step.attention = group.attention->attention;
             step.macs = step.attention->macs();
         } else if (!group.heads.empty()) {

@@ -9,12 +9,12 @@ namespace tensordyno {
 std::string nameKernel(const Step& step, const Candidate& candidate) {
     const std::string_view name = candidate.name;
     const DataType type = (step.inputs.empty() ? step.outputs : step.inputs).front().layout.type;
-    return fmt::format("the kernel '{}' ({}, {})", name.ends_with(" parts") ? name.substr(0, name.rfind(" in ")) : name,
-                       step.head ? nameOf(*step.head) : "pointwise",
-                       type == DataType::float16    ? "fp16"
-                       : type == DataType::bfloat16 ? "bf16"
-                       : step.allowsTf32            ? "tf32"
-                                                    : "fp32");
+    const Precision precision = type == DataType::float16    ? Precision::fp16
+                                : type == DataType::bfloat16 ? Precision::bf16
+                                : step.allowsTf32            ? Precision::tf32
+                                                             : Precision::fp32;
+    return fmt::format("{} in {}: the kernel '{}'", step.head ? nameOf(*step.head) : "pointwise", nameOf(precision),
+                       name.ends_with(" parts") ? name.substr(0, name.rfind(" in ")) : name);
 }
 
 std::string describeFatal(const std::string& kernel) {

@@ -6,7 +6,7 @@
 
 namespace tensordyno {
 
-/// "the kernel 'NAME' (convolution, fp16)": the same for all steps that compile to about the same code.
+/// "convolution in fp16: the kernel 'NAME'": the same for all steps that compile to about the same code.
 std::string nameKernel(const Step& step, const Candidate& candidate);
 
 /// For a result's `rejected`.

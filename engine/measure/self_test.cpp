@@ -15,69 +15,95 @@
 namespace tensordyno {
 namespace {
 
+struct Case {
+    Program program;
+    Rankings candidates;
+};
+
 class SelfTest {
 public:
-    SelfTest(const Context& context, Result& result) : context_(context), result_(result) {}
+    SelfTest(const Context& context, Result& result) : context_(context), result_(result) {
+        // From the end, since the first cases have the most kernels to compile, and could use up the time alone.
+        const std::vector<OperatorCase>& table = operatorCases();
+        for (auto each = table.rbegin(); each != table.rend(); ++each) {
+            for (const Mode mode : {Mode::inference, Mode::training}) plan(*each, mode);
+        }
+    }
 
     void run() {
-        const std::vector<OperatorCase>& cases = operatorCases();
         std::size_t done = 0;
-        // From the end, since the first cases have the most kernels to compile, and could use up the time alone.
-        for (; done < cases.size(); ++done) {
-            fraction_ = static_cast<double>(done) / static_cast<double>(cases.size());
-            const OperatorCase& next = cases[cases.size() - 1 - done];
-            if (!check(next, Mode::inference) || !check(next, Mode::training)) break;
-        }
-        const std::string extent = done == cases.size()
+        while (done < cases_.size() &&
+               check(cases_[done], static_cast<double>(done) / static_cast<double>(cases_.size())))
+            ++done;
+        const std::string extent = done == cases_.size()
                                        ? fmt::format("all {} cases", done)
-                                       : fmt::format("{} of {} cases, before the time was up", done, cases.size());
+                                       : fmt::format("{} of {} cases, before the time was up", done, cases_.size());
         result_.notes.insert(result_.notes.begin(),
                              fmt::format("{} of {} launches were right, in {}.", right_, launches_, extent));
     }
 
 private:
+    /// Only a product's kernels have names that tell them apart.
+    std::string nameOfKernel(const Step& step, const Candidate& candidate) const {
+        if (step.kind() == OpKind::contraction) return nameKernel(step, candidate);
+        return fmt::format("{} #{:08x}", nameKernel(step, candidate),
+                           stableHash(context_.device.sourceOf(step, candidate)) >> 32U);
+    }
+
+    /// The kernels that earlier runners died of are reported first, since there may be no time left to reach them.
+    void plan(const OperatorCase& operatorCase, Mode mode) {
+        Program program = compileProgram(buildCase(operatorCase, mode, {.optimizer = Optimizer::adam}),
+                                         result_.precision, context_.device.limits().padRows);
+        Rankings candidates = listCandidates(context_.device, program, KernelSet::best, context_.workspaceLimit);
+        for (std::size_t index = 0; index < candidates.size(); ++index)
+            std::erase_if(candidates[index],
+                          [&](const Candidate& each) { return reportIfFatal(program.steps[index], each); });
+        cases_.push_back({std::move(program), std::move(candidates)});
+    }
+
+    bool reportIfFatal(const Step& step, const Candidate& candidate) {
+        const std::string kernel = nameOfKernel(step, candidate);
+        if (!context_.cache.sitsOut(kernel)) return false;
+        if (!reject(kernel, describeFatal(kernel))) return true;
+        if (const std::string source = context_.device.sourceOf(step, candidate); !source.empty())
+            result_.notes.push_back(fmt::format("{}{}:\n{}", kernelSourceLead, kernel, source));
+        if (!candidate.family.empty() && ++fatalInFamily_[candidate.family] == fatalForFamily)
+            result_.notes.push_back(fmt::format("The other kernels on {} were not tried.", candidate.family));
+        return true;
+    }
+
     bool isTimeUp() const { return context_.tuningBudgetS && watch_.seconds() >= *context_.tuningBudgetS; }
 
     /// Whether there was time for all of it.
-    bool check(const OperatorCase& operatorCase, Mode mode) {
+    bool check(Case& next, double fraction) {
         if (isTimeUp()) return false;
-        Device& device = context_.device;
-        const Program program = compileProgram(buildCase(operatorCase, mode, {.optimizer = Optimizer::adam}),
-                                               result_.precision, device.limits().padRows);
-        const Rankings candidates = listCandidates(device, program, KernelSet::best, context_.workspaceLimit);
         bool isWhole = true;
-        forEachExactStep(program, [&](const ExactStep& exact) {
-            const std::vector<Candidate>& own = candidates[&exact.step - program.steps.data()];
+        forEachExactStep(next.program, [&](const ExactStep& exact) {
+            std::vector<Candidate>& own = next.candidates[&exact.step - next.program.steps.data()];
+            std::erase_if(own, [&](const Candidate& each) { return fatalInFamily_[each.family] >= fatalForFamily; });
             std::vector<Launch> launches;
             addLaunches(launches, exact.step, own);
-            if (own.size() > 1 && !isTimeUp()) compileSideBySide(context_, launches, fraction_);
+            if (own.size() > 1 && !isTimeUp()) compileSideBySide(context_, launches, fraction);
             for (const Candidate& candidate : own) {
                 isWhole = isWhole && !isTimeUp();
-                if (isWhole) check(exact, candidate);
+                if (isWhole) check(exact, candidate, fraction);
             }
         });
         return isWhole;
     }
 
-    void check(const ExactStep& exact, const Candidate& candidate) {
-        const std::string source = context_.device.sourceOf(exact.step, candidate);
-        const std::string kernel =
-            fmt::format("{} #{:08x}", nameKernel(exact.step, candidate), stableHash(source) >> 32U);
-        ++launches_;
-        if (context_.cache.sitsOut(kernel)) {
-            if (reject(kernel, describeFatal(kernel)) && !source.empty())
-                result_.notes.push_back(fmt::format("{}{}:\n{}", kernelSourceLead, kernel, source));
-            return;
-        }
+    void check(const ExactStep& exact, const Candidate& candidate, double fraction) {
+        const std::string kernel = nameOfKernel(exact.step, candidate);
         std::optional<std::string> fault;
         try {
-            attempt(context_, kernel, {.fraction = fraction_},
+            attempt(context_, kernel, {.fraction = fraction},
                     [&] { fault = checkWhole(context_.device, exact, candidate); });
         } catch (const TestFailure& failure) {
             if (failure.status == Status::crashed) throw;
             fault = fmt::format("could not run: {}", failure.what());
         }
         if (fault) reject(kernel, describeFault(exact.step, candidate, *fault));
+        ++launches_;
         right_ += fault ? 0 : 1;
     }
 
@@ -88,10 +114,13 @@ private:
         return true;
     }
 
+    static constexpr int fatalForFamily = 2;  // more crashes would tell nothing new
+
     const Context& context_;
     Result& result_;
     Stopwatch watch_;
-    double fraction_ = 0;
+    std::vector<Case> cases_;
+    std::map<std::string, int> fatalInFamily_;
     Index launches_ = 0;
     Index right_ = 0;
     std::set<std::string> rejected_;

@@ -16,27 +16,48 @@
 namespace tensordyno {
 namespace {
 
+void recordAlone(Device& device, const Step& step, const Candidate& candidate) {
+    Scratch scratch(device);
+    Launch launch{.step = &step, .candidate = candidate, .workspace = scratch.allocate(candidate.workspaceBytes)};
+    for (const Operand& input : step.inputs) launch.inputs.push_back(scratch.allocate(input.layout.bytes()));
+    for (const Operand& output : step.outputs) launch.outputs.push_back(scratch.allocate(output.layout.bytes()));
+    if (candidate.packedBytes > 0) launch.inputs[filterSlot] = scratch.allocate(candidate.packedBytes);
+    device.record({&launch, 1});
+}
+
 /// A library may offer a kernel and then refuse to run it. Recording it shows that, for far less than a contest costs.
 std::vector<Candidate> fromFirstThatRecords(Device& device, const Step& step, std::vector<Candidate> candidates,
                                             Result& result) {
     while (!candidates.front().isOurs() && candidates.size() > 1) {
-        const Candidate& first = candidates.front();
         try {
-            Scratch scratch(device);
-            Launch launch{.step = &step, .candidate = first, .workspace = scratch.allocate(first.workspaceBytes)};
-            for (const Operand& input : step.inputs) launch.inputs.push_back(scratch.allocate(input.layout.bytes()));
-            for (const Operand& output : step.outputs)
-                launch.outputs.push_back(scratch.allocate(output.layout.bytes()));
-            if (first.packedBytes > 0) launch.inputs[filterSlot] = scratch.allocate(first.packedBytes);
-            device.record({&launch, 1});
+            recordAlone(device, step, candidates.front());
             break;
         } catch (const TestFailure& failure) {
             if (failure.status != Status::unsupported) throw;
-            result.rejected.push_back(describeFault(step, first, fmt::format("could not run: {}", failure.what())));
+            result.rejected.push_back(
+                describeFault(step, candidates.front(), fmt::format("could not run: {}", failure.what())));
             candidates.erase(candidates.begin());
         }
     }
     return candidates;
+}
+
+/// The pass and its check use an untuned step's first two kernels of ours. A compiler that crashes on one of them must
+/// do so where that is known.
+void compileUntuned(const Context& context, const Program& program, std::span<const std::size_t> steps,
+                    const Rankings& rankings) {
+    if (context.device.info().kind == DeviceKind::cpu) return;
+    std::vector<Launch> launches;
+    for (const std::size_t index : steps) {
+        const auto ours = std::ranges::find_if(rankings[index], &Candidate::isOurs);
+        const std::ptrdiff_t used = ours == rankings[index].begin() ? 2 : 1;
+        addLaunches(launches, program.steps[index], {ours, std::ranges::next(ours, used, rankings[index].end())});
+    }
+    compileSideBySide(context, launches, 1);
+    for (const Launch& launch : launches) {
+        attempt(context, nameKernel(*launch.step, launch.candidate), {.fraction = 1},
+                [&] { context.device.anticipate({&launch, 1}); });
+    }
 }
 
 /// For each of `wanted`, the same kernel among another step's candidates. Empty if one is missing.
@@ -151,7 +172,7 @@ Rankings tune(const Context& context, const Program& program, Rankings candidate
             dropFatalKernels(context, program.steps[index], candidates[index], result);
     }
     const std::vector<std::size_t> order = costliestFirst(program, candidates);
-    int untuned = 0;
+    std::vector<std::size_t> untuned;
     for (std::size_t done = 0; done < order.size(); ++done) {
         const double fraction = static_cast<double>(done) / static_cast<double>(order.size());
         if (done % stepsAhead == 0)
@@ -162,14 +183,15 @@ Rankings tune(const Context& context, const Program& program, Rankings candidate
         std::vector<Candidate> ranking = tuner.rank(program, step, own, fraction);
         if (ranking.empty()) {
             ranking = fromFirstThatRecords(context.device, step, own, result);
-            ++untuned;
+            untuned.push_back(order[done]);
         }
         own = std::move(ranking);
     }
     for (std::size_t index = 0; index < program.steps.size(); ++index) {
         if (program.firstAlike[index] != index) candidates[index] = candidates[program.firstAlike[index]];
     }
-    if (untuned > 0) result.notes.push_back(untunedNote(untuned));
+    compileUntuned(context, program, untuned, candidates);
+    if (!untuned.empty()) result.notes.push_back(untunedNote(static_cast<int>(untuned.size())));
     return candidates;
 }
 

@@ -95,8 +95,7 @@ TEST_F(Discovery, ATestIsNotStartedAgainForEverByAKernelThatIsNeverLeftOut) {
     qputenv("STAND_IN_FAULT", "vgg-16:hangs-trying");
     const Reply run = cli("run --json --model vgg-16,resnet-50 --device cuda:0");
     EXPECT_EQ(run.statuses(), (Statuses{"timed-out", "ok"}));
-    EXPECT_EQ(run.json()["results"][0]["notes"].at(0),
-              "The driver crashed or hung 3 times while trying the kernel 'slow'.");
+    EXPECT_TRUE(run.out.contains("hung 3 times while kernels were tried, last in the kernel 'slow'."));
 }
 
 TEST_F(Discovery, DoctorsReportHasEveryRouteAndReplacesNoOtherFile) {

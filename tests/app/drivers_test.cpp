@@ -216,6 +216,15 @@ TEST_F(Drivers, ACompilerThatCrashesCostsOnlyThoseKernels) {
     }
 }
 
+TEST_F(Drivers, ACompilerThatCrashesCostsNoTestWhenThereIsNoTimeToTune) {
+    letVulkanReach("10de 01");
+    set("STAND_IN_VULKAN_CRASH", "compiler");
+    EXPECT_THAT(cli("run --layer 8x4x4:8x1x1 --mode inference --kernels portable --batch 1 --precision fp16 "
+                    "--iterations 1 --tuning-limit 0 --json --device vulkan:0")
+                    .statuses(),
+                ElementsAre("ok"));
+}
+
 TEST_F(Drivers, DoctorListsWhatItFoundAndGivesVersionsWithEachCause) {
     addCard(upper, nvidia, "nvidia");
     install({"cuda-driver", "nvrtc13"});

@@ -48,6 +48,13 @@ TEST(GpuFusion, ScoresOrWeightsThatAreNeededElsewhereAreStored) {
     }
 }
 
+TEST(GpuFusion, AttentionTakesItsScaleFromEitherSide) {
+    const Program program = compileForward({1, 16, 16}, [](Value x) {
+        return matmul(softmax(literal(*x.graph, 0.5) * matmul(x / literal(*x.graph, 4), x, Transposed::second)), x);
+    });
+    EXPECT_EQ(program.steps.at(0).attention.value().scale, 0.125);
+}
+
 TEST(GpuFusion, AttentionReadsThroughNoViewThatPadsOrReverses) {
     const Program program = compileForward({1, 16, 16}, [](Value x) {
         return matmul(softmax(matmul(x, x, Transposed::second)), take(x, Strides::of(x.shape()).reverse(1)));
@@ -70,6 +77,7 @@ std::optional<std::string> faultAfter(const Program& program, const std::functio
     forEachExactStep(program, [&](const ExactStep& exact) {
         if (&exact.step != chosen) return;
         std::vector<HostTensor> outputs;
+        outputs.reserve(chosen->outputs.size());
         for (const Operand& output : chosen->outputs)
             outputs.push_back(exact.outputs[outputs.size()].convertedTo(output.layout));
         spoil(outputs);

@@ -46,7 +46,7 @@ TEST(SelfTest, ReportsTheSourceOfAKernelThatLostTheDeviceTwice) {
         if (launch.step->head == Op::maxPoolGradient) throw TestFailure(Status::crashed, "Device lost");
     };
     for (int death = 0; death < 2; ++death) EXPECT_EQ(selfTest(device, folder.path).status, Status::crashed);
-    const Result result = selfTest(device, folder.path);
+    const Result result = selfTest(device, folder.path, 0);  // as when the crashes have used up the time
     EXPECT_THAT(result.rejected, ElementsAre(AllOf(HasSubstr("max pool gradient"), HasSubstr("crashed or hung"))));
     EXPECT_THAT(selfTestReport({}, {result}),
                 AllOf(HasSubstr("1 kernel FAILED"), HasSubstr(":\nthe text of max pool gradient")));

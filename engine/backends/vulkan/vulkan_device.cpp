@@ -48,6 +48,13 @@ public:
         return {gpu_.budgetBytes(), gpu_.adapter().largestBufferBytes, true, hostMemoryBudget()};
     }
 
+    std::vector<std::string> notes(KernelSet /*kernels*/) const override {
+        if (info().overrides.empty()) return {};
+        return {
+            "Matrix units are turned off, so this may be slower than the card can go. If you did not ask for that, "
+            "'doctor' says why."};
+    }
+
     std::string features() const override { return kernels::describeTarget(gpu_.adapter().target); }
 
     std::string sourceOf(const Step& step, const Candidate& candidate) const override {

@@ -48,12 +48,13 @@ std::string assemblyIn(const VkPipelineExecutableInfoKHR& code) {
     return text;
 }
 
-template <class Read>
-auto compileAndRead(const kernels::Source& source, VkPipelineCreateFlags details, Read read) {
-    wantedDetails() = details;
-    vulkan::Pipelines pipelines(gpu(), {});
-    pipelines.prepare({&source});
-    return read({VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR, nullptr, pipelines.pipelineFor(source)});
+template <VkPipelineCreateFlags Details>
+VkPipelineExecutableInfoKHR compile(const kernels::Source& source) {
+    // They are kept, since the stand-in for AMD's kernel driver never gets memory back that is freed.
+    static auto* const pipelines = new vulkan::Pipelines(gpu(), {});
+    wantedDetails() = Details;
+    pipelines->prepare({&source});
+    return {VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR, nullptr, pipelines->pipelineFor(source)};
 }
 
 std::uint64_t countOf(std::string_view text, std::string_view word) {
@@ -88,13 +89,13 @@ const vulkan::Adapter& card() {
 }
 
 Spills spillsOf(const kernels::Source& source) {
-    const std::uint64_t all = compileAndRead(source, VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR, spillsIn);
+    const std::uint64_t all = spillsIn(compile<VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR>(source));
     if (all == 0 || card().info.maker != Maker::intel) return {all, all};
     return {all, spillsInMainLoop(assemblyOf(source)).value_or(0)};
 }
 
 std::string assemblyOf(const kernels::Source& source) {
-    return compileAndRead(source, VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR, assemblyIn);
+    return assemblyIn(compile<VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR>(source));
 }
 
 // NOLINTBEGIN(readability-identifier-naming, bugprone-reserved-identifier): the linker's names

@@ -2,7 +2,6 @@
 #include <elf.h>
 #include <gmock/gmock.h>
 
-#include <cstring>
 #include <regex>
 
 #include "engine/backends/hip/hiprtc.h"
@@ -14,7 +13,7 @@ namespace {
 template <class Record>
 Record recordAt(std::string_view file, std::size_t offset) {
     Record record{};
-    std::memcpy(&record, file.substr(offset, sizeof record).data(), sizeof record);
+    file.copy(reinterpret_cast<char*>(&record), sizeof record, offset);
     return record;
 }
 

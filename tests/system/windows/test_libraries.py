@@ -8,7 +8,15 @@ import pytest
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[2]
-SOURCES = ["backends/hip/runtime", "system/files", "system/library", "system/platform_windows", "graph/fill", "graph/host_tensor", "graph/shape"]
+SOURCES = [
+    "backends/hip/runtime",
+    "system/files",
+    "system/library",
+    "system/platform_windows",
+    "graph/fill",
+    "graph/host_tensor",
+    "graph/shape",
+]
 COMPILER = ["x86_64-w64-mingw32-g++-posix", "-std=c++20", "-static", "-DNOMINMAX", "-D_WIN32_WINNT=0x0A00"]
 
 

@@ -102,7 +102,7 @@ Group join(const Graph& graph, std::span<const Group> run, const std::function<b
         std::ranges::copy_if(group.outputs, std::back_inserter(joined.outputs), isNeededLater);
     }
     joined.first = joined.heads.front();
-    std::ranges::stable_partition(joined.outputs, [&](NodeId id) { return channelsOf(graph[id].shape) > 1; });
+    std::ranges::sort(joined.outputs, {}, [&](NodeId id) { return std::pair(-channelsOf(graph[id].shape), id); });
     return joined;
 }
 

@@ -36,8 +36,8 @@ constexpr auto tilings = std::to_array<Tiling>({
     {Core::matrix, 128, 128, 2, 4, Staging::deep},
     {Core::matrix, 128, 128, 2, 2, Staging::single},
     {Core::matrix, 128, 64, 2, 2, Staging::single},
-    {Core::matrix, 64, 128, 2, 2},
     {Core::matrix, 64, 64, 2, 2, Staging::deep},
+    {Core::matrix, 64, 128, 2, 2},  // never first, since it can spill on RDNA 3
 
     {Core::matrix, 128, 64, 4, 4, Staging::usual, Registers::few},
     {Core::matrix, 64, 64, 4, 4, Staging::usual, Registers::few},

@@ -189,6 +189,16 @@ TEST_P(EachInstruction, CompilesWithoutSpills) {
     compileAll(architecture, collection.kernels());
 }
 
+TEST_P(EachInstruction, CompilesAttentionWithoutSpills) {
+    const Architecture architecture(GetParam());
+    Collection collection(architecture.capabilities, [](const kernels::Source& source, const Step& step) {
+        return step.attention ? instructionOf(source) : "other";
+    });
+    collection.addModel("vit-b16", 2, false);
+    EXPECT_GE(collection.kernels().size(), 3);
+    compileAll(architecture, collection.kernels());
+}
+
 TEST_P(EachPeak, CompilesWithoutSpills) {
     const Architecture architecture(GetParam());
     Collection collection(architecture.capabilities,

@@ -55,5 +55,7 @@ def test_cudnn_finds_its_parts_after_other_libraries_were_looked_for(windows):
 def test_the_sdks_hip_runtime_is_taken_and_not_the_graphics_drivers(windows):
     windows.install("windows/system32/amdhip64_6.dll")
     assert windows.load("hip")[0].lower() == r"c:\windows\system32\amdhip64_6.dll"
-    windows.install("Željko/ROCm/bin/amdhip64_6.dll", "Željko/ROCm/bin/hiprtc0604.dll")
+    windows.install(
+        "Željko/ROCm/bin/amdhip64_6.dll", "Željko/ROCm/bin/hiprtc0604.dll", "Željko/ROCm/bin/rocblas/kernels"
+    )
     assert windows.load("hip", HIP_PATH=r"C:\Željko\ROCm") == [r"C:\Željko\ROCm\bin\amdhip64_6.dll"] * 2

@@ -193,7 +193,7 @@ private:
         const auto isFull = [&](const auto& leaf) { return leaf.second || graph_[leaf.first].shape == node.shape; };
         const bool isQuick = node.op == Op::add || node.op == Op::subtract || node.op == Op::multiply ||
                              node.op == Op::broadcast || node.op == Op::view || node.op == Op::equal ||
-                             node.op == Op::dropoutMask;
+                             (node.op == Op::dropoutMask && grouping_ == Grouping::forGpus);
         return isQuick && node.scope.stage != Stage::update && std::ranges::count_if(leavesOf(id), isFull) <= 1;
     }
 

@@ -84,7 +84,11 @@ std::vector<PeakInstruction> peakInstructionsOf(const Adapter& adapter) {
     // An emulation makes the loop's one product once, and would seem faster than its processor.
     if (adapter.info.kind == DeviceKind::software) return all;
     for (const auto* units : {&adapter.target.matrixUnits, &adapter.byteMatrixUnits}) {
-        for (const kernels::MatrixUnit& unit : *units) all.push_back(cooperative(unit, valueFor(Maker::intel)));
+        for (const kernels::MatrixUnit& unit : *units) {
+            all.push_back(cooperative(unit, valueFor(Maker::intel)));
+            // Intel's compiler copies every accumulator at the end of a loop's body, so the body must be long.
+            if (adapter.info.maker == Maker::intel) all.back().code += "#define EACH_STEP UNROLL\n";
+        }
     }
     return all;
 }

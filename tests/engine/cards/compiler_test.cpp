@@ -137,6 +137,20 @@ TEST(Card, PeakLoopsCompileToTheInstructionsThatTheyClaim) {
     }
 }
 
+TEST(Card, MatrixLoopsDoNotFillTheirOperandsAnew) {
+    for (const Step& step : drillsOf(card().target)) {
+        if (step.drill->units != Units::matrix || card().info.maker != Maker::intel) continue;
+        const Candidate none;
+        const std::string assembly = assemblyOf(kernels::sourcesOf(step, {&none, 1}, card().target).at(0));
+        const std::size_t start = assembly.rfind("\nLABEL", assembly.find("dpas"));
+        const std::string loop = assembly.substr(start, assembly.find("while(", assembly.rfind("dpas")) - start);
+        const auto count = [&](const std::regex& instruction) {
+            return std::distance(std::sregex_iterator(loop.begin(), loop.end(), instruction), {});
+        };
+        EXPECT_LT(count(std::regex(R"(mov\()")), count(std::regex("dpas"))) << nameOf(step.drill->precision);
+    }
+}
+
 TEST(ExhaustiveCard, CompilesEveryCandidateOfEveryModel) {
     Survey survey;
     std::set<std::string> misfits;

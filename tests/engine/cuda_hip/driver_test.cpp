@@ -83,9 +83,9 @@ protected:
         unsetenv("STAND_IN_WATCHDOG");
     }
 
-    /// Runs a step that is expected to take a second three times in one pass, and lists what the driver was given.
-    std::vector<std::string> launchesOf(const std::string& id) const {
-        const OperatorCase square{"square", {1, 64, 64, 8}, [](Value x) { return x * x; }};
+    /// Runs a step that is expected to take a second several times in one pass, and lists what the driver was given.
+    std::vector<std::string> launchesOf(const std::string& id, std::size_t times = 3) const {
+        const OperatorCase square{"square", {1, times > 3 ? 1 : 64, 64, 8}, [](Value x) { return x * x; }};
         const Program program = compileProgram(buildCase(square, Mode::inference), Precision::fp32, true);
         const Step& step = program.steps.at(0);
         const std::unique_ptr<Device> device = openDevice(id, {});
@@ -100,7 +100,7 @@ protected:
                             .expectedSeconds = 1};
 
         setenv("STAND_IN_LOG", (folder_.path / "log").c_str(), 1);
-        device->record(std::vector(3, launch))->run();
+        device->record(std::vector(times, launch))->run();
         const HostTensor output = downloadTensor(*device, launch.outputs[0], step.outputs[0].layout);
         EXPECT_EQ(checkStep(program, step, inputs, {&output, 1}, {}).fault, std::nullopt);
         std::istringstream log(readFile(folder_.path / "log"));
@@ -115,6 +115,10 @@ private:
 
 TEST_F(Submissions, ACudaPassIsOneGraph) { EXPECT_THAT(launchesOf("cuda:0"), ::testing::ElementsAre("graph")); }
 TEST_F(Submissions, AHipPassIsOneGraph) { EXPECT_THAT(launchesOf("hip:0"), ::testing::ElementsAre("graph")); }
+
+TEST_F(Submissions, ALongHipPassIsSeveralGraphs) {
+    EXPECT_THAT(launchesOf("hip:0", 4097), ::testing::ElementsAre("graph", "graph"));
+}
 
 TEST_F(Submissions, AreShortOnACardThatDrivesADisplay) {
     setenv("STAND_IN_WATCHDOG", "1", 1);

@@ -1,4 +1,4 @@
-// Every stand-in library of the tests under Wine. The name of its file says which it is.
+// Stands in for vendors' libraries under Wine. The name of its file says which it is.
 #include <windows.h>
 
 // NOLINTBEGIN(readability-identifier-naming): HIP's name

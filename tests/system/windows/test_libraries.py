@@ -9,6 +9,9 @@ import pytest
 HERE = Path(__file__).parent
 ROOT = HERE.parents[2]
 SOURCES = [
+    "backends/cuda_hip/compiler",
+    "backends/hip/hiprtc",
+    "backends/hip/peak_instructions",
     "backends/hip/runtime",
     "system/files",
     "system/library",
@@ -29,13 +32,14 @@ class Windows:
         sources = [HERE / "loader.cpp", *(ROOT / f"engine/{name}.cpp" for name in SOURCES)]
         headers = ["-DFMT_HEADER_ONLY", "-I", ROOT, "-idirafter", "/usr/include"]
         subprocess.run([*COMPILER, *headers, *sources, "-o", folder / "loader.exe"], check=True)
-        subprocess.run([*COMPILER, "-shared", HERE / "stand_in.cpp", "-o", folder / "stand_in.dll"], check=True)
+        for name in ["stand_in", "comgr"]:
+            subprocess.run([*COMPILER, "-shared", HERE / f"{name}.cpp", "-o", folder / f"{name}.dll"], check=True)
         subprocess.run(["wineboot"], env=self.environment, check=True)
 
     def install(self, *files):
         for file in files:
             (self.drive / file).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(self.folder / "stand_in.dll", self.drive / file)
+            shutil.copy(self.folder / ("comgr.dll" if "comgr" in file else "stand_in.dll"), self.drive / file)
 
     def load(self, what, **variables):
         command = ["wine", self.folder / "loader.exe", what]
@@ -59,3 +63,8 @@ def test_the_sdks_hip_runtime_is_taken_and_not_the_graphics_drivers(windows):
         "Željko/ROCm/bin/amdhip64_6.dll", "Željko/ROCm/bin/hiprtc0604.dll", "Željko/ROCm/bin/rocblas/kernels"
     )
     assert windows.load("hip", HIP_PATH=r"C:\Željko\ROCm") == [r"C:\Željko\ROCm\bin\amdhip64_6.dll"] * 2
+
+
+def test_a_comgr_without_a_number_is_asked_for_its_targets(windows):
+    windows.install("new/bin/amdhip64_6.dll", "new/bin/hiprtc0604.dll", "new/bin/amd_comgr.dll")
+    assert windows.load("comgr", HIP_PATH=r"C:\new") == ["HIP 6.4.0 does not support the target gfx1999"]

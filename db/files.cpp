@@ -11,7 +11,7 @@
 #include <cstdio>
 #include <map>
 
-#include "engine/results/names.h"
+#include "engine/core/names.h"
 
 namespace tensordyno {
 namespace {

@@ -14,8 +14,8 @@
 #include "db/history_file.h"
 #include "db/schema.h"
 #include "db/sqlite.h"
-#include "engine/results/json.h"
-#include "engine/results/sharing.h"
+#include "engine/analysis/sharing.h"
+#include "engine/core/json.h"
 
 namespace tensordyno {
 namespace {

@@ -9,10 +9,10 @@
 #include "db/history.h"
 #include "db/schema.h"
 #include "db/sqlite.h"
-#include "engine/results/identity.h"
-#include "engine/results/json.h"
-#include "engine/results/qualifiers.h"
-#include "engine/results/statistics.h"
+#include "engine/analysis/qualifiers.h"
+#include "engine/analysis/statistics.h"
+#include "engine/core/json.h"
+#include "engine/planning/identity.h"
 
 namespace tensordyno {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "engine/results/identity.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/text/wording.h"
+#include "engine/planning/identity.h"
 
 namespace tensordyno {
 namespace {

@@ -3,7 +3,7 @@ set(CMAKE_AUTOMOC ON)
 
 # Apart from the rest, because the command line uses it and must link no display library.
 add_library(tensordyno_service STATIC benchmark_service.h)
-target_link_libraries(tensordyno_service PUBLIC tensordyno_results Qt6::Core)
+target_link_libraries(tensordyno_service PUBLIC tensordyno_analysis Qt6::Core)
 
 if(VCPKG_TOOLCHAIN)
     find_package(unofficial-qcustomplot REQUIRED)

@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <set>
 
-#include "engine/results/comparison.h"
-#include "engine/results/identity.h"
+#include "engine/analysis/comparison.h"
+#include "engine/planning/identity.h"
 #include "ui/widgets/glyphs.h"
 
 namespace tensordyno {

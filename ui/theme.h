@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "engine/results/inventory.h"
+#include "engine/core/inventory.h"
 
 namespace tensordyno {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "db/files.h"
-#include "engine/results/quantities.h"
+#include "engine/core/quantities.h"
 
 namespace tensordyno {
 

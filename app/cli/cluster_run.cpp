@@ -12,9 +12,10 @@
 #include "app/worker/mpi_launch.h"
 #include "app/worker/team_supervisor.h"
 #include "db/history.h"
-#include "engine/results/lambda_batches.h"
-#include "engine/results/spelling.h"
-#include "engine/results/team_plan.h"
+#include "engine/core/spelling.h"
+#include "engine/planning/lambda_batches.h"
+#include "engine/planning/run_setup.h"
+#include "engine/planning/team_plan.h"
 
 namespace tensordyno {
 namespace {

@@ -3,12 +3,12 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
-#include "engine/results/gate.h"
-#include "engine/results/judgement.h"
-#include "engine/results/quantities.h"
-#include "engine/results/score_wording.h"
-#include "engine/results/verdict.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/gate.h"
+#include "engine/analysis/judgement.h"
+#include "engine/analysis/text/score_wording.h"
+#include "engine/analysis/text/wording.h"
+#include "engine/analysis/verdict.h"
+#include "engine/core/quantities.h"
 
 namespace tensordyno {
 namespace {

@@ -6,10 +6,10 @@
 
 #include "app/cli/output.h"
 #include "app/worker/discovery.h"
-#include "engine/results/default_route.h"
-#include "engine/results/spelling.h"
-#include "engine/results/survey.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/text/wording.h"
+#include "engine/core/spelling.h"
+#include "engine/planning/default_route.h"
+#include "engine/planning/survey.h"
 
 namespace tensordyno {
 

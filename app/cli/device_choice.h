@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "db/files.h"
-#include "engine/results/selection.h"
+#include "engine/planning/selection.h"
 
 namespace tensordyno {
 

@@ -7,12 +7,12 @@
 #include "app/cli/output.h"
 #include "app/worker/discovery.h"
 #include "app/worker/self_test.h"
-#include "engine/results/default_route.h"
-#include "engine/results/selection.h"
-#include "engine/results/self_test_report.h"
-#include "engine/results/survey.h"
-#include "engine/results/system_report.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/text/self_test_report.h"
+#include "engine/analysis/text/system_report.h"
+#include "engine/analysis/text/wording.h"
+#include "engine/planning/default_route.h"
+#include "engine/planning/selection.h"
+#include "engine/planning/survey.h"
 
 namespace tensordyno {
 namespace {

@@ -15,9 +15,9 @@
 #include "db/exchange/import.h"
 #include "db/exchange/trace.h"
 #include "db/history.h"
-#include "engine/results/sharing.h"
-#include "engine/results/spelling.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/sharing.h"
+#include "engine/analysis/text/wording.h"
+#include "engine/core/spelling.h"
 
 namespace tensordyno {
 namespace {

@@ -8,8 +8,8 @@
 #include "app/cli/run_report.h"
 #include "db/exchange/published.h"
 #include "db/history.h"
-#include "engine/results/suite.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/text/wording.h"
+#include "engine/planning/suite.h"
 
 namespace tensordyno {
 namespace {

@@ -4,8 +4,8 @@
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
 #include "app/worker/supervisor.h"
-#include "engine/results/suite.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/text/wording.h"
+#include "engine/planning/suite.h"
 
 namespace tensordyno {
 namespace {

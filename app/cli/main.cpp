@@ -8,7 +8,7 @@
 #include "app/cli/output.h"
 #include "app/cli/terminal.h"
 #include "app/exits.h"
-#include "engine/results/names.h"
+#include "engine/core/names.h"
 
 namespace tensordyno {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/results/json.h"
+#include "engine/core/json.h"
 
 namespace tensordyno {
 

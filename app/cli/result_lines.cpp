@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "engine/results/suite.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/text/wording.h"
+#include "engine/planning/suite.h"
 
 namespace tensordyno {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "engine/results/result.h"
+#include "engine/core/result.h"
 
 namespace tensordyno {
 

@@ -19,8 +19,9 @@
 #include "app/cli/terminal.h"
 #include "app/worker/worker.h"
 #include "db/history.h"
-#include "engine/results/tracker.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/text/wording.h"
+#include "engine/analysis/verdict.h"
+#include "engine/planning/tracker.h"
 
 namespace tensordyno {
 namespace {

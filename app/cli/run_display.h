@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/cli/arguments.h"
-#include "engine/results/run.h"
+#include "engine/core/run.h"
 
 namespace tensordyno {
 

@@ -12,14 +12,14 @@
 #include "app/cli/output.h"
 #include "app/cli/result_lines.h"
 #include "db/exchange/document.h"
-#include "engine/results/methods.h"
-#include "engine/results/profile.h"
-#include "engine/results/score_wording.h"
-#include "engine/results/statistics.h"
-#include "engine/results/suite.h"
-#include "engine/results/team_tables.h"
-#include "engine/results/verdict.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/methods.h"
+#include "engine/analysis/profile.h"
+#include "engine/analysis/statistics.h"
+#include "engine/analysis/text/score_wording.h"
+#include "engine/analysis/text/team_tables.h"
+#include "engine/analysis/text/wording.h"
+#include "engine/analysis/verdict.h"
+#include "engine/planning/suite.h"
 
 namespace tensordyno {
 namespace {

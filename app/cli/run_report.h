@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/results/run.h"
+#include "engine/core/run.h"
 
 namespace tensordyno {
 

@@ -4,8 +4,8 @@
 #include <functional>
 #include <mutex>
 
-#include "engine/measure/trial.h"
-#include "engine/results/protocol.h"
+#include "engine/core/protocol.h"
+#include "engine/runtime/trial.h"
 
 namespace tensordyno {
 

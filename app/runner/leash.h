@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "app/exits.h"
-#include "engine/measure/tuning_cache.h"
+#include "engine/tune/tuning_cache.h"
 
 namespace tensordyno {
 

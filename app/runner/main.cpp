@@ -1,4 +1,4 @@
-// tensordyno-runner: the only process that loads drivers. See engine/results/protocol.h.
+// tensordyno-runner: the only process that loads drivers. See engine/core/protocol.h.
 #include <cstdlib>
 #include <iostream>
 
@@ -6,13 +6,13 @@
 #include "app/exits.h"
 #include "app/runner/open_device.h"
 #include "app/runner/team_loops.h"
+#include "engine/formats/model_file.h"
 #include "engine/measure/benchmark.h"
 #include "engine/measure/dump.h"
-#include "engine/measure/fit.h"
-#include "engine/system/backends.h"
+#include "engine/runtime/backends.h"
+#include "engine/runtime/fit.h"
 #include "engine/system/files.h"
 #include "engine/system/platform.h"
-#include "engine/zoo/imports/model_file.h"
 
 namespace tensordyno {
 namespace {

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "app/exits.h"
+#include "engine/core/quantities.h"
 #include "engine/graph/fill.h"
 #include "engine/measure/prepare.h"
 #include "engine/measure/together/together.h"
-#include "engine/results/quantities.h"
-#include "engine/results/survey.h"
-#include "engine/system/backends.h"
+#include "engine/planning/survey.h"
+#include "engine/runtime/backends.h"
 #include "engine/system/host.h"
 #include "engine/system/platform.h"
 #include "engine/team/network.h"

@@ -1,6 +1,6 @@
 #include "app/runner/open_device.h"
 
-#include "engine/system/backends.h"
+#include "engine/runtime/backends.h"
 #include "engine/system/files.h"
 
 namespace tensordyno {

@@ -2,7 +2,7 @@
 
 #include "app/runner/channel.h"
 #include "app/runner/leash.h"
-#include "engine/measure/context.h"
+#include "engine/runtime/context.h"
 #include "engine/system/sensors/monitor.h"
 
 namespace tensordyno {

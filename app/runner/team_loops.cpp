@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "app/runner/member.h"
-#include "engine/system/backends.h"
+#include "engine/runtime/backends.h"
 #include "engine/system/host.h"
 #include "engine/system/library.h"
 #include "engine/system/platform.h"

@@ -1,4 +1,4 @@
-// How a member of a team keeps in touch with the worker. See engine/results/protocol.h.
+// How a member of a team keeps in touch with the worker. See engine/core/protocol.h.
 #pragma once
 
 #include <cstdio>

@@ -14,8 +14,8 @@
 #include "app/exits.h"
 #include "app/worker/worker.h"
 #include "db/history.h"
-#include "engine/results/judgement.h"
-#include "engine/results/quantities.h"
+#include "engine/analysis/judgement.h"
+#include "engine/core/quantities.h"
 #include "ui/main_window.h"
 #include "ui/report/html.h"
 

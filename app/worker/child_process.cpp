@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "db/library_folder.h"
-#include "engine/results/sharing.h"
+#include "engine/analysis/sharing.h"
 
 namespace tensordyno {
 namespace {

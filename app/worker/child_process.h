@@ -8,7 +8,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "engine/results/protocol.h"
+#include "engine/core/protocol.h"
 
 namespace tensordyno {
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "engine/results/identity.h"
+#include "engine/planning/identity.h"
 
 namespace tensordyno {
 namespace {

@@ -6,7 +6,7 @@
 #include <list>
 #include <vector>
 
-#include "engine/results/inventory.h"
+#include "engine/core/inventory.h"
 
 namespace tensordyno {
 

@@ -12,9 +12,9 @@
 #include <memory>
 
 #include "app/worker/supervisor.h"
-#include "engine/results/default_route.h"
-#include "engine/results/sharing.h"
-#include "engine/results/survey.h"
+#include "engine/analysis/sharing.h"
+#include "engine/planning/default_route.h"
+#include "engine/planning/survey.h"
 
 namespace tensordyno {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "engine/results/protocol.h"
+#include "engine/core/protocol.h"
 
 namespace tensordyno {
 

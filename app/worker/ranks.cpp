@@ -9,9 +9,9 @@
 #include <algorithm>
 
 #include "app/worker/mpi_launch.h"
-#include "engine/results/run.h"
-#include "engine/results/sharing.h"
-#include "engine/results/team_plan.h"
+#include "engine/analysis/sharing.h"
+#include "engine/core/run.h"
+#include "engine/planning/team_plan.h"
 
 namespace tensordyno {
 namespace {

@@ -9,7 +9,7 @@
 #include "db/exchange/document.h"
 #include "db/files.h"
 #include "db/history.h"
-#include "engine/results/qualifiers.h"
+#include "engine/analysis/qualifiers.h"
 
 namespace tensordyno {
 namespace {

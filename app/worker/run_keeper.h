@@ -4,7 +4,7 @@
 #include <span>
 
 #include "app/worker/device_claims.h"
-#include "engine/results/run.h"
+#include "engine/core/run.h"
 
 namespace tensordyno {
 

@@ -6,7 +6,8 @@
 #include <algorithm>
 #include <map>
 
-#include "engine/results/team.h"
+#include "engine/analysis/team_result.h"
+#include "engine/planning/team_device.h"
 
 namespace tensordyno {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "app/worker/ranks.h"
 #include "app/worker/supervisor.h"
-#include "engine/results/cluster.h"
+#include "engine/planning/cluster.h"
 
 namespace tensordyno {
 

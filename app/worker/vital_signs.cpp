@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "app/worker/child_process.h"
-#include "engine/results/team_plan.h"
+#include "engine/planning/team_plan.h"
 
 namespace tensordyno {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/results/protocol.h"
+#include "engine/core/protocol.h"
 
 namespace tensordyno {
 

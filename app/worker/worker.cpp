@@ -10,9 +10,9 @@
 #include "app/worker/team_supervisor.h"
 #include "app/worker/wakefulness.h"
 #include "db/history.h"
-#include "engine/results/default_route.h"
-#include "engine/results/qualifiers.h"
-#include "engine/results/selection.h"
+#include "engine/analysis/qualifiers.h"
+#include "engine/planning/default_route.h"
+#include "engine/planning/selection.h"
 
 namespace tensordyno {
 namespace {

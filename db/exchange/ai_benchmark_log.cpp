@@ -13,8 +13,8 @@
 
 #include "db/exchange/import.h"
 #include "db/exchange/published.h"
-#include "engine/results/quantities.h"
-#include "engine/results/suite.h"
+#include "engine/core/quantities.h"
+#include "engine/planning/suite.h"
 
 namespace tensordyno {
 namespace {

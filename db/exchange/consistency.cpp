@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/results/exercise.h"
-#include "engine/results/methods.h"
-#include "engine/results/statistics.h"
-#include "engine/results/suite.h"
+#include "engine/analysis/methods.h"
+#include "engine/analysis/statistics.h"
+#include "engine/core/exercise.h"
+#include "engine/planning/suite.h"
 
 namespace tensordyno {
 namespace {

@@ -2,7 +2,7 @@
 // its samples, its tests and its suite.
 #pragma once
 
-#include "engine/results/run.h"
+#include "engine/core/run.h"
 
 namespace tensordyno {
 

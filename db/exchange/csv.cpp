@@ -7,8 +7,8 @@
 #include <cmath>
 #include <functional>
 
-#include "engine/results/methods.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/methods.h"
+#include "engine/analysis/text/wording.h"
 
 namespace tensordyno {
 namespace {

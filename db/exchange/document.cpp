@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "db/exchange/import.h"
-#include "engine/results/json.h"
-#include "engine/results/score_wording.h"
-#include "engine/results/verdict.h"
+#include "engine/analysis/text/score_wording.h"
+#include "engine/analysis/verdict.h"
+#include "engine/core/json.h"
 
 namespace tensordyno {
 namespace {

@@ -12,10 +12,10 @@
 #include "db/exchange/consistency.h"
 #include "db/exchange/document.h"
 #include "db/exchange/import.h"
-#include "engine/results/json.h"
-#include "engine/results/methods.h"
-#include "engine/results/quantities.h"
-#include "engine/results/team_plan.h"
+#include "engine/analysis/methods.h"
+#include "engine/core/json.h"
+#include "engine/core/quantities.h"
+#include "engine/planning/team_plan.h"
 
 namespace tensordyno {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "engine/results/run.h"
+#include "engine/core/run.h"
 
 namespace tensordyno {
 

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
-#include "engine/results/json.h"
-#include "engine/results/suite.h"
+#include "engine/core/json.h"
+#include "engine/planning/run_setup.h"
+#include "engine/planning/suite.h"
 
 namespace tensordyno {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/results/run.h"
+#include "engine/core/run.h"
 
 namespace tensordyno {
 

@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "engine/results/json.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/text/wording.h"
+#include "engine/core/json.h"
 
 namespace tensordyno {
 namespace {

@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "engine/results/run.h"
+#include "engine/core/run.h"
 
 namespace tensordyno {
 

@@ -9,7 +9,7 @@ function(tensordyno_backend api)
     target_sources(${target} PRIVATE $<$<PLATFORM_ID:Windows>:${CMAKE_CURRENT_FUNCTION_LIST_DIR}/backend.def>)
     install(TARGETS ${target} DESTINATION ${TENSORDYNO_PROGRAM_DIR}/backends)
     set_property(TARGET ${target} PROPERTY INSTALL_RPATH $ORIGIN/../lib)
-    target_link_libraries(${target} PRIVATE tensordyno_system)
+    target_link_libraries(${target} PRIVATE tensordyno_compile tensordyno_system)
     add_dependencies(tensordyno_backends ${target})
 endfunction()
 

@@ -9,7 +9,7 @@
 #include <stdexcept>
 
 #include "engine/compile/step.h"
-#include "engine/results/inventory.h"
+#include "engine/core/inventory.h"
 
 namespace tensordyno {
 

@@ -3,8 +3,8 @@
 
 #include <span>
 
+#include "engine/core/exercise.h"
 #include "engine/graph/host_tensor.h"
-#include "engine/results/exercise.h"
 
 namespace tensordyno {
 

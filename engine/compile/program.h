@@ -3,7 +3,7 @@
 #include <map>
 
 #include "engine/compile/step.h"
-#include "engine/results/names.h"
+#include "engine/core/names.h"
 
 namespace tensordyno {
 

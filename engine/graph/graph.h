@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/core/names.h"
 #include "engine/graph/resampling.h"
 #include "engine/graph/view.h"
-#include "engine/results/names.h"
 
 namespace tensordyno {
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/core/names.h"
 #include "engine/graph/operators.h"
-#include "engine/results/names.h"
 
 namespace tensordyno {
 

@@ -4,17 +4,17 @@
 
 #include <cmath>
 
-#include "engine/measure/checked_pass.h"
-#include "engine/measure/exercises.h"
-#include "engine/measure/learning.h"
-#include "engine/measure/peak.h"
+#include "engine/measure/kinds/exercises.h"
+#include "engine/measure/kinds/learning.h"
+#include "engine/measure/kinds/peak.h"
+#include "engine/measure/kinds/self_test.h"
 #include "engine/measure/prepare.h"
 #include "engine/measure/profiler.h"
 #include "engine/measure/sampling.h"
-#include "engine/measure/self_test.h"
-#include "engine/measure/transfers.h"
-#include "engine/measure/trial.h"
-#include "engine/results/loss_curve.h"
+#include "engine/planning/recorded_curve.h"
+#include "engine/runtime/transfers.h"
+#include "engine/runtime/trial.h"
+#include "engine/verify/checked_pass.h"
 
 namespace tensordyno {
 namespace {

@@ -4,17 +4,17 @@
 
 #include <algorithm>
 
+#include "engine/formats/dump_folder.h"
+#include "engine/formats/npy.h"
+#include "engine/formats/onnx/export/export.h"
+#include "engine/formats/onnx/rewriting.h"
 #include "engine/graph/lower.h"
 #include "engine/graph/training.h"
-#include "engine/measure/checked_pass.h"
-#include "engine/measure/dump_folder.h"
 #include "engine/measure/prepare.h"
+#include "engine/models/zoo.h"
 #include "engine/system/files.h"
 #include "engine/system/platform.h"
-#include "engine/zoo/formats/npy.h"
-#include "engine/zoo/formats/onnx_export.h"
-#include "engine/zoo/imports/onnx/rewriting.h"
-#include "engine/zoo/zoo.h"
+#include "engine/verify/checked_pass.h"
 
 namespace tensordyno {
 namespace {

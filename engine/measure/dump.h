@@ -1,7 +1,7 @@
 // One pass, written out for other engines to check: model.onnx, and folders of .npy files.
 #pragma once
 
-#include "engine/measure/context.h"
+#include "engine/runtime/context.h"
 
 namespace tensordyno {
 

@@ -5,13 +5,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/analysis/qualifiers.h"
 #include "engine/graph/training.h"
-#include "engine/measure/checked_pass.h"
-#include "engine/measure/fit.h"
-#include "engine/measure/summary.h"
-#include "engine/measure/trial.h"
-#include "engine/results/qualifiers.h"
-#include "engine/zoo/zoo.h"
+#include "engine/models/zoo.h"
+#include "engine/runtime/fit.h"
+#include "engine/runtime/trial.h"
+#include "engine/tune/tuner.h"
+#include "engine/verify/checked_pass.h"
+#include "engine/verify/summary.h"
 
 namespace tensordyno {
 namespace {

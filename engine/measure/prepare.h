@@ -1,6 +1,7 @@
 #pragma once
 
-#include "engine/measure/executable.h"
+#include "engine/runtime/context.h"
+#include "engine/runtime/executable.h"
 
 namespace tensordyno {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "engine/analysis/statistics.h"
 #include "engine/measure/sampling.h"
-#include "engine/measure/trial.h"
-#include "engine/results/statistics.h"
+#include "engine/runtime/trial.h"
 
 namespace tensordyno {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "engine/analysis/methods.h"
+#include "engine/analysis/statistics.h"
 #include "engine/measure/pauses.h"
 #include "engine/measure/stopping.h"
-#include "engine/measure/trial.h"
-#include "engine/results/methods.h"
-#include "engine/results/statistics.h"
+#include "engine/runtime/trial.h"
 #include "engine/system/sensors/monitor.h"
 
 namespace tensordyno {

@@ -1,7 +1,7 @@
 // Warming up and timing, whatever the work.
 #pragma once
 
-#include "engine/measure/context.h"
+#include "engine/runtime/context.h"
 
 namespace tensordyno {
 

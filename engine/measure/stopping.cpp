@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/results/methods.h"
-#include "engine/results/statistics.h"
+#include "engine/analysis/methods.h"
+#include "engine/analysis/statistics.h"
 
 namespace tensordyno {
 namespace {

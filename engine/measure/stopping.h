@@ -3,7 +3,7 @@
 #include <optional>
 #include <span>
 
-#include "engine/results/test.h"
+#include "engine/core/test.h"
 
 namespace tensordyno {
 

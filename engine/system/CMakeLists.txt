@@ -1,5 +1,5 @@
-add_library(tensordyno_system STATIC backends.cpp files.cpp library.cpp wddm.cpp)
-target_link_libraries(tensordyno_system PUBLIC tensordyno_compile PRIVATE ${CMAKE_DL_LIBS})
+add_library(tensordyno_system STATIC files.cpp library.cpp wddm.cpp)
+target_link_libraries(tensordyno_system PUBLIC tensordyno_core PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(tensordyno_sensors STATIC sensors/monitor.cpp sensors/nvml.cpp sensors/sensors.cpp)
 target_link_libraries(tensordyno_sensors PUBLIC tensordyno_system Threads::Threads PRIVATE tensordyno_cuda_headers)

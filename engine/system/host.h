@@ -8,7 +8,7 @@
 #include <filesystem>
 #include <string>
 
-#include "engine/results/inventory.h"
+#include "engine/core/inventory.h"
 #include "engine/system/files.h"
 #include "engine/system/platform.h"
 

@@ -6,7 +6,7 @@
 #include <fstream>
 #include <set>
 
-#include "engine/results/survey.h"
+#include "engine/core/text.h"
 #include "engine/system/files.h"
 
 namespace tensordyno {

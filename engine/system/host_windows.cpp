@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-#include "engine/results/survey.h"
+#include "engine/core/text.h"
 #include "engine/system/host.h"
 
 namespace tensordyno {

@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/results/inventory.h"
+#include "engine/core/inventory.h"
 
 namespace tensordyno {
 

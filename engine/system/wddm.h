@@ -5,8 +5,8 @@
 #include <memory>
 #include <optional>
 
-#include "engine/results/inventory.h"
-#include "engine/results/telemetry.h"
+#include "engine/core/inventory.h"
+#include "engine/core/telemetry.h"
 
 namespace tensordyno::wddm {
 

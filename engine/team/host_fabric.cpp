@@ -3,7 +3,7 @@
 #include <future>
 #include <utility>
 
-#include "engine/results/exercise.h"
+#include "engine/core/exercise.h"
 
 namespace tensordyno {
 namespace {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "engine/results/team_plan.h"
+#include "engine/planning/team_plan.h"
 #include "engine/system/files.h"
 
 namespace tensordyno {

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <map>
 
-#include "engine/results/inventory.h"
+#include "engine/core/inventory.h"
 
 namespace tensordyno {
 

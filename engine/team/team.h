@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "engine/results/names.h"
+#include "engine/core/names.h"
 #include "engine/team/wire.h"
 
 namespace tensordyno {

@@ -10,4 +10,4 @@ endforeach()
 string(SHA256 hash "${hashes}")
 string(SUBSTRING ${hash} 0 12 hash)
 file(WRITE ${OUTPUT}
-    "#include \"engine/results/names.h\"\n\nstd::string_view tensordyno::engineBuild() { return \"${hash}\"; }\n")
+    "#include \"engine/core/names.h\"\n\nstd::string_view tensordyno::engineBuild() { return \"${hash}\"; }\n")

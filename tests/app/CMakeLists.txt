@@ -1,7 +1,7 @@
 # The programs find their runner beside themselves, so the stand-in gets a folder with copies of them.
 set(stand_in_folder ${CMAKE_CURRENT_BINARY_DIR}/stand-in)
 add_executable(stand_in_runner stand_in_runner.cpp)
-target_link_libraries(stand_in_runner PRIVATE tensordyno_results)
+target_link_libraries(stand_in_runner PRIVATE tensordyno_analysis)
 set_target_properties(stand_in_runner PROPERTIES
     OUTPUT_NAME tensordyno-runner
     RUNTIME_OUTPUT_DIRECTORY ${stand_in_folder})
@@ -32,7 +32,7 @@ if(TENSORDYNO_ENGINE)
     add_executable(drivers_tests drivers_test.cpp)
     add_dependencies(drivers_tests stand_in_vulkan_driver tensordyno-cli tensordyno-runner)
     tensordyno_uses_stand_ins(drivers_tests)
-    target_link_libraries(drivers_tests PRIVATE tensordyno_results GTest::gmock qt_test_main)
+    target_link_libraries(drivers_tests PRIVATE tensordyno_analysis GTest::gmock qt_test_main)
     target_compile_definitions(drivers_tests PRIVATE
         LAVAPIPE="${LAVAPIPE}"
         STAND_IN_VULKAN_DRIVER="$<TARGET_FILE:stand_in_vulkan_driver>"

@@ -4,9 +4,9 @@
 #include <QDir>
 #include <QSettings>
 
-#include "engine/results/default_route.h"
+#include "engine/planning/default_route.h"
 #include "tests/app/cli_fixture.h"
-#include "tests/system/made_up_host.h"
+#include "tests/engine/system/made_up_host.h"
 
 namespace tensordyno {
 namespace {

@@ -6,8 +6,8 @@
 #include <functional>
 #include <set>
 
-#include "engine/results/suite.h"
-#include "engine/results/test.h"
+#include "engine/core/test.h"
+#include "engine/planning/suite.h"
 #include "tests/app/cli_fixture.h"
 
 namespace tensordyno {

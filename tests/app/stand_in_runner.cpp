@@ -14,7 +14,7 @@
 #include <iostream>
 #include <thread>
 
-#include "tests/results/made_up.h"
+#include "tests/made_up.h"
 
 namespace tensordyno {
 namespace {

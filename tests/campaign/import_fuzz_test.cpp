@@ -6,15 +6,15 @@
 #include "db/exchange/document.h"
 #include "db/exchange/import.h"
 #include "db/history.h"
-#include "engine/results/comparison.h"
-#include "engine/results/json.h"
-#include "engine/results/team_tables.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/comparison.h"
+#include "engine/analysis/text/team_tables.h"
+#include "engine/analysis/text/wording.h"
+#include "engine/core/json.h"
 #include "tests/campaign/campaign.h"
 #include "tests/db/made_up_log.h"
 #include "tests/db/sandbox.h"
-#include "tests/results/made_up_health.h"
-#include "tests/results/made_up_team.h"
+#include "tests/made_up_health.h"
+#include "tests/made_up_team.h"
 
 namespace tensordyno {
 namespace {

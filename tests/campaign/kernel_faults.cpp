@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/measure/trial.h"
+#include "engine/runtime/trial.h"
 
 namespace tensordyno::testing {
 namespace {

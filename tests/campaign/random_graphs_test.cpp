@@ -5,11 +5,11 @@
 #include <map>
 
 #include "engine/graph/lower.h"
-#include "engine/measure/checked_pass.h"
-#include "engine/measure/fit.h"
-#include "engine/measure/summary.h"
-#include "engine/system/backends.h"
-#include "engine/zoo/operator_cases.h"
+#include "engine/models/operator_cases.h"
+#include "engine/runtime/backends.h"
+#include "engine/runtime/fit.h"
+#include "engine/verify/checked_pass.h"
+#include "engine/verify/summary.h"
 #include "tests/campaign/campaign.h"
 #include "tests/engine/devices.h"
 

@@ -112,7 +112,7 @@ def test_the_build_follows_the_engines_sources(real, tmp_path, request):
         subprocess.run([shutil.which("cmake"), *settings, "-P", script], check=True)
         builds.append((tmp_path / "out").read_text())
     assert builds[0] == builds[1] != builds[2]
-    sources = (real.program.parents[1] / "engine/results/engineBuild.cpp.txt").read_text().split()
+    sources = (real.program.parents[1] / "engine/core/engineBuild.cpp.txt").read_text().split()
     assert {"engine/kernels/source/gemm.kernel", "engine/backends/cpu/winograd.cpp"} <= set(sources)
 
 

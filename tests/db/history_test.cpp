@@ -10,9 +10,9 @@
 #include "db/files.h"
 #include "db/schema.h"
 #include "db/sqlite.h"
-#include "engine/results/json.h"
+#include "engine/core/json.h"
 #include "tests/db/sandbox.h"
-#include "tests/results/made_up.h"
+#include "tests/made_up.h"
 
 namespace tensordyno {
 namespace {

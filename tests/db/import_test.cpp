@@ -10,12 +10,12 @@
 #include "db/exchange/published.h"
 #include "db/files.h"
 #include "db/history.h"
-#include "engine/results/score_wording.h"
-#include "engine/results/sharing.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/sharing.h"
+#include "engine/analysis/text/score_wording.h"
+#include "engine/analysis/text/wording.h"
 #include "tests/db/made_up_log.h"
 #include "tests/db/sandbox.h"
-#include "tests/results/made_up_team.h"
+#include "tests/made_up_team.h"
 
 namespace tensordyno {
 namespace {

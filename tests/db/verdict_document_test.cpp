@@ -2,8 +2,8 @@
 #include <nlohmann/json.hpp>
 
 #include "db/exchange/document.h"
-#include "engine/results/json.h"
-#include "tests/results/made_up_health.h"
+#include "engine/core/json.h"
+#include "tests/made_up_health.h"
 
 namespace tensordyno {
 namespace {

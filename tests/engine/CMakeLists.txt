@@ -1,3 +1,15 @@
+# These need none of the engine that computes.
+add_executable(analysis_tests
+    analysis/gate_test.cpp analysis/judgement_test.cpp analysis/scores_test.cpp analysis/sharing_test.cpp
+    analysis/verdict_test.cpp
+    core/exercise_test.cpp core/run_test.cpp core/sensor_summary_test.cpp core/spelling_test.cpp
+    planning/rerun_test.cpp planning/selection_test.cpp planning/survey_test.cpp planning/team_test.cpp)
+target_link_libraries(analysis_tests PRIVATE tensordyno_analysis GTest::gmock_main)
+gtest_discover_tests(analysis_tests DISCOVERY_MODE PRE_TEST)
+if(NOT TENSORDYNO_ENGINE)
+    return()
+endif()
+
 add_library(tensordyno_operator_check STATIC operator_check.cpp)
 target_link_libraries(tensordyno_operator_check PUBLIC tensordyno_measure GTest::gtest)
 
@@ -6,22 +18,26 @@ target_link_libraries(tensordyno_test_devices PUBLIC tensordyno_measure tensordy
 
 find_package(hwy REQUIRED)
 add_executable(tensordyno_engine_tests
-    compile_test.cpp cpu_bf16_test.cpp cpu_tiles_test.cpp cpu_winograd_test.cpp definition_check_test.cpp
-    exercise_test.cpp gpu_fusion_test.cpp graph_test.cpp measure_test.cpp methods_test.cpp operator_test.cpp
-    sampling_test.cpp self_test_test.cpp step_check_test.cpp thrift_test.cpp verification_test.cpp vulkan_test.cpp
-    zoo_test.cpp)
+    backends/cpu_bf16_test.cpp backends/cpu_tiles_test.cpp backends/cpu_winograd_test.cpp backends/operator_test.cpp
+    backends/vulkan_test.cpp
+    compile/compile_test.cpp compile/gpu_fusion_test.cpp compile/thrift_test.cpp
+    graph/graph_test.cpp
+    measure/exercise_test.cpp measure/measure_test.cpp measure/methods_test.cpp measure/sampling_test.cpp
+    measure/self_test_test.cpp
+    models/zoo_test.cpp
+    verify/definition_check_test.cpp verify/step_check_test.cpp verify/verification_test.cpp)
 target_link_libraries(tensordyno_engine_tests
     PRIVATE tensordyno_cpu_core tensordyno_kernels tensordyno_operator_check tensordyno_test_devices GTest::gmock_main
             hwy::hwy)
 tensordyno_loads_backends(tensordyno_engine_tests)
 
-add_executable(tensordyno_tuner_tests tuner_test.cpp)
+add_executable(tensordyno_tuner_tests tune/tuner_test.cpp)
 target_link_libraries(tensordyno_tuner_tests PRIVATE tensordyno_test_devices GTest::gmock_main)
 tensordyno_loads_backends(tensordyno_tuner_tests)
 add_test(NAME engine.tuner COMMAND tensordyno_tuner_tests)
 set_tests_properties(engine.tuner PROPERTIES ENVIRONMENT "GOMP_SPINCOUNT=1000")
 
-add_executable(tensordyno_learning_tests learning_test.cpp)
+add_executable(tensordyno_learning_tests measure/learning_test.cpp)
 target_link_libraries(tensordyno_learning_tests PRIVATE tensordyno_test_devices GTest::gmock_main)
 tensordyno_loads_backends(tensordyno_learning_tests)
 add_test(NAME engine.learning COMMAND tensordyno_learning_tests --gtest_filter=-Exhaustive*)
@@ -51,7 +67,8 @@ endforeach()
 add_engine_test(operators.vulkan.exhaustive "Exhaustive/Operators*" LABELS full TIMEOUT 3600)
 
 if(LINUX AND NOT CMAKE_CXX_FLAGS MATCHES -fsanitize) # a sanitizer must be the first library that is loaded
-    add_subdirectory(cards)
+    add_subdirectory(backends/cards)
 endif()
-add_subdirectory(cuda_hip)
-add_subdirectory(vendors)
+add_subdirectory(backends/cuda_hip)
+add_subdirectory(backends/vendors)
+add_subdirectory(system)

@@ -5,8 +5,8 @@
 #include <random>
 
 #include "engine/backends/vulkan/vulkan_device.h"
-#include "engine/measure/trial.h"
-#include "engine/system/backends.h"
+#include "engine/runtime/backends.h"
+#include "engine/runtime/trial.h"
 
 namespace tensordyno::testing {
 namespace {

@@ -4,7 +4,8 @@
 #include <functional>
 
 #include "engine/backends/vulkan/adapter.h"
-#include "engine/measure/context.h"
+#include "engine/runtime/context.h"
+#include "engine/tune/tuning_cache.h"
 
 namespace tensordyno::testing {
 

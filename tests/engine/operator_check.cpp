@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "engine/zoo/operator_cases.h"
+#include "engine/models/operator_cases.h"
 
 namespace tensordyno::testing {
 namespace {

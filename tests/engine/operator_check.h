@@ -4,8 +4,8 @@
 #include <functional>
 #include <set>
 
-#include "engine/measure/whole_check.h"
-#include "engine/zoo/operator_cases.h"
+#include "engine/models/operator_cases.h"
+#include "engine/verify/whole_check.h"
 
 namespace tensordyno::testing {
 

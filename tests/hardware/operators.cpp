@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <map>
 
-#include "engine/results/protocol.h"
-#include "engine/system/backends.h"
+#include "engine/core/protocol.h"
+#include "engine/runtime/backends.h"
 #include "engine/system/platform.h"
 #include "tests/engine/operator_check.h"
 

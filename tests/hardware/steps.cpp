@@ -7,12 +7,12 @@
 #include <map>
 
 #include "engine/graph/fill.h"
-#include "engine/measure/executable.h"
-#include "engine/measure/fit.h"
-#include "engine/measure/trial.h"
-#include "engine/system/backends.h"
+#include "engine/models/zoo.h"
+#include "engine/runtime/backends.h"
+#include "engine/runtime/executable.h"
+#include "engine/runtime/fit.h"
+#include "engine/runtime/trial.h"
 #include "engine/system/platform.h"
-#include "engine/zoo/zoo.h"
 
 namespace tensordyno::testing {
 namespace {

@@ -2,7 +2,7 @@
 #include <QScrollArea>
 #include <QScrollBar>
 
-#include "tests/results/made_up_team.h"
+#include "tests/made_up_team.h"
 #include "tests/ui/window_fixture.h"
 #include "ui/theme.h"
 

@@ -4,7 +4,7 @@
 
 #include <QLabel>
 
-#include "tests/results/made_up_health.h"
+#include "tests/made_up_health.h"
 #include "ui/pages/result_view.h"
 #include "ui/report/picture.h"
 

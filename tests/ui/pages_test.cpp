@@ -7,7 +7,7 @@
 #include "db/files.h"
 #include "db/library_folder.h"
 #include "tests/db/made_up_log.h"
-#include "tests/results/made_up_team.h"
+#include "tests/made_up_team.h"
 #include "tests/ui/window_fixture.h"
 #include "ui/models/history_model.h"
 #include "ui/models/layers_model.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tests/results/made_up.h"
+#include "tests/made_up.h"
 
 namespace tensordyno {
 namespace {

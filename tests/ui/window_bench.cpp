@@ -5,8 +5,8 @@
 #include <QProcess>
 
 #include "db/sqlite.h"
-#include "engine/results/statistics.h"
-#include "tests/results/made_up.h"
+#include "engine/analysis/statistics.h"
+#include "tests/made_up.h"
 #include "tests/ui/window_fixture.h"
 
 namespace tensordyno {

@@ -2,6 +2,7 @@
 #include <QClipboard>
 
 #include "app/worker/device_claims.h"
+#include "engine/analysis/verdict.h"
 #include "tests/ui/window_fixture.h"
 #include "ui/charts/live_chart.h"
 #include "ui/theme.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "engine/results/judgement.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/judgement.h"
+#include "engine/analysis/text/wording.h"
 #include "ui/charts/plot.h"
 
 namespace tensordyno {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <optional>
 
-#include "engine/results/comparison.h"
+#include "engine/analysis/comparison.h"
 #include "ui/charts/drawing.h"
 
 namespace tensordyno {

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "engine/results/inventory.h"
+#include "engine/core/inventory.h"
 #include "ui/charts/drawing.h"
 
 namespace tensordyno {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/results/wording.h"
+#include "engine/analysis/text/wording.h"
 #include "ui/charts/plot.h"
 
 namespace tensordyno {

@@ -4,8 +4,9 @@
 #include <cmath>
 #include <utility>
 
-#include "engine/results/comparison.h"
-#include "engine/results/loss_curve.h"
+#include "engine/analysis/comparison.h"
+#include "engine/analysis/loss_curve.h"
+#include "engine/planning/recorded_curve.h"
 #include "ui/charts/plot.h"
 
 namespace tensordyno {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "engine/results/verdict.h"
+#include "engine/analysis/verdict.h"
 #include "ui/charts/drawing.h"
 
 namespace tensordyno {

@@ -2,7 +2,7 @@
 
 #include <QString>
 
-#include "engine/results/result.h"
+#include "engine/core/result.h"
 #include "ui/charts/drawing.h"
 
 namespace tensordyno {

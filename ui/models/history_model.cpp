@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <set>
 
-#include "engine/results/wording.h"
+#include "engine/analysis/text/wording.h"
 #include "ui/theme.h"
 #include "ui/widgets/parts.h"
 

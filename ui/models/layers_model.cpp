@@ -1,6 +1,6 @@
 #include "ui/models/layers_model.h"
 
-#include "engine/results/wording.h"
+#include "engine/analysis/text/wording.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {

@@ -2,7 +2,7 @@
 
 #include <QCoreApplication>
 
-#include "engine/results/inventory.h"
+#include "engine/core/inventory.h"
 #include "ui/models/table_model.h"
 
 namespace tensordyno {

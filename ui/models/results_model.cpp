@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "engine/results/exercise.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/text/wording.h"
+#include "engine/core/exercise.h"
 #include "ui/theme.h"
 #include "ui/widgets/parts.h"
 

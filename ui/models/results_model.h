@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "engine/results/run.h"
+#include "engine/core/run.h"
 #include "ui/models/table_model.h"
 
 namespace tensordyno {

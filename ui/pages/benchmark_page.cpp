@@ -1,6 +1,7 @@
 #include "ui/pages/benchmark_page.h"
 
-#include "engine/results/rerun.h"
+#include "engine/planning/rerun.h"
+#include "engine/planning/run_setup.h"
 #include "ui/benchmark_service.h"
 #include "ui/pages/result_view.h"
 #include "ui/pages/running_view.h"

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "engine/results/run.h"
+#include "engine/core/run.h"
 
 class QPushButton;
 class QSettings;

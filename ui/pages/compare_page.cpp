@@ -7,8 +7,8 @@
 
 #include "db/exchange/published.h"
 #include "db/history.h"
-#include "engine/results/judgement.h"
-#include "engine/results/score_wording.h"
+#include "engine/analysis/judgement.h"
+#include "engine/analysis/text/score_wording.h"
 #include "ui/pages/run_chooser.h"
 #include "ui/report/export_button.h"
 #include "ui/report/saving.h"

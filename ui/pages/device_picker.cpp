@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "engine/results/identity.h"
-#include "engine/results/selection.h"
-#include "engine/results/survey.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/text/wording.h"
+#include "engine/planning/identity.h"
+#include "engine/planning/selection.h"
+#include "engine/planning/survey.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {

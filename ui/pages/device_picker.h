@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/results/inventory.h"
+#include "engine/core/inventory.h"
 
 class QCheckBox;
 class QLabel;

@@ -7,9 +7,9 @@
 #include <QTableView>
 
 #include "db/history.h"
-#include "engine/results/quantities.h"
-#include "engine/results/selection.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/text/wording.h"
+#include "engine/core/quantities.h"
+#include "engine/planning/selection.h"
 #include "ui/benchmark_service.h"
 #include "ui/models/layers_model.h"
 #include "ui/pages/profile_section.h"

@@ -3,7 +3,7 @@
 #include <QCoreApplication>
 #include <QWidget>
 
-#include "engine/results/protocol.h"
+#include "engine/core/protocol.h"
 
 class QComboBox;
 class QHBoxLayout;

@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
-#include "engine/results/quantities.h"
-#include "engine/results/suite.h"
+#include "engine/core/quantities.h"
+#include "engine/planning/suite.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {

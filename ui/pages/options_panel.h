@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "engine/results/selection.h"
+#include "engine/planning/selection.h"
 
 class QComboBox;
 class QGridLayout;

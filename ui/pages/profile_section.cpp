@@ -3,8 +3,8 @@
 #include <QCoreApplication>
 #include <QTableView>
 
-#include "engine/results/profile.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/profile.h"
+#include "engine/analysis/text/wording.h"
 #include "ui/models/history_model.h"
 #include "ui/models/texts_model.h"
 #include "ui/report/picture.h"

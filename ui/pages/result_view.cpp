@@ -9,11 +9,11 @@
 
 #include <algorithm>
 
-#include "engine/results/score_wording.h"
-#include "engine/results/suite.h"
-#include "engine/results/team_tables.h"
-#include "engine/results/verdict.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/text/score_wording.h"
+#include "engine/analysis/text/team_tables.h"
+#include "engine/analysis/text/wording.h"
+#include "engine/analysis/verdict.h"
+#include "engine/planning/suite.h"
 #include "ui/models/history_model.h"
 #include "ui/models/results_model.h"
 #include "ui/models/texts_model.h"

@@ -8,8 +8,8 @@
 
 #include <set>
 
-#include "engine/results/comparison.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/comparison.h"
+#include "engine/analysis/text/wording.h"
 #include "ui/models/history_model.h"
 #include "ui/theme.h"
 #include "ui/widgets/parts.h"

@@ -9,8 +9,8 @@
 #include <cmath>
 #include <limits>
 
-#include "engine/results/sharing.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/sharing.h"
+#include "engine/analysis/text/wording.h"
 #include "ui/benchmark_service.h"
 #include "ui/models/results_model.h"
 #include "ui/report/picture.h"

@@ -5,7 +5,7 @@
 #include <QTimer>
 #include <QWidget>
 
-#include "engine/results/tracker.h"
+#include "engine/planning/tracker.h"
 #include "ui/charts/live_chart.h"
 
 class QBoxLayout;

@@ -7,13 +7,14 @@
 
 #include <algorithm>
 
-#include "engine/results/acceptance.h"
-#include "engine/results/default_route.h"
-#include "engine/results/lambda_batches.h"
-#include "engine/results/suite.h"
-#include "engine/results/team_plan.h"
-#include "engine/results/tracker.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/acceptance.h"
+#include "engine/analysis/text/wording.h"
+#include "engine/planning/default_route.h"
+#include "engine/planning/lambda_batches.h"
+#include "engine/planning/run_setup.h"
+#include "engine/planning/suite.h"
+#include "engine/planning/team_plan.h"
+#include "engine/planning/tracker.h"
 #include "ui/benchmark_service.h"
 #include "ui/models/results_model.h"
 #include "ui/pages/device_picker.h"

@@ -3,7 +3,7 @@
 #include <QTimer>
 #include <QWidget>
 
-#include "engine/results/run.h"
+#include "engine/core/run.h"
 
 class QCheckBox;
 class QLabel;

@@ -7,8 +7,8 @@
 
 #include "db/files.h"
 #include "db/library_folder.h"
-#include "engine/results/self_test_report.h"
-#include "engine/results/system_report.h"
+#include "engine/analysis/text/self_test_report.h"
+#include "engine/analysis/text/system_report.h"
 #include "ui/benchmark_service.h"
 #include "ui/widgets/parts.h"
 

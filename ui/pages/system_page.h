@@ -3,8 +3,8 @@
 #include <QCoreApplication>
 #include <QWidget>
 
-#include "engine/results/inventory.h"
-#include "engine/results/result.h"
+#include "engine/core/inventory.h"
+#include "engine/core/result.h"
 
 class QLabel;
 class QPushButton;

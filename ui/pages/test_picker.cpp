@@ -4,9 +4,9 @@
 #include <QCheckBox>
 #include <QSettings>
 
-#include "engine/results/suite.h"
-#include "engine/results/tracker.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/text/wording.h"
+#include "engine/planning/suite.h"
+#include "engine/planning/tracker.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {

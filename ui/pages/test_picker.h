@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "engine/results/selection.h"
+#include "engine/planning/selection.h"
 
 class QAbstractButton;
 class QButtonGroup;

@@ -2,7 +2,7 @@
 
 #include <QComboBox>
 
-#include "engine/results/wording.h"
+#include "engine/analysis/text/wording.h"
 #include "ui/report/picture.h"
 #include "ui/report/saving.h"
 #include "ui/widgets/parts.h"

@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "engine/results/run.h"
+#include "engine/core/run.h"
 
 class QComboBox;
 

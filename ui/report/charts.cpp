@@ -11,8 +11,8 @@
 #include <set>
 
 #include "db/history.h"
-#include "engine/results/score_wording.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/text/score_wording.h"
+#include "engine/analysis/text/wording.h"
 #include "ui/charts/bar_chart.h"
 #include "ui/charts/line_chart.h"
 #include "ui/charts/loss_chart.h"

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/results/comparison.h"
+#include "engine/analysis/comparison.h"
 #include "ui/charts/drawing.h"
 
 namespace tensordyno {

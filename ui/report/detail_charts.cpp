@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "engine/results/exercise.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/text/wording.h"
+#include "engine/core/exercise.h"
 #include "ui/charts/line_chart.h"
 #include "ui/charts/profile_chart.h"
 #include "ui/widgets/parts.h"

@@ -2,10 +2,10 @@
 
 #include <QCoreApplication>
 
-#include "engine/results/judgement.h"
-#include "engine/results/profile.h"
-#include "engine/results/team_tables.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/judgement.h"
+#include "engine/analysis/profile.h"
+#include "engine/analysis/text/team_tables.h"
+#include "engine/analysis/text/wording.h"
 #include "ui/models/results_model.h"
 #include "ui/widgets/parts.h"
 

@@ -6,11 +6,11 @@
 
 #include <set>
 
-#include "engine/results/judgement.h"
-#include "engine/results/score_wording.h"
-#include "engine/results/suite.h"
-#include "engine/results/verdict.h"
-#include "engine/results/wording.h"
+#include "engine/analysis/judgement.h"
+#include "engine/analysis/text/score_wording.h"
+#include "engine/analysis/text/wording.h"
+#include "engine/analysis/verdict.h"
+#include "engine/planning/suite.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {

@@ -1,7 +1,7 @@
 // Posters of runs: each names its work, devices, drivers, libraries and date.
 #pragma once
 
-#include "engine/results/sharing.h"
+#include "engine/analysis/sharing.h"
 #include "ui/report/charts.h"
 #include "ui/report/poster.h"
 

@@ -8,7 +8,7 @@
 #include <set>
 
 #include "engine/backends/vulkan/glsl.h"
-#include "engine/results/protocol.h"
+#include "engine/core/protocol.h"
 #include "engine/system/host.h"
 
 namespace tensordyno::vulkan {

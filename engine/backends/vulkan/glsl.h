@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/results/names.h"
+#include "engine/core/names.h"
 
 namespace tensordyno::vulkan {
 

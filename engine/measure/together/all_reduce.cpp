@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <bit>
 
+#include "engine/analysis/statistics.h"
+#include "engine/core/exercise.h"
 #include "engine/graph/fill.h"
-#include "engine/measure/fit.h"
 #include "engine/measure/sampling.h"
 #include "engine/measure/together/interconnect.h"
 #include "engine/measure/together/joining.h"
-#include "engine/measure/trial.h"
-#include "engine/results/exercise.h"
-#include "engine/results/statistics.h"
+#include "engine/runtime/fit.h"
+#include "engine/runtime/trial.h"
 
 namespace tensordyno {
 namespace {

@@ -6,12 +6,12 @@
 #include <bit>
 #include <cstring>
 
+#include "engine/analysis/methods.h"
+#include "engine/analysis/qualifiers.h"
+#include "engine/analysis/statistics.h"
+#include "engine/core/exercise.h"
 #include "engine/graph/fill.h"
-#include "engine/measure/fit.h"
-#include "engine/results/exercise.h"
-#include "engine/results/methods.h"
-#include "engine/results/qualifiers.h"
-#include "engine/results/statistics.h"
+#include "engine/runtime/fit.h"
 
 namespace tensordyno {
 

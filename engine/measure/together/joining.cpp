@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "engine/graph/fill.h"
-#include "engine/results/team_plan.h"
+#include "engine/planning/team_plan.h"
 #include "engine/system/host.h"
 #include "engine/team/network.h"
 

@@ -1,13 +1,13 @@
 // Bandwidth and latency from device to device, one pair and one direction at a time.
 #include <fmt/format.h>
 
+#include "engine/analysis/statistics.h"
+#include "engine/core/exercise.h"
 #include "engine/measure/sampling.h"
 #include "engine/measure/together/interconnect.h"
 #include "engine/measure/together/joining.h"
-#include "engine/measure/trial.h"
-#include "engine/results/exercise.h"
-#include "engine/results/statistics.h"
-#include "engine/results/team_plan.h"
+#include "engine/planning/team_plan.h"
+#include "engine/runtime/trial.h"
 
 namespace tensordyno {
 namespace {

@@ -10,9 +10,9 @@
 #include "engine/graph/fill.h"
 #include "engine/graph/training.h"
 #include "engine/measure/sampling.h"
-#include "engine/measure/step_check.h"
-#include "engine/measure/summary.h"
-#include "engine/measure/trial.h"
+#include "engine/runtime/trial.h"
+#include "engine/verify/step_check.h"
+#include "engine/verify/summary.h"
 
 namespace tensordyno {
 namespace {

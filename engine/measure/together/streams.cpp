@@ -3,12 +3,12 @@
 
 #include <algorithm>
 
+#include "engine/analysis/statistics.h"
 #include "engine/measure/sampling.h"
 #include "engine/measure/together/interconnect.h"
 #include "engine/measure/together/joining.h"
-#include "engine/measure/trial.h"
-#include "engine/results/statistics.h"
-#include "engine/results/team_plan.h"
+#include "engine/planning/team_plan.h"
+#include "engine/runtime/trial.h"
 
 namespace tensordyno {
 namespace {

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "engine/analysis/statistics.h"
 #include "engine/measure/benchmark.h"
-#include "engine/measure/fit.h"
 #include "engine/measure/together/interconnect.h"
 #include "engine/measure/together/joining.h"
 #include "engine/measure/together/replica.h"
-#include "engine/measure/trial.h"
-#include "engine/results/statistics.h"
-#include "engine/results/team_plan.h"
+#include "engine/planning/team_plan.h"
+#include "engine/runtime/fit.h"
+#include "engine/runtime/trial.h"
 
 namespace tensordyno {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/measure/context.h"
+#include "engine/runtime/context.h"
 #include "engine/team/team.h"
 
 namespace tensordyno {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "engine/results/sensor_summary.h"
+#include "engine/core/sensor_summary.h"
 
 namespace tensordyno {
 namespace {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "engine/results/inventory.h"
-#include "engine/results/telemetry.h"
+#include "engine/core/inventory.h"
+#include "engine/core/telemetry.h"
 
 namespace tensordyno {
 

@@ -9,7 +9,7 @@ from program import Program
 
 @pytest.fixture(scope="session")
 def run_tool(cli):
-    """Runs one of the programs of tests/imports, and gives what it prints."""
+    """Runs one of the programs of tests/engine/formats, and gives what it prints."""
 
     def run(name, *arguments):
         done = subprocess.run([cli.parent / name, *map(str, arguments)], capture_output=True, text=True, check=False)

@@ -1,0 +1,293 @@
+#include "engine/analysis/comparison.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "engine/analysis/comparison_caveats.h"
+#include "engine/analysis/methods.h"
+#include "engine/analysis/statistics.h"
+#include "engine/analysis/text/wording.h"
+#include "engine/core/protocol.h"
+#include "engine/core/quantities.h"
+#include "engine/planning/identity.h"
+#include "engine/planning/suite.h"
+
+namespace tensordyno {
+namespace {
+
+auto workOf(const Result& result, const Across& across) {
+    const ImageSize size = result.size.value_or(ImageSize());
+    return std::tuple(result.model, result.mode, across.batches ? 0 : result.batch, size.height, size.width,
+                      across.precisions ? Precision() : result.precision, result.optimizer, result.unit, result.variant,
+                      result.method);
+}
+
+ComparedWork rowFor(const RunInfo& run, const Result& result, const Across& across) {
+    return {
+        .test = result.test,
+        .mode = result.mode,
+        .title = workTitle(run, result),
+        .details = workDetails(result, {.batch = !across.batches, .precision = !across.precisions, .kernels = false}),
+        .detailsButBatch = workDetails(result, {.batch = false, .precision = !across.precisions, .kernels = false}),
+        .unit = result.unit,
+        .isExercise = isExercise(result.model)};
+}
+
+/// Adds to a device's title what tells it from its namesakes.
+std::string distinctTitle(const DeviceInfo& device, const RunInfo& run, std::span<const RunRecord> runs) {
+    const auto isOtherOfItsModel = [&](const DeviceInfo& other) {
+        return other.name == device.name && areDifferentGpus(other, device);
+    };
+    const bool needsPlace = std::ranges::any_of(
+        runs, [&](const RunRecord& each) { return std::ranges::any_of(each.info.devices, isOtherOfItsModel); });
+    const bool needsId = std::ranges::any_of(run.devices, [&](const DeviceInfo& other) {
+        return other.id != device.id && deviceTitle(other) == deviceTitle(device) &&
+               (!needsPlace || placeOf(other) == placeOf(device));
+    });
+    return deviceTitle(device) + (needsPlace ? " " + placeOf(device) : "") + (needsId ? " " + device.id : "");
+}
+
+std::string runName(const RunInfo& run) {
+    if (run.origin && run.origin->published) return "published, " + run.origin->software;
+    const char* kind = run.origin ? "other software, run " : run.imported ? "imported run " : "run ";
+    const std::string id = kind + run.id.substr(0, shortIdLength);
+    return run.label.empty() ? id : run.label + ", " + id;
+}
+
+Contender contenderOf(const RunRecord& record, const Job& job, std::optional<Precision> precision, KernelSet kernels,
+                      std::span<const RunRecord> runs) {
+    const RunInfo& run = record.info;
+    Contender contender{.run = run.id,
+                        .device = deviceOf(run, job.device),
+                        .engine = engineTitle(run.engine, run.engineBuild),
+                        .origin = run.origin,
+                        .precision = precision,
+                        .kernels = kernels,
+                        .scores = scoresOf(record),
+                        .system = run.system,
+                        .imported = run.imported,
+                        .ranToItsEnd = run.state == RunState::finished};
+    std::erase_if(contender.scores, [&](const Score& score) {
+        return score.device != job.device || score.precision != precision.value_or(score.precision);
+    });
+
+    contender.name = distinctTitle(contender.device, run, runs);
+    if (precision) contender.name += fmt::format(" · {}", nameOf(*precision));
+    if (std::ranges::count(job.tests, kernels, &Test::kernels) < std::ssize(job.tests))
+        contender.name += fmt::format(" · {} kernels", nameOf(kernels));
+    if (runs.size() > 1 || run.origin || run.imported) contender.name += " · " + runName(run);
+    return contender;
+}
+
+/// One for each of the job's contenders. A precision that the device lacks makes none.
+std::set<std::optional<Precision>> precisionsOf(const RunRecord& run, const Job& job, const Across& across) {
+    if (!across.precisions) return {std::nullopt};
+    std::set<std::optional<Precision>> precisions;
+    for (const Result& result : run.results) {
+        if (result.device == job.device && result.status != Status::unsupported) precisions.insert(result.precision);
+    }
+    return precisions;
+}
+
+/// Likewise; but there is at least one.
+std::set<KernelSet> kernelSetsOf(const RunRecord& run, const Job& job) {
+    std::set<KernelSet> sets;
+    for (const Result& result : run.results) {
+        if (result.device == job.device && result.status != Status::unsupported) sets.insert(result.kernels);
+    }
+    if (sets.empty()) sets.insert(job.tests.empty() ? KernelSet::best : job.tests.front().kernels);
+    return sets;
+}
+
+using Repeats = std::vector<const Result*>;
+
+std::optional<Spread> spreadOf(const Repeats& repeats,
+                               const std::function<std::optional<double>(const Result&)>& valueOf) {
+    std::vector<double> values;
+    for (const Result* result : repeats) {
+        if (const auto value = valueOf(*result); result->status == Status::ok && value > 0) values.push_back(*value);
+    }
+    if (values.empty()) return std::nullopt;
+    const auto [lowest, highest] = std::ranges::minmax(values);
+    return Spread{.median = median(values), .lowest = lowest, .highest = highest, .repeats = values};
+}
+
+std::optional<double> itemsPerJouleOf(const Result& result) {
+    return result.joulesPerItem > 0 ? std::optional(1 / *result.joulesPerItem) : std::nullopt;
+}
+
+ComparedCell cellOf(const Repeats& repeats, std::int64_t plannedRepeats) {
+    ComparedCell cell{.speed = spreadOf(repeats, &Result::throughput),
+                      .itemsPerJoule = spreadOf(repeats, itemsPerJouleOf),
+                      .memoryBytes = spreadOf(repeats, &Result::memoryBytes),
+                      .batch = repeats.front()->batch,
+                      .plannedRepeats = plannedRepeats};
+    if (!cell.speed) cell.status = repeats.front()->status;
+    for (const Result* result : repeats) {
+        cell.uncertainty = std::max(cell.uncertainty, result->uncertainty.value_or(0));
+        cell.failedRepeats += wentWrong(result->status) ? 1 : 0;
+        addQualifiers(cell.qualifiers, *result);
+        cell.roughEnergy = cell.roughEnergy || (result->sensors && result->sensors->energyCaveat);
+    }
+    return cell;
+}
+
+/// A batch that does not fit is a sweep's usual end. Any other failure counts against the fastest batch too.
+ComparedCell fastestCellOf(const std::map<std::int64_t, Repeats>& repeatsByBatch, std::int64_t plannedRepeats) {
+    std::vector<ComparedCell> cells;
+    cells.reserve(repeatsByBatch.size());
+    for (const auto& [batch, repeats] : repeatsByBatch) cells.push_back(cellOf(repeats, plannedRepeats));
+    ComparedCell fastest =
+        std::ranges::max(cells, {}, [](const ComparedCell& cell) { return cell.speed ? cell.speed->median : 0; });
+    for (const ComparedCell& other : cells) {
+        fastest.fitsAtBatch[other.batch] = other.status != Status::outOfMemory;
+
+        if (other.batch != fastest.batch && other.status != Status::outOfMemory)
+            fastest.failedBatches += other.failedRepeats > 0 ? 1 : 0;
+    }
+    return fastest;
+}
+
+bool hasSharedRow(const RunComparison& comparison) {
+    return std::ranges::any_of(comparison.rows, [](const ComparedWork& row) {
+        return std::ranges::count_if(row.cells, [](const ComparedCell& cell) { return cell.speed.has_value(); }) > 1;
+    });
+}
+
+bool isSuiteHeadline(const std::string& test) {
+    return std::ranges::any_of(allSuites(),
+                               [&](const Suite& suite) { return std::ranges::count(suite.headlines, test) > 0; });
+}
+
+}  // namespace
+
+Across parseAcross(std::string_view list) {
+    constexpr std::array<std::string_view, 3> words{"precision", "batch", "nothing"};
+    Across across;
+    for (const std::string& word : splitList(list)) {
+        const std::size_t index = indexOfWord({.subject = "difference", .words = words}, word);
+        across.precisions = across.precisions || index == 0;
+        across.batches = across.batches || index == 1;
+    }
+    return across;
+}
+
+RunComparison compareRuns(std::span<const RunRecord> runs, Across across) {
+    RunComparison comparison{.across = across};
+    std::map<decltype(workOf({}, {})), std::size_t> rowOfWork;
+    std::map<std::pair<std::size_t, std::size_t>, std::map<std::int64_t, Repeats>> byRowAndContender;
+    const auto place = [&](const RunInfo& run, const Result& result) {
+        const auto [row, isNew] = rowOfWork.try_emplace(workOf(result, across), comparison.rows.size());
+        if (isNew) comparison.rows.push_back(rowFor(run, result, across));
+        if (const auto rate = flopsPerSecondOf(result); rate && result.throughput)
+            comparison.rows[row->second].flopsPerItem = *rate / *result.throughput;
+        byRowAndContender[{row->second, comparison.contenders.size()}][result.batch].push_back(&result);
+    };
+    std::vector<std::int64_t> plannedRepeats;
+    const auto enter = [&](const RunRecord& run, Contender contender) {
+        plannedRepeats.push_back(run.info.request.repeats);
+        for (const Result& result : run.results) {
+            if (contender.gave(result)) place(run.info, result);
+        }
+        comparison.contenders.push_back(std::move(contender));
+    };
+    for (const RunRecord& run : runs) {
+        std::set<std::string> entered;  // a device's burn-in can be a second job
+        for (const Job& job : run.info.request.jobs) {
+            if (!entered.insert(job.device).second) continue;
+            for (const std::optional<Precision>& precision : precisionsOf(run, job, across)) {
+                for (const KernelSet kernels : kernelSetsOf(run, job))
+                    enter(run, contenderOf(run, job, precision, kernels, runs));
+            }
+        }
+    }
+    for (ComparedWork& row : comparison.rows) row.cells.resize(comparison.contenders.size());
+    for (const auto& [at, repeats] : byRowAndContender)
+        comparison.rows[at.first].cells[at.second] = fastestCellOf(repeats, plannedRepeats[at.second]);
+    noteCaveats(comparison);
+    for (const RunRecord& run : runs) {
+        if (run.info.origin && run.info.origin->published && !run.info.notes.empty())
+            comparison.caveats.push_back(run.info.devices.front().name + ": " + run.info.notes);
+    }
+    return comparison;
+}
+
+RunComparison compareWhatIsShared(std::span<const RunRecord> runs) {
+    RunComparison strict = compareRuns(runs);
+    if (hasSharedRow(strict)) return strict;
+    for (const Across across : {Across{.batches = true}, Across{.precisions = true}, Across{true, true}}) {
+        if (RunComparison looser = compareRuns(runs, across); hasSharedRow(looser)) return looser;
+    }
+    return strict;
+}
+
+std::vector<std::string> gapsOf(const ComparedCell& cell) {
+    std::vector<std::string> gaps;
+    if (!cell.speed) return gaps;
+    const std::int64_t notRun = cell.plannedRepeats - cell.failedRepeats - std::ssize(cell.speed->repeats);
+    const std::int64_t all = std::max(cell.plannedRepeats, cell.plannedRepeats - notRun);
+    if (cell.failedRepeats > 0) gaps.push_back(fmt::format("{} of {} repeats failed", cell.failedRepeats, all));
+    if (notRun > 0) gaps.push_back(fmt::format("{} of {} repeats not run", notRun, all));
+    if (cell.failedBatches > 0) gaps.emplace_back("failed at another batch");
+    return gaps;
+}
+
+std::vector<std::string> marksOf(const ComparedCell& cell) {
+    std::vector<std::string> marks = gapsOf(cell);
+    marks.insert(marks.end(), cell.qualifiers.begin(), cell.qualifiers.end());
+    return marks;
+}
+
+std::string marksText(const ComparedCell& cell, const Across& across) {
+    std::vector<std::string> marks = marksOf(cell);
+    if (across.batches) marks.insert(marks.begin(), "batch " + formatBatch(cell.batch));
+    return bracketed(marks);
+}
+
+bool mixesUnits(const RunComparison& comparison) {
+    return std::ranges::any_of(comparison.rows,
+                               [&](const ComparedWork& row) { return row.unit != comparison.rows.front().unit; });
+}
+
+std::vector<const ComparedWork*> headlinesOf(const RunComparison& comparison, std::size_t contender) {
+    std::vector<const ComparedWork*> headlines;
+    for (const ComparedWork& work : comparison.rows) {
+        if (work.isExercise && work.cells.at(contender).speed && isSuiteHeadline(work.test)) headlines.push_back(&work);
+    }
+    if (!headlines.empty()) return headlines;
+    for (const Mode mode : {Mode::inference, Mode::training}) {
+        const ComparedWork* best = nullptr;
+        for (const ComparedWork& work : comparison.rows) {
+            if (work.mode != mode || !work.cells.at(contender).speed) continue;
+            if (best == nullptr || (isSuiteHeadline(work.test) && !isSuiteHeadline(best->test))) best = &work;
+        }
+        if (best != nullptr) headlines.push_back(best);
+    }
+    return headlines;
+}
+
+std::vector<std::vector<const ComparedWork*>> sweepsOf(const RunComparison& comparison) {
+    std::vector<std::vector<const ComparedWork*>> sweeps;
+    std::map<std::pair<std::string, std::string>, std::size_t> places;
+    for (const ComparedWork& row : comparison.rows) {
+        const auto [place, isNew] = places.try_emplace({row.title, row.detailsButBatch}, sweeps.size());
+        if (isNew) sweeps.emplace_back();
+        sweeps[place->second].push_back(&row);
+    }
+    std::erase_if(sweeps, [&](const std::vector<const ComparedWork*>& rows) {
+        for (std::size_t contender = 0; contender < comparison.contenders.size(); ++contender) {
+            const auto hasSpeed = [&](const ComparedWork* row) { return row->cells[contender].speed.has_value(); };
+            if (std::ranges::count_if(rows, hasSpeed) > 1) return false;
+        }
+        return true;
+    });
+    return sweeps;
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,105 @@
+#include "engine/analysis/methods.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "engine/analysis/statistics.h"
+
+namespace tensordyno {
+namespace {
+
+constexpr double msPerSecond = 1000;
+constexpr std::size_t samplesForASpread = 3;
+
+double standardError(std::span<const double> samples) {
+    return populationDeviation(samples) / std::sqrt(static_cast<double>(samples.size()));
+}
+
+void dropFirstPass(Result& result) {
+    result.firstPassMs = result.samplesMs.front();
+    for (std::vector<double>* perPass : {&result.samplesMs, &result.deviceSamplesMs, &result.loss}) {
+        if (!perPass->empty()) perPass->erase(perPass->begin());
+    }
+}
+
+void addSpreadOfSpeeds(Result& result, double itemsPerPass) {
+    std::vector<double> speeds = result.samplesMs;
+    for (double& speed : speeds) speed = itemsPerPass * msPerSecond / speed;
+    result.throughputError = standardError(speeds);
+    result.jitter = robustDeviation(speeds);
+}
+
+constexpr std::size_t samplesForQuarters = 12;
+
+std::pair<std::span<const double>, std::span<const double>> firstAndLastQuarter(std::span<const double> samples) {
+    return {samples.first(samples.size() / 4), samples.last(samples.size() / 4)};
+}
+
+void addBurstAndSustained(Result& result, double itemsPerPass) {
+    if (result.samplesMs.size() < samplesForQuarters) return;
+    const auto [first, last] = firstAndLastQuarter(result.samplesMs);
+    result.burstThroughput = itemsPerPass * msPerSecond / median(first);
+    result.sustainedThroughput = itemsPerPass * msPerSecond / median(last);
+}
+
+}  // namespace
+
+bool hasStalls(const Result& result) {
+    return result.medianMs && result.meanMs && 1 - *result.medianMs / *result.meanMs > mostStalledShare;
+}
+
+bool slowedDown(const Result& result) {
+    constexpr double leastDrop = 0.05;
+    constexpr double standardErrors = 4;
+    if (!result.burstThroughput || !result.sustainedThroughput || result.samplesMs.size() < samplesForQuarters)
+        return false;
+    const auto [first, last] = firstAndLastQuarter(result.samplesMs);
+    const double noise = standardErrors * std::hypot(medianUncertainty(first), medianUncertainty(last));
+    return 1 - *result.sustainedThroughput / *result.burstThroughput > std::max(leastDrop, noise);
+}
+
+void summariseSamples(Result& result, double itemsPerPass) {
+    if (result.method == Method::aiBenchmark && result.samplesMs.size() > 1) dropFirstPass(result);
+    const std::vector<double>& samples = result.samplesMs;
+    result.medianMs = median(samples);
+    if (result.sampleStride == 1) result.meanMs = mean(samples);
+    result.deviationMs = populationDeviation(samples);
+    result.throughput = itemsPerPass * msPerSecond / *passMsOf(result);
+    if (result.method == Method::tfCnnBenchmarks) addSpreadOfSpeeds(result, itemsPerPass);
+    if (result.method != Method::learning) addBurstAndSustained(result, itemsPerPass);
+    if (samples.size() < samplesForASpread) return;
+    result.uncertainty = usesMean(result.method) ? standardError(samples) / *result.meanMs : medianUncertainty(samples);
+    if (hasStalls(result)) {
+        result.uncertainty = std::max(*result.uncertainty, 1 - *result.medianMs / *result.meanMs);
+        if (!usesMean(result.method))
+            result.joulesPerItem.reset();  // it has the stalls' energy, and the speed not their time
+    }
+    result.noisy = *result.uncertainty > noisyUncertainty;
+}
+
+std::optional<double> flopsPerSecondOf(const Result& result) {
+    const std::optional<double> passMs = passMsOf(result);
+    if (!result.flops || !passMs) return std::nullopt;
+    return static_cast<double>(*result.flops) * msPerSecond / *passMs;
+}
+
+bool canBePeak(double flopsPerSecond, const Result& result) {
+    constexpr double clockDrift = 1.15;
+    constexpr double winogradSaving = 4;
+    const auto maySave = [](const KernelUse& use) {
+        const bool isOpaque = use.library.starts_with("cuDNN") || use.library.starts_with("MIOpen");
+        return isOpaque || use.kernel.find("inograd") != std::string::npos;
+    };
+    const double most = clockDrift * (std::ranges::any_of(result.kernelsUsed, maySave) ? winogradSaving : 1);
+    return flopsPerSecondOf(result).value_or(0) <= most * flopsPerSecond;
+}
+
+std::optional<double> shareOfPeak(const Result& result) {
+    const std::optional<double> rate = flopsPerSecondOf(result);
+    const bool isKnown = rate > 0 && result.peakFlopsPerS > 0 && canBePeak(*result.peakFlopsPerS, result);
+    return isKnown ? std::optional(*rate / *result.peakFlopsPerS) : std::nullopt;
+}
+
+}  // namespace tensordyno

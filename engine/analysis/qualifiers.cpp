@@ -1,0 +1,52 @@
+#include "engine/analysis/qualifiers.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/analysis/methods.h"
+
+namespace tensordyno {
+namespace {
+
+constexpr std::string_view untunedStart = "Tuning ran out of time";
+
+bool hasNote(const Result& result, std::string_view start) {
+    return std::ranges::any_of(result.notes, [&](const std::string& note) { return note.starts_with(start); });
+}
+
+}  // namespace
+
+std::string untunedNote(int steps) {
+    return fmt::format("{} with {} step{} left. The next run goes on tuning, and may be faster.", untunedStart, steps,
+                       steps == 1 ? "" : "s");
+}
+
+bool wasThrottled(const Result& result) {
+    const auto isFault = [](Throttle throttle) { return throttle != Throttle::power; };
+    return (result.sensors && result.sensors->throttles && std::ranges::any_of(*result.sensors->throttles, isFault)) ||
+           std::ranges::any_of(result.members, wasThrottled);
+}
+
+std::vector<std::string> qualifiersOf(const Result& result) {
+    std::vector<std::string> words;
+    if (result.status != Status::ok) return words;
+    if (result.noisy) words.emplace_back("noisy");
+    if (wasThrottled(result)) {
+        words.emplace_back("throttled");
+    } else if (slowedDown(result)) {
+        words.emplace_back("slowed down");
+    }
+    if (hasNote(result, sharedDeviceNote)) words.emplace_back("shared its device");
+    if (hasNote(result, untunedStart)) words.emplace_back("not fully tuned");
+    if (hasNote(result, tightMemoryNote) || hasNote(result, littleMemoryLead)) words.emplace_back("short of memory");
+    return words;
+}
+
+void addQualifiers(std::vector<std::string>& qualifiers, const Result& result) {
+    for (std::string& word : qualifiersOf(result)) {
+        if (std::ranges::count(qualifiers, word) == 0) qualifiers.push_back(std::move(word));
+    }
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,25 @@
+// What a reader must know of a speed. These words stand beside it in tables, comparisons, scores and pictures.
+#pragma once
+
+#include "engine/core/result.h"
+
+namespace tensordyno {
+
+// A result keeps some of those facts as notes, so stored results are known by these very words.
+inline constexpr auto sharedDeviceNote =
+    "Another benchmark was using the same hardware, so the speed may be too low. Run one at a time.";
+inline constexpr auto tightMemoryNote =
+    "Memory is tight, so the kernels that need the least of it ran, and not the fastest.";
+inline constexpr auto littleMemoryLead = "With so little memory";
+std::string untunedNote(int steps);
+
+/// By heat or by the board. Running at the power limit is what a loaded GPU should do, and gets only a remark.
+bool wasThrottled(const Result& result);
+
+/// Any of "noisy", "throttled", "slowed down", "shared its device", "not fully tuned" and "short of memory".
+std::vector<std::string> qualifiersOf(const Result& result);
+
+/// Adds those of the result's that the list lacks.
+void addQualifiers(std::vector<std::string>& qualifiers, const Result& result);
+
+}  // namespace tensordyno

@@ -1,0 +1,193 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/core/telemetry.h"
+#include "engine/core/test.h"
+
+namespace tensordyno {
+
+/// Which kernel ran some of a pass's steps.
+struct KernelUse {
+    std::string library;  ///< "portable", or a vendor's library
+    std::string kernel;
+    std::vector<std::string> layers;
+    bool operator==(const KernelUse&) const = default;
+};
+
+/// One step of a profiled pass.
+struct StepTime {
+    std::string layer;
+    Stage stage = Stage::forward;
+    std::string operation;  ///< "convolution"
+    std::string kernel;
+    double ms = 0;
+    std::int64_t flops = 0;
+    std::int64_t bytes = 0;  ///< of its inputs and outputs, each once
+    bool operator==(const StepTime&) const = default;
+};
+
+struct TransferTime {
+    std::int64_t bytes = 0;
+    double medianMs = 0;
+    bool operator==(const TransferTime&) const = default;
+};
+
+/// The speed of a team's first members, while the others rest.
+struct ScalingPoint {
+    std::int64_t devices = 0;
+    double throughput = 0;
+    std::optional<double> efficiency;  ///< as a share of the sum of their speeds alone
+    bool operator==(const ScalingPoint&) const = default;
+};
+
+/// With nccl-tests' two bandwidths.
+struct AllReduceTime {
+    std::int64_t bytes = 0;
+    double medianMs = 0;
+    double algorithmGbPerS = 0;
+    double busGbPerS = 0;
+    bool operator==(const AllReduceTime&) const = default;
+};
+
+struct PairTime {
+    std::string from;
+    std::string to;
+    std::int64_t bytes = 0;
+    double gbPerS = 0;
+    double latencyUs = 0;
+    bool operator==(const PairTime&) const = default;
+};
+
+/// Messages of one size from the first host to another, with the columns of ib_write_bw.
+struct StreamTime {
+    std::string to;
+    std::int64_t bytes = 0;
+    std::int64_t messages = 0;
+    double peakGbitPerS = 0;
+    double averageGbitPerS = 0;
+    double messagesPerS = 0;
+    bool operator==(const StreamTime&) const = default;
+};
+
+/// Whether a test's memory plan fits a device.
+struct Fit {
+    bool fits = true;
+    std::int64_t neededBytes = 0;
+    std::int64_t availableBytes = 0;
+    std::optional<std::int64_t> fittingBatch;  ///< the largest that would fit, if this one does not and any does
+    std::optional<std::string> reason;         ///< all this as a sentence, if it does not fit
+    bool operator==(const Fit&) const = default;
+};
+
+/// One test on one device. Unless the status is ok there is a reason, and there are no times.
+struct Result {
+    std::string test;
+    std::string model;
+    Variant variant = Variant::usual;
+    Mode mode = Mode::inference;
+    std::string device;
+    Precision precision = Precision::fp32;
+    KernelSet kernels = KernelSet::best;
+    std::optional<Optimizer> optimizer;  ///< in training
+    std::int64_t batch = 0;
+    std::optional<ImageSize> size;
+    Method method = Method::median;
+    std::int64_t repeat = 0;  ///< which round of --repeat, from 0
+
+    Status status = Status::ok;
+    std::optional<std::string> reason;
+
+    std::optional<double> medianMs;
+    std::optional<double> meanMs;
+    std::optional<double> deviationMs;      ///< of the whole population of samples
+    std::optional<double> firstPassMs;      ///< which AI Benchmark's method leaves out of the samples
+    std::optional<double> throughput;       ///< from the median time; by the other benchmarks' methods, from the mean
+    std::optional<double> throughputError;  ///< this and the jitter as tf_cnn_benchmarks defines them
+    std::optional<double> jitter;
+    std::string unit = "images/s";
+    std::optional<double> uncertainty;  ///< the standard error of that time, as a fraction of it
+    bool noisy = false;
+    std::optional<StopReason> stopReason;
+    std::vector<double> samplesMs;        ///< wall time of every timed pass, or see sampleStride
+    std::vector<double> deviceSamplesMs;  ///< the same passes by the device's own clock; empty if it has none
+    std::vector<double> loss;
+    std::int64_t sampleStride = 1;  ///< of very many passes, those three lists keep the first and each so-manyth
+    std::optional<double> timedS;   ///< how long the device was under load for the timed passes; no pause counts
+
+    std::optional<double> burstThroughput;      ///< over the first quarter of the timed passes, if there were enough
+    std::optional<double> sustainedThroughput;  ///< likewise over the last quarter
+    std::optional<double> joulesPerItem;
+    std::optional<Telemetry> sensors;
+
+    /// The other software that reported this result, which Tensordyno has therefore not verified.
+    std::optional<std::string> measuredBy;
+
+    // With Method::learning.
+    std::vector<double> cpuLoss;             ///< the yardstick: the same steps on the CPU backend, in fp32
+    std::optional<std::int64_t> failedStep;  ///< the first training step that went wrong, from 1
+    std::optional<std::string> failedLayer;
+
+    std::optional<std::int64_t> flops;  ///< of one pass: 2 x the direct count of MACs, backward pass included
+    std::optional<std::int64_t> memoryBytes;
+    std::optional<Fit> fit;  ///< when out of memory
+    std::optional<double> prepareS;
+    std::optional<double> checkS;      ///< the part of prepareS that the checked pass and its replay took
+    std::optional<double> worstError;  ///< the largest relative error of any checked step
+    std::optional<double> lossScale;
+    std::string accumulator = "fp32";
+    std::vector<KernelUse> kernelsUsed;
+    std::vector<std::string> rejected;  ///< kernel candidates that gave wrong numbers or crashed, and why
+    std::vector<std::string> notes;     ///< anything else that a reader of the number should know
+
+    std::optional<std::int64_t> workspaceBytes;  ///< the most that one of its kernels takes
+
+    // The device's ceilings, measured right after the timed passes. The second only with a profile.
+    std::optional<double> peakFlopsPerS;
+    std::optional<double> peakBytesPerS;
+    std::vector<StepTime> profile;
+
+    std::vector<TransferTime> transfers;  ///< by size; the result's own times are those of the largest
+    std::optional<PcieLink> link;         ///< right after the transfers, since an idle link slows down
+
+    // Of a burn-in.
+    std::optional<std::int64_t> checkedOutputs;
+    std::optional<EccErrors> newEccErrors;
+
+    // Of a team, and of each of its members.
+    std::vector<Result> members;
+    std::optional<std::string> transport;  ///< "NCCL 2.28.9", "Open MPI 4.1.4 over TCP"
+    std::vector<std::string> adapters;     ///< those that were seen to carry its data
+    std::optional<double> waitMs;          ///< of a training pass, spent on the gradients' exchange and not on work
+    std::optional<double> aloneThroughput;
+    std::optional<double> efficiency;
+    std::optional<std::string> slowest;
+    std::vector<ScalingPoint> scaling;
+    std::vector<AllReduceTime> allReduces;
+    std::vector<PairTime> pairs;
+    std::vector<StreamTime> streams;
+
+    bool operator==(const Result&) const = default;
+};
+
+/// A result that names its test and device, and has measured nothing yet.
+inline Result blankResult(const Test& test, const std::string& device) {
+    Result result;
+    result.test = test.id;
+    result.model = test.model;
+    result.variant = test.variant;
+    result.mode = test.mode;
+    result.device = device;
+    result.precision = test.precision;
+    result.kernels = test.kernels;
+    if (test.mode == Mode::training && !isExercise(test.model)) result.optimizer = test.optimizer;
+    result.batch = test.batch;
+    result.size = test.size;
+    result.method = test.rule.method;
+    return result;
+}
+
+}  // namespace tensordyno

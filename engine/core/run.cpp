@@ -1,0 +1,90 @@
+#include "engine/core/run.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "engine/core/exercise.h"
+
+namespace tensordyno {
+
+Vocabulary vocabularyOf(RunState /*unused*/) {
+    static constexpr std::array<std::string_view, 4> words{"running", "finished", "stopped", "interrupted"};
+    return {.subject = "run state", .words = words};
+}
+
+Vocabulary vocabularyOf(ScoreFormula /*unused*/) {
+    static constexpr std::array<std::string_view, 2> words{"ai-benchmark", "compute-rate"};
+    return {.subject = "score formula", .words = words};
+}
+
+std::int64_t countTests(const RunRequest& request) {
+    std::int64_t tests = 0;
+    for (const Job& job : request.jobs) tests += std::ssize(job.tests) * request.repeats;
+    return tests;
+}
+
+std::vector<ScheduledTest> scheduleOf(const RunRequest& request) {
+    std::vector<ScheduledTest> schedule;
+    for (std::int64_t repeat = 0; repeat < request.repeats; ++repeat) {
+        for (const Job& job : request.jobs) {
+            for (const Test& test : job.tests)
+                schedule.push_back({.device = job.device, .test = test, .repeat = repeat});
+        }
+    }
+    return schedule;
+}
+
+bool isBurnIn(const Job& job) {
+    return std::ranges::count(job.tests, burnInName, &Test::model) == std::ssize(job.tests);
+}
+
+DeviceInfo deviceOf(const RunInfo& run, const std::string& id) {
+    const auto found = std::ranges::find(run.devices, id, &DeviceInfo::id);
+    return found == run.devices.end() ? DeviceInfo{.id = id, .name = id} : *found;
+}
+
+ModelInfo modelOf(const RunInfo& run, const std::string& name) {
+    if (const std::optional<Exercise> work = exerciseNamed(name)) return infoOf(*work);
+    const auto found = std::ranges::find(run.models, name, &ModelInfo::name);
+    return found == run.models.end() ? ModelInfo{.name = name, .title = name} : *found;
+}
+
+std::string unitOf(const RunInfo& run, const std::string& model, Precision precision) {
+    return precision == Precision::int8 ? "TOP/s" : modelOf(run, model).unit;
+}
+
+bool isAllExercises(const RunRecord& run) {
+    return !run.results.empty() && std::ranges::all_of(run.results, isExercise, &Result::model);
+}
+
+RunRequest failedPartOf(const RunRecord& run) {
+    const std::vector<ScheduledTest> schedule = scheduleOf(run.info.request);
+    const auto failed = [&](const std::string& device, const Test& test) {
+        for (std::size_t index = 0; index < std::min(schedule.size(), run.results.size()); ++index) {
+            const ScheduledTest& scheduled = schedule[index];
+            if (isFailure(run.results[index].status) && scheduled.device == device && scheduled.test == test)
+                return true;
+        }
+        return false;
+    };
+    RunRequest request;
+    for (Job job : run.info.request.jobs) {
+        std::erase_if(job.tests, [&](const Test& test) { return !failed(job.device, test); });
+        if (!job.tests.empty()) request.jobs.push_back(std::move(job));
+    }
+    return request;
+}
+
+bool canResume(const RunRecord& run) {
+    const bool cutShort = run.info.state == RunState::interrupted || run.info.state == RunState::stopped;
+    return cutShort && !run.info.origin && resultsKeptOnResuming(run) < scheduleOf(run.info.request).size();
+}
+
+std::size_t resultsKeptOnResuming(const RunRecord& run) {
+    std::size_t kept = run.results.size();
+    while (kept > 0 && run.results[kept - 1].status == Status::cancelled) --kept;
+    return kept;
+}
+
+}  // namespace tensordyno

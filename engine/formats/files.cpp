@@ -1,0 +1,93 @@
+#include "engine/formats/files.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <nettle/sha2.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+
+#include "engine/core/names.h"
+
+namespace tensordyno {
+namespace {
+
+struct Signature {
+    std::size_t offset;
+    std::string_view bytes;
+    std::string_view verdict;
+};
+
+constexpr auto foreignFiles = std::to_array<Signature>({
+    {0, "version https://git-lfs", "it is a Git LFS pointer; fetch the model with 'git lfs pull'"},
+    {0, "<!doctype html", "it is a web page; download the raw file"},
+    {0, "<html", "it is a web page; download the raw file"},
+    {0, "pk\x03\x04", "it is a zip archive, as PyTorch and Keras save; export the model to ONNX"},
+    {0, "\x80\x02", "it is a Python pickle; export the model to ONNX"},
+    {0, "\x89hdf", "it is an HDF5 file, as Keras saves; convert it to ONNX"},
+    {0, "\x1f\x8b", "it is compressed; unpack it"},
+    {0, "gguf", "it is a GGUF file, and only ONNX and Darknet's .cfg are read"},
+    {4, "tfl3", "it is a TensorFlow Lite file; convert it to ONNX"},
+    {0, "\xff\xfe", "it is text in UTF-16; save it as UTF-8"},
+});
+
+}  // namespace
+
+Index sizeOfPlainFile(const std::filesystem::path& file) {
+    std::error_code error;
+    const std::uintmax_t size = std::filesystem::file_size(file, error);
+    if (error) throw std::invalid_argument("it cannot be read: " + error.message());
+    return static_cast<Index>(size);
+}
+
+std::string readPart(const std::filesystem::path& file, Index offset, Index length) {
+    if (const Index size = sizeOfPlainFile(file); size < offset + length)
+        throw std::invalid_argument(fmt::format("it is cut short, with {} of {} bytes", size, offset + length));
+    std::string bytes(length, '\0');
+    if (!std::ifstream(file, std::ios::binary).seekg(offset).read(bytes.data(), length))
+        throw std::invalid_argument("it cannot be read; check its permissions");
+    return bytes;
+}
+
+std::string readModelFile(const std::filesystem::path& file, Index mostBytes) {
+    const Index size = sizeOfPlainFile(file);
+    if (size == 0) throw std::invalid_argument("it is empty");
+    const std::string start = lowercase(readPart(file, 0, std::min<Index>(size, 64)));
+    for (const auto& [offset, bytes, verdict] : foreignFiles) {
+        if (start.find(bytes) == offset) throw std::invalid_argument(std::string(verdict));
+    }
+    if (size > mostBytes)
+        throw std::invalid_argument(
+            fmt::format("it has {}, and the limit is {}", formatBytes(size), formatBytes(mostBytes)));
+    return readPart(file, 0, size);
+}
+
+Sha256::Sha256() : state_(std::make_shared<sha256_ctx>()) { sha256_init(state_.get()); }
+
+void Sha256::add(std::string_view bytes) {
+    sha256_update(state_.get(), bytes.size(), reinterpret_cast<const std::uint8_t*>(bytes.data()));
+}
+
+std::string Sha256::finish() {
+    std::array<std::uint8_t, SHA256_DIGEST_SIZE> digest{};
+    sha256_digest(state_.get(), digest.size(), digest.data());
+    return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
+std::string printable(std::string_view name) {
+    constexpr std::size_t longest = 120;
+    std::string text =
+        name.size() > longest ? "..." + std::string(name.substr(name.size() - longest)) : std::string(name);
+    std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, '?');
+    return text;
+}
+
+std::string listOf(std::vector<std::string> items) {
+    constexpr std::size_t most = 100;
+    const std::string rest = items.size() > most ? fmt::format(" and {} more", items.size() - most) : "";
+    items.resize(std::min(items.size(), most));
+    return fmt::format("{}{}", fmt::join(items, ", "), rest);
+}
+
+}  // namespace tensordyno

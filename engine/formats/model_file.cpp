@@ -1,0 +1,143 @@
+#include "engine/formats/model_file.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <variant>
+
+#include "engine/formats/darknet/network.h"
+#include "engine/formats/default_loss.h"
+#include "engine/formats/files.h"
+#include "engine/formats/onnx/batch_axis.h"
+#include "engine/formats/onnx/conversion.h"
+#include "engine/graph/lower.h"
+#include "engine/system/files.h"
+
+namespace tensordyno {
+namespace {
+
+using Cfg = std::vector<darknet::Section>;
+
+struct Contents {
+    std::string path;
+    std::string sha256;
+    std::variant<Cfg, onnx_import::FileModel> model;
+    std::vector<Dimension> dimensions;
+};
+
+Contents readContents(const std::string& path, const std::vector<Dimension>& dimensions) {
+    if (!lowercase(path).ends_with(".cfg")) {
+        onnx_import::FileModel model = onnx_import::readModel(pathFromUtf8(path));
+        onnx_import::requireSupported(model);
+        onnx_import::findMixingAxes(model, dimensions);
+        return {path, model.sha256, std::move(model), dimensions};
+    }
+    const std::string text = readModelFile(pathFromUtf8(path), darknet::mostCfgBytes);
+    const Cfg sections = darknet::parseCfg(text);
+    darknet::requireSupported(sections);
+    Sha256 hash;
+    hash.add(text);
+    return {path, hash.finish(), sections, dimensions};
+}
+
+/// A test builds its model several times, so the last file is kept.
+const Contents& contentsOf(const ModelFile& file) {
+    static std::optional<Contents> last;
+    if (!last || last->path != file.path || last->sha256 != file.sha256 || last->dimensions != file.dimensions) {
+        last.reset();
+        last = readContents(file.path, file.dimensions);
+    }
+    if (!file.sha256.empty() && last->sha256 != file.sha256)
+        throw std::invalid_argument("it has changed since it was opened; start a new run with it");
+    return *last;
+}
+
+template <class Error = ModelError, class Work>
+auto namingFile(const ModelFile& file, Work work) {
+    try {
+        return work();
+    } catch (const std::logic_error& error) {
+        throw Error(fmt::format("{}: {}", printable(utf8FromPath(pathFromUtf8(file.path).filename())), error.what()));
+    }
+}
+
+ModelInfo infoOf(const Cfg& sections, const ModelFile& file) {
+    if (!file.dimensions.empty()) throw std::invalid_argument("a Darknet file has no named dimensions");
+    const Batch batch = darknet::batchOf(sections);
+    return {.name = "darknet",
+            .summary = fmt::format("Darknet, {} layers, with seeded weights", sections.size() - 1),
+            .size = batch.size,
+            .defaultBatch = batch.count};
+}
+
+ModelInfo infoOf(const onnx_import::FileModel& model, const ModelFile& file) {
+    return onnx_import::infoOf(model, file.dimensions);
+}
+
+std::vector<Value> addForwardPass(Model& model, const Cfg& sections, const Test& test) {
+    model.graph.isBuiltIn = false;
+    Net net(model.graph, test.mode, Variant::usual);
+    std::vector<Value> outputs = darknet::buildNetwork(net, sections, {test.batch, model.size}, model.notes);
+    model.layers = net.table();
+    return outputs;
+}
+
+std::vector<Value> addForwardPass(Model& model, const onnx_import::FileModel& file, const Test& test) {
+    const onnx_import::InputSizes sizes{test.batch, model.size, test.file->dimensions};
+    onnx_import::requireHonoured(file, sizes);
+    return onnx_import::convert(model, file, sizes, test.mode);
+}
+
+void requireVaryingOutput(const Graph& graph) {
+    const std::vector<bool> constant = constantNodes(graph);
+    if (std::ranges::all_of(graph.outputs, [&](const Output& output) { return constant[output.node]; }))
+        throw std::invalid_argument("none of its outputs depends on an input, so there is nothing to measure");
+}
+
+}  // namespace
+
+ModelInfo inspectModelFile(const ModelFile& file) {
+    ModelInfo info = namingFile(file, [&] {
+        const Contents& contents = contentsOf(file);
+        ModelInfo own = std::visit([&](const auto& model) { return infoOf(model, file); }, contents.model);
+        own.file = {file.path, contents.sha256, file.dimensions};
+        return own;
+    });
+    const std::string& hash = info.file->sha256;
+    info.name += "-" + hash.substr(0, 12);
+    std::string settings;
+    for (const auto& [name, size] : file.dimensions) settings += fmt::format("+{}={}", printable(name), size);
+    info.name += settings;
+    info.title = fmt::format("{} ({}{})", printable(utf8FromPath(pathFromUtf8(file.path).filename())),
+                             hash.substr(0, 6), settings);
+    if (info.hasFixedSize)
+        buildModel({.batch = info.defaultBatch, .file = info.file});  // no option could mend its faults
+    return info;
+}
+
+void buildFromFile(Model& model, const Test& test, const TrainingRecipe& recipe) {
+    constexpr double maskedOutInHalves = -16384;
+    if (test.precision == Precision::fp16) model.graph.maskedOut = maskedOutInHalves;
+    const Contents* contents = namingFile<UnreadableModel>(*test.file, [&] { return &contentsOf(*test.file); });
+
+    namingFile(*test.file, [&] {
+        if (test.variant != Variant::usual) throw std::invalid_argument("a model from a file has no variants");
+        model.graph.limits = limitsOfFiles;
+
+        const auto forward = [&](const auto& file) {
+            const ModelInfo info = infoOf(file, *test.file);
+            model.size = test.size.value_or(info.size);
+            model.unit = info.unit;
+            model.items = test.batch;
+            return addForwardPass(model, file, test);
+        };
+        const std::vector<Value> outputs = std::visit(forward, contents->model);
+        requireVaryingOutput(model.graph);
+        if (test.mode == Mode::inference) return;
+        addTraining(defaultLoss(model, outputs, test.batch), recipe);
+        if (std::ranges::count(model.graph.outputs, Role::gradient, &Output::role) == 0)
+            throw std::invalid_argument("no weight of it has a gradient, so it cannot be trained");
+    });
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,75 @@
+#include "engine/formats/onnx/file.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <cstring>
+
+#include "engine/formats/files.h"
+#include "engine/graph/narrow_floats.h"
+
+namespace tensordyno::onnx_import {
+namespace {
+
+template <class Number>
+Number numberAt(const std::string& bytes, Index index) {
+    Number number{};
+    std::memcpy(&number, bytes.data() + index * sizeof number, sizeof number);
+    return number;
+}
+
+}  // namespace
+
+Index bytesOf(Element element) {
+    using enum Element;
+    switch (element) {
+        case uint8:
+        case int8:
+        case boolean: return 1;
+        case uint16:
+        case int16:
+        case float16:
+        case bfloat16: return 2;
+        case float32:
+        case int32:
+        case uint32: return 4;
+        case int64:
+        case uint64:
+        case float64: return 8;
+    }
+    return 0;
+}
+
+Element requireKnown(Element element) {
+    if (bytesOf(element) > 0) return element;
+    throw std::invalid_argument(
+        fmt::format("values of ONNX's type {} are not supported: only floats of 16 bits or more, integers and booleans",
+                    static_cast<int>(element)));
+}
+
+double decode(Element element, const std::string& bytes, Index index) {
+    using enum Element;
+    switch (element) {
+        case float32: return numberAt<float>(bytes, index);
+        case float16: return fromHalf(numberAt<std::uint16_t>(bytes, index));
+        case bfloat16: return fromBfloat(numberAt<std::uint16_t>(bytes, index));
+        case float64: return numberAt<double>(bytes, index);
+        case boolean: return bytes[index] != 0 ? 1 : 0;
+        case uint8: return numberAt<std::uint8_t>(bytes, index);
+        case int8: return numberAt<std::int8_t>(bytes, index);
+        case uint16: return numberAt<std::uint16_t>(bytes, index);
+        case int16: return numberAt<std::int16_t>(bytes, index);
+        case uint32: return numberAt<std::uint32_t>(bytes, index);
+        case int32: return numberAt<std::int32_t>(bytes, index);
+        case uint64: return static_cast<double>(numberAt<std::uint64_t>(bytes, index));
+        case int64: return static_cast<double>(numberAt<std::int64_t>(bytes, index));
+    }
+    return 0;
+}
+
+std::string describe(const FileNode& node) {
+    const std::string& name = node.name.empty() && !node.outputs.empty() ? node.outputs.front() : node.name;
+    return fmt::format("node '{}' ({})", printable(name), printable(node.type));
+}
+
+}  // namespace tensordyno::onnx_import

@@ -1,0 +1,115 @@
+// From protobuf's messages to plain values.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "engine/formats/files.h"
+#include "engine/formats/onnx/export/file.h"
+#include "engine/formats/onnx/file.h"
+#include "engine/formats/onnx/proto.h"
+
+namespace tensordyno::onnx_import {
+namespace {
+
+/// Short types are listed in fields of 32 or 64 bits.
+template <class Numbers>
+void appendLowBytes(std::string& bytes, const Numbers& numbers, Index width) {
+    for (const auto& number : numbers)
+        bytes.append(reinterpret_cast<const char*>(&number), std::min<std::size_t>(width, sizeof number));
+}
+
+std::string takeBytes(onnx::TensorProto& tensor, Index width) {
+    std::string bytes = std::move(*tensor.mutable_raw_data());
+    appendLowBytes(bytes, tensor.float_data(), width);
+    appendLowBytes(bytes, tensor.double_data(), width);
+    appendLowBytes(bytes, tensor.int32_data(), width);
+    appendLowBytes(bytes, tensor.int64_data(), width);
+    appendLowBytes(bytes, tensor.uint64_data(), width);
+    return bytes;
+}
+
+FileTensor takeTensor(onnx::TensorProto& proto) {
+    const auto element = static_cast<Element>(proto.data_type());
+    FileTensor tensor{proto.name(), element, Shape(proto.dims().begin(), proto.dims().end()),
+                      std::make_shared<std::string>(takeBytes(proto, bytesOf(element))),
+                      proto.doc_string() == frozenMark};
+    try {
+        requireAtMost(tensor.shape, mostElements);
+        if (const Index needed = elementsOf(tensor.shape) * bytesOf(element); std::ssize(*tensor.bytes) < needed) {
+            throw std::invalid_argument(fmt::format("{} values need {} bytes, and it has {}",
+                                                    describeShape(tensor.shape), needed, tensor.bytes->size()));
+        }
+    } catch (const std::invalid_argument& error) {
+        throw std::invalid_argument(fmt::format("the tensor '{}': {}", printable(tensor.name), error.what()));
+    }
+    return tensor;
+}
+
+FileGraph takeGraph(onnx::GraphProto& proto);
+
+FileAttribute takeAttribute(onnx::AttributeProto& proto) {
+    FileAttribute attribute{{proto.ints().begin(), proto.ints().end()},
+                            {proto.floats().begin(), proto.floats().end()},
+                            {proto.strings().begin(), proto.strings().end()}};
+    if (proto.has_i() || proto.type() == onnx::AttributeProto::INT) attribute.integers = {proto.i()};
+    if (proto.has_f() || proto.type() == onnx::AttributeProto::FLOAT) attribute.reals = {proto.f()};
+    if (proto.has_s()) attribute.texts = {proto.s()};
+    if (proto.has_t()) attribute.tensor = takeTensor(*proto.mutable_t());
+    if (proto.has_g()) attribute.graph = std::make_shared<FileGraph>(takeGraph(*proto.mutable_g()));
+    return attribute;
+}
+
+FileGraph takeGraph(onnx::GraphProto& proto) {
+    FileGraph graph;
+    for (onnx::NodeProto& each : *proto.mutable_node()) {
+        FileNode node{(isOwnDomain(each.domain()) ? "" : each.domain() + ".") + each.op_type(),
+                      each.name(),
+                      {each.input().begin(), each.input().end()},
+                      {each.output().begin(), each.output().end()}};
+        node.isUncounted = each.doc_string() == uncountedMark;
+        for (onnx::AttributeProto& attribute : *each.mutable_attribute())
+            node.attributes[attribute.name()] = takeAttribute(attribute);
+        graph.nodes.push_back(std::move(node));
+    }
+    for (onnx::TensorProto& tensor : *proto.mutable_initializer()) graph.initializers.push_back(takeTensor(tensor));
+    for (const onnx::ValueInfoProto& input : proto.input()) graph.inputs.push_back(input.name());
+    for (const onnx::ValueInfoProto& output : proto.output()) graph.outputs.push_back(output.name());
+    return graph;
+}
+
+/// Some converters write a word for "not known" on every open axis, which ties none to another.
+std::string symbolOf(const onnx::TensorShapeProto::Dimension& axis) {
+    constexpr std::array<std::string_view, 7> blanks{"?", "-1", "*", "none", "null", "unknown", "dynamic"};
+    return std::ranges::count(blanks, lowercase(axis.dim_param())) > 0 ? "" : axis.dim_param();
+}
+
+FileInput inputOf(const onnx::ValueInfoProto& proto) {
+    const onnx::TypeProto::Tensor& type = proto.type().tensor_type();
+    if (!type.has_shape())
+        throw std::invalid_argument(
+            fmt::format("the input '{}' is no tensor with known axes", printable(proto.name())));
+    FileInput input{proto.name(), static_cast<Element>(type.elem_type())};
+    for (const onnx::TensorShapeProto::Dimension& axis : type.shape().dim()) {
+        const bool isFixed = axis.has_dim_value() && axis.dim_value() >= 0;  // some converters write -1
+        input.axes.push_back({isFixed ? std::optional(axis.dim_value()) : std::nullopt, symbolOf(axis),
+                              axis.denotation() == batchDenotation});
+    }
+    return input;
+}
+
+}  // namespace
+
+FileModel readModel(const std::filesystem::path& path) {
+    auto [proto, sha256] = parseWithWeights(path);
+    FileModel model{.opset = opsetOf(proto), .graph = takeGraph(*proto.mutable_graph()), .sha256 = sha256};
+    std::set<std::string> initialized;
+    for (const FileTensor& tensor : model.graph.initializers) initialized.insert(tensor.name);
+    for (const onnx::ValueInfoProto& input : proto.graph().input()) {
+        if (!initialized.contains(input.name())) model.inputs.push_back(inputOf(input));
+    }
+    return model;
+}
+
+}  // namespace tensordyno::onnx_import

@@ -1,0 +1,20 @@
+// What a device can do at best: its arithmetic, and its memory.
+#pragma once
+
+#include "engine/core/exercise.h"
+#include "engine/runtime/context.h"
+
+namespace tensordyno {
+
+void measureArithmetic(const Context& context, Units units, const Test& test, Result& result);
+void measureBandwidth(const Context& context, const PassRule& rule, Result& result);
+
+/// The fastest of the device's instructions that could serve this precision, briefly timed. Absent if it is known to
+/// have a faster one. Throws TestFailure.
+std::optional<double> peakFlopsPerSecond(const Context& context, Precision precision);
+
+/// Gives a result that counts FLOPs its peak, and one with a profile the memory's too. If that fails, it gets a note.
+/// A peak that the result itself outran is measured once more, and else left out.
+void addCeilings(const Context& context, Result& result);
+
+}  // namespace tensordyno

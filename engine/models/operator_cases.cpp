@@ -1,0 +1,232 @@
+#include "engine/models/operator_cases.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tensordyno {
+
+Value weights(Value x, const std::string& name, const Shape& shape, Fill fill) {
+    return source(*x.graph, Op::parameter, name, shape, std::move(fill));
+}
+
+Value convolve(Value x, Index filters, const Window& window) {
+    const double deviation = 1 / std::sqrt(static_cast<double>(window.taps() * x.channels()));
+    return conv(x, weights(x, "filters", {filters, window.height, window.width, x.channels()}, {0, deviation}), window);
+}
+
+Value convolveDepthwise(Value x, const Window& window) {
+    return depthwise(x, weights(x, "filters", {window.height, window.width, x.channels()}), window);
+}
+
+Value plusBias(Value x) { return x + weights(x, "bias", {x.channels()}); }
+
+Value normalise(Value x, Moments moments) {
+    return batchNorm(x, weights(x, "scale", {x.channels()}, {1, 0.2}), weights(x, "shift", {x.channels()}), moments,
+                     1e-3);
+}
+
+Value normaliseAsStored(Value x) {
+    return normalise(x, {source(*x.graph, Op::state, "mean", {x.channels()}, {0, 0.3}),
+                         source(*x.graph, Op::state, "variance", {x.channels()}, {1, 0.2})});
+}
+
+namespace {
+
+Value one(Value x) { return literal(*x.graph, 1); }
+
+/// Five time steps of a gated cell, on a sequence of batches of two.
+Value recur(Value x) {
+    const Index width = x.channels() / 2;
+    const Value filters = weights(x, "filters", {x.channels(), 1, 1, width}, {0, 0.4});
+    std::vector outputs{source(*x.graph, Op::input, "start", {2, 1, 1, width}, {.deviation = 1})};
+    for (Index step = 0; step < 5; ++step) {
+        const Value sums = plusBias(conv(outputs.back(), filters, {})) + slice(x, 0, 2 * step, 2);
+        const Value gate = sigmoid(slice(sums, 3, 0, width));
+        outputs.push_back(gate * tanh(slice(sums, 3, width, width)));
+    }
+    return stack(outputs);
+}
+
+Value attend(Value x) {
+    const Value keys = weights(x, "keys", {2, 3, 37, x.channels()}, {0, 0.3});
+    return matmul(softmax(matmul(x, keys, Transposed::second)), weights(x, "values", {2, 3, 37, 10}));
+}
+
+/// As a transformer has it: the heads are views of one product. In inference, a GPU does all but that in one step.
+Value attendToItself(Value x, Index heads, Index width) {
+    const Index items = x.shape()[0];
+    const Index tokens = x.shape()[1];
+    const Value projected = convolve(x, 3 * heads * width, {});
+    const auto part = [&](Index which) {
+        return take(
+            projected,
+            Strides::of({items, tokens, 3 * heads, width}).slice(2, which * heads, heads).transpose({0, 2, 1, 3}));
+    };
+    const Value mixed = matmul(softmax(matmul(part(0) * (2 / std::sqrt(width)), part(1), Transposed::second)), part(2));
+    return take(mixed, Strides::of(mixed.shape()).transpose({0, 2, 1, 3}), {items, tokens, 1, heads * width});
+}
+
+Value attendToOthers(Value x) {
+    const Value scores = matmul(x, weights(x, "keys", {2, 7, x.channels()}), Transposed::second);
+    return plusBias(matmul(softmax(scores * -0.5), weights(x, "values", {2, 7, x.channels()})));
+}
+
+/// For the operators of detectors, segmenters, transformers and recurrent networks.
+std::vector<OperatorCase> furtherCases() {
+    return {
+        {"convDilated", {2, 9, 11, 8}, [](Value x) { return convolve(x, 16, {3, 3, 1, 1, 2, 3, 2, 3, 2, 3}); }},
+        {"convDilatedPastTheEdges",
+         {1, 5, 4, 5},
+         [](Value x) { return convolve(x, 3, {3, 2, 1, 1, 6, 0, 6, 2, 6, 2}); }},
+        {"convTransposed",
+         {2, 3, 5, 12},
+         [](Value x) { return plusBias(transposedConv(x, weights(x, "filters", {12, 2, 3, 7}), {2, 3, 2, 2})); }},
+        {"attention", {2, 3, 35, 18}, attend},
+        {"selfAttention", {2, 21, 1, 8}, [](Value x) { return attendToItself(x, 3, 16); }},
+        {"selfAttentionOfManyKeys", {1, 133, 1, 8}, [](Value x) { return attendToItself(x, 1, 64); }},
+        {"crossAttention", {2, 19, 48}, attendToOthers},
+        {"matmulOfOne",
+         {1, 70, 9},
+         [](Value x) { return matmul(x, weights(x, "other", {1, 70, 66}), Transposed::first); }},
+        {"resize",
+         {2, 3, 5, 6},
+         [](Value x) { return resize(resize(x, 7, 11, Resampling::bilinear), 5, 3, Resampling::alignedBilinear); }},
+        {"resizeFromOneRow",
+         {2, 1, 4, 9},
+         [](Value x) { return resize(resize(x, 6, 9, Resampling::alignedBilinear), 9, 4, Resampling::nearest); }},
+        {"resizeCentred",
+         {2, 3, 7, 5},
+         [](Value x) {
+             return resize(resize(x, 8, 3, Resampling::centredBilinear), 2, 10, Resampling::centredBilinear);
+         }},
+        {"choice",
+         {2, 3, 5, 6},
+         [](Value x) {
+             const Value coin = floor(source(*x.graph, Op::input, "coin", {2, 3, 5, 1}, {.mean = 1, .deviation = 0.5}));
+             return choose(coin, mish(x), weights(x, "otherwise", {6}));
+         }},
+        {"viewsOfQuads",
+         {2, 3, 5, 16},
+         [](Value x) {
+             const Value y = depthToSpace(x, 2);
+             return y * take(y, Strides::of(y.shape()).reverse(2));
+         }},
+        {"viewsOfElements",
+         {2, 3, 5, 7},
+         [](Value x) {
+             return joinItems({take(x, Strides::of(x.shape()).transpose({0, 3, 1, 2})), slice(x, 3, 2, 1)}, {2, 20, 6});
+         }},
+        {"skew",
+         {2, 3, 4, 4},
+         [](Value x) { return put(x, Strides{x.shape(), {72, 28, 4, 1}}.reverse(2), {2, 3, 6, 4}); }},
+        {"recurrent", {10, 1, 1, 24}, recur},
+        {"embedding",
+         {11, 270},
+         [](Value x) { return gather(x, source(*x.graph, Op::input, "tokens", {3, 5}, {.below = 11})); }},
+        {"instanceNorm", {3, 5, 4, 10}, [](Value x) { return normalise(x, instanceMoments(x)); }},
+        {"layerNorm",
+         {3, 5, 1, 70},
+         [](Value x) {
+             return batchNorm(x, one(x), one(x), layerMoments(x), 1e-6) * weights(x, "places", {1, 5, 1, 70});
+         }},
+        {"rowScale",
+         {2, 3, 5, 6},
+         [](Value x) { return x * weights(x, "rows", {1, 3, 1, 1}) + weights(x, "all", {1}); }},
+        {"smoothFunctions",
+         {1, 9, 4, 11},
+         [](Value x) { return concat({gelu(x * 3), tanh(x * x * x * 9), sigmoid(x * 9)}); }},
+        {"comparisons", {4, 1, 1, 300}, [](Value x) { return x * greater(x, one(x)) + argmax(clamp(x, 0, 1.5)); }},
+        {"noise", {2, 1, 3, 70}, [](Value x) { return x * noise(*x.graph, x.shape()); }},
+    };
+}
+
+std::vector<OperatorCase> classifierCases() {
+    constexpr Window same3{3, 3, 1, 1, 1, 1, 1, 1};
+    constexpr Window uneven3{3, 3, 2, 2, 0, 0, 1, 1};
+    return {
+        {"conv3x3", {2, 13, 11, 131}, [=](Value x) { return convolve(x, 133, same3); }},
+        {"convFillingLargeTiles", {1, 16, 15, 120}, [](Value x) { return convolve(x, 250, {1, 2}); }},
+        {"convStrided", {3, 14, 12, 3}, [](Value x) { return convolve(x, 21, {7, 5, 2, 3, 3, 1, 2, 2}); }},
+        {"conv1x1Strided", {2, 7, 9, 24}, [](Value x) { return convolve(x, 40, {1, 1, 2, 2}); }},
+        {"conv3x3Unpadded", {5, 30, 21, 16}, [](Value x) { return relu(plusBias(convolve(x, 35, {3, 3}))); }},
+        {"conv3x3OfManyPatches",
+         {9, 25, 18, 32},
+         [](Value x) { return relu(plusBias(convolve(relu(x), 33, {3, 3, 1, 1, 0, 3, 1, 2}))); }},
+        {"conv1x7", {1, 5, 9, 17}, [](Value x) { return convolve(x, 6, {1, 7, 1, 1, 0, 3, 0, 3}); }},
+        {"convLeavingEdgesUnread", {2, 15, 15, 5}, [](Value x) { return convolve(x, 8, {5, 5, 4, 4}); }},
+        {"convResidual", {2, 9, 7, 36}, [](Value x) { return relu(plusBias(convolve(relu(x), 36, {})) + x); }},
+        // The vendors' libraries fuse a tail only where rows need no padding, and pad images alike on both sides.
+        {"convAlignedResidual", {2, 5, 4, 8}, [=](Value x) { return relu(plusBias(convolve(x, 8, same3)) + x); }},
+        {"convAlignedUneven",
+         {2, 7, 9, 3},
+         [](Value x) { return plusBias(convolve(x, 16, {3, 5, 2, 2, 0, 2, 1, 2})); }},
+        {"conv1x1Aligned", {2, 3, 5, 16}, [](Value x) { return relu(plusBias(convolve(x, 16, {})) + x); }},
+        {"convSharingFilters",
+         {2, 3, 5, 8},
+         [](Value x) {
+             const Value inner = convolve(x, 8, {});
+             return convolve(inner, 8, {}) + inner;
+         }},
+        {"convOddTail", {2, 5, 5, 9}, [=](Value x) { return exp(convolve(x, 9, same3) * 0.25) * x; }},
+        {"convFoldedNorm",
+         {2, 6, 6, 10},
+         [=](Value x) { return clamp(normaliseAsStored(convolve(x, 19, uneven3)), 0, 1); }},
+        {"dense", {3, 3, 5, 70}, [](Value x) { return plusBias(convolve(x, 101, {3, 5})); }},
+        {"depthwise", {2, 23, 21, 43}, [=](Value x) { return clamp(plusBias(convolveDepthwise(x, same3)), 0, 1); }},
+        {"depthwiseStrided", {3, 10, 8, 16}, [=](Value x) { return normaliseAsStored(convolveDepthwise(x, uneven3)); }},
+        {"maxPool", {2, 10, 8, 13}, [=](Value x) { return maxPool(x, uneven3); }},
+        {"maxPoolAfterRelu", {2, 7, 9, 32}, [](Value x) { return maxPool(relu(x), {2, 2, 2, 2}); }},
+        {"averagePool", {2, 5, 6, 37}, [=](Value x) { return averagePool(averagePool(x, same3), uneven3); }},
+        {"paddedStridedWindows",
+         {2, 9, 11, 8},
+         [](Value x) { return maxPool(convolveDepthwise(x, {3, 3, 2, 2, 1, 1, 1, 1}), {3, 3, 2, 2, 1, 1, 1, 1}); }},
+        {"largeWindows",
+         {2, 23, 19, 5},
+         [](Value x) {
+             return averagePool(maxPool(convolveDepthwise(x, {5, 4, 2, 1, 2, 1, 2, 2}), {4, 3, 1, 2, 1, 0, 2, 1}),
+                                {2, 3, 3, 4});
+         }},
+        {"concat", {2, 3, 5, 8}, [](Value x) { return concat({relu(x), concat({x * x, exp(x)})}); }},
+        {"concatUnaligned", {2, 3, 5, 7}, [](Value x) { return concat({x * x, sumChannels(x), relu(x)}); }},
+        {"batchNorm", {4, 33, 31, 22}, [](Value x) { return relu(normalise(x + 3, batchMoments(x + 3))); }},
+        {"batchNormWide", {5, 3, 3, 601}, [](Value x) { return normalise(x, batchMoments(x)); }},
+        {"squeezeAndExcite", {3, 7, 7, 29}, [](Value x) { return x * meanRows(x, {3, 1, 1, 29}); }},
+        {"arithmetic", {1, 3, 4, 11}, [](Value x) { return log(x * x + 1) / sqrt(x * x + 2) - rsqrt(exp(x)); }},
+        {"leakyRelu", {2, 5, 4, 6}, [](Value x) { return leakyRelu(plusBias(convolve(x, 10, {})), 0.1); }},
+        {"dropout", {4, 1, 1, 530}, [](Value x) { return dropout(x, 0.8); }},
+        {"softmax",
+         {5, 1, 1, 1001},
+         [](Value x) {
+             return softmaxCrossEntropy(x, source(*x.graph, Op::input, "labels", x.shape(), {.oneHot = true}));
+         }},
+    };
+}
+
+}  // namespace
+
+const std::vector<OperatorCase>& operatorCases() {
+    static const std::vector<OperatorCase> cases = [] {
+        std::vector<OperatorCase> all = classifierCases();
+        std::ranges::move(furtherCases(), std::back_inserter(all));
+        return all;
+    }();
+    return cases;
+}
+
+Graph buildCase(const OperatorCase& operatorCase, Mode mode, const TrainingRecipe& recipe) {
+    Graph graph;
+    graph.scope.layer = operatorCase.name;
+    const bool trains = mode == Mode::training;
+    Value x = source(graph, trains ? Op::parameter : Op::input, "x", operatorCase.input, {.deviation = 1});
+    if (trains) x = x * source(graph, Op::input, "jitter", operatorCase.input, {1, 0.01});
+    const Value y = operatorCase.forward(x);
+    graph.outputs.push_back({Role::prediction, "y", y.id});
+    if (!trains) return graph;
+    graph.scope = {.layer = "loss", .wide = true};
+    addTraining(sumRows(sumChannels(y * source(graph, Op::input, "direction", y.shape(), {.deviation = 1})), {1}),
+                recipe);
+    countPasses(graph);
+    return graph;
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,75 @@
+#include "engine/models/zoo.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/core/protocol.h"
+#include "engine/formats/model_file.h"
+#include "engine/models/catalog.h"
+
+namespace tensordyno {
+namespace {
+
+void checkLimits(const ModelInfo& info, Index batch, const ImageSize& size) {
+    if (batch < 1 || batch > maxBatch) throw UsageError(fmt::format("the batch must be from 1 to {}", maxBatch));
+    const auto isAllowed = [&](Index side) { return side >= info.smallestSide && side <= info.largestSide; };
+    if (!isAllowed(size.height) || !(info.size.isSequence() ? size.isSequence() : isAllowed(size.width))) {
+        throw UsageError(fmt::format("{} takes {} from {} to {}", info.name,
+                                     info.size.isSequence() ? "sequences with lengths" : "images with sides",
+                                     info.smallestSide, info.largestSide));
+    }
+    if (batch * size.height * size.width > maxPixelsPerBatch) {
+        throw UsageError(fmt::format("a batch can have at most {} pixels", maxPixelsPerBatch));
+    }
+}
+
+const CatalogEntry& entryFor(const Test& test) {
+    const auto entry =
+        std::ranges::find(catalogEntries(), test.model, [](const CatalogEntry& each) { return each.info.name; });
+    if (entry == catalogEntries().end()) throw UsageError(fmt::format("unknown model '{}'", test.model));
+    if (test.variant != Variant::usual && test.variant != entry->variant)
+        throw UsageError(fmt::format("{} has no variant '{}'", test.model, nameOf(test.variant)));
+    if (test.mode == Mode::training && !entry->info.trains)
+        throw UsageError(fmt::format("{} only runs in inference", test.model));
+    return *entry;
+}
+
+void buildFromCatalog(Model& model, const Test& test, const TrainingRecipe& recipe) {
+    const CatalogEntry& entry = entryFor(test);
+    model.size = test.size.value_or(entry.info.size);
+    model.unit = entry.info.unit;
+    checkLimits(entry.info, test.batch, model.size);
+    model.items = test.batch * (entry.info.countsTokens ? model.size.height : 1);
+
+    Net net(model.graph, test.mode, test.variant);
+    net.recipe = recipe;
+    if (test.variant == Variant::aiBenchmark) net.recipe.weightDecay = 0;
+    const Value loss = entry.task(net, {test.batch, model.size});
+    model.layers = net.table();
+    if (test.mode == Mode::training) addTraining(loss, net.recipe);
+}
+
+}  // namespace
+
+std::vector<ModelInfo> builtInModels() {
+    std::vector<ModelInfo> models;
+    for (const CatalogEntry& entry : catalogEntries()) {
+        if (entry.info.name != probeModel) models.push_back(entry.info);
+    }
+    return models;
+}
+
+Model buildModel(const Test& test) {
+    if (isExercise(test.model)) return buildExercise(test);
+    Model model;
+    model.graph.replica.sharesGradients = test.together && test.mode == Mode::training;
+    const TrainingRecipe recipe{
+        .optimizer = test.optimizer, .rate = test.learningRate, .scaleLoss = test.precision == Precision::fp16};
+    (test.file ? buildFromFile : buildFromCatalog)(model, test, recipe);
+    model.graph.scope = {.layer = "random numbers", .stage = Stage::update, .wide = true};
+    countPasses(model.graph);
+    return model;
+}
+
+}  // namespace tensordyno

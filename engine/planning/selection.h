@@ -1,0 +1,54 @@
+// Turns what a user asked for into tests and devices, by the same rules in the window and on the command line.
+// Whatever cannot be run is refused with a UsageError.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/core/protocol.h"
+
+namespace tensordyno {
+
+/// One of `suite`, `tests` and `models` names the work, or `models` picks from `suite`. The other fields, where set,
+/// vary it.
+struct TestSelection {
+    std::optional<std::string> suite;
+    std::vector<std::string> tests;  ///< "SUITE/ID"; an id's first parts, up to a slash, name all that share them
+    std::vector<std::string> models;
+    std::vector<Mode> modes;  ///< of models, inference by default; a suite's tests are filtered by it
+    std::vector<std::int64_t> batches;
+    std::vector<Precision> precisions;
+    std::optional<ImageSize> size;  ///< a length is for the sequence models, and a height and width for the others
+    std::optional<KernelSet> kernels;
+    std::optional<Optimizer> optimizer;
+    std::optional<std::int64_t> iterations;
+    std::optional<double> durationS;
+    std::optional<Variant> variant;
+    bool lambdaBatches = false;  ///< these depend on the device, so selectTests leaves them to withLambdaBatches
+    bool together = false;
+    std::vector<std::string> layers;  ///< "CxHxW:KxRxS...": they replace those of the suite conv-layers
+};
+
+/// From what a user typed: numbers, "max", or "lambda".
+void chooseBatches(TestSelection& selection, std::string_view text);
+
+/// Replaces one of the same name. Returns its place.
+std::size_t addModel(Catalog& catalog, const ModelInfo& model);
+
+/// At least one test, none twice, and each with its size filled in.
+std::vector<Test> selectTests(const TestSelection& selection, const Catalog& catalog);
+
+/// For each piece of hardware the ways to reach it, best first. GPUs come first, and software devices last.
+std::vector<std::vector<DeviceInfo>> groupByHardware(const Inventory& inventory);
+
+struct DeviceSelection {
+    std::vector<std::string> ids;
+    bool cpuForWantOfGpu = false;  ///< the user must be told
+};
+
+/// `names` holds device ids, APIs with one device, or "all": each GPU once, by its first route. No names mean "all".
+DeviceSelection selectDevices(const std::vector<std::string>& names, const Inventory& inventory);
+
+}  // namespace tensordyno

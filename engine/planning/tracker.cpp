@@ -1,0 +1,64 @@
+#include "engine/planning/tracker.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace tensordyno {
+namespace {
+
+constexpr double typicalPreparationS = 5;
+constexpr double typicalTeamS = 20;  // its members are also timed alone
+constexpr double typicalPassS = 0.2;
+constexpr double typicalExerciseS = 3;
+
+/// Where in a test each phase starts, and then its end.
+constexpr std::array phaseStarts{0.0, 0.04, 0.15, 0.35, 0.45, 0.5, 1.0};
+
+}  // namespace
+
+double expectedSeconds(const Test& test) {
+    const PassRule& rule = test.rule;
+    if (isExercise(test.model)) return rule.durationS.value_or(0) + typicalExerciseS;
+    double measuringS = rule.timeLimitS;
+    if (rule.method == Method::aiBenchmark) measuringS = aiBenchmarkPasses * typicalPassS;
+    if (rule.method == Method::tfCnnBenchmarks) measuringS = (tfCnnWarmUpSteps + tfCnnTimedSteps) * typicalPassS;
+    return (test.together ? typicalTeamS : typicalPreparationS) + rule.durationS.value_or(measuringS);
+}
+
+RunTracker::RunTracker(const RunRequest& request, std::size_t firstIndex)
+    : schedule_(scheduleOf(request)), expectedStartsS_{0}, firstIndex_(firstIndex), index_(firstIndex) {
+    const auto firstBurnIn = std::ranges::find_if(request.jobs, isBurnIn);
+    for (const ScheduledTest& scheduled : schedule_) {
+        const bool isBeside = scheduled.test.model == burnInName && firstBurnIn != request.jobs.end() &&
+                              scheduled.device != firstBurnIn->device;
+        expectedStartsS_.push_back(expectedStartsS_.back() +
+                                   (isBeside ? typicalPassS : expectedSeconds(scheduled.test)));
+    }
+}
+
+void RunTracker::startTest(std::size_t index, double elapsedS) {
+    index_ = index;
+    phase_ = Phase::planning;
+    fractionOfTest_ = 0;
+    if (index > firstIndex_) slowness_ = elapsedS / (expectedStartsS_.at(index) - expectedStartsS_.at(firstIndex_));
+}
+
+void RunTracker::advance(Phase phase, double fractionOfPhase) {
+    phase_ = phase;
+    const auto step = static_cast<std::size_t>(phase);
+    const double reached =
+        std::lerp(phaseStarts.at(step), phaseStarts.at(step + 1), std::clamp(fractionOfPhase, 0.0, 1.0));
+    fractionOfTest_ = std::max(fractionOfTest_, reached);
+}
+
+double RunTracker::expectedDoneS() const {
+    return schedule_.empty() ? 0
+                             : std::lerp(expectedStartsS_.at(index_), expectedStartsS_.at(index_ + 1), fractionOfTest_);
+}
+
+double RunTracker::fraction() const { return schedule_.empty() ? 0 : expectedDoneS() / expectedStartsS_.back(); }
+
+double RunTracker::secondsLeft() const { return (expectedStartsS_.back() - expectedDoneS()) * slowness_; }
+
+}  // namespace tensordyno

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "engine/core/run.h"
+
+namespace tensordyno {
+
+/// A first guess at how long a test takes, preparation included.
+double expectedSeconds(const Test& test);
+
+/// Follows a run's events, for progress bars: which test, which phase, how far, how long yet.
+class RunTracker {
+public:
+    /// A resumed run begins at a later test than the first.
+    explicit RunTracker(const RunRequest& request = {}, std::size_t firstIndex = 0);
+
+    void startTest(std::size_t index, double elapsedS);
+    void advance(Phase phase, double fractionOfPhase);
+
+    [[nodiscard]] const std::vector<ScheduledTest>& schedule() const { return schedule_; }
+    [[nodiscard]] std::size_t index() const { return index_; }
+    [[nodiscard]] Phase phase() const { return phase_; }
+
+    /// Of the whole run. It never goes back.
+    [[nodiscard]] double fraction() const;
+
+    /// The first guess, corrected by how long the finished tests really took.
+    [[nodiscard]] double secondsLeft() const;
+
+private:
+    [[nodiscard]] double expectedDoneS() const;
+
+    std::vector<ScheduledTest> schedule_;
+    std::vector<double> expectedStartsS_;  ///< of each test, and then of the end
+    std::size_t firstIndex_;
+    std::size_t index_;
+    Phase phase_ = Phase::planning;
+    double fractionOfTest_ = 0;
+    double slowness_ = 1;
+};
+
+}  // namespace tensordyno

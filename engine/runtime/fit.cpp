@@ -1,0 +1,139 @@
+#include "engine/runtime/fit.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "engine/models/zoo.h"
+
+namespace tensordyno {
+namespace {
+
+constexpr Index unlimited = std::numeric_limits<Index>::max();
+
+/// The host's copies during verification: the starting state, the results, and one step's tensors with a rival's.
+Index checkingBytes(const Program& program) {
+    Index copies = 0;
+    for (const Tensor& tensor : program.tensors) {
+        if (tensor.lifetime == Lifetime::state || tensor.lifetime == Lifetime::result) copies += tensor.layout.bytes();
+    }
+    Index largestStep = 0;
+    for (const Step& step : program.steps)
+        largestStep = std::max(largestStep, step.bytes() + step.outputs[0].layout.bytes());
+    return copies + largestStep;
+}
+
+MemoryPlan planWithoutWorkspace(const Program& program, Index arenaLimit) {
+    return planMemory(program, std::vector<Candidate>(program.steps.size()), arenaLimit);
+}
+
+Fit judgeTest(const Context& context, const Test& test) {
+    return judgeProgram(context, compileFor(context.device, buildModel(test).graph, test.precision), test.kernels);
+}
+
+}  // namespace
+
+Index availableBytes(const Context& context) {
+    return std::min(context.device.limits().budgetBytes, context.memoryLimit.value_or(unlimited));
+}
+
+Program compileFor(const Device& device, const Graph& graph, Precision precision) {
+    // Pointwise steps take a small share of a CPU's pass, but a large one of a GPU's.
+    return compileProgram(graph, precision, device.limits().padRows, device.info().kind == DeviceKind::cpu);
+}
+
+Rankings leanestFirst(Rankings rankings) {
+    for (std::vector<Candidate>& ranking : rankings) {
+        // Packing replaces the filters, so only what it adds to the smallest packing counts.
+        Index leastPacked = unlimited;
+        for (const Candidate& candidate : ranking)
+            leastPacked = std::min(leastPacked, candidate.packedBytes > 0 ? candidate.packedBytes : unlimited);
+        const auto leanest = std::ranges::min_element(ranking, {}, [&](const Candidate& candidate) {
+            return candidate.workspaceBytes + std::max<Index>(candidate.packedBytes - leastPacked, 0);
+        });
+        std::rotate(ranking.begin(), leanest, leanest + 1);
+    }
+    return rankings;
+}
+
+MemoryPlan planFor(const Program& program, const Rankings& rankings, const DeviceLimits& limits) {
+    std::vector<Candidate> chosen;
+    for (const std::vector<Candidate>& ranking : rankings) chosen.push_back(ranking.front());
+    return planMemory(program, chosen, limits.largestBufferBytes);
+}
+
+Fit judgePlan(const Context& context, const Program& program, const MemoryPlan& plan) {
+    const DeviceLimits limits = context.device.limits();
+    const auto refuse = [](Index needed, Index available, std::string_view sentence) {
+        return Fit{false, needed, available, std::nullopt,
+                   fmt::format(fmt::runtime(sentence), formatBytes(needed), formatBytes(available))};
+    };
+    const Index planned = plan.totalBytes();
+    const Index userLimit = context.memoryLimit.value_or(unlimited);
+    if (planned > userLimit && userLimit < limits.budgetBytes)
+        return refuse(planned, userLimit, "Needs {} of memory, and the limit is {}.");
+    const Index forChecks = context.device.info().sharedMemory ? checkingBytes(program) : 0;
+    if (planned + forChecks > limits.budgetBytes) {
+        return refuse(planned + forChecks, limits.budgetBytes,
+                      forChecks > 0 ? "Needs {} of memory, its checks included, and {} is available."
+                                    : "Needs {} of memory, and {} is available.");
+    }
+    if (limits.hostBytes && checkingBytes(program) > *limits.hostBytes) {
+        return refuse(checkingBytes(program), *limits.hostBytes,
+                      "Its checks need {} of the computer's main memory, and {} is available.");
+    }
+    if (plan.largestArena() > limits.largestBufferBytes) {
+        return refuse(plan.largestArena(), limits.largestBufferBytes,
+                      "One tensor needs {}, and this device's largest buffer is {}.");
+    }
+    return {true, planned, std::min(userLimit, limits.budgetBytes - forChecks)};
+}
+
+Fit judgeProgram(const Context& context, const Program& program, KernelSet kernels) {
+    const DeviceLimits limits = context.device.limits();
+    // Backends are not asked about shapes that cannot fit anyway, which may be too large for their libraries.
+    Fit fit = judgePlan(context, program, planWithoutWorkspace(program, limits.largestBufferBytes));
+    if (!fit.fits) return fit;
+    const Rankings leanest = leanestFirst(listCandidates(context.device, program, kernels, context.workspaceLimit));
+    return judgePlan(context, program, planFor(program, leanest, limits));
+}
+
+Fit fitOf(const Context& context, const Test& test) {
+    const std::optional<Exercise> work = exerciseNamed(test.model);
+    if (work && !hasShape(*work)) return {.availableBytes = availableBytes(context)};  // it takes what there is
+    Test sized = test;
+    if (test.batch == largestBatch) sized.batch = 1;
+    Fit fit = judgeTest(context, sized);
+    if (fit.fits || (work && !takesBatch(*work))) return fit;
+    fit.fittingBatch = largestFittingBatch(context, sized, sized.batch);
+    *fit.reason += fit.fittingBatch ? fmt::format(" A batch of {} would fit.", *fit.fittingBatch)
+                                    : " No batch would fit; try a smaller model or size.";
+    return fit;
+}
+
+std::optional<Index> largestFittingBatch(const Context& context, Test test, Index tooLarge) {
+    Index fitting = 0;
+    while (fitting + 1 < tooLarge) {
+        test.batch = std::min(2 * fitting + 1, (fitting + tooLarge) / 2);
+        (judgeTest(context, test).fits ? fitting : tooLarge) = test.batch;
+    }
+    return fitting > 0 ? std::optional(fitting) : std::nullopt;
+}
+
+Description describeTest(const Test& test) {
+    Model model = buildModel(test);
+    Description description{
+        .model = test.model, .mode = test.mode, .precision = test.precision, .batch = test.batch, .size = model.size};
+    for (const LayerInfo& layer : model.layers) {
+        description.parameters += layer.parameters;
+        description.macs += layer.macs;
+    }
+    description.flops = 2 * model.graph.totalMacs();
+    description.memoryBytes =
+        planWithoutWorkspace(compileProgram(model.graph, test.precision, true), unlimited).totalBytes();
+    description.layers = std::move(model.layers);
+    return description;
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,95 @@
+#include "engine/verify/conditioning.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "engine/verify/summary.h"
+
+namespace tensordyno {
+namespace {
+
+constexpr auto undefinedDoubt = "overflows, or leaves its function's domain, on the random inputs that it gets";
+// Division and the remainder work with halves, and GPUs divide only to a few units in the last place.
+constexpr double largestSafeInteger = 0x1p21;
+
+double rootMeanSquare(const HostTensor& tensor) {
+    return summarise(tensor).norm / std::sqrt(static_cast<double>(elementsOf(tensor.layout().shape)));
+}
+
+/// Its result is a mean of the values. The weights are rounded, and are off by as much as their scores are.
+HeadError errorOfAttention(const Step& step, const KnownValues& inputs, double tolerance) {
+    const auto input = [&](std::size_t slot) -> const HostTensor& { return inputs.at(step.inputs[slot].node); };
+    const double scoreTerms = std::abs(step.attention->scale) * static_cast<double>(step.attention->width) *
+                              rootMeanSquare(input(0)) * rootMeanSquare(input(1));
+    return {.relative = tolerance, .absolute = rootMeanSquare(input(2)) * (tolerance + 0x1p-21 * scoreTerms)};
+}
+
+/// A sum's error goes by the size that it has if its terms are unrelated, however small it comes out. Winograd's
+/// method even spreads errors among neighbours. A library may also store the head in 16 bits before the tail reads it.
+HeadError headErrorOf(const Step& step, const KnownValues& inputs, double tolerance) {
+    if (step.headInputs == 0) return {};
+    if (step.attention) return errorOfAttention(step, inputs, tolerance);
+    const bool onlyPicks = step.head == Op::maxPool || step.head == Op::maxPoolIndex;
+    const auto isNarrow = [](const Operand& operand) { return isSixteenBits(operand.layout.type); };
+    if (onlyPicks) return {.relative = isNarrow(step.outputs[0]) && !isNarrow(step.inputs[0]) ? tolerance : 0};
+    double size = rootMeanSquare(inputs.at(step.inputs[0].node));
+    if (step.macs > 0) {
+        const double terms = static_cast<double>(step.macs) / static_cast<double>(elementsOf(step.tail.shape));
+        size *= std::sqrt(terms) * rootMeanSquare(inputs.at(step.inputs[1].node));
+    }
+    const bool roundsFilter = step.head == Op::depthwise || step.head == Op::depthwiseDataGradient;
+    const double ofSum = roundsFilter ? tolerance : std::min(tolerance, toleranceOf(Precision::tf32));
+    return {.relative = tolerance, .absolute = size * ofSum, .ofTerms = ofSum};
+}
+
+/// Terms of both signs may overflow on their way to a sum that is finite.
+bool maySumOverflow(const Step& step, const KnownValues& inputs) {
+    if (step.macs == 0) return false;
+    double largest = static_cast<double>(step.macs) / static_cast<double>(elementsOf(step.tail.shape));
+    for (const std::size_t slot : {0, 1}) largest *= summarise(inputs.at(step.inputs[slot].node)).magnitude();
+    return largest > std::numeric_limits<float>::max();
+}
+
+double largestValueOf(DataType type) {
+    constexpr double largestHalf = 65504;
+    constexpr double largestBfloat = 0x1.fep127;
+    if (type == DataType::float16) return largestHalf;
+    return type == DataType::bfloat16 ? largestBfloat : std::numeric_limits<float>::max();
+}
+
+}  // namespace
+
+Conditioning::Conditioning(const Graph& graph, const Step& step, const KnownValues& inputs, double tolerance)
+    : sampler_(graph, inputs, headErrorOf(step, inputs, tolerance)), maySumOverflow_(maySumOverflow(step, inputs)) {}
+
+RunValues Conditioning::reachOf(const Operand& output, const Run& run, const Exact& exact) {
+    const Intervals bounds = sampler_.evaluate(output.node, run);
+    RunValues reach{};
+    for (Index i = 0; i < run.count; ++i) {
+        reach[i] = std::max(bounds[i].high - exact.values[i], exact.values[i] - bounds[i].low);
+        isUndefined_ = isUndefined_ || !std::isfinite(exact.values[i]);
+        unboundedValues_ += bounds[i].isFinite() ? 0 : 1;
+    }
+    values_ += run.count;
+    return reach;
+}
+
+std::optional<std::string> Conditioning::doubt() const {
+    if (isUndefined_) return undefinedDoubt;
+    if (sampler_.largestInteger() > largestSafeInteger) return largeIntegersDoubt;
+    if (2 * unboundedValues_ > values_) return "is so ill-conditioned that rounding decides most of its values";
+    return std::nullopt;
+}
+
+std::optional<std::string> Conditioning::explainNotFinite(const Operand& output, const HostTensor& found,
+                                                          const Run& run) {
+    if (maySumOverflow_) return undefinedDoubt;
+    const Intervals bounds = sampler_.evaluate(output.node, run);
+    for (Index i = 0; i < run.count; ++i) {
+        const bool mustBeFinite = bounds[i].magnitude() <= largestValueOf(output.layout.type);
+        if (mustBeFinite && !std::isfinite(found.at(run.row, run.channel + i))) return std::nullopt;
+    }
+    return undefinedDoubt;
+}
+
+}  // namespace tensordyno

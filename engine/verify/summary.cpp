@@ -1,0 +1,92 @@
+#include "engine/verify/summary.h"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+namespace tensordyno {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// One thread's share of a scan, on cache lines of its own.
+struct alignas(64) Tally {
+    std::array<double, longestRun> first{};
+    std::array<double, longestRun> second{};
+    double lowest = infinity;
+    double highest = -infinity;
+    double squares = 0;
+    double worstSquares = -1;
+    Run worst;
+
+    void add(const Run& run, const double* values) {
+        double sum = 0;
+        double low = lowest;
+        double high = highest;
+#pragma omp simd reduction(+ : sum) reduction(min : low) reduction(max : high)
+        for (Index i = 0; i < run.count; ++i) {
+            sum += values[i] * values[i];
+            low = values[i] < low ? values[i] : low;
+            high = values[i] > high ? values[i] : high;
+        }
+        merge(low, high, std::isnan(sum) ? infinity : sum, std::isnan(sum) ? infinity : sum, run);
+    }
+
+    void merge(double low, double high, double sum, double worstSum, const Run& run) {
+        lowest = std::min(lowest, low);
+        highest = std::max(highest, high);
+        squares += sum;
+        if (worstSum <= worstSquares) return;
+        worstSquares = worstSum;
+        worst = run;
+    }
+};
+
+template <class Values>
+Tally scan(const Shape& shape, Values valuesOf) {
+    std::vector<Tally> tallies(omp_get_max_threads());
+    forEachRun(shape, [&](const Run& run) {
+        Tally& tally = tallies[omp_get_thread_num()];
+        tally.add(run, valuesOf(run, tally));
+    });
+    Tally total;
+    for (const Tally& part : tallies)
+        total.merge(part.lowest, part.highest, part.squares, part.worstSquares, part.worst);
+    return total;
+}
+
+}  // namespace
+
+Summary summarise(const HostTensor& tensor) {
+    const Tally total =
+        scan(tensor.layout().shape, [&](const Run& run, Tally& tally) { return tensor.read(run, tally.first.data()); });
+    return {total.lowest, total.highest, std::sqrt(total.squares),
+            std::isfinite(total.squares) ? std::nullopt : std::optional(total.worst)};
+}
+
+bool hasCleanGaps(const HostTensor& tensor) {
+    const Layout& layout = tensor.layout();
+    const Index channels = layout.channels();
+    const Index rows = channels < layout.pitch ? layout.rows() : 0;
+    for (Index row = 0; row < rows; ++row) {
+        for (Index channel = channels; channel < layout.pitch; ++channel) {
+            if (tensor.at(row, channel) != 0) return false;
+        }
+    }
+    return true;
+}
+
+Difference compareTensors(const HostTensor& first, const HostTensor& second) {
+    const Tally total = scan(first.layout().shape, [&](const Run& run, Tally& tally) {
+        const double* a = first.read(run, tally.first.data());
+        const double* b = second.read(run, tally.second.data());
+        for (Index i = 0; i < run.count; ++i) tally.first[i] = a[i] - b[i];
+        return tally.first.data();
+    });
+    return {std::sqrt(total.squares), total.worst};
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,115 @@
+#include "engine/verify/whole_check.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/runtime/trial.h"
+#include "engine/verify/step_check.h"
+#include "engine/verify/summary.h"
+
+namespace tensordyno {
+namespace {
+
+constexpr Index guardBytes = 4 * regionAlignment;
+
+/// Regions between NaNs: reading beyond one spoils the result, and writing beyond one is seen.
+class GuardedMemory {
+public:
+    explicit GuardedMemory(Device& device) : device_(device), scratch_(device) {}
+
+    Region allocate(Index bytes) {
+        const Region whole = scratch_.allocate(roundUp(bytes, regionAlignment) + 2 * guardBytes);
+        device_.poison(whole);
+        return regions_.emplace_back(Region{whole.buffer, guardBytes, bytes});
+    }
+
+    Region upload(std::span<const std::byte> bytes) {
+        const Region region = allocate(std::ssize(bytes));
+        device_.upload(region, bytes);
+        return region;
+    }
+
+    bool guardsAreIntact() const {
+        std::vector<std::byte> guard(guardBytes);
+        for (const Region& region : regions_) {
+            for (const Index offset : {Index{0}, region.offset + region.bytes}) {
+                device_.download({region.buffer, offset, guardBytes}, guard);
+                if (std::ranges::count(guard, std::byte{0xff}) != guardBytes) return false;
+            }
+        }
+        return true;
+    }
+
+private:
+    Device& device_;
+    Scratch scratch_;
+    std::vector<Region> regions_;
+};
+
+Launch launchOf(Device& device, const Step& step, const Candidate& candidate, const KnownValues& inputs,
+                GuardedMemory& memory) {
+    Launch launch{.step = &step, .candidate = candidate, .workspace = memory.allocate(candidate.workspaceBytes)};
+    for (const Operand& input : step.inputs) launch.inputs.push_back(memory.upload(inputs.at(input.node).bytes()));
+    if (candidate.packedBytes > 0)
+        launch.inputs[filterSlot] =
+            memory.upload(device.pack(step, candidate, inputs.at(step.inputs[filterSlot].node)));
+    for (const Operand& output : step.outputs) {
+        const std::optional<std::size_t> slot = step.inputUpdatedBy(output);
+        launch.outputs.push_back(slot ? launch.inputs[*slot] : memory.allocate(output.layout.bytes()));
+    }
+    return launch;
+}
+
+/// A 32-bit output of 16-bit inputs shows whether the sum was kept in 32 bits.
+Precision precisionOf(const Step& step, DataType output) {
+    if (output == DataType::float16) return Precision::fp16;
+    if (output == DataType::bfloat16) return Precision::bf16;
+    return step.allowsTf32 ? Precision::tf32 : Precision::fp32;
+}
+
+}  // namespace
+
+HostTensor exactValue(const Graph& graph, const KnownValues& inputs, NodeId node) {
+    HostTensor value(Layout::dense(DataType::float64, graph[node].shape));
+    forEachRun(graph[node].shape, [&](const Run& run) {
+        Exact exact{};
+        Sampler(graph, inputs).evaluate(node, run, exact);
+        value.write(run, exact.values.data());
+    });
+    return value;
+}
+
+void forEachExactStep(const Program& program, const std::function<void(const ExactStep&)>& visit) {
+    KnownValues values;
+    for (TensorId id = 0; id < program.tensors.size(); ++id) {
+        if (program.tensors[id].isUploaded()) values.emplace(program.tensors[id].node, program.startingValue(id));
+    }
+    for (const Step& step : program.steps) {
+        ExactStep exact{step, values};
+        for (const Operand& output : step.outputs)
+            exact.outputs.push_back(exactValue(program.graph, values, output.node));
+        visit(exact);
+        for (std::size_t slot = 0; slot < step.outputs.size(); ++slot)
+            values.emplace(step.outputs[slot].node, exact.outputs[slot].convertedTo(step.outputs[slot].layout));
+    }
+}
+
+std::optional<std::string> checkWhole(Device& device, const ExactStep& exact, const Candidate& candidate) {
+    GuardedMemory memory(device);
+    const std::vector<HostTensor> outputs =
+        runAlone(device, launchOf(device, exact.step, candidate, exact.inputs, memory)).outputs;
+    if (!memory.guardsAreIntact()) return "wrote beyond its tensors";
+    if (std::optional<std::string> fault = scanOutputs(outputs)) return fault;
+    for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
+        const double tolerance = toleranceOf(precisionOf(exact.step, outputs[slot].layout().type));
+        const double error = compareTensors(outputs[slot], exact.outputs[slot]).norm;
+        const double size = summarise(exact.outputs[slot]).norm;
+        if (error > tolerance * size)
+            return fmt::format("has a relative error of {:.2g} in output {}, where {:g} is allowed", error / size, slot,
+                               tolerance);
+    }
+    return std::nullopt;
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,169 @@
+// Our kernels, through the real compilers of AMD's and Intel's cards.
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include <regex>
+#include <set>
+
+#include "engine/compile/program.h"
+#include "engine/models/operator_cases.h"
+#include "engine/models/zoo.h"
+#include "engine/tune/attempts.h"
+#include "tests/engine/backends/cards/card.h"
+#include "tests/engine/devices.h"
+
+namespace tensordyno::testing {
+namespace {
+
+using ::testing::IsEmpty;
+
+/// Compiles each source once, and keeps count.
+class Survey {
+public:
+    /// The most that any of the candidate's kernels spills in its main loop.
+    std::uint64_t compile(const Step& step, const Candidate& candidate) {
+        std::uint64_t most = 0;
+        for (const kernels::Source& source : kernels::sourcesOf(step, {&candidate, 1}, card().target)) {
+            const auto [spills, isNew] = spills_.try_emplace(source);
+            if (isNew) spills->second = spillsOf(source);
+            most = std::max(most, spills->second.inMainLoop);
+        }
+        if (most > 0) {
+            std::uint64_t& worst = spilling_[nameKernel(step, candidate)];
+            worst = std::max(worst, most);
+        }
+        return most;
+    }
+
+    void print() const {
+        const auto count = [&](std::uint64_t Spills::* which) {
+            return std::ranges::count_if(spills_, [&](const auto& each) { return each.second.*which > 0; });
+        };
+        fmt::print("{}, {}: {} kernels compiled, {} spill, {} in their main loop\n", card().info.name,
+                   card().info.driver, spills_.size(), count(&Spills::all), count(&Spills::inMainLoop));
+        for (const auto& [kernel, spills] : spilling_) fmt::print("  {}: {}\n", kernel, spills);
+    }
+
+private:
+    std::map<kernels::Source, Spills> spills_;
+    std::map<std::string, std::uint64_t> spilling_;
+};
+
+/// The first candidate must not spill, and nor must all of those on matrix units.
+void compileEveryCandidate(const Program& program, Survey& survey, std::set<std::string>& misfits) {
+    for (std::size_t index = 0; index < program.steps.size(); ++index) {
+        if (program.firstAlike[index] != index) continue;
+        const Step& step = program.steps[index];
+        const std::vector<Candidate> candidates = kernels::portableCandidates(step, card().target);
+        std::vector<std::uint64_t> onMatrices;
+        for (const Candidate& candidate : candidates) {
+            const std::uint64_t spills = survey.compile(step, candidate);
+            if (candidate.name.starts_with("matrix units")) onMatrices.push_back(spills);
+            if (spills > 0 && &candidate == candidates.data())
+                misfits.insert(nameKernel(step, candidate) + " comes first");
+        }
+        if (!onMatrices.empty() && std::ranges::min(onMatrices) > 0)
+            misfits.insert(nameKernel(step, candidates.front()) + " and its family");
+    }
+}
+
+Program programOf(const ModelInfo& model, Mode mode, Precision precision) {
+    const Test test{.model = model.name, .mode = mode, .precision = precision, .batch = model.defaultBatch};
+    return compileProgram(buildModel(test).graph, precision, true);
+}
+
+TEST(Card, CompilesOneVariantOfEachKernel) {
+    Survey survey;
+    std::set<std::string> seen;
+    for (const Precision precision : {Precision::fp32, Precision::fp16}) {
+        for (const OperatorCase& operatorCase : operatorCases()) {
+            for (const Mode mode : {Mode::inference, Mode::training}) {
+                for (const Step& step : compileProgram(buildCase(operatorCase, mode), precision, true).steps) {
+                    for (const Candidate& candidate : kernels::portableCandidates(step, card().target)) {
+                        // Each tiling once, and each direction of a product with one of them.
+                        const std::string kind =
+                            fmt::format("{} {}", nameOf(precision), step.head ? nameOf(*step.head) : "");
+                        const bool isNewKind = seen.insert(kind + candidate.family).second;
+                        const bool isNewName = seen.insert(std::string(nameOf(precision)) +
+                                                           candidate.name.substr(0, candidate.name.find(" in ")))
+                                                   .second;
+                        if (isNewKind || isNewName) survey.compile(step, candidate);
+                    }
+                }
+            }
+        }
+    }
+    survey.print();
+    EXPECT_GT(seen.size(), 60);
+}
+
+TEST(Card, HasKernelsThatFitItsRegisters) {
+    const auto& models = builtInModels();
+    Survey survey;
+    for (const Precision precision : {Precision::fp32, Precision::fp16}) {
+        for (const auto& [name, mode] : {std::pair("resnet-50", Mode::training), {"vit-b16", Mode::inference}}) {
+            for (const Step& step :
+                 programOf(*std::ranges::find(models, name, &ModelInfo::name), mode, precision).steps) {
+                if (step.kind() != OpKind::contraction) continue;
+                const Candidate first = kernels::portableCandidates(step, card().target).front();
+                ASSERT_EQ(survey.compile(step, first), 0) << step.describe() << ": " << nameKernel(step, first);
+            }
+        }
+    }
+}
+
+/// The mnemonic, and on Intel the type of its first factor, that a peak loop claims.
+std::string claimOf(const Drill& drill) {
+    const bool isAmd = card().info.maker == Maker::amd;
+    if (drill.units == Units::matrix) return isAmd ? "v_wmma_" : R"(dpas\.)";
+    switch (drill.precision) {
+        case Precision::fp64: return isAmd ? "v_fma_f64" : "mad.*DF";
+        case Precision::fp16: return isAmd ? "v_pk_fma_f16" : "mad.*HF";
+        case Precision::int8: return isAmd ? "v_dot4" : "dp4a";
+        default: return isAmd ? "v_(fma|mad)_f32" : "mad.*>F";
+    }
+}
+
+TEST(Card, PeakLoopsCompileToTheInstructionsThatTheyClaim) {
+    for (const Step& step : drillsOf(card().target)) {
+        if (step.drill->kind != Drill::Kind::arithmetic) continue;
+        const Candidate none;
+        const std::string assembly = assemblyOf(kernels::sourcesOf(step, {&none, 1}, card().target).at(0));
+        const std::regex claim(claimOf(*step.drill));
+        const auto found = std::distance(std::sregex_iterator(assembly.begin(), assembly.end(), claim), {});
+        const Index chains = kernels::peakLoopOf(card().target, step.drill->units, step.drill->precision)->chains;
+        EXPECT_GE(found, chains * (step.drill->units == Units::matrix ? 2 : stepsPerRound))
+            << nameOf(step.drill->units) << " " << nameOf(step.drill->precision);
+    }
+}
+
+TEST(Card, MatrixLoopsDoNotFillTheirOperandsAnew) {
+    for (const Step& step : drillsOf(card().target)) {
+        if (step.drill->units != Units::matrix || card().info.maker != Maker::intel) continue;
+        const Candidate none;
+        const std::string assembly = assemblyOf(kernels::sourcesOf(step, {&none, 1}, card().target).at(0));
+        const std::size_t start = assembly.rfind("\nLABEL", assembly.find("dpas"));
+        const std::string loop = assembly.substr(start, assembly.find("while(", assembly.rfind("dpas")) - start);
+        const auto count = [&](const std::regex& instruction) {
+            return std::distance(std::sregex_iterator(loop.begin(), loop.end(), instruction), {});
+        };
+        EXPECT_LT(count(std::regex(R"(mov\()")), count(std::regex("dpas"))) << nameOf(step.drill->precision);
+    }
+}
+
+TEST(ExhaustiveCard, CompilesEveryCandidateOfEveryModel) {
+    Survey survey;
+    std::set<std::string> misfits;
+    for (const ModelInfo& model : builtInModels()) {
+        for (const Precision precision : card().info.precisions) {
+            compileEveryCandidate(programOf(model, Mode::inference, precision), survey, misfits);
+            if (model.name != "gnmt")
+                compileEveryCandidate(programOf(model, Mode::training, precision), survey, misfits);
+        }
+    }
+    survey.print();
+    EXPECT_THAT(misfits, IsEmpty());
+}
+
+}  // namespace
+}  // namespace tensordyno::testing

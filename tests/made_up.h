@@ -5,7 +5,7 @@
 #include <string>
 
 #include "engine/analysis/methods.h"
-#include "engine/core/exercise.h"
+#include "engine/core/microbenchmark.h"
 #include "engine/core/sensor_summary.h"
 #include "engine/planning/run_setup.h"
 #include "engine/planning/selection.h"
@@ -33,7 +33,7 @@ inline Catalog catalog() {
                  reader("opennmt", "source tokens/s", 22), reader("bert-base", "sequences/s", 128)}};
     for (const Suite& suite : allSuites()) {
         for (const Test& test : suite.tests) {
-            if (!isExercise(test.model) && std::ranges::count(all.models, test.model, &ModelInfo::name) == 0)
+            if (!isMicrobenchmark(test.model) && std::ranges::count(all.models, test.model, &ModelInfo::name) == 0)
                 all.models.push_back(model(test.model, test.model, 224));
         }
     }
@@ -82,12 +82,12 @@ inline Test work(const std::string& model, std::int64_t batch = 8, Mode mode = M
     return {.id = "model/" + model, .model = model, .mode = mode, .batch = batch, .size = ImageSize{224, 224}};
 }
 
-/// Each item of an exercise's batch is one of its unit.
-inline void addWorkOfExercise(Result& result) {
-    const std::optional<Exercise> work = exerciseNamed(result.model);
+/// Each item of a microbenchmark's batch is one of its unit.
+inline void addWorkOfMicrobenchmark(Result& result) {
+    const std::optional<Microbenchmark> work = microbenchmarkNamed(result.model);
     const auto gb = static_cast<std::int64_t>(bytesPerGb);
     result.flops = result.batch * static_cast<std::int64_t>(flopsPerTflop);
-    if (isOneOf<exercise::Bandwidth>(work)) result.memoryBytes = gb;
+    if (isOneOf<microbenchmark::Bandwidth>(work)) result.memoryBytes = gb;
 }
 
 inline Result measured(const Test& test, const std::string& device, double throughput) {
@@ -105,7 +105,7 @@ inline Result measured(const Test& test, const std::string& device, double throu
     result.flops = test.batch * 8'000'000'000;
     result.memoryBytes = test.batch << 20;
     if (test.mode == Mode::training) result.loss = {6.9, 6.8, 6.7};
-    if (isExercise(test.model)) addWorkOfExercise(result);
+    if (isMicrobenchmark(test.model)) addWorkOfMicrobenchmark(result);
     return result;
 }
 

@@ -46,7 +46,7 @@ inline RunRecord acceptanceOf(int cards, std::optional<std::int64_t> expected = 
     run.info.state = RunState::finished;
     for (const auto& [device, test, repeat] : scheduleOf(request)) {
         Result& result = run.results.emplace_back(
-            isExercise(test.model) ? measured(test, device, 10) : teamTraining(test, *request.jobs[cards].team));
+            isMicrobenchmark(test.model) ? measured(test, device, 10) : teamTraining(test, *request.jobs[cards].team));
         result.unit = unitOf(run.info, test.model, test.precision);
         if (test.model.starts_with("peak:upload")) result.link = PcieLink{4, 16, 5, 16};
     }

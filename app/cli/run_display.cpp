@@ -96,7 +96,7 @@ private:
         const ScheduledTest& current = tracker_.schedule().at(tracker_.index());
         const Result work = blankResult(current.test, current.device);
         const std::string where = placeText(current.device);
-        if (isExercise(work.model))
+        if (isMicrobenchmark(work.model))
             return fmt::format("{}, {}", dotted({workTitle(run_, work), workDetails(work)}), where);
         return fmt::format("{}, batch {}, {}, {}", workTitle(run_, work), formatBatch(work.batch),
                            nameOf(work.precision), where);

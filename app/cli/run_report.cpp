@@ -74,7 +74,7 @@ void printResultTable(const RunRecord& run) {
     printLine();
 }
 
-void printExerciseTable(const RunRecord& run) {
+void printMicrobenchmarkTable(const RunRecord& run) {
     std::vector<TableRow> rows{
         {"Test", "Work", "Device", "Speed", "Per pass", "Of peak", "Kernel", "Workspace", "Status"}};
     for (const Result& result : run.results) {
@@ -242,8 +242,8 @@ void printRun(const RunRecord& run, bool json) {
         printAiBenchmarkLogs(run);
     } else if (isThroughput) {
         printSpeedLines(run);
-    } else if (isAllExercises(run)) {
-        printExerciseTable(run);
+    } else if (isAllMicrobenchmarks(run)) {
+        printMicrobenchmarkTable(run);
     } else {
         printResultTable(run);
     }

@@ -68,7 +68,7 @@ std::optional<std::int64_t> expectedDevices(const Invocation& invocation, const 
 
 /// No built-in model's name has a dot or a slash.
 bool isModelFile(const std::string& name) {
-    return !isExercise(name) && name.find_first_of("./\\") != std::string::npos;
+    return !isMicrobenchmark(name) && name.find_first_of("./\\") != std::string::npos;
 }
 
 Catalog catalogOf(const Invocation& invocation) {
@@ -120,7 +120,7 @@ std::string deviceToDump(const Invocation& invocation, const Job& job) {
 void checkWithRunner(const Invocation& invocation, const std::vector<Test>& tests) {
     Job job{.kind = JobKind::describe, .tests = tests};
     std::erase_if(job.tests, [&](const Test& test) {
-        return isExercise(test.model) || !(test.file || invocation.option("--variant"));
+        return isMicrobenchmark(test.model) || !(test.file || invocation.option("--variant"));
     });
     if (job.tests.empty()) return;
     for (Test& test : job.tests) test.batch = test.file ? std::max<std::int64_t>(test.batch, 1) : 1;
@@ -137,7 +137,7 @@ std::vector<Test> lambdaTestsFor(const std::string& id, const Inventory& invento
 double bflopsOf(std::int64_t macs) { return 2 * static_cast<double>(macs) / 1e9; }
 
 void printDescription(const Description& description, Variant variant) {
-    const std::string size = isExercise(description.model) ? "" : formatImageSize(description.size) + ", ";
+    const std::string size = isMicrobenchmark(description.model) ? "" : formatImageSize(description.size) + ", ";
     printLine(fmt::format("{} {}, batch {}, {}{}{}", description.model, nameOf(description.mode), description.batch,
                           size, nameOf(description.precision),
                           variant == Variant::usual ? "" : fmt::format(", {} variant", nameOf(variant))));
@@ -234,7 +234,7 @@ ExitCode dumpCommand(const Invocation& invocation) {
     Job job = jobWithLimits(JobKind::dump, invocation);
     job.tests = testsToInspect(invocation);
     if (job.tests.size() > 1) throw UsageError(fmt::format("dump takes one test, not {}", job.tests.size()));
-    if (isExercise(job.tests.front().model)) throw UsageError("dump takes a model, and no single layer or peak");
+    if (isMicrobenchmark(job.tests.front().model)) throw UsageError("dump takes a model, and no single layer or peak");
     job.device = deviceToDump(invocation, job);
     const QDir directory(QString::fromStdString(folder));
     if (!QDir().mkpath(directory.absolutePath())) throw UsageError(fmt::format("cannot make the folder '{}'", folder));

@@ -17,8 +17,8 @@
 namespace tensordyno {
 namespace {
 
-void runOnDevice(const Job& job, Channel& channel, Leash& leash) {
-    OpenDevice device(job.device, job, channel, leash);
+void runOnDevice(const Job& job, Channel& channel, ParentWatch& parentWatch) {
+    OpenDevice device(job.device, job, channel, parentWatch);
     const Context& context = device.context();
     for (const Test& test : job.tests) {
         if (job.kind == JobKind::fit) {
@@ -39,7 +39,7 @@ Catalog catalogOf(const std::vector<ModelFile>& files) {
     return catalog;
 }
 
-void runJob(const Job& job, Channel& channel, Leash& leash) {
+void runJob(const Job& job, Channel& channel, ParentWatch& parentWatch) {
     if (job.kind == JobKind::models) {
         channel.send(catalogOf(job.modelFiles));
     } else if (job.kind == JobKind::devices) {
@@ -52,33 +52,34 @@ void runJob(const Job& job, Channel& channel, Leash& leash) {
         channel.send(dumpFromReference(job.tests.at(0), pathFromUtf8(job.outputDirectory),
                                        [&](const Event& event) { channel.send(event); }));
     } else {
-        runOnDevice(job, channel, leash);
+        runOnDevice(job, channel, parentWatch);
     }
 }
 
-void serveAlone(std::FILE* output, Leash& leash) {
+void serveAlone(std::FILE* output, ParentWatch& parentWatch) {
     Channel channel([output](const std::string& line) { writeLine(output, line); });
     try {
         std::string line;
         std::getline(std::cin, line);
         const Job job = parseJob(line);
-        watchInput([](const std::string& /*unused*/) {}, [&leash] { leash.pull(); });
-        runJob(job, channel, leash);
+        watchInput([](const std::string& /*unused*/) {}, [&parentWatch] { parentWatch.pull(); });
+        runJob(job, channel, parentWatch);
     } catch (const UsageError& error) {
         channel.send(Refusal{error.what()});
     }
 }
 
-int serve(const std::vector<std::string>& arguments, Leash& leash) {
+int serve(const std::vector<std::string>& arguments, ParentWatch& parentWatch) {
     std::FILE* output = detachFromConsole();
     try {
         if (arguments.empty()) {
-            serveAlone(output, leash);
+            serveAlone(output, parentWatch);
         } else if (arguments[0] == memberFlag) {
-            serveAsMember({std::stoi(arguments.at(1)), std::stoi(arguments.at(2)), arguments.at(3)}, output, leash);
+            serveAsMember({std::stoi(arguments.at(1)), std::stoi(arguments.at(2)), arguments.at(3)}, output,
+                          parentWatch);
         } else if (arguments[0] == mpirunFlag || arguments[0] == launchedFlag) {
             serveAsRank(arguments[0] == mpirunFlag ? Launcher::mpirun : Launcher::outside,
-                        arguments.size() > 1 ? arguments[1] : "", output, leash);
+                        arguments.size() > 1 ? arguments[1] : "", output, parentWatch);
         } else {
             throw std::runtime_error("this program is only started by tensordyno and tensordyno-cli");
         }
@@ -95,8 +96,8 @@ int serve(const std::vector<std::string>& arguments, Leash& leash) {
 int main(int argc, char** argv) {
     tensordyno::unbindThisThread();
     tensordyno::preferNewerRuntime(argv);
-    tensordyno::Leash leash;
-    tensordyno::beforeTermination([&leash] { leash.closeCache(); });
+    tensordyno::ParentWatch parentWatch;
+    tensordyno::beforeTermination([&parentWatch] { parentWatch.closeCache(); });
     // A normal exit would wait for the lock on standard input, which another thread holds.
-    tensordyno::exitAtOnce(tensordyno::serve({argv + 1, argv + argc}, leash));
+    tensordyno::exitAtOnce(tensordyno::serve({argv + 1, argv + argc}, parentWatch));
 }

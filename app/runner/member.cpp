@@ -36,8 +36,8 @@ void shareOutMemory(Context& context, const Team& team, const std::string& host)
 
 }  // namespace
 
-MemberWork::MemberWork(int rank, std::function<Wire&()> join, Channel& channel, Leash& leash)
-    : rank_(rank), join_(std::move(join)), channel_(channel), leash_(leash) {
+MemberWork::MemberWork(int rank, std::function<HostChannel&()> join, Channel& channel, ParentWatch& parentWatch)
+    : rank_(rank), join_(std::move(join)), channel_(channel), parentWatch_(parentWatch) {
     channel.send(Host{hostName(), std::string(engineVersion()), describeSystem(), networkPortsOf(hostRoot()),
                       std::string(engineBuild())});
     std::thread([this] { work(); }).detach();
@@ -75,7 +75,7 @@ Event MemberWork::answer(const Job& job) {
 /// Alike cards share a tuning cache, so all must have read it before any begins a trial, which would look like a crash.
 void MemberWork::openAndJoin(const Job& job) {
     const Member& self = job.team.value().members.at(rank_);
-    Context& context = device_.emplace(self.device, job, channel_, leash_).context();
+    Context& context = device_.emplace(self.device, job, channel_, parentWatch_).context();
     context.replica = rank_;
     context.findsPeak = false;
     doing_ = Doing::waiting;

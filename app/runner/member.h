@@ -12,7 +12,7 @@ namespace tensordyno {
 class MemberWork {
 public:
     /// `join` is called once, by all members at once.
-    MemberWork(int rank, std::function<Wire&()> join, Channel& channel, Leash& leash);
+    MemberWork(int rank, std::function<HostChannel&()> join, Channel& channel, ParentWatch& parentWatch);
 
     void take(std::string job) { jobs_.push(std::move(job)); }
     void pulse() { channel_.send(Pulse{doing_}); }
@@ -24,9 +24,9 @@ private:
     void openAndJoin(const Job& job);
 
     int rank_;
-    std::function<Wire&()> join_;
+    std::function<HostChannel&()> join_;
     Channel& channel_;
-    Leash& leash_;
+    ParentWatch& parentWatch_;
     LineQueue jobs_;
     std::atomic<Doing> doing_ = Doing::waiting;
     std::atomic<bool> busy_ = false;

@@ -5,10 +5,10 @@
 
 namespace tensordyno {
 
-OpenDevice::OpenDevice(const std::string& id, const Job& job, Channel& channel, Leash& leash)
+OpenDevice::OpenDevice(const std::string& id, const Job& job, Channel& channel, ParentWatch& parentWatch)
     : device_(openDevice(id, pathFromUtf8(job.cacheDirectory))),
       context_{.device = *device_,
-               .cache = leash.openCache(pathFromUtf8(job.cacheDirectory), device_->info()),
+               .cache = parentWatch.openCache(pathFromUtf8(job.cacheDirectory), device_->info()),
                .memoryLimit = job.memoryLimit,
                .workspaceLimit = job.workspaceLimit,
                .tuningBudgetS = job.tuningBudgetS,

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/runner/channel.h"
-#include "app/runner/leash.h"
+#include "app/runner/parent_watch.h"
 #include "engine/runtime/context.h"
 #include "engine/system/sensors/monitor.h"
 
@@ -10,7 +10,7 @@ namespace tensordyno {
 /// A device with its sensors and its cache, as a job asks for it.
 class OpenDevice {
 public:
-    OpenDevice(const std::string& id, const Job& job, Channel& channel, Leash& leash);
+    OpenDevice(const std::string& id, const Job& job, Channel& channel, ParentWatch& parentWatch);
     Context& context() { return context_; }
 
 private:

@@ -29,25 +29,25 @@ std::string spokenBy(int rank, const std::string& line) { return fmt::format("{}
 /// Carries lines between the worker, which only the first rank has, and all ranks.
 class Relay {
 public:
-    Relay(MpiRank& mpi, std::FILE* output, Leash& leash)
+    Relay(MpiRank& mpi, std::FILE* output, ParentWatch& parentWatch)
         : mpi_(mpi),
-          rank_(mpi.wire().rank()),
+          rank_(mpi.channel().rank()),
           output_(output),
-          leash_(leash),
+          parentWatch_(parentWatch),
           channel_([this](const std::string& line) { events_.push(line); }),
-          work_(rank_, [&mpi]() -> Wire& { return mpi.wire(); }, channel_, leash) {}
+          work_(rank_, [&mpi]() -> HostChannel& { return mpi.channel(); }, channel_, parentWatch) {}
 
     [[noreturn]] void run(Launcher launcher) {
         if (rank_ == 0) {
             watchInput([this](std::string job) { orders_.push(std::move(job)); }, [this] { orders_.push(farewell); });
         } else if (launcher == Launcher::outside) {  // mpirun gives the others no input
-            watchInput([](const std::string& /*unused*/) {}, [this] { leash_.pull(EXIT_FAILURE); });
+            watchInput([](const std::string& /*unused*/) {}, [this] { parentWatch_.pull(EXIT_FAILURE); });
         }
         for (std::int64_t round = 0; !isEnding_; ++round) {
             if (round % (pulseInterval / mailInterval) == 0) pulse();
             carryMail();
             // Not every launcher ends the others when the first is gone.
-            if (++quietRounds_ * mailInterval > 2 * pulseLimitS * 1s) leash_.pull(EXIT_FAILURE);
+            if (++quietRounds_ * mailInterval > 2 * pulseLimitS * 1s) parentWatch_.pull(EXIT_FAILURE);
             std::this_thread::sleep_for(mailInterval);
         }
         end();
@@ -63,7 +63,7 @@ private:
         while (const std::optional<std::string> event = events_.pop())
             rank_ == 0 ? writeLine(output_, spokenBy(0, *event)) : mpi_.post(0, *event);
         while (const std::optional<std::string> order = orders_.pop()) {
-            for (int other = 1; other < mpi_.wire().size(); ++other) mpi_.post(other, *order);
+            for (int other = 1; other < mpi_.channel().size(); ++other) mpi_.post(other, *order);
             obey(*order);
         }
         while (const std::optional<Letter> letter = mpi_.collect())
@@ -81,19 +81,19 @@ private:
 
     /// Launchers take it for a failure if a rank leaves without finishing MPI, which only idle ranks can do.
     [[noreturn]] void end() {
-        if (work_.isBusy()) leash_.pull(EXIT_FAILURE);
+        if (work_.isBusy()) parentWatch_.pull(EXIT_FAILURE);
         std::thread([this] {
             std::this_thread::sleep_for(longestFarewell);
-            leash_.pull(EXIT_FAILURE);
+            parentWatch_.pull(EXIT_FAILURE);
         }).detach();
         mpi_.finish();
-        leash_.pull();
+        parentWatch_.pull();
     }
 
     MpiRank& mpi_;
     int rank_;
     std::FILE* output_;
-    Leash& leash_;
+    ParentWatch& parentWatch_;
     LineQueue events_;
     LineQueue orders_;
     Channel channel_;
@@ -116,29 +116,29 @@ MpiEntry loadMpi() {
 
 }  // namespace
 
-void serveAsMember(const LocalSeat& seat, std::FILE* output, Leash& leash) {
-    Channel channel([&](const std::string& line) { writeLine(output, spokenBy(seat.rank, line)); });
-    std::unique_ptr<Wire> wire;
-    const auto join = [&]() -> Wire& {
-        return *(wire = joinThroughSharedMemory(seat.memoryName, seat.rank, seat.size));
+void serveAsMember(const LocalRank& rankInfo, std::FILE* output, ParentWatch& parentWatch) {
+    Channel channel([&](const std::string& line) { writeLine(output, spokenBy(rankInfo.rank, line)); });
+    std::unique_ptr<HostChannel> channel;
+    const auto join = [&]() -> HostChannel& {
+        return *(channel = joinThroughSharedMemory(rankInfo.memoryName, rankInfo.rank, rankInfo.size));
     };
-    MemberWork work(seat.rank, join, channel, leash);
+    MemberWork work(rankInfo.rank, join, channel, parentWatch);
     watchInput([&](std::string job) { work.take(std::move(job)); },
                [&] {
-                   forgetSharedMemory(seat.memoryName);
-                   leash.pull();
+                   forgetSharedMemory(rankInfo.memoryName);
+                   parentWatch.pull();
                });
     for (;; std::this_thread::sleep_for(pulseInterval)) work.pulse();
 }
 
-void serveAsRank(Launcher launcher, const std::string& adapter, std::FILE* output, Leash& leash) {
+void serveAsRank(Launcher launcher, const std::string& adapter, std::FILE* output, ParentWatch& parentWatch) {
     for (const auto& [name, value] : settingsFor(adapter, networkPortsOf(hostRoot())))
         setEnvironment(name.c_str(), value.c_str());
     const MpiEntry start = loadMpi();
     // Starting MPI waits for all ranks, so this tells which of them never came.
     if (const char* rank = std::getenv("OMPI_COMM_WORLD_RANK"); rank != nullptr && launcher == Launcher::mpirun)
         writeLine(output, spokenBy(std::stoi(rank), toLine(Pulse{Doing::waiting})));
-    Relay(*start(), output, leash).run(launcher);
+    Relay(*start(), output, parentWatch).run(launcher);
 }
 
 }  // namespace tensordyno

@@ -4,19 +4,20 @@
 #include <cstdio>
 #include <string>
 
-#include "app/runner/leash.h"
+#include "app/runner/parent_watch.h"
 
 namespace tensordyno {
 
-struct LocalSeat {
+struct LocalRank {
     int rank = 0;
     int size = 0;
     std::string memoryName;
 };
 
-[[noreturn]] void serveAsMember(const LocalSeat& seat, std::FILE* output, Leash& leash);
+[[noreturn]] void serveAsMember(const LocalRank& rankInfo, std::FILE* output, ParentWatch& parentWatch);
 
 /// Throws std::runtime_error if MPI cannot be used.
-[[noreturn]] void serveAsRank(Launcher launcher, const std::string& adapter, std::FILE* output, Leash& leash);
+[[noreturn]] void serveAsRank(Launcher launcher, const std::string& adapter, std::FILE* output,
+                              ParentWatch& parentWatch);
 
 }  // namespace tensordyno

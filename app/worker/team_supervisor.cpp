@@ -14,7 +14,7 @@ namespace {
 
 /// The first member's progress, and the speed of all.
 Ranks::Listener listenerFor(const Job& job, const JobWatcher& watcher) {
-    const std::size_t summed = isExercise(job.tests.front().model) ? 1 : job.team->members.size();
+    const std::size_t summed = isMicrobenchmark(job.tests.front().model) ? 1 : job.team->members.size();
     return [&watcher, summed, speeds = std::map<int, double>()](int rank, const Event& event) mutable {
         if (rank == 0 && std::holds_alternative<Progress>(event)) watcher.progressed(event);
         const auto* own = std::get_if<Sample>(&event);
@@ -91,11 +91,11 @@ Cluster surveyHosts(const Locations& locations, const std::vector<HostChoice>& h
     TeamPlan scouts = wish.plan;
     for (const HostChoice& host : hosts) scouts.members.push_back({.host = host.name});
     Ranks ranks(locations, scouts, wish.silenceLimitS);
-    return seatRanks(ranksOnHosts(hosts, survey(ranks, wish), wish.devices), wish.devices, wish.plan);
+    return placeRanks(ranksOnHosts(hosts, survey(ranks, wish), wish.devices), wish.devices, wish.plan);
 }
 
 Cluster surveyLaunched(Ranks& launched, const ClusterWish& wish) {
-    return seatRanks(survey(launched, wish), wish.devices, wish.plan);
+    return placeRanks(survey(launched, wish), wish.devices, wish.plan);
 }
 
 }  // namespace tensordyno

@@ -7,7 +7,7 @@
 
 #include "engine/analysis/methods.h"
 #include "engine/analysis/statistics.h"
-#include "engine/core/exercise.h"
+#include "engine/core/microbenchmark.h"
 #include "engine/planning/suite.h"
 
 namespace tensordyno {
@@ -68,13 +68,13 @@ void checkWork(const Result& result, const Test& test, const RunInfo& run) {
 /// What its unit counts in one pass. Absent for the memory's bandwidth, whose size is not stored.
 std::optional<double> itemsPerPassOf(const Result& result, const RunInfo& run) {
     const auto inGb = [](std::int64_t bytes) { return static_cast<double>(bytes) / bytesPerGb; };
-    const std::optional<Exercise> work = exerciseNamed(result.model);
+    const std::optional<Microbenchmark> work = microbenchmarkNamed(result.model);
     if (!work) {
         const bool countsTokens = modelOf(run, result.model).countsTokens && result.size;
         return static_cast<double>(result.batch) * static_cast<double>(countsTokens ? result.size->height : 1);
     }
-    if (isOneOf<exercise::Bandwidth>(work)) return std::nullopt;
-    if (isOneOf<exercise::Latency>(work)) return 1;
+    if (isOneOf<microbenchmark::Bandwidth>(work)) return std::nullopt;
+    if (isOneOf<microbenchmark::Latency>(work)) return 1;
     if (!result.transfers.empty()) return inGb(result.transfers.back().bytes);
     if (!result.pairs.empty()) return inGb(result.pairs.front().bytes);
     if (!result.streams.empty()) return 8 * inGb(result.streams.back().bytes);

@@ -129,7 +129,7 @@ Fields resultFields(const RunInfo& run, const Result& result) {
             {"run_notes", run.notes},
             {"peak_flops_per_s", result.peakFlopsPerS},
             {"share_of_peak", shareOfPeak(result)},
-            {"kernel", isExercise(result.model) ? kernelText(result) : ""},
+            {"kernel", isMicrobenchmark(result.model) ? kernelText(result) : ""},
             {"workspace_bytes", result.workspaceBytes},
             {"link_generation", memberOf(result.link, &PcieLink::generation)},
             {"link_width", memberOf(result.link, &PcieLink::width)},

@@ -36,7 +36,7 @@ ComparedWork rowFor(const RunInfo& run, const Result& result, const Across& acro
         .details = workDetails(result, {.batch = !across.batches, .precision = !across.precisions, .kernels = false}),
         .detailsButBatch = workDetails(result, {.batch = false, .precision = !across.precisions, .kernels = false}),
         .unit = result.unit,
-        .isExercise = isExercise(result.model)};
+        .isMicrobenchmark = isMicrobenchmark(result.model)};
 }
 
 /// Adds to a device's title what tells it from its namesakes.
@@ -258,7 +258,8 @@ bool mixesUnits(const RunComparison& comparison) {
 std::vector<const ComparedWork*> headlinesOf(const RunComparison& comparison, std::size_t contender) {
     std::vector<const ComparedWork*> headlines;
     for (const ComparedWork& work : comparison.rows) {
-        if (work.isExercise && work.cells.at(contender).speed && isSuiteHeadline(work.test)) headlines.push_back(&work);
+        if (work.isMicrobenchmark && work.cells.at(contender).speed && isSuiteHeadline(work.test))
+            headlines.push_back(&work);
     }
     if (!headlines.empty()) return headlines;
     for (const Mode mode : {Mode::inference, Mode::training}) {

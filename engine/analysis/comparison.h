@@ -78,7 +78,7 @@ struct ComparedWork {
     std::string unit;
     std::vector<ComparedCell> cells;     ///< one per contender
     std::optional<double> flopsPerItem;  ///< turns a speed into FLOP/s; other software does not report it
-    bool isExercise = false;
+    bool isMicrobenchmark = false;
 };
 
 struct RunComparison {
@@ -106,7 +106,7 @@ std::string marksText(const ComparedCell& cell, const Across& across);
 bool mixesUnits(const RunComparison& comparison);
 
 /// A contender's figures for large type: per mode, the work that its suite names, or else the first with a speed.
-/// Of exercises, all that their suite names.
+/// Of microbenchmarks, all that their suite names.
 std::vector<const ComparedWork*> headlinesOf(const RunComparison& comparison, std::size_t contender);
 
 /// The sets of rows that differ only in their batch, where some contender has a speed at several.

@@ -127,7 +127,7 @@ Result combineResults(const TeamPlan& plan, Results own) {
     if (std::ranges::count(own, Status::ok, &Result::status) < std::ssize(own)) {
         team = failureOf(own);
     } else {
-        team = isExercise(own.front().model) ? slowestLinkOf(own) : totalOf(own);
+        team = isMicrobenchmark(own.front().model) ? slowestLinkOf(own) : totalOf(own);
     }
     team.device = teamId;
     team.transport = transportOf(own);

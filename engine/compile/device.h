@@ -101,9 +101,9 @@ public:
 
 /// Carries data between the devices of a team. Its calls only queue their work, which is done in order, and beside
 /// whatever passes the device runs. The regions must be left alone until `finish` returns.
-class Fabric {
+class Collectives {
 public:
-    virtual ~Fabric() = default;
+    virtual ~Collectives() = default;
 
     /// Of float32 values, over all members. The two regions may be the same.
     virtual void sum(const Region& from, const Region& to) = 0;
@@ -112,16 +112,16 @@ public:
     virtual void finish() = 0;
 };
 
-struct Seat {
+struct RankInfo {
     int rank = 0;
     int members = 0;
     std::function<void(std::span<std::byte>)> takeFromFirst;  ///< gives every member the first one's bytes
 };
 
 /// A vendor's library that joins its cards.
-struct FabricLibrary {
-    std::string name;                                          ///< with its version, if it can be used
-    std::function<std::unique_ptr<Fabric>(const Seat&)> open;  ///< for all members at once; empty if it cannot
+struct CollectivesLibrary {
+    std::string name;                                                   ///< with its version, if it can be used
+    std::function<std::unique_ptr<Collectives>(const RankInfo&)> open;  ///< for all members at once; empty if it cannot
     std::string whyNot;
 };
 
@@ -170,9 +170,9 @@ public:
     virtual std::span<std::byte> hostView(const Region& /*region*/) { return {}; }
 
     /// Has no name if its API has none.
-    virtual FabricLibrary fabricLibrary() { return {}; }
+    virtual CollectivesLibrary collectivesLibrary() { return {}; }
 
-    /// Nothing if it has no such instruction. A drill's launch needs no candidate.
+    /// Nothing if it has no such instruction. A utility kernel's launch needs no candidate.
     virtual std::optional<PeakLoop> peakLoop(Units /*units*/, Precision /*precision*/) const { return std::nullopt; }
 
     /// Sets every bit, which is a NaN in every type.

@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
+#include "engine/compile/recomputation.h"
 #include "engine/compile/row_groups.h"
-#include "engine/compile/thrift.h"
 #include "engine/graph/lower.h"
 
 namespace tensordyno {
@@ -43,7 +43,7 @@ public:
             const OpKind kind = kindOf(graph_[id].op);
             if (!isLive(id) || fusion_.constant[id] || kind == OpKind::source) continue;
             if (kind != OpKind::pointwise || attention_.contains(id)) {
-                placeHead(id);
+                placeMainOp(id);
             } else if (grouping_ != Grouping::unfused) {
                 placePointwise(id);
             } else {
@@ -99,15 +99,15 @@ private:
         }
     }
 
-    void placeHead(NodeId id) {
+    void placeMainOp(NodeId id) {
         const Leaves leaves = leavesOf(id);
         place(id, siblingGroup(id, leaves), leaves);
         Group& group = fusion_.groups[*fusion_.groupOf[id]];
-        group.heads.push_back(id);
+        group.mainOps.push_back(id);
         if (attention_.contains(id)) group.attention = attention_.at(id);
     }
 
-    /// A group whose head reads the same data in the same way.
+    /// A group whose main operator reads the same data in the same way.
     std::optional<std::size_t> siblingGroup(NodeId id, const Leaves& leaves) const {
         const Node& node = graph_[id];
         if (node.op == Op::maxPoolIndex) {
@@ -121,7 +121,7 @@ private:
         const Node& other = graph_[fusion_.groups[last].first];
         const bool alike = other.op == node.op && other.shape == node.shape &&
                            graph_[other.inputs[0]].shape == graph_[node.inputs[0]].shape;
-        const bool hasRoom = fusion_.groups[last].heads.size() < mostSiblings;
+        const bool hasRoom = fusion_.groups[last].mainOps.size() < mostSiblings;
         return alike && hasRoom && !crossesExchange(id, last) && latestProducer(leaves) != last ? std::optional(last)
                                                                                                 : std::nullopt;
     }
@@ -141,8 +141,8 @@ private:
             const auto viewer = lastViewer_.find(leaf.first);
             return leaf.second && viewer != lastViewer_.end() && viewer->second == last;
         });
-        return isFellow && fusion_.groups[last].heads.empty() && canJoin(id, last, leaves) ? std::optional(last)
-                                                                                           : std::nullopt;
+        return isFellow && fusion_.groups[last].mainOps.empty() && canJoin(id, last, leaves) ? std::optional(last)
+                                                                                             : std::nullopt;
     }
 
     /// Replicas exchange their gradients between the backward pass and the updates, so no step may hold some of both.
@@ -161,7 +161,7 @@ private:
         if (std::ranges::any_of(leaves, viewsOwnOutput)) return false;
         // Steps with several kernels to choose from are run repeatedly, which an update in place would not survive.
         const bool updates = targetOf_.contains(id) || graph_[id].scope.stage == Stage::update;
-        if (updates && !fusion_.groups[group].heads.empty() && kindOf(first.op) != OpKind::reduce) return false;
+        if (updates && !fusion_.groups[group].mainOps.empty() && kindOf(first.op) != OpKind::reduce) return false;
         if (!targetOf_.contains(id)) return true;
         const auto reader = lastReader_.find(targetOf_.at(id));
         const auto viewer = lastViewer_.find(targetOf_.at(id));

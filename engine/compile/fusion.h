@@ -10,10 +10,10 @@ namespace tensordyno {
 
 /// The nodes that one step computes.
 struct Group {
-    std::vector<NodeId> heads;
+    std::vector<NodeId> mainOps;
     NodeId first = 0;                         ///< it gives the group its shape and scope
     std::vector<NodeId> outputs;              ///< the nodes that something outside the group needs
-    std::optional<FoundAttention> attention;  ///< then its head is the result of that
+    std::optional<FoundAttention> attention;  ///< then its main operator is the result of that
 };
 
 struct Fusion {

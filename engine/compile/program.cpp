@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "engine/compile/fusion.h"
-#include "engine/compile/thrift.h"
+#include "engine/compile/recomputation.h"
 #include "engine/graph/lower.h"
 #include "engine/graph/reference.h"
 
@@ -83,15 +83,15 @@ private:
     Step buildStep(std::size_t index) {
         const Group& group = fusion_.groups[index];
         const Node& first = graph_[group.first];
-        Step step{.headValues = group.heads.size(), .scope = first.scope, .macs = graph_.macs(group.first)};
+        Step step{.mainValues = group.mainOps.size(), .scope = first.scope, .macs = graph_.macs(group.first)};
         if (group.attention) {
-            step.head = Op::matmul;
+            step.mainOp = Op::matmul;
             if (first.op == Op::view)
                 step.scope = graph_[first.inputs[0]].scope;  // an importer makes it for its reader
             step.attention = group.attention->attention;
             step.macs = step.attention->macs();
-        } else if (!group.heads.empty()) {
-            step.head = first.op;
+        } else if (!group.mainOps.empty()) {
+            step.mainOp = first.op;
             step.attributes = first.attributes;
             step.isOfIntegers = first.isWhole;
         }
@@ -99,18 +99,18 @@ private:
         step.inTraining = isTraining_;
         if (step.kind() == OpKind::reduce) {
             std::vector<NodeId> reduced;
-            reduced.reserve(group.heads.size());
-            for (const NodeId head : group.heads) {
-                reduced.push_back(graph_[head].inputs[0]);
-                step.reductions.push_back(graph_[head].op);
+            reduced.reserve(group.mainOps.size());
+            for (const NodeId mainOp : group.mainOps) {
+                reduced.push_back(graph_[mainOp].inputs[0]);
+                step.reductions.push_back(graph_[mainOp].op);
             }
             step.prologue = buildFormula(step, index, reduced);
-        } else if (step.head) {
+        } else if (step.mainOp) {
             for (const NodeId input : group.attention ? group.attention->sources : first.inputs)
                 step.inputs.push_back(operand(input));
-            step.headInputs = step.inputs.size();
+            step.mainInputs = step.inputs.size();
         }
-        step.tail = buildFormula(step, index, group.outputs);
+        step.epilogue = buildFormula(step, index, group.outputs);
         for (const NodeId output : group.outputs) step.outputs.push_back(operand(output));
         return step;
     }
@@ -134,10 +134,10 @@ private:
     std::size_t termOf(Draft& draft, NodeId id) {
         if (draft.terms.contains(id)) return draft.terms.at(id);
         const Node& node = graph_[id];
-        const std::vector<NodeId>& heads = fusion_.groups[draft.group].heads;
+        const std::vector<NodeId>& mainOps = fusion_.groups[draft.group].mainOps;
         Term term;
-        if (const auto head = std::ranges::find(heads, id); head != heads.end()) {
-            term = {Term::Kind::head, static_cast<std::size_t>(head - heads.begin())};
+        if (const auto mainOp = std::ranges::find(mainOps, id); mainOp != mainOps.end()) {
+            term = {Term::Kind::mainOp, static_cast<std::size_t>(mainOp - mainOps.begin())};
         } else if (node.op == Op::broadcast && fusion_.constant[id] && node.shape == draft.formula.shape) {
             return termOf(draft, node.inputs[0]);  // the host would write out every copy
         } else if (node.op == Op::literal || fusion_.groupOf[id] == draft.group || fusion_.isInlined(graph_, id)) {

@@ -47,7 +47,7 @@ struct Program {
 
 /// With `padRows`, as GPU kernels need, the narrowest tensors' rows fill whole 16-byte packs, and the others' rows have
 /// room for as many elements; and steps are those that only GPU kernels can run. With `recomputes`, training trades
-/// some pointwise steps for memory; see thrift.h.
+/// some pointwise steps for memory; see recomputation.h.
 Program compileProgram(const Graph& graph, Precision precision, bool padRows, bool recomputes = false);
 
 /// In fp32, with no rewriting and a step for each operator. It tells a fault of the compiler from one of a kernel.

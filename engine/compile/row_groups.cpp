@@ -33,15 +33,15 @@ public:
 
     /// The end of the groups from `first` on that become one.
     std::size_t endOfRun(std::size_t first) const {
-        const std::size_t reduction = fusion_.groups[first].heads.empty() ? first + 1 : first;
+        const std::size_t reduction = fusion_.groups[first].mainOps.empty() ? first + 1 : first;
         if (reduction == fusion_.groups.size()) return first + 1;
         const Node& reduced = graph_[fusion_.groups[reduction].first];
         if (!reducesChannels(reduced.op) || !hasSuitableRows(graph_[reduced.inputs[0]].shape)) return first + 1;
         std::size_t end = first;
-        std::size_t heads = 0;
+        std::size_t mainOps = 0;
         for (; end < std::min(fusion_.groups.size(), first + mostGroups); ++end) {
-            heads += fusion_.groups[end].heads.size();
-            if (heads > mostReductions || !canJoin(first, end, reduced)) break;
+            mainOps += fusion_.groups[end].mainOps.size();
+            if (mainOps > mostReductions || !canJoin(first, end, reduced)) break;
         }
         return std::max(end, first + 1);
     }
@@ -69,7 +69,7 @@ private:
         const Node& node = graph_[group.first];
         const Shape& whole = graph_[reduced.inputs[0]].shape;
         if (node.scope.stage == Stage::update || node.scope.stage != reduced.scope.stage) return false;
-        if (group.heads.empty()) return node.shape == whole || node.shape == reduced.shape;
+        if (group.mainOps.empty()) return node.shape == whole || node.shape == reduced.shape;
         return reducesChannels(node.op) && graph_[node.inputs[0]].shape == whole && node.shape == reduced.shape;
     }
 
@@ -98,10 +98,10 @@ private:
 Group join(const Graph& graph, std::span<const Group> run, const std::function<bool(NodeId)>& isNeededLater) {
     Group joined;
     for (const Group& group : run) {
-        joined.heads.insert(joined.heads.end(), group.heads.begin(), group.heads.end());
+        joined.mainOps.insert(joined.mainOps.end(), group.mainOps.begin(), group.mainOps.end());
         std::ranges::copy_if(group.outputs, std::back_inserter(joined.outputs), isNeededLater);
     }
-    joined.first = joined.heads.front();
+    joined.first = joined.mainOps.front();
     std::ranges::sort(joined.outputs, {}, [&](NodeId id) { return std::pair(-channelsOf(graph[id].shape), id); });
     return joined;
 }

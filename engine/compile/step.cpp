@@ -23,15 +23,15 @@ std::string spell(const Formula& formula) {
     std::string text = describeShape(formula.shape);
     for (const Term& term : formula.terms) {
         if (term.kind != Term::Kind::computed)
-            text += fmt::format(" {}{}", term.kind == Term::Kind::head ? "head" : "input", term.index);
+            text += fmt::format(" {}{}", term.kind == Term::Kind::mainOp ? "head" : "input", term.index);
         if (term.kind == Term::Kind::computed || term.kind == Term::Kind::view)
             text += fmt::format(" {}({}; {})", nameOf(term.op), fmt::join(term.arguments, ","), spell(term.attributes));
     }
     return fmt::format("{} -> {}", text, fmt::join(formula.results, ","));
 }
 
-std::string spellHead(const Step& step) {
-    std::string text(step.head ? nameOf(*step.head) : "map");
+std::string spellMainOp(const Step& step) {
+    std::string text(step.mainOp ? nameOf(*step.mainOp) : "map");
     for (const Op op : step.reductions) text += fmt::format(", {}", nameOf(op));
     if (!step.attention) return text;
     const Attention& a = *step.attention;
@@ -53,12 +53,12 @@ std::string spell(const std::vector<Operand>& operands) {
 }  // namespace
 
 Geometry Step::geometry() const {
-    return geometryOf(head.value(), attributes.window, inputs.front().layout.shape,
-                      inputs.at(headInputs - 1).layout.shape, tail.shape);
+    return geometryOf(mainOp.value(), attributes.window, inputs.front().layout.shape,
+                      inputs.at(mainInputs - 1).layout.shape, epilogue.shape);
 }
 
 MatmulSizes Step::matmulSizes() const {
-    return MatmulSizes::of(inputs[0].layout.shape, tail.shape, attributes.transposed);
+    return MatmulSizes::of(inputs[0].layout.shape, epilogue.shape, attributes.transposed);
 }
 
 std::optional<std::size_t> Step::inputUpdatedBy(const Operand& output) const {
@@ -77,7 +77,7 @@ Index Step::bytes() const {
         // Attention may read its three parts from one tensor.
         const Index tokens = !attention ? 0 : slot == 0 ? attention->queries : attention->keys;
         const Layout& layout = inputs[slot].layout;
-        total += attention && slot < headInputs
+        total += attention && slot < mainInputs
                      ? attention->items * attention->heads * tokens * attention->width * bytesOf(layout.type)
                      : layout.bytes();
     }
@@ -86,15 +86,15 @@ Index Step::bytes() const {
 }
 
 std::string Step::signature() const {
-    return fmt::format("{}{}{} {} | {} | {} |{} |{}", spellHead(*this), allowsTf32 ? " tf32" : "",
+    return fmt::format("{}{}{} {} | {} | {} |{} |{}", spellMainOp(*this), allowsTf32 ? " tf32" : "",
                        inTraining && kind() == OpKind::contraction ? " training" : "", spell(attributes),
-                       spell(prologue), spell(tail), spell(inputs), spell(outputs));
+                       spell(prologue), spell(epilogue), spell(inputs), spell(outputs));
 }
 
 std::string Step::describe() const {
-    if (drill) return drill->kind == Drill::Kind::checksum ? "a checksum" : "the arithmetic loop";
-    std::string what(head ? nameOf(*head) : "pointwise");
-    if (scope.stage == Stage::forward && head == Op::convDataGradient) what = "transposed convolution";
+    if (utility) return utility->kind == UtilityKernel::Kind::checksum ? "a checksum" : "the arithmetic loop";
+    std::string what(mainOp ? nameOf(*mainOp) : "pointwise");
+    if (scope.stage == Stage::forward && mainOp == Op::convDataGradient) what = "transposed convolution";
     if (attention) what = "attention";
     if (scope.stage == Stage::update) what = "update";
     if (scope.stage == Stage::backward && what.find("gradient") == std::string::npos) what += ", backward";

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/compile/attention.h"
-#include "engine/compile/drill.h"
+#include "engine/compile/utility_kernel.h"
 #include "engine/graph/graph.h"
 #include "engine/graph/host_tensor.h"
 
@@ -15,10 +15,15 @@ using TensorId = std::size_t;
 
 /// One value in a formula.
 struct Term {
-    enum class Kind : std::uint8_t { input, view, head, computed };  // a view is an input, read through attributes.view
+    enum class Kind : std::uint8_t {
+        input,
+        view,
+        mainOp,
+        computed
+    };  // a view is an input, read through attributes.view
 
     Kind kind = Kind::computed;
-    std::size_t index = 0;               ///< which of the step's inputs, or of its head's values
+    std::size_t index = 0;               ///< which of the step's inputs, or of its main operator's values
     Op op = Op::literal;                 ///< if computed: a literal or a pointwise op
     std::vector<std::size_t> arguments;  ///< earlier terms
     Attributes attributes;
@@ -38,34 +43,35 @@ struct Operand {
     NodeId node = 0;
 };
 
-/// What one kernel does: a head operator, if any, and then a tail that turns the head's values into the outputs.
-/// The gaps between an output's rows must be written too, with zeros.
+/// What one kernel does: a main operator operator, if any, and then an epilogue that turns the main operator's values
+/// into the outputs. The gaps between an output's rows must be written too, with zeros.
 struct Step {
-    std::optional<Op> head;
-    Attributes attributes;  ///< the head's
+    std::optional<Op> mainOp;
+    Attributes attributes;  ///< the main operator's
 
     /// Usually one. A max pool's second is its index; a reduction has one for each result of its prologue.
-    std::size_t headValues = 0;
+    std::size_t mainValues = 0;
     Formula prologue;  ///< what a reduction reduces. Over channels and on a GPU, it may read the earlier results
     std::vector<Op> reductions;  ///< for each of its results
 
     /// Has a result for each output, and the shape of the first. After a reduction over channels, that may be the
     /// prologue's, and then later outputs may have one channel.
-    Formula tail;
+    Formula epilogue;
 
-    std::vector<Operand> inputs;  ///< those of a head that is no reduction come first
-    std::size_t headInputs = 0;
+    std::vector<Operand> inputs;  ///< those of a main operator that is no reduction come first
+    std::size_t mainInputs = 0;
     std::vector<Operand> outputs;  ///< one that updates a state shares that input's tensor
 
     Scope scope;
     Index macs = 0;
-    bool allowsTf32 = false;             ///< its head may round its factors to TF32
-    bool inTraining = false;             ///< its pass computes gradients
-    std::optional<Drill> drill;          ///< then it has no head and no formulas
-    bool isOfIntegers = false;           ///< its head's values are
-    std::optional<Attention> attention;  ///< then its head is the last product, and reads queries, keys and values
+    bool allowsTf32 = false;               ///< its main operator may round its factors to TF32
+    bool inTraining = false;               ///< its pass computes gradients
+    std::optional<UtilityKernel> utility;  ///< then it has no main operator and no formulas
+    bool isOfIntegers = false;             ///< its main operator's values are
+    std::optional<Attention>
+        attention;  ///< then its main operator is the last product, and reads queries, keys and values
 
-    OpKind kind() const { return head ? kindOf(*head) : OpKind::pointwise; }
+    OpKind kind() const { return mainOp ? kindOf(*mainOp) : OpKind::pointwise; }
     Geometry geometry() const;
     MatmulSizes matmulSizes() const;
 

@@ -183,7 +183,7 @@ inline Result blankResult(const Test& test, const std::string& device) {
     result.device = device;
     result.precision = test.precision;
     result.kernels = test.kernels;
-    if (test.mode == Mode::training && !isExercise(test.model)) result.optimizer = test.optimizer;
+    if (test.mode == Mode::training && !isMicrobenchmark(test.model)) result.optimizer = test.optimizer;
     result.batch = test.batch;
     result.size = test.size;
     result.method = test.rule.method;

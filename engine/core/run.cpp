@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "engine/core/exercise.h"
+#include "engine/core/microbenchmark.h"
 
 namespace tensordyno {
 
@@ -45,7 +45,7 @@ DeviceInfo deviceOf(const RunInfo& run, const std::string& id) {
 }
 
 ModelInfo modelOf(const RunInfo& run, const std::string& name) {
-    if (const std::optional<Exercise> work = exerciseNamed(name)) return infoOf(*work);
+    if (const std::optional<Microbenchmark> work = microbenchmarkNamed(name)) return infoOf(*work);
     const auto found = std::ranges::find(run.models, name, &ModelInfo::name);
     return found == run.models.end() ? ModelInfo{.name = name, .title = name} : *found;
 }
@@ -54,8 +54,8 @@ std::string unitOf(const RunInfo& run, const std::string& model, Precision preci
     return precision == Precision::int8 ? "TOP/s" : modelOf(run, model).unit;
 }
 
-bool isAllExercises(const RunRecord& run) {
-    return !run.results.empty() && std::ranges::all_of(run.results, isExercise, &Result::model);
+bool isAllMicrobenchmarks(const RunRecord& run) {
+    return !run.results.empty() && std::ranges::all_of(run.results, isMicrobenchmark, &Result::model);
 }
 
 RunRequest failedPartOf(const RunRecord& run) {

@@ -105,7 +105,7 @@ bool isBurnIn(const Job& job);
 /// The device with this id, or one that has nothing but that name.
 DeviceInfo deviceOf(const RunInfo& run, const std::string& id);
 
-/// Likewise for a model or an exercise.
+/// Likewise for a model or a microbenchmark.
 ModelInfo modelOf(const RunInfo& run, const std::string& name);
 
 /// "images/s"
@@ -118,7 +118,7 @@ inline bool isFailure(Status status) { return status != Status::ok && status != 
 inline bool wentWrong(Status status) { return isFailure(status) && status != Status::cancelled; }
 
 /// Whether there are results, and none is a model's.
-bool isAllExercises(const RunRecord& run);
+bool isAllMicrobenchmarks(const RunRecord& run);
 
 /// Each test that failed, once, on the device where it did. It has no jobs if none failed.
 RunRequest failedPartOf(const RunRecord& run);

@@ -39,10 +39,10 @@ struct PassRule {
     bool operator==(const PassRule&) const = default;
 };
 
-inline constexpr std::string_view burnInName = "burn-in";  ///< of the exercise, and of its suite
+inline constexpr std::string_view burnInName = "burn-in";  ///< of the microbenchmark, and of its suite
 
-/// Whether a test's `model` names no network, but one of the exercises of exercise.h.
-inline bool isExercise(std::string_view model) {
+/// Whether a test's `model` names no network, but one of the microbenchmarks of microbenchmark.h.
+inline bool isMicrobenchmark(std::string_view model) {
     return model.starts_with("conv:") || model.starts_with("gemm:") || model.starts_with("rnn:") ||
            model.starts_with("peak:") || model.starts_with("link:") || model == burnInName;
 }

@@ -93,11 +93,11 @@ Interval transform(const Node& node, Interval x) {
 
 HostTensor squared(const HostTensor& tensor) {
     HostTensor result(Layout::dense(DataType::float64, tensor.layout().shape));
-    forEachRun(tensor.layout().shape, [&](const Run& run) {
-        std::array<double, longestRun> scratch{};
-        const double* values = tensor.read(run, scratch.data());
-        std::transform(values, values + run.count, scratch.begin(), [](double value) { return value * value; });
-        result.write(run, scratch.data());
+    forEachSegment(tensor.layout().shape, [&](const Segment& segment) {
+        std::array<double, longestSegment> scratch{};
+        const double* values = tensor.read(segment, scratch.data());
+        std::transform(values, values + segment.count, scratch.begin(), [](double value) { return value * value; });
+        result.write(segment, scratch.data());
     });
     return result;
 }
@@ -129,94 +129,95 @@ private:
 
 }  // namespace
 
-Intervals BoundsSampler::evaluate(NodeId id, const Run& run) {
+Intervals BoundsEvaluator::evaluate(NodeId id, const Segment& segment) {
     const Node& node = graph_[id];
     const bool isLeaf =
         known_.contains(id) || node.op == Op::view || node.op == Op::dropoutMask || node.op == Op::noise;
     Intervals result;
     if (!isLeaf && kindOf(node.op) == OpKind::pointwise) {
-        result = evaluatePointwise(node, run);
+        result = evaluatePointwise(node, segment);
     } else if (!isLeaf && kindOf(node.op) == OpKind::reduce) {
-        const auto [place, isNew] = reductions_.try_emplace({id, run});
+        const auto [place, isNew] = reductions_.try_emplace({id, segment});
         if (isNew)
-            place->second = node.op == Op::sumRows ? sumRows(node, run) : Intervals{reduceChannels(node, run.row)};
+            place->second =
+                node.op == Op::sumRows ? sumRows(node, segment) : Intervals{reduceChannels(node, segment.row)};
         result = place->second;
     } else {
-        result = evaluateLeaf(id, run);
+        result = evaluateLeaf(id, segment);
     }
-    for (Index i = 0; node.isWhole && i < run.count; ++i) {
+    for (Index i = 0; node.isWhole && i < segment.count; ++i) {
         if (result[i].isFinite()) largestInteger_ = std::max(largestInteger_, result[i].magnitude());
     }
     return result;
 }
 
-Intervals BoundsSampler::evaluateLeaf(NodeId id, const Run& run) {
+Intervals BoundsEvaluator::evaluateLeaf(NodeId id, const Segment& segment) {
     const Op op = graph_[id].op;
     Exact exact{};
-    Sampler(graph_, known_).evaluate(id, run, exact);
+    Evaluator(graph_, known_).evaluate(id, segment, exact);
     const bool isUnknown = !known_.contains(id);
     const bool isAttention =
         isUnknown && (op == Op::view || op == Op::matmul) && !known_.contains(graph_[id].inputs[0]);
-    const bool isHead = isAttention || (isUnknown && (kindOf(op) == OpKind::contraction || op == Op::gatherGradient ||
-                                                      (kindOf(op) == OpKind::window && op != Op::maxPoolIndex)));
-    const Exact squares = isHead && !isAttention && graph_.macs(id) > 0 ? sumSquaredTerms(id, run) : Exact{};
+    const bool isMainOp = isAttention || (isUnknown && (kindOf(op) == OpKind::contraction || op == Op::gatherGradient ||
+                                                        (kindOf(op) == OpKind::window && op != Op::maxPoolIndex)));
+    const Exact squares = isMainOp && !isAttention && graph_.macs(id) > 0 ? sumSquaredTerms(id, segment) : Exact{};
     Intervals result;
-    for (Index i = 0; i < run.count; ++i) {
+    for (Index i = 0; i < segment.count; ++i) {
         const Interval value{exact.values[i], exact.values[i]};
-        const double absolute = std::max(headError_.absolute, headError_.ofTerms * std::sqrt(squares.values[i]));
-        result[i] = isHead ? widened(value, headError_.relative, absolute) : rounded(value);
+        const double absolute = std::max(mainOpError_.absolute, mainOpError_.ofTerms * std::sqrt(squares.values[i]));
+        result[i] = isMainOp ? widened(value, mainOpError_.relative, absolute) : rounded(value);
     }
     return result;
 }
 
-Exact BoundsSampler::sumSquaredTerms(NodeId id, const Run& run) {
+Exact BoundsEvaluator::sumSquaredTerms(NodeId id, const Segment& segment) {
     for (const NodeId input : graph_[id].inputs) {
         if (!squares_.contains(input)) squares_.emplace(input, squared(known_.at(input)));
     }
     Exact sums{};
-    Sampler(graph_, squares_).evaluate(id, run, sums);
+    Evaluator(graph_, squares_).evaluate(id, segment, sums);
     return sums;
 }
 
-Intervals BoundsSampler::evaluatePointwise(const Node& node, const Run& run) {
-    Intervals result = evaluateOperand(node, 0, run);
+Intervals BoundsEvaluator::evaluatePointwise(const Node& node, const Segment& segment) {
+    Intervals result = evaluateOperand(node, 0, segment);
     if (node.inputs.size() == 1) {
-        for (Index i = 0; i < run.count; ++i) result[i] = transform(node, result[i]);
+        for (Index i = 0; i < segment.count; ++i) result[i] = transform(node, result[i]);
         return result;
     }
-    const Intervals second = node.inputs[1] == node.inputs[0] ? result : evaluateOperand(node, 1, run);
-    for (Index i = 0; i < run.count; ++i) result[i] = combine(node, result[i], second[i]);
+    const Intervals second = node.inputs[1] == node.inputs[0] ? result : evaluateOperand(node, 1, segment);
+    for (Index i = 0; i < segment.count; ++i) result[i] = combine(node, result[i], second[i]);
     return result;
 }
 
-Intervals BoundsSampler::evaluateOperand(const Node& node, std::size_t slot, const Run& run) {
+Intervals BoundsEvaluator::evaluateOperand(const Node& node, std::size_t slot, const Segment& segment) {
     const NodeId input = node.inputs[slot];
-    if (graph_[input].shape == node.shape) return evaluate(input, run);
+    if (graph_[input].shape == node.shape) return evaluate(input, segment);
     const Access access = accessOf(graph_[input].shape, node.shape);
-    if (access.perChannel) return evaluate(input, {access.row(run.row), run.channel, run.count});
+    if (access.perChannel) return evaluate(input, {access.row(segment.row), segment.channel, segment.count});
     Intervals result;
-    result.fill(evaluate(input, {access.row(run.row), 0, 1})[0]);
+    result.fill(evaluate(input, {access.row(segment.row), 0, 1})[0]);
     return result;
 }
 
-Intervals BoundsSampler::sumRows(const Node& node, const Run& run) {
+Intervals BoundsEvaluator::sumRows(const Node& node, const Segment& segment) {
     const Index group = rowsOf(graph_[node.inputs[0]].shape) / rowsOf(node.shape);
-    std::array<Sum, longestRun> sums;
-    for (Index row = run.row * group; row < (run.row + 1) * group; ++row) {
-        const Intervals terms = evaluate(node.inputs[0], {row, run.channel, run.count});
-        for (Index i = 0; i < run.count; ++i) sums[i].add(terms[i]);
+    std::array<Sum, longestSegment> sums;
+    for (Index row = segment.row * group; row < (segment.row + 1) * group; ++row) {
+        const Intervals terms = evaluate(node.inputs[0], {row, segment.channel, segment.count});
+        for (Index i = 0; i < segment.count; ++i) sums[i].add(terms[i]);
     }
     Intervals result;
     std::ranges::transform(sums, result.begin(), &Sum::bounds);
     return result;
 }
 
-Interval BoundsSampler::reduceChannels(const Node& node, Index row) {
+Interval BoundsEvaluator::reduceChannels(const Node& node, Index row) {
     const Index channels = channelsOf(graph_[node.inputs[0]].shape);
     Sum sum;
     Interval largest{-infinity, -infinity};
-    for (Index channel = 0; channel < channels; channel += longestRun) {
-        const Index count = std::min(longestRun, channels - channel);
+    for (Index channel = 0; channel < channels; channel += longestSegment) {
+        const Index count = std::min(longestSegment, channels - channel);
         const Intervals terms = evaluate(node.inputs[0], {row, channel, count});
         for (const Interval& term : std::span(terms).first(count)) {
             sum.add(term);

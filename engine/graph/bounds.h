@@ -17,38 +17,38 @@ struct Interval {
     double magnitude() const { return std::max(std::abs(low), std::abs(high)); }
 };
 
-using Intervals = std::array<Interval, longestRun>;
+using Intervals = std::array<Interval, longestSegment>;
 
 /// How far off a contraction or a window may be.
-struct HeadError {
+struct MainOpError {
     double relative = 0;
     double absolute = 0;
     double ofTerms = 0;  ///< as a share of the root of its terms' squares, which is its size if they do not cancel
 };
 
-/// Like a Sampler, for which the same values must be known.
-class BoundsSampler {
+/// Like an Evaluator, for which the same values must be known.
+class BoundsEvaluator {
 public:
-    BoundsSampler(const Graph& graph, const KnownValues& known, HeadError headError)
-        : graph_(graph), known_(known), headError_(headError) {}
+    BoundsEvaluator(const Graph& graph, const KnownValues& known, MainOpError mainOpError)
+        : graph_(graph), known_(known), mainOpError_(mainOpError) {}
 
-    Intervals evaluate(NodeId id, const Run& run);
+    Intervals evaluate(NodeId id, const Segment& segment);
 
     /// The largest size of any integer that it has met.
     double largestInteger() const { return largestInteger_; }
 
 private:
-    Intervals evaluateLeaf(NodeId id, const Run& run);
-    Exact sumSquaredTerms(NodeId id, const Run& run);
-    Intervals evaluatePointwise(const Node& node, const Run& run);
-    Intervals evaluateOperand(const Node& node, std::size_t slot, const Run& run);
-    Intervals sumRows(const Node& node, const Run& run);
+    Intervals evaluateLeaf(NodeId id, const Segment& segment);
+    Exact sumSquaredTerms(NodeId id, const Segment& segment);
+    Intervals evaluatePointwise(const Node& node, const Segment& segment);
+    Intervals evaluateOperand(const Node& node, std::size_t slot, const Segment& segment);
+    Intervals sumRows(const Node& node, const Segment& segment);
     Interval reduceChannels(const Node& node, Index row);
 
     const Graph& graph_;
     const KnownValues& known_;
-    HeadError headError_;
-    std::map<std::pair<NodeId, Run>, Intervals> reductions_;
+    MainOpError mainOpError_;
+    std::map<std::pair<NodeId, Segment>, Intervals> reductions_;
     KnownValues squares_;
     double largestInteger_ = 0;
 };

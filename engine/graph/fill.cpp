@@ -16,15 +16,16 @@ HostTensor fillTensor(const Layout& layout, const Fill& fill, std::string_view n
     const Index channels = layout.channels();
     const double scale = std::numbers::sqrt3 * fill.deviation * 0x1p-63;
     HostTensor tensor = layout.pitch == channels ? HostTensor(layout) : HostTensor::zeros(layout);
-    forEachRun(layout.shape, [&](const Run& run) {
-        std::array<double, longestRun> values;
+    forEachSegment(layout.shape, [&](const Segment& segment) {
+        std::array<double, longestSegment> values;
         const auto each = [&](auto valueOfChannel) {
-            for (Index i = 0; i < run.count; ++i) values[i] = static_cast<float>(valueOfChannel(run.channel + i));
+            for (Index i = 0; i < segment.count; ++i)
+                values[i] = static_cast<float>(valueOfChannel(segment.channel + i));
         };
-        const Index row = firstRow + run.row;
+        const Index row = firstRow + segment.row;
         const auto bitsOf = [seed, first = row * channels](Index channel) { return randomBits(seed, first + channel); };
         if (fill.given) {
-            each([&](Index channel) { return fill.given(run.row, channel); });
+            each([&](Index channel) { return fill.given(segment.row, channel); });
         } else if (fill.oneHot) {
             each(
                 [hot = static_cast<Index>(randomBits(seed, row) % channels)](Index channel) { return channel == hot; });
@@ -35,7 +36,7 @@ HostTensor fillTensor(const Layout& layout, const Fill& fill, std::string_view n
                 return mean + scale * static_cast<double>(static_cast<std::int64_t>(bitsOf(channel)));
             });
         }
-        tensor.write(run, values.data());
+        tensor.write(segment, values.data());
     });
     return tensor;
 }

@@ -67,7 +67,7 @@ enum class Op : std::uint8_t {
     convert,      ///< the same values, stored apart so that they can have another type
     dropoutMask,  ///< pass number; 1 / keep with probability keep, or else 0
     noise,        ///< pass number; standard normal values
-    view,         ///< formulas read through it, so it is stored only for a head
+    view,         ///< formulas read through it, so it is stored only for a main operator
 
     scaleFilters,  ///< filters, a factor for each; only ever folded on the host
 

@@ -18,15 +18,15 @@ HostTensor HostTensor::zeros(Layout layout) {
     return tensor;
 }
 
-const double* HostTensor::read(const Run& run, double* scratch) const {
-    const std::byte* first = address(run);
+const double* HostTensor::read(const Segment& segment, double* scratch) const {
+    const std::byte* first = address(segment);
     if (layout_.type == DataType::float64) return reinterpret_cast<const double*>(first);
     if (layout_.type == DataType::float32) {
-        std::copy_n(reinterpret_cast<const float*>(first), run.count, scratch);
+        std::copy_n(reinterpret_cast<const float*>(first), segment.count, scratch);
     } else if (const auto* halves = reinterpret_cast<const std::uint16_t*>(first); layout_.type == DataType::float16) {
-        std::transform(halves, halves + run.count, scratch, [](std::uint16_t bits) { return fromHalf(bits); });
+        std::transform(halves, halves + segment.count, scratch, [](std::uint16_t bits) { return fromHalf(bits); });
     } else {
-        std::transform(halves, halves + run.count, scratch, [](std::uint16_t bits) { return fromBfloat(bits); });
+        std::transform(halves, halves + segment.count, scratch, [](std::uint16_t bits) { return fromBfloat(bits); });
     }
     return scratch;
 }
@@ -36,9 +36,9 @@ double HostTensor::at(Index row, Index channel) const {
     return *read({row, channel, 1}, &scratch);
 }
 
-void HostTensor::write(const Run& run, const double* values) {
-    std::byte* first = address(run);
-    const double* end = values + run.count;
+void HostTensor::write(const Segment& segment, const double* values) {
+    std::byte* first = address(segment);
+    const double* end = values + segment.count;
     if (layout_.type == DataType::float64) {
         std::copy(values, end, reinterpret_cast<double*>(first));
     } else if (layout_.type == DataType::float32) {
@@ -54,9 +54,9 @@ void HostTensor::write(const Run& run, const double* values) {
 
 HostTensor HostTensor::convertedTo(const Layout& layout) const {
     HostTensor result = layout.pitch == layout.channels() ? HostTensor(layout) : zeros(layout);
-    forEachRun(layout.shape, [&](const Run& run) {
-        std::array<double, longestRun> scratch{};
-        result.write(run, read(run, scratch.data()));
+    forEachSegment(layout.shape, [&](const Segment& segment) {
+        std::array<double, longestSegment> scratch{};
+        result.write(segment, read(segment, scratch.data()));
     });
     return result;
 }

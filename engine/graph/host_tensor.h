@@ -27,11 +27,11 @@ struct Layout {
 };
 
 /// Neighbouring channels of one row.
-struct Run {
+struct Segment {
     Index row = 0;
     Index channel = 0;
     Index count = 0;
-    auto operator<=>(const Run&) const = default;
+    auto operator<=>(const Segment&) const = default;
 };
 
 /// A tensor in the host's memory, byte for byte as a device holds it.
@@ -45,17 +45,17 @@ public:
     std::span<std::byte> bytes() { return {bytes_.get(), size_}; }
     std::span<const std::byte> bytes() const { return {bytes_.get(), size_}; }
 
-    /// Points at the run's values, which are converted into `scratch` unless they are stored as doubles.
-    const double* read(const Run& run, double* scratch) const;
+    /// Points at the segment's values, which are converted into `scratch` unless they are stored as doubles.
+    const double* read(const Segment& segment, double* scratch) const;
     double at(Index row, Index channel) const;
-    void write(const Run& run, const double* values);
+    void write(const Segment& segment, const double* values);
 
     /// The same values, rounded to another layout of the same shape.
     HostTensor convertedTo(const Layout& layout) const;
 
 private:
-    std::byte* address(const Run& run) const {
-        return bytes_.get() + (run.row * layout_.pitch + run.channel) * bytesOf(layout_.type);
+    std::byte* address(const Segment& segment) const {
+        return bytes_.get() + (segment.row * layout_.pitch + segment.channel) * bytesOf(layout_.type);
     }
 
     Layout layout_;
@@ -66,18 +66,19 @@ private:
 /// One thread copies at a fraction of a bus's speed, and less still into memory that it touches first.
 void copyInParallel(std::span<const std::byte> from, std::byte* to);
 
-inline constexpr Index longestRun = 64;
+inline constexpr Index longestSegment = 64;
 
-/// Calls visit(run) for runs of at most longestRun that cover a tensor, from several threads.
+/// Calls visit(segment) for segments of at most longestSegment that cover a tensor, from several threads.
 template <class Visit>
-void forEachRun(const Shape& shape, Visit visit) {
+void forEachSegment(const Shape& shape, Visit visit) {
     const Index channels = channelsOf(shape);
-    const Index perRow = divideUp(channels, longestRun);
-    const Index runs = rowsOf(shape) * perRow;
-#pragma omp parallel for if (runs > 16)
-    for (Index index = 0; index < runs; ++index) {
-        const Index channel = index % perRow * longestRun;
-        visit(Run{index / perRow, channel, channels - channel < longestRun ? channels - channel : longestRun});
+    const Index perRow = divideUp(channels, longestSegment);
+    const Index segments = rowsOf(shape) * perRow;
+#pragma omp parallel for if (segments > 16)
+    for (Index index = 0; index < segments; ++index) {
+        const Index channel = index % perRow * longestSegment;
+        visit(Segment{index / perRow, channel,
+                      channels - channel < longestSegment ? channels - channel : longestSegment});
     }
 }
 

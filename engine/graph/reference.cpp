@@ -49,21 +49,21 @@ void combine(const Node& node, Exact& a, const Exact& b, Index count) {
     }
 }
 
-void transform(const Node& node, const Run& run, Exact& x) {
+void transform(const Node& node, const Segment& segment, Exact& x) {
     const Attributes& attributes = node.attributes;
     const auto each = [&](auto function) {
-        for (Index i = 0; i < run.count; ++i) x.values[i] = function(x.values[i]);
-        takeMagnitudesFromValues(x, run.count);
+        for (Index i = 0; i < segment.count; ++i) x.values[i] = function(x.values[i]);
+        takeMagnitudesFromValues(x, segment.count);
     };
     const auto stream = static_cast<std::uint32_t>(attributes.stream);
-    auto element = static_cast<std::uint32_t>(run.row * channelsOf(node.shape) + run.channel);
+    auto element = static_cast<std::uint32_t>(segment.row * channelsOf(node.shape) + segment.channel);
     switch (node.op) {
         case Op::broadcast:
         case Op::convert: break;
         case Op::exp: each([](double value) { return std::exp(value); }); break;
         case Op::log:  // near 1 it cancels as a sum does: what rounding did to its argument is all that is left
             each([](double value) { return std::log(value); });
-            for (Index i = 0; i < run.count; ++i) x.magnitudes[i] += 1;
+            for (Index i = 0; i < segment.count; ++i) x.magnitudes[i] += 1;
             break;
         case Op::floor: each([](double value) { return std::floor(value); }); break;
         case Op::sqrt: each([](double value) { return std::sqrt(value); }); break;
@@ -75,7 +75,7 @@ void transform(const Node& node, const Run& run, Exact& x) {
             each([&](double pass) { return normalNoise(element++, stream, static_cast<std::uint32_t>(pass)); });
             break;
         case Op::clamp:
-            for (Index i = 0; i < run.count; ++i)
+            for (Index i = 0; i < segment.count; ++i)
                 x.values[i] = std::clamp(x.values[i], attributes.low, attributes.high);
             break;
         case Op::dropoutMask:
@@ -94,10 +94,10 @@ HostTensor evaluateWhole(const Graph& graph, NodeId id, const KnownValues& known
         return fillTensor(layout, node.fill, node.name,
                           node.op == Op::input ? graph.replica.number * layout.rows() : 0);
     HostTensor tensor = HostTensor::zeros(layout);
-    forEachRun(node.shape, [&](const Run& run) {
+    forEachSegment(node.shape, [&](const Segment& segment) {
         Exact exact;
-        Sampler(graph, known).evaluate(id, run, exact);
-        tensor.write(run, exact.values.data());
+        Evaluator(graph, known).evaluate(id, segment, exact);
+        tensor.write(segment, exact.values.data());
     });
     return tensor;
 }
@@ -122,62 +122,62 @@ std::map<NodeId, std::vector<NodeId>> releaseSchedule(const Graph& graph) {
 
 }  // namespace
 
-void Sampler::evaluate(NodeId id, const Run& run, Exact& result) {
+void Evaluator::evaluate(NodeId id, const Segment& segment, Exact& result) {
     const Node& node = graph_[id];
     const auto known = known_.find(id);
     if (known != known_.end()) {
-        const double* values = known->second.read(run, result.values.data());
-        if (values != result.values.data()) std::copy_n(values, run.count, result.values.data());
-        takeMagnitudesFromValues(result, run.count);
+        const double* values = known->second.read(segment, result.values.data());
+        if (values != result.values.data()) std::copy_n(values, segment.count, result.values.data());
+        takeMagnitudesFromValues(result, segment.count);
     } else if (kindOf(node.op) == OpKind::pointwise && node.op != Op::view) {
-        evaluatePointwise(node, run, result);
+        evaluatePointwise(node, segment, result);
     } else if (kindOf(node.op) == OpKind::reduce) {
-        auto& [lastRun, lastResult] = lastReductions_[id];
-        if (lastRun != run) evaluateReduction(node, run, lastResult);
-        lastRun = run;
+        auto& [lastSegment, lastResult] = lastReductions_[id];
+        if (lastSegment != segment) evaluateReduction(node, segment, lastResult);
+        lastSegment = segment;
         result = lastResult;
     } else if (node.op == Op::view && !known_.contains(node.inputs[0])) {
-        evaluateView(node, run, result);
+        evaluateView(node, segment, result);
     } else if (node.op == Op::matmul && !(known_.contains(node.inputs[0]) && known_.contains(node.inputs[1]))) {
-        const auto [product, isNew] = products_.try_emplace({id, run});
-        if (isNew) evaluateProduct(id, run, product->second);
+        const auto [product, isNew] = products_.try_emplace({id, segment});
+        if (isNew) evaluateProduct(id, segment, product->second);
         result = product->second;
     } else if (kindOf(node.op) == OpKind::contraction || kindOf(node.op) == OpKind::window) {
-        evaluateWindow(graph_, id, known_.at(node.inputs.front()), known_.at(node.inputs.back()), run, result);
+        evaluateWindow(graph_, id, known_.at(node.inputs.front()), known_.at(node.inputs.back()), segment, result);
     } else {
-        evaluateCopy(node, known_, run, result.values.data());
-        takeMagnitudesFromValues(result, run.count);
+        evaluateCopy(node, known_, segment, result.values.data());
+        takeMagnitudesFromValues(result, segment.count);
     }
 }
 
-void Sampler::evaluatePointwise(const Node& node, const Run& run, Exact& result) {
-    evaluateOperand(node, 0, run, result);
+void Evaluator::evaluatePointwise(const Node& node, const Segment& segment, Exact& result) {
+    evaluateOperand(node, 0, segment, result);
     if (node.inputs.size() == 1) {
-        transform(node, run, result);
+        transform(node, segment, result);
         return;
     }
     Exact second;
-    evaluateOperand(node, 1, run, second);
-    combine(node, result, second, run.count);
+    evaluateOperand(node, 1, segment, second);
+    combine(node, result, second, segment.count);
 }
 
-void Sampler::evaluateOperand(const Node& node, std::size_t slot, const Run& run, Exact& result) {
+void Evaluator::evaluateOperand(const Node& node, std::size_t slot, const Segment& segment, Exact& result) {
     const NodeId input = node.inputs[slot];
     if (graph_[input].shape == node.shape) {
-        evaluate(input, run, result);
+        evaluate(input, segment, result);
         return;
     }
     const Access access = accessOf(graph_[input].shape, node.shape);
     if (access.perChannel) {
-        evaluate(input, {access.row(run.row), run.channel, run.count}, result);
+        evaluate(input, {access.row(segment.row), segment.channel, segment.count}, result);
         return;
     }
-    evaluate(input, {access.row(run.row), 0, 1}, result);
-    std::fill_n(result.values.begin() + 1, run.count - 1, result.values[0]);
-    std::fill_n(result.magnitudes.begin() + 1, run.count - 1, result.magnitudes[0]);
+    evaluate(input, {access.row(segment.row), 0, 1}, result);
+    std::fill_n(result.values.begin() + 1, segment.count - 1, result.values[0]);
+    std::fill_n(result.magnitudes.begin() + 1, segment.count - 1, result.magnitudes[0]);
 }
 
-Exact Sampler::sumRows(NodeId id, const Run& first, Index rows) {
+Exact Evaluator::sumRows(NodeId id, const Segment& first, Index rows) {
     constexpr Index rowsPerTask = 16384;
     Exact sum{};
     const auto add = [&](const Exact& terms) {
@@ -186,8 +186,8 @@ Exact Sampler::sumRows(NodeId id, const Run& first, Index rows) {
     };
     if (rows <= rowsPerTask) {
         Exact terms;
-        for (Run run = first; run.row < first.row + rows; ++run.row) {
-            evaluate(id, run, terms);
+        for (Segment segment = first; segment.row < first.row + rows; ++segment.row) {
+            evaluate(id, segment, terms);
             add(terms);
         }
         return sum;
@@ -198,27 +198,27 @@ Exact Sampler::sumRows(NodeId id, const Run& first, Index rows) {
 #pragma omp taskloop default(shared) grainsize(1)
     for (std::size_t task = 0; task < tasks; ++task) {
         const Index done = static_cast<Index>(task) * rowsPerTask;
-        const Run own{first.row + done, first.channel, first.count};
-        parts[task] = Sampler(graph_, known_).sumRows(id, own, std::min(rowsPerTask, rows - done));
+        const Segment own{first.row + done, first.channel, first.count};
+        parts[task] = Evaluator(graph_, known_).sumRows(id, own, std::min(rowsPerTask, rows - done));
     }
     std::ranges::for_each(parts, add);
     return sum;
 }
 
-void Sampler::evaluateReduction(const Node& node, const Run& run, Exact& result) {
+void Evaluator::evaluateReduction(const Node& node, const Segment& segment, Exact& result) {
     const Shape& whole = graph_[node.inputs[0]].shape;
     if (node.op == Op::sumRows) {
         const Index group = rowsOf(whole) / rowsOf(node.shape);
-        result = sumRows(node.inputs[0], {run.row * group, run.channel, run.count}, group);
+        result = sumRows(node.inputs[0], {segment.row * group, segment.channel, segment.count}, group);
         return;
     }
     const bool isMaximum = node.op == Op::maxChannels;
     result.values.fill(isMaximum ? -std::numeric_limits<double>::infinity() : 0);
     result.magnitudes.fill(0);
     Exact terms;
-    for (Index channel = 0; channel < channelsOf(whole); channel += longestRun) {
-        const Index count = std::min(longestRun, channelsOf(whole) - channel);
-        evaluate(node.inputs[0], {run.row, channel, count}, terms);
+    for (Index channel = 0; channel < channelsOf(whole); channel += longestSegment) {
+        const Index count = std::min(longestSegment, channelsOf(whole) - channel);
+        evaluate(node.inputs[0], {segment.row, channel, count}, terms);
         for (Index i = 0; i < count; ++i) {
             result.values[0] =
                 isMaximum ? std::max(result.values[0], terms.values[i]) : result.values[0] + terms.values[i];
@@ -227,15 +227,15 @@ void Sampler::evaluateReduction(const Node& node, const Run& run, Exact& result)
     }
 }
 
-void Sampler::evaluateView(const Node& node, const Run& run, Exact& result) {
+void Evaluator::evaluateView(const Node& node, const Segment& segment, Exact& result) {
     const View& view = node.attributes.view;
     const Index width = channelsOf(graph_[node.inputs[0]].shape);
-    const Index first = run.row * channelsOf(node.shape) + run.channel;
-    for (Index done = 0, count = 1; done < run.count; done += count) {
+    const Index first = segment.row * channelsOf(node.shape) + segment.channel;
+    for (Index done = 0, count = 1; done < segment.count; done += count) {
         const std::optional<Index> source = view.sourceOf(first + done);
         Exact part{};
         count = 1;
-        while (source && done + count < run.count && (*source + count) % width != 0 &&
+        while (source && done + count < segment.count && (*source + count) % width != 0 &&
                view.sourceOf(first + done + count) == *source + count)
             ++count;
         if (source) evaluate(node.inputs[0], {*source / width, *source % width, count}, part);
@@ -244,11 +244,11 @@ void Sampler::evaluateView(const Node& node, const Run& run, Exact& result) {
     }
 }
 
-std::vector<double> Sampler::evaluateRow(NodeId id, Index row) {
+std::vector<double> Evaluator::evaluateRow(NodeId id, Index row) {
     const Index channels = channelsOf(graph_[id].shape);
     std::vector<double> values;
-    for (Index channel = 0; channel < channels; channel += longestRun) {
-        const Index count = std::min(longestRun, channels - channel);
+    for (Index channel = 0; channel < channels; channel += longestSegment) {
+        const Index count = std::min(longestSegment, channels - channel);
         Exact part;
         evaluate(id, {row, channel, count}, part);
         values.insert(values.end(), part.values.begin(), part.values.begin() + count);
@@ -256,25 +256,25 @@ std::vector<double> Sampler::evaluateRow(NodeId id, Index row) {
     return values;
 }
 
-void Sampler::evaluateProduct(NodeId id, const Run& run, Exact& result) {
+void Evaluator::evaluateProduct(NodeId id, const Segment& segment, Exact& result) {
     const Node& node = graph_[id];
     const MatmulSizes sizes = graph_.matmulSizes(id);
-    const Index group = run.row / sizes.rows;
-    const std::vector<double> first = evaluateRow(node.inputs[0], run.row);
+    const Index group = segment.row / sizes.rows;
+    const std::vector<double> first = evaluateRow(node.inputs[0], segment.row);
     result = {};
     if (node.attributes.transposed == Transposed::second) {
-        for (Index i = 0; i < run.count; ++i) {
-            const std::vector<double> second = evaluateRow(node.inputs[1], group * sizes.columns + run.channel + i);
+        for (Index i = 0; i < segment.count; ++i) {
+            const std::vector<double> second = evaluateRow(node.inputs[1], group * sizes.columns + segment.channel + i);
             result.values[i] = std::inner_product(first.begin(), first.end(), second.begin(), 0.0);
         }
     } else {
         for (Index k = 0; k < sizes.depth; ++k) {
             Exact second;
-            evaluate(node.inputs[1], {group * sizes.depth + k, run.channel, run.count}, second);
-            for (Index i = 0; i < run.count; ++i) result.values[i] += first[k] * second.values[i];
+            evaluate(node.inputs[1], {group * sizes.depth + k, segment.channel, segment.count}, second);
+            for (Index i = 0; i < segment.count; ++i) result.values[i] += first[k] * second.values[i];
         }
     }
-    takeMagnitudesFromValues(result, run.count);
+    takeMagnitudesFromValues(result, segment.count);
 }
 
 HostTensor startingValue(const Graph& graph, NodeId id, const Layout& layout) {

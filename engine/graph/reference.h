@@ -12,35 +12,35 @@ namespace tensordyno {
 
 using KnownValues = std::map<NodeId, HostTensor>;
 
-/// A run's values. Each magnitude is what the value would be had no sum on the way to it cancelled; rounding errors
+/// A segment's values. Each magnitude is what the value would be had no sum on the way to it cancelled; rounding errors
 /// grow with that, and not with the value.
 struct Exact {
-    std::array<double, longestRun> values;
-    std::array<double, longestRun> magnitudes;
+    std::array<double, longestSegment> values;
+    std::array<double, longestSegment> magnitudes;
 };
 
-/// Computes runs of a lowered graph's nodes, going back as far as the known values. A convolution's, window's or copy's
-/// inputs must themselves be known, and so must those of a product whose first factor is transposed. One instance
-/// serves one thread.
-class Sampler {
+/// Computes segments of a lowered graph's nodes, going back as far as the known values. A convolution's, window's or
+/// copy's inputs must themselves be known, and so must those of a product whose first factor is transposed. One
+/// instance serves one thread.
+class Evaluator {
 public:
-    Sampler(const Graph& graph, const KnownValues& known) : graph_(graph), known_(known) {}
+    Evaluator(const Graph& graph, const KnownValues& known) : graph_(graph), known_(known) {}
 
-    void evaluate(NodeId id, const Run& run, Exact& result);
+    void evaluate(NodeId id, const Segment& segment, Exact& result);
 
 private:
-    void evaluatePointwise(const Node& node, const Run& run, Exact& result);
-    void evaluateOperand(const Node& node, std::size_t slot, const Run& run, Exact& result);
-    void evaluateReduction(const Node& node, const Run& run, Exact& result);
-    Exact sumRows(NodeId id, const Run& first, Index rows);
-    void evaluateView(const Node& node, const Run& run, Exact& result);
-    void evaluateProduct(NodeId id, const Run& run, Exact& result);
+    void evaluatePointwise(const Node& node, const Segment& segment, Exact& result);
+    void evaluateOperand(const Node& node, std::size_t slot, const Segment& segment, Exact& result);
+    void evaluateReduction(const Node& node, const Segment& segment, Exact& result);
+    Exact sumRows(NodeId id, const Segment& first, Index rows);
+    void evaluateView(const Node& node, const Segment& segment, Exact& result);
+    void evaluateProduct(NodeId id, const Segment& segment, Exact& result);
     std::vector<double> evaluateRow(NodeId id, Index row);
 
     const Graph& graph_;
     const KnownValues& known_;
-    std::map<NodeId, std::pair<Run, Exact>> lastReductions_;
-    std::map<std::pair<NodeId, Run>, Exact> products_;  // a softmax reads each of its scores three times
+    std::map<NodeId, std::pair<Segment, Exact>> lastReductions_;
+    std::map<std::pair<NodeId, Segment>, Exact> products_;  // a softmax reads each of its scores three times
 };
 
 /// One node's whole value, computed from the sources' starting values. For nodes near the sources, such as weights.

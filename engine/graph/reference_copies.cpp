@@ -15,36 +15,36 @@ Index rowNamedBy(double number, const HostTensor& table) {
     return number > 0 ? static_cast<Index>(std::min(number, static_cast<double>(table.layout().rows() - 1))) : 0;
 }
 
-void sumGathered(const HostTensor& dy, const HostTensor& numbers, const Run& run, double* values) {
-    std::fill_n(values, run.count, 0.0);
+void sumGathered(const HostTensor& dy, const HostTensor& numbers, const Segment& segment, double* values) {
+    std::fill_n(values, segment.count, 0.0);
     for (Index row = 0, rows = dy.layout().rows(); row < rows; ++row) {
-        if (static_cast<Index>(elementOf(numbers, row)) != run.row) continue;
-        for (Index i = 0; i < run.count; ++i) values[i] += dy.at(row, run.channel + i);
+        if (static_cast<Index>(elementOf(numbers, row)) != segment.row) continue;
+        for (Index i = 0; i < segment.count; ++i) values[i] += dy.at(row, segment.channel + i);
     }
 }
 
 }  // namespace
 
-void evaluateCopy(const Node& node, const KnownValues& known, const Run& run, double* values) {
+void evaluateCopy(const Node& node, const KnownValues& known, const Segment& segment, double* values) {
     const auto input = [&](std::size_t slot) -> const HostTensor& { return known.at(node.inputs.at(slot)); };
     const auto each = [&](auto valueOfChannel) {
-        for (Index i = 0; i < run.count; ++i) values[i] = valueOfChannel(run.channel + i);
+        for (Index i = 0; i < segment.count; ++i) values[i] = valueOfChannel(segment.channel + i);
     };
     const auto copyRow = [&](const HostTensor& tensor, Index row, double factor = 1) {
-        const double* from = tensor.read({row, run.channel, run.count}, values);
-        std::transform(from, from + run.count, values, [&](double value) { return value * factor; });
+        const double* from = tensor.read({row, segment.channel, segment.count}, values);
+        std::transform(from, from + segment.count, values, [&](double value) { return value * factor; });
     };
     switch (node.op) {
         case Op::literal: values[0] = node.attributes.number; break;
         case Op::scaleFilters:
-            copyRow(input(0), run.row, input(1).at(0, run.row / (node.shape[1] * node.shape[2])));
+            copyRow(input(0), segment.row, input(1).at(0, segment.row / (node.shape[1] * node.shape[2])));
             break;
-        case Op::gather: copyRow(input(0), rowNamedBy(elementOf(input(1), run.row), input(0))); break;
-        case Op::gatherGradient: sumGathered(input(0), input(1), run, values); break;
+        case Op::gather: copyRow(input(0), rowNamedBy(elementOf(input(1), segment.row), input(0))); break;
+        case Op::gatherGradient: sumGathered(input(0), input(1), segment, values); break;
         case Op::view:
             each([&, &x = input(0)](Index channel) {
                 const std::optional<Index> source =
-                    node.attributes.view.sourceOf(run.row * channelsOf(node.shape) + channel);
+                    node.attributes.view.sourceOf(segment.row * channelsOf(node.shape) + channel);
                 return source ? elementOf(x, *source) : 0;
             });
             break;
@@ -52,12 +52,12 @@ void evaluateCopy(const Node& node, const KnownValues& known, const Run& run, do
             each([&](Index channel) {
                 std::size_t slot = 0;
                 for (; channel >= input(slot).layout().channels(); ++slot) channel -= input(slot).layout().channels();
-                return input(slot).at(run.row, channel);
+                return input(slot).at(segment.row, channel);
             });
             break;
         case Op::stack: {
             std::size_t slot = 0;
-            Index row = run.row;
+            Index row = segment.row;
             for (; row >= input(slot).layout().rows(); ++slot) row -= input(slot).layout().rows();
             copyRow(input(slot), row);
             break;

@@ -4,7 +4,7 @@
 
 namespace tensordyno {
 
-/// A run of a node that moves its inputs' values, or scales filters, or is a literal.
-void evaluateCopy(const Node& node, const KnownValues& known, const Run& run, double* values);
+/// A segment of a node that moves its inputs' values, or scales filters, or is a literal.
+void evaluateCopy(const Node& node, const KnownValues& known, const Segment& segment, double* values);
 
 }  // namespace tensordyno

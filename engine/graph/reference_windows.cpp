@@ -11,17 +11,17 @@ namespace {
 
 class WindowRun {
 public:
-    WindowRun(const Geometry& geometry, const Run& run, Exact& result)
-        : g_(geometry), run_(run), values_(result.values.data()), magnitudes_(result.magnitudes.data()) {
-        std::fill_n(values_, run.count, 0.0);
-        std::fill_n(magnitudes_, run.count, 0.0);
+    WindowRun(const Geometry& geometry, const Segment& segment, Exact& result)
+        : g_(geometry), run_(segment), values_(result.values.data()), magnitudes_(result.magnitudes.data()) {
+        std::fill_n(values_, segment.count, 0.0);
+        std::fill_n(magnitudes_, segment.count, 0.0);
     }
 
     void conv(const HostTensor& x, const HostTensor& filters) {
         const Index taps = g_.window.taps();
         g_.forEachInputOf(run_.row, [&](Index tap, Index pixel) {
-            for (Index channel = 0; channel < g_.channels; channel += longestRun) {
-                const Index count = std::min(longestRun, g_.channels - channel);
+            for (Index channel = 0; channel < g_.channels; channel += longestSegment) {
+                const Index count = std::min(longestSegment, g_.channels - channel);
                 const double* inputs = x.read({pixel, channel, count}, first_.data());
                 for (Index i = 0; i < run_.count; ++i) {
                     const double* weights =
@@ -140,21 +140,21 @@ private:
     }
 
     Geometry g_;
-    Run run_;
+    Segment run_;
     double* values_;
     double* magnitudes_;
-    std::array<double, longestRun> first_{};
-    std::array<double, longestRun> second_{};
+    std::array<double, longestSegment> first_{};
+    std::array<double, longestSegment> second_{};
 };
 
 }  // namespace
 
-void evaluateWindow(const Graph& graph, NodeId id, const HostTensor& first, const HostTensor& second, const Run& run,
-                    Exact& result) {
+void evaluateWindow(const Graph& graph, NodeId id, const HostTensor& first, const HostTensor& second,
+                    const Segment& segment, Exact& result) {
     const Op op = graph[id].op;
     const Attributes& attributes = graph[id].attributes;
     const Geometry geometry = op == Op::matmul ? Geometry() : graph.geometry(id);
-    WindowRun window(geometry, run, result);
+    WindowRun window(geometry, segment, result);
     switch (op) {
         case Op::conv: window.conv(first, second); break;
         case Op::convDataGradient: window.convDataGradient(first, second); break;
@@ -172,7 +172,7 @@ void evaluateWindow(const Graph& graph, NodeId id, const HostTensor& first, cons
         case Op::matmul: window.matmul(first, second, graph.matmulSizes(id), attributes.transposed); break;
         default: throw std::logic_error("not a window operator");
     }
-    for (Index i = 0; i < run.count; ++i)
+    for (Index i = 0; i < segment.count; ++i)
         result.magnitudes[i] = std::max(result.magnitudes[i], std::abs(result.values[i]));
 }
 

@@ -65,9 +65,9 @@ constexpr Index leastDepthPerPart = 256;
 // Longer sums lose accuracy in float32, and older software drivers end a thread's loops after 65,535 rounds.
 constexpr Index mostDepthPerPart = 32768;
 
-/// A step is one product for each of its sweeps.
+/// A step is one product for each of its implicit GEMMs.
 struct Product {
-    Sweep sweep;
+    ImplicitGemm gemm;
     Index sourcePitch = 0;
     Index rows = 0;
     Index columns = 0;  ///< padding included
@@ -76,15 +76,15 @@ struct Product {
 };
 
 /// The pitch of the forward direction's input.
-Index inputPitch(const Step& step) { return (step.head == Op::conv ? step.inputs[0] : step.inputs[1]).layout.pitch; }
+Index inputPitch(const Step& step) { return (step.mainOp == Op::conv ? step.inputs[0] : step.inputs[1]).layout.pitch; }
 Geometry geometryFor(const Step& step) { return step.geometry().flattened(inputPitch(step)); }
 
 bool readsFirstAlongDepth(const Step& step) {
-    return step.head != Op::convWeightGradient && step.attributes.transposed != Transposed::first;
+    return step.mainOp != Op::convWeightGradient && step.attributes.transposed != Transposed::first;
 }
 
 bool readsSecondAlongDepth(const Step& step) {
-    return step.head == Op::conv || step.attributes.transposed == Transposed::second;
+    return step.mainOp == Op::conv || step.attributes.transposed == Transposed::second;
 }
 
 Product plainProduct(const Step& step) {
@@ -96,17 +96,17 @@ Product plainProduct(const Step& step) {
 }
 
 std::vector<Product> productsOf(const Step& step) {
-    if (step.head == Op::matmul) return {plainProduct(step)};
+    if (step.mainOp == Op::matmul) return {plainProduct(step)};
     const Geometry g = geometryFor(step);
     const Index pitch = roundUp(g.channels, inputPitch(step));
-    const Index outPitch = (step.head == Op::conv ? step.outputs[0] : step.inputs[0]).layout.pitch;
+    const Index outPitch = (step.mainOp == Op::conv ? step.outputs[0] : step.inputs[0]).layout.pitch;
     std::vector<Product> products;
-    for (const Sweep& sweep : sweepsOf(*step.head, g)) {
-        if (step.head == Op::conv) products.push_back({sweep, pitch, sweep.rows(), outPitch, sweep.taps() * pitch});
-        if (step.head == Op::convDataGradient)
-            products.push_back({sweep, outPitch, sweep.rows(), pitch, sweep.taps() * outPitch});
-        if (step.head == Op::convWeightGradient)
-            products.push_back({sweep, pitch, g.filters, sweep.taps() * pitch, sweep.rows()});
+    for (const ImplicitGemm& gemm : implicitGemmsOf(*step.mainOp, g)) {
+        if (step.mainOp == Op::conv) products.push_back({gemm, pitch, gemm.rows(), outPitch, gemm.taps() * pitch});
+        if (step.mainOp == Op::convDataGradient)
+            products.push_back({gemm, outPitch, gemm.rows(), pitch, gemm.taps() * outPitch});
+        if (step.mainOp == Op::convWeightGradient)
+            products.push_back({gemm, pitch, g.filters, gemm.taps() * pitch, gemm.rows()});
     }
     return products;
 }
@@ -263,14 +263,14 @@ void addOperands(KernelBuilder& kernel, const Product& product, const MatrixUnit
         kernel.addInput("second", 1);
     }
     kernel.setFlag("GROUPED", product.groups > 1);
-    if (site.step.head == Op::matmul) {
+    if (site.step.mainOp == Op::matmul) {
         addPlainOperands(kernel, product, pack);
         return;
     }
     const Geometry g = geometryFor(site.step);
     kernel.addDivisor("sourcePacks", product.sourcePitch / pack);
-    addSweep(kernel, product.sweep, g.window, site.step.head == Op::convDataGradient);
-    if (site.step.head == Op::convWeightGradient) {
+    addImplicitGemm(kernel, product.gemm, g.window, site.step.mainOp == Op::convDataGradient);
+    if (site.step.mainOp == Op::convWeightGradient) {
         kernel.addNumber("gradientPacks", site.step.inputs[0].layout.pitch / pack);
         kernel.addNumber("isIdentity", g.window == Window{} ? 1 : 0);
         kernel.include("conv_weights.kernel");
@@ -280,7 +280,7 @@ void addOperands(KernelBuilder& kernel, const Product& product, const MatrixUnit
     kernel.include("conv.kernel");
 }
 
-/// How many a thread hands to the tail together.
+/// How many a thread hands to the epilogue together.
 Index quadsAtOnce(const Tiling& tiling, const MatrixUnit* unit) {
     const Index ownQuads = tiling.columns / tiling.gridColumns / 4;
     if (unit != nullptr) return unit->rows * ownQuads / unit->lanes;

@@ -47,7 +47,7 @@ public:
 private:
     /// The arguments that a term adds are named after `own`.
     std::string expression(const Term& term, const std::string& own) {
-        if (term.kind == Term::Kind::head) return fmt::format("heads.at[{}]", term.index);
+        if (term.kind == Term::Kind::mainOp) return fmt::format("mainValues.at[{}]", term.index);
         if (term.kind == Term::Kind::input) return load(term.index, own);
         if (term.kind == Term::Kind::view) return loadThroughView(term, own);
         const Attributes& attributes = term.attributes;
@@ -167,13 +167,13 @@ void addFinish(KernelBuilder& kernel) {
     const Layout& layout = step.outputs[0].layout;
     const std::string quads = kernel.addDivisor("quads", kernel.site().quads());
     const std::string channels = kernel.addNumber("channels", layout.channels());
-    std::string text = Printer(kernel, step.tail, "tail", quads, channels).statements();
+    std::string text = Printer(kernel, step.epilogue, "epilogue", quads, channels).statements();
     std::string stores;
     // Memory bounds a map, so one kernel may as well serve rows with and without padding.
-    const bool fillsPadding = layout.pitch > layout.channels() || !step.head;
+    const bool fillsPadding = layout.pitch > layout.channels() || !step.mainOp;
     text += "    Results results;\n";
     for (std::size_t slot = 0; slot < step.outputs.size(); ++slot) {
-        std::string value = fmt::format("t{}", step.tail.results[slot]);
+        std::string value = fmt::format("t{}", step.epilogue.results[slot]);
         const bool isOnePerRow = step.outputs[slot].layout.shape != layout.shape;
         if (fillsPadding || isOnePerRow)
             value = fmt::format("fillPadding({}, quad, {}, 0.0f)", value, isOnePerRow ? "1u" : channels);
@@ -182,7 +182,8 @@ void addFinish(KernelBuilder& kernel) {
     }
     kernel.append(fmt::format("struct Results {{ vec4 at[{}]; }};\n\n", step.outputs.size()));
     kernel.append(fmt::format(
-        "FN Results evaluateAt(Args p, uint row, uint quad, Heads heads) {{\n{}    return results;\n}}\n\n", text));
+        "FN Results evaluateAt(Args p, uint row, uint quad, MainValues mainValues) {{\n{}    return results;\n}}\n\n",
+        text));
     kernel.append(fmt::format("FN void keep(Args p, uint place, Results results) {{\n{}}}\n\n", stores));
     kernel.include("finish.kernel");
 }
@@ -192,14 +193,16 @@ void addPrologue(KernelBuilder& kernel) {
     const Index width = channelsOf(step.prologue.shape);
     // Rows are all padded to one multiple, which is the pitch of a single channel.
     const Index pitch =
-        step.head == Op::sumRows ? step.outputs[0].layout.pitch : roundUp(width, step.outputs[0].layout.pitch);
+        step.mainOp == Op::sumRows ? step.outputs[0].layout.pitch : roundUp(width, step.outputs[0].layout.pitch);
     const std::string quads = kernel.addDivisor("prologueQuads", pitch / 4);
     const std::string channels = kernel.addNumber("prologueChannels", width);
-    std::string text = Printer(kernel, step.prologue, "prologue", quads, channels).statements() + "    Heads terms;\n";
-    for (std::size_t head = 0; head < step.headValues; ++head)
-        text += fmt::format("    terms.at[{}] = t{};\n", head, step.prologue.results[head]);
+    std::string text =
+        Printer(kernel, step.prologue, "prologue", quads, channels).statements() + "    MainValues terms;\n";
+    for (std::size_t mainOp = 0; mainOp < step.mainValues; ++mainOp)
+        text += fmt::format("    terms.at[{}] = t{};\n", mainOp, step.prologue.results[mainOp]);
     kernel.append(fmt::format(
-        "FN Heads prologue(Args p, uint row, uint quad, Heads heads) {{\n{}    return terms;\n}}\n\n", text));
+        "FN MainValues prologue(Args p, uint row, uint quad, MainValues mainValues) {{\n{}    return terms;\n}}\n\n",
+        text));
 }
 
 }  // namespace tensordyno::kernels

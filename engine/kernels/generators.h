@@ -1,7 +1,7 @@
 // The parts of portable.cpp.
 #pragma once
 
-#include "engine/compile/sweep.h"
+#include "engine/compile/implicit_gemm.h"
 #include "engine/kernels/kernel_builder.h"
 
 namespace tensordyno::kernels {
@@ -9,22 +9,23 @@ namespace tensordyno::kernels {
 /// Windows up to this size are compiled in.
 inline constexpr Index mostUnrolledTaps = 9;
 
-/// Generates the tail: `Results evaluateAt(p, row, quad, heads)` and `evaluate(p, place, heads)` load and compute,
-/// `keep(p, place, results)` stores the outputs, and `finish(p, place, heads)` does both.
+/// Generates the epilogue: `Results evaluateAt(p, row, quad, main operators)` and `evaluate(p, place, main operators)`
+/// load and compute, `keep(p, place, results)` stores the outputs, and `finish(p, place, main operators)` does both.
 void addFinish(KernelBuilder& kernel);
 
-/// Generates `Heads prologue(p, row, quad, heads)`, where the heads are the reductions that are known by then.
+/// Generates `MainValues prologue(p, row, quad, main operators)`, where the main operators are the reductions that are
+/// known by then.
 void addPrologue(KernelBuilder& kernel);
 
-/// Adds quads.kernel, which leads through the tail if there is one part, and to the workspace if there are more.
+/// Adds quads.kernel, which leads through the epilogue if there is one part, and to the workspace if there are more.
 void addQuads(KernelBuilder& kernel, Index quads, Index parts);
 Index bytesOfParts(const Step& step, Index parts);
 
 /// Adds up the parts in the workspace, and finishes them.
 Dispatch sumParts(const Site& site, Index parts);
 
-/// Adds sweep.kernel and its arguments.
-void addSweep(KernelBuilder& kernel, const Sweep& sweep, const Window& window, bool isBackward);
+/// Adds implicit_gemm.kernel and its arguments.
+void addImplicitGemm(KernelBuilder& kernel, const ImplicitGemm& gemm, const Window& window, bool isBackward);
 
 std::vector<Candidate> contractionCandidates(const Step& step, const Target& target);
 std::vector<Dispatch> planContraction(const Site& site, const Candidate& candidate);
@@ -46,6 +47,6 @@ Dispatch planAttention(const Site& site, const Candidate& candidate);
 
 Dispatch planWindow(const Site& site);
 Dispatch planResize(const Site& site);
-Dispatch planDrill(const Site& site);
+Dispatch planUtilityKernel(const Site& site);
 
 }  // namespace tensordyno::kernels

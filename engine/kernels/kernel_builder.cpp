@@ -11,7 +11,7 @@ namespace tensordyno::kernels {
 KernelBuilder::KernelBuilder(const Site& site, Index threads) : site_(site), threads_(threads) {
     addNumber("firstBlock", 0);
     define("THREADS", threads);
-    define("HEADS", std::max<Index>(static_cast<Index>(site.step.headValues), 1));
+    define("MAIN_VALUES", std::max<Index>(static_cast<Index>(site.step.mainValues), 1));
     setFlag("HALVES", false);
     setFlag("BFLOATS", false);
     setFlag("MATRIX", false);

@@ -10,16 +10,16 @@
 namespace tensordyno::kernels {
 namespace {
 
-bool isSum(const Step& step) { return step.head == Op::sumRows || step.head == Op::depthwiseWeightGradient; }
+bool isSum(const Step& step) { return step.mainOp == Op::sumRows || step.mainOp == Op::depthwiseWeightGradient; }
 
 /// Returns the statements that load them.
 std::string addPieces(KernelBuilder& kernel) {
     const Step& step = kernel.site().step;
-    const bool stacks = step.head == Op::stack;
+    const bool stacks = step.mainOp == Op::stack;
     std::string pieces;
     bool aligned = true;
     Index shift = 0;
-    for (std::size_t slot = 0; slot < step.headInputs; ++slot) {
+    for (std::size_t slot = 0; slot < step.mainInputs; ++slot) {
         const Layout& layout = step.inputs[slot].layout;
         const Index size = stacks ? layout.rows() * layout.pitch / 4 : layout.channels();
         const std::string name = fmt::format("piece{}", slot);
@@ -39,7 +39,7 @@ std::string addPieces(KernelBuilder& kernel) {
 
 Dispatch planGather(const Site& site) {
     const Step& step = site.step;
-    const bool isBackward = step.head == Op::gatherGradient;
+    const bool isBackward = step.mainOp == Op::gatherGradient;
     const Layout& numbers = step.inputs[1].layout;
     const Index tableRows = (isBackward ? step.outputs[0] : step.inputs[0]).layout.rows();
     KernelBuilder kernel(site, site.threads());
@@ -56,7 +56,7 @@ Dispatch planGather(const Site& site) {
     return kernel.build(isBackward ? tableRows : divideUp(site.places(), site.threads()));
 }
 
-Dispatch buildMap(KernelBuilder& kernel, std::string_view headStatements) {
+Dispatch buildMap(KernelBuilder& kernel, std::string_view mainOpStatements) {
     const Site& site = kernel.site();
     const Index rows = site.step.outputs[0].layout.rows();
     constexpr Index rounds = 2;
@@ -65,14 +65,14 @@ Dispatch buildMap(KernelBuilder& kernel, std::string_view headStatements) {
     kernel.addNumber("rows", rows);
     kernel.addNumber("rowsPerRound", rowsPerRound);
     addFinish(kernel);
-    kernel.append(fmt::format("#define HEAD_STATEMENTS {}\n", headStatements));
+    kernel.append(fmt::format("#define MAIN_STATEMENTS {}\n", mainOpStatements));
     kernel.include("map.kernel");
     return kernel.build(divideUp(rowsPerRound * site.quads(), site.threads()));
 }
 
 Dispatch planMapOrCopy(const Site& site) {
     KernelBuilder kernel(site, site.threads());
-    return buildMap(kernel, site.step.head ? addPieces(kernel) : "");
+    return buildMap(kernel, site.step.mainOp ? addPieces(kernel) : "");
 }
 
 }  // namespace
@@ -103,18 +103,18 @@ std::vector<Candidate> portableCandidates(const Step& step, const Target& target
     }
     if (isSum(step)) return {sumCandidate(step, target)};
     if (step.kind() == OpKind::reduce) return {{.name = "threads per row"}};
-    return {{.name = step.head == Op::gatherGradient ? "block per row" : "thread per quad"}};
+    return {{.name = step.mainOp == Op::gatherGradient ? "block per row" : "thread per quad"}};
 }
 
 std::vector<Dispatch> planDispatches(const Step& step, const Candidate& candidate, const Target& target,
                                      const Addresses& addresses) {
     const Site site{step, target, addresses};
-    if (step.drill) return {planDrill(site)};
+    if (step.utility) return {planUtilityKernel(site)};
     if (step.attention) return {planAttention(site, candidate)};
     if (isSum(step)) return planSum(site);
     if (candidate.name.starts_with(winogradPrefix)) return planWinograd(site, candidate);
-    if (step.head == Op::resize || step.head == Op::resizeGradient) return {planResize(site)};
-    if (step.head == Op::gather || step.head == Op::gatherGradient) return {planGather(site)};
+    if (step.mainOp == Op::resize || step.mainOp == Op::resizeGradient) return {planResize(site)};
+    if (step.mainOp == Op::gather || step.mainOp == Op::gatherGradient) return {planGather(site)};
     switch (step.kind()) {
         case OpKind::contraction: return planContraction(site, candidate);
         case OpKind::window: return {planWindow(site)};
@@ -134,17 +134,17 @@ std::vector<Source> sourcesOf(const Step& step, std::span<const Candidate> candi
 }
 
 Step bareStep(const Layout& output) {
-    return {.headValues = 1,
-            .tail = {.shape = output.shape, .terms = {{.kind = Term::Kind::head}}, .results = {0}},
+    return {.mainValues = 1,
+            .epilogue = {.shape = output.shape, .terms = {{.kind = Term::Kind::mainOp}}, .results = {0}},
             .outputs = {{.layout = output}}};
 }
 
-Dispatch planTail(const Step& step, const Target& target, const Addresses& addresses, std::uint64_t head,
-                  DataType type) {
+Dispatch planEpilogue(const Step& step, const Target& target, const Addresses& addresses, std::uint64_t mainOp,
+                      DataType type) {
     const Site site{step, target, addresses};
     KernelBuilder kernel(site, site.threads());
-    kernel.addTensor("head", type, head);
-    Dispatch dispatch = buildMap(kernel, "v = load(p.head, place);");
+    kernel.addTensor("mainOp", type, mainOp);
+    Dispatch dispatch = buildMap(kernel, "v = load(p.mainOp, place);");
     dispatch.afterBarrier = true;
     dispatch.shareOfTime = 0.1;
     return dispatch;

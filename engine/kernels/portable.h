@@ -93,13 +93,14 @@ std::vector<Dispatch> planDispatches(const Step& step, const Candidate& candidat
 /// What the portable ones among the candidates need compiled.
 std::vector<Source> sourcesOf(const Step& step, std::span<const Candidate> candidates, const Target& target);
 
-/// A step with no inputs, whose tail only stores what its head gives.
+/// A step with no inputs, whose epilogue only stores what its main operator gives.
 Step bareStep(const Layout& output);
 
-/// Does the step's tail, padding included, after a library has done its head. The head's values lie at `head`, in
-/// `type`, with the first output's shape and pitch; they may be in that output's place if the types are equal.
-Dispatch planTail(const Step& step, const Target& target, const Addresses& addresses, std::uint64_t head,
-                  DataType type);
+/// Does the step's epilogue, padding included, after a library has done its main operator. The main operator's values
+/// lie at `main operator`, in `type`, with the first output's shape and pitch; they may be in that output's place if
+/// the types are equal.
+Dispatch planEpilogue(const Step& step, const Target& target, const Addresses& addresses, std::uint64_t mainOp,
+                      DataType type);
 
 /// Some of a dispatch's blocks.
 struct Cut {

@@ -46,13 +46,13 @@ Index tapsPerThread(const Site& site) {
     constexpr Index quadBytes = 16;
     const Index taps = site.step.attributes.window.taps();
     const bool fit = taps <= mostUnrolledTaps && taps * site.threads() * quadBytes <= site.target.sharedBytes;
-    return site.step.head == Op::depthwiseWeightGradient && fit ? taps : 1;
+    return site.step.mainOp == Op::depthwiseWeightGradient && fit ? taps : 1;
 }
 
 Division divideStep(const Site& site) {
     const Step& step = site.step;
-    const Index terms =
-        step.head == Op::sumRows ? rowsOf(step.prologue.shape) / rowsOf(step.tail.shape) : step.geometry().outPixels();
+    const Index terms = step.mainOp == Op::sumRows ? rowsOf(step.prologue.shape) / rowsOf(step.epilogue.shape)
+                                                   : step.geometry().outPixels();
     Division division = divideWhole(site.places() / tapsPerThread(site), terms, site.threads());
     const Index sharers = site.threads() / division.width;
     const Index leastTerms = tapsPerThread(site) > 1 ? fewestTermsPerThread : termsWorthAPart;
@@ -89,7 +89,7 @@ Dispatch buildSum(KernelBuilder& kernel, const Division& division, Index rounds)
 Index bytesOfParts(const Step& step, Index parts) {
     Layout part = step.outputs[0].layout;
     part.type = DataType::float32;
-    return parts > 1 ? parts * static_cast<Index>(step.headValues) * part.bytes() : 0;
+    return parts > 1 ? parts * static_cast<Index>(step.mainValues) * part.bytes() : 0;
 }
 
 Dispatch sumParts(const Site& site, Index parts) {
@@ -109,16 +109,17 @@ Candidate sumCandidate(const Step& step, const Target& target) {
 
 std::vector<Dispatch> planSum(const Site& site) {
     KernelBuilder kernel(site, site.threads());
-    kernel.setFlag("TERMS_ARE_ROWS", site.step.head == Op::sumRows);
+    kernel.setFlag("TERMS_ARE_ROWS", site.step.mainOp == Op::sumRows);
     kernel.setFlag("TERMS_ARE_PARTS", false);
-    if (site.step.head == Op::sumRows) {
+    if (site.step.mainOp == Op::sumRows) {
         addPrologue(kernel);
     } else {
-        kernel.define("HEADS", tapsPerThread(site));
+        kernel.define("MAIN_VALUES", tapsPerThread(site));
         kernel.define("TAPS_X", tapsPerThread(site) > 1 ? site.step.attributes.window.width : 1);
         kernel.addInput("first", 0);
         kernel.addInput("second", 1);
-        addSweep(kernel, sweepsOf(Op::depthwise, site.step.geometry()).front(), site.step.attributes.window, false);
+        addImplicitGemm(kernel, implicitGemmsOf(Op::depthwise, site.step.geometry()).front(),
+                        site.step.attributes.window, false);
     }
     const Division division = divideStep(site);
     std::vector dispatches{buildSum(kernel, division, tapsPerThread(site) > 1 ? 1 : termsInFlight)};

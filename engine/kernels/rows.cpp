@@ -21,7 +21,7 @@ Index threadsPerRow(Index rows, Index quads, Index threads) {
 std::vector<Index> phasesOf(const Formula& prologue) {
     std::vector<Index> ofTerms;
     for (const Term& term : prologue.terms) {
-        Index phase = term.kind == Term::Kind::head ? ofTerms.at(prologue.results[term.index]) + 1 : 0;
+        Index phase = term.kind == Term::Kind::mainOp ? ofTerms.at(prologue.results[term.index]) + 1 : 0;
         for (const std::size_t argument : term.arguments) phase = std::max(phase, ofTerms[argument]);
         ofTerms.push_back(phase);
     }
@@ -35,9 +35,9 @@ void defineReductions(KernelBuilder& kernel) {
     const std::vector<Index> phases = phasesOf(step.prologue);
     Index maxima = 0;
     Index phaseOfEach = 0;
-    for (std::size_t head = phases.size(); head-- > 0;) {
-        maxima = 2 * maxima + (step.reductions[head] == Op::maxChannels ? 1 : 0);
-        phaseOfEach = 16 * phaseOfEach + phases[head];
+    for (std::size_t mainOp = phases.size(); mainOp-- > 0;) {
+        maxima = 2 * maxima + (step.reductions[mainOp] == Op::maxChannels ? 1 : 0);
+        phaseOfEach = 16 * phaseOfEach + phases[mainOp];
     }
     kernel.define("MAXIMA", maxima);
     kernel.define("PHASE_OF_EACH", phaseOfEach);
@@ -47,7 +47,7 @@ void defineReductions(KernelBuilder& kernel) {
 }  // namespace
 
 Dispatch planRows(const Site& site) {
-    const Index rows = rowsOf(site.step.tail.shape);
+    const Index rows = rowsOf(site.step.epilogue.shape);
     const Index quads = divideUp(channelsOf(site.step.prologue.shape), 4);
     const Index width = threadsPerRow(rows, quads, site.threads());
     const Index ownQuads = divideUp(quads, width);
@@ -55,7 +55,7 @@ Dispatch planRows(const Site& site) {
     KernelBuilder kernel(site, site.threads());
     kernel.define("WIDTH", width);
     kernel.define("ROUNDS", rounds);
-    kernel.define("TAIL_ROUNDS", site.step.tail.shape == site.step.prologue.shape ? rounds : 1);
+    kernel.define("EPILOGUE_ROUNDS", site.step.epilogue.shape == site.step.prologue.shape ? rounds : 1);
     kernel.addNumber("rows", rows);
     defineReductions(kernel);
     addPrologue(kernel);

@@ -46,7 +46,7 @@ struct Schedule {
     Planes total;  ///< of the products' parts, if there are several
 };
 
-Schedule::Schedule(const Step& step, const Target& target) : sumsPatches(step.head == Op::convWeightGradient) {
+Schedule::Schedule(const Step& step, const Target& target) : sumsPatches(step.mainOp == Op::convWeightGradient) {
     const Layout& first = step.inputs[0].layout;
     const Layout& second = step.inputs[1].layout;
     const Layout& output = step.outputs[0].layout;
@@ -80,15 +80,15 @@ Schedule::Schedule(const Step& step, const Target& target) : sumsPatches(step.he
 /// The products of one chunk. With `adds`, they are added to those of the chunks before it.
 Step productStep(const Step& step, const Schedule& schedule, bool adds) {
     Step product = bareStep(schedule.products.layout);
-    product.head = Op::matmul;
-    if (step.head == Op::conv) product.attributes.transposed = Transposed::second;
+    product.mainOp = Op::matmul;
+    if (step.mainOp == Op::conv) product.attributes.transposed = Transposed::second;
     if (schedule.sumsPatches) product.attributes.transposed = Transposed::first;
     product.inputs = {{schedule.left.layout}, {schedule.right.layout}, {schedule.products.layout}};
-    product.headInputs = 2;
+    product.mainInputs = 2;
     if (adds) {
-        product.tail.terms.push_back({.kind = Term::Kind::input, .index = 2});
-        product.tail.terms.push_back({.op = Op::add, .arguments = {0, 1}});
-        product.tail.results = {2};
+        product.epilogue.terms.push_back({.kind = Term::Kind::input, .index = 2});
+        product.epilogue.terms.push_back({.op = Op::add, .arguments = {0, 1}});
+        product.epilogue.results = {2};
     }
     return product;
 }
@@ -114,7 +114,7 @@ public:
 private:
     void planConvolution() {
         const Window& window = site_.step.attributes.window;
-        const auto padOf = [&](Index pad) { return site_.step.head == Op::conv ? pad : filterSide - 1 - pad; };
+        const auto padOf = [&](Index pad) { return site_.step.mainOp == Op::conv ? pad : filterSide - 1 - pad; };
         transform(filterSide, wideSide, input(1), schedule_.right, 0);
         for (Index patch = 0; patch < schedule_.patches; patch += schedule_.chunk) {
             transform(wideSide, wideSide, input(0, padOf(window.padTop), padOf(window.padLeft)), schedule_.left, patch);
@@ -168,7 +168,7 @@ private:
         kernel.addNumber("width", images.layout.shape[2]);
         kernel.addNumber("padY", images.padY);
         kernel.addNumber("padX", images.padX);
-        kernel.addNumber("turnsFilters", site_.step.head == Op::convDataGradient ? 1 : 0);
+        kernel.addNumber("turnsFilters", site_.step.mainOp == Op::convDataGradient ? 1 : 0);
         kernel.addDivisor("patchesY", isOfFilters ? 1 : schedule_.patchesY);
         kernel.addDivisor("patchesX", isOfFilters ? 1 : schedule_.patchesX);
         kernel.addDivisor("lineQuads", lineQuads);
@@ -191,7 +191,7 @@ private:
 
 /// Transforms must not be rounded, so narrower factors are better off on the matrix units as they are.
 bool suitsWinograd(const Step& step) {
-    if (step.head == Op::matmul || step.inputs[0].layout.type != DataType::float32 || step.allowsTf32) return false;
+    if (step.mainOp == Op::matmul || step.inputs[0].layout.type != DataType::float32 || step.allowsTf32) return false;
     const Geometry g = step.geometry();
     const Window& w = g.window;
     return w.height == filterSide && w.width == filterSide && w.strideY * w.strideX == 1 && !w.isDilated() &&

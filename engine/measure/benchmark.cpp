@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "engine/measure/kinds/exercises.h"
 #include "engine/measure/kinds/learning.h"
+#include "engine/measure/kinds/microbenchmarks.h"
 #include "engine/measure/kinds/peak.h"
 #include "engine/measure/kinds/self_test.h"
 #include "engine/measure/prepare.h"
@@ -98,10 +98,10 @@ void requireSameAnswer(const Context& context, const Prepared& prepared) {
 
 void timeModel(const Context& context, const Prepared& prepared, const PassRule& rule, Result& result) {
     ModelPasses passes(prepared, rule, result);
-    const Workout workout{static_cast<double>(prepared.itemsPerPass), prepared.executable->expectedSeconds(),
-                          [&] { passes.runUntimed(); }, [&] { return passes.runTimed(); }};
+    const TimedLoop loop{static_cast<double>(prepared.itemsPerPass), prepared.executable->expectedSeconds(),
+                         [&] { passes.runUntimed(); }, [&] { return passes.runTimed(); }};
     try {
-        takeSamples(context, workout, rule, result);
+        takeSamples(context, loop, rule, result);
         requireHealthyResults(*prepared.executable, "after the timed passes");
     } catch (const TestFailure& failure) {
         if (failure.status == Status::invalid && mayDiverge(prepared.executable->program(), result.mode))
@@ -112,7 +112,7 @@ void timeModel(const Context& context, const Prepared& prepared, const PassRule&
     // Replicas that share their gradients are held against each other instead.
     if (prepared.executable->program().buckets.empty()) requireSameAnswer(context, prepared);
     if (context.profiles) addProfile(context, *prepared.executable, *prepared.pass, result);
-    deriveFigures(workout, result);
+    deriveFigures(loop, result);
 }
 
 Result runBenchmark(const Context& context, const Test& test) {
@@ -122,8 +122,8 @@ Result runBenchmark(const Context& context, const Test& test) {
             runSelfTest(context, result);
             return;
         }
-        if (isExercise(test.model)) {
-            measureExercise(context, test, result);
+        if (isMicrobenchmark(test.model)) {
+            measureMicrobenchmark(context, test, result);
         } else {
             timeModel(context, prepareTest(context, test, result), test.rule, result);
         }

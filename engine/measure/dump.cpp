@@ -23,11 +23,11 @@ namespace fs = std::filesystem;
 
 HostTensor dividedBy(const HostTensor& tensor, double divisor) {
     HostTensor result(Layout::dense(std::max(tensor.layout().type, DataType::float32), tensor.layout().shape));
-    forEachRun(tensor.layout().shape, [&](const Run& run) {
-        std::array<double, longestRun> scratch{};
-        const double* values = tensor.read(run, scratch.data());
-        std::transform(values, values + run.count, scratch.begin(), [&](double value) { return value / divisor; });
-        result.write(run, scratch.data());
+    forEachSegment(tensor.layout().shape, [&](const Segment& segment) {
+        std::array<double, longestSegment> scratch{};
+        const double* values = tensor.read(segment, scratch.data());
+        std::transform(values, values + segment.count, scratch.begin(), [&](double value) { return value / divisor; });
+        result.write(segment, scratch.data());
     });
     return result;
 }

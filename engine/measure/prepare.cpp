@@ -49,8 +49,8 @@ std::unique_ptr<Executable> buildExecutable(const Context& context, Program prog
 std::vector<KernelUse> listKernels(const Executable& executable) {
     std::vector<KernelUse> uses;
     for (const Launch& launch : executable.launches()) {
-        const std::string kernel =
-            fmt::format("{}: {}", launch.step->head ? nameOf(*launch.step->head) : "pointwise", launch.candidate.name);
+        const std::string kernel = fmt::format(
+            "{}: {}", launch.step->mainOp ? nameOf(*launch.step->mainOp) : "pointwise", launch.candidate.name);
         auto use = std::ranges::find(uses, kernel, &KernelUse::kernel);
         if (use == uses.end()) use = uses.insert(use, {launch.candidate.library, kernel, {}});
         if (use->layers.empty() || use->layers.back() != launch.step->scope.layer)
@@ -142,7 +142,7 @@ Prepared prepareTest(const Context& context, Test test, Result& result) {
     Model model = buildModel(test);
     model.graph.replica.number = context.replica;
     result.batch = test.batch;
-    if (!isExercise(test.model)) result.size = model.size;
+    if (!isMicrobenchmark(test.model)) result.size = model.size;
     result.unit = model.unit;
     result.notes.insert(result.notes.end(), model.notes.begin(), model.notes.end());
     result.flops = 2 * model.graph.totalMacs();

@@ -78,7 +78,7 @@ void addProfile(const Context& context, Executable& executable, Pass& whole, Res
         const Step& step = *launch.step;
         profile.push_back({.layer = step.scope.layer,
                            .stage = step.scope.stage,
-                           .operation = std::string(step.head ? nameOf(*step.head) : "pointwise"),
+                           .operation = std::string(step.mainOp ? nameOf(*step.mainOp) : "pointwise"),
                            .kernel = launch.candidate.name,
                            .ms = std::max(timings.steps[profile.size()] - overhead, 0.0) * msPerSecond,
                            .flops = step.scope.counted ? 2 * step.macs : 0,

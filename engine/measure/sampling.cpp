@@ -53,20 +53,20 @@ struct RunningMean {
 /// One attempt at a test's timed passes.
 class Timing {
 public:
-    Timing(const Context& context, const Workout& workout, const PassRule& rule, Result& result)
-        : context_(context), workout_(workout), rule_(rule), result_(result), stopping_(rule) {}
+    Timing(const Context& context, const TimedLoop& loop, const PassRule& rule, Result& result)
+        : context_(context), loop_(loop), rule_(rule), result_(result), stopping_(rule) {}
 
     /// It leaves the result without a stop reason if it must start over.
     void run(bool mayStartOver) {
         for (std::vector<double>* list : listsOf(result_)) list->clear();
         result_.sampleStride = 1;
         warmUp();
-        context_.report(Phase::measuring, 0, workout_.expectedSeconds);
+        context_.report(Phase::measuring, 0, loop_.expectedSeconds);
         if (context_.sensors != nullptr) context_.sensors->openWindow();
         pauses_.takePausedSeconds();
         while (!result_.stopReason) {
             const Stopwatch lap;
-            const Index passes = workout_.runTimed();
+            const Index passes = loop_.runTimed();
             const bool wasPaused = notePause();
             const bool startsOver = wasPaused && mayStartOver && timedS_ <= longestRepeatedS;
             const int agreed = context_.largestOfAll(startsOver ? startOver : wasPaused ? dropSample : 0);
@@ -83,12 +83,12 @@ private:
     static constexpr int startOver = 2;
 
     void warmUp() const {
-        context_.report(Phase::warmingUp, 0, workout_.expectedSeconds);
+        context_.report(Phase::warmingUp, 0, loop_.expectedSeconds);
         const Stopwatch watch;
         const auto isWarm = [&](std::size_t passes) {
             return context_.largestOfAll(stopping_.isWarm(passes, watch.seconds(), context_.warmUpS) ? 1 : 0) > 0;
         };
-        for (std::size_t passes = 0; !isWarm(passes); ++passes) workout_.runUntimed();
+        for (std::size_t passes = 0; !isWarm(passes); ++passes) loop_.runUntimed();
     }
 
     bool notePause() {
@@ -99,7 +99,7 @@ private:
 
     void dropPausedSample() {
         dropLastSample(result_);
-        context_.report(Phase::measuring, 0, workout_.expectedSeconds);
+        context_.report(Phase::measuring, 0, loop_.expectedSeconds);
         if (++pausesInARow_ < mostPausesInARow) return;
         throw TestFailure(Status::cancelled,
                           "The program was paused in pass after pass. Run the test again, undisturbed.");
@@ -121,7 +121,7 @@ private:
         if (const int reason = context_.largestOfAll(own ? static_cast<int>(*own) : -1); reason >= 0)
             result_.stopReason = static_cast<StopReason>(reason);
         if (sinceReport_.seconds() < secondsPerReport && !result_.stopReason) return;
-        context_.listener(Sample{samples_, workout_.itemsPerPass * msPerSecond / recent_.value(), loss,
+        context_.listener(Sample{samples_, loop_.itemsPerPass * msPerSecond / recent_.value(), loss,
                                  stopping_.fraction(result_.samplesMs.size(), timedS_)});
         recent_ = {};
         sinceReport_ = {};
@@ -132,11 +132,11 @@ private:
         if (result_.sampleStride > 1) result_.meanMs = afterFirst_.value();
         if (context_.sensors != nullptr) result_.sensors = context_.sensors->closeWindow();
         if (result_.sensors && result_.sensors->energyJ && pausedS_ == 0)
-            result_.joulesPerItem = *result_.sensors->energyJ / (static_cast<double>(passes_) * workout_.itemsPerPass);
+            result_.joulesPerItem = *result_.sensors->energyJ / (static_cast<double>(passes_) * loop_.itemsPerPass);
     }
 
     const Context& context_;
-    const Workout& workout_;
+    const TimedLoop& loop_;
     const PassRule& rule_;
     Result& result_;
     StoppingRule stopping_;
@@ -153,7 +153,7 @@ private:
 
 }  // namespace
 
-Workout workoutOf(Pass& pass, Index copies, double itemsPerPass, double expectedSeconds, Result& result) {
+TimedLoop timedLoopOf(Pass& pass, Index copies, double itemsPerPass, double expectedSeconds, Result& result) {
     const auto runTimed = [&pass, &result, copies] {
         const double toMs = msPerSecond / static_cast<double>(copies);
         const Stopwatch watch;
@@ -165,22 +165,22 @@ Workout workoutOf(Pass& pass, Index copies, double itemsPerPass, double expected
     return {itemsPerPass, expectedSeconds, [&pass] { pass.run(); }, runTimed};
 }
 
-void takeSamples(const Context& context, const Workout& workout, const PassRule& rule, Result& result) {
+void takeSamples(const Context& context, const TimedLoop& loop, const PassRule& rule, Result& result) {
     double pausedS = 0;
     for (int attempt = 1; !result.stopReason; ++attempt) {
-        Timing timing(context, workout, rule, result);
-        timing.run(workout.startsOverAfterPause && attempt < mostAttempts);
+        Timing timing(context, loop, rule, result);
+        timing.run(loop.startsOverAfterPause && attempt < mostAttempts);
         pausedS += timing.pausedSeconds();
     }
     if (pausedS > 0)
         result.notes.push_back(
             fmt::format("The program was paused for {:.1f} s, so those passes were measured again.", pausedS));
-    context.afterTiming(workout.runUntimed);
+    context.afterTiming(loop.runUntimed);
 }
 
-void deriveFigures(const Workout& workout, Result& result) {
+void deriveFigures(const TimedLoop& loop, Result& result) {
     if (median(result.samplesMs) <= 0) throw TestFailure(Status::invalid, "the clock did not advance during a pass");
-    summariseSamples(result, workout.itemsPerPass);
+    summariseSamples(result, loop.itemsPerPass);
     if (result.method == Method::tfCnnBenchmarks && result.stopReason == StopReason::timeLimit)
         result.notes.push_back(fmt::format("The time limit came before {} steps were timed.", tfCnnTimedSteps));
 }

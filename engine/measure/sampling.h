@@ -5,7 +5,7 @@
 
 namespace tensordyno {
 
-struct Workout {
+struct TimedLoop {
     double itemsPerPass = 0;     ///< in the result's unit
     double expectedSeconds = 0;  ///< of one call
     std::function<void()> runUntimed;
@@ -19,12 +19,12 @@ struct Workout {
 inline constexpr std::size_t mostSamplesKept = 20'000;
 
 /// For a recording that holds `copies` passes. Its samples are the times of one.
-Workout workoutOf(Pass& pass, Index copies, double itemsPerPass, double expectedSeconds, Result& result);
+TimedLoop timedLoopOf(Pass& pass, Index copies, double itemsPerPass, double expectedSeconds, Result& result);
 
 /// Fills in the samples and the sensors, but not the figures, which may only follow the last checks. No sample
 /// holds a pause.
-void takeSamples(const Context& context, const Workout& workout, const PassRule& rule, Result& result);
-void deriveFigures(const Workout& workout, Result& result);
+void takeSamples(const Context& context, const TimedLoop& loop, const PassRule& rule, Result& result);
+void deriveFigures(const TimedLoop& loop, Result& result);
 
 inline constexpr double msPerSecond = 1000;
 

@@ -155,7 +155,7 @@ std::vector<OperatorCase> classifierCases() {
         {"conv1x7", {1, 5, 9, 17}, [](Value x) { return convolve(x, 6, {1, 7, 1, 1, 0, 3, 0, 3}); }},
         {"convLeavingEdgesUnread", {2, 15, 15, 5}, [](Value x) { return convolve(x, 8, {5, 5, 4, 4}); }},
         {"convResidual", {2, 9, 7, 36}, [](Value x) { return relu(plusBias(convolve(relu(x), 36, {})) + x); }},
-        // The vendors' libraries fuse a tail only where rows need no padding, and pad images alike on both sides.
+        // The vendors' libraries fuse an epilogue only where rows need no padding, and pad images alike on both sides.
         {"convAlignedResidual", {2, 5, 4, 8}, [=](Value x) { return relu(plusBias(convolve(x, 8, same3)) + x); }},
         {"convAlignedUneven",
          {2, 7, 9, 3},

@@ -61,7 +61,7 @@ std::vector<ModelInfo> builtInModels() {
 }
 
 Model buildModel(const Test& test) {
-    if (isExercise(test.model)) return buildExercise(test);
+    if (isMicrobenchmark(test.model)) return buildMicrobenchmark(test);
     Model model;
     model.graph.replica.sharesGradients = test.together && test.mode == Mode::training;
     const TrainingRecipe recipe{

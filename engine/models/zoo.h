@@ -10,6 +10,6 @@ std::vector<ModelInfo> builtInModels();
 Model buildModel(const Test& test);
 
 /// What buildModel gives for a single layer. It has no size, and counts no items.
-Model buildExercise(const Test& test);
+Model buildMicrobenchmark(const Test& test);
 
 }  // namespace tensordyno

@@ -85,7 +85,7 @@ std::vector<RankSurvey> ranksOnHosts(const std::vector<HostChoice>& hosts, const
     return ranks;
 }
 
-Cluster seatRanks(const std::vector<RankSurvey>& ranks, const std::vector<std::string>& devices, TeamPlan plan) {
+Cluster placeRanks(const std::vector<RankSurvey>& ranks, const std::vector<std::string>& devices, TeamPlan plan) {
     Cluster cluster{.plan = std::move(plan), .inventory = {.system = ranks.at(0).host.system}};
     std::map<std::string, std::size_t> seated;
     for (const RankSurvey& rank : ranks) {

@@ -34,6 +34,6 @@ struct Cluster {
 };
 
 /// The ranks of a host take its chosen devices in turn.
-Cluster seatRanks(const std::vector<RankSurvey>& ranks, const std::vector<std::string>& devices, TeamPlan plan);
+Cluster placeRanks(const std::vector<RankSurvey>& ranks, const std::vector<std::string>& devices, TeamPlan plan);
 
 }  // namespace tensordyno

@@ -7,7 +7,7 @@
 #include <set>
 #include <utility>
 
-#include "engine/core/exercise.h"
+#include "engine/core/microbenchmark.h"
 #include "engine/core/quantities.h"
 #include "engine/core/spelling.h"
 #include "engine/core/text.h"
@@ -37,7 +37,7 @@ const T& findNamed(std::string_view subject, const std::vector<T>& items, std::s
 }
 
 ModelInfo modelNamed(const std::string& name, const Catalog& catalog) {
-    if (isExercise(name)) return infoOf(parseExercise(name));
+    if (isMicrobenchmark(name)) return infoOf(parseMicrobenchmark(name));
     return findNamed("model", catalog.models, &ModelInfo::name, name);
 }
 
@@ -94,13 +94,13 @@ std::vector<BaseTest> testsOfLayers(const std::vector<std::string>& shapes) {
     const std::string stem = firstId.substr(0, firstId.find('/', layersSuite.size() + 1));
     std::vector<BaseTest> tests;
     for (const std::string& shape : shapes) {
-        auto layer =
-            std::get<exercise::Convolution>(parseExercise(shape.starts_with("conv:") ? shape : "conv:" + shape));
+        auto layer = std::get<microbenchmark::Convolution>(
+            parseMicrobenchmark(shape.starts_with("conv:") ? shape : "conv:" + shape));
         layer.part = ConvPart::forward;
         const std::string name = infoOf(layer).name;
         for (Test test : suite.tests) {
             if (!test.id.starts_with(stem + "/")) continue;
-            layer.part = std::get<exercise::Convolution>(parseExercise(test.model)).part;
+            layer.part = std::get<microbenchmark::Convolution>(parseMicrobenchmark(test.model)).part;
             test.model = infoOf(layer).name;
             test.id = fmt::format("{}/{}{}", layersSuite, name, test.id.substr(stem.size()));
             tests.push_back({test, suite.precisions});
@@ -252,21 +252,21 @@ bool isLeftOut(const Test& base, const TestSelection& selection) {
            std::ranges::count(selection.precisions, base.precision) == 0;
 }
 
-void addExerciseTests(std::vector<Test>& tests, const Test& base, const TestSelection& selection) {
+void addMicrobenchmarkTests(std::vector<Test>& tests, const Test& base, const TestSelection& selection) {
     if (isLeftOut(base, selection)) return;
     if (selection.lambdaBatches) throw UsageError("Lambda's batches are only for its models");
-    const Exercise work = parseExercise(base.model);
+    const Microbenchmark work = parseMicrobenchmark(base.model);
     Test test = withOverrides(base, selection);
     test.variant = Variant::usual;
     test.optimizer = base.optimizer;
     test.together = isLink(work);
     if (base.kernels != KernelSet::best) test.kernels = base.kernels;
-    if (isOneOf<exercise::BurnIn>(work) && !test.rule.durationS)
+    if (isOneOf<microbenchmark::BurnIn>(work) && !test.rule.durationS)
         throw UsageError("a burn-in needs a duration, and takes no iterations");
     const bool keepsPrecision = !takesPrecision(work) || base.id.ends_with(fmt::format("/{}", nameOf(base.precision)));
     for (const Precision precision :
          chosenOr(keepsPrecision ? std::vector<Precision>() : selection.precisions, base.precision)) {
-        if (!isOneOf<exercise::Arithmetic>(work)) requireModelPrecision(precision);
+        if (!isOneOf<microbenchmark::Arithmetic>(work)) requireModelPrecision(precision);
         for (const std::int64_t batch :
              takesBatch(work) ? chosenOr(selection.batches, base.batch) : std::vector{base.batch}) {
             checkBatch(work, batch);
@@ -344,8 +344,8 @@ std::vector<Test> selectTests(const TestSelection& selection, const Catalog& cat
     const std::vector<BaseTest> bases = ofSuites ? testsOfSuites(selection) : testsOfModels(selection, catalog);
     requireFewEnough(bases.size(), selection);
     for (const BaseTest& base : bases) {
-        if (isExercise(base.test.model)) {
-            addExerciseTests(tests, base.test, selection);
+        if (isMicrobenchmark(base.test.model)) {
+            addMicrobenchmarkTests(tests, base.test, selection);
         } else {
             addModelTests(tests, base, selection, catalog);
         }

@@ -10,7 +10,7 @@ namespace {
 constexpr double typicalPreparationS = 5;
 constexpr double typicalTeamS = 20;  // its members are also timed alone
 constexpr double typicalPassS = 0.2;
-constexpr double typicalExerciseS = 3;
+constexpr double typicalMicrobenchmarkS = 3;
 
 /// Where in a test each phase starts, and then its end.
 constexpr std::array phaseStarts{0.0, 0.04, 0.15, 0.35, 0.45, 0.5, 1.0};
@@ -19,7 +19,7 @@ constexpr std::array phaseStarts{0.0, 0.04, 0.15, 0.35, 0.45, 0.5, 1.0};
 
 double expectedSeconds(const Test& test) {
     const PassRule& rule = test.rule;
-    if (isExercise(test.model)) return rule.durationS.value_or(0) + typicalExerciseS;
+    if (isMicrobenchmark(test.model)) return rule.durationS.value_or(0) + typicalMicrobenchmarkS;
     double measuringS = rule.timeLimitS;
     if (rule.method == Method::aiBenchmark) measuringS = aiBenchmarkPasses * typicalPassS;
     if (rule.method == Method::tfCnnBenchmarks) measuringS = (tfCnnWarmUpSteps + tfCnnTimedSteps) * typicalPassS;

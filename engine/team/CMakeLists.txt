@@ -1,4 +1,4 @@
-add_library(tensordyno_team STATIC host_fabric.cpp network.cpp shared_memory.cpp team.cpp)
+add_library(tensordyno_team STATIC host_collectives.cpp network.cpp shared_memory.cpp team.cpp)
 target_link_libraries(tensordyno_team PUBLIC tensordyno_compile tensordyno_planning tensordyno_system Threads::Threads)
 tensordyno_vectorise(shared_memory.cpp)
 

@@ -27,15 +27,15 @@ MPI_Comm copyOfWorld() {
     return copy;
 }
 
-class MpiWire final : public Wire {
+class MpiChannel final : public HostChannel {
 public:
-    explicit MpiWire(MPI_Comm group) : group_(group) {
+    explicit MpiChannel(MPI_Comm group) : group_(group) {
         MPI_Comm_rank(group, &rank_);
         MPI_Comm_size(group, &size_);
     }
-    MpiWire(const MpiWire&) = delete;
-    MpiWire& operator=(const MpiWire&) = delete;
-    ~MpiWire() override { MPI_Comm_free(&group_); }
+    MpiChannel(const MpiChannel&) = delete;
+    MpiChannel& operator=(const MpiChannel&) = delete;
+    ~MpiChannel() override { MPI_Comm_free(&group_); }
 
     int rank() const override { return rank_; }
     int size() const override { return size_; }
@@ -71,10 +71,10 @@ public:
         stream(MPI_Irecv, bytes, peer, messages);
     }
 
-    std::unique_ptr<Wire> first(int members) override {
+    std::unique_ptr<HostChannel> first(int members) override {
         MPI_Comm part = MPI_COMM_NULL;
         MPI_Comm_split(group_, rank_ < members ? 0 : MPI_UNDEFINED, rank_, &part);
-        return rank_ < members ? std::make_unique<MpiWire>(part) : nullptr;
+        return rank_ < members ? std::make_unique<MpiChannel>(part) : nullptr;
     }
 
 private:
@@ -95,7 +95,7 @@ private:
 
 class Rank final : public MpiRank {
 public:
-    Wire& wire() override { return wire_; }
+    HostChannel& channel() override { return channel_; }
 
     void post(int to, std::string text) override {
         Outgoing& letter = outbox_.emplace_back(Outgoing{std::move(text)});
@@ -132,7 +132,7 @@ private:
         MPI_Request request = MPI_REQUEST_NULL;
     };
 
-    MpiWire wire_{copyOfWorld()};
+    MpiChannel channel_{copyOfWorld()};
     MPI_Comm mail_ = copyOfWorld();
     std::list<Outgoing> outbox_;
 };

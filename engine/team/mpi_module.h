@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "engine/team/wire.h"
+#include "engine/team/host_channel.h"
 
 namespace tensordyno {
 
@@ -16,9 +16,9 @@ struct Letter {
 class MpiRank {
 public:
     virtual ~MpiRank() = default;
-    virtual Wire& wire() = 0;
+    virtual HostChannel& channel() = 0;
 
-    // For one thread, while others use the wire. Neither waits for the other side.
+    // For one thread, while others use the host channel. Neither waits for the other side.
     virtual void post(int to, std::string text) = 0;
     virtual std::optional<Letter> collect() = 0;
 

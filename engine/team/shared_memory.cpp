@@ -18,9 +18,9 @@ constexpr std::size_t slotFloats = slotBytes / sizeof(float);
 constexpr std::size_t cacheLine = 64;
 
 /// The memory holds a slot for each member, one for the sums, and then counters that only ever rise.
-class SharedMemoryWire final : public Wire {
+class SharedMemoryChannel final : public HostChannel {
 public:
-    SharedMemoryWire(std::string place, int rank, int size)
+    SharedMemoryChannel(std::string place, int rank, int size)
         : place_(std::move(place)),
           rank_(rank),
           size_(size),
@@ -85,7 +85,7 @@ public:
         }
     }
 
-    std::unique_ptr<Wire> first(int members) override {
+    std::unique_ptr<HostChannel> first(int members) override {
         const std::string place = fmt::format("{}-{}", place_, ++parts_);
         return rank_ < members ? joinThroughSharedMemory(place, rank_, members) : nullptr;
     }
@@ -131,9 +131,9 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Wire> joinThroughSharedMemory(const std::string& name, int rank, int size) {
+std::unique_ptr<HostChannel> joinThroughSharedMemory(const std::string& name, int rank, int size) {
     try {
-        return std::make_unique<SharedMemoryWire>(name, rank, size);
+        return std::make_unique<SharedMemoryChannel>(name, rank, size);
     } catch (const std::system_error& error) {
         forgetSharedMemory(name);
         throw TestFailure(

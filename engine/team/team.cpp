@@ -7,8 +7,8 @@
 namespace tensordyno {
 
 void Team::meet() const {
-    wire_.arrive();
-    during(Doing::waiting, [&] { waitUntil([&] { return wire_.haveAllArrived(); }); });
+    channel_.arrive();
+    during(Doing::waiting, [&] { waitUntil([&] { return channel_.haveAllArrived(); }); });
 }
 
 void Team::align() const {
@@ -31,9 +31,9 @@ void Team::inStep(const std::function<void()>& part) const {
 }
 
 void Team::withFirst(int members, const std::function<void(const Team&)>& part) const {
-    std::unique_ptr<Wire> wire;
-    during(Doing::waiting, [&] { wire = wire_.first(members); });
-    if (wire) part(Team(*wire, doing_));
+    std::unique_ptr<HostChannel> channel;
+    during(Doing::waiting, [&] { channel = channel_.first(members); });
+    if (channel) part(Team(*channel, doing_));
     meet();
 }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/core/names.h"
-#include "engine/team/wire.h"
+#include "engine/team/host_channel.h"
 
 namespace tensordyno {
 
@@ -13,11 +13,11 @@ namespace tensordyno {
 /// right one. Unless it says otherwise, each call is for all members at once.
 class Team {
 public:
-    Team(Wire& wire, std::atomic<Doing>& doing) : wire_(wire), doing_(doing) {}
+    Team(HostChannel& channel, std::atomic<Doing>& doing) : channel_(channel), doing_(doing) {}
 
-    Wire& wire() const { return wire_; }
-    int rank() const { return wire_.rank(); }
-    int size() const { return wire_.size(); }
+    HostChannel& channel() const { return channel_; }
+    int rank() const { return channel_.rank(); }
+    int size() const { return channel_.size(); }
 
     /// May take long, and costs no processor time.
     void meet() const;
@@ -29,7 +29,7 @@ public:
     template <class T>
     std::vector<T> gather(std::span<const T> own) const {
         std::vector<T> all(own.size() * size());
-        during(Doing::waiting, [&] { wire_.gather(std::as_bytes(own), std::as_writable_bytes(std::span(all))); });
+        during(Doing::waiting, [&] { channel_.gather(std::as_bytes(own), std::as_writable_bytes(std::span(all))); });
         return all;
     }
 
@@ -49,7 +49,7 @@ public:
     void during(Doing doing, const std::function<void()>& work) const;
 
 private:
-    Wire& wire_;
+    HostChannel& channel_;
     std::atomic<Doing>& doing_;
 };
 

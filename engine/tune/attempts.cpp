@@ -15,7 +15,7 @@ std::string nameKernel(const Step& step, const Candidate& candidate) {
                                 : type == DataType::bfloat16 ? Precision::bf16
                                 : step.allowsTf32            ? Precision::tf32
                                                              : Precision::fp32;
-    return fmt::format("{} in {}: the kernel '{}'", step.head ? nameOf(*step.head) : "pointwise", nameOf(precision),
+    return fmt::format("{} in {}: the kernel '{}'", step.mainOp ? nameOf(*step.mainOp) : "pointwise", nameOf(precision),
                        name.ends_with(" parts") ? name.substr(0, name.rfind(" in ")) : name);
 }
 

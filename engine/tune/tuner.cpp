@@ -10,8 +10,8 @@
 #include "engine/analysis/qualifiers.h"
 #include "engine/runtime/trial.h"
 #include "engine/tune/attempts.h"
-#include "engine/tune/contest.h"
-#include "engine/tune/miniature.h"
+#include "engine/tune/autotuning.h"
+#include "engine/tune/proxy.h"
 
 namespace tensordyno {
 namespace {
@@ -25,7 +25,8 @@ void recordAlone(Device& device, const Step& step, const Candidate& candidate) {
     device.record({&launch, 1});
 }
 
-/// A library may offer a kernel and then refuse to run it. Recording it shows that, for far less than a contest costs.
+/// A library may offer a kernel and then refuse to run it. Recording it shows that, for far less than an autotuning
+/// round costs.
 std::vector<Candidate> fromFirstThatRecords(Device& device, const Step& step, std::vector<Candidate> candidates,
                                             Result& result) {
     while (!candidates.front().isOurs() && candidates.size() > 1) {
@@ -95,7 +96,7 @@ public:
           isCpu_(context.device.info().kind == DeviceKind::cpu),
           budgetS_(context.tuningBudgetS.value_or(usualTuningBudgetS(context.device.info()))) {}
 
-    /// One contest has too few kernels to keep every core compiling.
+    /// One autotuning round has too few kernels to keep every core compiling.
     void compileAhead(const Program& program, std::span<const std::size_t> steps, const Rankings& candidates,
                       double fraction) const {
         if (isCpu_ || watch_.seconds() >= budgetS_) return;
@@ -112,14 +113,14 @@ public:
     std::vector<Candidate> rank(const Program& program, const Step& step, const std::vector<Candidate>& candidates,
                                 double fraction) const {
         // A GPU's best tiling depends on how well the whole step fills it.
-        std::optional<Program> miniature =
-            isCpu_ ? miniatureOf(step, program.precision, context_.device.info().threads.value_or(1)) : std::nullopt;
-        if (miniature) {
-            miniature->graph.isBuiltIn = program.graph.isBuiltIn;
-            const Step& small = miniature->steps.front();
+        std::optional<Program> proxy =
+            isCpu_ ? proxyOf(step, program.precision, context_.device.info().threads.value_or(1)) : std::nullopt;
+        if (proxy) {
+            proxy->graph.isBuiltIn = program.graph.isBuiltIn;
+            const Step& small = proxy->steps.front();
             const std::vector<Candidate> entrants =
                 counterparts(candidates, context_.device.candidates(small, result_.kernels));
-            if (!entrants.empty()) return counterparts(rankAsItIs(*miniature, small, entrants, fraction), candidates);
+            if (!entrants.empty()) return counterparts(rankAsItIs(*proxy, small, entrants, fraction), candidates);
         }
         return rankAsItIs(program, step, candidates, fraction);
     }
@@ -129,7 +130,7 @@ private:
                                       const std::vector<Candidate>& candidates, double fraction) const {
         std::vector<Candidate> known = knownRanking(context_, step, candidates);
         if (!known.empty() || watch_.seconds() >= budgetS_) return known;
-        return holdContest(context_, program, step, candidates, fraction, result_);
+        return autotune(context_, program, step, candidates, fraction, result_);
     }
 
     const Context& context_;

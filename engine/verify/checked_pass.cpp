@@ -46,7 +46,7 @@ std::optional<Candidate> chooseRival(const Executable& executable, std::size_t i
     return rival;
 }
 
-Verdict runAndCheck(Executable& executable, std::size_t index, Index spareBytes, Result& result) {
+CheckOutcome runAndCheck(Executable& executable, std::size_t index, Index spareBytes, Result& result) {
     Device& device = executable.device();
     const Launch& launch = executable.launches()[index];
     const KnownValues inputs = executable.inputsOf(index);
@@ -62,17 +62,17 @@ Verdict runAndCheck(Executable& executable, std::size_t index, Index spareBytes,
     }
     const Outcome outcome = runAlone(device, launch);
     executable.setExpectedSeconds(index, outcome.seconds);
-    Verdict verdict = checkStep(executable.program(), *launch.step, inputs, outcome.outputs, second.outputs);
-    if (verdict.rivalIsWrong)
+    CheckOutcome checked = checkStep(executable.program(), *launch.step, inputs, outcome.outputs, second.outputs);
+    if (checked.rivalIsWrong)
         result.rejected.push_back(describeFault(*launch.step, *rival, "is wrong in a part of its output"));
-    if (verdict.fault || verdict.doubt) return verdict;
-    Verdict byDefinition = checkDefinitions(executable.program(), *launch.step, inputs, outcome.outputs);
-    byDefinition.error = verdict.error;
+    if (checked.fault || checked.doubt) return checked;
+    CheckOutcome byDefinition = checkDefinitions(executable.program(), *launch.step, inputs, outcome.outputs);
+    byDefinition.error = checked.error;
     return byDefinition;
 }
 
 /// For a step whose like has been checked. Zeros may be right, so the reference decides on those.
-Verdict runAndScan(Executable& executable, std::size_t index) {
+CheckOutcome runAndScan(Executable& executable, std::size_t index) {
     const Program& program = executable.program();
     executable.setExpectedSeconds(index, executable.launches()[program.firstAlike[index]].expectedSeconds);
     const Outcome outcome = runAlone(executable.device(), executable.launches()[index]);
@@ -93,7 +93,7 @@ bool showsMilderMask(const Executable& executable, const Step& step) {
     const Graph& graph = executable.program().graph;
     return graph.hasMilderMasks && std::ranges::any_of(step.outputs, [&](const Operand& output) {
                const bool isMaximum = graph[output.node].op == Op::maxChannels ||
-                                      (step.head == Op::maxPool && &output == step.outputs.data());
+                                      (step.mainOp == Op::maxPool && &output == step.outputs.data());
                return isMaximum && summarise(executable.download(output.node)).magnitude() > -graph.maskedOut / 2;
            });
 }
@@ -125,13 +125,13 @@ void runCheckedPass(const Context& context, Executable& executable, Result& resu
         // A scan cannot tell whether an update happened, nor whether a user's integers stayed exact.
         const bool isRepeat = program.firstAlike[index] != index && !step.updatesInPlace() &&
                               (program.graph.isBuiltIn || !hasIntegers(program.graph, step));
-        const Verdict verdict =
+        const CheckOutcome checked =
             isRepeat ? runAndScan(executable, index) : runAndCheck(executable, index, spareBytes, result);
-        if (verdict.doubt) failForDoubt(program, step, *verdict.doubt);
-        if (verdict.fault) fail(describeFault(step, executable.launches()[index].candidate, *verdict.fault));
+        if (checked.doubt) failForDoubt(program, step, *checked.doubt);
+        if (checked.fault) fail(describeFault(step, executable.launches()[index].candidate, *checked.fault));
         if (showsMilderMask(executable, step))
             failForDoubt(program, step, "masks a whole row, or has values as large as its mask");
-        result.worstError = std::max(result.worstError.value_or(0), verdict.error);
+        result.worstError = std::max(result.worstError.value_or(0), checked.error);
     }
 }
 

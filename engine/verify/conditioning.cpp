@@ -17,7 +17,7 @@ double rootMeanSquare(const HostTensor& tensor) {
 }
 
 /// Its result is a mean of the values. The weights are rounded, and are off by as much as their scores are.
-HeadError errorOfAttention(const Step& step, const KnownValues& inputs, double tolerance) {
+MainOpError errorOfAttention(const Step& step, const KnownValues& inputs, double tolerance) {
     const auto input = [&](std::size_t slot) -> const HostTensor& { return inputs.at(step.inputs[slot].node); };
     const double scoreTerms = std::abs(step.attention->scale) * static_cast<double>(step.attention->width) *
                               rootMeanSquare(input(0)) * rootMeanSquare(input(1));
@@ -25,19 +25,20 @@ HeadError errorOfAttention(const Step& step, const KnownValues& inputs, double t
 }
 
 /// A sum's error goes by the size that it has if its terms are unrelated, however small it comes out. Winograd's
-/// method even spreads errors among neighbours. A library may also store the head in 16 bits before the tail reads it.
-HeadError headErrorOf(const Step& step, const KnownValues& inputs, double tolerance) {
-    if (step.headInputs == 0) return {};
+/// method even spreads errors among neighbours. A library may also store the main operator in 16 bits before the
+/// epilogue reads it.
+MainOpError mainOpErrorOf(const Step& step, const KnownValues& inputs, double tolerance) {
+    if (step.mainInputs == 0) return {};
     if (step.attention) return errorOfAttention(step, inputs, tolerance);
-    const bool onlyPicks = step.head == Op::maxPool || step.head == Op::maxPoolIndex;
+    const bool onlyPicks = step.mainOp == Op::maxPool || step.mainOp == Op::maxPoolIndex;
     const auto isNarrow = [](const Operand& operand) { return isSixteenBits(operand.layout.type); };
     if (onlyPicks) return {.relative = isNarrow(step.outputs[0]) && !isNarrow(step.inputs[0]) ? tolerance : 0};
     double size = rootMeanSquare(inputs.at(step.inputs[0].node));
     if (step.macs > 0) {
-        const double terms = static_cast<double>(step.macs) / static_cast<double>(elementsOf(step.tail.shape));
+        const double terms = static_cast<double>(step.macs) / static_cast<double>(elementsOf(step.epilogue.shape));
         size *= std::sqrt(terms) * rootMeanSquare(inputs.at(step.inputs[1].node));
     }
-    const bool roundsFilter = step.head == Op::depthwise || step.head == Op::depthwiseDataGradient;
+    const bool roundsFilter = step.mainOp == Op::depthwise || step.mainOp == Op::depthwiseDataGradient;
     const double ofSum = roundsFilter ? tolerance : std::min(tolerance, toleranceOf(Precision::tf32));
     return {.relative = tolerance, .absolute = size * ofSum, .ofTerms = ofSum};
 }
@@ -45,7 +46,7 @@ HeadError headErrorOf(const Step& step, const KnownValues& inputs, double tolera
 /// Terms of both signs may overflow on their way to a sum that is finite.
 bool maySumOverflow(const Step& step, const KnownValues& inputs) {
     if (step.macs == 0) return false;
-    double largest = static_cast<double>(step.macs) / static_cast<double>(elementsOf(step.tail.shape));
+    double largest = static_cast<double>(step.macs) / static_cast<double>(elementsOf(step.epilogue.shape));
     for (const std::size_t slot : {0, 1}) largest *= summarise(inputs.at(step.inputs[slot].node)).magnitude();
     return largest > std::numeric_limits<float>::max();
 }
@@ -60,34 +61,35 @@ double largestValueOf(DataType type) {
 }  // namespace
 
 Conditioning::Conditioning(const Graph& graph, const Step& step, const KnownValues& inputs, double tolerance)
-    : sampler_(graph, inputs, headErrorOf(step, inputs, tolerance)), maySumOverflow_(maySumOverflow(step, inputs)) {}
+    : evaluator_(graph, inputs, mainOpErrorOf(step, inputs, tolerance)),
+      maySumOverflow_(maySumOverflow(step, inputs)) {}
 
-RunValues Conditioning::reachOf(const Operand& output, const Run& run, const Exact& exact) {
-    const Intervals bounds = sampler_.evaluate(output.node, run);
-    RunValues reach{};
-    for (Index i = 0; i < run.count; ++i) {
+SegmentValues Conditioning::reachOf(const Operand& output, const Segment& segment, const Exact& exact) {
+    const Intervals bounds = evaluator_.evaluate(output.node, segment);
+    SegmentValues reach{};
+    for (Index i = 0; i < segment.count; ++i) {
         reach[i] = std::max(bounds[i].high - exact.values[i], exact.values[i] - bounds[i].low);
         isUndefined_ = isUndefined_ || !std::isfinite(exact.values[i]);
         unboundedValues_ += bounds[i].isFinite() ? 0 : 1;
     }
-    values_ += run.count;
+    values_ += segment.count;
     return reach;
 }
 
 std::optional<std::string> Conditioning::doubt() const {
     if (isUndefined_) return undefinedDoubt;
-    if (sampler_.largestInteger() > largestSafeInteger) return largeIntegersDoubt;
+    if (evaluator_.largestInteger() > largestSafeInteger) return largeIntegersDoubt;
     if (2 * unboundedValues_ > values_) return "is so ill-conditioned that rounding decides most of its values";
     return std::nullopt;
 }
 
 std::optional<std::string> Conditioning::explainNotFinite(const Operand& output, const HostTensor& found,
-                                                          const Run& run) {
+                                                          const Segment& segment) {
     if (maySumOverflow_) return undefinedDoubt;
-    const Intervals bounds = sampler_.evaluate(output.node, run);
-    for (Index i = 0; i < run.count; ++i) {
+    const Intervals bounds = evaluator_.evaluate(output.node, segment);
+    for (Index i = 0; i < segment.count; ++i) {
         const bool mustBeFinite = bounds[i].magnitude() <= largestValueOf(output.layout.type);
-        if (mustBeFinite && !std::isfinite(found.at(run.row, run.channel + i))) return std::nullopt;
+        if (mustBeFinite && !std::isfinite(found.at(segment.row, segment.channel + i))) return std::nullopt;
     }
     return undefinedDoubt;
 }

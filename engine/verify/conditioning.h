@@ -7,25 +7,25 @@
 
 namespace tensordyno {
 
-using RunValues = std::array<double, longestRun>;
+using SegmentValues = std::array<double, longestSegment>;
 
 /// Of one step on one set of inputs, which must outlive it. Its doubts continue "the layer ...".
 class Conditioning {
 public:
-    /// `tolerance` is the step's. A head that computes on integers gets none.
+    /// `tolerance` is the step's. A main operator that computes on integers gets none.
     Conditioning(const Graph& graph, const Step& step, const KnownValues& inputs, double tolerance);
 
     /// How far from the exact values the step's rounding alone may put an output's.
-    RunValues reachOf(const Operand& output, const Run& run, const Exact& exact);
+    SegmentValues reachOf(const Operand& output, const Segment& segment, const Exact& exact);
 
     /// Why the values that reachOf has seen prove nothing about the device, if so.
     std::optional<std::string> doubt() const;
 
-    /// If the step itself may give the NaNs and infinities that this run of its output holds.
-    std::optional<std::string> explainNotFinite(const Operand& output, const HostTensor& found, const Run& run);
+    /// If the step itself may give the NaNs and infinities that this segment of its output holds.
+    std::optional<std::string> explainNotFinite(const Operand& output, const HostTensor& found, const Segment& segment);
 
 private:
-    BoundsSampler sampler_;
+    BoundsEvaluator evaluator_;
     bool maySumOverflow_;
 
     Index values_ = 0;

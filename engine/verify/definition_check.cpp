@@ -22,24 +22,24 @@ struct RelativeError {
     double value() const { return misses == 0 ? 0 : std::sqrt(misses / sizes); }
 };
 
-std::vector<double> rowOf(Sampler& sampler, NodeId id, Index row, Index channels) {
+std::vector<double> rowOf(Evaluator& evaluator, NodeId id, Index row, Index channels) {
     std::vector<double> values;
-    for (Index channel = 0; channel < channels; channel += longestRun) {
+    for (Index channel = 0; channel < channels; channel += longestSegment) {
         Exact exact{};
-        const Index count = std::min(longestRun, channels - channel);
-        sampler.evaluate(id, {row, channel, count}, exact);
+        const Index count = std::min(longestSegment, channels - channel);
+        evaluator.evaluate(id, {row, channel, count}, exact);
         values.insert(values.end(), exact.values.begin(), exact.values.begin() + count);
     }
     return values;
 }
 
 /// Over a few whole rows.
-double errorOfSoftmax(const Definition& definition, Sampler sampler, const HostTensor& y) {
+double errorOfSoftmax(const Definition& definition, Evaluator evaluator, const HostTensor& y) {
     constexpr Index sampledRows = 4;
     const Layout& layout = y.layout();
     RelativeError error;
     for (Index row = layout.rows() - 1; row >= 0; row -= divideUp(layout.rows(), sampledRows)) {
-        const std::vector<double> x = rowOf(sampler, definition.input, row, layout.channels());
+        const std::vector<double> x = rowOf(evaluator, definition.input, row, layout.channels());
         const double largest = std::ranges::max(x);
         double sum = 0;
         for (const double value : x) sum += std::exp(value - largest);
@@ -58,7 +58,7 @@ double errorOfSoftmax(const Definition& definition, Sampler sampler, const HostT
 double errorOfMoment(Kind kind, const HostTensor& x, const HostTensor& y) {
     const Index count = std::min<Index>(x.layout().channels(), 16);
     const Index rows = x.layout().rows() / y.layout().rows();
-    std::array<double, longestRun> scratch{};
+    std::array<double, longestSegment> scratch{};
     std::vector<double> means(count);
     std::vector<double> squares(count);
     for (Index row = 0; row < rows; ++row) {
@@ -86,8 +86,8 @@ bool readsInput(const Graph& graph, NodeId input, const KnownValues& inputs) {
 
 }  // namespace
 
-Verdict checkDefinitions(const Program& program, const Step& step, const KnownValues& inputs,
-                         std::span<const HostTensor> outputs) {
+CheckOutcome checkDefinitions(const Program& program, const Step& step, const KnownValues& inputs,
+                              std::span<const HostTensor> outputs) {
     constexpr std::array names{"softmax", "log-softmax", "mean", "variance"};
     const Graph& graph = program.graph;
     for (const Definition& definition : graph.definitions) {
@@ -96,8 +96,8 @@ Verdict checkDefinitions(const Program& program, const Step& step, const KnownVa
         const HostTensor& y = outputs[output - step.outputs.begin()];
         const bool isMoment = definition.kind == Kind::mean || definition.kind == Kind::variance;
         const double error = isMoment ? errorOfMoment(definition.kind, inputs.at(definition.input), y)
-                                      : errorOfSoftmax(definition, Sampler(graph, inputs), y);
-        if (error <= toleranceOf(step) * (isMoment ? worstRunAllowance : 1)) continue;
+                                      : errorOfSoftmax(definition, Evaluator(graph, inputs), y);
+        if (error <= toleranceOf(step) * (isMoment ? worstSegmentAllowance : 1)) continue;
         // Moments are taken around one of the values, which cancels if a user's model makes that a far outlier.
         if (isMoment && !graph.isBuiltIn) return {.doubt = "has outliers that spoil the statistics of its norm"};
         return {.fault = fmt::format("gave a {} with a relative error of {:.2g}",

@@ -7,7 +7,7 @@ namespace tensordyno {
 
 /// Holds the step's outputs that end a softmax, a log-softmax or a norm's moments against those operators' definitions,
 /// in float64 and from the operator's own input. The norms' other steps are their definitions as they stand.
-Verdict checkDefinitions(const Program& program, const Step& step, const KnownValues& inputs,
-                         std::span<const HostTensor> outputs);
+CheckOutcome checkDefinitions(const Program& program, const Step& step, const KnownValues& inputs,
+                              std::span<const HostTensor> outputs);
 
 }  // namespace tensordyno

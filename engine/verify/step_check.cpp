@@ -26,15 +26,15 @@ constexpr double illConditioned = 4;
 constexpr double costOfReducedTerm = 20;  // in multiply-accumulates; each evaluates a formula
 
 /// Corners, places that straddle the edges of likely tiles, and random places.
-std::vector<Run> chooseSamples(const Step& step, const KnownValues& inputs) {
-    const Index rows = rowsOf(step.tail.shape);
-    const Index channels = channelsOf(step.tail.shape);
-    const bool isLongSum = step.head == Op::sumRows;  // each sample evaluates the prologue on every row
+std::vector<Segment> chooseSamples(const Step& step, const KnownValues& inputs) {
+    const Index rows = rowsOf(step.epilogue.shape);
+    const Index channels = channelsOf(step.epilogue.shape);
+    const bool isLongSum = step.mainOp == Op::sumRows;  // each sample evaluates the prologue on every row
     const Index count = std::min<Index>(channels, isLongSum ? 16 : 8);
     const Index wanted = divideUp(isLongSum ? 64 : 320, count);
-    std::set<Run> runs;
+    std::set<Segment> segments;
     const auto add = [&](Index row, Index channel) {
-        runs.insert({std::min(row, rows - 1), std::clamp<Index>(channel, 0, channels - count), count});
+        segments.insert({std::min(row, rows - 1), std::clamp<Index>(channel, 0, channels - count), count});
     };
     for (const Index row : {Index{0}, rows - 1}) {
         add(row, 0);
@@ -45,7 +45,7 @@ std::vector<Run> chooseSamples(const Step& step, const KnownValues& inputs) {
         add(edge, edge - count / 2);
         add((rows - 1) / edge * edge, (channels - 1) / edge * edge - count / 2);
     }
-    if (step.head == Op::gatherGradient) {  // most of its rows are zero
+    if (step.mainOp == Op::gatherGradient) {  // most of its rows are zero
         const HostTensor& numbers = inputs.at(step.inputs[1].node);
         const Layout& layout = numbers.layout();
         for (Index row = 0; row < layout.rows(); row += divideUp(layout.rows(), 8)) {
@@ -57,53 +57,55 @@ std::vector<Run> chooseSamples(const Step& step, const KnownValues& inputs) {
     for (Index strip = 0; isLongSum && 2 * count * strip < channels; ++strip)
         add(strip % rows, (2 * strip + strip % 2) * count);
     const std::uint64_t seed = stableHash(step.scope.layer);
-    for (Index draw = 0; std::ssize(runs) < wanted && draw < 4 * wanted; ++draw) {
+    for (Index draw = 0; std::ssize(segments) < wanted && draw < 4 * wanted; ++draw) {
         const auto place = static_cast<Index>(randomBits(seed, 2 * draw + 1) % channels);
         add(static_cast<Index>(randomBits(seed, 2 * draw) % rows), place / count * count);
     }
-    return {runs.begin(), runs.end()};
+    return {segments.begin(), segments.end()};
 }
 
 /// What a sample must compute of its whole row, in multiply-accumulates.
 double costOfRow(const Step& step) {
     if (step.attention) return costOfReducedTerm * static_cast<double>(step.attention->keys * step.attention->width);
-    const bool spansRow = step.kind() == OpKind::reduce && step.head != Op::sumRows;
+    const bool spansRow = step.kind() == OpKind::reduce && step.mainOp != Op::sumRows;
     return spansRow
                ? costOfReducedTerm * static_cast<double>(channelsOf(step.prologue.shape) * std::ssize(step.reductions))
                : 0;
 }
 
 /// Beside outputs with whole rows, a step may have some with one value for each.
-Run runIn(const Operand& output, const Run& run) { return output.layout.channels() == 1 ? Run{run.row, 0, 1} : run; }
+Segment segmentIn(const Operand& output, const Segment& segment) {
+    return output.layout.channels() == 1 ? Segment{segment.row, 0, 1} : segment;
+}
 
-/// A run from each square tile of the output. The tiles are as small as they can be for about the cost of a scan of
+/// A segment from each square tile of the output. The tiles are as small as they can be for about the cost of a scan of
 /// the step's tensors.
-std::vector<Run> chooseFromEachTile(const Step& step) {
-    constexpr double overheadOfRun = 1000;  // this and the budget are in multiply-accumulates
+std::vector<Segment> chooseFromEachTile(const Step& step) {
+    constexpr double overheadOfSegment = 1000;  // this and the budget are in multiply-accumulates
     constexpr double leastBudget = 2e6;
-    const Index rows = rowsOf(step.tail.shape);
-    const Index channels = channelsOf(step.tail.shape);
+    const Index rows = rowsOf(step.epilogue.shape);
+    const Index channels = channelsOf(step.epilogue.shape);
     const Index count = std::min<Index>(channels, 8);
     const auto elements = static_cast<double>(rows * channels);
     const double values = static_cast<double>(step.bytes()) / 2;  // as if all had 16 bits
     const double terms = std::max(static_cast<double>(step.macs), values) / elements *
                          (step.kind() == OpKind::reduce ? costOfReducedTerm : 1);
-    const auto affordable = static_cast<Index>(std::max(leastBudget, values) /
-                                               (overheadOfRun + costOfRow(step) + static_cast<double>(count) * terms));
-    if (affordable == 0 || count == 1) return {};  // one value is too few to judge a run by
+    const auto affordable = static_cast<Index>(
+        std::max(leastBudget, values) / (overheadOfSegment + costOfRow(step) + static_cast<double>(count) * terms));
+    if (affordable == 0 || count == 1) return {};  // one value is too few to judge a segment by
     Index side = 16;
     while (divideUp(rows, side) * divideUp(channels, side) > affordable) side *= 2;
 
-    std::vector<Run> runs;
+    std::vector<Segment> segments;
     auto within = [&, seed = stableHash(step.scope.layer), draws = std::uint64_t{0}](Index first, Index end) mutable {
         return first + static_cast<Index>(randomBits(seed, draws++) % std::min(side, end - first));
     };
     for (Index top = 0; top < rows; top += side) {
         for (Index left = 0; left < channels; left += side)
-            runs.push_back(
+            segments.push_back(
                 {within(top, rows), std::min(within(left, channels) / count * count, channels - count), count});
     }
-    return runs;
+    return segments;
 }
 
 std::optional<Precision> sixteenBitsAmong(const std::vector<Operand>& operands) {
@@ -140,43 +142,43 @@ struct Errors {
     double scale = 0;
     double count = 0;
 
-    double oldValue(const Run& run, Index i) const {
-        return baseline.values ? baseline.values->at(run.row, run.channel + i) : 0;
+    double oldValue(const Segment& segment, Index i) const {
+        return baseline.values ? baseline.values->at(segment.row, segment.channel + i) : 0;
     }
 
     /// What a value's error is held against.
-    double sizeOf(const HostTensor& tensor, const Run& run, const Exact& exact, Index i) const {
-        const double old = oldValue(run, i);
+    double sizeOf(const HostTensor& tensor, const Segment& segment, const Exact& exact, Index i) const {
+        const double old = oldValue(segment, i);
         const double uncancelled = exact.magnitudes[i] - std::abs(old);
         return std::max(
             {std::abs(exact.values[i] - old), cancellationShare * uncancelled, leastValueOf(tensor.layout().type)});
     }
 
-    void add(const HostTensor& tensor, const Run& run, const Exact& exact, const RunValues& leeway = {}) {
-        for (Index i = 0; i < run.count; ++i) {
-            const double miss = std::abs(tensor.at(run.row, run.channel + i) - exact.values[i]);
+    void add(const HostTensor& tensor, const Segment& segment, const Exact& exact, const SegmentValues& leeway = {}) {
+        for (Index i = 0; i < segment.count; ++i) {
+            const double miss = std::abs(tensor.at(segment.row, segment.channel + i) - exact.values[i]);
             if (isRightMask(tensor.layout().type, exact.values[i], miss)) continue;
             if (!std::isinf(leeway[i]))
-                error += std::pow(std::fdim(miss, baseline.slack * std::abs(oldValue(run, i)) + leeway[i]), 2);
-            scale += std::pow(sizeOf(tensor, run, exact, i), 2);
+                error += std::pow(std::fdim(miss, baseline.slack * std::abs(oldValue(segment, i)) + leeway[i]), 2);
+            scale += std::pow(sizeOf(tensor, segment, exact, i), 2);
         }
-        count += static_cast<double>(run.count);
+        count += static_cast<double>(segment.count);
     }
 
     double relative() const { return error == 0 ? 0 : std::sqrt(error / scale); }
 };
 
-Exact valuesOf(const HostTensor& tensor, const Run& run) {
+Exact valuesOf(const HostTensor& tensor, const Segment& segment) {
     Exact values{};
-    for (Index i = 0; i < run.count; ++i) values.values[i] = tensor.at(run.row, run.channel + i);
+    for (Index i = 0; i < segment.count; ++i) values.values[i] = tensor.at(segment.row, segment.channel + i);
     return values;
 }
 
-/// The error of one run, against its own size or a typical run's.
-double errorOfRun(const HostTensor& tensor, const Run& run, const Exact& exact, const Errors& typical,
-                  const RunValues& leeway = {}) {
+/// The error of one segment, against its own size or a typical segment's.
+double errorOfSegment(const HostTensor& tensor, const Segment& segment, const Exact& exact, const Errors& typical,
+                      const SegmentValues& leeway = {}) {
     Errors own{typical.baseline};
-    own.add(tensor, run, exact, leeway);
+    own.add(tensor, segment, exact, leeway);
     own.scale = std::max(own.scale, typical.scale / typical.count * own.count);
     return own.relative();
 }
@@ -190,12 +192,13 @@ struct Judged {
     Errors typical;
 
     /// The ill-conditioned values get what rounding may do to them, and the others nothing.
-    RunValues leewayOf(const Run& run, const Exact& exact) const {
+    SegmentValues leewayOf(const Segment& segment, const Exact& exact) const {
         if (conditioning == nullptr) return {};
-        RunValues leeway = conditioning->reachOf(operand, run, exact);
+        SegmentValues leeway = conditioning->reachOf(operand, segment, exact);
         const double typicalSize = std::sqrt(typical.scale / typical.count);
-        for (Index i = 0; i < run.count; ++i) {
-            if (leeway[i] <= illConditioned * tolerance * std::max(typical.sizeOf(values, run, exact, i), typicalSize))
+        for (Index i = 0; i < segment.count; ++i) {
+            if (leeway[i] <=
+                illConditioned * tolerance * std::max(typical.sizeOf(values, segment, exact, i), typicalSize))
                 leeway[i] = 0;
         }
         return leeway;
@@ -212,11 +215,11 @@ bool isSteady(const Formula& formula) {
 }
 
 /// Among so many samples, a lone value may lie on a jump or beside a pole of its formula, where rounding decides all.
-void excuseWorstValue(const HostTensor& tensor, const Run& run, Exact& exact) {
-    const Exact found = valuesOf(tensor, run);
+void excuseWorstValue(const HostTensor& tensor, const Segment& segment, Exact& exact) {
+    const Exact found = valuesOf(tensor, segment);
     const auto errorAt = [&](Index i) { return std::abs(found.values[i] - exact.values[i]); };
     Index worst = 0;
-    for (Index i = 1; i < run.count; ++i) worst = errorAt(i) > errorAt(worst) ? i : worst;
+    for (Index i = 1; i < segment.count; ++i) worst = errorAt(i) > errorAt(worst) ? i : worst;
     exact.values[worst] = found.values[worst];
 }
 
@@ -226,38 +229,38 @@ std::string faultInRow(double error, Index row) {
 
 std::optional<std::string> checkEachTile(const Program& program, const Step& step, const KnownValues& inputs,
                                          const std::vector<Judged>& outputs) {
-    const std::vector<Run> runs = chooseFromEachTile(step);
-    const Index count = std::ssize(runs);
-    const bool excuses = !isSteady(step.prologue) || !isSteady(step.tail);
-    const double allowed = worstRunAllowance * toleranceOf(step);
-    const auto errorOf = [&](const Run& run, bool withLeeway) {
-        Sampler sampler(program.graph, inputs);
+    const std::vector<Segment> segments = chooseFromEachTile(step);
+    const Index count = std::ssize(segments);
+    const bool excuses = !isSteady(step.prologue) || !isSteady(step.epilogue);
+    const double allowed = worstSegmentAllowance * toleranceOf(step);
+    const auto errorOf = [&](const Segment& segment, bool withLeeway) {
+        Evaluator evaluator(program.graph, inputs);
         double worst = 0;
         for (const Judged& output : outputs) {
-            if (runIn(output.operand, run) != run) continue;
+            if (segmentIn(output.operand, segment) != segment) continue;
             Exact exact{};
-            sampler.evaluate(output.operand.node, run, exact);
-            const RunValues leeway = withLeeway ? output.leewayOf(run, exact) : RunValues();
-            if (excuses && !withLeeway) excuseWorstValue(output.values, run, exact);
-            worst = std::max(worst, errorOfRun(output.values, run, exact, output.typical, leeway));
+            evaluator.evaluate(output.operand.node, segment, exact);
+            const SegmentValues leeway = withLeeway ? output.leewayOf(segment, exact) : SegmentValues();
+            if (excuses && !withLeeway) excuseWorstValue(output.values, segment, exact);
+            worst = std::max(worst, errorOfSegment(output.values, segment, exact, output.typical, leeway));
         }
         return worst;
     };
-    std::vector<double> errors(runs.size());
+    std::vector<double> errors(segments.size());
 #pragma omp parallel for if (count > 16)
-    for (Index index = 0; index < count; ++index) errors[index] = errorOf(runs[index], false);
+    for (Index index = 0; index < count; ++index) errors[index] = errorOf(segments[index], false);
     for (Index index = 0; outputs.front().conditioning != nullptr && index < count; ++index) {
-        if (errors[index] > allowed) errors[index] = errorOf(runs[index], true);
+        if (errors[index] > allowed) errors[index] = errorOf(segments[index], true);
     }
     const auto worst = std::ranges::max_element(errors);
     if (worst == errors.end() || *worst <= allowed) return std::nullopt;
-    return faultInRow(*worst, runs[worst - errors.begin()].row);
+    return faultInRow(*worst, segments[worst - errors.begin()].row);
 }
 
 /// A row's statistics stay in 32 bits, whatever the row itself is stored in.
 double toleranceOfOutput(const Step& step, std::size_t slot) {
     const Layout& layout = step.outputs[slot].layout;
-    const bool isStatistic = layout.shape != step.tail.shape && !isSixteenBits(layout.type);
+    const bool isStatistic = layout.shape != step.epilogue.shape && !isSixteenBits(layout.type);
     return isStatistic ? std::min(toleranceOf(step), toleranceOf(Precision::tf32)) : toleranceOf(step);
 }
 
@@ -273,33 +276,34 @@ double toleranceOf(const Step& step) {
     if (const std::optional<Precision> stored = sixteenBitsAmong(step.outputs)) return toleranceOf(*stored);
     const std::optional<Precision> read = sixteenBitsAmong(step.inputs);
     // oneDNN rounds a depthwise filter to the type of the activations.
-    if (read && (step.head == Op::depthwise || step.head == Op::depthwiseDataGradient)) return toleranceOf(*read);
+    if (read && (step.mainOp == Op::depthwise || step.mainOp == Op::depthwiseDataGradient)) return toleranceOf(*read);
     // Matrix units may truncate as they add, which builds up over a long sum, and subnormal inputs may count as zero.
     return toleranceOf(read || step.allowsTf32 ? Precision::tf32 : Precision::fp32);
 }
 
 std::optional<std::string> scanOutputs(std::span<const HostTensor> outputs) {
     for (const HostTensor& output : outputs) {
-        if (const std::optional<Run> run = summarise(output).notFinite) {
-            return fmt::format("gave a NaN or an infinity, or wrote nothing, in row {} of its output", run->row);
+        if (const std::optional<Segment> segment = summarise(output).notFinite) {
+            return fmt::format("gave a NaN or an infinity, or wrote nothing, in row {} of its output", segment->row);
         }
         if (!hasCleanGaps(output)) return "did not zero the padding of its output";
     }
     return std::nullopt;
 }
 
-void StepChecker::recompute(const std::vector<Run>& runs) {
+void StepChecker::recompute(const std::vector<Segment>& segments) {
     std::vector<decltype(exact_)::iterator> missing;
-    for (const Run& run : runs) {
-        if (const auto [place, isNew] = exact_.try_emplace(run, step_.outputs.size()); isNew) missing.push_back(place);
+    for (const Segment& segment : segments) {
+        if (const auto [place, isNew] = exact_.try_emplace(segment, step_.outputs.size()); isNew)
+            missing.push_back(place);
     }
     const Index count = std::ssize(missing);
 #pragma omp parallel for schedule(dynamic) if (count > 1)
     for (Index index = 0; index < count; ++index) {
-        auto& [run, exact] = *missing[index];
-        Sampler sampler(program_.graph, inputs_);
+        auto& [segment, exact] = *missing[index];
+        Evaluator evaluator(program_.graph, inputs_);
         for (std::size_t slot = 0; slot < exact.size(); ++slot)
-            sampler.evaluate(step_.outputs[slot].node, runIn(step_.outputs[slot], run), exact[slot]);
+            evaluator.evaluate(step_.outputs[slot].node, segmentIn(step_.outputs[slot], segment), exact[slot]);
     }
 }
 
@@ -307,18 +311,18 @@ bool StepChecker::mustBeExact(std::size_t slot) const {
     return kind_ == Inputs::actual && program_.graph[step_.outputs[slot].node].isWhole;
 }
 
-Verdict StepChecker::judgeNotFinite(std::span<const HostTensor> outputs, std::string fault) const {
+CheckOutcome StepChecker::judgeNotFinite(std::span<const HostTensor> outputs, std::string fault) const {
     // Of the built-in models, only training in fp16 can overflow by itself.
     const bool trainsInHalves = program_.precision == Precision::fp16 && step_.inTraining;
     if (program_.graph.isBuiltIn && !trainsInHalves) return {.fault = std::move(fault)};
     Conditioning conditioning(program_.graph, step_, inputs_, toleranceOf(step_));
     std::optional<std::string> doubt;
     for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
-        const std::optional<Run> run = summarise(outputs[slot]).notFinite;
-        if (run) doubt = conditioning.explainNotFinite(step_.outputs[slot], outputs[slot], *run);
-        if (run && !doubt) break;
+        const std::optional<Segment> segment = summarise(outputs[slot]).notFinite;
+        if (segment) doubt = conditioning.explainNotFinite(step_.outputs[slot], outputs[slot], *segment);
+        if (segment && !doubt) break;
     }
-    return doubt ? Verdict{.doubt = doubt} : Verdict{.fault = std::move(fault)};
+    return doubt ? CheckOutcome{.doubt = doubt} : CheckOutcome{.fault = std::move(fault)};
 }
 
 std::optional<std::string> StepChecker::doubtOfIntegers(std::span<const HostTensor> outputs) const {
@@ -335,33 +339,33 @@ std::optional<std::string> StepChecker::doubtOfIntegers(std::span<const HostTens
 /// Within a formula, the digits that a large integer loses would pass for a cancellation.
 bool StepChecker::computesLargeIntegers() const {
     if (kind_ == Inputs::random || program_.graph.isBuiltIn || step_.macs > 0) return false;
-    BoundsSampler sampler(program_.graph, inputs_, {});
-    for (const Run& run : chooseSamples(step_, inputs_)) {
-        for (const Operand& output : step_.outputs) sampler.evaluate(output.node, runIn(output, run));
+    BoundsEvaluator evaluator(program_.graph, inputs_, {});
+    for (const Segment& segment : chooseSamples(step_, inputs_)) {
+        for (const Operand& output : step_.outputs) evaluator.evaluate(output.node, segmentIn(output, segment));
     }
-    return sampler.largestInteger() >= mostExactInteger;
+    return evaluator.largestInteger() >= mostExactInteger;
 }
 
-Verdict StepChecker::check(std::span<const HostTensor> outputs, std::span<const HostTensor> rival) {
+CheckOutcome StepChecker::check(std::span<const HostTensor> outputs, std::span<const HostTensor> rival) {
     if (std::optional<std::string> fault = scanOutputs(outputs)) return judgeNotFinite(outputs, std::move(*fault));
     if (std::optional<std::string> doubt = doubtOfIntegers(outputs)) return {.doubt = std::move(doubt)};
     if (computesLargeIntegers()) return {.doubt = largeIntegersDoubt};
-    Verdict verdict = compare(outputs, rival, nullptr);
-    if (program_.graph.isBuiltIn || (!verdict.fault && !verdict.rivalIsWrong)) return verdict;
+    CheckOutcome checked = compare(outputs, rival, nullptr);
+    if (program_.graph.isBuiltIn || (!checked.fault && !checked.rivalIsWrong)) return checked;
     const bool isExact = step_.isOfIntegers && kind_ == Inputs::actual;
     Conditioning conditioning(program_.graph, step_, inputs_, isExact ? 0 : toleranceOf(step_));
-    Verdict lenient = compare(outputs, rival, &conditioning);
-    if (std::optional<std::string> doubt = conditioning.doubt(); doubt && verdict.fault)
+    CheckOutcome lenient = compare(outputs, rival, &conditioning);
+    if (std::optional<std::string> doubt = conditioning.doubt(); doubt && checked.fault)
         return {.doubt = std::move(doubt)};
     return lenient;
 }
 
-Verdict StepChecker::compare(std::span<const HostTensor> outputs, std::span<const HostTensor> rival,
-                             Conditioning* conditioning) {
-    const std::vector<Run> samples = chooseSamples(step_, inputs_);
+CheckOutcome StepChecker::compare(std::span<const HostTensor> outputs, std::span<const HostTensor> rival,
+                                  Conditioning* conditioning) {
+    const std::vector<Segment> samples = chooseSamples(step_, inputs_);
     recompute(samples);
     const double tolerance = toleranceOf(step_);
-    Verdict verdict;
+    CheckOutcome checked;
     std::vector<Judged> all;
     for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
         const Baseline baseline = baselineOf(program_.graph, step_, step_.outputs[slot], inputs_);
@@ -371,35 +375,36 @@ Verdict StepChecker::compare(std::span<const HostTensor> outputs, std::span<cons
                        conditioning,
                        {baseline}});
         Judged& output = all.back();
-        for (const Run& run : samples)
-            output.typical.add(output.values, runIn(output.operand, run), exact_.at(run)[slot]);
+        for (const Segment& segment : samples)
+            output.typical.add(output.values, segmentIn(output.operand, segment), exact_.at(segment)[slot]);
         Errors errors = conditioning == nullptr ? output.typical : Errors{baseline};
-        for (const Run& sample : conditioning == nullptr ? std::span<const Run>() : samples) {
-            const Run run = runIn(output.operand, sample);
-            errors.add(output.values, run, exact_.at(sample)[slot], output.leewayOf(run, exact_.at(sample)[slot]));
+        for (const Segment& sample : conditioning == nullptr ? std::span<const Segment>() : samples) {
+            const Segment segment = segmentIn(output.operand, sample);
+            errors.add(output.values, segment, exact_.at(sample)[slot],
+                       output.leewayOf(segment, exact_.at(sample)[slot]));
         }
-        verdict.error = std::max(verdict.error, errors.relative());
+        checked.error = std::max(checked.error, errors.relative());
         if (!(errors.relative() <= output.tolerance)) {
-            verdict.fault = describeError(output.values, errors.relative(), output.tolerance);
-            return verdict;
+            checked.fault = describeError(output.values, errors.relative(), output.tolerance);
+            return checked;
         }
         if (rival.empty()) continue;
-        const Run disputed = compareTensors(output.values, rival[slot]).worst;
-        if (errorOfRun(output.values, disputed, valuesOf(rival[slot], disputed), errors) <= tolerance) continue;
+        const Segment disputed = compareTensors(output.values, rival[slot]).worst;
+        if (errorOfSegment(output.values, disputed, valuesOf(rival[slot], disputed), errors) <= tolerance) continue;
         recompute({disputed});
         const Exact& exact = exact_.at(disputed)[slot];
-        const RunValues leeway = output.leewayOf(disputed, exact);
+        const SegmentValues leeway = output.leewayOf(disputed, exact);
         const auto errorOf = [&](const HostTensor& tensor) {
-            return errorOfRun(tensor, disputed, exact, errors, leeway);
+            return errorOfSegment(tensor, disputed, exact, errors, leeway);
         };
-        if (!(errorOf(output.values) <= worstRunAllowance * tolerance)) {
-            verdict.fault = faultInRow(errorOf(output.values), disputed.row);
-            return verdict;
+        if (!(errorOf(output.values) <= worstSegmentAllowance * tolerance)) {
+            checked.fault = faultInRow(errorOf(output.values), disputed.row);
+            return checked;
         }
-        if (!(errorOf(rival[slot]) <= worstRunAllowance * tolerance)) verdict.rivalIsWrong = true;
+        if (!(errorOf(rival[slot]) <= worstSegmentAllowance * tolerance)) checked.rivalIsWrong = true;
     }
-    if (kind_ == Inputs::actual) verdict.fault = checkEachTile(program_, step_, inputs_, all);
-    return verdict;
+    if (kind_ == Inputs::actual) checked.fault = checkEachTile(program_, step_, inputs_, all);
+    return checked;
 }
 
 }  // namespace tensordyno

@@ -7,17 +7,17 @@ namespace tensordyno {
 
 /// Where a sum cancels, its rounding error is held against this share of what it would have been otherwise.
 inline constexpr double cancellationShare = 0.01;
-/// The worst of millions of runs is allowed this many times the error of a typical one.
-inline constexpr double worstRunAllowance = 10;
+/// The worst of millions of segments is allowed this many times the error of a typical one.
+inline constexpr double worstSegmentAllowance = 10;
 
 /// Smaller values count as this one, since devices may turn subnormal numbers into zero.
 constexpr double leastValueOf(DataType type) { return type == DataType::float16 ? 0x1p-14 : 0x1p-110; }
 
 /// The relative L2 error that the step's own arithmetic may have:
-/// what a 16-bit run keeps in 32 bits is held to more than the run's.
+/// what a 16-bit run keeps in 32 bits is held to more than the segment's.
 double toleranceOf(const Step& step);
 
-struct Verdict {
+struct CheckOutcome {
     double error = 0;                  ///< relative L2, of the worst output
     std::optional<std::string> fault;  ///< continues "the kernel ..."
     bool rivalIsWrong = false;
@@ -28,8 +28,8 @@ struct Verdict {
 /// Checks that the outputs are finite and were all written.
 std::optional<std::string> scanOutputs(std::span<const HostTensor> outputs);
 
-/// On a contest's random inputs, a few hundred samples are recomputed. On a pass's actual inputs, so are some outputs
-/// from every part of the tensor, and integers must be exact.
+/// On an autotuning round's random inputs, a few hundred samples are recomputed. On a pass's actual inputs, so are some
+/// outputs from every part of the tensor, and integers must be exact.
 enum class Inputs : std::uint8_t { random, actual };
 
 class Conditioning;
@@ -44,12 +44,13 @@ public:
     /// inputs. Samples miss a single bad tile, so the outputs are compared whole with another kernel's, if `rival` is
     /// not empty, and the reference decides where they differ most, unless they agree even there. In a user's model,
     /// what fails is judged again with allowance for the step's conditioning.
-    Verdict check(std::span<const HostTensor> outputs, std::span<const HostTensor> rival = {});
+    CheckOutcome check(std::span<const HostTensor> outputs, std::span<const HostTensor> rival = {});
 
 private:
-    void recompute(const std::vector<Run>& runs);
-    Verdict compare(std::span<const HostTensor> outputs, std::span<const HostTensor> rival, Conditioning* conditioning);
-    Verdict judgeNotFinite(std::span<const HostTensor> outputs, std::string fault) const;
+    void recompute(const std::vector<Segment>& segments);
+    CheckOutcome compare(std::span<const HostTensor> outputs, std::span<const HostTensor> rival,
+                         Conditioning* conditioning);
+    CheckOutcome judgeNotFinite(std::span<const HostTensor> outputs, std::string fault) const;
     std::optional<std::string> doubtOfIntegers(std::span<const HostTensor> outputs) const;
     bool computesLargeIntegers() const;
     bool mustBeExact(std::size_t slot) const;
@@ -58,11 +59,11 @@ private:
     const Step& step_;
     const KnownValues& inputs_;
     Inputs kind_;
-    std::map<Run, std::vector<Exact>> exact_;  // for each output; one sample of a weight gradient can take a second
+    std::map<Segment, std::vector<Exact>> exact_;  // for each output; one sample of a weight gradient can take a second
 };
 
-inline Verdict checkStep(const Program& program, const Step& step, const KnownValues& inputs,
-                         std::span<const HostTensor> outputs, std::span<const HostTensor> rival = {}) {
+inline CheckOutcome checkStep(const Program& program, const Step& step, const KnownValues& inputs,
+                              std::span<const HostTensor> outputs, std::span<const HostTensor> rival = {}) {
     return StepChecker(program, step, inputs, Inputs::actual).check(outputs, rival);
 }
 

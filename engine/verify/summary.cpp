@@ -14,43 +14,43 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// One thread's share of a scan, on cache lines of its own.
 struct alignas(64) Tally {
-    std::array<double, longestRun> first{};
-    std::array<double, longestRun> second{};
+    std::array<double, longestSegment> first{};
+    std::array<double, longestSegment> second{};
     double lowest = infinity;
     double highest = -infinity;
     double squares = 0;
     double worstSquares = -1;
-    Run worst;
+    Segment worst;
 
-    void add(const Run& run, const double* values) {
+    void add(const Segment& segment, const double* values) {
         double sum = 0;
         double low = lowest;
         double high = highest;
 #pragma omp simd reduction(+ : sum) reduction(min : low) reduction(max : high)
-        for (Index i = 0; i < run.count; ++i) {
+        for (Index i = 0; i < segment.count; ++i) {
             sum += values[i] * values[i];
             low = values[i] < low ? values[i] : low;
             high = values[i] > high ? values[i] : high;
         }
-        merge(low, high, std::isnan(sum) ? infinity : sum, std::isnan(sum) ? infinity : sum, run);
+        merge(low, high, std::isnan(sum) ? infinity : sum, std::isnan(sum) ? infinity : sum, segment);
     }
 
-    void merge(double low, double high, double sum, double worstSum, const Run& run) {
+    void merge(double low, double high, double sum, double worstSum, const Segment& segment) {
         lowest = std::min(lowest, low);
         highest = std::max(highest, high);
         squares += sum;
         if (worstSum <= worstSquares) return;
         worstSquares = worstSum;
-        worst = run;
+        worst = segment;
     }
 };
 
 template <class Values>
 Tally scan(const Shape& shape, Values valuesOf) {
     std::vector<Tally> tallies(omp_get_max_threads());
-    forEachRun(shape, [&](const Run& run) {
+    forEachSegment(shape, [&](const Segment& segment) {
         Tally& tally = tallies[omp_get_thread_num()];
-        tally.add(run, valuesOf(run, tally));
+        tally.add(segment, valuesOf(segment, tally));
     });
     Tally total;
     for (const Tally& part : tallies)
@@ -61,8 +61,9 @@ Tally scan(const Shape& shape, Values valuesOf) {
 }  // namespace
 
 Summary summarise(const HostTensor& tensor) {
-    const Tally total =
-        scan(tensor.layout().shape, [&](const Run& run, Tally& tally) { return tensor.read(run, tally.first.data()); });
+    const Tally total = scan(tensor.layout().shape, [&](const Segment& segment, Tally& tally) {
+        return tensor.read(segment, tally.first.data());
+    });
     return {total.lowest, total.highest, std::sqrt(total.squares),
             std::isfinite(total.squares) ? std::nullopt : std::optional(total.worst)};
 }
@@ -80,10 +81,10 @@ bool hasCleanGaps(const HostTensor& tensor) {
 }
 
 Difference compareTensors(const HostTensor& first, const HostTensor& second) {
-    const Tally total = scan(first.layout().shape, [&](const Run& run, Tally& tally) {
-        const double* a = first.read(run, tally.first.data());
-        const double* b = second.read(run, tally.second.data());
-        for (Index i = 0; i < run.count; ++i) tally.first[i] = a[i] - b[i];
+    const Tally total = scan(first.layout().shape, [&](const Segment& segment, Tally& tally) {
+        const double* a = first.read(segment, tally.first.data());
+        const double* b = second.read(segment, tally.second.data());
+        for (Index i = 0; i < segment.count; ++i) tally.first[i] = a[i] - b[i];
         return tally.first.data();
     });
     return {std::sqrt(total.squares), total.worst};

@@ -12,7 +12,7 @@ struct Summary {
     double lowest = 0;
     double highest = 0;
     double norm = 0;
-    std::optional<Run> notFinite;  ///< the first run that holds a NaN or an infinity
+    std::optional<Segment> notFinite;  ///< the first segment that holds a NaN or an infinity
 
     bool isConstant() const { return lowest == highest; }
     double magnitude() const { return std::max(-lowest, highest); }
@@ -25,7 +25,7 @@ bool hasCleanGaps(const HostTensor& tensor);
 
 struct Difference {
     double norm = 0;  ///< infinite if either tensor is not finite
-    Run worst;
+    Segment worst;
 };
 
 /// The tensors have the same shape.

@@ -72,10 +72,10 @@ Precision precisionOf(const Step& step, DataType output) {
 
 HostTensor exactValue(const Graph& graph, const KnownValues& inputs, NodeId node) {
     HostTensor value(Layout::dense(DataType::float64, graph[node].shape));
-    forEachRun(graph[node].shape, [&](const Run& run) {
+    forEachSegment(graph[node].shape, [&](const Segment& segment) {
         Exact exact{};
-        Sampler(graph, inputs).evaluate(node, run, exact);
-        value.write(run, exact.values.data());
+        Evaluator(graph, inputs).evaluate(node, segment, exact);
+        value.write(segment, exact.values.data());
     });
     return value;
 }

@@ -55,7 +55,7 @@ TEST_F(EndToEnd, TheSuitesNameModelsThatExist) {
     for (const auto& suite : listing["suites"]) {
         for (const auto& test : suite["tests"]) {
             const auto model = test["model"].get<std::string>();
-            EXPECT_TRUE(models.contains(model) || isExercise(model)) << test["id"];
+            EXPECT_TRUE(models.contains(model) || isMicrobenchmark(model)) << test["id"];
         }
     }
 }

@@ -76,7 +76,7 @@ TEST_F(Suites, AProfileIsPrintedAndExported) {
         EXPECT_EQ(cli("export last --out chart.png --chart " + chart).code, 0);
 }
 
-TEST_F(Suites, OfExercisesComeBackWholeFromAnExport) {
+TEST_F(Suites, OfMicrobenchmarksComeBackWholeFromAnExport) {
     for (const QString suite : {"peak", "conv-layers", "deepbench", "burn-in"}) {
         auto document = cli("run --json --profile --suite " + suite).json();
         document["run"]["imported"] = true;

@@ -79,7 +79,7 @@ void wrongLane(Scene& scene) {
 
 void skippedTail(Scene& scene) {
     const Step& step = *scene.launch.step;
-    const bool sumsRows = isWeightGradient(*step.head);
+    const bool sumsRows = isWeightGradient(*step.mainOp);
     const Index depth = sumsRows ? step.inputs[0].layout.rows() : step.inputs[0].layout.channels();
     const Index end = depth - 1 - scene.always.below(std::clamp<Index>(depth / 2, 1, 15));
     missInput(scene, [&](Index row, Index channel) { return (sumsRows ? row : channel) >= end; });
@@ -119,8 +119,8 @@ bool isContraction(const Step& step) { return step.kind() == OpKind::contraction
 bool isBackward(const Step& step) { return step.scope.stage == Stage::backward; }
 
 bool slidesOverImages(const Step& step) {
-    return step.head && step.attributes.window.taps() > 1 && !isWeightGradient(*step.head) &&
-           step.tail.shape.size() == 4;
+    return step.mainOp && step.attributes.window.taps() > 1 && !isWeightGradient(*step.mainOp) &&
+           step.epilogue.shape.size() == 4;
 }
 
 }  // namespace

@@ -72,11 +72,12 @@ Device& crampedDevice() {
     return *device;
 }
 
-std::vector<Step> drillsOf(const kernels::Target& target) {
+std::vector<Step> utilityKernelsOf(const kernels::Target& target) {
     const Operand quads{.layout = Layout::dense(DataType::float32, {256, 4})};
-    std::vector<Step> steps{{.inputs = {quads}, .outputs = {quads}, .drill = Drill()}};
+    std::vector<Step> steps{{.inputs = {quads}, .outputs = {quads}, .utility = UtilityKernel()}};
     for (const kernels::PeakInstruction& each : target.peakInstructions)
-        steps.push_back({.outputs = {quads}, .drill = Drill{Drill::Kind::arithmetic, each.units, each.precision, 1}});
+        steps.push_back({.outputs = {quads},
+                         .utility = UtilityKernel{UtilityKernel::Kind::arithmetic, each.units, each.precision, 1}});
     return steps;
 }
 

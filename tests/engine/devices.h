@@ -73,7 +73,7 @@ struct Bench {
 Test smallTest(Mode mode);
 
 /// The checksum, and a loop of each peak instruction.
-std::vector<Step> drillsOf(const kernels::Target& target);
+std::vector<Step> utilityKernelsOf(const kernels::Target& target);
 
 /// An empty folder, with a name that is not ASCII, which is removed with this object.
 struct TemporaryFolder {

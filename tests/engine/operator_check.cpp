@@ -31,7 +31,7 @@ public:
 
 private:
     static std::string titleOf(const Step& step, const Candidate& candidate) {
-        return std::string(step.head ? nameOf(*step.head) : "pointwise") + ": " + candidate.name;
+        return std::string(step.mainOp ? nameOf(*step.mainOp) : "pointwise") + ": " + candidate.name;
     }
 
     std::vector<Candidate> candidatesToTry(const Step& step) {

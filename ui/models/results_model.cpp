@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/analysis/text/wording.h"
-#include "engine/core/exercise.h"
+#include "engine/core/microbenchmark.h"
 #include "ui/theme.h"
 #include "ui/widgets/parts.h"
 
@@ -68,7 +68,7 @@ void ResultsModel::announceChange(std::size_t row) {
 
 bool ResultsModel::lacksPrecision(const Row& row) const {
     // Only the runner knows which instructions a device has.
-    if (isOneOf<exercise::Arithmetic>(exerciseNamed(row.scheduled.test.model))) return false;
+    if (isOneOf<microbenchmark::Arithmetic>(microbenchmarkNamed(row.scheduled.test.model))) return false;
     return std::ranges::count(deviceOf(run_, row.scheduled.device).precisions, row.scheduled.test.precision) == 0;
 }
 
@@ -97,7 +97,7 @@ QString ResultsModel::textOf(const Row& row, Column column) const {
         case passTime: return toQString(passTimeText(result));
         case compute: return toQString(computeRateText(result));
         case ofPeak: return toQString(shareOfPeakText(result));
-        case kernel: return isExercise(result.model) ? toQString(kernelText(result)) : "";
+        case kernel: return isMicrobenchmark(result.model) ? toQString(kernelText(result)) : "";
         case workspace: return result.workspaceBytes > 0 ? toQString(formatBytes(*result.workspaceBytes)) : "";
         case memory: return bytes > 0 ? toQString(formatBytes(*bytes)) : "";
         case energy: return toQString(energyText(result));

@@ -192,10 +192,11 @@ void ResultView::addTable() {
     table->setColumnHidden(ResultsModel::energy, std::ranges::none_of(run_.results, [](const Result& result) {
                                return result.joulesPerItem.has_value();
                            }));
-    const bool areExercises = isAllExercises(run_);
+    const bool areMicrobenchmarks = isAllMicrobenchmarks(run_);
     for (const int column : {ResultsModel::kernel, ResultsModel::workspace})
-        table->setColumnHidden(column, !areExercises);
-    for (const int column : {ResultsModel::compute, ResultsModel::memory}) table->setColumnHidden(column, areExercises);
+        table->setColumnHidden(column, !areMicrobenchmarks);
+    for (const int column : {ResultsModel::compute, ResultsModel::memory})
+        table->setColumnHidden(column, areMicrobenchmarks);
     // Where the columns outgrow the page, it is not the status that goes out of sight.
     table->horizontalHeader()->moveSection(ResultsModel::status, ResultsModel::compute);
     body_->addWidget(table);

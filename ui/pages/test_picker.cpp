@@ -86,9 +86,9 @@ void TestPicker::showTestsOfSuite() {
     testGrid_->parentWidget()->setVisible(unfolded);
     for (const Test& test : unfolded ? findSuite(suite.toStdString()).tests : std::vector<Test>()) {
         const Result work = blankResult(test, "");
-        const int testsPerRow = isExercise(test.model) ? 1 : 3;  // their titles do not tell them apart
-        auto* box = new QCheckBox(toQString(
-            dotted({workTitle({.models = catalog_.models}, work), isExercise(test.model) ? workDetails(work) : ""})));
+        const int testsPerRow = isMicrobenchmark(test.model) ? 1 : 3;  // their titles do not tell them apart
+        auto* box = new QCheckBox(toQString(dotted(
+            {workTitle({.models = catalog_.models}, work), isMicrobenchmark(test.model) ? workDetails(work) : ""})));
         box->setChecked(true);
         testGrid_->addWidget(enlist(box, test.id, tests_), testGrid_->count() / testsPerRow,
                              testGrid_->count() % testsPerRow);

@@ -32,7 +32,7 @@ std::vector<Drawing> barsOf(Bars bars) {
     // Bars of speed also say why there is none.
     if (bars.measure == Measure::speed ? bars.comparison.rows.empty() : !hasAnyValue(bars)) return {};
     std::vector<ComparedWork>& rows = bars.comparison.rows;
-    if (bars.baseline || bars.measure == Measure::memory || std::ranges::none_of(rows, &ComparedWork::isExercise))
+    if (bars.baseline || bars.measure == Measure::memory || std::ranges::none_of(rows, &ComparedWork::isMicrobenchmark))
         return {barDrawing(std::move(bars))};
     // TFLOP/s and GB/s have no measure in common, so each unit gets a chart.
     std::vector<Drawing> drawings;

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "engine/analysis/text/wording.h"
-#include "engine/core/exercise.h"
+#include "engine/core/microbenchmark.h"
 #include "ui/charts/line_chart.h"
 #include "ui/charts/profile_chart.h"
 #include "ui/widgets/parts.h"

@@ -32,7 +32,8 @@ QString titleOf(const Subject& subject, ChartKind chart) {
     if (chart == ChartKind::speed || chart == ChartKind::summary)
         title =
             subject.runs.size() == 1 ? Words::tr("Deep-learning speed") : Words::tr("Deep-learning speed, compared");
-    if ((chart == ChartKind::speed || chart == ChartKind::summary) && std::ranges::all_of(subject.runs, isAllExercises))
+    if ((chart == ChartKind::speed || chart == ChartKind::summary) &&
+        std::ranges::all_of(subject.runs, isAllMicrobenchmarks))
         title = toQString(workloadTitle(subject.runs.front().info));
     if (chart == ChartKind::loss) title = Words::tr("Does it learn?");
     const std::string& label = subject.runs.front().info.label;

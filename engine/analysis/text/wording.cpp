@@ -8,7 +8,7 @@
 #include <map>
 
 #include "engine/analysis/methods.h"
-#include "engine/core/exercise.h"
+#include "engine/core/microbenchmark.h"
 #include "engine/planning/identity.h"
 #include "engine/planning/suite.h"
 #include "engine/planning/team_device.h"
@@ -25,7 +25,7 @@ std::string subjectOf(const RunRecord& run, const Result& result) {
                (other.batch != result.batch || other.precision != result.precision);
     });
     std::string subject = workTitle(run.info, result);
-    if (isExercise(result.model)) {
+    if (isMicrobenchmark(result.model)) {
         const std::string details = workDetails(result);
         return subject + (details.empty() ? "" : " (" + details + ")") +
                (run.info.devices.size() > 1 ? " " + placeText(result.device) : "");
@@ -82,11 +82,11 @@ std::string linkRemark(const PcieLink& link) {
 }
 
 /// The suite's own name for a layer, such as "alexnet_conv1".
-std::string exerciseTitle(const Exercise& work, const Result& result) {
+std::string microbenchmarkTitle(const Microbenchmark& work, const Result& result) {
     std::string title = infoOf(work).title;
-    if (isOneOf<exercise::Recurrence>(work)) return fmt::format("{} {}", title, nameOf(result.mode));
+    if (isOneOf<microbenchmark::Recurrence>(work)) return fmt::format("{} {}", title, nameOf(result.mode));
     const std::string id = idWithinSuite(result.test);
-    if (!result.test.starts_with(layersSuite) || isExercise(id)) return title;
+    if (!result.test.starts_with(layersSuite) || isMicrobenchmark(id)) return title;
     return id.substr(0, id.find('/')) + title.substr(std::min(title.find(','), title.size()));
 }
 
@@ -112,13 +112,14 @@ std::string deviceDetails(const DeviceInfo& device) {
 }
 
 std::string workTitle(const RunInfo& run, const Result& result) {
-    if (const std::optional<Exercise> work = exerciseNamed(result.model)) return exerciseTitle(*work, result);
+    if (const std::optional<Microbenchmark> work = microbenchmarkNamed(result.model))
+        return microbenchmarkTitle(*work, result);
     const std::string number = result.method == Method::aiBenchmark ? idWithinSuite(result.test) + " " : "";
     return fmt::format("{}{} {}", number, modelOf(run, result.model).title, nameOf(result.mode));
 }
 
 std::string shortWorkDetails(const Result& result, NamedDetails named) {
-    if (const std::optional<Exercise> work = exerciseNamed(result.model)) {
+    if (const std::optional<Microbenchmark> work = microbenchmarkNamed(result.model)) {
         return dotted({infoOf(*work).summary,
                        named.batch && takesBatch(*work) ? "batch " + formatBatch(result.batch) : "",
                        std::string(named.precision && takesPrecision(*work) ? nameOf(result.precision) : ""),
@@ -145,7 +146,7 @@ std::string workloadTitle(const RunInfo& run) {
     titles.reserve(run.models.size());
     for (const ModelInfo& model : run.models) titles.push_back(model.title);
     for (const Test& test : run.request.jobs.empty() ? std::vector<Test>() : run.request.jobs.front().tests) {
-        if (!isExercise(test.model)) continue;
+        if (!isMicrobenchmark(test.model)) continue;
         const std::string whole = modelOf(run, test.model).title;
         const std::string title = whole.substr(0, whole.find(','));
         if (std::ranges::count(titles, title) == 0) titles.push_back(title);

@@ -23,7 +23,7 @@ std::string workTitle(const RunInfo& run, const Result& result);
 struct NamedDetails {
     bool batch = true;
     bool precision = true;
-    bool kernels = true;  ///< only of an exercise, whose suite may have several sets
+    bool kernels = true;  ///< only of a microbenchmark, whose suite may have several sets
 };
 
 /// "batch 8 · 224x224 · fp32 · sgd", for where the suite is known.

@@ -5,9 +5,9 @@
 
 #include <numeric>
 
+#include "engine/backends/cpu/epilogue.h"
 #include "engine/backends/cpu/lookahead.h"
 #include "engine/backends/cpu/stretches.h"
-#include "engine/backends/cpu/tail.h"
 
 namespace tensordyno::cpu {
 namespace {
@@ -17,11 +17,11 @@ constexpr Index mostBlockRows = mostBlockTiles * tileRows;
 constexpr Index rowsAhead = 2 * tileRows;  // whose pixels and outputs are being fetched
 
 struct Problem {
-    Problem(const Step& step, const Sweep& sweep)
-        : stretches(step, sweep),
+    Problem(const Step& step, const ImplicitGemm& gemm)
+        : stretches(step, gemm),
           isPacked(hasConstantFilters(step)),
-          tiles(divideUp(sweep.rows(), tileRows)),
-          panels(divideUp(sweep.targetChannels, simd().tileColumns)) {
+          tiles(divideUp(gemm.rows(), tileRows)),
+          panels(divideUp(gemm.targetChannels, simd().tileColumns)) {
         // Blocks are larger where each must pack the filters anew.
         const bool packsOften = !isPacked && (panels > 1 || stretches.all().size() > 1);
         const Index mostTiles = packsOften ? mostBlockTiles : mostBlockTiles / 2;
@@ -34,7 +34,7 @@ struct Problem {
 
     Share rowsOf(Index block) const {
         return {tiles * block / blocks * tileRows,
-                std::min(tiles * (block + 1) / blocks * tileRows, stretches.sweep().rows())};
+                std::min(tiles * (block + 1) / blocks * tileRows, stretches.gemm().rows())};
     }
 
     /// Of a thread, for the lines of taps that reach over the source's edge.
@@ -47,12 +47,12 @@ struct Problem {
     Index tiles, panels, blocks = 0;
 };
 
-/// One thread's evaluator of a sweep. It lives on the stack, which stays in the cache from step to step.
+/// One thread's evaluator of an implicit GEMM. It lives on the stack, which stays in the cache from step to step.
 class Multiplier {
 public:
     Multiplier(const Problem& problem, const Bound& bound, const Finish& finish)
         : problem_(problem),
-          sweep_(problem.stretches.sweep()),
+          gemm_(problem.stretches.gemm()),
           source_(bound.inputs[0].floats()),
           filters_(bound.inputs[filterSlot].floats()),
           edges_(reinterpret_cast<float*>(bound.workspace) + problem.edgeFloats() * omp_get_thread_num()),
@@ -64,7 +64,7 @@ public:
             const Index first = item % problem_.panels;
             const Index count = std::min(problem_.panels - first, share.end - item);
             multiplyBlock(problem_.rowsOf(item / problem_.panels),
-                          {first * width_, std::min((first + count) * width_, sweep_.targetChannels)});
+                          {first * width_, std::min((first + count) * width_, gemm_.targetChannels)});
             item += count;
         }
     }
@@ -138,7 +138,7 @@ private:
     }
 
     void locateRows(Share rows) {
-        const auto& [images, y, x, sourceChannels, targetChannels] = sweep_;
+        const auto& [images, y, x, sourceChannels, targetChannels] = gemm_;
         rows_ = rows.end - rows.begin;
         paddedRows_ = roundUp(rows_, tileRows);
         Index image = rows.begin / (y.rows * x.rows);
@@ -160,7 +160,7 @@ private:
 
     void locateSegments(const Stretch& stretch) {
         static constexpr std::array<float, mostStretchDepth> zeros{};
-        const auto& [images, y, x, channels, targetChannels] = sweep_;
+        const auto& [images, y, x, channels, targetChannels] = gemm_;
         const Index taps = problem_.stretches.tapsPerSegment();
         float* edge = edges_;
         for (Index segment = 0; segment < stretch.segments; ++segment) {
@@ -189,7 +189,7 @@ private:
     }
 
     const Problem& problem_;
-    const Sweep& sweep_;
+    const ImplicitGemm& gemm_;
     const float* source_;
     const float* filters_;
     float* edges_;
@@ -210,7 +210,8 @@ private:
 
 std::vector<Problem> problemsOf(const Step& step) {
     std::vector<Problem> problems;
-    for (const Sweep& sweep : sweepsOf(*step.head, flatGeometry(step))) problems.emplace_back(step, sweep);
+    for (const ImplicitGemm& gemm : implicitGemmsOf(*step.mainOp, flatGeometry(step)))
+        problems.emplace_back(step, gemm);
     return problems;
 }
 
@@ -246,7 +247,7 @@ std::vector<std::byte> packOwnFilters(const Step& step, const float* filters) {
 }
 
 Task bindContraction(const Bound& bound) {
-    return withTail(bound, [&](const Finish& finish) -> Task {
+    return withEpilogue(bound, [&](const Finish& finish) -> Task {
         return [=, problems = problemsOf(*bound.step)] {
             for (const Problem& problem : problems) {
 #pragma omp parallel

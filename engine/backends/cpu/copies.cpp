@@ -1,7 +1,7 @@
 // Concatenation, stacking and lookups.
 #include <algorithm>
 
-#include "engine/backends/cpu/tail.h"
+#include "engine/backends/cpu/epilogue.h"
 
 namespace tensordyno::cpu {
 namespace {
@@ -16,11 +16,11 @@ Task bindConcat(const Bound& bound, const Finish& finish) {
     const Step& step = *bound.step;
     std::vector<Piece> pieces;
     Index channels = 0;
-    for (std::size_t slot = 0; slot < step.headInputs; ++slot) {
+    for (std::size_t slot = 0; slot < step.mainInputs; ++slot) {
         pieces.push_back({bound.inputs[slot].floats(), channels, step.inputs[slot].layout.channels()});
         channels += pieces.back().channels;
     }
-    return [=, rows = rowsOf(step.tail.shape)] {
+    return [=, rows = rowsOf(step.epilogue.shape)] {
 #pragma omp parallel for if (rows * channels > worthThreads)
         for (Index row = 0; row < rows; ++row) {
             for (const Piece& piece : pieces) {
@@ -33,10 +33,10 @@ Task bindConcat(const Bound& bound, const Finish& finish) {
 
 Task bindStack(const Bound& bound, const Finish& finish) {
     std::vector<Index> firstRows{0};
-    firstRows.reserve(bound.step->headInputs + 1);
-    for (std::size_t slot = 0; slot < bound.step->headInputs; ++slot)
+    firstRows.reserve(bound.step->mainInputs + 1);
+    for (std::size_t slot = 0; slot < bound.step->mainInputs; ++slot)
         firstRows.push_back(firstRows.back() + bound.step->inputs[slot].layout.rows());
-    return [=, inputs = bound.inputs, channels = channelsOf(bound.step->tail.shape)] {
+    return [=, inputs = bound.inputs, channels = channelsOf(bound.step->epilogue.shape)] {
 #pragma omp parallel
         for (std::size_t slot = 0; slot + 1 < firstRows.size(); ++slot) {
             const Share share = shareOf(firstRows[slot + 1] - firstRows[slot]);
@@ -50,8 +50,8 @@ Task bindStack(const Bound& bound, const Finish& finish) {
 
 Task bindGather(const Bound& bound, const Finish& finish) {
     return [finish, table = bound.inputs[0].floats(), numbers = bound.inputs[1].floats(),
-            lastRow = bound.step->inputs[0].layout.rows() - 1, rows = rowsOf(bound.step->tail.shape),
-            channels = channelsOf(bound.step->tail.shape)] {
+            lastRow = bound.step->inputs[0].layout.rows() - 1, rows = rowsOf(bound.step->epilogue.shape),
+            channels = channelsOf(bound.step->epilogue.shape)] {
 #pragma omp parallel for if (rows * channels > worthThreads)
         for (Index row = 0; row < rows; ++row) {
             const Index number = std::clamp<Index>(static_cast<Index>(numbers[row]), 0, lastRow);
@@ -63,8 +63,8 @@ Task bindGather(const Bound& bound, const Finish& finish) {
 // Each thread owns some of the table's rows, so the order of the sums is fixed.
 Task bindGatherGradient(const Bound& bound) {
     return [dy = bound.inputs[0].floats(), numbers = bound.inputs[1].floats(), table = bound.outputs[0].floats(),
-            count = bound.step->inputs[0].layout.rows(), rows = rowsOf(bound.step->tail.shape),
-            channels = channelsOf(bound.step->tail.shape)] {
+            count = bound.step->inputs[0].layout.rows(), rows = rowsOf(bound.step->epilogue.shape),
+            channels = channelsOf(bound.step->epilogue.shape)] {
 #pragma omp parallel
         {
             const Share own = shareOf(rows);
@@ -81,9 +81,9 @@ Task bindGatherGradient(const Bound& bound) {
 }  // namespace
 
 Task bindCopy(const Bound& bound) {
-    const Op op = *bound.step->head;
-    if (op == Op::gatherGradient) return withSeparateTail(bindGatherGradient(bound), bound);
-    return withTail(bound, [&](const Finish& finish) {
+    const Op op = *bound.step->mainOp;
+    if (op == Op::gatherGradient) return withSeparateEpilogue(bindGatherGradient(bound), bound);
+    return withEpilogue(bound, [&](const Finish& finish) {
         if (op == Op::gather) return bindGather(bound, finish);
         return op == Op::stack ? bindStack(bound, finish) : bindConcat(bound, finish);
     });

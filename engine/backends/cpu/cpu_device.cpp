@@ -66,9 +66,9 @@ private:
 };
 
 Candidate ownCandidate(const Step& step) {
-    if (step.head == Op::matmul) return ownMatmul(step);
+    if (step.mainOp == Op::matmul) return ownMatmul(step);
     if (step.kind() == OpKind::contraction)
-        return isWeightGradient(*step.head) ? ownWeightGradient(step) : ownContraction(step);
+        return isWeightGradient(*step.mainOp) ? ownWeightGradient(step) : ownContraction(step);
     return {.name = fmt::format("rows, {}", simd().name),
             .workspaceBytes = step.kind() == OpKind::window ? windowWorkspace(step) : 0};
 }
@@ -83,13 +83,13 @@ std::vector<Candidate> ownCandidates(const Step& step) {
 Task bindOwn(const Bound& bound, const Candidate& candidate) {
     if (needsWidening(*bound.step)) return bindWidened(bound, candidate, bindOwn);
     if (candidate.variant == winogradVariant) return bindWinograd(bound);
-    if (bound.step->head == Op::matmul) return bindMatmul(bound);
+    if (bound.step->mainOp == Op::matmul) return bindMatmul(bound);
     switch (bound.step->kind()) {
         case OpKind::contraction:
-            return isWeightGradient(*bound.step->head) ? bindWeightGradient(bound) : bindContraction(bound);
+            return isWeightGradient(*bound.step->mainOp) ? bindWeightGradient(bound) : bindContraction(bound);
         case OpKind::copy: return bindCopy(bound);
         case OpKind::reduce: return bindReduction(bound);
-        case OpKind::pointwise: return bindTail(bound, {});
+        case OpKind::pointwise: return bindEpilogue(bound, {});
         default: return bindWindow(bound);
     }
 }
@@ -105,7 +105,7 @@ std::vector<Tensor> tensorsAt(const std::vector<Region>& regions, const std::vec
 Task bind(const Launch& launch) {
     const Bound bound{launch.step, tensorsAt(launch.inputs, launch.step->inputs),
                       tensorsAt(launch.outputs, launch.step->outputs), Pages::addressOf(launch.workspace)};
-    if (launch.step->drill) return bindDrill(bound);
+    if (launch.step->utility) return bindUtilityKernel(bound);
     const Candidate& candidate = launch.candidate;
     return candidate.isOurs() ? bindOwn(bound, candidate) : bindOneDnn(bound, candidate);
 }

@@ -17,16 +17,16 @@ public:
     explicit RowSummer(const Bound& bound)
         : step_(*bound.step),
           prologue_(step_.prologue, bound),
-          tail_(step_.tail, bound),
+          epilogue_(step_.epilogue, bound),
           channels_(channelsOf(step_.prologue.shape)),
           width_(std::max(blockSize, channels_)),
-          recent_(step_.headValues * width_),
-          totals_(step_.headValues * channels_),
-          heads_(step_.headValues) {}
+          recent_(step_.mainValues * width_),
+          totals_(step_.mainValues * channels_),
+          mainOps_(step_.mainValues) {}
 
     void beginPass() {
         prologue_.begin(Interpreter::Part::prologue);
-        tail_.begin(Interpreter::Part::tail);
+        epilogue_.begin(Interpreter::Part::epilogue);
     }
 
     void reduce(Index firstRow, Index endRow) {
@@ -43,9 +43,9 @@ public:
     void finish(Index outRow) {
         std::ranges::transform(totals_, recent_.begin(), [](double total) { return static_cast<float>(total); });
         forEachBlock(outRow, outRow + 1, channels_, [&](const Block& block) {
-            for (Index head = 0; head < std::ssize(heads_); ++head)
-                heads_[head] = recent_.data() + head * channels_ + block.channel;
-            tail_.store(block, heads_);
+            for (Index mainOp = 0; mainOp < std::ssize(mainOps_); ++mainOp)
+                mainOps_[mainOp] = recent_.data() + mainOp * channels_ + block.channel;
+            epilogue_.store(block, mainOps_);
         });
     }
 
@@ -54,114 +54,117 @@ private:
         std::ranges::fill(recent_, 0.0F);
         forEachBlock(firstRow, endRow, channels_, [&](const Block& block) {
             prologue_.evaluate(block, {});
-            for (Index head = 0; head < std::ssize(heads_); ++head) {
-                float* sums = recent_.data() + head * width_ + block.channel;
-                simd().add(sums, prologue_.result(head), sums, block.count());
+            for (Index mainOp = 0; mainOp < std::ssize(mainOps_); ++mainOp) {
+                float* sums = recent_.data() + mainOp * width_ + block.channel;
+                simd().add(sums, prologue_.result(mainOp), sums, block.count());
             }
         });
-        for (Index head = 0; head < std::ssize(heads_); ++head) {
+        for (Index mainOp = 0; mainOp < std::ssize(mainOps_); ++mainOp) {
             for (Index first = 0; first + channels_ <= width_; first += channels_) {
                 for (Index i = 0; i < channels_; ++i)
-                    totals_[head * channels_ + i] += recent_[head * width_ + first + i];
+                    totals_[mainOp * channels_ + i] += recent_[mainOp * width_ + first + i];
             }
         }
     }
 
     const Step& step_;
     Interpreter prologue_;
-    Interpreter tail_;
+    Interpreter epilogue_;
     Index channels_;
     Index width_;
     std::vector<float> recent_;
     std::vector<double> totals_;
-    std::vector<const float*> heads_;
+    std::vector<const float*> mainOps_;
 };
 
-/// One thread's share of a sum or a maximum over channels. The tail runs on a whole block of rows' results.
+/// One thread's share of a sum or a maximum over channels. The epilogue runs on a whole block of rows' results.
 class ChannelReducer {
 public:
     explicit ChannelReducer(const Bound& bound)
         : step_(*bound.step),
           prologue_(step_.prologue, bound),
-          tail_(step_.tail, bound),
-          totals_(step_.headValues),
-          results_(step_.headValues * std::min(blockSize, rowsOf(step_.tail.shape))),
-          heads_(step_.headValues) {}
+          epilogue_(step_.epilogue, bound),
+          totals_(step_.mainValues),
+          results_(step_.mainValues * std::min(blockSize, rowsOf(step_.epilogue.shape))),
+          mainOps_(step_.mainValues) {}
 
     void reduce(Share rows) {
         prologue_.begin(Interpreter::Part::prologue);
-        tail_.begin(Interpreter::Part::tail);
+        epilogue_.begin(Interpreter::Part::epilogue);
         const Index channels = channelsOf(step_.prologue.shape);
         forEachBlock(rows.begin, rows.end, 1, [&](const Block& results) {
             forEachBlock(results.row, results.row + results.rows, channels,
                          [&](const Block& block) { reduceBlock(block, results); });
-            for (Index head = 0; head < std::ssize(heads_); ++head) heads_[head] = &results_[head * results.rows];
-            tail_.store(results, heads_);
+            for (Index mainOp = 0; mainOp < std::ssize(mainOps_); ++mainOp)
+                mainOps_[mainOp] = &results_[mainOp * results.rows];
+            epilogue_.store(results, mainOps_);
         });
     }
 
 private:
     void reduceBlock(const Block& block, const Block& results) {
         prologue_.evaluate(block, {});
-        const bool isMaximum = step_.head == Op::maxChannels;
-        for (Index head = 0; head < std::ssize(heads_); ++head) {
+        const bool isMaximum = step_.mainOp == Op::maxChannels;
+        for (Index mainOp = 0; mainOp < std::ssize(mainOps_); ++mainOp) {
             for (Index row = 0; row < block.rows; ++row) {
                 const double part = (isMaximum ? simd().largest : simd().sum)(
-                    prologue_.result(head) + row * block.channels, block.channels);
-                double& total = totals_[head];
+                    prologue_.result(mainOp) + row * block.channels, block.channels);
+                double& total = totals_[mainOp];
                 total = block.channel == 0 ? part : isMaximum ? std::max(total, part) : total + part;
-                results_[head * results.rows + block.row + row - results.row] = static_cast<float>(total);
+                results_[mainOp * results.rows + block.row + row - results.row] = static_cast<float>(total);
             }
         }
     }
 
     const Step& step_;
     Interpreter prologue_;
-    Interpreter tail_;
+    Interpreter epilogue_;
     std::vector<double> totals_;  // of a row that is longer than a block
     std::vector<float> results_;
-    std::vector<const float*> heads_;
+    std::vector<const float*> mainOps_;
 };
 
 }  // namespace
 
-Task bindTail(const Bound& bound, const std::vector<Tensor>& heads) {
-    constexpr std::size_t mostHeads = 2;
-    const Formula& tail = bound.step->tail;
-    const int threads = elementsOf(tail.shape) < worthThreads ? 1 : threadCount();
-    return [=, rows = rowsOf(tail.shape), channels = channelsOf(tail.shape),
-            interpreters = std::vector(threads, Interpreter(tail, bound))]() mutable {
+Task bindEpilogue(const Bound& bound, const std::vector<Tensor>& mainOps) {
+    constexpr std::size_t mostMainOps = 2;
+    const Formula& epilogue = bound.step->epilogue;
+    const int threads = elementsOf(epilogue.shape) < worthThreads ? 1 : threadCount();
+    return [=, rows = rowsOf(epilogue.shape), channels = channelsOf(epilogue.shape),
+            interpreters = std::vector(threads, Interpreter(epilogue, bound))]() mutable {
 #pragma omp parallel num_threads(threads)
         {
             Interpreter& interpreter = interpreters[omp_get_thread_num()];
-            interpreter.begin(Interpreter::Part::tail);
+            interpreter.begin(Interpreter::Part::epilogue);
             const Share share = shareOf(rows);
-            std::array<const float*, mostHeads> values{};
-            std::array<std::array<float, blockSize>, mostHeads> widened;
+            std::array<const float*, mostMainOps> values{};
+            std::array<std::array<float, blockSize>, mostMainOps> widened;
             forEachBlock(share.begin, share.end, channels, [&](const Block& block) {
-                for (std::size_t i = 0; i < heads.size(); ++i)
+                for (std::size_t i = 0; i < mainOps.size(); ++i)
                     values.at(i) =
-                        heads[i].load(block.row * channels + block.channel, block.count(), widened[i].data());
+                        mainOps[i].load(block.row * channels + block.channel, block.count(), widened[i].data());
                 interpreter.store(block, values);
             });
         }
     };
 }
 
-Task withSeparateTail(Task head, const Bound& bound) {
-    const Formula& tail = bound.step->tail;
-    const bool isEmpty = tail.terms.size() == bound.step->headValues && tail.results.size() == tail.terms.size();
-    if (isEmpty) return head;
-    const std::vector heads(bound.outputs.begin(), bound.outputs.begin() + static_cast<Index>(bound.step->headValues));
-    return inSequence({std::move(head), bindTail(bound, heads)});
+Task withSeparateEpilogue(Task mainOp, const Bound& bound) {
+    const Formula& epilogue = bound.step->epilogue;
+    const bool isEmpty =
+        epilogue.terms.size() == bound.step->mainValues && epilogue.results.size() == epilogue.terms.size();
+    if (isEmpty) return mainOp;
+    const std::vector mainOps(bound.outputs.begin(),
+                              bound.outputs.begin() + static_cast<Index>(bound.step->mainValues));
+    return inSequence({std::move(mainOp), bindEpilogue(bound, mainOps)});
 }
 
 Task bindReduction(const Bound& bound) {
     const Shape& whole = bound.step->prologue.shape;
-    const Index outRows = rowsOf(bound.step->tail.shape);
+    const Index outRows = rowsOf(bound.step->epilogue.shape);
     const Index group = rowsOf(whole) / outRows;
     const int threads = elementsOf(whole) < worthThreads ? 1 : threadCount();
-    if (bound.step->head != Op::sumRows) {
+    if (bound.step->mainOp != Op::sumRows) {
         return [=, reducers = std::vector(threads, ChannelReducer(bound))]() mutable {
 #pragma omp parallel num_threads(threads)
             reducers[omp_get_thread_num()].reduce(shareOf(outRows));

@@ -65,7 +65,7 @@ Interpreter::Interpreter(const Formula& formula, const Bound& bound)
         slots_[index].isFull = elementsOf(shape) == elementsOf(formula.shape);
         if (slots_[index].isFull) streams_.push_back(bound.inputs[term.index]);
     }
-    if (&formula == &bound.step->tail) streams_.insert(streams_.end(), bound.outputs.begin(), bound.outputs.end());
+    if (&formula == &bound.step->epilogue) streams_.insert(streams_.end(), bound.outputs.begin(), bound.outputs.end());
     if (elementsOf(formula.shape) < worthFetching) streams_.clear();
     const auto isWork = [](const Term& term) { return term.kind == Term::Kind::computed && term.op != Op::literal; };
     parts_ = std::max<Index>(std::ranges::count_if(formula.terms, isWork), 1);
@@ -87,13 +87,13 @@ void Interpreter::begin(Part part) {
     }
 }
 
-void Interpreter::evaluate(const Block& block, std::span<const float* const> heads, float* last) {
+void Interpreter::evaluate(const Block& block, std::span<const float* const> mainOps, float* last) {
     Index computed = 0;
     for (std::size_t index = 0; index < slots_.size(); ++index) {
         const Term& term = formula_.terms[index];
         Slot& slot = slots_[index];
-        if (term.kind == Term::Kind::head) {
-            slot.values = heads[term.index];
+        if (term.kind == Term::Kind::mainOp) {
+            slot.values = mainOps[term.index];
         } else if (term.kind == Term::Kind::input) {
             slot.values = load(slot, bound_.inputs[term.index], block);
         } else if (term.kind == Term::Kind::view) {
@@ -121,11 +121,11 @@ void Interpreter::fetchAhead(const Block& block, Index part) const {
     }
 }
 
-void Interpreter::store(const Block& block, std::span<const float* const> heads) {
+void Interpreter::store(const Block& block, std::span<const float* const> mainOps) {
     const Index offset = firstElementOf(block);
     const std::vector<Tensor>& outputs = bound_.outputs;
-    evaluate(block, heads, outputs.size() == 1 && !outputs[0].isNarrow() ? outputs[0].floats() + offset : nullptr);
-    // Backwards, since the heads may lie in the first outputs and be wanted by later ones.
+    evaluate(block, mainOps, outputs.size() == 1 && !outputs[0].isNarrow() ? outputs[0].floats() + offset : nullptr);
+    // Backwards, since the main operators may lie in the first outputs and be wanted by later ones.
     for (std::size_t index = outputs.size(); index-- > 0;) outputs[index].store(offset, block.count(), result(index));
 }
 

@@ -36,19 +36,19 @@ class Interpreter {
 public:
     Interpreter(const Formula& formula, const Bound& bound);
 
-    enum class Part : std::uint8_t { prologue, tail };
+    enum class Part : std::uint8_t { prologue, epilogue };
 
     /// Call it before each pass's first block, on the thread that evaluates. All of a thread's steps share one scratch
     /// space for each part: a recurrent model has thousands of steps, whose own would never be in the cache.
     void begin(Part part);
 
-    /// Each head points at the block's first value. The last term goes straight to `last`, if that is given.
-    void evaluate(const Block& block, std::span<const float* const> heads, float* last = nullptr);
+    /// Each main operator points at the block's first value. The last term goes straight to `last`, if that is given.
+    void evaluate(const Block& block, std::span<const float* const> mainOps, float* last = nullptr);
 
     const float* result(std::size_t index) const { return slots_[formula_.results[index]].values; }
 
-    /// Evaluates a tail, and writes the step's outputs.
-    void store(const Block& block, std::span<const float* const> heads);
+    /// Evaluates an epilogue, and writes the step's outputs.
+    void store(const Block& block, std::span<const float* const> mainOps);
 
 private:
     struct alignas(64) Slot {  // threads write to theirs all the time, so no two share a cache line

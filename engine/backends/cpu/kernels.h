@@ -47,12 +47,13 @@ void forEachPiece(Share whole, Index most, Visit visit) {
         visit(Share{first, std::min(first + size, whole.end)});
 }
 
-/// The step's tail, on the values that its head, if it has one, has left in `heads`.
-Task bindTail(const Bound& bound, const std::vector<Tensor>& heads);
+/// The step's epilogue, on the values that its main operator, if it has one, has left in `main operators`.
+Task bindEpilogue(const Bound& bound, const std::vector<Tensor>& mainOps);
 Task bindReduction(const Bound& bound);
 
-/// Runs `head`, which leaves the head's values in the first outputs, and then the step's tail on them.
-Task withSeparateTail(Task head, const Bound& bound);
+/// Runs `main operator`, which leaves the main operator's values in the first outputs, and then the step's epilogue on
+/// them.
+Task withSeparateEpilogue(Task mainOp, const Bound& bound);
 
 /// Pools, depthwise convolutions and resizes.
 Index windowWorkspace(const Step& step);
@@ -64,11 +65,11 @@ Task bindResize(const Bound& bound, const Finish& finish);
 Task bindCopy(const Bound& bound);
 
 std::optional<PeakLoop> peakLoopOf(Units units, Precision precision);
-Task bindDrill(const Bound& bound);
+Task bindUtilityKernel(const Bound& bound);
 
 /// Then they are packed once, before the first pass.
 inline bool hasConstantFilters(const Step& step) {
-    return (step.head == Op::conv || step.head == Op::depthwise) && step.inputs[filterSlot].constant;
+    return (step.mainOp == Op::conv || step.mainOp == Op::depthwise) && step.inputs[filterSlot].constant;
 }
 
 /// Of a contraction. A fully connected layer becomes a 1x1 convolution.

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "engine/backends/cpu/tail.h"
+#include "engine/backends/cpu/epilogue.h"
 
 namespace tensordyno::cpu {
 namespace {
@@ -66,7 +66,7 @@ Candidate ownMatmul(const Step& step) {
 }
 
 Task bindMatmul(const Bound& bound) {
-    return withTail(bound, [&](const Finish& finish) -> Task {
+    return withEpilogue(bound, [&](const Finish& finish) -> Task {
         return [finish, products = Products(bound), workspace = reinterpret_cast<float*>(bound.workspace),
                 stride = panelFloats(*bound.step)] {
 #pragma omp parallel for

@@ -6,7 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "engine/backends/cpu/tail.h"
+#include "engine/backends/cpu/epilogue.h"
 
 namespace tensordyno::cpu {
 namespace {
@@ -22,7 +22,7 @@ const dnnl::engine& engine() {
     return cpu;
 }
 
-/// One of the head's two inputs, or its output.
+/// One of the main operator's two inputs, or its output.
 struct Argument {
     int id = 0;
     Desc ours;
@@ -31,7 +31,7 @@ struct Argument {
 struct Plan {
     dnnl::primitive_desc primitive;  ///< empty if oneDNN has none
     std::array<Argument, 3> arguments;
-    std::optional<SimpleTail> tail;  ///< if the primitive does it
+    std::optional<SimpleEpilogue> epilogue;  ///< if the primitive does it
 
     Desc theirs(std::size_t slot) const { return primitive.query_md(dnnl::query::exec_arg_md, arguments.at(slot).id); }
     Index reorderedBytes(std::size_t slot) const {
@@ -44,23 +44,24 @@ struct Plan {
 
 constexpr std::size_t outputSlot = 2;
 
-bool isForward(const Step& step) { return step.head == Op::conv || step.head == Op::depthwise; }
+bool isForward(const Step& step) { return step.mainOp == Op::conv || step.mainOp == Op::depthwise; }
 
 Type typeOf(const Operand& operand) { return operand.layout.type == DataType::bfloat16 ? Type::bf16 : Type::f32; }
 
-/// The arrangement of a tail's addend, which is that of the output.
-Desc addendOf(const Step& step, const SimpleTail& tail, const Desc& output) {
-    return {output.get_dims(), typeOf(step.inputs[*tail.addend]), output.get_ndims() == 2 ? Tag::ab : Tag::nhwc};
+/// The arrangement of an epilogue's addend, which is that of the output.
+Desc addendOf(const Step& step, const SimpleEpilogue& epilogue, const Desc& output) {
+    return {output.get_dims(), typeOf(step.inputs[*epilogue.addend]), output.get_ndims() == 2 ? Tag::ab : Tag::nhwc};
 }
 
-dnnl::primitive_attr attributesFor(const Step& step, const std::optional<SimpleTail>& tail, const Desc& output) {
+dnnl::primitive_attr attributesFor(const Step& step, const std::optional<SimpleEpilogue>& epilogue,
+                                   const Desc& output) {
     dnnl::primitive_attr attributes;
     attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
     attributes.set_fpmath_mode(dnnl::fpmath_mode::strict);  // whatever the environment asks for
-    if (!tail) return attributes;
+    if (!epilogue) return attributes;
     dnnl::post_ops after;
-    if (tail->addend) after.append_binary(dnnl::algorithm::binary_add, addendOf(step, *tail, output));
-    if (const std::optional<Attributes>& bounds = tail->bounds) {
+    if (epilogue->addend) after.append_binary(dnnl::algorithm::binary_add, addendOf(step, *epilogue, output));
+    if (const std::optional<Attributes>& bounds = epilogue->bounds) {
         const bool isRelu = bounds->low == 0 && std::isinf(bounds->high);
         after.append_eltwise(isRelu ? dnnl::algorithm::eltwise_relu : dnnl::algorithm::eltwise_clip,
                              static_cast<float>(bounds->low), isRelu ? 0 : static_cast<float>(bounds->high));
@@ -69,9 +70,9 @@ dnnl::primitive_attr attributesFor(const Step& step, const std::optional<SimpleT
     return attributes;
 }
 
-std::optional<SimpleTail> fusableTail(const Step& step) {
-    const std::optional<SimpleTail> tail = matchSimpleTail(step);
-    return isForward(step) && tail && !tail->gate ? tail : std::nullopt;
+std::optional<SimpleEpilogue> fusableEpilogue(const Step& step) {
+    const std::optional<SimpleEpilogue> epilogue = matchSimpleEpilogue(step);
+    return isForward(step) && epilogue && !epilogue->gate ? epilogue : std::nullopt;
 }
 
 Plan planConvolution(const Step& step) {
@@ -94,9 +95,10 @@ Plan planConvolution(const Step& step) {
     const dnnl::memory::dims after{w.padBottom, w.padRight};
     const auto direct = dnnl::algorithm::convolution_direct;
 
-    const std::optional<SimpleTail> tail = fusableTail(step);
-    const dnnl::primitive_attr attributes = attributesFor(step, tail, y(result));
-    const Desc bias = tail && tail->bias ? Desc({g.filters}, typeOf(step.inputs[*tail->bias]), Tag::a) : Desc();
+    const std::optional<SimpleEpilogue> epilogue = fusableEpilogue(step);
+    const dnnl::primitive_attr attributes = attributesFor(step, epilogue, y(result));
+    const Desc bias =
+        epilogue && epilogue->bias ? Desc({g.filters}, typeOf(step.inputs[*epilogue->bias]), Tag::a) : Desc();
     const auto kind = isForward(step) ? dnnl::prop_kind::forward_inference : dnnl::prop_kind::forward_training;
     const dnnl::convolution_forward::primitive_desc forward(engine(), kind, direct, x(first), anyFilters(first), bias,
                                                             y(isForward(step) ? result : first), strides, gaps, before,
@@ -104,8 +106,8 @@ Plan planConvolution(const Step& step) {
     if (!forward || isForward(step))
         return {forward,
                 {{{DNNL_ARG_SRC, x(first)}, {DNNL_ARG_WEIGHTS, filters(second)}, {DNNL_ARG_DST, y(result)}}},
-                tail};
-    if (isDataGradient(*step.head)) {
+                epilogue};
+    if (isDataGradient(*step.mainOp)) {
         return {
             dnnl::convolution_backward_data::primitive_desc(engine(), direct, x(result), anyFilters(first), y(first),
                                                             strides, gaps, before, after, forward, attributes, true),
@@ -123,20 +125,21 @@ Plan planMatmul(const Step& step) {
     const auto matrix = [](const Operand& operand, Index rows, Index columns, Tag order = Tag::ab) {
         return Desc({rows, columns}, typeOf(operand), order);
     };
-    Plan plan{.tail = fusableTail(step)};
+    Plan plan{.epilogue = fusableEpilogue(step)};
     const auto multiply = [&](Index rows, Index depth, Index columns, Tag firstOrder, Tag secondOrder) {
         plan.arguments = {{{DNNL_ARG_SRC, matrix(step.inputs[0], rows, depth, firstOrder)},
                            {DNNL_ARG_WEIGHTS, matrix(step.inputs[1], depth, columns, secondOrder)},
                            {DNNL_ARG_DST, matrix(step.outputs[0], rows, columns)}}};
     };
     if (isForward(step)) multiply(g.pixels(), g.channels, g.filters, Tag::ab, Tag::ba);
-    if (isDataGradient(*step.head)) multiply(g.pixels(), g.filters, g.channels, Tag::ab, Tag::ab);
-    if (isWeightGradient(*step.head)) multiply(g.filters, g.pixels(), g.channels, Tag::ba, Tag::ab);
+    if (isDataGradient(*step.mainOp)) multiply(g.pixels(), g.filters, g.channels, Tag::ab, Tag::ab);
+    if (isWeightGradient(*step.mainOp)) multiply(g.filters, g.pixels(), g.channels, Tag::ba, Tag::ab);
     const auto& [a, b, result] = plan.arguments;
-    const Desc bias = plan.tail && plan.tail->bias ? matrix(step.inputs[*plan.tail->bias], 1, g.filters) : Desc();
+    const Desc bias =
+        plan.epilogue && plan.epilogue->bias ? matrix(step.inputs[*plan.epilogue->bias], 1, g.filters) : Desc();
     const Desc weights = hasConstantFilters(step) ? Desc(b.ours.get_dims(), b.ours.get_data_type(), Tag::any) : b.ours;
     plan.primitive = dnnl::matmul::primitive_desc(engine(), a.ours, weights, bias, result.ours,
-                                                  attributesFor(step, plan.tail, result.ours), true);
+                                                  attributesFor(step, plan.epilogue, result.ours), true);
     return plan;
 }
 
@@ -154,14 +157,14 @@ Plan planGroupedMatmul(const Step& step) {
 }
 
 Plan planFor(const Step& step, std::size_t variant) {
-    if (step.head == Op::matmul) return planGroupedMatmul(step);
+    if (step.mainOp == Op::matmul) return planGroupedMatmul(step);
     return static_cast<Primitive>(variant) == Primitive::matmul ? planMatmul(step) : planConvolution(step);
 }
 
 std::vector<Primitive> primitivesFor(const Step& step) {
     if (step.macs == 0) return {};
     if (step.kind() == OpKind::window) return {Primitive::convolution};
-    if (step.head == Op::matmul || step.geometry().isDense()) return {Primitive::matmul};
+    if (step.mainOp == Op::matmul || step.geometry().isDense()) return {Primitive::matmul};
     if (step.attributes.window == Window{}) return {Primitive::convolution, Primitive::matmul};
     return {Primitive::convolution};
 }
@@ -171,7 +174,7 @@ std::vector<Primitive> primitivesFor(const Step& step) {
 bool mayOverrun(const Step& step, std::string_view implementation) {
     constexpr Index widestVector = 16;
     const Window& window = step.attributes.window;
-    return isWeightGradient(*step.head) && implementation.find("1x1") != std::string_view::npos &&
+    return isWeightGradient(*step.mainOp) && implementation.find("1x1") != std::string_view::npos &&
            window.strideY * window.strideX > 1 && step.geometry().channels % widestVector != 0;
 }
 
@@ -202,13 +205,13 @@ std::vector<Call> callsFor(const Plan& plan, const Bound& bound) {
         if (reorders && slot == outputSlot) last = reorder(theirs, wrap(plan.arguments.at(slot).ours, data));
         if (reorders && slot != outputSlot) calls.push_back(reorder(wrap(plan.arguments.at(slot).ours, data), theirs));
     }
-    if (plan.tail && plan.tail->bias) {
-        main.arguments[DNNL_ARG_BIAS] =
-            wrap(plan.primitive.query_md(dnnl::query::exec_arg_md, DNNL_ARG_BIAS), bound.inputs[*plan.tail->bias].data);
+    if (plan.epilogue && plan.epilogue->bias) {
+        main.arguments[DNNL_ARG_BIAS] = wrap(plan.primitive.query_md(dnnl::query::exec_arg_md, DNNL_ARG_BIAS),
+                                             bound.inputs[*plan.epilogue->bias].data);
     }
-    if (plan.tail && plan.tail->addend) {
-        main.arguments[DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1] =
-            wrap(addendOf(*bound.step, *plan.tail, plan.theirs(outputSlot)), bound.inputs[*plan.tail->addend].data);
+    if (plan.epilogue && plan.epilogue->addend) {
+        main.arguments[DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1] = wrap(
+            addendOf(*bound.step, *plan.epilogue, plan.theirs(outputSlot)), bound.inputs[*plan.epilogue->addend].data);
     }
     calls.push_back(std::move(main));
     if (last) calls.push_back(*last);
@@ -265,11 +268,11 @@ std::vector<std::byte> packOneDnnFilters(const Step& step, const Candidate& cand
 
 Task bindOneDnn(const Bound& bound, const Candidate& candidate) {
     const Plan plan = planFor(*bound.step, candidate.variant);
-    const Task head = [calls = callsFor(plan, bound), stream = dnnl::stream(engine())]() mutable {
+    const Task mainOp = [calls = callsFor(plan, bound), stream = dnnl::stream(engine())]() mutable {
         for (const Call& call : calls) call.primitive.execute(stream, call.arguments);
         stream.wait();
     };
-    return plan.tail ? head : withSeparateTail(head, bound);
+    return plan.epilogue ? mainOp : withSeparateEpilogue(mainOp, bound);
 }
 
 }  // namespace tensordyno::cpu

@@ -5,7 +5,7 @@ namespace {
 
 Geometry asConvolution(const Step& step) {
     Geometry g = step.geometry();
-    if (!isDataGradient(*step.head)) return g;
+    if (!isDataGradient(*step.mainOp)) return g;
     std::swap(g.height, g.outHeight);
     std::swap(g.width, g.outWidth);
     std::swap(g.channels, g.filters);
@@ -26,7 +26,7 @@ Patches::Patches(const Step& step)
 
 bool Patches::suit(const Step& step) {
     constexpr Index fewestChannels = 8;  // below that, the transforms cost more than they save
-    if (step.kind() != OpKind::contraction || step.head == Op::matmul) return false;
+    if (step.kind() != OpKind::contraction || step.mainOp == Op::matmul) return false;
     const Geometry g = step.geometry();
     const Window& w = g.window;
     if (w.height != 3 || w.width != 3 || w.strideY * w.strideX != 1 || g.isDense()) return false;

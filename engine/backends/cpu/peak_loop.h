@@ -1,7 +1,7 @@
-// The arithmetic drill's loop, for each instruction set's own file.
+// The arithmetic utility kernel's loop, for each instruction set's own file.
 #pragma once
 
-#include "engine/compile/drill.h"
+#include "engine/compile/utility_kernel.h"
 
 namespace tensordyno::cpu {
 

@@ -1,7 +1,7 @@
 // A resize or its gradient, one axis after the other: whole lines of the source are blended, and then their pixels.
 #include <omp.h>
 
-#include "engine/backends/cpu/tail.h"
+#include "engine/backends/cpu/epilogue.h"
 
 namespace tensordyno::cpu {
 namespace {
@@ -33,9 +33,9 @@ Index resizeWorkspace(const Step& step) { return threadFloats(step) * threadCoun
 
 Task bindResize(const Bound& bound, const Finish& finish) {
     const Step& step = *bound.step;
-    const Resize resize(step.geometry(), step.attributes.resampling, isDataGradient(*step.head));
-    return [=, from = step.inputs[0].layout.shape, to = step.tail.shape, y = BlendTable(resize.y, resize.isBackward),
-            x = BlendTable(resize.x, resize.isBackward)] {
+    const Resize resize(step.geometry(), step.attributes.resampling, isDataGradient(*step.mainOp));
+    return [=, from = step.inputs[0].layout.shape, to = step.epilogue.shape,
+            y = BlendTable(resize.y, resize.isBackward), x = BlendTable(resize.x, resize.isBackward)] {
 #pragma omp parallel for
         for (Index line = 0; line < to[0] * to[1]; ++line) {
             float* blended =

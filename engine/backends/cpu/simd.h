@@ -8,7 +8,7 @@ namespace tensordyno::cpu {
 
 using Count = std::int64_t;
 
-/// The tails that kernels apply in registers: clamp(sum + bias + addend), or zero where the gate is not strictly
+/// The epilogues that kernels apply in registers: clamp(sum + bias + addend), or zero where the gate is not strictly
 /// between the bounds. Each part is optional. The addend and the gate are laid out like the output.
 struct Finish {
     const float* bias = nullptr;

@@ -20,7 +20,7 @@ template <class Body>
 HWY_INLINE void forEachGroup(const Taps& taps, const float* output, Body body) {
     const float* newest = taps.count > 0 ? *std::max_element(taps.values, taps.values + taps.count) : output;
     const Count ahead = std::max(together, aheadFloats / taps.channels);
-    const auto sweep = [&](auto size, Count pixel) HWY_ATTR {
+    const auto gemm = [&](auto size, Count pixel) HWY_ATTR {
         forEachVector(taps.channels, [&](auto some, Count i) HWY_ATTR {
             for (Count next = pixel + ahead; next < pixel + ahead + size; ++next) {
                 prefetch(newest + next * taps.valueStep + i);
@@ -30,8 +30,8 @@ HWY_INLINE void forEachGroup(const Taps& taps, const float* output, Body body) {
         });
     };
     Count pixel = 0;
-    for (; pixel + together <= taps.pixels; pixel += together) sweep(std::integral_constant<Count, together>(), pixel);
-    for (; pixel < taps.pixels; ++pixel) sweep(std::integral_constant<Count, 1>(), pixel);
+    for (; pixel + together <= taps.pixels; pixel += together) gemm(std::integral_constant<Count, together>(), pixel);
+    for (; pixel < taps.pixels; ++pixel) gemm(std::integral_constant<Count, 1>(), pixel);
 }
 
 /// Sums addTap(lanes, tap, channel, place, sum) over the taps. The place is the offset of the tap's value.

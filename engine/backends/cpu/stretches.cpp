@@ -3,7 +3,7 @@
 namespace tensordyno::cpu {
 namespace {
 
-SweepAxis ascending(SweepAxis axis) {
+ImplicitGemmAxis ascending(ImplicitGemmAxis axis) {
     if (axis.tapStep > 0) return axis;
     axis.sourceStart += (axis.taps - 1) * axis.tapStep;
     axis.tapStep = -axis.tapStep;
@@ -11,7 +11,7 @@ SweepAxis ascending(SweepAxis axis) {
 }
 
 /// Of a data gradient's axis, once it ascends.
-Index filterTapOf(const SweepAxis& axis, Index tap) { return axis.firstTap + (axis.taps - 1 - tap) * axis.step; }
+Index filterTapOf(const ImplicitGemmAxis& axis, Index tap) { return axis.firstTap + (axis.taps - 1 - tap) * axis.step; }
 
 std::vector<Stretch> cut(Index segments, Index segmentDepth) {
     if (segments == 0) return {Stretch{}};  // the outputs must still be finished
@@ -29,40 +29,40 @@ std::vector<Stretch> cut(Index segments, Index segmentDepth) {
 
 }  // namespace
 
-Stretches::Stretches(const Step& step, const Sweep& sweep)
-    : sweep_(sweep), window_(flatGeometry(step).window), isBackward_(isDataGradient(*step.head)) {
-    sweep_.y = ascending(sweep.y);
-    sweep_.x = ascending(sweep.x);
-    const Index channels = sweep.sourceChannels;
-    if (channels < cacheLineFloats && sweep_.x.tapStep == 1 && sweep.x.taps * channels <= mostStretchDepth)
-        tapsPerSegment_ = std::max<Index>(sweep.x.taps, 1);
-    all_ = cut(sweep.taps() / tapsPerSegment_, tapsPerSegment_ * channels);
+Stretches::Stretches(const Step& step, const ImplicitGemm& gemm)
+    : gemm_(gemm), window_(flatGeometry(step).window), isBackward_(isDataGradient(*step.mainOp)) {
+    gemm_.y = ascending(gemm.y);
+    gemm_.x = ascending(gemm.x);
+    const Index channels = gemm.sourceChannels;
+    if (channels < cacheLineFloats && gemm_.x.tapStep == 1 && gemm.x.taps * channels <= mostStretchDepth)
+        tapsPerSegment_ = std::max<Index>(gemm.x.taps, 1);
+    all_ = cut(gemm.taps() / tapsPerSegment_, tapsPerSegment_ * channels);
 }
 
 Index Stretches::firstPlaceOf(const Stretch& stretch) const {
-    return stretch.firstSegment * tapsPerSegment_ * sweep_.sourceChannels + stretch.start;
+    return stretch.firstSegment * tapsPerSegment_ * gemm_.sourceChannels + stretch.start;
 }
 
 Index Stretches::packedFloats() const {
-    return sweep_.taps() * sweep_.sourceChannels * simd().panelWidth(sweep_.targetChannels);
+    return gemm_.taps() * gemm_.sourceChannels * simd().panelWidth(gemm_.targetChannels);
 }
 
 Index Stretches::packedOffset(const Stretch& stretch, Index column) const {
-    return firstPlaceOf(stretch) * simd().panelWidth(sweep_.targetChannels) + column * stretch.depth();
+    return firstPlaceOf(stretch) * simd().panelWidth(gemm_.targetChannels) + column * stretch.depth();
 }
 
 Area Stretches::areaOfTap(const float* filters, const Stretch& stretch, Index tap, Index column) const {
     const Index place =
-        filterTapOf(sweep_.y, tap / sweep_.x.taps) * window_.width + filterTapOf(sweep_.x, tap % sweep_.x.taps);
-    const Index stride = window_.taps() * sweep_.targetChannels;
-    return {filters + stretch.start * stride + place * sweep_.targetChannels + column,
+        filterTapOf(gemm_.y, tap / gemm_.x.taps) * window_.width + filterTapOf(gemm_.x, tap % gemm_.x.taps);
+    const Index stride = window_.taps() * gemm_.targetChannels;
+    return {filters + stretch.start * stride + place * gemm_.targetChannels + column,
             stretch.segmentDepth / tapsPerSegment_, columnsFrom(column), stride};
 }
 
 Area Stretches::firstArea(const float* filters, const Stretch& stretch, Index column) const {
     if (stretch.segments == 0) return {};
     if (isBackward_) return areaOfTap(filters, stretch, stretch.firstSegment * tapsPerSegment_, column);
-    const Index stride = sweep_.taps() * sweep_.sourceChannels;
+    const Index stride = gemm_.taps() * gemm_.sourceChannels;
     return {filters + column * stride + firstPlaceOf(stretch), columnsFrom(column), stretch.depth(), stride};
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/backends/cpu/kernels.h"
-#include "engine/compile/sweep.h"
+#include "engine/compile/implicit_gemm.h"
 
 namespace tensordyno::cpu {
 
@@ -18,14 +18,14 @@ struct Stretch {
     Index depth() const { return segments * segmentDepth; }
 };
 
-/// How a sweep's depth is cut up, and where each part's filters are. A segment is what lies side by side in the source:
-/// one tap's channels or, where those are few, a whole line of taps.
+/// How an implicit GEMM's depth is cut up, and where each part's filters are. A segment is what lies side by side in
+/// the source: one tap's channels or, where those are few, a whole line of taps.
 class Stretches {
 public:
-    Stretches(const Step& step, const Sweep& sweep);
+    Stretches(const Step& step, const ImplicitGemm& gemm);
 
     /// The same product, with its taps in the order in which they lie in the source.
-    const Sweep& sweep() const { return sweep_; }
+    const ImplicitGemm& gemm() const { return gemm_; }
     Index tapsPerSegment() const { return tapsPerSegment_; }
     const std::vector<Stretch>& all() const { return all_; }
 
@@ -37,13 +37,13 @@ public:
     /// What `pack` reads, or as much of it as is one area.
     Area firstArea(const float* filters, const Stretch& stretch, Index column) const;
 
-    Index columnsFrom(Index column) const { return std::min(simd().tileColumns, sweep_.targetChannels - column); }
+    Index columnsFrom(Index column) const { return std::min(simd().tileColumns, gemm_.targetChannels - column); }
 
 private:
     Index firstPlaceOf(const Stretch& stretch) const;
     Area areaOfTap(const float* filters, const Stretch& stretch, Index tap, Index column) const;
 
-    Sweep sweep_;
+    ImplicitGemm gemm_;
     Window window_;
     bool isBackward_;
     Index tapsPerSegment_ = 1;

@@ -2,8 +2,8 @@
 // runs over the output's pixels, a chunk at a time.
 #include <omp.h>
 
+#include "engine/backends/cpu/epilogue.h"
 #include "engine/backends/cpu/lookahead.h"
-#include "engine/backends/cpu/tail.h"
 
 namespace tensordyno::cpu {
 namespace {
@@ -192,7 +192,7 @@ Candidate ownWeightGradient(const Step& step) {
 }
 
 Task bindWeightGradient(const Bound& bound) {
-    const Task head = [bound, problem = Problem(*bound.step)] {
+    const Task mainOp = [bound, problem = Problem(*bound.step)] {
         const Index pixels = problem.g.outPixels();
 #pragma omp parallel
         if (problem.sharesPixels) {
@@ -206,7 +206,7 @@ Task bindWeightGradient(const Bound& bound) {
             Summer(problem, bound, bound.outputs[0].floats()).sum({0, pixels}, shareOf(problem.panels));
         }
     };
-    return withSeparateTail(head, bound);
+    return withSeparateEpilogue(mainOp, bound);
 }
 
 }  // namespace tensordyno::cpu

@@ -8,15 +8,15 @@ namespace {
 bool isNarrow(const Operand& operand) { return isSixteenBits(operand.layout.type); }
 bool hasNarrowOutput(const Step& step) { return std::ranges::any_of(step.outputs, isNarrow); }
 
-/// The step's head, on float32 and without a tail.
-Step bareHead(Step step) {
-    step.inputs.resize(step.headInputs);
+/// The step's main operator, on float32 and without an epilogue.
+Step bareMainOp(Step step) {
+    step.inputs.resize(step.mainInputs);
     for (Operand& input : step.inputs) input.layout.type = DataType::float32;
-    step.outputs.assign(step.headValues, {.layout = Layout::dense(DataType::float32, step.tail.shape)});
-    step.tail = {.shape = step.tail.shape};
-    for (std::size_t index = 0; index < step.headValues; ++index) {
-        step.tail.terms.push_back({Term::Kind::head, index});
-        step.tail.results.push_back(index);
+    step.outputs.assign(step.mainValues, {.layout = Layout::dense(DataType::float32, step.epilogue.shape)});
+    step.epilogue = {.shape = step.epilogue.shape};
+    for (std::size_t index = 0; index < step.mainValues; ++index) {
+        step.epilogue.terms.push_back({Term::Kind::mainOp, index});
+        step.epilogue.results.push_back(index);
     }
     return step;
 }
@@ -24,13 +24,13 @@ Step bareHead(Step step) {
 /// Where the float32 copies lie in the workspace. The kernel's own part follows them.
 struct Copies {
     Copies(const Step& step, const Candidate& candidate) {
-        for (std::size_t slot = 0; slot < step.headInputs; ++slot) {
+        for (std::size_t slot = 0; slot < step.mainInputs; ++slot) {
             const bool isPacked = slot == filterSlot && candidate.packedBytes > 0;
             if (isNarrow(step.inputs[slot]) && !isPacked)
                 inputs.emplace_back(slot, add(step.inputs[slot].layout.shape));
         }
         if (!hasNarrowOutput(step)) return;
-        while (heads.size() < step.headValues) heads.push_back(add(step.tail.shape));
+        while (mainOps.size() < step.mainValues) mainOps.push_back(add(step.epilogue.shape));
     }
 
     Index add(const Shape& shape) {
@@ -38,7 +38,7 @@ struct Copies {
     }
 
     std::vector<std::pair<std::size_t, Index>> inputs;  ///< slots and offsets
-    std::vector<Index> heads;                           ///< none if the outputs can hold them
+    std::vector<Index> mainOps;                         ///< none if the outputs can hold them
     Index bytes = 0;
 };
 
@@ -60,7 +60,7 @@ bool needsWidening(const Step& step) {
 }
 
 std::vector<Candidate> widenedCandidates(const Step& step, std::vector<Candidate> (*candidatesOf)(const Step&)) {
-    std::vector<Candidate> candidates = candidatesOf(bareHead(step));
+    std::vector<Candidate> candidates = candidatesOf(bareMainOp(step));
     for (Candidate& candidate : candidates) {
         candidate.name += ", widened";
         candidate.workspaceBytes += Copies(step, candidate).bytes;
@@ -69,23 +69,23 @@ std::vector<Candidate> widenedCandidates(const Step& step, std::vector<Candidate
 }
 
 Task bindWidened(const Bound& bound, const Candidate& candidate, Task (*bind)(const Bound&, const Candidate&)) {
-    const auto headStep = std::make_shared<const Step>(bareHead(*bound.step));
+    const auto mainOpStep = std::make_shared<const Step>(bareMainOp(*bound.step));
     const Copies copies(*bound.step, candidate);
-    Bound head{headStep.get(), bound.inputs, bound.outputs, bound.workspace + copies.bytes};
-    head.inputs.resize(headStep->inputs.size());
-    head.outputs.resize(headStep->outputs.size());
-    for (std::size_t index = 0; index < copies.heads.size(); ++index)
-        head.outputs[index] = {bound.workspace + copies.heads[index]};
+    Bound mainOp{mainOpStep.get(), bound.inputs, bound.outputs, bound.workspace + copies.bytes};
+    mainOp.inputs.resize(mainOpStep->inputs.size());
+    mainOp.outputs.resize(mainOpStep->outputs.size());
+    for (std::size_t index = 0; index < copies.mainOps.size(); ++index)
+        mainOp.outputs[index] = {bound.workspace + copies.mainOps[index]};
 
     std::vector<Task> tasks;
     for (const auto& [slot, offset] : copies.inputs) {
-        head.inputs[slot] = {bound.workspace + offset};
-        const Index count = elementsOf(headStep->inputs[slot].layout.shape);
-        tasks.push_back(bindWidening(bound.inputs[slot], head.inputs[slot], count));
+        mainOp.inputs[slot] = {bound.workspace + offset};
+        const Index count = elementsOf(mainOpStep->inputs[slot].layout.shape);
+        tasks.push_back(bindWidening(bound.inputs[slot], mainOp.inputs[slot], count));
     }
-    const Task kernel = [headStep, task = bind(head, candidate)] { task(); };  // the task refers to the step
-    tasks.push_back(copies.heads.empty() ? withSeparateTail(kernel, bound) : kernel);
-    if (!copies.heads.empty()) tasks.push_back(bindTail(bound, head.outputs));
+    const Task kernel = [mainOpStep, task = bind(mainOp, candidate)] { task(); };  // the task refers to the step
+    tasks.push_back(copies.mainOps.empty() ? withSeparateEpilogue(kernel, bound) : kernel);
+    if (!copies.mainOps.empty()) tasks.push_back(bindEpilogue(bound, mainOp.outputs));
     return inSequence(std::move(tasks));
 }
 

@@ -1,5 +1,5 @@
-// Runs a float32 kernel in a step with bfloat16 tensors. The head's inputs are widened into the workspace, the head
-// runs on its own, and the tail narrows its values, so each output is rounded once.
+// Runs a float32 kernel in a step with bfloat16 tensors. The main operator's inputs are widened into the workspace, the
+// main operator runs on its own, and the epilogue narrows its values, so each output is rounded once.
 #pragma once
 
 #include "engine/backends/cpu/kernels.h"

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/backends/cpu/tail.h"
+#include "engine/backends/cpu/epilogue.h"
 
 namespace tensordyno::cpu {
 namespace {
@@ -91,7 +91,7 @@ struct Axis {
 class Slider {
 public:
     /// A weight gradient slides as the forward direction does, over x.
-    explicit Slider(const Bound& bound) : Slider(bound, *bound.step->head, bound.step->geometry()) {}
+    explicit Slider(const Bound& bound) : Slider(bound, *bound.step->mainOp, bound.step->geometry()) {}
 
     Index lines() const { return g_.images * std::ssize(y_.reaches); }
 
@@ -122,7 +122,7 @@ private:
           x_(op, g.width, g.outWidth, g.window.width, g.window.strideX, g.window.padLeft),
           runs_(x_.alike()),
           values_(bound.inputs[isWeightGradient(op) ? 1 : 0].floats()),
-          others_(bound.inputs[bound.step->headInputs - 1].floats()),
+          others_(bound.inputs[bound.step->mainInputs - 1].floats()),
           isAverage_(op == Op::averagePool || op == Op::averagePoolGradient),
           isDepthwise_(bound.step->macs > 0) {}
 
@@ -135,8 +135,8 @@ private:
 };
 
 Task bindSlidingWindow(const Bound& bound, const Finish& finish) {
-    const Op op = *bound.step->head;
-    float* indices = bound.step->headValues > 1 ? bound.outputs[1].floats() : nullptr;
+    const Op op = *bound.step->mainOp;
+    float* indices = bound.step->mainValues > 1 ? bound.outputs[1].floats() : nullptr;
     const Simd::Window poolSum = op == Op::maxPoolGradient ? simd().sumWhereIndexMatches : simd().sumScaled;
     const Simd::Window sum = bound.step->macs > 0 ? simd().sumProducts : poolSum;
     return [=, slider = Slider(bound),
@@ -177,20 +177,20 @@ Task bindDepthwiseWeightGradient(const Bound& bound, const Finish& finish) {
     };
 }
 
-bool isResize(const Step& step) { return step.head == Op::resize || step.head == Op::resizeGradient; }
+bool isResize(const Step& step) { return step.mainOp == Op::resize || step.mainOp == Op::resizeGradient; }
 
 }  // namespace
 
 Index windowWorkspace(const Step& step) {
     if (isResize(step)) return resizeWorkspace(step);
-    return isWeightGradient(*step.head) ? 2 * step.outputs[0].layout.bytes() * threadCount() : 0;
+    return isWeightGradient(*step.mainOp) ? 2 * step.outputs[0].layout.bytes() * threadCount() : 0;
 }
 
 Task bindWindow(const Bound& bound) {
-    return withTail(bound, [&](const Finish& finish) {
+    return withEpilogue(bound, [&](const Finish& finish) {
         if (isResize(*bound.step)) return bindResize(bound, finish);
-        return isWeightGradient(*bound.step->head) ? bindDepthwiseWeightGradient(bound, finish)
-                                                   : bindSlidingWindow(bound, finish);
+        return isWeightGradient(*bound.step->mainOp) ? bindDepthwiseWeightGradient(bound, finish)
+                                                     : bindSlidingWindow(bound, finish);
     });
 }
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "engine/backends/cpu/epilogue.h"
 #include "engine/backends/cpu/lookahead.h"
 #include "engine/backends/cpu/patches.h"
-#include "engine/backends/cpu/tail.h"
 
 namespace tensordyno::cpu {
 namespace {
@@ -22,7 +22,7 @@ struct Problem {
           columns(patches.targetChannels()),
           width(simd().tileColumns),
           panels(divideUp(columns, width)),
-          isTurned(isDataGradient(*step.head)),
+          isTurned(isDataGradient(*step.mainOp)),
           isPacked(hasConstantFilters(step)),
           isLarge(depth * columns > 64 * 128),
           sharesPanels(isLarge && patches.count() <= mostSharedPatches &&
@@ -217,7 +217,7 @@ private:
 std::optional<Candidate> winogradCandidate(const Step& step) {
     if (!Patches::suit(step)) return std::nullopt;
     Candidate candidate{.name = fmt::format("Winograd 4x4, {}", simd().name), .variant = winogradVariant};
-    if (isWeightGradient(*step.head)) {
+    if (isWeightGradient(*step.mainOp)) {
         candidate.workspaceBytes = winogradWeightGradientWorkspace(step);
         return candidate;
     }
@@ -236,9 +236,9 @@ std::vector<std::byte> packWinogradFilters(const Step& step, const float* filter
 }
 
 Task bindWinograd(const Bound& bound) {
-    if (isWeightGradient(*bound.step->head)) return bindWinogradWeightGradient(bound);
+    if (isWeightGradient(*bound.step->mainOp)) return bindWinogradWeightGradient(bound);
     const Problem problem(*bound.step);
-    return withTail(bound, [&](const Finish& finish) -> Task {
+    return withEpilogue(bound, [&](const Finish& finish) -> Task {
         return [=, zeros = std::vector<float>(problem.depth)] {
 #pragma omp parallel
             Convolver(problem, bound, finish, zeros.data()).convolveShare();

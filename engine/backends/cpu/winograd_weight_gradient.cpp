@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "engine/backends/cpu/epilogue.h"
 #include "engine/backends/cpu/lookahead.h"
 #include "engine/backends/cpu/patches.h"
-#include "engine/backends/cpu/tail.h"
 
 namespace tensordyno::cpu {
 namespace {
@@ -163,11 +163,11 @@ Index winogradWeightGradientWorkspace(const Step& step) {
 
 Task bindWinogradWeightGradient(const Bound& bound) {
     const Problem problem(*bound.step);
-    const Task head = [=, zeros = std::vector<float>(std::max(problem.channels, problem.filters))] {
+    const Task mainOp = [=, zeros = std::vector<float>(std::max(problem.channels, problem.filters))] {
 #pragma omp parallel
         Summer(problem, bound, zeros.data()).sumShare();
     };
-    return withSeparateTail(head, bound);
+    return withSeparateEpilogue(mainOp, bound);
 }
 
 }  // namespace tensordyno::cpu

@@ -65,9 +65,9 @@ public:
 
 private:
     /// An algorithm's number is its place among the heuristic's answers, which are the same every time.
-    std::vector<Algorithm> algorithms(const Head& head) override {
-        if (!head.product || head.form == Form::widened) return {};
-        const std::vector<cublasLtMatmulHeuristicResult_t> ranked = rank(head);
+    std::vector<Algorithm> algorithms(const MainOp& mainOp) override {
+        if (!mainOp.product || mainOp.form == Form::widened) return {};
+        const std::vector<cublasLtMatmulHeuristicResult_t> ranked = rank(mainOp);
         std::vector<Algorithm> found;
         for (std::size_t place = 0; place < ranked.size(); ++place) {
             if (ranked[place].state != CUBLAS_STATUS_SUCCESS) continue;
@@ -81,10 +81,10 @@ private:
         return found;
     }
 
-    LibraryCall bind(const Head& head, std::size_t place, const Pointers& p) override {
-        const std::vector<cublasLtMatmulHeuristicResult_t> ranked = rank(head);
+    LibraryCall bind(const MainOp& mainOp, std::size_t place, const Pointers& p) override {
+        const std::vector<cublasLtMatmulHeuristicResult_t> ranked = rank(mainOp);
         if (place >= ranked.size()) failCall(libraryName, "find an algorithm again", "its heuristic changed");
-        return [this, p, algorithm = ranked[place].algo, d = describe(head, p.bias)] {
+        return [this, p, algorithm = ranked[place].algo, d = describe(mainOp, p.bias)] {
             const float alpha = 1;
             const float beta = p.addend ? 1 : 0;
             check(api_.cublasLtMatmul(handle_.get(), d.operation.get(), &alpha, p.second, d.a.get(), p.first, d.b.get(),
@@ -94,19 +94,19 @@ private:
         };
     }
 
-    std::vector<cublasLtMatmulHeuristicResult_t> rank(const Head& head) const {
-        const Descriptors d = describe(head, alignedPlaceholder());
+    std::vector<cublasLtMatmulHeuristicResult_t> rank(const MainOp& mainOp) const {
+        const Descriptors d = describe(mainOp, alignedPlaceholder());
         std::vector<cublasLtMatmulHeuristicResult_t> ranked(mostHeuristics);
         int count = 0;
         check(api_.cublasLtMatmulAlgoGetHeuristic(handle_.get(), d.operation.get(), d.a.get(), d.b.get(),
-                                                  d.result.get(), d.result.get(), preferenceFor(head).get(),
+                                                  d.result.get(), d.result.get(), preferenceFor(mainOp).get(),
                                                   mostHeuristics, ranked.data(), &count),
               "rank its algorithms");
         ranked.resize(count);
         return ranked;
     }
 
-    Shared<cublasLtMatmulPreference_t> preferenceFor(const Head& head) const {
+    Shared<cublasLtMatmulPreference_t> preferenceFor(const MainOp& mainOp) const {
         cublasLtMatmulPreference_t preference = nullptr;
         check(api_.cublasLtMatmulPreferenceCreate(&preference));
         Shared<cublasLtMatmulPreference_t> owned(preference, api_.cublasLtMatmulPreferenceDestroy);
@@ -119,14 +119,14 @@ private:
               CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES})
             set(matrix, std::uint32_t{regionAlignment});
         // The other ways to split the depth keep partial sums in the result's type.
-        if (isSixteenBits(head.resultType))
+        if (isSixteenBits(mainOp.resultType))
             set(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
         return owned;
     }
 
-    Descriptors describe(const Head& head, const void* bias) const {
-        const Product& p = *head.product;
-        const cublasComputeType_t compute = head.allowsTf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+    Descriptors describe(const MainOp& mainOp, const void* bias) const {
+        const Product& p = *mainOp.product;
+        const cublasComputeType_t compute = mainOp.allowsTf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
         cublasLtMatmulDesc_t operation = nullptr;
         check(api_.cublasLtMatmulDescCreate(&operation, compute, CUDA_R_32F));
         Descriptors d{.operation = {operation, api_.cublasLtMatmulDescDestroy}};
@@ -136,11 +136,11 @@ private:
         };
         set(CUBLASLT_MATMUL_DESC_TRANSA, p.transposesA ? CUBLAS_OP_T : CUBLAS_OP_N);
         set(CUBLASLT_MATMUL_DESC_TRANSB, p.transposesB ? CUBLAS_OP_T : CUBLAS_OP_N);
-        set(CUBLASLT_MATMUL_DESC_EPILOGUE, epilogueOf(head.epilogue));
-        if (head.epilogue.bias) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
-        d.a = layout(head.inputType, p.rows, p.depth, p.pitchA, p.transposesA);
-        d.b = layout(head.inputType, p.depth, p.columns, p.pitchB, p.transposesB);
-        d.result = layout(head.resultType, p.rows, p.columns, p.pitchResult, false);
+        set(CUBLASLT_MATMUL_DESC_EPILOGUE, epilogueOf(mainOp.epilogue));
+        if (mainOp.epilogue.bias) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
+        d.a = layout(mainOp.inputType, p.rows, p.depth, p.pitchA, p.transposesA);
+        d.b = layout(mainOp.inputType, p.depth, p.columns, p.pitchB, p.transposesB);
+        d.result = layout(mainOp.resultType, p.rows, p.columns, p.pitchResult, false);
         return d;
     }
 

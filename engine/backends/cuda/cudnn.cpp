@@ -56,30 +56,30 @@ constexpr auto knownAlgorithms = std::to_array<Known>({
      Suits::strict3x3},
 });
 
-bool isStrict(const Head& head) { return head.inputType == DataType::float32 && !head.allowsTf32; }
+bool isStrict(const MainOp& mainOp) { return mainOp.inputType == DataType::float32 && !mainOp.allowsTf32; }
 
-bool suits(const Known& known, const Head& head) {
-    const bool lacksActivation = head.form == Form::fused && !head.epilogue.relu;
+bool suits(const Known& known, const MainOp& mainOp) {
+    const bool lacksActivation = mainOp.form == Form::fused && !mainOp.epilogue.relu;
     if (lacksActivation && known.algorithm != CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM) return false;
-    const bool is3x3 = head.convolution->windowHeight == 3 && head.convolution->windowWidth == 3;
+    const bool is3x3 = mainOp.convolution->windowHeight == 3 && mainOp.convolution->windowWidth == 3;
     switch (known.suits) {
-        case Suits::floatResults: return head.resultType == DataType::float32 && !head.mustRepeat;
-        case Suits::strictFloats: return isStrict(head);
-        case Suits::strict3x3: return isStrict(head) && is3x3;
+        case Suits::floatResults: return mainOp.resultType == DataType::float32 && !mainOp.mustRepeat;
+        case Suits::strictFloats: return isStrict(mainOp);
+        case Suits::strict3x3: return isStrict(mainOp) && is3x3;
         default: return true;
     }
 }
 
-const Known* findSuitable(const Head& head, int algorithm) {
+const Known* findSuitable(const MainOp& mainOp, int algorithm) {
     for (const Known& known : knownAlgorithms) {
-        if (known.direction == head.direction && known.algorithm == algorithm && suits(known, head)) return &known;
+        if (known.direction == mainOp.direction && known.algorithm == algorithm && suits(known, mainOp)) return &known;
     }
     return nullptr;
 }
 
 /// The default permits TF32, and only CUDNN_FMA_MATH forbids it.
-cudnnMathType_t mathFor(const Head& head, bool tensorCores) {
-    if (isStrict(head)) return CUDNN_FMA_MATH;
+cudnnMathType_t mathFor(const MainOp& mainOp, bool tensorCores) {
+    if (isStrict(mainOp)) return CUDNN_FMA_MATH;
     return tensorCores ? CUDNN_TENSOR_OP_MATH : CUDNN_DEFAULT_MATH;
 }
 
@@ -108,41 +108,42 @@ public:
     }
 
 private:
-    std::vector<Algorithm> algorithms(const Head& head) override {
-        if (!canRun(head)) return {};
-        const Descriptors d = describe(head, isSixteenBits(head.inputType));
-        switch (head.direction) {
+    std::vector<Algorithm> algorithms(const MainOp& mainOp) override {
+        if (!canRun(mainOp)) return {};
+        const Descriptors d = describe(mainOp, isSixteenBits(mainOp.inputType));
+        switch (mainOp.direction) {
             case Direction::forward:
-                return rank<cudnnConvolutionFwdAlgoPerf_t>(head, api_.cudnnGetConvolutionForwardAlgorithm_v7,
+                return rank<cudnnConvolutionFwdAlgoPerf_t>(mainOp, api_.cudnnGetConvolutionForwardAlgorithm_v7,
                                                            api_.cudnnGetConvolutionForwardWorkspaceSize, d.x.get(),
                                                            d.w.get(), d.convolution.get(), d.y.get());
             case Direction::dataGradient:
-                return rank<cudnnConvolutionBwdDataAlgoPerf_t>(head, api_.cudnnGetConvolutionBackwardDataAlgorithm_v7,
+                return rank<cudnnConvolutionBwdDataAlgoPerf_t>(mainOp, api_.cudnnGetConvolutionBackwardDataAlgorithm_v7,
                                                                api_.cudnnGetConvolutionBackwardDataWorkspaceSize,
                                                                d.w.get(), d.y.get(), d.convolution.get(), d.x.get());
             default:
-                return rank<cudnnConvolutionBwdFilterAlgoPerf_t>(head,
+                return rank<cudnnConvolutionBwdFilterAlgoPerf_t>(mainOp,
                                                                  api_.cudnnGetConvolutionBackwardFilterAlgorithm_v7,
                                                                  api_.cudnnGetConvolutionBackwardFilterWorkspaceSize,
                                                                  d.x.get(), d.y.get(), d.convolution.get(), d.w.get());
         }
     }
 
-    LibraryCall bind(const Head& head, std::size_t number, const Pointers& pointers) override {
-        return [this, head, pointers, algorithm = static_cast<int>(number / 2), d = describe(head, number % 2 == 1)] {
-            api_.check(run(head, d, algorithm, pointers), "run a convolution");
-        };
+    LibraryCall bind(const MainOp& mainOp, std::size_t number, const Pointers& pointers) override {
+        return
+            [this, mainOp, pointers, algorithm = static_cast<int>(number / 2), d = describe(mainOp, number % 2 == 1)] {
+                api_.check(run(mainOp, d, algorithm, pointers), "run a convolution");
+            };
     }
 
-    bool canRun(const Head& head) const {
-        if (!head.convolution || head.inputType != head.resultType) return false;
-        if (head.form == Form::fused && !head.epilogue.bias) return false;
-        return capability_ >= ampere || (head.inputType != DataType::bfloat16 && head.form != Form::widened);
+    bool canRun(const MainOp& mainOp) const {
+        if (!mainOp.convolution || mainOp.inputType != mainOp.resultType) return false;
+        if (mainOp.form == Form::fused && !mainOp.epilogue.bias) return false;
+        return capability_ >= ampere || (mainOp.inputType != DataType::bfloat16 && mainOp.form != Form::widened);
     }
 
     /// An algorithm's number is twice cuDNN's, plus one if it asks for tensor cores.
     template <class Performance>
-    std::vector<Algorithm> rank(const Head& head, auto* heuristic, auto* measure, auto* first, auto* second,
+    std::vector<Algorithm> rank(const MainOp& mainOp, auto* heuristic, auto* measure, auto* first, auto* second,
                                 cudnnConvolutionDescriptor_t convolution, auto* result) const {
         std::array<Performance, 2 * CUDNN_CONVOLUTION_FWD_ALGO_COUNT> ranked{};
         int count = 0;
@@ -151,14 +152,14 @@ private:
                    "rank its algorithms");
         std::vector<Algorithm> found;
         for (const Performance& each : std::span(ranked).first(count)) {
-            const Known* known = findSuitable(head, each.algo);
+            const Known* known = findSuitable(mainOp, each.algo);
             if (each.status != CUDNN_STATUS_SUCCESS || known == nullptr) continue;
-            const bool tensorCores = !isStrict(head) && each.mathType == CUDNN_TENSOR_OP_MATH;
+            const bool tensorCores = !isStrict(mainOp) && each.mathType == CUDNN_TENSOR_OP_MATH;
             Algorithm algorithm{fmt::format("{}{}", known->name, tensorCores ? " on tensor cores" : ""),
                                 2 * static_cast<std::size_t>(each.algo) + (tensorCores ? 1 : 0)};
             if (std::ranges::count(found, algorithm.number, &Algorithm::number) > 0) continue;
             // The ranking's own sizes are for the math type that it proposes, which may not be ours.
-            api_.check(api_.cudnnSetConvolutionMathType(convolution, mathFor(head, tensorCores)), "set a math type");
+            api_.check(api_.cudnnSetConvolutionMathType(convolution, mathFor(mainOp, tensorCores)), "set a math type");
             const cudnnStatus_t status =
                 measure(handle_.get(), first, second, convolution, result, each.algo, &algorithm.workspaceBytes);
             if (status == CUDNN_STATUS_SUCCESS) found.push_back(std::move(algorithm));
@@ -166,9 +167,9 @@ private:
         return found;
     }
 
-    Descriptors describe(const Head& head, bool tensorCores) const {
-        const Convolution& c = *head.convolution;
-        const cudnnDataType_t type = typeOf(head.inputType);
+    Descriptors describe(const MainOp& mainOp, bool tensorCores) const {
+        const Convolution& c = *mainOp.convolution;
+        const cudnnDataType_t type = typeOf(mainOp.inputType);
         const auto check = [&](cudnnStatus_t status) { api_.check(status, "describe a convolution"); };
         const auto tensor = [&](int images, int channels, int height, int width) {
             auto own = create(api_.cudnnCreateTensorDescriptor, api_.cudnnDestroyTensorDescriptor);
@@ -187,27 +188,28 @@ private:
         check(api_.cudnnSetConvolution2dDescriptor(d.convolution.get(), c.padY, c.padX, c.strideY, c.strideX,
                                                    c.dilationY, c.dilationX, CUDNN_CROSS_CORRELATION,
                                                    CUDNN_DATA_FLOAT));
-        check(api_.cudnnSetConvolutionMathType(d.convolution.get(), mathFor(head, tensorCores)));
-        const cudnnActivationMode_t activation = head.epilogue.relu ? CUDNN_ACTIVATION_RELU : CUDNN_ACTIVATION_IDENTITY;
+        check(api_.cudnnSetConvolutionMathType(d.convolution.get(), mathFor(mainOp, tensorCores)));
+        const cudnnActivationMode_t activation =
+            mainOp.epilogue.relu ? CUDNN_ACTIVATION_RELU : CUDNN_ACTIVATION_IDENTITY;
         check(api_.cudnnSetActivationDescriptor(d.activation.get(), activation, CUDNN_NOT_PROPAGATE_NAN, 0));
         return d;
     }
 
-    cudnnStatus_t run(const Head& head, const Descriptors& d, int algorithm, const Pointers& p) const {
-        if (head.direction == Direction::dataGradient) {
+    cudnnStatus_t run(const MainOp& mainOp, const Descriptors& d, int algorithm, const Pointers& p) const {
+        if (mainOp.direction == Direction::dataGradient) {
             return api_.cudnnConvolutionBackwardData(handle_.get(), &one, d.w.get(), p.second, d.y.get(), p.first,
                                                      d.convolution.get(),
                                                      static_cast<cudnnConvolutionBwdDataAlgo_t>(algorithm), p.workspace,
                                                      p.workspaceBytes, &zero, d.x.get(), p.result);
         }
-        if (head.direction == Direction::weightGradient) {
+        if (mainOp.direction == Direction::weightGradient) {
             return api_.cudnnConvolutionBackwardFilter(handle_.get(), &one, d.x.get(), p.second, d.y.get(), p.first,
                                                        d.convolution.get(),
                                                        static_cast<cudnnConvolutionBwdFilterAlgo_t>(algorithm),
                                                        p.workspace, p.workspaceBytes, &zero, d.w.get(), p.result);
         }
         const auto forward = static_cast<cudnnConvolutionFwdAlgo_t>(algorithm);
-        if (head.form != Form::fused) {
+        if (mainOp.form != Form::fused) {
             return api_.cudnnConvolutionForward(handle_.get(), &one, d.x.get(), p.first, d.w.get(), p.second,
                                                 d.convolution.get(), forward, p.workspace, p.workspaceBytes, &zero,
                                                 d.y.get(), p.result);

@@ -47,23 +47,23 @@ std::string versionOf(const Calls& calls) {
 }
 
 /// It has a stream of its own, so that its kernels run beside the passes.
-class CollectiveFabric final : public Fabric {
+class VendorCollectives final : public Collectives {
 public:
-    CollectiveFabric(const Gpu& gpu, const Calls& calls, std::string name, const Seat& seat)
+    VendorCollectives(const Gpu& gpu, const Calls& calls, std::string name, const RankInfo& rankInfo)
         : gpu_(gpu), calls_(calls), name_(std::move(name)) {
         gpu.makeCurrent();
         Handle stream = nullptr;
         gpu.check(gpu.driver().createStream(&stream, nonBlockingStream), "joining the team");
         stream_ = gpu.own(stream, gpu.driver().destroyStream);
         UniqueId id{};
-        if (seat.rank == 0) check(calls.getUniqueId(&id));
-        seat.takeFromFirst(id);
-        check(calls.join(&group_, seat.members, id, seat.rank));
+        if (rankInfo.rank == 0) check(calls.getUniqueId(&id));
+        rankInfo.takeFromFirst(id);
+        check(calls.join(&group_, rankInfo.members, id, rankInfo.rank));
     }
-    CollectiveFabric(const CollectiveFabric&) = delete;
-    CollectiveFabric& operator=(const CollectiveFabric&) = delete;
+    VendorCollectives(const VendorCollectives&) = delete;
+    VendorCollectives& operator=(const VendorCollectives&) = delete;
 
-    ~CollectiveFabric() override {
+    ~VendorCollectives() override {
         gpu_.tryToMakeCurrent();
         (std::uncaught_exceptions() > 0 ? calls_.abort : calls_.destroy)(group_);  // the latter waits for the others
     }
@@ -104,9 +104,9 @@ private:
 
 }  // namespace
 
-FabricLibrary findCollectives(const Gpu& gpu) {
+CollectivesLibrary findCollectives(const Gpu& gpu) {
     const bool isCuda = gpu.card().info.api == "cuda";
-    FabricLibrary found{.name = isCuda ? "NCCL" : "RCCL"};
+    CollectivesLibrary found{.name = isCuda ? "NCCL" : "RCCL"};
     // PyTorch's wheels ship RCCL without a version in its name.
     const auto files =
         isCuda ? std::vector<std::string>{"libnccl.so.2"} : std::vector<std::string>{"librccl.so.1", "librccl.so"};
@@ -114,8 +114,8 @@ FabricLibrary findCollectives(const Gpu& gpu) {
         useFirstLibrary(files, [&](const Library& library) {
             const Calls calls(library);
             found.name += " " + versionOf(calls);
-            found.open = [&gpu, calls, name = found.name](const Seat& seat) {
-                return std::make_unique<CollectiveFabric>(gpu, calls, name, seat);
+            found.open = [&gpu, calls, name = found.name](const RankInfo& rankInfo) {
+                return std::make_unique<VendorCollectives>(gpu, calls, name, rankInfo);
             };
         });
     } catch (const std::runtime_error& error) {

@@ -6,6 +6,6 @@
 namespace tensordyno::cuda_hip {
 
 /// The fabrics that it opens must not outlive the card.
-FabricLibrary findCollectives(const Gpu& gpu);
+CollectivesLibrary findCollectives(const Gpu& gpu);
 
 }  // namespace tensordyno::cuda_hip

@@ -92,7 +92,7 @@ public:
     std::unique_ptr<HostEnd> openHostEnd(Index bytes, HostMemory memory) override {
         return gpu_.openHostEnd(bytes, memory);
     }
-    FabricLibrary fabricLibrary() override { return findCollectives(gpu_); }
+    CollectivesLibrary collectivesLibrary() override { return findCollectives(gpu_); }
     std::optional<PeakLoop> peakLoop(Units units, Precision precision) const override {
         return kernels::peakLoopOf(gpu_.card().target, units, precision);
     }

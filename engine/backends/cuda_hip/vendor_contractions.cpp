@@ -35,13 +35,14 @@ struct Staging {
     std::optional<Index> result;         ///< unless it goes to the first output
     Index bytes = 0;
 
-    Staging(const Step& step, const Head& head) {
-        std::map<std::size_t, DataType> types{{0, head.inputType}, {1, head.inputType}};
-        if (head.epilogue.bias) types[*head.epilogue.bias] = head.resultType;
+    Staging(const Step& step, const MainOp& mainOp) {
+        std::map<std::size_t, DataType> types{{0, mainOp.inputType}, {1, mainOp.inputType}};
+        if (mainOp.epilogue.bias) types[*mainOp.epilogue.bias] = mainOp.resultType;
         for (const auto& [slot, type] : types) {
             if (step.inputs[slot].layout.type != type) copies[slot] = {type, reserve(step.inputs[slot].layout, type)};
         }
-        if (step.outputs[0].layout.type != head.resultType) result = reserve(step.outputs[0].layout, head.resultType);
+        if (step.outputs[0].layout.type != mainOp.resultType)
+            result = reserve(step.outputs[0].layout, mainOp.resultType);
     }
 
     Index reserve(const Layout& layout, DataType type) {
@@ -50,24 +51,26 @@ struct Staging {
 };
 
 /// Our kernel also zeroes the padding, which a library leaves unwritten, or fills with sums that only should be 0.
-bool needsTail(const Step& step, const Head& head) {
+bool needsEpilogue(const Step& step, const MainOp& mainOp) {
     const Layout& output = step.outputs[0].layout;
-    const bool isBare = step.outputs.size() == 1 && step.tail.terms[step.tail.results[0]].kind == Term::Kind::head;
-    return head.form != Form::fused && (!isBare || output.pitch != output.channels() || output.type != head.resultType);
+    const bool isBare =
+        step.outputs.size() == 1 && step.epilogue.terms[step.epilogue.results[0]].kind == Term::Kind::mainOp;
+    return mainOp.form != Form::fused &&
+           (!isBare || output.pitch != output.channels() || output.type != mainOp.resultType);
 }
 
 kernels::Dispatch planCopy(const Layout& from, std::uint64_t source, DataType type, std::uint64_t destination,
                            const kernels::Target& target) {
     const Step copy = kernels::bareStep(withType(from, type));
-    return kernels::planTail(copy, target, {.outputs = {destination}}, source, from.type);
+    return kernels::planEpilogue(copy, target, {.outputs = {destination}}, source, from.type);
 }
 
-std::string describeForm(const Head& head) {
-    if (head.form != Form::fused) return head.form == Form::widened ? ", widened" : "";
+std::string describeForm(const MainOp& mainOp) {
+    if (mainOp.form != Form::fused) return mainOp.form == Form::widened ? ", widened" : "";
     std::vector<std::string_view> parts;
-    if (head.epilogue.bias) parts.emplace_back("bias");
-    if (head.epilogue.addend) parts.emplace_back("residual");
-    if (head.epilogue.relu) parts.emplace_back("ReLU");
+    if (mainOp.epilogue.bias) parts.emplace_back("bias");
+    if (mainOp.epilogue.addend) parts.emplace_back("residual");
+    if (mainOp.epilogue.relu) parts.emplace_back("ReLU");
     return fmt::format(" + {}", fmt::join(parts, ", "));
 }
 
@@ -75,9 +78,9 @@ void* pointerTo(std::uint64_t address) { return reinterpret_cast<void*>(address)
 
 }  // namespace
 
-std::vector<Algorithm> VendorContractions::usableAlgorithms(const Head& head) {
+std::vector<Algorithm> VendorContractions::usableAlgorithms(const MainOp& mainOp) {
     try {
-        std::vector<Algorithm> all = algorithms(head);
+        std::vector<Algorithm> all = algorithms(mainOp);
         std::erase_if(all, [](const Algorithm& algorithm) { return algorithm.workspaceBytes >= absurdBytes; });
         return all;
     } catch (const TestFailure&) {
@@ -88,16 +91,16 @@ std::vector<Algorithm> VendorContractions::usableAlgorithms(const Head& head) {
 std::vector<Candidate> VendorContractions::candidates(const Step& step) {
     std::vector<Candidate> candidates;
     for (const Form form : forms) {
-        const std::optional<Head> head = headOf(step, form);
-        if (!head) continue;
-        std::vector<Algorithm> usable = usableAlgorithms(*head);
+        const std::optional<MainOp> mainOp = mainOpOf(step, form);
+        if (!mainOp) continue;
+        std::vector<Algorithm> usable = usableAlgorithms(*mainOp);
         usable.resize(std::min(usable.size(), candidates.empty() ? mostOfBestForm : mostOfOtherForms));
         for (const Algorithm& algorithm : usable) {
             candidates.push_back(
-                {.name = fmt::format("{} {}{}", library_, algorithm.name, describeForm(*head)),
+                {.name = fmt::format("{} {}{}", library_, algorithm.name, describeForm(*mainOp)),
                  .library = library_,
                  .variant = algorithm.number * forms.size() + static_cast<std::size_t>(form),
-                 .workspaceBytes = Staging(step, *head).bytes + static_cast<Index>(algorithm.workspaceBytes)});
+                 .workspaceBytes = Staging(step, *mainOp).bytes + static_cast<Index>(algorithm.workspaceBytes)});
         }
     }
     return candidates;
@@ -105,8 +108,8 @@ std::vector<Candidate> VendorContractions::candidates(const Step& step) {
 
 std::vector<Command> VendorContractions::plan(const Step& step, const Candidate& candidate,
                                               const kernels::Addresses& addresses) {
-    const Head head = headOf(step, static_cast<Form>(candidate.variant % forms.size())).value();
-    const Staging staging(step, head);
+    const MainOp mainOp = mainOpOf(step, static_cast<Form>(candidate.variant % forms.size())).value();
+    const Staging staging(step, mainOp);
     std::vector<Command> commands;
     std::vector<std::uint64_t> inputs = addresses.inputs;
     for (const auto& [slot, copy] : staging.copies) {
@@ -119,13 +122,14 @@ std::vector<Command> VendorContractions::plan(const Step& step, const Candidate&
     const auto spareBytes = static_cast<std::size_t>(candidate.workspaceBytes - staging.bytes);
     const Pointers pointers{.first = input(0),
                             .second = input(1),
-                            .bias = input(head.epilogue.bias),
-                            .addend = input(head.epilogue.addend),
+                            .bias = input(mainOp.epilogue.bias),
+                            .addend = input(mainOp.epilogue.addend),
                             .result = pointerTo(result),
                             .workspace = spareBytes > 0 ? pointerTo(addresses.workspace + staging.bytes) : nullptr,
                             .workspaceBytes = spareBytes};
-    commands.emplace_back(bind(head, candidate.variant / forms.size(), pointers));
-    if (needsTail(step, head)) commands.emplace_back(planTail(step, target_, addresses, result, head.resultType));
+    commands.emplace_back(bind(mainOp, candidate.variant / forms.size(), pointers));
+    if (needsEpilogue(step, mainOp))
+        commands.emplace_back(planEpilogue(step, target_, addresses, result, mainOp.resultType));
     return commands;
 }
 

@@ -4,8 +4,8 @@
 #include <memory>
 #include <string_view>
 
-#include "engine/backends/cuda_hip/vendor_head.h"
 #include "engine/backends/cuda_hip/vendor_library.h"
+#include "engine/backends/cuda_hip/vendor_op.h"
 #include "engine/system/library.h"
 
 namespace tensordyno::cuda_hip {
@@ -43,10 +43,10 @@ protected:
 
 private:
     /// The likely best first. It may throw TestFailure if there are none.
-    virtual std::vector<Algorithm> algorithms(const Head& head) = 0;
-    virtual LibraryCall bind(const Head& head, std::size_t algorithm, const Pointers& pointers) = 0;
+    virtual std::vector<Algorithm> algorithms(const MainOp& mainOp) = 0;
+    virtual LibraryCall bind(const MainOp& mainOp, std::size_t algorithm, const Pointers& pointers) = 0;
 
-    std::vector<Algorithm> usableAlgorithms(const Head& head);
+    std::vector<Algorithm> usableAlgorithms(const MainOp& mainOp);
 
     std::string library_;
     kernels::Target target_;

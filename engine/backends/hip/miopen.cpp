@@ -23,9 +23,9 @@ Api::Type typeOf(DataType type) {
 }
 
 /// Null if the solution does not suit.
-const char* familyName(const Api::Solution& solution, const Head& head) {
-    if (head.mustRepeat && addsAtomically(solution.id)) return nullptr;
-    const bool isFloat = head.inputType == DataType::float32;
+const char* familyName(const Api::Solution& solution, const MainOp& mainOp) {
+    if (mainOp.mustRepeat && addsAtomically(solution.id)) return nullptr;
+    const bool isFloat = mainOp.inputType == DataType::float32;
     switch (solution.family) {
         case Api::Family::gemm: return "GEMM";
         case Api::Family::implicitGemm: return "implicit GEMM";
@@ -56,59 +56,59 @@ public:
     }
 
 private:
-    std::vector<Algorithm> algorithms(const Head& head) override {
-        if (!head.convolution || head.form != Form::plain || head.inputType != head.resultType) return {};
-        const Descriptors d = describe(head);
+    std::vector<Algorithm> algorithms(const MainOp& mainOp) override {
+        if (!mainOp.convolution || mainOp.form != Form::plain || mainOp.inputType != mainOp.resultType) return {};
+        const Descriptors d = describe(mainOp);
         const auto ask = [&](auto* function, auto... rest) {
             return function(handle_.get(), d.a.get(), d.b.get(), d.convolution.get(), d.result.get(), rest...);
         };
         std::array<Api::Solution, mostSolutions> solutions{};
         std::size_t count = 0;
-        check(ask(callsFor(head).list, solutions.size(), &count, solutions.data()), "list its solutions");
+        check(ask(callsFor(mainOp).list, solutions.size(), &count, solutions.data()), "list its solutions");
         std::vector<Algorithm> found;
         for (const Api::Solution& solution : std::span(solutions).first(count)) {
-            const char* family = familyName(solution, head);
+            const char* family = familyName(solution, mainOp);
             // The list's own sizes come from a database, which another release may have written.
             std::size_t bytes = 0;
-            if (family != nullptr && ask(callsFor(head).measure, solution.id, &bytes) == Api::Code::success)
+            if (family != nullptr && ask(callsFor(mainOp).measure, solution.id, &bytes) == Api::Code::success)
                 found.push_back({fmt::format("{} (solver {})", family, solution.id), solution.id, bytes});
         }
         return found;
     }
 
-    LibraryCall bind(const Head& head, std::size_t id, const Pointers& pointers) override {
-        const Descriptors d = describe(head);
-        check(callsFor(head).compile(handle_.get(), d.a.get(), d.b.get(), d.convolution.get(), d.result.get(), id),
+    LibraryCall bind(const MainOp& mainOp, std::size_t id, const Pointers& pointers) override {
+        const Descriptors d = describe(mainOp);
+        check(callsFor(mainOp).compile(handle_.get(), d.a.get(), d.b.get(), d.convolution.get(), d.result.get(), id),
               "compile a convolution");
         Pointers p = pointers;
-        if (head.direction == Direction::forward) std::swap(p.first, p.second);
-        return [this, run = callsFor(head).run, d, p, id] {
+        if (mainOp.direction == Direction::forward) std::swap(p.first, p.second);
+        return [this, run = callsFor(mainOp).run, d, p, id] {
             check(run(handle_.get(), d.a.get(), p.first, d.b.get(), p.second, d.convolution.get(), d.result.get(),
                       p.result, p.workspace, p.workspaceBytes, id),
                   "run a convolution");
         };
     }
 
-    const Api::Calls& callsFor(const Head& head) const {
-        return api_.calls.at(static_cast<std::size_t>(head.direction));
+    const Api::Calls& callsFor(const MainOp& mainOp) const {
+        return api_.calls.at(static_cast<std::size_t>(mainOp.direction));
     }
 
-    Descriptors describe(const Head& head) const {
-        const Convolution& c = *head.convolution;
-        const Shared<Api::Tensor> x = tensor(head.inputType, c.images, c.channels, c.height, c.width);
-        const Shared<Api::Tensor> y = tensor(head.inputType, c.images, c.filters, c.outHeight, c.outWidth);
-        const Shared<Api::Tensor> w = tensor(head.inputType, c.filters, c.channels, c.windowHeight, c.windowWidth);
+    Descriptors describe(const MainOp& mainOp) const {
+        const Convolution& c = *mainOp.convolution;
+        const Shared<Api::Tensor> x = tensor(mainOp.inputType, c.images, c.channels, c.height, c.width);
+        const Shared<Api::Tensor> y = tensor(mainOp.inputType, c.images, c.filters, c.outHeight, c.outWidth);
+        const Shared<Api::Tensor> w = tensor(mainOp.inputType, c.filters, c.channels, c.windowHeight, c.windowWidth);
         const Shared<Api::Convolution> own = newConvolution();
         check(api_.setConvolution(own.get(), Api::Mode::crossCorrelation, c.padY, c.padX, c.strideY, c.strideX,
                                   c.dilationY, c.dilationX));
         // By default, gfx90a rounds the float16 factors of gradients to bfloat16's precision.
         check(api_.setAttribute(own.get(), Api::Attribute::alternativeFloat16, 0));
-        if (hasTf32_) check(api_.setAttribute(own.get(), Api::Attribute::pedanticMath, head.allowsTf32 ? 0 : 1));
+        if (hasTf32_) check(api_.setAttribute(own.get(), Api::Attribute::pedanticMath, mainOp.allowsTf32 ? 0 : 1));
         // From ROCm 7, Composable Kernel's data gradients may split their sums too.
-        if (api_.mayHaveTf32 && head.mustRepeat && head.direction == Direction::dataGradient)
+        if (api_.mayHaveTf32 && mainOp.mustRepeat && mainOp.direction == Direction::dataGradient)
             check(api_.setAttribute(own.get(), Api::Attribute::deterministic, 1));
-        if (head.direction == Direction::forward) return {w, x, y, own};
-        return head.direction == Direction::dataGradient ? Descriptors{y, w, x, own} : Descriptors{y, x, w, own};
+        if (mainOp.direction == Direction::forward) return {w, x, y, own};
+        return mainOp.direction == Direction::dataGradient ? Descriptors{y, w, x, own} : Descriptors{y, x, w, own};
     }
 
     /// Sizes keep the order NCHW, and the strides say that channels come last.

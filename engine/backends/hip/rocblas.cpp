@@ -30,33 +30,34 @@ public:
 private:
     /// rocBLAS picks its kernel by the workspace that it has. It is not asked what it wants: where it hands products on
     /// to hipBLASLt, as on RDNA 4, its size query runs them.
-    std::vector<Algorithm> algorithms(const Head& head) override {
-        if (!head.product || head.form == Form::widened || head.epilogue.bias || head.epilogue.relu) return {};
+    std::vector<Algorithm> algorithms(const MainOp& mainOp) override {
+        if (!mainOp.product || mainOp.form == Form::widened || mainOp.epilogue.bias || mainOp.epilogue.relu) return {};
         return {{.name = "GEMM", .workspaceBytes = productWorkspaceBytes}};
     }
 
-    LibraryCall bind(const Head& head, std::size_t /*algorithm*/, const Pointers& pointers) override {
-        return [this, head, pointers] {
-            setModes(head);
+    LibraryCall bind(const MainOp& mainOp, std::size_t /*algorithm*/, const Pointers& pointers) override {
+        return [this, mainOp, pointers] {
+            setModes(mainOp);
             // Without a workspace of ours it would allocate one, which a capture does not survive.
             check(api_.setWorkspace(handle_.get(), pointers.workspace, pointers.workspaceBytes), "take a workspace");
-            check(multiply(head, pointers), "run a matrix product");
+            check(multiply(mainOp, pointers), "run a matrix product");
         };
     }
 
-    void setModes(const Head& head) const {
-        const Api::Atomics atomics = head.mustRepeat ? Api::Atomics::forbidden : Api::Atomics::allowed;
+    void setModes(const MainOp& mainOp) const {
+        const Api::Atomics atomics = mainOp.mustRepeat ? Api::Atomics::forbidden : Api::Atomics::allowed;
         check(api_.setAtomics(handle_.get(), atomics), "set its atomics mode");
         if (api_.setMath == nullptr) return;
-        check(api_.setMath(handle_.get(), head.allowsTf32 ? Api::Math::xf32 : Api::Math::strict), "set its math mode");
+        check(api_.setMath(handle_.get(), mainOp.allowsTf32 ? Api::Math::xf32 : Api::Math::strict),
+              "set its math mode");
     }
 
-    Api::Code multiply(const Head& head, const Pointers& at) const {
-        const Product& p = *head.product;
-        const Api::Type input = typeOf(head.inputType);
-        const Api::Type result = typeOf(head.resultType);
+    Api::Code multiply(const MainOp& mainOp, const Pointers& at) const {
+        const Product& p = *mainOp.product;
+        const Api::Type input = typeOf(mainOp.inputType);
+        const Api::Type result = typeOf(mainOp.resultType);
         const float alpha = 1;
-        const float beta = head.epilogue.addend ? 1 : 0;
+        const float beta = mainOp.epilogue.addend ? 1 : 0;
         return api_.gemm(handle_.get(), operationOf(p.transposesA), operationOf(p.transposesB), p.rows, p.columns,
                          p.depth, &alpha, at.second, input, p.pitchA, at.first, input, p.pitchB, &beta,
                          at.addend ? at.addend : at.result, result, p.pitchResult, at.result, result, p.pitchResult,

@@ -43,7 +43,7 @@ bool needsAllBits(Element element) { return !isReal(element) && bytesOf(element)
 /// A plain copy, which ends a fused formula.
 Value storedApart(Value x) { return apply(Op::stack, {x}, x.shape()); }
 
-/// Kernels and the reference spell a formula out as a tree, so one that goes on and on without a head is cut.
+/// Kernels and the reference spell a formula out as a tree, so one that goes on and on without a main operator is cut.
 class FormulaSizes {
 public:
     void cutIfLong(Array& x) {
@@ -55,7 +55,7 @@ public:
 
 private:
     struct Size {
-        NodeId lastHead = 0;
+        NodeId lastMainOp = 0;
         double terms = 1;
     };
 
@@ -66,9 +66,9 @@ private:
         const bool isNormOfStored = node.op == Op::batchNorm && kindOf(graph[node.inputs[3]].op) == OpKind::source;
         if (kind != OpKind::pointwise && node.op != Op::leakyRelu && !isNormOfStored) return {id};
         Size size;
-        for (const NodeId input : node.inputs) size.lastHead = std::max(size.lastHead, sizes_[input].lastHead);
+        for (const NodeId input : node.inputs) size.lastMainOp = std::max(size.lastMainOp, sizes_[input].lastMainOp);
         for (const NodeId input : node.inputs)
-            size.terms += sizes_[input].lastHead == size.lastHead ? sizes_[input].terms : 1;
+            size.terms += sizes_[input].lastMainOp == size.lastMainOp ? sizes_[input].terms : 1;
         if (node.op == Op::leakyRelu) size.terms *= 2;
         return size;
     }

@@ -27,10 +27,10 @@ KnownValues exactSources(const Graph& graph) {
     for (NodeId id = 0; id < graph.size(); ++id) {
         if (!graph[id].fill.given) continue;
         HostTensor& tensor = values.emplace(id, Layout::dense(DataType::float64, graph[id].shape)).first->second;
-        forEachRun(graph[id].shape, [&](const Run& run) {
-            std::array<double, longestRun> own{};
-            for (Index i = 0; i < run.count; ++i) own[i] = graph[id].fill.given(run.row, run.channel + i);
-            tensor.write(run, own.data());
+        forEachSegment(graph[id].shape, [&](const Segment& segment) {
+            std::array<double, longestSegment> own{};
+            for (Index i = 0; i < segment.count; ++i) own[i] = graph[id].fill.given(segment.row, segment.channel + i);
+            tensor.write(segment, own.data());
         });
     }
     return values;

@@ -8,7 +8,7 @@
 
 #include "engine/graph/fill.h"
 #include "engine/graph/operators.h"
-#include "engine/measure/kinds/exercises.h"
+#include "engine/measure/kinds/microbenchmarks.h"
 #include "engine/measure/prepare.h"
 #include "engine/measure/sampling.h"
 #include "engine/runtime/fit.h"
@@ -62,7 +62,7 @@ Turn prepareTurn(const Executable& executable, int number, Scratch& scratch) {
     turn.launch.inputs[0] = scratch.upload(inputs.at(first.node).bytes());
     turn.launch.afterBarrier = true;
     const Outcome outcome = runAlone(executable.device(), turn.launch);
-    if (const Verdict verdict = checkStep(executable.program(), step, inputs, outcome.outputs); verdict.fault)
+    if (const CheckOutcome verdict = checkStep(executable.program(), step, inputs, outcome.outputs); verdict.fault)
         throw TestFailure(Status::invalid, describeFault(step, turn.launch.candidate, *verdict.fault));
     turn.checksums.resize(layoutOfChecksums(step.outputs[0].layout.bytes()).bytes());
     computeChecksums(outcome.outputs[0].bytes(), turn.checksums.data());
@@ -76,8 +76,9 @@ public:
           scratch_(context.device),
           turns_{prepareTurn(executable, 0, scratch_), prepareTurn(executable, 1, scratch_)} {
         const Operand& output = turns_[0].launch.step->outputs[0];
-        checksum_ = {
-            .inputs = {output}, .outputs = {{.layout = layoutOfChecksums(output.layout.bytes())}}, .drill = Drill()};
+        checksum_ = {.inputs = {output},
+                     .outputs = {{.layout = layoutOfChecksums(output.layout.bytes())}},
+                     .utility = UtilityKernel()};
         const Index places =
             std::max<Index>((bytes - 2 * turns_[0].launch.inputs[0].bytes) / (output.layout.bytes() + sumsPitch()), 1);
         const auto forTime = static_cast<Index>(secondsPerPass / std::max(turns_[0].launch.expectedSeconds, 1e-5));
@@ -180,7 +181,7 @@ private:
 };
 
 /// A sample is the mean of the passes in so many seconds.
-Workout workoutOf(Load& load, double secondsPerSample, Result& result) {
+TimedLoop timedLoopOf(Load& load, double secondsPerSample, Result& result) {
     const auto runTimed = [&load, &result, secondsPerSample] {
         const Stopwatch watch;
         Index passes = 0;
@@ -212,11 +213,11 @@ void runLoad(const Context& context, const Test& test, Result& result) {
     result.flops = 2 * load.macsPerPass();
     result.prepareS = watch.seconds();
 
-    const Workout workout = workoutOf(load, test.rule.durationS.value_or(0) / mostSamples, result);
-    takeSamples(context, workout, test.rule, result);
+    const TimedLoop loop = timedLoopOf(load, test.rule.durationS.value_or(0) / mostSamples, result);
+    takeSamples(context, loop, test.rule, result);
     load.checkWhatIsLeft();
     result.checkedOutputs = load.checkedOutputs();
-    deriveFigures(workout, result);
+    deriveFigures(loop, result);
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include "engine/analysis/qualifiers.h"
 #include "engine/analysis/statistics.h"
 #include "engine/graph/fill.h"
-#include "engine/measure/kinds/exercises.h"
+#include "engine/measure/kinds/microbenchmarks.h"
 #include "engine/measure/sampling.h"
 #include "engine/runtime/fit.h"
 #include "engine/runtime/trial.h"
@@ -69,7 +69,7 @@ private:
 
 }  // namespace
 
-void measureTransfers(const Context& context, const exercise::Transfer& transfer, const PassRule& rule,
+void measureTransfers(const Context& context, const microbenchmark::Transfer& transfer, const PassRule& rule,
                       Result& result) {
     constexpr Index copies = 4;
     const Stopwatch watch;
@@ -96,11 +96,11 @@ void measureTransfers(const Context& context, const exercise::Transfer& transfer
     result.worstError = 0;
     result.prepareS = watch.seconds();
 
-    const Workout workout = workoutOf(pass, 1, static_cast<double>(largest) / bytesPerGb, 1, result);
-    takeSamples(context, workout, rule, result);
+    const TimedLoop loop = timedLoopOf(pass, 1, static_cast<double>(largest) / bytesPerGb, 1, result);
+    takeSamples(context, loop, rule, result);
     if (context.sensors != nullptr) result.link = context.sensors->inspect().link;
     pass.check(1);
-    deriveFigures(workout, result);
+    deriveFigures(loop, result);
     times.push_back({largest, *result.medianMs});
     result.transfers = std::move(times);
 }

@@ -8,8 +8,8 @@
 #include "engine/analysis/methods.h"
 #include "engine/analysis/statistics.h"
 #include "engine/graph/training.h"
-#include "engine/measure/lessons.h"
 #include "engine/measure/prepare.h"
+#include "engine/measure/synthetic_data.h"
 #include "engine/planning/recorded_curve.h"
 #include "engine/runtime/trial.h"
 #include "engine/verify/diagnosis.h"
@@ -65,7 +65,7 @@ public:
 
     /// The state is kept after every step, so that a fault is found in the step where it first shows.
     void takeStep(Index step) {
-        uploadValues(executable_, lessonFor(executable_.program(), step));
+        uploadValues(executable_, syntheticBatch(executable_.program(), step));
         const Stopwatch watch;
         const std::optional<double> deviceSeconds = pass_.run();
         result_.samplesMs.push_back(watch.seconds() * msPerSecond);

@@ -9,7 +9,7 @@
 #include "engine/analysis/qualifiers.h"
 #include "engine/analysis/statistics.h"
 #include "engine/graph/operators.h"
-#include "engine/measure/kinds/exercises.h"
+#include "engine/measure/kinds/microbenchmarks.h"
 #include "engine/measure/sampling.h"
 #include "engine/runtime/fit.h"
 #include "engine/runtime/trial.h"
@@ -21,7 +21,7 @@ namespace {
 
 constexpr double compilingSeconds = 20;
 
-/// The arithmetic drill, at a size that takes a device long enough to be timed.
+/// The arithmetic utility kernel, at a size that takes a device long enough to be timed.
 class Loop {
 public:
     Loop(const Context& context, Units units, Precision precision, PeakLoop loop)
@@ -32,7 +32,7 @@ public:
         constexpr Index quadBytes = 16;
         const Index fitting = availableBytes(context) / (loop_.threadsPerBlock * quadBytes);
         loop_.mostBlocks = std::clamp(fitting, loop_.fewestBlocks, loop_.mostBlocks);
-        step_.drill = {Drill::Kind::arithmetic, units, precision, 2};
+        step_.utility = {UtilityKernel::Kind::arithmetic, units, precision, 2};
         record();
         // On a busy processor, threads wait so long for their turn that even the shortest loop seems long enough.
         const bool waits = device_.info().kind == DeviceKind::cpu;
@@ -46,7 +46,7 @@ public:
 
     Index operations() const {
         return 2 * blocks_ * loop_.threadsPerBlock * loop_.chains * loop_.macsPerStep * stepsPerRound *
-               step_.drill->rounds;
+               step_.utility->rounds;
     }
 
     /// Runs it once more on a spoilt output. Every thread's sums must be exact.
@@ -56,7 +56,7 @@ public:
         const HostTensor output = downloadTensor(device_, output_, step_.outputs[0].layout);
         for (Index thread = 0; thread < output.layout().rows(); ++thread) {
             if (output.at(thread, 0) == totalOf(thread) &&
-                output.at(thread, 1) == static_cast<double>(step_.drill->rounds))
+                output.at(thread, 1) == static_cast<double>(step_.utility->rounds))
                 continue;
             throw TestFailure(Status::invalid, fmt::format("a loop of {} came to {:g} where {:g} is right",
                                                            loop_.instruction, output.at(thread, 0), totalOf(thread)));
@@ -65,7 +65,7 @@ public:
 
 private:
     double totalOf(Index thread) const {
-        const Index owner = step_.drill->units == Units::matrix ? thread / loop_.threadsPerBlock : thread;
+        const Index owner = step_.utility->units == Units::matrix ? thread / loop_.threadsPerBlock : thread;
         Index total = 0;
         for (Index chain = 0; chain < loop_.chains; ++chain)
             total += (chain + 1) * (startOfChain(owner, chain) + stepsPerRound * loop_.depth);
@@ -77,7 +77,7 @@ private:
         constexpr Index enoughRounds = 128;
         constexpr Index mostRounds = 1 << 23;  // a float counts them
         const auto factor = static_cast<Index>(std::clamp(wantedFactor, 2.0, 8.0));
-        Index& rounds = step_.drill->rounds;
+        Index& rounds = step_.utility->rounds;
         if (rounds >= enoughRounds && blocks_ < loop_.mostBlocks) {
             blocks_ = std::min(blocks_ * factor, loop_.mostBlocks);
             return true;
@@ -162,11 +162,11 @@ void measureArithmetic(const Context& context, Units units, const Test& test, Re
     if (found->caveat) result.notes.push_back(*found->caveat);
     result.prepareS = watch.seconds();
 
-    const Workout workout =
-        workoutOf(loop.pass(), 1, static_cast<double>(loop.operations()) / flopsPerTflop, loop.seconds(), result);
-    takeSamples(context, workout, test.rule, result);
+    const TimedLoop loop =
+        timedLoopOf(loop.pass(), 1, static_cast<double>(loop.operations()) / flopsPerTflop, loop.seconds(), result);
+    takeSamples(context, loop, test.rule, result);
     loop.check();
-    deriveFigures(workout, result);
+    deriveFigures(loop, result);
 }
 
 void measureBandwidth(const Context& context, const PassRule& rule, Result& result) {
@@ -206,7 +206,7 @@ std::optional<double> peakFlopsPerSecond(const Context& context, Precision preci
 }
 
 void addCeilings(const Context& context, Result& result) {
-    if (result.flops <= 0 || isOneOf<exercise::Arithmetic>(exerciseNamed(result.model))) return;
+    if (result.flops <= 0 || isOneOf<microbenchmark::Arithmetic>(microbenchmarkNamed(result.model))) return;
     context.report(Phase::measuring, 1, compilingSeconds);
     try {
         std::optional<double> peak = peakFlopsPerSecond(context, result.precision);

@@ -1,7 +1,7 @@
 // What a device can do at best: its arithmetic, and its memory.
 #pragma once
 
-#include "engine/core/exercise.h"
+#include "engine/core/microbenchmark.h"
 #include "engine/runtime/context.h"
 
 namespace tensordyno {

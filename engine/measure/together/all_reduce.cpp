@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "engine/analysis/statistics.h"
-#include "engine/core/exercise.h"
+#include "engine/core/microbenchmark.h"
 #include "engine/graph/fill.h"
 #include "engine/measure/sampling.h"
 #include "engine/measure/together/interconnect.h"
@@ -54,13 +54,13 @@ public:
     Index bytesPerRound() const { return copies_ * bytes_; }
 
     /// Returns the time of one.
-    double runMs(Fabric& fabric) {
+    double runMs(Collectives& collectives) {
         member_.context.device.poison(to_);
         member_.team.align();
         const Stopwatch watch;
         member_.team.during(Doing::exchanging, [&] {
-            for (Index copy = 0; copy < copies_; ++copy) fabric.sum(from_, {to_.buffer, copy * pitch(), bytes_});
-            fabric.finish();
+            for (Index copy = 0; copy < copies_; ++copy) collectives.sum(from_, {to_.buffer, copy * pitch(), bytes_});
+            collectives.finish();
         });
         const double ms = watch.seconds() * msPerSecond / static_cast<double>(copies_);
         member_.team.inStep([&] { check(); });
@@ -114,42 +114,43 @@ private:
     std::vector<std::byte> downloaded_;
 };
 
-void timeByRule(const Membership& member, Fabric& fabric, Index floats, const PassRule& rule, Result& result) {
+void timeByRule(const Membership& member, Collectives& collectives, Index floats, const PassRule& rule,
+                Result& result) {
     AllReduces work(member, floats);
-    watchRoute(member, work.bytesPerRound(), [&] { work.runMs(fabric); }, result);
+    watchRoute(member, work.bytesPerRound(), [&] { work.runMs(collectives); }, result);
     Context context = member.context;
     context.sensors = nullptr;  // they would see mostly the checks
     context.largestOfAll = [&](int own) { return std::ranges::max(member.team.gatherOne(own)); };
     const auto runTimed = [&] {
-        result.samplesMs.push_back(work.runMs(fabric));
+        result.samplesMs.push_back(work.runMs(collectives));
         return work.copies();
     };
-    const Workout workout{work.busGb(), 1, [&] { work.runMs(fabric); }, runTimed};
-    takeSamples(context, workout, rule, result);
-    deriveFigures(workout, result);
+    const TimedLoop loop{work.busGb(), 1, [&] { work.runMs(collectives); }, runTimed};
+    takeSamples(context, loop, rule, result);
+    deriveFigures(loop, result);
     result.allReduces.push_back(work.timeOf(*result.medianMs));
 }
 
 }  // namespace
 
 void measureAllReduce(const Membership& member, Index floats, const PassRule& rule, Result& result) {
-    timeByRule(member, *openFabric(member, Pace::atFinish, result), floats, rule, result);
+    timeByRule(member, *openCollectives(member, Pace::atFinish, result), floats, rule, result);
 }
 
 void sweepAllReduce(const Membership& member, const PassRule& rule, Result& result) {
     constexpr Index smallestBytes = 8;
     constexpr int rounds = 5;
     const Index largestBytes = commonRoom(member, 256 << 20, result);
-    const std::unique_ptr<Fabric> fabric = openFabric(member, Pace::atFinish, result);
+    const std::unique_ptr<Collectives> collectives = openCollectives(member, Pace::atFinish, result);
     for (Index bytes = smallestBytes; bytes < largestBytes; bytes *= 2) {
         member.context.report(Phase::checking, static_cast<double>(bytes) / static_cast<double>(largestBytes));
         AllReduces work(member, bytes / bytesPerFloat);
-        work.runMs(*fabric);
+        work.runMs(*collectives);
         std::vector<double> timesMs(rounds);
-        for (double& ms : timesMs) ms = work.runMs(*fabric);
+        for (double& ms : timesMs) ms = work.runMs(*collectives);
         result.allReduces.push_back(work.timeOf(median(timesMs)));
     }
-    timeByRule(member, *fabric, largestBytes / bytesPerFloat, rule, result);
+    timeByRule(member, *collectives, largestBytes / bytesPerFloat, rule, result);
 }
 
 }  // namespace tensordyno

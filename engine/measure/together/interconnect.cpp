@@ -9,24 +9,24 @@
 #include "engine/analysis/methods.h"
 #include "engine/analysis/qualifiers.h"
 #include "engine/analysis/statistics.h"
-#include "engine/core/exercise.h"
+#include "engine/core/microbenchmark.h"
 #include "engine/graph/fill.h"
 #include "engine/runtime/fit.h"
 
 namespace tensordyno {
 
 void measureLink(const Membership& member, const Test& test, Result& result) {
-    const Exercise work = parseExercise(test.model);
+    const Microbenchmark work = parseMicrobenchmark(test.model);
     result.unit = infoOf(work).unit;
     member.context.report(Phase::planning, 0);
-    if (isOneOf<exercise::Network>(work) && (member.plan.launcher == Launcher::none || member.team.size() == 1))
+    if (isOneOf<microbenchmark::Network>(work) && (member.plan.launcher == Launcher::none || member.team.size() == 1))
         throw TestFailure(Status::unsupported, "This needs two machines. Name them with --hosts.");
     if (member.team.size() == 1) throw TestFailure(Status::unsupported, "This needs two devices or more.");
-    if (const auto* allReduce = std::get_if<exercise::AllReduce>(&work)) {
+    if (const auto* allReduce = std::get_if<microbenchmark::AllReduce>(&work)) {
         measureAllReduce(member, allReduce->floats, test.rule, result);
-    } else if (isOneOf<exercise::AllReduceSweep>(work)) {
+    } else if (isOneOf<microbenchmark::AllReduceSweep>(work)) {
         sweepAllReduce(member, test.rule, result);
-    } else if (isOneOf<exercise::Pairs>(work)) {
+    } else if (isOneOf<microbenchmark::Pairs>(work)) {
         measurePairs(member, result);
     } else {
         measureNetwork(member, result);

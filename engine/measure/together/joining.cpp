@@ -21,7 +21,7 @@ std::size_t distinctAmong(const Team& team, const std::string& text) {
 }
 
 /// Empty if nothing speaks against it. All members agree on whether it is.
-std::string obstacleTo(const FabricLibrary& library, const Membership& member) {
+std::string obstacleTo(const CollectivesLibrary& library, const Membership& member) {
     const DeviceInfo& device = member.context.device.info();
     const Team& team = member.team;
     const std::string card =
@@ -35,25 +35,26 @@ std::string obstacleTo(const FabricLibrary& library, const Membership& member) {
 
 }  // namespace
 
-std::unique_ptr<Fabric> openFabric(const Membership& member, Pace pace, Result& result) {
+std::unique_ptr<Collectives> openCollectives(const Membership& member, Pace pace, Result& result) {
     const Team& team = member.team;
     Device& device = member.context.device;
-    const FabricLibrary library = member.plan.transport == Transport::best ? device.fabricLibrary() : FabricLibrary();
+    const CollectivesLibrary library =
+        member.plan.transport == Transport::best ? device.collectivesLibrary() : CollectivesLibrary();
     const std::string obstacle = obstacleTo(library, member);
     if (!library.open || !obstacle.empty()) {
         const std::string note =
             fmt::format("{} is not used: {}. Through the host's memory, this may be slower.", library.name, obstacle);
         if (!library.name.empty() && std::ranges::count(result.notes, note) == 0) result.notes.push_back(note);
-        result.transport = team.wire().name();
-        return openHostFabric(device, team.wire(), pace);
+        result.transport = team.channel().name();
+        return openHostCollectives(device, team.channel(), pace);
     }
     const auto takeFromFirst = [&](std::span<std::byte> bytes) {
         std::copy_n(team.gather<std::byte>(bytes).begin(), bytes.size(), bytes.begin());
     };
-    std::unique_ptr<Fabric> fabric;
-    team.during(Doing::exchanging, [&] { fabric = library.open({team.rank(), team.size(), takeFromFirst}); });
+    std::unique_ptr<Collectives> collectives;
+    team.during(Doing::exchanging, [&] { collectives = library.open({team.rank(), team.size(), takeFromFirst}); });
     result.transport = library.name;
-    return fabric;
+    return collectives;
 }
 
 void watchRoute(const Membership& member, Index bytes, const std::function<void()>& transfer, Result& result) {

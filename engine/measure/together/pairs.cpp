@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "engine/analysis/statistics.h"
-#include "engine/core/exercise.h"
+#include "engine/core/microbenchmark.h"
 #include "engine/measure/sampling.h"
 #include "engine/measure/together/interconnect.h"
 #include "engine/measure/together/joining.h"
@@ -37,8 +37,8 @@ std::vector<Pair> pairsOf(const TeamPlan& plan) {
 /// A payload one way and a short note back, each with fresh values.
 class RoundTrips {
 public:
-    RoundTrips(const Membership& member, Fabric& fabric, Index mostBytes)
-        : member_(member), fabric_(fabric), scratch_(member.context.device) {
+    RoundTrips(const Membership& member, Collectives& collectives, Index mostBytes)
+        : member_(member), collectives_(collectives), scratch_(member.context.device) {
         member.team.inStep([&] {
             outgoing_ = scratch_.allocate(mostBytes);
             incoming_ = scratch_.allocate(mostBytes);
@@ -69,8 +69,8 @@ private:
             greet(peer, starts);
             const Stopwatch watch;
             for (const bool sends : {starts, !starts}) {
-                sends ? fabric_.send(out, peer) : fabric_.receive(in, peer);
-                fabric_.finish();
+                sends ? collectives_.send(out, peer) : collectives_.receive(in, peer);
+                collectives_.finish();
             }
             ms = watch.seconds() * msPerSecond;
         });
@@ -83,10 +83,10 @@ private:
 
     /// Twice, since the first may find the other asleep.
     void greet(int peer, bool starts) const {
-        Wire& wire = member_.team.wire();
+        HostChannel& channel = member_.team.channel();
         std::byte word{};
         for (const bool sends : {starts, !starts, starts, !starts})
-            sends ? wire.send({&word, 1}, peer, 1) : wire.receive({&word, 1}, peer, 1);
+            sends ? channel.send({&word, 1}, peer, 1) : channel.receive({&word, 1}, peer, 1);
     }
 
     std::span<const std::byte> valuesOf(int sender, int trip, Index bytes) {
@@ -96,7 +96,7 @@ private:
     }
 
     const Membership& member_;
-    Fabric& fabric_;
+    Collectives& collectives_;
     Scratch scratch_;
     Region outgoing_;
     Region incoming_;
@@ -120,8 +120,8 @@ void timePair(const Membership& member, RoundTrips& trips, const Pair& pair, Ind
 
 void measurePairs(const Membership& member, Result& result) {
     const Index bytes = commonRoom(member, 64 << 20, result);
-    const std::unique_ptr<Fabric> fabric = openFabric(member, Pace::atFinish, result);
-    RoundTrips trips(member, *fabric, bytes);
+    const std::unique_ptr<Collectives> collectives = openCollectives(member, Pace::atFinish, result);
+    RoundTrips trips(member, *collectives, bytes);
     const std::vector<Pair> pairs = pairsOf(member.plan);
     const auto timeAll = [&] {
         for (const Pair& pair : pairs) {

@@ -41,12 +41,12 @@ constexpr double sketchError = 3;  // a factor that eight sums all but never exc
 Sketch sketchOf(const HostTensor& tensor) {
     std::vector<Sketch> parts(omp_get_max_threads());
     const Index channels = tensor.layout().channels();
-    forEachRun(tensor.layout().shape, [&](const Run& run) {
-        std::array<double, longestRun> scratch{};
-        const double* values = tensor.read(run, scratch.data());
+    forEachSegment(tensor.layout().shape, [&](const Segment& segment) {
+        std::array<double, longestSegment> scratch{};
+        const double* values = tensor.read(segment, scratch.data());
         Sketch own;
-        for (Index i = 0; i < run.count; ++i) {
-            const std::uint64_t signs = randomBits(0, run.row * channels + run.channel + i);
+        for (Index i = 0; i < segment.count; ++i) {
+            const std::uint64_t signs = randomBits(0, segment.row * channels + segment.channel + i);
             for (std::size_t index = 0; index < own.sums.size(); ++index)
                 own.sums[index] += values[i] * (2 * static_cast<double>(signs >> index & 1U) - 1);
         }
@@ -67,7 +67,8 @@ std::vector<Output> gradientsOf(const Program& program) {
 
 }  // namespace
 
-ReplicaPass::ReplicaPass(Executable& executable, Fabric& fabric, const Team& team) : fabric_(fabric), team_(team) {
+ReplicaPass::ReplicaPass(Executable& executable, Collectives& collectives, const Team& team)
+    : collectives_(collectives), team_(team) {
     const Program& program = executable.program();
     std::size_t done = 0;
     for (std::size_t bucket = 0; bucket < program.buckets.size(); ++bucket) {
@@ -90,9 +91,9 @@ std::optional<double> ReplicaPass::run() {
     };
     for (const Piece& piece : pieces_) {
         if (piece.steps) piece.steps->run();
-        exchange([&] { fabric_.sum(piece.bucket, piece.bucket); });
+        exchange([&] { collectives_.sum(piece.bucket, piece.bucket); });
     }
-    exchange([&] { fabric_.finish(); });
+    exchange([&] { collectives_.finish(); });
     updates_->run();
     waitsMs_.push_back(waitS * msPerSecond);
     return std::nullopt;

@@ -10,7 +10,7 @@ namespace tensordyno {
 class ReplicaPass final : public Pass {
 public:
     /// For a graph that shares its gradients. The executable is put back into its starting state.
-    ReplicaPass(Executable& executable, Fabric& fabric, const Team& team);
+    ReplicaPass(Executable& executable, Collectives& collectives, const Team& team);
 
     std::optional<double> run() override;
 
@@ -23,7 +23,7 @@ private:
         Region bucket;
     };
 
-    Fabric& fabric_;
+    Collectives& collectives_;
     const Team& team_;
     std::vector<Piece> pieces_;
     std::unique_ptr<Pass> updates_;

@@ -36,16 +36,16 @@ std::vector<int> receiversOf(const TeamPlan& plan) {
     return receivers.empty() ? std::vector{1} : receivers;
 }
 
-void sendFlag(Wire& wire, int peer, bool flag) { wire.send(std::as_bytes(std::span(&flag, 1)), peer, 1); }
+void sendFlag(HostChannel& channel, int peer, bool flag) { channel.send(std::as_bytes(std::span(&flag, 1)), peer, 1); }
 
-bool receiveFlag(Wire& wire, int peer) {
+bool receiveFlag(HostChannel& channel, int peer) {
     std::byte flag{};
-    wire.receive({&flag, 1}, peer, 1);
+    channel.receive({&flag, 1}, peer, 1);
     return flag != std::byte{0};
 }
 
 /// For each window, the time per message from its first post to the receiver's answer. The first warms up.
-std::vector<double> sendWindows(Wire& wire, int peer, Index bytes) {
+std::vector<double> sendWindows(HostChannel& channel, int peer, Index bytes) {
     const int messages = windowOf(bytes);
     std::vector<std::byte> window(messages * bytes);
     std::vector<double> timesMs;
@@ -53,25 +53,25 @@ std::vector<double> sendWindows(Wire& wire, int peer, Index bytes) {
     while (timesMs.size() <= fewestWindows ||
            ((std::ssize(timesMs) - 1) * messages < wantedMessages && whole.seconds() < longestSeconds)) {
         fillRandomly(window, timesMs.size());
-        sendFlag(wire, peer, true);
-        receiveFlag(wire, peer);
+        sendFlag(channel, peer, true);
+        receiveFlag(channel, peer);
         const Stopwatch watch;
-        wire.send(window, peer, messages);
-        receiveFlag(wire, peer);
+        channel.send(window, peer, messages);
+        receiveFlag(channel, peer);
         timesMs.push_back(watch.seconds() * msPerSecond / messages);
     }
-    sendFlag(wire, peer, false);
+    sendFlag(channel, peer, false);
     return {timesMs.begin() + 1, timesMs.end()};
 }
 
-void receiveWindows(Wire& wire, Index bytes) {
+void receiveWindows(HostChannel& channel, Index bytes) {
     const int messages = windowOf(bytes);
     std::vector<std::byte> window(messages * bytes);
     std::vector<std::byte> expected(window.size());
-    for (std::uint64_t number = 0; receiveFlag(wire, 0); ++number) {
-        sendFlag(wire, 0, true);
-        wire.receive(window, 0, messages);
-        sendFlag(wire, 0, true);
+    for (std::uint64_t number = 0; receiveFlag(channel, 0); ++number) {
+        sendFlag(channel, 0, true);
+        channel.receive(window, 0, messages);
+        sendFlag(channel, 0, true);
         fillRandomly(expected, number);
         requireIntact(window, expected, fmt::format("messages of {} from the first host", formatBytes(bytes)));
     }
@@ -80,7 +80,7 @@ void receiveWindows(Wire& wire, Index bytes) {
 void sendAllSizes(const Membership& member, int peer, Result& result) {
     for (Index bytes = smallestBytes; bytes <= largestBytes; bytes *= 2) {
         member.context.report(Phase::measuring, static_cast<double>(bytes) / largestBytes);
-        const std::vector<double> timesMs = sendWindows(member.team.wire(), peer, bytes);
+        const std::vector<double> timesMs = sendWindows(member.team.channel(), peer, bytes);
         const double rate = msPerSecond / mean(timesMs);
         result.streams.push_back({member.plan.members[peer].host, bytes, std::ssize(timesMs) * windowOf(bytes),
                                   gigabitsIn(bytes) * msPerSecond / std::ranges::min(timesMs), gigabitsIn(bytes) * rate,
@@ -89,8 +89,8 @@ void sendAllSizes(const Membership& member, int peer, Result& result) {
     }
 }
 
-void receiveAllSizes(Wire& wire) {
-    for (Index bytes = smallestBytes; bytes <= largestBytes; bytes *= 2) receiveWindows(wire, bytes);
+void receiveAllSizes(HostChannel& channel) {
+    for (Index bytes = smallestBytes; bytes <= largestBytes; bytes *= 2) receiveWindows(channel, bytes);
 }
 
 }  // namespace
@@ -100,11 +100,11 @@ void measureNetwork(const Membership& member, Result& result) {
     const auto streamToAll = [&] {
         for (const int peer : receiversOf(member.plan)) {
             if (team.rank() == 0) team.during(Doing::exchanging, [&] { sendAllSizes(member, peer, result); });
-            if (team.rank() == peer) team.during(Doing::exchanging, [&] { receiveAllSizes(team.wire()); });
+            if (team.rank() == peer) team.during(Doing::exchanging, [&] { receiveAllSizes(team.channel()); });
             team.meet();
         }
     };
-    result.transport = team.wire().name();
+    result.transport = team.channel().name();
     watchRoute(member, fewestWindows * mostBytesOutstanding, streamToAll, result);
     if (team.rank() != 0) result.transport.reset();  // only the sender's counters tell
 }

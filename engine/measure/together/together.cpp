@@ -60,7 +60,7 @@ void inferAtOnce(const Membership& member, const Prepared& prepared, const PassR
     Context context = member.context;
     context.afterTiming = [&team = member.team](const std::function<void()>& pass) {
         team.during(Doing::waiting, [&] {
-            for (team.wire().arrive(); !team.wire().haveAllArrived();) pass();
+            for (team.channel().arrive(); !team.channel().haveAllArrived();) pass();
         });
     };
     member.team.align();
@@ -78,8 +78,8 @@ void shareTimes(const Team& team, std::vector<double>& timesMs) {
 void trainAsOne(const Membership& member, Prepared& prepared, const PassRule& rule, Result& result) {
     const Team& team = member.team;
     Executable& executable = *prepared.executable;
-    const std::unique_ptr<Fabric> fabric = openFabric(member, Pace::beside, result);
-    auto replica = std::make_unique<ReplicaPass>(executable, *fabric, team);
+    const std::unique_ptr<Collectives> collectives = openCollectives(member, Pace::beside, result);
+    auto replica = std::make_unique<ReplicaPass>(executable, *collectives, team);
     const std::vector<double>& waitsMs = replica->waitsMs();
     prepared.pass = std::move(replica);
 
@@ -151,7 +151,7 @@ void measureModel(const Membership& member, Test test, Result& result) {
 
 Result runTogether(const Membership& member, const Test& test) {
     return reportFailures(test, member.context.device.info().id, [&](Result& result) {
-        if (isExercise(test.model)) {
+        if (isMicrobenchmark(test.model)) {
             measureLink(member, test, result);
         } else {
             measureModel(member, test, result);

@@ -151,7 +151,7 @@ TEST(VulkanKernels, CompileThePeakInstructionsOfRealGpus) {
                     .byteMatrixUnits = {{Precision::fp8, 16, 16, 32, 32}, {Precision::int8, 16, 16, 32, 32}}};
     adapter.target.peakInstructions = peakInstructionsOf(adapter);
     EXPECT_EQ(adapter.target.peakInstructions.size(), 8);
-    for (const Step& step : drillsOf(adapter.target)) {
+    for (const Step& step : utilityKernelsOf(adapter.target)) {
         const Candidate none;
         EXPECT_FALSE(
             vulkan::compileGlsl(glslOf(kernels::sourcesOf(step, {&none, 1}, adapter.target).at(0), adapter), {})

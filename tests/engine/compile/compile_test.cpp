@@ -22,8 +22,8 @@ MemoryPlan planWithWorkspace(const Program& program, Index arenaLimit) {
     return planMemory(program, std::vector(program.steps.size(), Candidate{.workspaceBytes = 1000}), arenaLimit);
 }
 
-auto countSteps(const Program& program, std::optional<Op> head) {
-    return std::ranges::count(program.steps, head, &Step::head);
+auto countSteps(const Program& program, std::optional<Op> mainOp) {
+    return std::ranges::count(program.steps, mainOp, &Step::mainOp);
 }
 
 TEST(Fusion, InferenceLeavesNoPointwiseStep) {
@@ -34,9 +34,9 @@ TEST(Fusion, InferenceLeavesNoPointwiseStep) {
 
 TEST(Fusion, BatchNormTakesTwoReductionsAndThreeMaps) {
     const Program program = compileModel({.model = "mobilenet-v2", .mode = Mode::training, .batch = 2});
-    const auto ofLayer = [&](std::optional<Op> head) {
+    const auto ofLayer = [&](std::optional<Op> mainOp) {
         return std::ranges::count_if(program.steps, [&](const Step& step) {
-            return step.scope.layer == "block5.conv1" && step.scope.stage != Stage::update && step.head == head;
+            return step.scope.layer == "block5.conv1" && step.scope.stage != Stage::update && step.mainOp == mainOp;
         });
     };
     EXPECT_EQ(ofLayer(Op::sumRows), 2);
@@ -88,7 +88,7 @@ TEST(Precision, Fp16KeepsBatchStatisticsIn32Bits) {
     const Program program =
         compileModel({.model = "resnet-50", .mode = Mode::training, .precision = Precision::fp16, .batch = 2});
     for (const Step& step : program.steps) {
-        if (step.head != Op::sumRows || step.tail.shape.size() > 1) continue;
+        if (step.mainOp != Op::sumRows || step.epilogue.shape.size() > 1) continue;
         for (const Operand& output : step.outputs) EXPECT_EQ(output.layout.type, DataType::float32) << step.describe();
     }
 }
@@ -143,7 +143,7 @@ TEST(MemoryPlan, TimeStepsShareTheirPackedFilters) {
     std::vector<Candidate> packing(program.steps.size());
     for (std::size_t index = 0; index < packing.size(); ++index) {
         const Step& step = program.steps[index];
-        if (step.head == Op::conv) packing[index].packedBytes = step.inputs[filterSlot].layout.bytes();
+        if (step.mainOp == Op::conv) packing[index].packedBytes = step.inputs[filterSlot].layout.bytes();
     }
     const MemoryPlan plan = planMemory(program, packing, 8 * gibibyte);
     EXPECT_NO_THROW(checkPlan(program, plan));

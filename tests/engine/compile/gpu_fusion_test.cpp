@@ -87,10 +87,10 @@ std::optional<std::string> faultAfter(const Program& program, const std::functio
 }
 
 void scale(HostTensor& tensor, double factor) {
-    forEachRun(tensor.layout().shape, [&](const Run& run) {
-        std::array<double, longestRun> values{};
-        for (Index i = 0; i < run.count; ++i) values.at(i) = factor * tensor.at(run.row, run.channel + i);
-        tensor.write(run, values.data());
+    forEachSegment(tensor.layout().shape, [&](const Segment& segment) {
+        std::array<double, longestSegment> values{};
+        for (Index i = 0; i < segment.count; ++i) values.at(i) = factor * tensor.at(segment.row, segment.channel + i);
+        tensor.write(segment, values.data());
     });
 }
 

@@ -9,7 +9,7 @@
 
 #include "engine/analysis/loss_curve.h"
 #include "engine/measure/benchmark.h"
-#include "engine/measure/lessons.h"
+#include "engine/measure/synthetic_data.h"
 #include "engine/models/zoo.h"
 #include "engine/planning/recorded_curve.h"
 #include "engine/planning/suite.h"
@@ -80,13 +80,13 @@ TEST(ExhaustiveCurves, AreFollowedByVulkan) {
     }
 }
 
-TEST(Lessons, AreNewInEveryStepAndTheSameOnEveryDevice) {
+TEST(SyntheticData, AreNewInEveryStepAndTheSameOnEveryDevice) {
     for (const tensordyno::Test& test : findSuite(healthSuite).tests) {
         const Graph graph = buildModel(test).graph;
         const auto inputOf = [&](Index step, bool padRows) {
             const Program program = compileProgram(graph, Precision::fp32, padRows);
             const NodeId node = program.graph.findSource(graph.findSource("images") ? "images" : "source").value();
-            return std::move(lessonFor(program, step).at(node));
+            return std::move(syntheticBatch(program, step).at(node));
         };
         EXPECT_EQ(compareTensors(inputOf(1, false), inputOf(1, true)).norm, 0) << test.id;
         EXPECT_GT(compareTensors(inputOf(1, false), inputOf(2, false)).norm, 0) << test.id;
@@ -121,15 +121,15 @@ protected:
         };
     }
 
-    static bool is(const Launch& launch, Op head) {
-        return launch.step->scope.layer == layer && launch.step->head == head;
+    static bool is(const Launch& launch, Op mainOp) {
+        return launch.step->scope.layer == layer && launch.step->mainOp == mainOp;
     }
 
     static void scale(HostTensor& tensor, double factor) {
-        forEachRun(tensor.layout().shape, [&](const tensordyno::Run& run) {
-            std::array<double, longestRun> values{};
-            for (Index i = 0; i < run.count; ++i) values[i] = factor * tensor.at(run.row, run.channel + i);
-            tensor.write(run, values.data());
+        forEachSegment(tensor.layout().shape, [&](const tensordyno::Segment& segment) {
+            std::array<double, longestSegment> values{};
+            for (Index i = 0; i < segment.count; ++i) values[i] = factor * tensor.at(segment.row, segment.channel + i);
+            tensor.write(segment, values.data());
         });
     }
 
@@ -194,9 +194,9 @@ TEST_F(Learning, ANanInAGradientFailsItsOwnStepThoughThatLossIsFinite) {
 }
 
 TEST_F(Learning, ANanThatDoesNotComeAgainIsNamedWhereItShowed) {
-    for (const Op head : {Op::conv, Op::convWeightGradient}) {
+    for (const Op mainOp : {Op::conv, Op::convWeightGradient}) {
         plant([&](const Launch& launch, bool isAlone, HostTensor& y) {
-            if (!isAlone && is(launch, head)) y.write({0, 0, 1}, &nan);
+            if (!isAlone && is(launch, mainOp)) y.write({0, 0, 1}, &nan);
         });
         expectFailure(run(), faultyStep, "comes and goes");
     }
@@ -231,7 +231,7 @@ TEST_F(Learning, ALossThatLeavesTheCurveFailsAndItsKernelIsNamed) {
 TEST_F(Learning, ATranslatorsFaultIsTracedThroughItsTimeSteps) {
     test = healthTest("opennmt");
     plant([&](const Launch& launch, bool, HostTensor& y) {
-        if (launch.step->scope.layer == "encoder.embedding" && launch.step->head == Op::gatherGradient) scale(y, nan);
+        if (launch.step->scope.layer == "encoder.embedding" && launch.step->mainOp == Op::gatherGradient) scale(y, nan);
     });
     const Result result = run();
     EXPECT_EQ(result.failedStep, faultyStep);
@@ -242,7 +242,7 @@ TEST_F(Learning, DarknetStuckAtLn2NamesTheLayerThatWentBlank) {
     test = healthTest("darknet19");
     test.size = {32, 32};
     plant([&](const Launch& launch, bool, HostTensor& y) {
-        if (launch.step->scope.layer == "conv14" && launch.step->head == Op::conv) scale(y, 0);
+        if (launch.step->scope.layer == "conv14" && launch.step->mainOp == Op::conv) scale(y, 0);
     });
     const Result result = run();
     EXPECT_EQ(result.failedStep, faultyStep);

@@ -36,9 +36,9 @@ protected:
             result.loss.push_back(result.samplesMs.back());
             return Index{1};
         };
-        const Workout workout{1, 0, [] {}, runTimed, startsOver};
-        takeSamples(bench.context, workout, rule, result);
-        deriveFigures(workout, result);
+        const TimedLoop loop{1, 0, [] {}, runTimed, startsOver};
+        takeSamples(bench.context, loop, rule, result);
+        deriveFigures(loop, result);
         return result;
     }
 

@@ -24,7 +24,7 @@ TEST(SelfTest, NamesAWrongKernelOnceAndGoesOn) {
     FaultyDevice device(cpuDevice());
     device.spoil = [](const Launch& launch, bool /*isAlone*/, HostTensor& output) {
         const double wrong = 100;
-        if (launch.step->head == Op::averagePool) output.write({0, 0, 1}, &wrong);
+        if (launch.step->mainOp == Op::averagePool) output.write({0, 0, 1}, &wrong);
     };
     const Result result = selfTest(device);
     EXPECT_FALSE(passedSelfTest(result));
@@ -40,10 +40,10 @@ TEST(SelfTest, ReportsTheSourceOfAKernelThatLostTheDeviceTwice) {
     const TemporaryFolder folder;
     FaultyDevice device(cpuDevice());
     device.source = [](const Step& step) {
-        return "the text of " + std::string(nameOf(step.head.value_or(Op::literal)));
+        return "the text of " + std::string(nameOf(step.mainOp.value_or(Op::literal)));
     };
     device.beforeRecording = [](const Launch& launch) {
-        if (launch.step->head == Op::maxPoolGradient) throw TestFailure(Status::crashed, "Device lost");
+        if (launch.step->mainOp == Op::maxPoolGradient) throw TestFailure(Status::crashed, "Device lost");
     };
     for (int death = 0; death < 2; ++death) EXPECT_EQ(selfTest(device, folder.path).status, Status::crashed);
     const Result result = selfTest(device, folder.path, 0);  // as when the crashes have used up the time

@@ -64,7 +64,7 @@ TEST(Hosts, AreReadAsMpirunReadsThem) {
 TEST(Hosts, SeatARankOnEachGpuOrElseOnTheCpu) {
     const std::vector<RankSurvey> hosts{{{.name = "a"}, made_up::machine(true)},
                                         {{.name = "b"}, made_up::machine(false)}};
-    const Cluster cluster = seatRanks(ranksOnHosts(parseHosts("a,b"), hosts, {}), {}, {.launcher = Launcher::mpirun});
+    const Cluster cluster = placeRanks(ranksOnHosts(parseHosts("a,b"), hosts, {}), {}, {.launcher = Launcher::mpirun});
     EXPECT_THAT(cluster.plan.members,
                 ElementsAre(Member{"a", "vulkan:0"}, Member{"a", "vulkan:2"}, Member{"b", "cpu:0"}));
     EXPECT_THAT(cluster.notices, ElementsAre(HasSubstr("On b no GPU was found")));

@@ -98,7 +98,7 @@ Changes trainAlone() {
     return changesOf(*alone.prepared.executable);
 }
 
-class NoFabric final : public Fabric {
+class NoCollectives final : public Collectives {
 public:
     void sum(const Region& /*from*/, const Region& /*to*/) override {}
     void send(const Region& /*region*/, int /*peer*/) override {}
@@ -115,15 +115,15 @@ bool passes(const std::function<void()>& check) {
     }
 }
 
-void trainAsReplica(const std::string& id, bool sums, Wire& wire) {
+void trainAsReplica(const std::string& id, bool sums, HostChannel& channel) {
     std::atomic<Doing> doing;
-    const Team team(wire, doing);
-    Trainer own(id, tanhNetwork(batch, {wire.rank(), true}));
+    const Team team(channel, doing);
+    Trainer own(id, tanhNetwork(batch, {channel.rank(), true}));
     Executable& executable = *own.prepared.executable;
     const TeamPlan plan{.members = {{.device = id}, {.device = id}}};
-    const std::unique_ptr<Fabric> fabric =
-        sums ? openFabric({own.context, team, plan}, Pace::beside, own.result) : std::make_unique<NoFabric>();
-    ReplicaPass pass(executable, *fabric, team);
+    const std::unique_ptr<Collectives> collectives =
+        sums ? openCollectives({own.context, team, plan}, Pace::beside, own.result) : std::make_unique<NoCollectives>();
+    ReplicaPass pass(executable, *collectives, team);
     // So that without the sums it is plain SGD on its own data, which fails only if the two have different data.
     if (!sums) executable.setScalar(executable.program().graph.findSource(replicaShareName).value(), 1);
 
@@ -149,7 +149,7 @@ void run(const std::vector<std::string>& words) {
     MpiEntry start = nullptr;
     Library(backendDirectory() / "mpi.so").bind(start, mpiEntryName);
     MpiRank& mpi = *start();
-    trainAsReplica(words[0], sums, mpi.wire());
+    trainAsReplica(words[0], sums, mpi.channel());
     mpi.finish();
 }
 

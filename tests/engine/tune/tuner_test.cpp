@@ -1,4 +1,4 @@
-// The order of the tuner's work, and its miniatures.
+// The order of the tuner's work, and its proxies.
 
 #include <cmath>
 
@@ -8,7 +8,7 @@
 
 #include "engine/analysis/qualifiers.h"
 #include "engine/graph/training.h"
-#include "engine/tune/miniature.h"
+#include "engine/tune/proxy.h"
 #include "tests/engine/devices.h"
 
 namespace tensordyno::testing {
@@ -17,7 +17,7 @@ namespace {
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
-/// Far too large to allocate on any number of threads, so only a miniature can have run.
+/// Far too large to allocate on any number of threads, so only a proxy can have run.
 constexpr Index vastBatch = 100'000;
 
 Value layer(Value x, const std::string& name, Index filters, Index stride = 1) {
@@ -27,7 +27,7 @@ Value layer(Value x, const std::string& name, Index filters, Index stride = 1) {
     return conv(x, weights, {3, 3, stride, stride, 1, 1, 1, 1}) + bias;
 }
 
-/// A residual layer, a strided one whose tail no kernel fuses, and a depthwise one.
+/// A residual layer, a strided one whose epilogue no kernel fuses, and a depthwise one.
 Program network(Index batch, Mode mode, Precision precision = Precision::fp32) {
     Graph graph;
     Value x = source(graph, Op::input, "images", {batch, 301, 203, 16}, {.deviation = 1});
@@ -57,7 +57,7 @@ protected:
     std::vector<std::string> tried;
 };
 
-TEST_F(Tuner, AMiniatureRanksTheLargeStepsOwnCandidates) {
+TEST_F(Tuner, AProxyRanksTheLargeStepsOwnCandidates) {
     device.clock = [](const Launch& launch, int) { return launch.candidate.library == portableLibrary ? 1e-5 : 2e-5; };
     for (const Precision precision : device.info().precisions) {
         for (const Mode mode : {Mode::inference, Mode::training}) {
@@ -89,7 +89,7 @@ TEST_F(Tuner, IsCutShortOnlyOnRequestOrOnASoftwareDevice) {
     EXPECT_THAT(qualifiersOf(result), ::testing::ElementsAre("not fully tuned"));
 }
 
-TEST_F(Tuner, AnotherBatchNeedsNoContestOfItsOwn) {
+TEST_F(Tuner, AnotherBatchNeedsNoAutotuningOfItsOwn) {
     tuned(network(vastBatch, Mode::inference));
     EXPECT_THAT(tried, ::testing::IsSupersetOf({"residual", "strided"}));
     tried.clear();
@@ -97,7 +97,7 @@ TEST_F(Tuner, AnotherBatchNeedsNoContestOfItsOwn) {
     EXPECT_THAT(tried, IsEmpty());
 }
 
-TEST_F(Tuner, AKernelThatIsWrongOnAMiniatureIsDroppedAndReportedEveryTime) {
+TEST_F(Tuner, AKernelThatIsWrongOnAProxyIsDroppedAndReportedEveryTime) {
     device.spoil = [](const Launch& launch, bool, HostTensor& y) {
         const double wrong = y.at(0, 0) + 1;
         if (launch.step->scope.layer == "strided" && launch.candidate.library != portableLibrary)
@@ -168,17 +168,17 @@ TEST(GpuTuner, FetchesALargeOutputOnlyOfTheFirstTwoAndOfEachNewLeader) {
     EXPECT_EQ(device.downloadedBytes, 4 * program.steps.front().outputs.front().layout.bytes());
 }
 
-TEST(Miniature, KeepsAFusedTailAndNeverStandsInForASmallStep) {
+TEST(Proxy, KeepsAFusedEpilogueAndNeverStandsInForASmallStep) {
     const Program large = network(vastBatch, Mode::inference);
     const auto termsOf = [&](std::size_t index) {
-        return miniatureOf(large.steps[index], large.precision, 2).value().steps.at(0).tail.terms.size();
+        return proxyOf(large.steps[index], large.precision, 2).value().steps.at(0).epilogue.terms.size();
     };
-    EXPECT_EQ(termsOf(0), large.steps[0].tail.terms.size());
+    EXPECT_EQ(termsOf(0), large.steps[0].epilogue.terms.size());
     EXPECT_EQ(termsOf(1), 1);
     const Program training = network(vastBatch, Mode::training);
     for (const Step& step : training.steps)
-        EXPECT_EQ(miniatureOf(step, large.precision, 2).has_value(), step.macs > 0) << step.describe();
-    EXPECT_FALSE(miniatureOf(network(1, Mode::inference).steps[0], large.precision, 64));
+        EXPECT_EQ(proxyOf(step, large.precision, 2).has_value(), step.macs > 0) << step.describe();
+    EXPECT_FALSE(proxyOf(network(1, Mode::inference).steps[0], large.precision, 64));
 }
 
 }  // namespace

@@ -43,7 +43,7 @@ public:
         for (const Operand& output : step.outputs) {
             HostTensor& tensor = outputs.emplace_back(values_.at(output.node).convertedTo(output.layout));
             for (Index place = 0; output.node == node && place < elementsOf(output.layout.shape); ++place) {
-                const Run one{place / output.layout.channels(), place % output.layout.channels(), 1};
+                const Segment one{place / output.layout.channels(), place % output.layout.channels(), 1};
                 const double value = spoil(tensor.at(one.row, one.channel), one.row, one.channel);
                 tensor.write(one, &value);
             }

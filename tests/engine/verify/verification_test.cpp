@@ -30,17 +30,17 @@ void changeAll(HostTensor& tensor, const std::function<double(double)>& how) {
     change(tensor, 0, tensor.layout().rows(), how);
 }
 
-bool is(const Launch& launch, std::string_view layer, Op head) {
-    return launch.step->scope.layer == layer && launch.step->head == head;
+bool is(const Launch& launch, std::string_view layer, Op mainOp) {
+    return launch.step->scope.layer == layer && launch.step->mainOp == mainOp;
 }
 
 class Verification : public ::testing::Test {
 protected:
     Verification() { bench.context.tuningBudgetS = 0; }  // so that it is the checked pass that meets the fault
 
-    void spoil(const std::string& layer, Op head, const std::function<void(HostTensor&)>& how) {
+    void spoil(const std::string& layer, Op mainOp, const std::function<void(HostTensor&)>& how) {
         device.spoil = [=](const Launch& launch, bool, HostTensor& output) {
-            if (is(launch, layer, head)) how(output);
+            if (is(launch, layer, mainOp)) how(output);
         };
     }
 

@@ -49,12 +49,14 @@ HostTensor arrange(const HostTensor& value, const OnnxLayout& layout) {
     const Index channels = channelsOf(shape);
     const Index positions = layout.channelsFirst ? positionsOf(shape) : 1;
     HostTensor result(Layout::dense(std::max(value.layout().type, DataType::float32), layout.shape));
-    forEachRun(shape, [&](const Run& run) {
-        std::array<double, longestRun> scratch{};
-        const double* values = value.read(run, scratch.data());
-        const Index first = (run.row / positions * channels + run.channel) * positions + run.row % positions;
-        const Index together = positions == 1 ? run.count : 1;
-        for (Index i = 0; i < run.count; i += together) result.write({0, first + i * positions, together}, values + i);
+    forEachSegment(shape, [&](const Segment& segment) {
+        std::array<double, longestSegment> scratch{};
+        const double* values = value.read(segment, scratch.data());
+        const Index first =
+            (segment.row / positions * channels + segment.channel) * positions + segment.row % positions;
+        const Index together = positions == 1 ? segment.count : 1;
+        for (Index i = 0; i < segment.count; i += together)
+            result.write({0, first + i * positions, together}, values + i);
     });
     return result;
 }

@@ -82,7 +82,7 @@ TEST(Card, CompilesOneVariantOfEachKernel) {
                     for (const Candidate& candidate : kernels::portableCandidates(step, card().target)) {
                         // Each tiling once, and each direction of a product with one of them.
                         const std::string kind =
-                            fmt::format("{} {}", nameOf(precision), step.head ? nameOf(*step.head) : "");
+                            fmt::format("{} {}", nameOf(precision), step.mainOp ? nameOf(*step.mainOp) : "");
                         const bool isNewKind = seen.insert(kind + candidate.family).second;
                         const bool isNewName = seen.insert(std::string(nameOf(precision)) +
                                                            candidate.name.substr(0, candidate.name.find(" in ")))
@@ -113,10 +113,10 @@ TEST(Card, HasKernelsThatFitItsRegisters) {
 }
 
 /// The mnemonic, and on Intel the type of its first factor, that a peak loop claims.
-std::string claimOf(const Drill& drill) {
+std::string claimOf(const UtilityKernel& utility) {
     const bool isAmd = card().info.maker == Maker::amd;
-    if (drill.units == Units::matrix) return isAmd ? "v_wmma_" : R"(dpas\.)";
-    switch (drill.precision) {
+    if (utility.units == Units::matrix) return isAmd ? "v_wmma_" : R"(dpas\.)";
+    switch (utility.precision) {
         case Precision::fp64: return isAmd ? "v_fma_f64" : "mad.*DF";
         case Precision::fp16: return isAmd ? "v_pk_fma_f16" : "mad.*HF";
         case Precision::int8: return isAmd ? "v_dot4" : "dp4a";
@@ -125,21 +125,21 @@ std::string claimOf(const Drill& drill) {
 }
 
 TEST(Card, PeakLoopsCompileToTheInstructionsThatTheyClaim) {
-    for (const Step& step : drillsOf(card().target)) {
-        if (step.drill->kind != Drill::Kind::arithmetic) continue;
+    for (const Step& step : utilityKernelsOf(card().target)) {
+        if (step.utility->kind != UtilityKernel::Kind::arithmetic) continue;
         const Candidate none;
         const std::string assembly = assemblyOf(kernels::sourcesOf(step, {&none, 1}, card().target).at(0));
-        const std::regex claim(claimOf(*step.drill));
+        const std::regex claim(claimOf(*step.utility));
         const auto found = std::distance(std::sregex_iterator(assembly.begin(), assembly.end(), claim), {});
-        const Index chains = kernels::peakLoopOf(card().target, step.drill->units, step.drill->precision)->chains;
-        EXPECT_GE(found, chains * (step.drill->units == Units::matrix ? 2 : stepsPerRound))
-            << nameOf(step.drill->units) << " " << nameOf(step.drill->precision);
+        const Index chains = kernels::peakLoopOf(card().target, step.utility->units, step.utility->precision)->chains;
+        EXPECT_GE(found, chains * (step.utility->units == Units::matrix ? 2 : stepsPerRound))
+            << nameOf(step.utility->units) << " " << nameOf(step.utility->precision);
     }
 }
 
 TEST(Card, MatrixLoopsDoNotFillTheirOperandsAnew) {
-    for (const Step& step : drillsOf(card().target)) {
-        if (step.drill->units != Units::matrix || card().info.maker != Maker::intel) continue;
+    for (const Step& step : utilityKernelsOf(card().target)) {
+        if (step.utility->units != Units::matrix || card().info.maker != Maker::intel) continue;
         const Candidate none;
         const std::string assembly = assemblyOf(kernels::sourcesOf(step, {&none, 1}, card().target).at(0));
         const std::size_t start = assembly.rfind("\nLABEL", assembly.find("dpas"));
@@ -147,7 +147,7 @@ TEST(Card, MatrixLoopsDoNotFillTheirOperandsAnew) {
         const auto count = [&](const std::regex& instruction) {
             return std::distance(std::sregex_iterator(loop.begin(), loop.end(), instruction), {});
         };
-        EXPECT_LT(count(std::regex(R"(mov\()")), count(std::regex("dpas"))) << nameOf(step.drill->precision);
+        EXPECT_LT(count(std::regex(R"(mov\()")), count(std::regex("dpas"))) << nameOf(step.utility->precision);
     }
 }
 

@@ -27,8 +27,9 @@ Device& swiftShader() {
 TEST(SwiftShader, OneKernelOfEachKindMatchesTheReference) {
     std::set<std::string> kinds;
     const auto isNewKind = [&](const Step& step, const Candidate& candidate) {
-        const std::string_view head = step.head ? nameOf(*step.head) : "";
-        return kinds.insert(std::string(head) + (candidate.family.empty() ? candidate.name : candidate.family)).second;
+        const std::string_view mainOp = step.mainOp ? nameOf(*step.mainOp) : "";
+        return kinds.insert(std::string(mainOp) + (candidate.family.empty() ? candidate.name : candidate.family))
+            .second;
     };
     EXPECT_GT(checkOperatorTable({.device = swiftShader(), .precision = Precision::fp16, .wants = isNewKind}).size(),
               20);
@@ -47,7 +48,7 @@ TEST(SwiftShader, RoundsHalvesToNearestWithoutTheirType) {
     HostTensor wide(Layout::dense(DataType::float32, shape));
     wide.write({0, 0, shape[0]}, values.data());
     const Layout narrow = Layout::dense(DataType::float16, shape);
-    const Step step{.tail = {shape, {{.kind = Term::Kind::input}}, {0}},
+    const Step step{.epilogue = {shape, {{.kind = Term::Kind::input}}, {0}},
                     .inputs = {{.layout = wide.layout(), .tensor = 1}},
                     .outputs = {{narrow}}};
     Scratch scratch(swiftShader());

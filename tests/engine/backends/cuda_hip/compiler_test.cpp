@@ -77,8 +77,9 @@ public:
         }
     }
 
-    void addDrills() {
-        for (const Step& step : drillsOf(capabilities_.target)) add(step, true, nameOf(step.drill->precision));
+    void addUtilityKernels() {
+        for (const Step& step : utilityKernelsOf(capabilities_.target))
+            add(step, true, nameOf(step.utility->precision));
     }
 
     void addModel(const std::string& model, std::int64_t batch = 64, bool trains = true) {
@@ -108,7 +109,7 @@ private:
         for (const Candidate& candidate : candidates) {
             std::vector<kernels::Dispatch> dispatches = kernels::planDispatches(step, candidate, target, addresses);
             if (step.kind() == OpKind::contraction)
-                dispatches.push_back(kernels::planTail(step, target, addresses, 0, step.outputs[0].layout.type));
+                dispatches.push_back(kernels::planEpilogue(step, target, addresses, 0, step.outputs[0].layout.type));
             for (kernels::Dispatch& dispatch : dispatches) {
                 if (!keys_.insert(key_(dispatch.source, step)).second) continue;
                 kernels_.push_back({std::move(dispatch.source),
@@ -158,7 +159,7 @@ TEST_P(EachKernel, Compiles) {
     Collection collection(architecture.capabilities,
                           [](const kernels::Source& source, const Step&) { return filesOf(source); });
     collection.addOperatorTable();
-    collection.addDrills();
+    collection.addUtilityKernels();
     std::string used;
     for (const Kernel& kernel : collection.kernels()) used += filesOf(kernel.source);
     for (const auto& [name, text] : kernelTexts()) {
@@ -182,7 +183,7 @@ TEST_P(EachKernel, ThatSpillsIsNoticed) {
 TEST_P(EachInstruction, CompilesWithoutSpills) {
     const Architecture architecture(GetParam());
     Collection collection(architecture.capabilities, [](const kernels::Source& source, const Step& step) {
-        return source.usesMatrixUnit && step.head == Op::convDataGradient ? "matrix" + instructionOf(source) : "";
+        return source.usesMatrixUnit && step.mainOp == Op::convDataGradient ? "matrix" + instructionOf(source) : "";
     });
     collection.addModel("alexnet");
     EXPECT_EQ(collection.kernels().size(), 1 + architecture.capabilities.target.matrixUnits.size());
@@ -203,16 +204,16 @@ TEST_P(EachPeak, CompilesWithoutSpills) {
     const Architecture architecture(GetParam());
     Collection collection(architecture.capabilities,
                           [](const kernels::Source& source, const Step&) { return source.body; });
-    collection.addDrills();
+    collection.addUtilityKernels();
     EXPECT_EQ(collection.kernels().size(), 1 + architecture.capabilities.target.peakInstructions.size());
     compileAll(architecture, collection.kernels());
 }
 
 TEST_P(EveryVariant, CompilesAndTheDefaultsDoNotSpill) {
     const Architecture architecture(GetParam());
-    // Tails are endless, so each variant gets the first that it meets; one case brings every function of a formula.
+    // Epilogues are endless, so each variant gets the first that it meets; one case brings every function of a formula.
     Collection collection(architecture.capabilities, [](const kernels::Source& source, const Step& step) {
-        return source.definitions + (step.head || step.scope.layer != "arithmetic" ? filesOf(source) : source.body);
+        return source.definitions + (step.mainOp || step.scope.layer != "arithmetic" ? filesOf(source) : source.body);
     });
     for (const ModelInfo& model : builtInModels()) collection.addModel(model.name, model.defaultBatch, model.trains);
     collection.addOperatorTable();

@@ -77,7 +77,7 @@ class EachAmdPeak : public ::testing::TestWithParam<std::string> {};
 TEST_P(EachAmdPeak, CompilesToTheInstructionThatItClaims) {
     const cuda_hip::Compiler compiler = hip::findHiprtc(hip::findRuntime(), GetParam());
     const kernels::Target target = hip::capabilitiesOf(GetParam()).target;
-    const std::vector<Step> steps = drillsOf(target);
+    const std::vector<Step> steps = utilityKernelsOf(target);
     for (std::size_t index = 0; index < target.peakInstructions.size(); ++index) {
         const kernels::PeakInstruction& instruction = target.peakInstructions[index];
         const Candidate none;

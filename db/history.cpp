@@ -122,12 +122,12 @@ void History::insertRun(const RunRecord& run) {
 void History::insertResult(const std::string& runId, const Result& result) {
     const QString document = sqlText(jsonText(toJson(result)));
     database_->execute(
-        QString("INSERT INTO results (run, test, model, mode, device, precision, batch, status, median_ms, throughput, "
-                "document, work) VALUES ((SELECT number FROM runs WHERE id = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, %1)")
-            .arg(workOfDocument("?")),
-        {sqlText(runId), sqlText(result.test), sqlText(result.model), sqlText(nameOf(result.mode)),
-         sqlText(result.device), sqlText(nameOf(result.precision)), static_cast<qint64>(result.batch),
-         sqlText(nameOf(result.status)), sqlReal(result.medianMs), sqlReal(result.throughput), document, document});
+        "INSERT INTO results (run, test, model, mode, device, precision, batch, status, median_ms, throughput, "
+        "document, work) VALUES ((SELECT number FROM runs WHERE id = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        {sqlText(runId), sqlText(result.test), sqlText(result.work.model), sqlText(nameOf(result.work.mode)),
+         sqlText(result.device), sqlText(nameOf(result.work.precision)), static_cast<qint64>(result.work.batch),
+         sqlText(nameOf(result.status)), sqlReal(result.measurement.medianMs), sqlReal(result.measurement.throughput),
+         document, sqlText(keyOf(result.work))});
 }
 
 void History::addResults(const std::string& runId, std::span<const Result> results) {

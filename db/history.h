@@ -80,7 +80,7 @@ public:
     std::vector<RunRecord> loadAll(const std::vector<std::string>& references);
 
     /// Oldest first: Tensordyno's speeds on this device in the very work of this result.
-    std::vector<TrendPoint> trendOf(const DeviceInfo& device, const Result& work);
+    std::vector<TrendPoint> trendOf(const DeviceInfo& device, const Work& work);
 
     /// A run with only its newest profile of that model and mode, in that precision if there is one.
     std::optional<RunRecord> latestProfile(const Test& work);
@@ -98,7 +98,7 @@ private:
     Row find(const std::string& reference, Shelf shelf = Shelf::kept);
     std::vector<Row> findAll(const std::vector<std::string>& references, Shelf shelf);
     std::vector<RunSummary> readList(Shelf shelf);
-    void qualify(TrendPoint& point, const DeviceInfo& device, const Result& work);
+    void qualify(TrendPoint& point, const DeviceInfo& device, const Work& work);
     RunInfo readInfo(qint64 number);
     RunRecord read(qint64 number);
     void insertRun(const RunRecord& run);

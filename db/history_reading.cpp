@@ -153,14 +153,13 @@ std::optional<RunRecord> History::latestProfile(const Test& work) {
     return RunRecord{.info = readInfo(row.value(0).toLongLong()), .results = {documentAt<Result>(row, 1)}};
 }
 
-std::vector<TrendPoint> History::trendOf(const DeviceInfo& device, const Result& work) {
+std::vector<TrendPoint> History::trendOf(const DeviceInfo& device, const Work& work) {
     QSqlQuery row = database_->execute(
-        QString("SELECT id, started, throughput, driver, kind, pci_address, uuid, engine, imported FROM results "
-                "JOIN run_devices USING (run, device) JOIN runs ON run = runs.number "
-                "WHERE work = %1 AND throughput IS NOT NULL AND name = ? AND api = ? AND software = '' "
-                "AND deleted IS NULL ORDER BY started, run")
-            .arg(workOfDocument("?")),
-        {sqlText(jsonText(toJson(work))), sqlText(device.name), sqlText(device.api)});
+        "SELECT id, started, throughput, driver, kind, pci_address, uuid, engine, imported FROM results "
+        "JOIN run_devices USING (run, device) JOIN runs ON run = runs.number "
+        "WHERE work = ? AND throughput IS NOT NULL AND name = ? AND api = ? AND software = '' "
+        "AND deleted IS NULL ORDER BY started, run",
+        {sqlText(keyOf(work)), sqlText(device.name), sqlText(device.api)});
     std::vector<TrendPoint> points;
     std::vector<double> repeats;
     while (nextRow(row)) {
@@ -187,12 +186,11 @@ std::vector<TrendPoint> History::trendOf(const DeviceInfo& device, const Result&
     return points;
 }
 
-void History::qualify(TrendPoint& point, const DeviceInfo& device, const Result& work) {
+void History::qualify(TrendPoint& point, const DeviceInfo& device, const Work& work) {
     const qint64 number = find(point.run, Shelf::kept).number;
     const RunInfo run = readInfo(number);
-    QSqlQuery row =
-        database_->execute("SELECT CAST(document AS BLOB) FROM results WHERE run = ? AND work = " + workOfDocument("?"),
-                           {number, sqlText(jsonText(toJson(work)))});
+    QSqlQuery row = database_->execute("SELECT CAST(document AS BLOB) FROM results WHERE run = ? AND work = ?",
+                                       {number, sqlText(keyOf(work))});
     std::set<std::string> words;
     while (nextRow(row)) {
         const auto result = documentAt<Result>(row, 0);

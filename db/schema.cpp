@@ -28,13 +28,6 @@ std::size_t checkedVersion(Sqlite& database, std::size_t newest) {
 
 }  // namespace
 
-QString workOfDocument(const QString& document) {
-    return QString(
-               "json_extract(%1, '$.model', '$.variant', '$.mode', '$.batch', '$.size', '$.precision', "
-               "'$.kernels', '$.optimizer', '$.method')")
-        .arg(document);
-}
-
 std::span<const Migration> historyMigrations() {
     // `runs` holds only what a list shows, so that listing reads no JSON and touches no result.
     static const std::vector<Migration> migrations{
@@ -86,7 +79,9 @@ std::span<const Migration> historyMigrations() {
             PRIMARY KEY (run, device)) WITHOUT ROWID)",
             QString("INSERT INTO run_devices ") + devicesOfSetups,
             "ALTER TABLE results ADD COLUMN work TEXT NOT NULL DEFAULT ''",
-            "UPDATE results SET work = " + workOfDocument("document"),
+            // As keyOf spells it.
+            R"(UPDATE results SET work = json_extract(document, '$.model', '$.variant', '$.mode', '$.batch', '$.size',
+            '$.precision', '$.kernels', '$.optimizer', '$.method'))",
             "CREATE INDEX results_by_work ON results (work, run, device, throughput)",
         },
         {

@@ -16,9 +16,6 @@ std::span<const Migration> historyMigrations();
 
 // Both new rows and a migration use these, so changing either needs another migration.
 
-/// The SQL for `results.work`, given that for a result's JSON.
-QString workOfDocument(const QString& document);
-
 /// Selects the rows of `run_devices` from `run_setups`.
 inline constexpr auto devicesOfSetups =
     "SELECT run, json_extract(value, '$.id'), json_extract(value, '$.name'), json_extract(value, '$.api'), "

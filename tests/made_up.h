@@ -79,27 +79,28 @@ inline Inventory machine(bool withGpus) {
 }
 
 inline Test work(const std::string& model, std::int64_t batch = 8, Mode mode = Mode::inference) {
-    return {.id = "model/" + model, .model = model, .mode = mode, .batch = batch, .size = ImageSize{224, 224}};
+    return {.id = "model/" + model, .model = model, .mode = mode, .batch = batch, .size = Sizes{224, 224}};
 }
 
 /// Each item of a microbenchmark's batch is one of its unit.
 inline void addWorkOfMicrobenchmark(Result& result) {
-    const std::optional<Microbenchmark> work = microbenchmarkNamed(result.model);
+    const std::optional<Microbenchmark> work = microbenchmarkNamed(result.work.model);
     const auto gb = static_cast<std::int64_t>(bytesPerGb);
-    result.flops = result.batch * static_cast<std::int64_t>(flopsPerTflop);
+    result.flops = result.work.batch * static_cast<std::int64_t>(flopsPerTflop);
     if (isOneOf<microbenchmark::Bandwidth>(work)) result.memoryBytes = gb;
 }
 
 inline Result measured(const Test& test, const std::string& device, double throughput) {
     Result result = blankResult(test, device);
     const double passMs = 1000 * static_cast<double>(test.batch) / throughput;
-    result.throughput = throughput;
-    result.medianMs = passMs;
-    result.meanMs = passMs;
-    result.uncertainty = 0.004;
-    result.samplesMs = {0.99 * passMs, passMs, 1.01 * passMs};
-    if (usesMean(result.method)) {
-        if (result.method == Method::aiBenchmark) result.samplesMs.insert(result.samplesMs.begin(), 2 * passMs);
+    result.measurement.throughput = throughput;
+    result.measurement.medianMs = passMs;
+    result.measurement.meanMs = passMs;
+    result.measurement.uncertainty = 0.004;
+    result.measurement.samplesMs = {0.99 * passMs, passMs, 1.01 * passMs};
+    if (usesMean(result.work.method)) {
+        if (result.work.method == Method::aiBenchmark)
+            result.measurement.samplesMs.insert(result.measurement.samplesMs.begin(), 2 * passMs);
         summariseSamples(result, static_cast<double>(test.batch));
     }
     result.flops = test.batch * 8'000'000'000;
@@ -115,15 +116,16 @@ inline Reading reading(double seconds) {
 
 inline void addSensors(Result& result) {
     result.sensors = summariseReadings("made up", std::vector{reading(0), reading(3), reading(6)});
-    result.joulesPerItem = result.sensors->meanPowerW.value() / result.throughput.value();
+    result.measurement.joulesPerItem = result.sensors->meanPowerW.value() / result.measurement.throughput.value();
 }
 
 /// Two layers, of which the first has three stages.
 inline void addProfile(Result& result) {
-    result.profile = {{"conv1", Stage::forward, "convolution", "small tiles", 2, 4'000'000'000, 50'000'000},
-                      {"pool1", Stage::forward, "max pool", "plain", 0.5, 0, 60'000'000},
-                      {"conv1", Stage::backward, "weight gradient", "large tiles", 3, 4'000'000'000, 50'000'000},
-                      {"conv1", Stage::update, "pointwise", "plain", 0.25, 0, 1'000'000}};
+    result.measurement.profile = {
+        {"conv1", Stage::forward, "convolution", "small tiles", 2, 4'000'000'000, 50'000'000},
+        {"pool1", Stage::forward, "max pool", "plain", 0.5, 0, 60'000'000},
+        {"conv1", Stage::backward, "weight gradient", "large tiles", 3, 4'000'000'000, 50'000'000},
+        {"conv1", Stage::update, "pointwise", "plain", 0.25, 0, 1'000'000}};
     result.peakFlopsPerS = 4e12;
     result.peakBytesPerS = 2e11;
 }
@@ -150,7 +152,7 @@ inline RunRecord finishedRun(const std::vector<Test>& tests, double throughput, 
 
 inline RunRecord finishedRunOf(const TestSelection& selection, double throughput = 10) {
     RunRecord run = finishedRun(selectTests(selection, catalog()), throughput);
-    for (Result& result : run.results) result.unit = unitOf(run.info, result.model, result.precision);
+    for (Result& result : run.results) result.unit = unitOf(run.info, result.work.model, result.work.precision);
     return run;
 }
 
@@ -174,7 +176,7 @@ inline RunRecord runOnCards(int cards, const std::string& id = "0123456789ab") {
         const double speed =
             20.0 * static_cast<double>(scheduled.test.model.size()) * (1 + 0.1 * (scheduled.device.back() - '0'));
         Result& result = run.results.emplace_back(measured(scheduled.test, scheduled.device, speed));
-        result.unit = modelOf(run.info, result.model).unit;
+        result.unit = modelOf(run.info, result.work.model).unit;
         addSensors(result);
     }
     return run;

@@ -22,7 +22,7 @@ inline RunRecord healthyRun(const std::string& device = "cpu:0") {
 inline void fallIll(Result& result, std::int64_t step, const std::string& layer) {
     result.status = Status::invalid;
     result.reason = "Made-up NaN.";
-    result.throughput = result.medianMs = result.meanMs = std::nullopt;
+    result.measurement.throughput = result.measurement.medianMs = result.measurement.meanMs = std::nullopt;
     result.failedStep = step;
     result.failedLayer = layer;
     result.loss.resize(step);

@@ -20,9 +20,9 @@ inline Result teamTraining(const Test& test, const TeamPlan& plan) {
             if (rank < few) points.push_back({few, speed});
         }
         Result& member = own.emplace_back(measured(test, "", speed));
-        member.scaling = points;
-        member.aloneThroughput = 100;
-        member.waitMs = rank + 1 == size ? 2 : 10;
+        member.measurement.scaling = points;
+        member.measurement.aloneThroughput = 100;
+        member.measurement.waitMs = rank + 1 == size ? 2 : 10;
         member.transport = "NCCL 2.28.9";
     }
     return combineResults(plan, own);

@@ -20,7 +20,7 @@ add_library(tensordyno_ui STATIC
     pages/models_page.cpp pages/options_panel.cpp pages/profile_section.cpp pages/result_view.cpp pages/run_chooser.cpp
     pages/run_list.cpp pages/running_view.cpp pages/setup_view.cpp pages/system_page.cpp pages/test_picker.cpp
     pages/trend_view.cpp
-    report/charts.cpp report/detail_charts.cpp report/export_button.cpp report/html.cpp report/picture.cpp
+    report/bar_charts.cpp report/charts.cpp report/line_charts.cpp report/detail_charts.cpp report/export_button.cpp report/html.cpp report/picture.cpp
     report/poster.cpp report/saving.cpp
     theme.cpp
     widgets/glyphs.cpp widgets/parts.cpp)

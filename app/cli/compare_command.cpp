@@ -13,8 +13,6 @@
 namespace tensordyno {
 namespace {
 
-Json medianJson(const std::optional<Spread>& spread) { return spread ? Json(spread->median) : Json(); }
-
 void addJudgement(Json& json, const std::optional<Judgement>& judgement) {
     json["standing"] = judgement ? Json(nameOf(judgement->standing)) : Json();
     json["ratio"] = judgement ? Json(judgement->ratio) : Json();
@@ -39,14 +37,15 @@ Json contenderJson(const RunComparison& comparison, std::size_t index, std::size
 
 Json cellJson(const ComparedCell& cell) {
     if (!cell.speed && !cell.status) return {};
-    return {{"status", nameOf(cell.status.value_or(Status::ok))},
-            {"batch", cell.batch},
-            {"throughput", medianJson(cell.speed)},
-            {"repeats", cell.speed ? cell.speed->repeats : std::vector<double>()},
-            {"items_per_joule", medianJson(cell.itemsPerJoule)},
-            {"memory_bytes", medianJson(cell.memoryBytes)},
-            {"failed_repeats", cell.failedRepeats},
-            {"qualifiers", marksOf(cell)}};
+    Json json{{"status", nameOf(cell.status.value_or(Status::ok))}, {"batch", cell.batch}};
+    for (const Metric& metric : allMetrics()) {
+        const Spread* value = cell.valueOf(metric);
+        json[metric.name] = value != nullptr ? Json(value->median) : Json();
+    }
+    json["repeats"] = cell.speed ? cell.speed->repeats : std::vector<double>();
+    json["failed_repeats"] = cell.failedRepeats;
+    json["qualifiers"] = marksOf(cell);
+    return json;
 }
 
 Json comparisonJson(const RunComparison& comparison, std::size_t baseline) {

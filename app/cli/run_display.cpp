@@ -59,7 +59,7 @@ public:
     void endTest(const Result& result) {
         if (result.status == Status::cancelled) return;
         eraseBar();
-        printNotice(result.method == Method::aiBenchmark
+        printNotice(result.work.method == Method::aiBenchmark
                         ? fmt::format("{} {}", position(), aiBenchmarkLine(result))
                         : fmt::format("{} {}: {}", position(), currentWork(), speedLine(result)));
     }
@@ -96,10 +96,10 @@ private:
         const ScheduledTest& current = tracker_.schedule().at(tracker_.index());
         const Result work = blankResult(current.test, current.device);
         const std::string where = placeText(current.device);
-        if (isMicrobenchmark(work.model))
+        if (isMicrobenchmark(work.work.model))
             return fmt::format("{}, {}", dotted({workTitle(run_, work), workDetails(work)}), where);
-        return fmt::format("{}, batch {}, {}, {}", workTitle(run_, work), formatBatch(work.batch),
-                           nameOf(work.precision), where);
+        return fmt::format("{}, batch {}, {}, {}", workTitle(run_, work), formatBatch(work.work.batch),
+                           nameOf(work.work.precision), where);
     }
 
     RunInfo run_;

@@ -27,7 +27,8 @@ namespace {
 constexpr int aiBenchmarkModels = 19;
 
 bool isAllBy(Method method, const RunRecord& run) {
-    return !run.results.empty() && std::ranges::count(run.results, method, &Result::method) == std::ssize(run.results);
+    return !run.results.empty() &&
+           std::ranges::all_of(run.results, [&](const Result& result) { return result.work.method == method; });
 }
 
 std::string roundOf(const RunInfo& run, const Result& result) {
@@ -93,9 +94,9 @@ void printTransfers(const RunRecord& run) {
         TableRow header{device.id};
         std::map<std::int64_t, TableRow> cellsBySize;
         for (const Result& result : run.results) {
-            if (result.device != device.id || result.transfers.empty()) continue;
+            if (result.device != device.id || result.measurement.transfers.empty()) continue;
             header.push_back(workTitle(run.info, result) + roundOf(run.info, result));
-            for (const auto& [bytes, ms] : result.transfers) {
+            for (const auto& [bytes, ms] : result.measurement.transfers) {
                 cellsBySize[bytes].resize(header.size());
                 cellsBySize[bytes].back() = fmt::format("{} µs, {}", formatFigure(1000 * ms),
                                                         formatScaled(static_cast<double>(bytes) * 1000 / ms, "B/s"));
@@ -123,7 +124,7 @@ void printTeamTables(const RunRecord& run) {
 
 void printProfiles(const RunRecord& run) {
     for (const Result& result : run.results) {
-        if (result.profile.empty()) continue;
+        if (result.measurement.profile.empty()) continue;
         printLine(
             dotted({workTitle(run.info, result) + roundOf(run.info, result), workDetails(result), result.device}));
         printTable(profileAlignment, profileTable(result));
@@ -135,14 +136,15 @@ void printProfiles(const RunRecord& run) {
 /// A log for each round, device and precision, since a line names none of them.
 void printAiBenchmarkLogs(const RunRecord& run) {
     std::map<std::tuple<std::int64_t, std::string, Precision>, std::vector<const Result*>> logs;
-    for (const Result& result : run.results) logs[{result.repeat, result.device, result.precision}].push_back(&result);
+    for (const Result& result : run.results)
+        logs[{result.repeat, result.device, result.work.precision}].push_back(&result);
     for (const auto& [key, results] : logs) {
         const Result& first = *results.front();
-        printLine(fmt::format("* {}, {}{}", first.device, nameOf(first.precision), roundOf(run.info, first)));
+        printLine(fmt::format("* {}, {}{}", first.device, nameOf(first.work.precision), roundOf(run.info, first)));
         std::string model;
         for (const Result* result : results) {
             const std::string id = idWithinSuite(result->test);
-            if (std::exchange(model, result->model) != result->model) {
+            if (std::exchange(model, result->work.model) != result->work.model) {
                 printLine(fmt::format("{}/{}. {}", id.substr(0, id.find('.')), aiBenchmarkModels,
                                       modelOf(run.info, model).title));
             }
@@ -156,8 +158,9 @@ void printSpeedLines(const RunRecord& run) {
     std::vector<TableRow> rows;
     rows.reserve(run.results.size());
     for (const Result& result : run.results) {
-        rows.push_back({workTitle(run.info, result) + roundOf(run.info, result), "batch " + formatBatch(result.batch),
-                        std::string(nameOf(result.precision)), result.device, speedLine(result),
+        rows.push_back({workTitle(run.info, result) + roundOf(run.info, result),
+                        "batch " + formatBatch(result.work.batch), std::string(nameOf(result.work.precision)),
+                        result.device, speedLine(result),
                         shareOfPeak(result) ? shareOfPeakText(result) + " of peak" : "",
                         fmt::to_string(fmt::join(qualifiersOf(result), ", "))});
     }
@@ -172,9 +175,9 @@ std::string speedCell(const std::vector<const Result*>& rounds) {
     std::vector<std::string> marks;
     for (const Result* result : rounds) {
         addQualifiers(marks, *result);
-        if (!result->throughput) continue;
-        speeds.push_back(*result->throughput);
-        batches.insert(result->batch);
+        if (!result->measurement.throughput) continue;
+        speeds.push_back(*result->measurement.throughput);
+        batches.insert(result->work.batch);
     }
     if (speeds.empty()) return rounds.empty() ? "not run" : std::string(nameOf(rounds.front()->status));
     const std::string largest = batches.size() > 1 ? fmt::format("-{}", *batches.rbegin()) : "";
@@ -190,17 +193,17 @@ void printModelsByDevices(const RunRecord& run) {
     std::map<std::tuple<std::int64_t, std::string, std::string, Precision>, int> batchesSeen;
     std::map<std::tuple<Mode, Precision, std::size_t, int>, std::map<std::string, std::vector<const Result*>>> cells;
     for (const Result& result : run.results) {
-        const auto model = static_cast<std::size_t>(std::ranges::find(models, result.model) - models.begin());
-        if (model == models.size()) models.push_back(result.model);
-        const int batch = batchesSeen[{result.repeat, result.device, result.test, result.precision}]++;
-        cells[{result.mode, result.precision, model, batch}][result.device].push_back(&result);
+        const auto model = static_cast<std::size_t>(std::ranges::find(models, result.work.model) - models.begin());
+        if (model == models.size()) models.push_back(result.work.model);
+        const int batch = batchesSeen[{result.repeat, result.device, result.test, result.work.precision}]++;
+        cells[{result.work.mode, result.work.precision, model, batch}][result.device].push_back(&result);
     }
     std::vector<TableRow> rows{{"Model", "Mode", "Precision", "Speed (batch) in"}};
     for (const DeviceInfo& device : run.info.devices) rows.front().push_back(device.id);
     for (auto& [key, byDevice] : cells) {
         const Result& any = *byDevice.begin()->second.front();
-        rows.push_back({modelOf(run.info, any.model).title, std::string(nameOf(any.mode)),
-                        std::string(nameOf(any.precision)), any.unit});
+        rows.push_back({modelOf(run.info, any.work.model).title, std::string(nameOf(any.work.mode)),
+                        std::string(nameOf(any.work.precision)), any.unit});
         for (const DeviceInfo& device : run.info.devices) rows.back().push_back(speedCell(byDevice[device.id]));
     }
     printLine();

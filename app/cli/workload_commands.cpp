@@ -137,7 +137,7 @@ std::vector<Test> lambdaTestsFor(const std::string& id, const Inventory& invento
 double bflopsOf(std::int64_t macs) { return 2 * static_cast<double>(macs) / 1e9; }
 
 void printDescription(const Description& description, Variant variant) {
-    const std::string size = isMicrobenchmark(description.model) ? "" : formatImageSize(description.size) + ", ";
+    const std::string size = isMicrobenchmark(description.model) ? "" : formatSizes(description.size) + ", ";
     printLine(fmt::format("{} {}, batch {}, {}{}{}", description.model, nameOf(description.mode), description.batch,
                           size, nameOf(description.precision),
                           variant == Variant::usual ? "" : fmt::format(", {} variant", nameOf(variant))));
@@ -246,7 +246,7 @@ ExitCode dumpCommand(const Invocation& invocation) {
     if (invocation.json) {
         printJson({{"directory", job.outputDirectory}, {"result", toJson(result)}});
     } else {
-        printLine(written ? fmt::format("Wrote one pass of {} on {} to {}", result.model, job.device, folder)
+        printLine(written ? fmt::format("Wrote one pass of {} on {} to {}", result.work.model, job.device, folder)
                           : fmt::format("No pass was written: {}", nameOf(result.status)));
     }
     return written ? allWell : testFailed;

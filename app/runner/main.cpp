@@ -9,6 +9,7 @@
 #include "engine/formats/model_file.h"
 #include "engine/measure/benchmark.h"
 #include "engine/measure/dump.h"
+#include "engine/measure/kinds/kinds.h"
 #include "engine/runtime/backends.h"
 #include "engine/runtime/fit.h"
 #include "engine/system/files.h"
@@ -22,7 +23,7 @@ void runOnDevice(const Job& job, Channel& channel, ParentWatch& parentWatch) {
     const Context& context = device.context();
     for (const Test& test : job.tests) {
         if (job.kind == JobKind::fit) {
-            channel.send(fitOf(context, test));
+            channel.send(fitOfBenchmark(context, test));
             continue;
         }
         const Result result = job.kind == JobKind::dump
@@ -34,7 +35,7 @@ void runOnDevice(const Job& job, Channel& channel, ParentWatch& parentWatch) {
 }
 
 Catalog catalogOf(const std::vector<ModelFile>& files) {
-    Catalog catalog{files.empty() ? builtInModels() : std::vector<ModelInfo>()};
+    Catalog catalog{files.empty() ? offeredModels() : std::vector<ModelInfo>()};
     for (const ModelFile& file : files) catalog.models.push_back(inspectModelFile(file));
     return catalog;
 }

@@ -118,9 +118,9 @@ MpiEntry loadMpi() {
 
 void serveAsMember(const LocalRank& rankInfo, std::FILE* output, ParentWatch& parentWatch) {
     Channel channel([&](const std::string& line) { writeLine(output, spokenBy(rankInfo.rank, line)); });
-    std::unique_ptr<HostChannel> channel;
+    std::unique_ptr<HostChannel> hostChannel;
     const auto join = [&]() -> HostChannel& {
-        return *(channel = joinThroughSharedMemory(rankInfo.memoryName, rankInfo.rank, rankInfo.size));
+        return *(hostChannel = joinThroughSharedMemory(rankInfo.memoryName, rankInfo.rank, rankInfo.size));
     };
     MemberWork work(rankInfo.rank, join, channel, parentWatch);
     watchInput([&](std::string job) { work.take(std::move(job)); },

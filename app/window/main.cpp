@@ -18,6 +18,7 @@
 #include "engine/core/quantities.h"
 #include "ui/main_window.h"
 #include "ui/report/html.h"
+#include "ui/report/line_charts.h"
 
 namespace tensordyno {
 namespace {
@@ -48,7 +49,7 @@ Subject subjectOf(const QCommandLineParser& parser, History& history) {
     if (references.empty()) throw UsageError("--png and --html need at least one run");
     Subject subject{.runs = history.loadAll(references)};
     if (parser.isSet("with-identifiers")) subject.identifiers = Identifiers::kept;
-    if (const auto text = valueOf(parser, "chart")) subject.chart = parseName<ChartKind>(*text);
+    if (const auto text = valueOf(parser, "chart")) subject.chart = chartNamed(*text);
     if (const auto text = valueOf(parser, "across")) subject.across = parseAcross(*text);
     if (const auto text = valueOf(parser, "baseline")) subject.baseline = parseBaseline(*text, comparisonOf(subject));
     return subject;
@@ -73,7 +74,8 @@ void writeReport(const QCommandLineParser& parser, const Locations& locations) {
     const Subject subject = subjectOf(parser, history);
     if (parser.isSet("html")) writeExport(parser.value("html"), htmlReport(subject, style.theme));
     if (!parser.isSet("png")) return;
-    const Poster poster = subject.chart == ChartKind::trend ? trendPosterOf(subject, history) : posterOf(subject);
+    const Poster poster =
+        subject.chart && subject.chart->name == "trend" ? trendPosterOf(subject, history) : posterOf(subject);
     writeExport(parser.value("png"), pngOf(drawPoster(poster, style)));
 }
 

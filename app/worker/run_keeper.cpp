@@ -46,7 +46,8 @@ bool RunKeeper::beginTest() {
 
 void RunKeeper::endTest(Result result) {
     result.repeat = repeat_;
-    result.unit = unitOf(run_.info, result.model, result.precision);  // a test that failed early does not know it
+    result.unit =
+        unitOf(run_.info, result.work.model, result.work.precision);  // a test that failed early does not know it
     if (result.status == Status::ok && (beganShared_ || (claims_ && claims_->areShared())))
         result.notes.emplace_back(sharedDeviceNote);
     const bool canWait = isHurried_ && result.status == Status::cancelled;

@@ -59,9 +59,9 @@ std::size_t placeOf(const QString& model, const QString& part, Mode mode) {
 }
 
 /// The LSTM's size is printed as length x features, and GNMT's as 1 x length.
-ImageSize sizeOf(const Test& test, std::int64_t first, std::int64_t second) {
+Sizes sizeOf(const Test& test, std::int64_t first, std::int64_t second) {
     if (!test.size->isSequence()) return {first, second};
-    return {first == 1 ? second : first, 1};
+    return Sizes::ofLength(first == 1 ? second : first);
 }
 
 Timing timingOf(const Test& test, const QString& figures) {

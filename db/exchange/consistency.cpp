@@ -41,14 +41,11 @@ void checkScoring(const Scoring& scoring) {
 }
 
 void checkWork(const Result& result, const Test& test, const RunInfo& run) {
-    const Result blank = blankResult(test, result.device);
-    const bool isSettled = test.batch != largestBatch;
-    require(result.model == blank.model && result.mode == blank.mode && result.variant == blank.variant &&
-                result.precision == blank.precision && result.kernels == blank.kernels &&
-                result.method == blank.method && result.optimizer == blank.optimizer &&
-                (!isSettled || result.batch == blank.batch) && (!blank.size || result.size == blank.size) &&
-                result.unit == unitOf(run, test.model, test.precision),
-            result, "is of other work than its test");
+    Work expected = workOf(test);
+    if (test.batch == largestBatch) expected.batch = result.work.batch;
+    if (!test.size) expected.size = result.work.size;
+    require(result.work == expected && result.unit == unitOf(run, test.model, test.precision), result,
+            "is of other work than its test");
     const Suite* suite = suiteNamed(test.id.substr(0, test.id.find('/')));
     if (suite == nullptr) return;
     const auto original = std::ranges::find(suite->tests, test.id, &Test::id);
@@ -68,51 +65,54 @@ void checkWork(const Result& result, const Test& test, const RunInfo& run) {
 /// What its unit counts in one pass. Absent for the memory's bandwidth, whose size is not stored.
 std::optional<double> itemsPerPassOf(const Result& result, const RunInfo& run) {
     const auto inGb = [](std::int64_t bytes) { return static_cast<double>(bytes) / bytesPerGb; };
-    const std::optional<Microbenchmark> work = microbenchmarkNamed(result.model);
+    const std::optional<Microbenchmark> work = microbenchmarkNamed(result.work.model);
     if (!work) {
-        const bool countsTokens = modelOf(run, result.model).countsTokens && result.size;
-        return static_cast<double>(result.batch) * static_cast<double>(countsTokens ? result.size->height : 1);
+        const bool countsTokens = modelOf(run, result.work.model).countsTokens && result.work.size;
+        return static_cast<double>(result.work.batch) *
+               static_cast<double>(countsTokens ? result.work.size->length() : 1);
     }
     if (isOneOf<microbenchmark::Bandwidth>(work)) return std::nullopt;
     if (isOneOf<microbenchmark::Latency>(work)) return 1;
-    if (!result.transfers.empty()) return inGb(result.transfers.back().bytes);
-    if (!result.pairs.empty()) return inGb(result.pairs.front().bytes);
-    if (!result.streams.empty()) return 8 * inGb(result.streams.back().bytes);
-    if (!result.allReduces.empty())
-        return result.allReduces.back().busGbPerS * result.allReduces.back().medianMs / msPerSecond;
+    if (!result.measurement.transfers.empty()) return inGb(result.measurement.transfers.back().bytes);
+    if (!result.measurement.pairs.empty()) return inGb(result.measurement.pairs.front().bytes);
+    if (!result.measurement.streams.empty()) return 8 * inGb(result.measurement.streams.back().bytes);
+    if (!result.measurement.allReduces.empty())
+        return result.measurement.allReduces.back().busGbPerS * result.measurement.allReduces.back().medianMs /
+               msPerSecond;
     return static_cast<double>(result.flops.value_or(0)) / flopsPerTflop;
 }
 
 void checkTimes(const Result& result) {
-    const std::vector<double>& samples = result.samplesMs;
+    const std::vector<double>& samples = result.measurement.samplesMs;
     require(!samples.empty(), result, "has no timed passes, and names no other software that measured it");
-    require(result.medianMs && agree(result.medianMs, median(samples)), result,
+    require(result.measurement.medianMs && agree(result.measurement.medianMs, median(samples)), result,
             "has a median that contradicts its samples");
     // Of some of the passes, the mean can only be bounded.
-    require(result.sampleStride > 1 ? result.meanMs >= std::ranges::min(samples) : agree(result.meanMs, mean(samples)),
+    require(result.measurement.sampleStride > 1 ? result.measurement.meanMs >= std::ranges::min(samples)
+                                                : agree(result.measurement.meanMs, mean(samples)),
             result, "has a mean that contradicts its samples");
-    const bool isUneven =
-        result.uncertainty > noisyUncertainty ||
-        (result.method == Method::median && samples.size() > 2 && medianUncertainty(samples) > 1.01 * noisyUncertainty);
-    require(result.noisy || result.method == Method::learning || !isUneven, result,
+    const bool isUneven = result.measurement.uncertainty > noisyUncertainty ||
+                          (result.work.method == Method::median && samples.size() > 2 &&
+                           medianUncertainty(samples) > 1.01 * noisyUncertainty);
+    require(result.measurement.noisy || result.work.method == Method::learning || !isUneven, result,
             "is not marked as noisy, though its times are");
-    const double allowed = toleranceOf(suitsModels(result.precision) ? result.precision : Precision::fp32);
+    const double allowed = toleranceOf(suitsModels(result.work.precision) ? result.work.precision : Precision::fp32);
     require(result.worstError.value_or(0) <= allowed, result, "is 'ok' with an error that verification does not allow");
 }
 
 void checkSpeed(const Result& result, const RunInfo& run) {
     constexpr std::string_view fault = "has a speed that contradicts its times";
-    const double items = result.throughput.value_or(0) * passMsOf(result).value_or(0) / msPerSecond;
+    const double items = result.measurement.throughput.value_or(0) * passMsOf(result).value_or(0) / msPerSecond;
     if (const std::optional<double> expected = itemsPerPassOf(result, run)) {
         require(agree(items, expected), result, fault);
     } else {
         require(items * bytesPerGb <= 1.001 * static_cast<double>(result.memoryBytes.value_or(0)), result, fault);
     }
-    if (result.samplesMs.empty() || !result.burstThroughput) return;
-    Result derived{.samplesMs = result.samplesMs};
+    if (result.measurement.samplesMs.empty() || !result.measurement.burstThroughput) return;
+    Result derived{.measurement = {.samplesMs = result.measurement.samplesMs}};
     summariseSamples(derived, items);
-    require(agree(result.burstThroughput, derived.burstThroughput) &&
-                agree(result.sustainedThroughput, derived.sustainedThroughput),
+    require(agree(result.measurement.burstThroughput, derived.measurement.burstThroughput) &&
+                agree(result.measurement.sustainedThroughput, derived.measurement.sustainedThroughput),
             result, fault);
 }
 
@@ -124,12 +124,12 @@ void checkFigures(const Result& result, const RunInfo& run) {
     }
     double total = 0;
     for (const Result& member : result.members) {
-        require(member.model == result.model && member.batch == result.batch && member.size == result.size, member,
-                "is of other work than its team's");
+        require(member.work == result.work, member, "is of other work than its team's");
         checkFigures(member, run);
-        total += *member.throughput;
+        total += *member.measurement.throughput;
     }
-    require(result.members.size() == deviceOf(run, result.device).members.size() && agree(result.throughput, total),
+    require(result.members.size() == deviceOf(run, result.device).members.size() &&
+                agree(result.measurement.throughput, total),
             result, "has a speed that is not the sum of its members'");
 }
 

@@ -8,6 +8,7 @@
 #include <functional>
 
 #include "engine/analysis/methods.h"
+#include "engine/analysis/metrics.h"
 #include "engine/analysis/text/wording.h"
 
 namespace tensordyno {
@@ -67,86 +68,92 @@ Cell memberOf(const std::optional<Struct>& value, std::int64_t Struct::* member)
 Fields resultFields(const RunInfo& run, const Result& result) {
     const DeviceInfo device = deviceOf(run, result.device);
     const Telemetry sensors = result.sensors.value_or(Telemetry());
-    return {{"run", run.id},
-            {"started", run.started},
-            {"label", run.label},
-            {"engine", run.engine},
-            {"test", result.test},
-            {"model", result.model},
-            {"mode", result.mode},
-            {"device", result.device},
-            {"device_name", device.name},
-            {"device_kind", device.kind},
-            {"driver", device.driver},
-            {"library", device.library},
-            {"precision", result.precision},
-            {"kernels", result.kernels},
-            {"optimizer", result.optimizer},
-            {"batch", result.batch == largestBatch ? Cell() : Cell(result.batch)},
-            {"height", result.size ? Cell(result.size->height) : Cell()},
-            {"width", result.size ? Cell(result.size->width) : Cell()},
-            {"repeat", result.repeat},
-            {"status", result.status},
-            {"median_ms", result.medianMs},
-            {"mean_ms", result.meanMs},
-            {"throughput", result.throughput},
-            {"unit", result.unit},
-            {"uncertainty", result.uncertainty},
-            {"noisy", result.status == Status::ok ? fmt::to_string(result.noisy) : ""},
-            {"samples", result.samplesMs.empty() ? "" : fmt::to_string(result.samplesMs.size())},
-            {"stop_reason", result.stopReason},
-            {"flops", result.flops},
-            {"memory_bytes", result.memoryBytes},
-            {"prepare_s", result.prepareS},
-            {"worst_error", result.worstError},
-            {"reason", result.reason},
-            {"notes", result.notes},
-            {"rejected", result.rejected},
-            {"api", device.api},
-            {"architecture", device.architecture},
-            {"pci_address", device.pciAddress},
-            {"uuid", device.uuid},
-            {"overrides", device.overrides},
-            {"variant", result.variant},
-            {"method", result.method},
-            {"deviation_ms", result.deviationMs},
-            {"throughput_error", result.throughputError},
-            {"jitter", result.jitter},
-            {"burst_throughput", result.burstThroughput},
-            {"sustained_throughput", result.sustainedThroughput},
-            {"joules_per_item", result.joulesPerItem},
-            {"energy_j", sensors.energyJ},
-            {"energy_method", sensors.energyMethod},
-            {"energy_caveat", sensors.energyCaveat},
-            {"mean_power_w", sensors.meanPowerW},
-            {"start_temperature_c", sensors.startTemperatureC},
-            {"peak_temperature_c", sensors.peakTemperatureC},
-            {"mean_clock_mhz", sensors.meanClockMhz},
-            {"lowest_clock_mhz", sensors.lowestClockMhz},
-            {"peak_memory_used_bytes", sensors.peakMemoryUsedBytes},
-            {"throttles", throttleWords(sensors.throttles)},
-            {"measured_by", result.measuredBy},
-            {"run_notes", run.notes},
-            {"peak_flops_per_s", result.peakFlopsPerS},
-            {"share_of_peak", shareOfPeak(result)},
-            {"kernel", isMicrobenchmark(result.model) ? kernelText(result) : ""},
-            {"workspace_bytes", result.workspaceBytes},
-            {"link_generation", memberOf(result.link, &PcieLink::generation)},
-            {"link_width", memberOf(result.link, &PcieLink::width)},
-            {"checked_outputs", result.checkedOutputs},
-            {"new_corrected_ecc_errors", memberOf(result.newEccErrors, &EccErrors::corrected)},
-            {"new_uncorrected_ecc_errors", memberOf(result.newEccErrors, &EccErrors::uncorrected)},
-            {"members", device.members.empty() ? Cell() : Cell(std::int64_t{std::ssize(device.members)})},
-            {"transport", result.transport},
-            {"adapters", result.adapters},
-            {"alone_throughput", result.aloneThroughput},
-            {"efficiency", result.efficiency},
-            {"wait_ms", result.waitMs},
-            {"slowest", result.slowest},
-            {"engine_build", run.engineBuild},
-            {"imported", fmt::to_string(run.imported)},
-            {"qualifiers", qualifiersOf(result)},
-            {"timed_s", result.timedS}};
+    Fields fields{
+        {"run", run.id},
+        {"started", run.started},
+        {"label", run.label},
+        {"engine", run.engine},
+        {"test", result.test},
+        {"model", result.work.model},
+        {"mode", result.work.mode},
+        {"device", result.device},
+        {"device_name", device.name},
+        {"device_kind", device.kind},
+        {"driver", device.driver},
+        {"library", device.library},
+        {"precision", result.work.precision},
+        {"kernels", result.work.kernels},
+        {"optimizer", result.work.optimizer},
+        {"batch", result.work.batch == largestBatch ? Cell() : Cell(result.work.batch)},
+        {"height", result.work.size ? Cell(result.work.size->sides().height) : Cell()},
+        {"width", result.work.size ? Cell(result.work.size->sides().width) : Cell()},
+        {"repeat", result.repeat},
+        {"status", result.status},
+        {"median_ms", result.measurement.medianMs},
+        {"mean_ms", result.measurement.meanMs},
+        {"throughput", result.measurement.throughput},
+        {"unit", result.unit},
+        {"uncertainty", result.measurement.uncertainty},
+        {"noisy", result.status == Status::ok ? fmt::to_string(result.measurement.noisy) : ""},
+        {"samples", result.measurement.samplesMs.empty() ? "" : fmt::to_string(result.measurement.samplesMs.size())},
+        {"stop_reason", result.measurement.stopReason},
+        {"flops", result.flops},
+        {"memory_bytes", result.memoryBytes},
+        {"prepare_s", result.prepareS},
+        {"worst_error", result.worstError},
+        {"reason", result.reason},
+        {"notes", result.notes},
+        {"rejected", result.rejected},
+        {"api", device.api},
+        {"architecture", device.architecture},
+        {"pci_address", device.pciAddress},
+        {"uuid", device.uuid},
+        {"overrides", device.overrides},
+        {"variant", result.work.variant},
+        {"method", result.work.method},
+        {"deviation_ms", result.measurement.deviationMs},
+        {"throughput_error", result.measurement.throughputError},
+        {"jitter", result.measurement.jitter},
+        {"burst_throughput", result.measurement.burstThroughput},
+        {"sustained_throughput", result.measurement.sustainedThroughput},
+        {"joules_per_item", result.measurement.joulesPerItem},
+        {"energy_j", sensors.energyJ},
+        {"energy_method", sensors.energyMethod},
+        {"energy_caveat", sensors.energyCaveat},
+        {"mean_power_w", sensors.meanPowerW},
+        {"start_temperature_c", sensors.startTemperatureC},
+        {"peak_temperature_c", sensors.peakTemperatureC},
+        {"mean_clock_mhz", sensors.meanClockMhz},
+        {"lowest_clock_mhz", sensors.lowestClockMhz},
+        {"peak_memory_used_bytes", sensors.peakMemoryUsedBytes},
+        {"throttles", throttleWords(sensors.throttles)},
+        {"measured_by", result.measuredBy},
+        {"run_notes", run.notes},
+        {"peak_flops_per_s", result.peakFlopsPerS},
+        {"share_of_peak", shareOfPeak(result)},
+        {"kernel", isMicrobenchmark(result.work.model) ? kernelText(result) : ""},
+        {"workspace_bytes", result.workspaceBytes},
+        {"link_generation", memberOf(result.link, &PcieLink::generation)},
+        {"link_width", memberOf(result.link, &PcieLink::width)},
+        {"checked_outputs", result.checkedOutputs},
+        {"new_corrected_ecc_errors", memberOf(result.newEccErrors, &EccErrors::corrected)},
+        {"new_uncorrected_ecc_errors", memberOf(result.newEccErrors, &EccErrors::uncorrected)},
+        {"members", device.members.empty() ? Cell() : Cell(std::int64_t{std::ssize(device.members)})},
+        {"transport", result.transport},
+        {"adapters", result.adapters},
+        {"alone_throughput", result.measurement.aloneThroughput},
+        {"efficiency", result.measurement.efficiency},
+        {"wait_ms", result.measurement.waitMs},
+        {"slowest", result.measurement.slowest},
+        {"engine_build", run.engineBuild},
+        {"imported", fmt::to_string(run.imported)},
+        {"qualifiers", qualifiersOf(result)},
+        {"timed_s", result.measurement.timedS}};
+    for (const Metric& metric : allMetrics()) {
+        if (std::ranges::count(fields, metric.name, &Field::column) == 0)
+            fields.push_back({std::string(metric.name), metric.valueIn(result)});
+    }
+    return fields;
 }
 
 /// What ties a line of the other tables to its result.
@@ -163,9 +170,9 @@ Fields sampleFields(const Result& result, std::size_t pass) {
     const auto at = [pass](const std::vector<double>& values) {
         return pass < values.size() ? Cell(values[pass]) : Cell();
     };
-    return {{"pass", static_cast<std::int64_t>(pass) * result.sampleStride + 1},
-            {"wall_ms", at(result.samplesMs)},
-            {"device_ms", at(result.deviceSamplesMs)},
+    return {{"pass", static_cast<std::int64_t>(pass) * result.measurement.sampleStride + 1},
+            {"wall_ms", at(result.measurement.samplesMs)},
+            {"device_ms", at(result.measurement.deviceSamplesMs)},
             {"loss", at(result.loss)}};
 }
 
@@ -188,13 +195,13 @@ Fields fieldsOf(const TransferTime& transfer) { return {{"bytes", transfer.bytes
 
 Fields fieldsOf(const Result& member) {
     return {{"member", member.device},
-            {"throughput", member.throughput},
+            {"throughput", member.measurement.throughput},
             {"unit", member.unit},
-            {"median_ms", member.medianMs},
-            {"alone_throughput", member.aloneThroughput},
-            {"efficiency", member.efficiency},
-            {"wait_ms", member.waitMs},
-            {"joules_per_item", member.joulesPerItem}};
+            {"median_ms", member.measurement.medianMs},
+            {"alone_throughput", member.measurement.aloneThroughput},
+            {"efficiency", member.measurement.efficiency},
+            {"wait_ms", member.measurement.waitMs},
+            {"joules_per_item", member.measurement.joulesPerItem}};
 }
 
 Fields fieldsOf(const ScalingPoint& point) {
@@ -240,7 +247,7 @@ Details detailsOf(const std::vector<Item>& items) {
 
 Details samplesOf(const Result& result) {
     Details details{sampleFields({}, 0)};
-    for (std::size_t pass = 0; pass < result.samplesMs.size(); ++pass)
+    for (std::size_t pass = 0; pass < result.measurement.samplesMs.size(); ++pass)
         details.lines.push_back(sampleFields(result, pass));
     return details;
 }
@@ -250,13 +257,13 @@ Details detailsOf(const Result& result, CsvTable table) {
         case CsvTable::results: return {.lines = {Fields()}};
         case CsvTable::samples: return samplesOf(result);
         case CsvTable::sensors: return detailsOf(result.sensors.value_or(Telemetry()).readings);
-        case CsvTable::profile: return detailsOf(result.profile);
-        case CsvTable::transfers: return detailsOf(result.transfers);
+        case CsvTable::profile: return detailsOf(result.measurement.profile);
+        case CsvTable::transfers: return detailsOf(result.measurement.transfers);
         case CsvTable::members: return detailsOf(result.members);
-        case CsvTable::scaling: return detailsOf(result.scaling);
-        case CsvTable::allReduce: return detailsOf(result.allReduces);
-        case CsvTable::pairs: return detailsOf(result.pairs);
-        case CsvTable::network: return detailsOf(result.streams);
+        case CsvTable::scaling: return detailsOf(result.measurement.scaling);
+        case CsvTable::allReduce: return detailsOf(result.measurement.allReduces);
+        case CsvTable::pairs: return detailsOf(result.measurement.pairs);
+        case CsvTable::network: return detailsOf(result.measurement.streams);
     }
     return {};
 }

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "db/exchange/import.h"
+#include "engine/analysis/metrics.h"
 #include "engine/analysis/text/score_wording.h"
 #include "engine/analysis/verdict.h"
 #include "engine/core/json.h"
@@ -54,9 +55,21 @@ Json verdictsJson(const RunRecord& run) {
     return verdicts;
 }
 
+/// With the metrics that follow from its other fields. Importing ignores those.
+Json resultJson(const Result& result) {
+    Json json = toJson(result);
+    for (const Metric& metric : allMetrics()) {
+        const std::optional<double> value = metric.valueIn(result);
+        json.emplace(metric.name, value ? Json(*value) : Json());
+    }
+    for (std::size_t rank = 0; rank < result.members.size(); ++rank)
+        json["members"][rank] = resultJson(result.members[rank]);
+    return json;
+}
+
 Json documentOf(const RunRecord& run) {
     Json results = Json::array();
-    for (const Result& result : run.results) results.push_back(toJson(result));
+    for (const Result& result : run.results) results.push_back(resultJson(result));
     Json scores = Json::array();
     Json unscored = Json::array();
     for (const Score& score : scoresOf(run)) (score.hasFigures() ? scores : unscored).push_back(scoreJson(score));

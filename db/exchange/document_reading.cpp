@@ -83,35 +83,37 @@ void checkDetails(const Result& result) {
     constexpr double mostCounted = 0x1p62;
     double flops = 0;
     double bytes = 0;
-    for (const StepTime& step : result.profile) {
+    for (const StepTime& step : result.measurement.profile) {
         flops += static_cast<double>(step.flops);
         bytes += static_cast<double>(step.bytes);
         require(step.ms >= 0 && step.flops >= 0 && step.bytes >= 0 && flops + bytes < mostCounted,
                 "a profile has a figure that is missing or out of range");
     }
-    for (const TransferTime& transfer : result.transfers)
+    for (const TransferTime& transfer : result.measurement.transfers)
         require(transfer.bytes > 0 && isPositive(transfer.medianMs), "a transfer has no size or no time");
     for (const std::optional<double>& peak : {result.peakFlopsPerS, result.peakBytesPerS})
         require(!peak || isPositive(peak), "a peak is not above zero");
-    for (const std::vector<double>* times : {&result.samplesMs, &result.deviceSamplesMs})
+    for (const std::vector<double>* times : {&result.measurement.samplesMs, &result.measurement.deviceSamplesMs})
         require(std::ranges::all_of(*times, [](double ms) { return ms >= 0; }), "the times of its passes have gaps");
-    require(result.sampleStride >= 1 && result.sampleStride <= std::int64_t{1} << 32,
+    require(result.measurement.sampleStride >= 1 && result.measurement.sampleStride <= std::int64_t{1} << 32,
             "its stride of samples is out of range");
 }
 
 void checkTeamFigures(const Result& result) {
     constexpr std::string_view fault = "a team's figure is missing or not above zero";
     for (const Result& member : result.members) {
-        require(member.members.empty() && isPositive(member.throughput), fault);
+        require(member.members.empty() && isPositive(member.measurement.throughput), fault);
         checkDetails(member);
     }
-    for (const ScalingPoint& point : result.scaling) require(point.devices > 0 && isPositive(point.throughput), fault);
-    for (const AllReduceTime& time : result.allReduces)
+    for (const ScalingPoint& point : result.measurement.scaling)
+        require(point.devices > 0 && isPositive(point.throughput), fault);
+    for (const AllReduceTime& time : result.measurement.allReduces)
         require(time.bytes > 0 && isPositive(time.medianMs) && isPositive(time.algorithmGbPerS) &&
                     isPositive(time.busGbPerS),
                 fault);
-    for (const PairTime& pair : result.pairs) require(isPositive(pair.gbPerS) && isPositive(pair.latencyUs), fault);
-    for (const StreamTime& time : result.streams)
+    for (const PairTime& pair : result.measurement.pairs)
+        require(isPositive(pair.gbPerS) && isPositive(pair.latencyUs), fault);
+    for (const StreamTime& time : result.measurement.streams)
         require(time.bytes > 0 && isPositive(time.peakGbitPerS) && isPositive(time.averageGbitPerS), fault);
 }
 
@@ -125,10 +127,11 @@ void checkResult(const Result& result, const ScheduledTest& scheduled, const Run
     checkDetails(result);
     checkTeamFigures(result);
     if (result.status != Status::ok) {
-        require(!result.throughput && !passMsOf(result), "a result that failed has a speed");
+        require(!result.measurement.throughput && !passMsOf(result), "a result that failed has a speed");
         return;
     }
-    require(isPositive(result.throughput) && isPositive(passMsOf(result)) && isPositive(result.meanMs),
+    require(isPositive(result.measurement.throughput) && isPositive(passMsOf(result)) &&
+                isPositive(result.measurement.meanMs),
             "a result that is 'ok' has no speed");
     const bool isScoredByFlops = std::ranges::count(run.scoring, ScoreFormula::computeRate, &Scoring::formula) > 0;
     require(!isScoredByFlops || result.flops > 0, "a scored result has no count of FLOPs");

@@ -47,7 +47,7 @@ RunRecord publishedRun(const Json& entry) {
         } else {
             const double speed = figures.at("throughput");
             addReportedTime(run, msPerSecond * figures.at("batch").get<double>() / speed, std::nullopt);
-            run.results.back().throughput = speed;
+            run.results.back().measurement.throughput = speed;
         }
     }
     return run;
@@ -85,9 +85,9 @@ RunRecord reportedRun(const Origin& origin, const std::string& deviceName, const
 
 void addReportedTime(RunRecord& run, double meanMs, std::optional<double> deviationMs) {
     Result& result = addResult(run);
-    result.meanMs = meanMs;
-    result.deviationMs = deviationMs;
-    result.throughput = static_cast<double>(result.batch) * msPerSecond / meanMs;
+    result.measurement.meanMs = meanMs;
+    result.measurement.deviationMs = deviationMs;
+    result.measurement.throughput = static_cast<double>(result.work.batch) * msPerSecond / meanMs;
 }
 
 void addReportedFailure(RunRecord& run, Status status, const std::string& reason) {

@@ -20,7 +20,7 @@ void addSteps(Json& events, const Result& result, int process) {
     for (const Stage stage : {Stage::forward, Stage::backward, Stage::update})
         events.push_back(nameEvent("thread_name", process, trackOf(stage), nameOf(stage)));
     double startNs = 0;
-    for (const StepTime& step : result.profile) {
+    for (const StepTime& step : result.measurement.profile) {
         const double ns = std::round(step.ms * 1e6);
         events.push_back({{"ph", "X"},
                           {"name", step.layer + ": " + step.operation},
@@ -41,7 +41,7 @@ std::string traceDocument(std::span<const RunRecord> runs) {
     int process = 0;
     for (const RunRecord& run : runs) {
         for (const Result& result : run.results) {
-            if (result.profile.empty()) continue;
+            if (result.measurement.profile.empty()) continue;
             const std::string name = dotted({workTitle(run.info, result), workDetails(result),
                                              deviceTitle(deviceOf(run.info, result.device)),
                                              (run.info.imported ? "imported run " : "run ") + run.info.id});

@@ -16,7 +16,8 @@ constexpr std::size_t samplesForQuarters = 12;
 
 /// By the device's own clock if it has one, since the runners of all devices compete for the host.
 std::span<const double> timesOf(const Result& result) {
-    return result.deviceSamplesMs.empty() ? result.samplesMs : result.deviceSamplesMs;
+    return result.measurement.deviceSamplesMs.empty() ? result.measurement.samplesMs
+                                                      : result.measurement.deviceSamplesMs;
 }
 
 /// 0 if it is not known.
@@ -28,8 +29,8 @@ double rateOf(const Result& result) {
 bool areSiblings(const RunInfo& run, const Result& first, const Result& second) {
     const DeviceInfo a = deviceOf(run, first.device);
     const DeviceInfo b = deviceOf(run, second.device);
-    return first.model == second.model && first.precision == second.precision && first.repeat == second.repeat &&
-           a.name == b.name && a.api == b.api;
+    return first.work.model == second.work.model && first.work.precision == second.work.precision &&
+           first.repeat == second.repeat && a.name == b.name && a.api == b.api;
 }
 
 std::string lagBehindSiblings(const RunRecord& run, const Result& result) {
@@ -73,13 +74,14 @@ std::vector<std::string> faultsOf(const RunRecord& run, const Result& result) {
 
 std::string describeSuccess(const Result& result) {
     const bool knowsThrottles = result.sensors && result.sensors->throttles;
-    return fmt::format("All {} outputs were right, in {} of memory{}.{}{}", result.checkedOutputs.value_or(0),
-                       formatBytes(result.memoryBytes.value_or(0)),
-                       result.timedS ? fmt::format(" and {} s under load", formatFigure(*result.timedS)) : "",
-                       result.newEccErrors ? "" : " It reports no ECC counts.",
-                       !knowsThrottles                  ? " It does not say whether it is throttled."
-                       : met(result, Throttle::thermal) ? " Its driver lowered the clock to hold a temperature."
-                                                        : "");
+    return fmt::format(
+        "All {} outputs were right, in {} of memory{}.{}{}", result.checkedOutputs.value_or(0),
+        formatBytes(result.memoryBytes.value_or(0)),
+        result.measurement.timedS ? fmt::format(" and {} s under load", formatFigure(*result.measurement.timedS)) : "",
+        result.newEccErrors ? "" : " It reports no ECC counts.",
+        !knowsThrottles                  ? " It does not say whether it is throttled."
+        : met(result, Throttle::thermal) ? " Its driver lowered the clock to hold a temperature."
+                                         : "");
 }
 
 }  // namespace
@@ -89,7 +91,7 @@ DeviceVerdict judgeBurnIn(const RunRecord& run, const std::string& device, Preci
     DeviceVerdict verdict{device, precision, true};
     std::int64_t rounds = 0;
     for (const Result& result : run.results) {
-        if (result.model != burnInName || result.device != device || result.precision != precision) continue;
+        if (result.work.model != burnInName || result.device != device || result.work.precision != precision) continue;
         for (const std::string& fault : faultsOf(run, result)) {
             if (std::ranges::count(faults, fault) == 0) faults.push_back(fault);
         }

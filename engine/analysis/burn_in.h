@@ -4,7 +4,7 @@
 
 namespace tensordyno {
 
-/// From all of the run's burn-in results of that device and precision. docs/burn-in.md has the rules.
+/// From all of the run's burn-in results of that device and precision. docs/reference/suites.md has the rules.
 DeviceVerdict judgeBurnIn(const RunRecord& run, const std::string& device, Precision precision);
 
 }  // namespace tensordyno

@@ -4,10 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
 #include <map>
 #include <set>
-#include <tuple>
 
 #include "engine/analysis/comparison_caveats.h"
 #include "engine/analysis/methods.h"
@@ -21,22 +19,24 @@
 namespace tensordyno {
 namespace {
 
-auto workOf(const Result& result, const Across& across) {
-    const ImageSize size = result.size.value_or(ImageSize());
-    return std::tuple(result.model, result.mode, across.batches ? 0 : result.batch, size.height, size.width,
-                      across.precisions ? Precision() : result.precision, result.optimizer, result.unit, result.variant,
-                      result.method);
+/// Results share a row if this is equal. The kernels tell contenders apart instead.
+std::string rowKeyOf(const Result& result, const Across& across) {
+    Work work = result.work;
+    work.kernels = {};
+    if (across.batches) work.batch = 0;
+    if (across.precisions) work.precision = {};
+    return keyOf(work) + result.unit;
 }
 
 ComparedWork rowFor(const RunInfo& run, const Result& result, const Across& across) {
     return {
         .test = result.test,
-        .mode = result.mode,
+        .mode = result.work.mode,
         .title = workTitle(run, result),
         .details = workDetails(result, {.batch = !across.batches, .precision = !across.precisions, .kernels = false}),
         .detailsButBatch = workDetails(result, {.batch = false, .precision = !across.precisions, .kernels = false}),
         .unit = result.unit,
-        .isMicrobenchmark = isMicrobenchmark(result.model)};
+        .isMicrobenchmark = isMicrobenchmark(result.work.model)};
 }
 
 /// Adds to a device's title what tells it from its namesakes.
@@ -90,7 +90,8 @@ std::set<std::optional<Precision>> precisionsOf(const RunRecord& run, const Job&
     if (!across.precisions) return {std::nullopt};
     std::set<std::optional<Precision>> precisions;
     for (const Result& result : run.results) {
-        if (result.device == job.device && result.status != Status::unsupported) precisions.insert(result.precision);
+        if (result.device == job.device && result.status != Status::unsupported)
+            precisions.insert(result.work.precision);
     }
     return precisions;
 }
@@ -99,7 +100,7 @@ std::set<std::optional<Precision>> precisionsOf(const RunRecord& run, const Job&
 std::set<KernelSet> kernelSetsOf(const RunRecord& run, const Job& job) {
     std::set<KernelSet> sets;
     for (const Result& result : run.results) {
-        if (result.device == job.device && result.status != Status::unsupported) sets.insert(result.kernels);
+        if (result.device == job.device && result.status != Status::unsupported) sets.insert(result.work.kernels);
     }
     if (sets.empty()) sets.insert(job.tests.empty() ? KernelSet::best : job.tests.front().kernels);
     return sets;
@@ -107,30 +108,28 @@ std::set<KernelSet> kernelSetsOf(const RunRecord& run, const Job& job) {
 
 using Repeats = std::vector<const Result*>;
 
-std::optional<Spread> spreadOf(const Repeats& repeats,
-                               const std::function<std::optional<double>(const Result&)>& valueOf) {
+std::optional<Spread> spreadOf(const Repeats& repeats, const Metric& metric) {
     std::vector<double> values;
     for (const Result* result : repeats) {
-        if (const auto value = valueOf(*result); result->status == Status::ok && value > 0) values.push_back(*value);
+        if (const auto value = metric.valueIn(*result); result->status == Status::ok && value > 0)
+            values.push_back(*value);
     }
     if (values.empty()) return std::nullopt;
     const auto [lowest, highest] = std::ranges::minmax(values);
     return Spread{.median = median(values), .lowest = lowest, .highest = highest, .repeats = values};
 }
 
-std::optional<double> itemsPerJouleOf(const Result& result) {
-    return result.joulesPerItem > 0 ? std::optional(1 / *result.joulesPerItem) : std::nullopt;
-}
-
 ComparedCell cellOf(const Repeats& repeats, std::int64_t plannedRepeats) {
-    ComparedCell cell{.speed = spreadOf(repeats, &Result::throughput),
-                      .itemsPerJoule = spreadOf(repeats, itemsPerJouleOf),
-                      .memoryBytes = spreadOf(repeats, &Result::memoryBytes),
-                      .batch = repeats.front()->batch,
+    ComparedCell cell{.speed = spreadOf(repeats, metricNamed(throughputMetric)),
+                      .batch = repeats.front()->work.batch,
                       .plannedRepeats = plannedRepeats};
+    for (const Metric& metric : allMetrics()) {
+        std::optional<Spread> spread = metric.name == throughputMetric ? std::nullopt : spreadOf(repeats, metric);
+        if (spread) cell.otherMetrics.emplace(metric.name, std::move(*spread));
+    }
     if (!cell.speed) cell.status = repeats.front()->status;
     for (const Result* result : repeats) {
-        cell.uncertainty = std::max(cell.uncertainty, result->uncertainty.value_or(0));
+        cell.uncertainty = std::max(cell.uncertainty, result->measurement.uncertainty.value_or(0));
         cell.failedRepeats += wentWrong(result->status) ? 1 : 0;
         addQualifiers(cell.qualifiers, *result);
         cell.roughEnergy = cell.roughEnergy || (result->sensors && result->sensors->energyCaveat);
@@ -167,6 +166,12 @@ bool isSuiteHeadline(const std::string& test) {
 
 }  // namespace
 
+const Spread* ComparedCell::valueOf(const Metric& metric) const {
+    if (metric.name == throughputMetric) return speed ? &*speed : nullptr;
+    const auto found = otherMetrics.find(metric.name);
+    return found == otherMetrics.end() ? nullptr : &found->second;
+}
+
 Across parseAcross(std::string_view list) {
     constexpr std::array<std::string_view, 3> words{"precision", "batch", "nothing"};
     Across across;
@@ -180,14 +185,14 @@ Across parseAcross(std::string_view list) {
 
 RunComparison compareRuns(std::span<const RunRecord> runs, Across across) {
     RunComparison comparison{.across = across};
-    std::map<decltype(workOf({}, {})), std::size_t> rowOfWork;
+    std::map<std::string, std::size_t> rowOfWork;
     std::map<std::pair<std::size_t, std::size_t>, std::map<std::int64_t, Repeats>> byRowAndContender;
     const auto place = [&](const RunInfo& run, const Result& result) {
-        const auto [row, isNew] = rowOfWork.try_emplace(workOf(result, across), comparison.rows.size());
+        const auto [row, isNew] = rowOfWork.try_emplace(rowKeyOf(result, across), comparison.rows.size());
         if (isNew) comparison.rows.push_back(rowFor(run, result, across));
-        if (const auto rate = flopsPerSecondOf(result); rate && result.throughput)
-            comparison.rows[row->second].flopsPerItem = *rate / *result.throughput;
-        byRowAndContender[{row->second, comparison.contenders.size()}][result.batch].push_back(&result);
+        if (const auto rate = flopsPerSecondOf(result); rate && result.measurement.throughput)
+            comparison.rows[row->second].flopsPerItem = *rate / *result.measurement.throughput;
+        byRowAndContender[{row->second, comparison.contenders.size()}][result.work.batch].push_back(&result);
     };
     std::vector<std::int64_t> plannedRepeats;
     const auto enter = [&](const RunRecord& run, Contender contender) {

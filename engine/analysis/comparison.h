@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/analysis/metrics.h"
 #include "engine/analysis/scores.h"
 
 namespace tensordyno {
@@ -40,8 +41,8 @@ struct Contender {
     bool ranToItsEnd = true;
 
     bool gave(const Result& result) const {
-        return result.device == device.id && result.precision == precision.value_or(result.precision) &&
-               result.kernels == kernels;
+        return result.device == device.id && result.work.precision == precision.value_or(result.work.precision) &&
+               result.work.kernels == kernels;
     }
 };
 
@@ -56,9 +57,8 @@ struct Spread {
 /// A contender that has neither a speed nor a status was never given this work, or ended before it.
 struct ComparedCell {
     std::optional<Spread> speed;
-    std::optional<Spread> itemsPerJoule;
-    std::optional<Spread> memoryBytes;
-    std::optional<Status> status;  ///< why there is no speed
+    std::map<std::string_view, Spread> otherMetrics;  ///< by name
+    std::optional<Status> status;                     ///< why there is no speed
     std::int64_t batch = 0;
     double uncertainty = 0;  ///< the largest within any repeat
     bool roughEnergy = false;
@@ -67,6 +67,9 @@ struct ComparedCell {
     std::int64_t failedBatches = 0;            ///< across batches: among the others
     std::map<std::int64_t, bool> fitsAtBatch;  ///< across batches
     std::vector<std::string> qualifiers;       ///< of any repeat
+
+    /// Null if it has none.
+    const Spread* valueOf(const Metric& metric) const;
 };
 
 struct ComparedWork {

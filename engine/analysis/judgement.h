@@ -1,4 +1,5 @@
-// Is one contender faster than another, allowing for the noise between runs? docs/comparing.md has the reasons.
+// Is one contender faster than another, allowing for the noise between runs? docs/reference/comparisons.md has the
+// reasons.
 #pragma once
 
 #include <optional>

@@ -18,17 +18,18 @@ double standardError(std::span<const double> samples) {
 }
 
 void dropFirstPass(Result& result) {
-    result.firstPassMs = result.samplesMs.front();
-    for (std::vector<double>* perPass : {&result.samplesMs, &result.deviceSamplesMs, &result.loss}) {
+    result.measurement.firstPassMs = result.measurement.samplesMs.front();
+    for (std::vector<double>* perPass :
+         {&result.measurement.samplesMs, &result.measurement.deviceSamplesMs, &result.loss}) {
         if (!perPass->empty()) perPass->erase(perPass->begin());
     }
 }
 
 void addSpreadOfSpeeds(Result& result, double itemsPerPass) {
-    std::vector<double> speeds = result.samplesMs;
+    std::vector<double> speeds = result.measurement.samplesMs;
     for (double& speed : speeds) speed = itemsPerPass * msPerSecond / speed;
-    result.throughputError = standardError(speeds);
-    result.jitter = robustDeviation(speeds);
+    result.measurement.throughputError = standardError(speeds);
+    result.measurement.jitter = robustDeviation(speeds);
 }
 
 constexpr std::size_t samplesForQuarters = 12;
@@ -38,45 +39,50 @@ std::pair<std::span<const double>, std::span<const double>> firstAndLastQuarter(
 }
 
 void addBurstAndSustained(Result& result, double itemsPerPass) {
-    if (result.samplesMs.size() < samplesForQuarters) return;
-    const auto [first, last] = firstAndLastQuarter(result.samplesMs);
-    result.burstThroughput = itemsPerPass * msPerSecond / median(first);
-    result.sustainedThroughput = itemsPerPass * msPerSecond / median(last);
+    if (result.measurement.samplesMs.size() < samplesForQuarters) return;
+    const auto [first, last] = firstAndLastQuarter(result.measurement.samplesMs);
+    result.measurement.burstThroughput = itemsPerPass * msPerSecond / median(first);
+    result.measurement.sustainedThroughput = itemsPerPass * msPerSecond / median(last);
 }
 
 }  // namespace
 
 bool hasStalls(const Result& result) {
-    return result.medianMs && result.meanMs && 1 - *result.medianMs / *result.meanMs > mostStalledShare;
+    return result.measurement.medianMs && result.measurement.meanMs &&
+           1 - *result.measurement.medianMs / *result.measurement.meanMs > mostStalledShare;
 }
 
 bool slowedDown(const Result& result) {
     constexpr double leastDrop = 0.05;
     constexpr double standardErrors = 4;
-    if (!result.burstThroughput || !result.sustainedThroughput || result.samplesMs.size() < samplesForQuarters)
+    if (!result.measurement.burstThroughput || !result.measurement.sustainedThroughput ||
+        result.measurement.samplesMs.size() < samplesForQuarters)
         return false;
-    const auto [first, last] = firstAndLastQuarter(result.samplesMs);
+    const auto [first, last] = firstAndLastQuarter(result.measurement.samplesMs);
     const double noise = standardErrors * std::hypot(medianUncertainty(first), medianUncertainty(last));
-    return 1 - *result.sustainedThroughput / *result.burstThroughput > std::max(leastDrop, noise);
+    return 1 - *result.measurement.sustainedThroughput / *result.measurement.burstThroughput >
+           std::max(leastDrop, noise);
 }
 
 void summariseSamples(Result& result, double itemsPerPass) {
-    if (result.method == Method::aiBenchmark && result.samplesMs.size() > 1) dropFirstPass(result);
-    const std::vector<double>& samples = result.samplesMs;
-    result.medianMs = median(samples);
-    if (result.sampleStride == 1) result.meanMs = mean(samples);
-    result.deviationMs = populationDeviation(samples);
-    result.throughput = itemsPerPass * msPerSecond / *passMsOf(result);
-    if (result.method == Method::tfCnnBenchmarks) addSpreadOfSpeeds(result, itemsPerPass);
-    if (result.method != Method::learning) addBurstAndSustained(result, itemsPerPass);
+    if (result.work.method == Method::aiBenchmark && result.measurement.samplesMs.size() > 1) dropFirstPass(result);
+    const std::vector<double>& samples = result.measurement.samplesMs;
+    result.measurement.medianMs = median(samples);
+    if (result.measurement.sampleStride == 1) result.measurement.meanMs = mean(samples);
+    result.measurement.deviationMs = populationDeviation(samples);
+    result.measurement.throughput = itemsPerPass * msPerSecond / *passMsOf(result);
+    if (result.work.method == Method::tfCnnBenchmarks) addSpreadOfSpeeds(result, itemsPerPass);
+    if (result.work.method != Method::learning) addBurstAndSustained(result, itemsPerPass);
     if (samples.size() < samplesForASpread) return;
-    result.uncertainty = usesMean(result.method) ? standardError(samples) / *result.meanMs : medianUncertainty(samples);
+    result.measurement.uncertainty =
+        usesMean(result.work.method) ? standardError(samples) / *result.measurement.meanMs : medianUncertainty(samples);
     if (hasStalls(result)) {
-        result.uncertainty = std::max(*result.uncertainty, 1 - *result.medianMs / *result.meanMs);
-        if (!usesMean(result.method))
-            result.joulesPerItem.reset();  // it has the stalls' energy, and the speed not their time
+        result.measurement.uncertainty =
+            std::max(*result.measurement.uncertainty, 1 - *result.measurement.medianMs / *result.measurement.meanMs);
+        if (!usesMean(result.work.method))
+            result.measurement.joulesPerItem.reset();  // it has the stalls' energy, and the speed not their time
     }
-    result.noisy = *result.uncertainty > noisyUncertainty;
+    result.measurement.noisy = *result.measurement.uncertainty > noisyUncertainty;
 }
 
 std::optional<double> flopsPerSecondOf(const Result& result) {

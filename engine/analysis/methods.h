@@ -28,7 +28,7 @@ void summariseSamples(Result& result, double itemsPerPass);
 
 /// The time that the throughput comes from.
 inline std::optional<double> passMsOf(const Result& result) {
-    return usesMean(result.method) ? result.meanMs : result.medianMs;
+    return usesMean(result.work.method) ? result.measurement.meanMs : result.measurement.medianMs;
 }
 
 /// By the direct count, so that work which a kernel adds or saves does not change it.

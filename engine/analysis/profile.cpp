@@ -12,7 +12,7 @@ namespace {
 
 double totalMsOf(const Result& result) {
     double total = 0;
-    for (const StepTime& step : result.profile) total += step.ms;
+    for (const StepTime& step : result.measurement.profile) total += step.ms;
     return total;
 }
 
@@ -28,7 +28,7 @@ std::vector<LayerTime> layerTimesOf(const Result& result) {
     };
     std::vector<LayerTime> layers;
     std::map<std::string, Seen> seen;
-    for (const StepTime& step : result.profile) {
+    for (const StepTime& step : result.measurement.profile) {
         const auto [known, isNew] = seen.try_emplace(step.layer, Seen{.place = layers.size()});
         if (isNew) layers.push_back({.layer = step.layer});
         LayerTime& layer = layers[known->second.place];
@@ -58,7 +58,7 @@ std::vector<std::vector<std::string>> profileTable(const Result& result) {
 }
 
 std::string profileSummary(const Result& result) {
-    std::string text = fmt::format("Timed one by one, its {} steps take {} ms", result.profile.size(),
+    std::string text = fmt::format("Timed one by one, its {} steps take {} ms", result.measurement.profile.size(),
                                    formatFigure(totalMsOf(result)));
     if (const auto passMs = passMsOf(result))
         text += fmt::format(", which is {:.0f}% of a pass", 100 * totalMsOf(result) / *passMs);

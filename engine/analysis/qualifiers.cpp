@@ -31,7 +31,7 @@ bool wasThrottled(const Result& result) {
 std::vector<std::string> qualifiersOf(const Result& result) {
     std::vector<std::string> words;
     if (result.status != Status::ok) return words;
-    if (result.noisy) words.emplace_back("noisy");
+    if (result.measurement.noisy) words.emplace_back("noisy");
     if (wasThrottled(result)) {
         words.emplace_back("throttled");
     } else if (slowedDown(result)) {

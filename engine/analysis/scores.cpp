@@ -82,15 +82,16 @@ private:
 
     const Result* resultOf(const Test& test, std::size_t round) const {
         const auto found = std::ranges::find_if(run_.results, [&](const Result& result) {
-            return result.test == test.id && result.device == score_.device && result.precision == score_.precision &&
-                   result.kernels == score_.kernels && result.repeat == static_cast<std::int64_t>(round);
+            return result.test == test.id && result.device == score_.device &&
+                   result.work.precision == score_.precision && result.work.kernels == score_.kernels &&
+                   result.repeat == static_cast<std::int64_t>(round);
         });
         return found == run_.results.end() ? nullptr : &*found;
     }
 
     double factorOf(const ScoredTest& scored, const Result& result) const {
         return scoring_.formula == ScoreFormula::aiBenchmark
-                   ? pointsAtReference * scored.referenceMs.value() / result.meanMs.value()
+                   ? pointsAtReference * scored.referenceMs.value() / result.measurement.meanMs.value()
                    : flopsPerSecondOf(result).value() / flopsPerGflop;
     }
 

@@ -133,12 +133,12 @@ public:
 
     void clean(Result& result) const {
         cleanMember(result.device);
-        if (result.slowest) cleanMember(*result.slowest);
-        for (PairTime& pair : result.pairs) {
+        if (result.measurement.slowest) cleanMember(*result.measurement.slowest);
+        for (PairTime& pair : result.measurement.pairs) {
             cleanMember(pair.from);
             cleanMember(pair.to);
         }
-        for (StreamTime& stream : result.streams) stream.to = hosts_.apply(stream.to);
+        for (StreamTime& stream : result.measurement.streams) stream.to = hosts_.apply(stream.to);
         for (auto* texts : {&result.notes, &result.rejected, &result.adapters}) clean(*texts);
         for (auto* text : {&result.reason, &result.transport}) clean(*text);
         for (Result& member : result.members) clean(member);

@@ -45,4 +45,12 @@ double medianUncertainty(std::span<const double> samples) {
     return medianPerMeanError * meanError / median(samples);
 }
 
+std::optional<double> percentile(std::span<const double> samples, std::size_t percent) {
+    const std::size_t rank = (samples.size() * percent + 99) / 100;
+    if (rank >= samples.size()) return std::nullopt;
+    std::vector<double> sorted(samples.begin(), samples.end());
+    std::ranges::nth_element(sorted, sorted.begin() + static_cast<std::ptrdiff_t>(rank - 1));
+    return sorted[rank - 1];
+}
+
 }  // namespace tensordyno

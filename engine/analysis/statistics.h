@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 namespace tensordyno {
@@ -16,5 +17,9 @@ double robustDeviation(std::span<const double> samples);
 /// The standard error of the median as a fraction of it. It comes from the median absolute deviation, so that one
 /// interrupted pass does not hide how well the others agree.
 double medianUncertainty(std::span<const double> samples);
+
+/// By nearest rank: the least sample that so many per cent do not exceed. Absent unless a sample lies above that rank,
+/// which takes 10 samples for the 90th, and 100 for the 99th.
+std::optional<double> percentile(std::span<const double> samples, std::size_t percent);
 
 }  // namespace tensordyno

@@ -28,12 +28,13 @@ Result failureOf(const Results& own) {
 }
 
 const Result& leastOf(const Results& own) {
-    return *std::ranges::min_element(own, {}, [](const Result& each) { return each.throughput.value_or(INFINITY); });
+    return *std::ranges::min_element(own, {},
+                                     [](const Result& each) { return each.measurement.throughput.value_or(INFINITY); });
 }
 
 double sumOf(const Results& own, std::size_t count, const auto& figure) {
     double sum = 0;
-    for (std::size_t rank = 0; rank < count; ++rank) sum += std::invoke(figure, own[rank]).value_or(0);
+    for (std::size_t rank = 0; rank < count; ++rank) sum += std::invoke(figure, own[rank].measurement).value_or(0);
     return sum;
 }
 
@@ -41,56 +42,59 @@ std::vector<ScalingPoint> scalingOf(const Results& own) {
     const auto pointOf = [&](std::size_t count, const auto& speed) {
         const double total = sumOf(own, count, speed);
         return ScalingPoint{static_cast<std::int64_t>(count), total,
-                            total / sumOf(own, count, &Result::aloneThroughput)};
+                            total / sumOf(own, count, &Measurement::aloneThroughput)};
     };
-    std::vector points{pointOf(1, &Result::aloneThroughput)};
-    for (const ScalingPoint& part : own.front().scaling) {
-        points.push_back(pointOf(part.devices, [&](const Result& member) {
+    std::vector points{pointOf(1, &Measurement::aloneThroughput)};
+    for (const ScalingPoint& part : own.front().measurement.scaling) {
+        points.push_back(pointOf(part.devices, [&](const Measurement& member) {
             const auto point = std::ranges::find(member.scaling, part.devices, &ScalingPoint::devices);
             return point == member.scaling.end() ? std::nullopt : std::optional(point->throughput);
         }));
     }
-    points.push_back(pointOf(own.size(), &Result::throughput));
+    points.push_back(pointOf(own.size(), &Measurement::throughput));
     return points;
 }
 
 /// In training all go at one pace, and the slowest is the one that the others wait for.
 std::string slowestOf(const Results& own) {
-    const auto busyMs = [](const Result& each) { return passMsOf(each).value_or(0) - each.waitMs.value_or(0); };
+    const auto busyMs = [](const Result& each) {
+        return passMsOf(each).value_or(0) - each.measurement.waitMs.value_or(0);
+    };
     return std::ranges::max_element(own, {}, busyMs)->device;
 }
 
 void addEnergy(Result& team, const Results& own) {
-    const auto wattsOf = [](const Result& each) { return std::optional(*each.joulesPerItem * *each.throughput); };
-    const bool isKnown = std::ranges::all_of(
-        own, [](const Result& each) { return each.joulesPerItem && each.sensors && !each.sensors->energyCaveat; });
+    const auto wattsOf = [](const Measurement& each) { return std::optional(*each.joulesPerItem * *each.throughput); };
+    const bool isKnown = std::ranges::all_of(own, [](const Result& each) {
+        return each.measurement.joulesPerItem && each.sensors && !each.sensors->energyCaveat;
+    });
     team.sensors.reset();
-    team.joulesPerItem.reset();
-    if (isKnown) team.joulesPerItem = sumOf(own, own.size(), wattsOf) / *team.throughput;
+    team.measurement.joulesPerItem.reset();
+    if (isKnown) team.measurement.joulesPerItem = sumOf(own, own.size(), wattsOf) / *team.measurement.throughput;
 }
 
 /// It has the slowest member's times, and the speeds and work of all.
 Result totalOf(Results own) {
     Result team = leastOf(own);
     if (own.size() == 1) return team;
-    const double factor = sumOf(own, own.size(), &Result::throughput) / *team.throughput;
-    for (auto speed : {&Result::throughput, &Result::throughputError, &Result::jitter, &Result::burstThroughput,
-                       &Result::sustainedThroughput}) {
-        if (team.*speed) *(team.*speed) *= factor;
+    const double factor = sumOf(own, own.size(), &Measurement::throughput) / *team.measurement.throughput;
+    for (auto speed : {&Measurement::throughput, &Measurement::throughputError, &Measurement::jitter,
+                       &Measurement::burstThroughput, &Measurement::sustainedThroughput}) {
+        if (team.measurement.*speed) *(team.measurement.*speed) *= factor;
     }
     const auto members = static_cast<double>(own.size());
     team.flops = std::llround(static_cast<double>(team.flops.value_or(0)) * factor);
-    if (team.waitMs) team.waitMs = sumOf(own, own.size(), &Result::waitMs) / members;
-    team.aloneThroughput = sumOf(own, own.size(), &Result::aloneThroughput);
-    team.scaling = scalingOf(own);
-    team.efficiency = team.scaling.back().efficiency;
-    team.slowest = slowestOf(own);
+    if (team.measurement.waitMs) team.measurement.waitMs = sumOf(own, own.size(), &Measurement::waitMs) / members;
+    team.measurement.aloneThroughput = sumOf(own, own.size(), &Measurement::aloneThroughput);
+    team.measurement.scaling = scalingOf(own);
+    team.measurement.efficiency = team.measurement.scaling.back().efficiency;
+    team.measurement.slowest = slowestOf(own);
     addEnergy(team, own);
     for (Result& member : own) {
-        team.noisy = team.noisy || member.noisy;
+        team.measurement.noisy = team.measurement.noisy || member.measurement.noisy;
         team.worstError = std::max(team.worstError, member.worstError);
-        member.efficiency = *member.throughput / *member.aloneThroughput;
-        member.scaling.clear();
+        member.measurement.efficiency = *member.measurement.throughput / *member.measurement.aloneThroughput;
+        member.measurement.scaling.clear();
     }
     team.members = std::move(own);
     return team;
@@ -98,8 +102,10 @@ Result totalOf(Results own) {
 
 Result slowestLinkOf(const Results& own) {
     Result team = leastOf(own);
-    team.pairs.clear();
-    for (const Result& member : own) team.pairs.insert(team.pairs.end(), member.pairs.begin(), member.pairs.end());
+    team.measurement.pairs.clear();
+    for (const Result& member : own)
+        team.measurement.pairs.insert(team.measurement.pairs.end(), member.measurement.pairs.begin(),
+                                      member.measurement.pairs.end());
     return team;
 }
 
@@ -127,7 +133,7 @@ Result combineResults(const TeamPlan& plan, Results own) {
     if (std::ranges::count(own, Status::ok, &Result::status) < std::ssize(own)) {
         team = failureOf(own);
     } else {
-        team = isMicrobenchmark(own.front().model) ? slowestLinkOf(own) : totalOf(own);
+        team = isMicrobenchmark(own.front().work.model) ? slowestLinkOf(own) : totalOf(own);
     }
     team.device = teamId;
     team.transport = transportOf(own);

@@ -17,7 +17,7 @@ namespace {
 bool showsIllness(const Result& result) { return wentWrong(result.status) && result.status != Status::outOfMemory; }
 
 std::string describeFailure(const RunInfo& run, const Result& result) {
-    const std::string model = modelOf(run, result.model).title;
+    const std::string model = modelOf(run, result.work.model).title;
     if (!result.failedStep) return fmt::format("{} ended as {}.", model, nameOf(result.status));
     return fmt::format("{} went wrong in step {}{}.", model, *result.failedStep,
                        result.failedLayer ? ", at layer " + *result.failedLayer : "");
@@ -28,7 +28,8 @@ DeviceVerdict judgeHealth(const RunRecord& run, const std::string& device, Preci
     std::vector<std::string> missing;
     for (const Test& test : findSuite(healthSuite).tests) missing.push_back(test.id);
     for (const Result& result : run.results) {
-        if (result.method != Method::learning || result.device != device || result.precision != precision) continue;
+        if (result.work.method != Method::learning || result.device != device || result.work.precision != precision)
+            continue;
         if (result.status == Status::ok) std::erase(missing, result.test);
         if (!showsIllness(result)) continue;
         const std::string failure = describeFailure(run.info, result);
@@ -43,7 +44,7 @@ DeviceVerdict judgeHealth(const RunRecord& run, const std::string& device, Preci
 /// One that lacks every precision that it was given has no verdict of its own.
 bool coversEveryDevice(const RunRecord& run, const std::vector<DeviceVerdict>& verdicts) {
     return std::ranges::all_of(run.results, [&](const Result& result) {
-        const bool isJudged = result.model == burnInName || result.method == Method::learning;
+        const bool isJudged = result.work.model == burnInName || result.work.method == Method::learning;
         return !isJudged || std::ranges::count(verdicts, result.device, &DeviceVerdict::device) > 0;
     });
 }
@@ -53,14 +54,15 @@ bool coversEveryDevice(const RunRecord& run, const std::vector<DeviceVerdict>& v
 std::vector<DeviceVerdict> verdictsOf(const RunRecord& run) {
     std::vector<DeviceVerdict> verdicts;
     for (const Result& result : run.results) {
-        const bool isBurnIn = result.model == burnInName;
-        if ((!isBurnIn && result.method != Method::learning) || result.status == Status::unsupported) continue;
+        const bool isBurnIn = result.work.model == burnInName;
+        if ((!isBurnIn && result.work.method != Method::learning) || result.status == Status::unsupported) continue;
         const std::string_view suite = isBurnIn ? burnInName : healthSuite;
         const auto covers = [&](const DeviceVerdict& verdict) {
-            return verdict.device == result.device && verdict.precision == result.precision && verdict.suite == suite;
+            return verdict.device == result.device && verdict.precision == result.work.precision &&
+                   verdict.suite == suite;
         };
         if (std::ranges::any_of(verdicts, covers)) continue;
-        verdicts.push_back((isBurnIn ? judgeBurnIn : judgeHealth)(run, result.device, result.precision));
+        verdicts.push_back((isBurnIn ? judgeBurnIn : judgeHealth)(run, result.device, result.work.precision));
         verdicts.back().suite = suite;
     }
     if (run.info.request.deviceCount) verdicts.push_back(judgeAcceptance(run, verdicts));
@@ -90,8 +92,9 @@ std::string verdictText(const DeviceVerdict& verdict) {
 }
 
 bool isAllAboutHealth(const RunRecord& run) {
-    return !run.results.empty() &&
-           std::ranges::count(run.results, Method::learning, &Result::method) == std::ssize(run.results);
+    return !run.results.empty() && std::ranges::all_of(run.results, [](const Result& result) {
+        return result.work.method == Method::learning;
+    });
 }
 
 bool succeeded(const RunRecord& run) {

@@ -119,7 +119,7 @@ struct ModelInfo {
     std::string name;   ///< "resnet-50"
     std::string title;  ///< "ResNet-50"
     std::string summary;
-    ImageSize size;
+    Sizes size;
     std::int64_t smallestSide = 1;  ///< of the images that it takes
     std::int64_t defaultBatch = 1;
     std::int64_t largestSide = maxImageSide;
@@ -146,7 +146,7 @@ struct Description {
     Mode mode = Mode::inference;
     Precision precision = Precision::fp32;
     std::int64_t batch = 0;
-    ImageSize size;
+    Sizes size;
     std::int64_t parameters = 0;   ///< trainable
     std::int64_t macs = 0;         ///< forward, of the whole batch
     std::int64_t flops = 0;        ///< of one pass in this mode

@@ -154,32 +154,32 @@ void eachField(Is<Telemetry> auto& value, auto field) {
 
 void eachField(Is<Result> auto& value, auto field) {
     field("test", value.test);
-    field("model", value.model);
-    field("variant", value.variant);
-    field("mode", value.mode);
+    field("model", value.work.model);
+    field("variant", value.work.variant);
+    field("mode", value.work.mode);
     field("device", value.device);
-    field("precision", value.precision);
-    field("kernels", value.kernels);
-    field("optimizer", value.optimizer);
-    field("batch", value.batch);
-    field("size", value.size);
-    field("method", value.method);
+    field("precision", value.work.precision);
+    field("kernels", value.work.kernels);
+    field("optimizer", value.work.optimizer);
+    field("batch", value.work.batch);
+    field("size", value.work.size);
+    field("method", value.work.method);
     field("repeat", value.repeat);
     field("status", value.status);
     field("reason", value.reason);
-    field("median_ms", value.medianMs);
-    field("mean_ms", value.meanMs);
-    field("deviation_ms", value.deviationMs);
-    field("first_pass_ms", value.firstPassMs);
-    field("throughput", value.throughput);
-    field("throughput_error", value.throughputError);
-    field("jitter", value.jitter);
+    field("median_ms", value.measurement.medianMs);
+    field("mean_ms", value.measurement.meanMs);
+    field("deviation_ms", value.measurement.deviationMs);
+    field("first_pass_ms", value.measurement.firstPassMs);
+    field("throughput", value.measurement.throughput);
+    field("throughput_error", value.measurement.throughputError);
+    field("jitter", value.measurement.jitter);
     field("unit", value.unit);
-    field("uncertainty", value.uncertainty);
-    field("noisy", value.noisy);
-    field("stop_reason", value.stopReason);
-    field("samples_ms", value.samplesMs);
-    field("device_samples_ms", value.deviceSamplesMs);
+    field("uncertainty", value.measurement.uncertainty);
+    field("noisy", value.measurement.noisy);
+    field("stop_reason", value.measurement.stopReason);
+    field("samples_ms", value.measurement.samplesMs);
+    field("device_samples_ms", value.measurement.deviceSamplesMs);
     field("loss", value.loss);
     field("cpu_loss", value.cpuLoss);
     field("failed_step", value.failedStep);
@@ -195,32 +195,33 @@ void eachField(Is<Result> auto& value, auto field) {
     field("kernels_used", value.kernelsUsed);
     field("rejected", value.rejected);
     field("notes", value.notes);
-    field("burst_throughput", value.burstThroughput);
-    field("sustained_throughput", value.sustainedThroughput);
-    field("joules_per_item", value.joulesPerItem);
+    field("burst_throughput", value.measurement.burstThroughput);
+    field("sustained_throughput", value.measurement.sustainedThroughput);
+    field("joules_per_item", value.measurement.joulesPerItem);
     field("sensors", value.sensors);
     field("measured_by", value.measuredBy);
     field("workspace_bytes", value.workspaceBytes);
     field("peak_flops_per_s", value.peakFlopsPerS);
     field("peak_bytes_per_s", value.peakBytesPerS);
-    field("profile", value.profile);
-    field("transfers", value.transfers);
+    field("profile", value.measurement.profile);
+    field("transfers", value.measurement.transfers);
     field("link", value.link);
     field("checked_outputs", value.checkedOutputs);
     field("new_ecc_errors", value.newEccErrors);
     field("members", value.members);
     field("transport", value.transport);
     field("adapters", value.adapters);
-    field("wait_ms", value.waitMs);
-    field("alone_throughput", value.aloneThroughput);
-    field("efficiency", value.efficiency);
-    field("slowest", value.slowest);
-    field("scaling", value.scaling);
-    field("all_reduces", value.allReduces);
-    field("pairs", value.pairs);
-    field("streams", value.streams);
-    field("sample_stride", value.sampleStride);
-    field("timed_s", value.timedS);
+    field("wait_ms", value.measurement.waitMs);
+    field("alone_throughput", value.measurement.aloneThroughput);
+    field("efficiency", value.measurement.efficiency);
+    field("slowest", value.measurement.slowest);
+    field("scaling", value.measurement.scaling);
+    field("all_reduces", value.measurement.allReduces);
+    field("pairs", value.measurement.pairs);
+    field("streams", value.measurement.streams);
+    field("sample_stride", value.measurement.sampleStride);
+    field("timed_s", value.measurement.timedS);
+    field("values", value.measurement.values);
 }
 
 void eachField(Is<DeviceInfo> auto& value, auto field) {
@@ -443,7 +444,8 @@ constexpr bool isVector = false;
 template <class T>
 constexpr bool isVector<std::vector<T>> = true;
 template <class T>
-constexpr bool isScalar = std::is_arithmetic_v<T> || std::same_as<T, std::string>;
+constexpr bool isScalar =
+    std::is_arithmetic_v<T> || std::same_as<T, std::string> || std::same_as<T, decltype(Measurement::values)>;
 
 constexpr std::array eventNames{"progress", "sample",  "result",  "catalog", "inventory", "description",
                                 "fit",      "refusal", "reading", "host",    "pulse"};
@@ -468,6 +470,8 @@ Json toJson(const T& value) {
         return value;
     } else if constexpr (Named<T>) {
         return nameOf(value);
+    } else if constexpr (std::same_as<T, Sizes>) {
+        return toJson(value.sides());
     } else if constexpr (isOptional<T>) {
         return value ? toJson(*value) : Json();
     } else if constexpr (isVector<T>) {
@@ -490,6 +494,8 @@ T fromJson(const Json& json) {
         return json.get<T>();
     } else if constexpr (Named<T>) {
         return parseName<T>(json.get<std::string>());
+    } else if constexpr (std::same_as<T, Sizes>) {
+        return Sizes::fromSides(fromJson<ImageSize>(json));
     } else if constexpr (isOptional<T>) {
         return json.is_null() ? T() : T(fromJson<typename T::value_type>(json));
     } else if constexpr (isVector<T>) {
@@ -507,8 +513,8 @@ T fromJson(const Json& json) {
     }
 }
 
-template Json toJson(const ImageSize&);
-template ImageSize fromJson(const Json&);
+template Json toJson(const Sizes&);
+template Sizes fromJson(const Json&);
 template Json toJson(const PassRule&);
 template PassRule fromJson(const Json&);
 template Json toJson(const Test&);

@@ -86,9 +86,9 @@ ImageSize parseImageSize(std::string_view text) {
                                  maxImageSide, text));
 }
 
-ImageSize parseSize(std::string_view text) {
-    if (findCross(text)) return parseImageSize(text);
-    return {.height = parseCount("a size other than HEIGHTxWIDTH", text, 1, maxImageSide), .width = 1};
+Sizes parseSize(std::string_view text) {
+    if (findCross(text)) return Sizes::fromSides(parseImageSize(text));
+    return Sizes::ofLength(parseCount("a size other than HEIGHTxWIDTH", text, 1, maxImageSide));
 }
 
 std::vector<Dimension> parseDimensions(std::string_view text) {

@@ -27,7 +27,7 @@ std::vector<std::int64_t> parseBatches(std::string_view text);
 ImageSize parseImageSize(std::string_view text);
 
 /// That, or "128", the length of a sequence.
-ImageSize parseSize(std::string_view text);
+Sizes parseSize(std::string_view text);
 
 /// "frames=16,past=0", sorted by name.
 std::vector<Dimension> parseDimensions(std::string_view text);

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "engine/core/telemetry.h"
-#include "engine/core/test.h"
+#include "engine/core/work.h"
 
 namespace tensordyno {
 
@@ -83,24 +84,8 @@ struct Fit {
     bool operator==(const Fit&) const = default;
 };
 
-/// One test on one device. Unless the status is ok there is a reason, and there are no times.
-struct Result {
-    std::string test;
-    std::string model;
-    Variant variant = Variant::usual;
-    Mode mode = Mode::inference;
-    std::string device;
-    Precision precision = Precision::fp32;
-    KernelSet kernels = KernelSet::best;
-    std::optional<Optimizer> optimizer;  ///< in training
-    std::int64_t batch = 0;
-    std::optional<ImageSize> size;
-    Method method = Method::median;
-    std::int64_t repeat = 0;  ///< which round of --repeat, from 0
-
-    Status status = Status::ok;
-    std::optional<std::string> reason;
-
+/// What timing gave. A test that did not end as ok has none of it.
+struct Measurement {
     std::optional<double> medianMs;
     std::optional<double> meanMs;
     std::optional<double> deviationMs;      ///< of the whole population of samples
@@ -108,19 +93,50 @@ struct Result {
     std::optional<double> throughput;       ///< from the median time; by the other benchmarks' methods, from the mean
     std::optional<double> throughputError;  ///< this and the jitter as tf_cnn_benchmarks defines them
     std::optional<double> jitter;
-    std::string unit = "images/s";
     std::optional<double> uncertainty;  ///< the standard error of that time, as a fraction of it
     bool noisy = false;
     std::optional<StopReason> stopReason;
     std::vector<double> samplesMs;        ///< wall time of every timed pass, or see sampleStride
     std::vector<double> deviceSamplesMs;  ///< the same passes by the device's own clock; empty if it has none
-    std::vector<double> loss;
-    std::int64_t sampleStride = 1;  ///< of very many passes, those three lists keep the first and each so-manyth
+    std::int64_t sampleStride = 1;  ///< of very many passes, those lists and the loss keep the first and each so-manyth
     std::optional<double> timedS;   ///< how long the device was under load for the timed passes; no pause counts
 
     std::optional<double> burstThroughput;      ///< over the first quarter of the timed passes, if there were enough
     std::optional<double> sustainedThroughput;  ///< likewise over the last quarter
     std::optional<double> joulesPerItem;
+
+    /// The values of metrics that follow from no other field, by the metrics' names. See analysis/metrics.h.
+    std::map<std::string, double, std::less<>> values;
+
+    std::vector<StepTime> profile;
+    std::vector<TransferTime> transfers;  ///< by size; the times above are those of the largest
+
+    // Of a team, and of each of its members.
+    std::optional<double> waitMs;  ///< of a training pass, spent on the gradients' exchange and not on work
+    std::optional<double> aloneThroughput;
+    std::optional<double> efficiency;
+    std::optional<std::string> slowest;
+    std::vector<ScalingPoint> scaling;
+    std::vector<AllReduceTime> allReduces;
+    std::vector<PairTime> pairs;
+    std::vector<StreamTime> streams;
+
+    bool operator==(const Measurement&) const = default;
+};
+
+/// One test on one device. Unless the status is ok there is a reason, and the measurement is empty.
+struct Result {
+    std::string test;
+    Work work;
+    std::string device;
+    std::int64_t repeat = 0;  ///< which round of --repeat, from 0
+
+    Status status = Status::ok;
+    std::optional<std::string> reason;
+
+    std::string unit = "images/s";  ///< of the throughput
+    Measurement measurement;
+    std::vector<double> loss;
     std::optional<Telemetry> sensors;
 
     /// The other software that reported this result, which Tensordyno has therefore not verified.
@@ -148,10 +164,8 @@ struct Result {
     // The device's ceilings, measured right after the timed passes. The second only with a profile.
     std::optional<double> peakFlopsPerS;
     std::optional<double> peakBytesPerS;
-    std::vector<StepTime> profile;
 
-    std::vector<TransferTime> transfers;  ///< by size; the result's own times are those of the largest
-    std::optional<PcieLink> link;         ///< right after the transfers, since an idle link slows down
+    std::optional<PcieLink> link;  ///< right after the transfers, since an idle link slows down
 
     // Of a burn-in.
     std::optional<std::int64_t> checkedOutputs;
@@ -161,33 +175,13 @@ struct Result {
     std::vector<Result> members;
     std::optional<std::string> transport;  ///< "NCCL 2.28.9", "Open MPI 4.1.4 over TCP"
     std::vector<std::string> adapters;     ///< those that were seen to carry its data
-    std::optional<double> waitMs;          ///< of a training pass, spent on the gradients' exchange and not on work
-    std::optional<double> aloneThroughput;
-    std::optional<double> efficiency;
-    std::optional<std::string> slowest;
-    std::vector<ScalingPoint> scaling;
-    std::vector<AllReduceTime> allReduces;
-    std::vector<PairTime> pairs;
-    std::vector<StreamTime> streams;
 
     bool operator==(const Result&) const = default;
 };
 
 /// A result that names its test and device, and has measured nothing yet.
 inline Result blankResult(const Test& test, const std::string& device) {
-    Result result;
-    result.test = test.id;
-    result.model = test.model;
-    result.variant = test.variant;
-    result.mode = test.mode;
-    result.device = device;
-    result.precision = test.precision;
-    result.kernels = test.kernels;
-    if (test.mode == Mode::training && !isMicrobenchmark(test.model)) result.optimizer = test.optimizer;
-    result.batch = test.batch;
-    result.size = test.size;
-    result.method = test.rule.method;
-    return result;
+    return {.test = test.id, .work = workOf(test), .device = device};
 }
 
 }  // namespace tensordyno

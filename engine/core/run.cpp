@@ -55,7 +55,8 @@ std::string unitOf(const RunInfo& run, const std::string& model, Precision preci
 }
 
 bool isAllMicrobenchmarks(const RunRecord& run) {
-    return !run.results.empty() && std::ranges::all_of(run.results, isMicrobenchmark, &Result::model);
+    return !run.results.empty() &&
+           std::ranges::all_of(run.results, [](const Result& result) { return isMicrobenchmark(result.work.model); });
 }
 
 RunRequest failedPartOf(const RunRecord& run) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/core/names.h"
+#include "engine/core/sizes.h"
 
 namespace tensordyno {
 
@@ -16,14 +17,6 @@ inline constexpr std::int64_t maxPixelsPerBatch = std::int64_t{1} << 40;
 
 /// A test with this batch runs the largest one that fits the device.
 inline constexpr std::int64_t largestBatch = -1;
-
-/// A sequence is an image that is one wide, and as high as it is long.
-struct ImageSize {
-    std::int64_t height = 0;
-    std::int64_t width = 0;
-    bool isSequence() const { return width == 1; }
-    bool operator==(const ImageSize&) const = default;
-};
 
 // The passes of the methods that reproduce other benchmarks, unless their time runs out.
 inline constexpr std::size_t aiBenchmarkPasses = 22;  ///< with the first, which is dropped
@@ -47,13 +40,6 @@ inline bool isMicrobenchmark(std::string_view model) {
            model.starts_with("peak:") || model.starts_with("link:") || model == burnInName;
 }
 
-/// The size that a user gives to one of a model file's symbolic axes.
-struct Dimension {
-    std::string name;
-    std::int64_t size = 0;
-    bool operator==(const Dimension&) const = default;
-};
-
 /// A user's own model.
 struct ModelFile {
     std::string path;    ///< absolute, in UTF-8
@@ -71,7 +57,7 @@ struct Test {
     KernelSet kernels = KernelSet::best;
     Optimizer optimizer = Optimizer::sgd;
     std::int64_t batch = 1;
-    std::optional<ImageSize> size;  ///< absent: the model's own
+    std::optional<Sizes> size;  ///< absent: the model's own
     PassRule rule;
     Variant variant = Variant::usual;
     double learningRate = 1e-4;

@@ -38,8 +38,9 @@ std::string formatRoughTime(double seconds) {
 
 std::string formatBatch(std::int64_t batch) { return batch == largestBatch ? "max" : std::to_string(batch); }
 
-std::string formatImageSize(const ImageSize& size) {
-    return size.isSequence() ? fmt::format("length {}", size.height) : fmt::format("{}x{}", size.height, size.width);
+std::string formatSizes(const Sizes& size) {
+    return size.isSequence() ? fmt::format("length {}", size.length())
+                             : fmt::format("{}x{}", size.height(), size.width());
 }
 
 std::string apiTitle(const std::string& api) {

@@ -42,7 +42,7 @@ std::string formatRoughTime(double seconds);
 std::string formatBatch(std::int64_t batch);
 
 /// "224x224", or "length 128" for a sequence.
-std::string formatImageSize(const ImageSize& size);
+std::string formatSizes(const Sizes& size);
 
 /// "Vulkan" for "vulkan".
 std::string apiTitle(const std::string& api);

@@ -110,8 +110,10 @@ ModelInfo inspectModelFile(const ModelFile& file) {
     info.name += settings;
     info.title = fmt::format("{} ({}{})", printable(utf8FromPath(pathFromUtf8(file.path).filename())),
                              hash.substr(0, 6), settings);
-    if (info.hasFixedSize)
-        buildModel({.batch = info.defaultBatch, .file = info.file});  // no option could mend its faults
+    if (info.hasFixedSize) {  // no option could mend its faults
+        Model model;
+        buildFromFile(model, {.batch = info.defaultBatch, .file = info.file}, {});
+    }
     return info;
 }
 

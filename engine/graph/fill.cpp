@@ -5,12 +5,6 @@
 
 namespace tensordyno {
 
-std::uint64_t stableHash(std::string_view text) {
-    std::uint64_t hash = 0xcbf29ce484222325U;
-    for (const char letter : text) hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3U;
-    return hash;
-}
-
 HostTensor fillTensor(const Layout& layout, const Fill& fill, std::string_view name, Index firstRow) {
     const std::uint64_t seed = stableHash(name);
     const Index channels = layout.channels();

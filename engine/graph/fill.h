@@ -3,13 +3,11 @@
 
 #include <string_view>
 
+#include "engine/core/hash.h"
 #include "engine/graph/graph.h"
 #include "engine/graph/host_tensor.h"
 
 namespace tensordyno {
-
-/// FNV-1a. Unlike std::hash, it is the same everywhere.
-std::uint64_t stableHash(std::string_view text);
 
 /// The value at `counter` of SplitMix64's sequence.
 constexpr std::uint64_t randomBits(std::uint64_t seed, std::uint64_t counter) {

@@ -26,12 +26,12 @@ public:
 
 struct Batch {
     Index count = 0;
-    ImageSize size;
+    Sizes size;
 };
 
 struct Model {
     Graph graph;  ///< one whole pass in the test's mode, not yet lowered
-    ImageSize size;
+    Sizes size;
     std::vector<LayerInfo> layers;
     std::string unit;
     Index items = 0;  ///< of one pass, as the unit counts them

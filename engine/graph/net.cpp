@@ -7,8 +7,6 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "engine/models/families.h"
-
 namespace tensordyno {
 namespace {
 

@@ -9,23 +9,23 @@
 namespace tensordyno {
 namespace {
 
-class WindowRun {
+class WindowSegment {
 public:
-    WindowRun(const Geometry& geometry, const Segment& segment, Exact& result)
-        : g_(geometry), run_(segment), values_(result.values.data()), magnitudes_(result.magnitudes.data()) {
+    WindowSegment(const Geometry& geometry, const Segment& segment, Exact& result)
+        : g_(geometry), segment_(segment), values_(result.values.data()), magnitudes_(result.magnitudes.data()) {
         std::fill_n(values_, segment.count, 0.0);
         std::fill_n(magnitudes_, segment.count, 0.0);
     }
 
     void conv(const HostTensor& x, const HostTensor& filters) {
         const Index taps = g_.window.taps();
-        g_.forEachInputOf(run_.row, [&](Index tap, Index pixel) {
+        g_.forEachInputOf(segment_.row, [&](Index tap, Index pixel) {
             for (Index channel = 0; channel < g_.channels; channel += longestSegment) {
                 const Index count = std::min(longestSegment, g_.channels - channel);
                 const double* inputs = x.read({pixel, channel, count}, first_.data());
-                for (Index i = 0; i < run_.count; ++i) {
+                for (Index i = 0; i < segment_.count; ++i) {
                     const double* weights =
-                        filters.read({(run_.channel + i) * taps + tap, channel, count}, second_.data());
+                        filters.read({(segment_.channel + i) * taps + tap, channel, count}, second_.data());
                     values_[i] += dot(inputs, weights, count);
                 }
             }
@@ -33,7 +33,7 @@ public:
     }
 
     void convDataGradient(const HostTensor& dy, const HostTensor& filters) {
-        g_.forEachOutputOf(run_.row, [&](Index tap, Index outPixel) {
+        g_.forEachOutputOf(segment_.row, [&](Index tap, Index outPixel) {
             for (Index filter = 0; filter < g_.filters; ++filter) {
                 addScaled(first(filters, filter * g_.window.taps() + tap), dy.at(outPixel, filter));
             }
@@ -41,30 +41,31 @@ public:
     }
 
     void convWeightGradient(const HostTensor& dy, const HostTensor& x) {
-        const Index filter = run_.row / g_.window.taps();
-        g_.forEachPairOf(run_.row % g_.window.taps(), 0, g_.images * g_.outHeight,
+        const Index filter = segment_.row / g_.window.taps();
+        g_.forEachPairOf(segment_.row % g_.window.taps(), 0, g_.images * g_.outHeight,
                          [&](Index outPixel, Index pixel) { addScaled(first(x, pixel), dy.at(outPixel, filter)); });
     }
 
     void depthwise(const HostTensor& x, const HostTensor& filters) {
-        g_.forEachInputOf(run_.row, [&](Index tap, Index pixel) { addProduct(first(x, pixel), second(filters, tap)); });
+        g_.forEachInputOf(segment_.row,
+                          [&](Index tap, Index pixel) { addProduct(first(x, pixel), second(filters, tap)); });
     }
 
     void depthwiseDataGradient(const HostTensor& dy, const HostTensor& filters) {
-        g_.forEachOutputOf(run_.row,
+        g_.forEachOutputOf(segment_.row,
                            [&](Index tap, Index outPixel) { addProduct(first(dy, outPixel), second(filters, tap)); });
     }
 
     void depthwiseWeightGradient(const HostTensor& dy, const HostTensor& x) {
-        g_.forEachPairOf(run_.row, 0, g_.images * g_.outHeight,
+        g_.forEachPairOf(segment_.row, 0, g_.images * g_.outHeight,
                          [&](Index outPixel, Index pixel) { addProduct(first(dy, outPixel), second(x, pixel)); });
     }
 
     void maxPool(const HostTensor& x, bool giveIndex) {
         second_.fill(-std::numeric_limits<double>::infinity());
-        g_.forEachInputOf(run_.row, [&](Index tap, Index pixel) {
+        g_.forEachInputOf(segment_.row, [&](Index tap, Index pixel) {
             const double* inputs = first(x, pixel);
-            for (Index i = 0; i < run_.count; ++i) {
+            for (Index i = 0; i < segment_.count; ++i) {
                 if (inputs[i] <= second_[i]) continue;
                 second_[i] = inputs[i];
                 values_[i] = giveIndex ? static_cast<double>(tap) : inputs[i];
@@ -73,36 +74,37 @@ public:
     }
 
     void maxPoolGradient(const HostTensor& dy, const HostTensor& index) {
-        g_.forEachOutputOf(run_.row, [&](Index tap, Index outPixel) {
+        g_.forEachOutputOf(segment_.row, [&](Index tap, Index outPixel) {
             const double* gradients = first(dy, outPixel);
             const double* winners = second(index, outPixel);
-            for (Index i = 0; i < run_.count; ++i)
+            for (Index i = 0; i < segment_.count; ++i)
                 values_[i] += winners[i] == static_cast<double>(tap) ? gradients[i] : 0;
         });
     }
 
     void averagePool(const HostTensor& x) {
-        g_.forEachInputOf(run_.row, [&](Index, Index pixel) { addScaled(first(x, pixel), shareOfCell(run_.row)); });
+        g_.forEachInputOf(segment_.row,
+                          [&](Index, Index pixel) { addScaled(first(x, pixel), shareOfCell(segment_.row)); });
     }
 
     void averagePoolGradient(const HostTensor& dy) {
-        g_.forEachOutputOf(run_.row,
+        g_.forEachOutputOf(segment_.row,
                            [&](Index, Index outPixel) { addScaled(first(dy, outPixel), shareOfCell(outPixel)); });
     }
 
     void resize(const HostTensor& source, const Resize& rule) {
-        rule.forEachTermOf(run_.row, [&](Index row, double weight) { addScaled(first(source, row), weight); });
+        rule.forEachTermOf(segment_.row, [&](Index row, double weight) { addScaled(first(source, row), weight); });
     }
 
     void matmul(const HostTensor& a, const HostTensor& b, const MatmulSizes& sizes, Transposed transposed) {
-        const Index group = run_.row / sizes.rows;
+        const Index group = segment_.row / sizes.rows;
         for (Index k = 0; k < sizes.depth; ++k) {
             const Index line = group * sizes.depth + k;
             const double factor =
-                transposed == Transposed::first ? a.at(line, run_.row % sizes.rows) : a.at(run_.row, k);
+                transposed == Transposed::first ? a.at(line, segment_.row % sizes.rows) : a.at(segment_.row, k);
             if (transposed == Transposed::second) {
-                for (Index i = 0; i < run_.count; ++i)
-                    values_[i] += factor * b.at(group * sizes.columns + run_.channel + i, k);
+                for (Index i = 0; i < segment_.count; ++i)
+                    values_[i] += factor * b.at(group * sizes.columns + segment_.channel + i, k);
             } else {
                 addScaled(first(b, line), factor);
             }
@@ -110,12 +112,12 @@ public:
     }
 
 private:
-    // The run's channels in some row, through one scratch buffer or the other.
+    // The segment's channels in some row, through one scratch buffer or the other.
     const double* first(const HostTensor& tensor, Index row) {
-        return tensor.read({row, run_.channel, run_.count}, first_.data());
+        return tensor.read({row, segment_.channel, segment_.count}, first_.data());
     }
     const double* second(const HostTensor& tensor, Index row) {
-        return tensor.read({row, run_.channel, run_.count}, second_.data());
+        return tensor.read({row, segment_.channel, segment_.count}, second_.data());
     }
 
     double shareOfCell(Index outPixel) const {
@@ -130,17 +132,17 @@ private:
     }
 
     void addScaled(const double* terms, double factor) {
-        for (Index i = 0; i < run_.count; ++i) values_[i] += terms[i] * factor;
+        for (Index i = 0; i < segment_.count; ++i) values_[i] += terms[i] * factor;
     }
 
     void addProduct(const double* a, const double* b) {
-        for (Index i = 0; i < run_.count; ++i) values_[i] += a[i] * b[i];
+        for (Index i = 0; i < segment_.count; ++i) values_[i] += a[i] * b[i];
         // Before a batch norm, a depthwise filter's gradient can cancel almost exactly.
-        for (Index i = 0; i < run_.count; ++i) magnitudes_[i] += std::abs(a[i] * b[i]);
+        for (Index i = 0; i < segment_.count; ++i) magnitudes_[i] += std::abs(a[i] * b[i]);
     }
 
     Geometry g_;
-    Segment run_;
+    Segment segment_;
     double* values_;
     double* magnitudes_;
     std::array<double, longestSegment> first_{};
@@ -154,7 +156,7 @@ void evaluateWindow(const Graph& graph, NodeId id, const HostTensor& first, cons
     const Op op = graph[id].op;
     const Attributes& attributes = graph[id].attributes;
     const Geometry geometry = op == Op::matmul ? Geometry() : graph.geometry(id);
-    WindowRun window(geometry, segment, result);
+    WindowSegment window(geometry, segment, result);
     switch (op) {
         case Op::conv: window.conv(first, second); break;
         case Op::convDataGradient: window.convDataGradient(first, second); break;

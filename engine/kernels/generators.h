@@ -9,11 +9,11 @@ namespace tensordyno::kernels {
 /// Windows up to this size are compiled in.
 inline constexpr Index mostUnrolledTaps = 9;
 
-/// Generates the epilogue: `Results evaluateAt(p, row, quad, main operators)` and `evaluate(p, place, main operators)`
-/// load and compute, `keep(p, place, results)` stores the outputs, and `finish(p, place, main operators)` does both.
+/// Generates the epilogue: `Results evaluateAt(p, row, quad, mainValues)` and `evaluate(p, place, mainValues)`
+/// load and compute, `keep(p, place, results)` stores the outputs, and `finish(p, place, mainValues)` does both.
 void addFinish(KernelBuilder& kernel);
 
-/// Generates `MainValues prologue(p, row, quad, main operators)`, where the main operators are the reductions that are
+/// Generates `MainValues prologue(p, row, quad, mainValues)`, where those are the reductions that are
 /// known by then.
 void addPrologue(KernelBuilder& kernel);
 

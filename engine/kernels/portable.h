@@ -97,7 +97,7 @@ std::vector<Source> sourcesOf(const Step& step, std::span<const Candidate> candi
 Step bareStep(const Layout& output);
 
 /// Does the step's epilogue, padding included, after a library has done its main operator. The main operator's values
-/// lie at `main operator`, in `type`, with the first output's shape and pitch; they may be in that output's place if
+/// lie at `mainOp`, in `type`, with the first output's shape and pitch; they may be in that output's place if
 /// the types are equal.
 Dispatch planEpilogue(const Step& step, const Target& target, const Addresses& addresses, std::uint64_t mainOp,
                       DataType type);

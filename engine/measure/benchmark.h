@@ -8,7 +8,7 @@ namespace tensordyno {
 /// UsageError.
 Result runBenchmark(const Context& context, const Test& test);
 
-/// The part after the preparation, for a pass that has run once from the starting state. Throws TestFailure.
-void timeModel(const Context& context, const Prepared& prepared, const PassRule& rule, Result& result);
+/// Without allocating anything.
+Fit fitOfBenchmark(const Context& context, const Test& test);
 
 }  // namespace tensordyno

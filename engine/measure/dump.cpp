@@ -164,7 +164,7 @@ Result dumpFromDevice(const Context& context, const Test& test, const fs::path& 
     return dumpInto(directory, test, context.device.info().id, [&](const DumpFolder& folder, Result& result) {
         const Prepared prepared = prepareTest(context, test, result);
         Test settled = test;
-        settled.batch = result.batch;
+        settled.batch = result.work.batch;
         const KnownValues results = downloadResults(*prepared.executable);
         writeFiles(buildModel(settled), settled,
                    {prepared.executable->program().graph, results, result.lossScale.value_or(1)}, folder);
@@ -176,7 +176,7 @@ Result dumpFromReference(const Test& test, const fs::path& directory,
     return dumpInto(directory, test, std::string(referenceDevice), [&](const DumpFolder& folder, Result& result) {
         const Model model = buildModel(test);
         const Graph lowered = lower(model.graph);
-        result.size = model.size;
+        result.work.size = model.size;
         result.flops = 2 * lowered.totalMacs();
         result.memoryBytes = evaluationBytes(lowered);
         if (*result.memoryBytes > hostMemoryBudget()) {

@@ -23,13 +23,13 @@ constexpr double compilingSeconds = 20;
 std::unique_ptr<Executable> buildExecutable(const Context& context, Program program, Result& result) {
     const DeviceLimits limits = context.device.limits();
     const Index workspaceLimit = std::min(context.workspaceLimit, limits.largestBufferBytes);
-    Rankings kernels = listCandidates(context.device, program, result.kernels, workspaceLimit);
+    Rankings kernels = listCandidates(context.device, program, result.work.kernels, workspaceLimit);
     const Fit lean = judgePlan(context, program, planFor(program, leanestFirst(kernels), limits));
     const Index spareBytes = lean.availableBytes - lean.neededBytes;
-    if (spareBytes < workspaceLimit) kernels = listCandidates(context.device, program, result.kernels, spareBytes);
+    if (spareBytes < workspaceLimit) kernels = listCandidates(context.device, program, result.work.kernels, spareBytes);
 
     const auto isLedByOurs = [](const std::vector<Candidate>& ranking) { return ranking.front().isOurs(); };
-    if (result.kernels == KernelSet::vendor && std::ranges::all_of(kernels, isLedByOurs))
+    if (result.work.kernels == KernelSet::vendor && std::ranges::all_of(kernels, isLedByOurs))
         throw TestFailure(Status::unsupported,
                           "No vendor's library offers a kernel for this here. Try the portable kernels.");
 
@@ -127,7 +127,7 @@ Prepared prepareProgram(const Context& context, Program program, Result& result)
 }
 
 Prepared prepareGraph(const Context& context, const Graph& graph, Result& result) {
-    return prepareProgram(context, compileFor(context.device, graph, result.precision), result);
+    return prepareProgram(context, compileFor(context.device, graph, result.work.precision), result);
 }
 
 Prepared prepareTest(const Context& context, Test test, Result& result) {
@@ -141,8 +141,8 @@ Prepared prepareTest(const Context& context, Test test, Result& result) {
     if (test.batch == largestBatch) test.batch = largest.value_or(1);
     Model model = buildModel(test);
     model.graph.replica.number = context.replica;
-    result.batch = test.batch;
-    if (!isMicrobenchmark(test.model)) result.size = model.size;
+    result.work.batch = test.batch;
+    if (!isMicrobenchmark(test.model)) result.work.size = model.size;
     result.unit = model.unit;
     result.notes.insert(result.notes.end(), model.notes.begin(), model.notes.end());
     result.flops = 2 * model.graph.totalMacs();
@@ -181,22 +181,7 @@ Result reportFailures(const Test& test, const std::string& device, const std::fu
         result.reason =
             fmt::format("Wrong numbers: {}. Undo any overclocking, and try another driver or the portable kernels.",
                         *result.reason);
-    result.samplesMs.clear();
-    result.deviceSamplesMs.clear();
-    result.stopReason.reset();
-    result.joulesPerItem.reset();
-    result.profile.clear();
-    result.transfers.clear();
-    result.scaling.clear();
-    result.allReduces.clear();
-    result.pairs.clear();
-    result.streams.clear();
-    for (auto figure :
-         {&Result::medianMs, &Result::meanMs, &Result::deviationMs, &Result::firstPassMs, &Result::throughput,
-          &Result::throughputError, &Result::jitter, &Result::uncertainty, &Result::burstThroughput,
-          &Result::sustainedThroughput, &Result::waitMs, &Result::aloneThroughput, &Result::timedS})
-        (result.*figure).reset();
-    result.noisy = false;
+    result.measurement = {};
     return result;
 }
 

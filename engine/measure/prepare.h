@@ -23,7 +23,7 @@ Prepared prepareGraph(const Context& context, const Graph& graph, Result& result
 /// The same for a test's model. Also settles the result's batch and size.
 Prepared prepareTest(const Context& context, Test test, Result& result);
 
-/// Runs `work` on a blank result. If it fails, the result gets a status and a reason, and loses its times.
+/// Runs `work` on a blank result. If it fails, the result gets a status and a reason, and loses its measurement.
 Result reportFailures(const Test& test, const std::string& device, const std::function<void(Result&)>& work);
 
 }  // namespace tensordyno

@@ -72,7 +72,7 @@ void addProfile(const Context& context, Executable& executable, Pass& whole, Res
         timeStretch(context, executable, whole, timings);
     }
     const double overhead = overheadSeconds(context.device, launches);
-    std::vector<StepTime>& profile = result.profile;
+    std::vector<StepTime>& profile = result.measurement.profile;
     double sumMs = 0;
     for (const Launch& launch : launches) {
         const Step& step = *launch.step;

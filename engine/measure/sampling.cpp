@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "engine/analysis/methods.h"
+#include "engine/analysis/metrics.h"
 #include "engine/analysis/statistics.h"
 #include "engine/measure/pauses.h"
 #include "engine/measure/stopping.h"
@@ -22,7 +24,7 @@ constexpr double longestRepeatedS = 60;
 constexpr int mostPausesInARow = 10;
 
 std::array<std::vector<double>*, 3> listsOf(Result& result) {
-    return {&result.samplesMs, &result.deviceSamplesMs, &result.loss};
+    return {&result.measurement.samplesMs, &result.measurement.deviceSamplesMs, &result.loss};
 }
 
 void dropLastSample(Result& result) {
@@ -36,18 +38,22 @@ void dropEveryOtherSample(Result& result) {
         for (std::size_t index = 0; index < list->size(); index += 2) (*list)[index / 2] = (*list)[index];
         list->resize((list->size() + 1) / 2);
     }
-    result.sampleStride *= 2;
+    result.measurement.sampleStride *= 2;
 }
 
-struct RunningMean {
+struct Tally {
     double sum = 0;
     Index count = 0;
+    double least = std::numeric_limits<double>::infinity();
+    double most = 0;
 
     void add(double value) {
         sum += value;
         ++count;
+        least = std::min(least, value);
+        most = std::max(most, value);
     }
-    double value() const { return sum / static_cast<double>(count); }
+    double mean() const { return sum / static_cast<double>(count); }
 };
 
 /// One attempt at a test's timed passes.
@@ -59,12 +65,12 @@ public:
     /// It leaves the result without a stop reason if it must start over.
     void run(bool mayStartOver) {
         for (std::vector<double>* list : listsOf(result_)) list->clear();
-        result_.sampleStride = 1;
+        result_.measurement.sampleStride = 1;
         warmUp();
         context_.report(Phase::measuring, 0, loop_.expectedSeconds);
         if (context_.sensors != nullptr) context_.sensors->openWindow();
         pauses_.takePausedSeconds();
-        while (!result_.stopReason) {
+        while (!result_.measurement.stopReason) {
             const Stopwatch lap;
             const Index passes = loop_.runTimed();
             const bool wasPaused = notePause();
@@ -109,30 +115,35 @@ private:
         pausesInARow_ = 0;
         passes_ += passes;
         timedS_ += seconds;
-        recent_.add(result_.samplesMs.back());
-        if (samples_ > 0) afterFirst_.add(result_.samplesMs.back());
+        recent_.add(result_.measurement.samplesMs.back());
+        if (samples_ > 0) afterFirst_.add(result_.measurement.samplesMs.back());
         const std::optional<double> loss = result_.loss.empty() ? std::nullopt : std::optional(result_.loss.back());
-        if (samples_++ % result_.sampleStride != 0) dropLastSample(result_);
-        if (result_.samplesMs.size() >= mostSamplesKept && !rule_.iterations) {
+        if (samples_++ % result_.measurement.sampleStride != 0) dropLastSample(result_);
+        if (result_.measurement.samplesMs.size() >= mostSamplesKept && !rule_.iterations) {
             dropEveryOtherSample(result_);
             stopping_ = StoppingRule(rule_);
         }
-        const std::optional<StopReason> own = stopping_.check(result_.samplesMs, timedS_);
+        const std::optional<StopReason> own = stopping_.check(result_.measurement.samplesMs, timedS_);
         if (const int reason = context_.largestOfAll(own ? static_cast<int>(*own) : -1); reason >= 0)
-            result_.stopReason = static_cast<StopReason>(reason);
-        if (sinceReport_.seconds() < secondsPerReport && !result_.stopReason) return;
-        context_.listener(Sample{samples_, loop_.itemsPerPass * msPerSecond / recent_.value(), loss,
-                                 stopping_.fraction(result_.samplesMs.size(), timedS_)});
+            result_.measurement.stopReason = static_cast<StopReason>(reason);
+        if (sinceReport_.seconds() < secondsPerReport && !result_.measurement.stopReason) return;
+        context_.listener(Sample{samples_, loop_.itemsPerPass * msPerSecond / recent_.mean(), loss,
+                                 stopping_.fraction(result_.measurement.samplesMs.size(), timedS_)});
         recent_ = {};
         sinceReport_ = {};
     }
 
     void finish() {
-        result_.timedS = timedS_;
-        if (result_.sampleStride > 1) result_.meanMs = afterFirst_.value();
+        result_.measurement.timedS = timedS_;
+        if (result_.measurement.sampleStride > 1) {
+            result_.measurement.meanMs = afterFirst_.mean();
+            result_.measurement.values.emplace(fastestPassMetric, afterFirst_.least);
+            result_.measurement.values.emplace(slowestPassMetric, afterFirst_.most);
+        }
         if (context_.sensors != nullptr) result_.sensors = context_.sensors->closeWindow();
         if (result_.sensors && result_.sensors->energyJ && pausedS_ == 0)
-            result_.joulesPerItem = *result_.sensors->energyJ / (static_cast<double>(passes_) * loop_.itemsPerPass);
+            result_.measurement.joulesPerItem =
+                *result_.sensors->energyJ / (static_cast<double>(passes_) * loop_.itemsPerPass);
     }
 
     const Context& context_;
@@ -146,8 +157,8 @@ private:
     double timedS_ = 0;
     double pausedS_ = 0;
     int pausesInARow_ = 0;
-    RunningMean recent_;
-    RunningMean afterFirst_;  // which one method leaves out, and which among so many decides nothing else
+    Tally recent_;
+    Tally afterFirst_;  // which one method leaves out, and which among so many decides nothing else
     Stopwatch sinceReport_;
 };
 
@@ -158,8 +169,8 @@ TimedLoop timedLoopOf(Pass& pass, Index copies, double itemsPerPass, double expe
         const double toMs = msPerSecond / static_cast<double>(copies);
         const Stopwatch watch;
         const std::optional<double> deviceSeconds = pass.run();
-        result.samplesMs.push_back(watch.seconds() * toMs);
-        if (deviceSeconds) result.deviceSamplesMs.push_back(*deviceSeconds * toMs);
+        result.measurement.samplesMs.push_back(watch.seconds() * toMs);
+        if (deviceSeconds) result.measurement.deviceSamplesMs.push_back(*deviceSeconds * toMs);
         return copies;
     };
     return {itemsPerPass, expectedSeconds, [&pass] { pass.run(); }, runTimed};
@@ -167,7 +178,7 @@ TimedLoop timedLoopOf(Pass& pass, Index copies, double itemsPerPass, double expe
 
 void takeSamples(const Context& context, const TimedLoop& loop, const PassRule& rule, Result& result) {
     double pausedS = 0;
-    for (int attempt = 1; !result.stopReason; ++attempt) {
+    for (int attempt = 1; !result.measurement.stopReason; ++attempt) {
         Timing timing(context, loop, rule, result);
         timing.run(loop.startsOverAfterPause && attempt < mostAttempts);
         pausedS += timing.pausedSeconds();
@@ -179,9 +190,10 @@ void takeSamples(const Context& context, const TimedLoop& loop, const PassRule& 
 }
 
 void deriveFigures(const TimedLoop& loop, Result& result) {
-    if (median(result.samplesMs) <= 0) throw TestFailure(Status::invalid, "the clock did not advance during a pass");
+    if (median(result.measurement.samplesMs) <= 0)
+        throw TestFailure(Status::invalid, "the clock did not advance during a pass");
     summariseSamples(result, loop.itemsPerPass);
-    if (result.method == Method::tfCnnBenchmarks && result.stopReason == StopReason::timeLimit)
+    if (result.work.method == Method::tfCnnBenchmarks && result.measurement.stopReason == StopReason::timeLimit)
         result.notes.push_back(fmt::format("The time limit came before {} steps were timed.", tfCnnTimedSteps));
 }
 

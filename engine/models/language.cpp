@@ -29,7 +29,7 @@ Value bySentence(Value sequence, Index batch) {
 
 class Gnmt {
 public:
-    Gnmt(Net& net, const Batch& batch) : net_(net), batch_(batch.count), length_(batch.size.height) {}
+    Gnmt(Net& net, const Batch& batch) : net_(net), batch_(batch.count), length_(batch.size.length()) {}
 
     Value translate() {
         encode(net_.input("source", {length_, batch_}, {.below = vocabulary}));
@@ -107,7 +107,7 @@ Value attendGlobally(Net& net, Value h, Value memory) {
 
 Value lstmSentiment(Net& net, const Batch& batch) {
     constexpr Index features = 300;
-    const Index length = batch.size.height;
+    const Index length = batch.size.length();
     const Value sequence = net.input("sequence", {batch.count, length, features}, {.deviation = 1});
     net.graph().scope.layer = "lstm";
     const Value byTime =
@@ -126,7 +126,7 @@ Value openNmt(Net& net, const Batch& batch) {
     const Index sourceWords = isSmall ? 64 : 24999;
     const Index targetWords = isSmall ? 64 : 35820;
     const LstmStyle style{.width = isSmall ? 128 : 500, .twoBiases = true, .recurrentGain = 2};
-    const Shape tokens{batch.size.height, batch.count};
+    const Shape tokens{batch.size.length(), batch.count};
     net.recipe.weightDecay = 0;
     net.recipe.largestNorm = 5;
 
@@ -144,9 +144,9 @@ Value openNmt(Net& net, const Batch& batch) {
     first.expect(
         embed(net, "decoder.embedding", net.input("target", tokens, {.below = targetWords}), targetWords, style.width),
         batch.count);
-    std::vector<Value> outputs(batch.size.height);
+    std::vector<Value> outputs(batch.size.length());
     x = zeros(net.graph(), {batch.count, 1, 1, style.width});
-    for (Index time = 0; time < batch.size.height; ++time) {
+    for (Index time = 0; time < batch.size.length(); ++time) {
         x = second.step({net.dropped(first.step({x}, time), keep)});
         outputs[time] = x = net.namedLayer("decoder.attention", "attention",
                                            [&] { return net.dropped(attendGlobally(net, x, memory), keep); });

@@ -103,8 +103,8 @@ Value detectionLoss(Net& net, Value boxes, Value scores) {
 }  // namespace
 
 Value ssd300(Net& net, const Batch& batch) {
-    const std::vector<Value> maps =
-        featureMaps(net, net.input("images", {batch.count, batch.size.height, batch.size.width, 3}, {.deviation = 1}));
+    const std::vector<Value> maps = featureMaps(
+        net, net.input("images", {batch.count, batch.size.height(), batch.size.width(), 3}, {.deviation = 1}));
     const Value boxes = predict(net, maps, "boxes", coordinates);
     return detectionLoss(net, boxes, predict(net, maps, "scores", classes));
 }

@@ -6,7 +6,7 @@ namespace tensordyno {
 namespace {
 
 Fill pixelFill() { return {whitePixel / 2, pixelDeviation}; }
-Shape imageShape(const Batch& batch) { return {batch.count, batch.size.height, batch.size.width, 3}; }
+Shape imageShape(const Batch& batch) { return {batch.count, batch.size.height(), batch.size.width(), 3}; }
 
 }  // namespace
 

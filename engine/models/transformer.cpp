@@ -83,7 +83,7 @@ Value visionTransformer(Net& net, Value x) {
 Value bertBase(Net& net, const Batch& batch) {
     constexpr Index vocabulary = 30522;
     constexpr Index positions = 512;
-    const Index tokens = batch.size.height;
+    const Index tokens = batch.size.length();
     net.beginBlock("stem");
     Value x = net.layer("embedding", "embedding", [&] {
         const Value numbers = net.input("tokens", {batch.count, tokens}, {.below = vocabulary});

@@ -11,15 +11,17 @@
 namespace tensordyno {
 namespace {
 
-void checkLimits(const ModelInfo& info, Index batch, const ImageSize& size) {
+void checkLimits(const ModelInfo& info, Index batch, const Sizes& size) {
     if (batch < 1 || batch > maxBatch) throw UsageError(fmt::format("the batch must be from 1 to {}", maxBatch));
-    const auto isAllowed = [&](Index side) { return side >= info.smallestSide && side <= info.largestSide; };
-    if (!isAllowed(size.height) || !(info.size.isSequence() ? size.isSequence() : isAllowed(size.width))) {
+    const auto isAllowed = [&](const Dimension& each) {
+        return each.size >= info.smallestSide && each.size <= info.largestSide;
+    };
+    if (size.withEach(1) != info.size.withEach(1) || !std::ranges::all_of(size.dimensions(), isAllowed)) {
         throw UsageError(fmt::format("{} takes {} from {} to {}", info.name,
                                      info.size.isSequence() ? "sequences with lengths" : "images with sides",
                                      info.smallestSide, info.largestSide));
     }
-    if (batch * size.height * size.width > maxPixelsPerBatch) {
+    if (batch * size.positions() > maxPixelsPerBatch) {
         throw UsageError(fmt::format("a batch can have at most {} pixels", maxPixelsPerBatch));
     }
 }
@@ -40,7 +42,7 @@ void buildFromCatalog(Model& model, const Test& test, const TrainingRecipe& reci
     model.size = test.size.value_or(entry.info.size);
     model.unit = entry.info.unit;
     checkLimits(entry.info, test.batch, model.size);
-    model.items = test.batch * (entry.info.countsTokens ? model.size.height : 1);
+    model.items = test.batch * (entry.info.countsTokens ? model.size.length() : 1);
 
     Net net(model.graph, test.mode, test.variant);
     net.recipe = recipe;

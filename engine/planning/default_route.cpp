@@ -19,7 +19,7 @@ struct Contestant {
 
 auto meritOf(const Contestant& each) {
     return std::tuple(each.probe.status == Status::ok, each.hasPrecisions, !each.route.layered,
-                      each.probe.throughput.value_or(0));
+                      each.probe.measurement.throughput.value_or(0));
 }
 
 bool needsProbe(const std::vector<DeviceInfo>& routes) {
@@ -33,8 +33,8 @@ std::string standingOf(const Contestant& each) {
         if (reason.ends_with('.')) reason.pop_back();
         return fmt::format("{} failed ({})", name, reason);
     }
-    return fmt::format("{} ran {}{}{}", name, speedText(each.probe),
-                       each.route.layered ? " through a translating driver" : "",
+    return fmt::format("{} ran {} {}{}{}", name, formatFigure(each.probe.measurement.throughput.value()),
+                       each.probe.unit, each.route.layered ? " through a translating driver" : "",
                        each.hasPrecisions ? "" : " but lacks a precision of this run");
 }
 

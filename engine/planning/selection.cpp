@@ -151,22 +151,22 @@ void checkChoices(const TestSelection& selection) {
     if (selection.iterations && selection.durationS) throw UsageError("give --iterations or --duration, not both");
 }
 
-void checkSize(const ImageSize& size, std::int64_t batch, const ModelInfo& model) {
-    const auto sizeWith = [&](std::int64_t side) { return ImageSize{side, size.isSequence() ? 1 : side}; };
-    const auto [shortest, longest] = std::minmax({size.height, size.isSequence() ? size.height : size.width});
-    if (shortest < model.smallestSide) {
+void checkSize(const Sizes& size, std::int64_t batch, const ModelInfo& model) {
+    const auto sizeWith = [&](std::int64_t side) { return size.withEach(side); };
+    const auto [shortest, longest] = std::ranges::minmax(size.dimensions(), {}, &Dimension::size);
+    if (shortest.size < model.smallestSide) {
         throw UsageError(fmt::format("{} needs a size of at least {}, not {}", model.name,
-                                     formatImageSize(sizeWith(model.smallestSide)), formatImageSize(size)));
+                                     formatSizes(sizeWith(model.smallestSide)), formatSizes(size)));
     }
-    if (longest > model.largestSide) {
+    if (longest.size > model.largestSide) {
         throw UsageError(fmt::format("{} takes a size of at most {}, not {}", model.name,
-                                     formatImageSize(sizeWith(model.largestSide)), formatImageSize(size)));
+                                     formatSizes(sizeWith(model.largestSide)), formatSizes(size)));
     }
-    if (const std::int64_t most = maxPixelsPerBatch / (size.height * size.width); batch > most)
-        throw UsageError(fmt::format("at {} a batch can be at most {}, not {}", formatImageSize(size), most, batch));
+    if (const std::int64_t most = maxPixelsPerBatch / size.positions(); batch > most)
+        throw UsageError(fmt::format("at {} a batch can be at most {}, not {}", formatSizes(size), most, batch));
 }
 
-ImageSize sizeOf(const Test& base, const ModelInfo& model, const std::optional<ImageSize>& chosen) {
+Sizes sizeOf(const Test& base, const ModelInfo& model, const std::optional<Sizes>& chosen) {
     if (chosen && model.hasFixedSize && chosen != model.size && model.file && !model.file->dimensions.empty())
         throw UsageError(fmt::format("with those named dimensions, {} has no size left to choose", model.title));
     if (chosen && model.hasFixedSize && chosen != model.size)
@@ -176,14 +176,14 @@ ImageSize sizeOf(const Test& base, const ModelInfo& model, const std::optional<I
     return chosen && chosen->isSequence() == model.size.isSequence() ? *chosen : base.size.value_or(model.size);
 }
 
-void requireTakerOfSize(const std::vector<Test>& tests, const ImageSize& chosen) {
+void requireTakerOfSize(const std::vector<Test>& tests, const Sizes& chosen) {
     if (std::ranges::count(tests, chosen, &Test::size) > 0) return;
     const Test& first = tests.front();
     if (!first.size) throw UsageError(fmt::format("{} takes no size", first.model));
     throw UsageError(chosen.isSequence() ? fmt::format("{} takes images; give its size as HEIGHTxWIDTH, such as {}",
-                                                       first.model, formatImageSize(*first.size))
+                                                       first.model, formatSizes(*first.size))
                                          : fmt::format("{} takes sequences; give its size as a length, such as {}",
-                                                       first.model, first.size->height));
+                                                       first.model, first.size->length()));
 }
 
 Test withOverrides(Test test, const TestSelection& selection) {
@@ -222,7 +222,7 @@ void requireSuitableOptimizer(const Test& test) {
 void addModelTests(std::vector<Test>& tests, const BaseTest& base, const TestSelection& selection,
                    const Catalog& catalog) {
     const ModelInfo model = modelNamed(base.test.model, catalog);
-    const ImageSize size = sizeOf(base.test, model, selection.size);
+    const Sizes size = sizeOf(base.test, model, selection.size);
     Test test = withOverrides(base.test, selection);
     requireSuitableOptimizer(test);
     test.size = size;

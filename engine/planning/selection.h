@@ -20,7 +20,7 @@ struct TestSelection {
     std::vector<Mode> modes;  ///< of models, inference by default; a suite's tests are filtered by it
     std::vector<std::int64_t> batches;
     std::vector<Precision> precisions;
-    std::optional<ImageSize> size;  ///< a length is for the sequence models, and a height and width for the others
+    std::optional<Sizes> size;  ///< a length is for the sequence models, and a height and width for the others
     std::optional<KernelSet> kernels;
     std::optional<Optimizer> optimizer;
     std::optional<std::int64_t> iterations;

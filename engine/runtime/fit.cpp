@@ -101,7 +101,6 @@ Fit judgeProgram(const Context& context, const Program& program, KernelSet kerne
 
 Fit fitOf(const Context& context, const Test& test) {
     const std::optional<Microbenchmark> work = microbenchmarkNamed(test.model);
-    if (work && !hasShape(*work)) return {.availableBytes = availableBytes(context)};  // it takes what there is
     Test sized = test;
     if (test.batch == largestBatch) sized.batch = 1;
     Fit fit = judgeTest(context, sized);

@@ -8,7 +8,7 @@
 #include <random>
 #include <sstream>
 
-#include "engine/graph/fill.h"
+#include "engine/core/hash.h"
 
 namespace tensordyno {
 

@@ -119,7 +119,7 @@ public:
             proxy->graph.isBuiltIn = program.graph.isBuiltIn;
             const Step& small = proxy->steps.front();
             const std::vector<Candidate> entrants =
-                counterparts(candidates, context_.device.candidates(small, result_.kernels));
+                counterparts(candidates, context_.device.candidates(small, result_.work.kernels));
             if (!entrants.empty()) return counterparts(rankAsItIs(*proxy, small, entrants, fraction), candidates);
         }
         return rankAsItIs(program, step, candidates, fraction);

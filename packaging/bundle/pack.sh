@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# pack.sh PROGRAM_FOLDER ARCHIVE: packs the programs, their libraries and gpu-check. See docs/gpu-bundle.md.
+# pack.sh PROGRAM_FOLDER ARCHIVE: packs the programs, their libraries and gpu-check. See docs/developers/gpu-bundle.md.
 set -euo pipefail
 shopt -s inherit_errexit
 
@@ -73,7 +73,7 @@ add_scripts() {
     local module program
     cp -r "$root"/tests/hardware/{gpu-check,parts} "$bundle/"
     cp "$root"/packaging/bundle/{environment.sh,nvidia_icd.json} "$bundle/"
-    cp "$root/docs/gpu-bundle.md" "$bundle/README.md"
+    cp "$root/docs/developers/gpu-bundle.md" "$bundle/README.md"
     for program in cli operators steps; do install "$root/packaging/bundle/launcher.sh" "$bundle/tensordyno-$program"; done
     for module in gpu_peer gpu_report gpu_targets peer program standard_suite tolerances \
         torch_{convnets,device,opennmt,passes,tasks,timing,transformers}; do

@@ -1,4 +1,4 @@
-# What `cmake --install` lays out. docs/packaging.md says why.
+# What `cmake --install` lays out. docs/developers/packaging.md says why.
 include(GNUInstallDirs)
 
 set(TENSORDYNO_PACKAGING ${PROJECT_SOURCE_DIR}/packaging)

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# ./dev package. See docs/packaging.md.
+# ./dev package. See docs/developers/packaging.md.
 
 source "${root:?}/packaging/linux/pack.sh"
 source "$root/packaging/windows/dependencies.sh"

@@ -104,7 +104,8 @@ Result measure(const Test& test, const Job& job) {
     if (hasSensors) made_up::addSensors(result);
     if (job.profiles) made_up::addProfile(result);
     if (test.model.starts_with("peak:upload"))
-        result.transfers = {{2, 0.01}, {1024, 0.011}, {static_cast<std::int64_t>(bytesPerGb), *result.medianMs}};
+        result.measurement.transfers = {
+            {2, 0.01}, {1024, 0.011}, {static_cast<std::int64_t>(bytesPerGb), *result.measurement.medianMs}};
     result.notes = {"Made up, with the cache in " + job.cacheDirectory};
     return result;
 }

@@ -1,4 +1,4 @@
-# The fault campaign. See docs/reliability.md.
+# The fault campaign. See docs/developers/reliability.md.
 add_executable(campaign_engine_tests endurance_test.cpp kernel_faults.cpp planted_faults_test.cpp random_graphs_test.cpp)
 target_link_libraries(campaign_engine_tests PRIVATE tensordyno_cpu_core tensordyno_test_devices GTest::gtest_main)
 tensordyno_loads_backends(campaign_engine_tests)

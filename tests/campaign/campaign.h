@@ -1,4 +1,4 @@
-// The size and the seed of the fault campaign. See docs/reliability.md.
+// The size and the seed of the fault campaign. See docs/developers/reliability.md.
 #pragma once
 
 #include <cstdlib>

@@ -6,6 +6,7 @@
 
 #include "engine/backends/cpu/cpu_device.h"
 #include "engine/measure/benchmark.h"
+#include "engine/measure/kinds/model.h"
 #include "engine/models/zoo.h"
 #include "engine/runtime/fit.h"
 #include "engine/runtime/trial.h"
@@ -21,7 +22,7 @@ struct Setting {
     Device* device;
     Precision precision;
     std::string model;
-    std::optional<ImageSize> size;
+    std::optional<Sizes> size;
     bool isUsers = false;  ///< the model is checked as a file would be, with allowance for its conditioning
 };
 
@@ -37,7 +38,7 @@ Device& cpuWithBf16() {
 
 /// Their number shares no factor with that of the faults, so that each meets each.
 std::vector<Setting> settings() {
-    const ImageSize small{64, 72};
+    const Sizes small{64, 72};
     if (!isLongCampaign()) return {{&cpuDevice(), Precision::fp32, "resnet-32-cifar"}};
     return {{&cpuDevice(), Precision::fp32, "mobilenet-v2", small},
             {&cpuDevice(), Precision::fp32, "resnet-32-cifar"},
@@ -167,7 +168,7 @@ TEST(PlantedFaults, AreNotSeenWhereThereAreNone) {
         tensordyno::Test test = drawTest(setting, false, dice);
         test.batch = 1 + dice.below(8);
         test.optimizer = static_cast<Optimizer>(dice.below(3));
-        if (test.size) test.size = ImageSize{32 + dice.below(64), 32 + dice.below(64)};
+        if (test.size) test.size = Sizes{32 + dice.below(64), 32 + dice.below(64)};
         if (raisesAlarm(*setting.device, test)) ++alarms;
     }
     fmt::print("Figure: {} false alarms in {} healthy runs\n", alarms, runs);
@@ -189,7 +190,7 @@ TEST(SoundModels, RaiseNoAlarm) {
                                         .precision = precision,
                                         .optimizer = static_cast<Optimizer>(dice.below(3)),
                                         .batch = 2 + dice.below(3),
-                                        .size = ImageSize{side(), model.size.isSequence() ? 1 : side()},
+                                        .size = Sizes::fromSides({side(), model.size.isSequence() ? 1 : side()}),
                                         .rule = {.iterations = 1}};
             if (raisesAlarm(cpuWithBf16(), test)) ++alarms;
         }

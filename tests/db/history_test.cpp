@@ -135,7 +135,7 @@ TEST_F(HistoryFile, HasATrendOfOneCardInOneWork) {
     add(99, made_up::route("cuda:0", "0000:02:00.0", "b"));
     history.remove({add(99, card).info.id});
     add(12, made_up::route("cuda:1", "0000:01:00.0", "a"));
-    const std::vector<TrendPoint> trend = history.trendOf(card, first.results[0]);
+    const std::vector<TrendPoint> trend = history.trendOf(card, first.results[0].work);
     ASSERT_EQ(trend.size(), 2U);
     EXPECT_EQ(trend[1].throughput, 12);
     EXPECT_NE(trend[1].driver, trend[0].driver);
@@ -147,9 +147,9 @@ TEST_F(HistoryFile, HasATrendWhosePointsKeepTheirQualifiers) {
     run.info.devices.at(0).threads = 8;
     const RunRecord usual = store(history, run);
     run.info.devices[0].threads = 1;
-    run.results[0].noisy = true;
+    run.results[0].measurement.noisy = true;
     store(history, run);
-    const std::vector<TrendPoint> trend = history.trendOf(usual.info.devices[0], usual.results[0]);
+    const std::vector<TrendPoint> trend = history.trendOf(usual.info.devices[0], usual.results[0].work);
     EXPECT_THAT(trend.at(0).qualifiers, ::testing::IsEmpty());
     EXPECT_THAT(trend.at(1).qualifiers, ::testing::ElementsAre("noisy", "threads: 1"));
 }
@@ -159,7 +159,7 @@ TEST_F(HistoryFile, TakesAContradictionFromTheFirstReleaseForAnImport) {
     RunRecord run = made_up::finishedRun({work("vgg-16")}, 10);
     run.info.engineBuild.clear();
     EXPECT_FALSE(history.load(store(history, run).info.id).info.imported);
-    run.results[0].throughput = 99999;
+    run.results[0].measurement.throughput = 99999;
     EXPECT_TRUE(history.load(store(history, run).info.id).info.imported);
 }
 
@@ -178,7 +178,7 @@ TEST_F(HistoryFile, OfTheFirstSchemaGainsFiltersAndTrends) {
     History history(historyPath());
     EXPECT_EQ(history.load("last"), run);
     EXPECT_EQ(history.list().at(0).deviceNames, std::vector<std::string>{"Made-up CPU"});
-    EXPECT_EQ(history.trendOf(run.info.devices[0], run.results[0]).size(), 1U);
+    EXPECT_EQ(history.trendOf(run.info.devices[0], run.results[0].work).size(), 1U);
 }
 
 TEST_F(HistoryFile, FindsAModelsNewestProfileAndPrefersItsPrecision) {

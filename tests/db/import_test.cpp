@@ -131,8 +131,8 @@ TEST_F(Import, RefusesAHugeFileUnread) {
 TEST_F(Import, MarksALogsResultsAsAnotherProgramsAndNeverVerified) {
     const RunRecord run = readLog(logStart());
     ASSERT_EQ(run.results.size(), 3U);
-    EXPECT_EQ(run.results[0].throughput, 800);
-    EXPECT_EQ(run.results[0].deviationMs, 3.1);
+    EXPECT_EQ(run.results[0].measurement.throughput, 800);
+    EXPECT_EQ(run.results[0].measurement.deviationMs, 3.1);
     EXPECT_EQ(run.results[0].measuredBy, "AI Benchmark 0.1.2 on TensorFlow 2.10.0");
     EXPECT_EQ(statusText(run.info, run.results[0]), "reported");
     EXPECT_EQ(run.info.devices.at(0).name, "Made-up <b>card</b>");
@@ -169,7 +169,7 @@ TEST_F(Import, SaysWhereALogCrashedOrRanOutOfMemory) {
     const Result crashed = readLog(logStart() + "12:00: F recorder.cc:1] Check failed: ok\n").results.back();
     EXPECT_EQ(crashed.test, "ai-benchmark/2.2");
     EXPECT_EQ(crashed.status, Status::crashed);
-    EXPECT_EQ(crashed.throughput, std::nullopt);
+    EXPECT_EQ(crashed.measurement.throughput, std::nullopt);
     const QString trace =
         "Traceback (most recent call last):\nResourceExhaustedError: OOM when allocating\nValueError: no\n";
     EXPECT_EQ(readLog(logStart() + trace).results.back().status, Status::outOfMemory);
@@ -249,13 +249,13 @@ TEST_F(Import, CompletesARunFromItsExportAndKeepsItsIdentifiers) {
 QString logOf(const RunRecord& run, bool trainingOnly) {
     std::string log;
     for (const Result& result : run.results) {
-        if (trainingOnly && result.mode != Mode::training) continue;
+        if (trainingOnly && result.work.mode != Mode::training) continue;
         std::string id = idWithinSuite(result.test);
         if (trainingOnly) id.back() = '1';
-        std::string size = formatImageSize(*result.size);
-        if (result.size->isSequence()) size = result.model == "gnmt" ? "1x20" : "1024x300";
-        log += fmt::format("{} - {} | batch={}, size={}: {} ± 1 ms\n", id, nameOf(result.mode), result.batch, size,
-                           *result.meanMs);
+        std::string size = formatSizes(*result.work.size);
+        if (result.work.size->isSequence()) size = result.work.model == "gnmt" ? "1x20" : "1024x300";
+        log += fmt::format("{} - {} | batch={}, size={}: {} ± 1 ms\n", id, nameOf(result.work.mode), result.work.batch,
+                           size, *result.measurement.meanMs);
     }
     return QString::fromStdString(log + "Device Training Score: 5271\n");
 }
@@ -275,7 +275,7 @@ TEST(Published, RunsHaveTheirSource) {
     ASSERT_EQ(publishedRuns().size(), 6U);
     for (const RunRecord& run : publishedRuns()) EXPECT_THAT(run.info.origin.value().source, HasSubstr("https://"));
     const Result& resnet = findPublished("ref-rtx-3090")->results.at(0);
-    EXPECT_EQ(resnet.throughput, 568);
+    EXPECT_EQ(resnet.measurement.throughput, 568);
     EXPECT_EQ(workDetails(resnet), "batch 112 · 224x224 · fp32 · sgd · tf_cnn_benchmarks");
 }
 

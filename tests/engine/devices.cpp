@@ -121,7 +121,7 @@ Test smallTest(Mode mode) {
             .model = "mobilenet-v2",
             .mode = mode,
             .batch = 3,
-            .size = ImageSize{40, 36},
+            .size = Sizes{40, 36},
             .rule = {.iterations = 3}};
 }
 

@@ -271,7 +271,7 @@ TEST_F(Pages, AnOpenedModelStaysWhenDevicesAreListedAgain) {
     label("CUDA: 1 device");
     click("Benchmark page");
     runToTheEnd();
-    EXPECT_EQ(history().load("last").results.at(0).model, "onnx-0123");
+    EXPECT_EQ(history().load("last").results.at(0).work.model, "onnx-0123");
 }
 
 TEST_F(Pages, ModelsShowTheirLayersAtTheChosenBatch) {

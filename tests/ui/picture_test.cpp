@@ -73,21 +73,21 @@ TEST(Picture, IsOpaqueAtTheSizeAskedForWithBarsInProportion) {
 TEST(Picture, SpeedsInDifferentUnitsAreDrawnByTheirFlops) {
     std::vector runs{finishedRun({work("vgg-16")}, 10), finishedRun({work("opennmt")}, 20, "vulkan:0")};
     runs[1].results[0].unit = "source tokens/s";
-    *runs[1].results[0].throughput *= 22;
+    *runs[1].results[0].measurement.throughput *= 22;
     const QImage picture = drawPicture(runs, {});
     const auto& colors = lightTheme().series;
     EXPECT_NEAR(1.0 * longestStretchOf(colors[1], picture) / longestStretchOf(colors[0], picture), 2, 0.1);
 }
 
 TEST(Picture, TheSummaryStaysOnePage) {
-    const QImage page = drawPoster(posterOf({.runs = {made_up::runOnCards(8)}, .chart = ChartKind::summary}), {});
+    const QImage page = drawPoster(posterOf({.runs = {made_up::runOnCards(8)}, .chart = chartNamed("summary")}), {});
     EXPECT_LE(page.height(), page.width() * 297 / 210);
 }
 
 TEST(ChartView, FillsItsPixelsAndHoversTheRightBarAtEveryScale) {
     const std::vector runs{finishedRun({work("vgg-16")}, 10), finishedRun({work("vgg-16")}, 40, "vulkan:0")};
     ChartView chart("");
-    chart.setDrawings(drawingsOf(ChartKind::speed, runs, compareRuns(runs)));
+    chart.setDrawings(chartNamed("speed").draw({runs, compareRuns(runs)}));
     chart.resize(800, chart.height());
     const QColor color = currentTheme().series[1];
     std::optional<double> length;

@@ -19,8 +19,8 @@ constexpr int rounds = 7;
 RunRecord fullSizedRun() {
     RunRecord run = made_up::runOnCards(1);
     for (Result& result : run.results) {
-        result.samplesMs.resize(21, result.samplesMs.back() / 1.0123456789);
-        result.deviceSamplesMs = result.samplesMs;
+        result.measurement.samplesMs.resize(21, result.measurement.samplesMs.back() / 1.0123456789);
+        result.measurement.deviceSamplesMs = result.measurement.samplesMs;
         result.sensors->readings.resize(20, made_up::reading(1.0 / 3));
         result.kernelsUsed.resize(
             12, {"portable", "tiles of 128x64 with a tail", std::vector<std::string>(12, "block3/unit2/conv1")});
@@ -113,7 +113,7 @@ TEST_F(Bench, OfALargeHistory) {
 TEST_F(Bench, OfARunWithTheWindowOpen) {
     std::vector<double> inTerminal;
     std::vector<double> ratios;
-    const auto lastSpeed = [&] { return history().load("last").results.at(0).throughput.value(); };
+    const auto lastSpeed = [&] { return history().load("last").results.at(0).measurement.throughput.value(); };
     open(siblingProgram("tensordyno-runner"));
     label("tests, about");
     for (int round = 0; round < rounds; ++round) {

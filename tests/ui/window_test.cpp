@@ -162,7 +162,7 @@ TEST_F(Window, ExplainsAFailureAndRetriesOnlyThat) {
     qunsetenv("STAND_IN_FAULT");
     click("Retry failed tests");
     label("The result was verified");
-    EXPECT_EQ(history().load("last").results.at(0).model, "vgg-16");
+    EXPECT_EQ(history().load("last").results.at(0).work.model, "vgg-16");
 }
 
 TEST_F(Window, MarksWhatCannotFitAndRefusesWrongOptions) {
@@ -196,9 +196,9 @@ TEST_F(Window, RemembersItsChoices) {
     runToTheEnd();
     const std::vector<Result> results = history().load("last").results;
     ASSERT_EQ(results.size(), 2U);
-    EXPECT_EQ(results[0].model, "vgg-16");
+    EXPECT_EQ(results[0].work.model, "vgg-16");
     EXPECT_EQ(results[0].device, "vulkan:2");
-    EXPECT_EQ(results[0].batch, 3);
+    EXPECT_EQ(results[0].work.batch, 3);
 }
 
 TEST_F(Window, PlansOneTestForDevicesThatWorkTogether) {

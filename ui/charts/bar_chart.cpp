@@ -13,13 +13,11 @@ constexpr int labelGap = 8;
 constexpr double flopsPerGflop = 1e9;
 constexpr double bytesPerGib = 1 << 30;
 
-const std::optional<Spread>& valueOf(const ComparedCell& cell, Measure measure) {
-    if (measure == Measure::memory) return cell.memoryBytes;
-    return measure == Measure::speed ? cell.speed : cell.itemsPerJoule;
-}
+bool countsBytes(const Bars& bars) { return bars.metric.unit == "bytes"; }
+bool needsEnergy(const Bars& bars) { return bars.metric.unit.ends_with("per watt"); }
 
 bool hasMixedUnits(const Bars& bars) {
-    return !bars.baseline && bars.measure != Measure::memory && mixesUnits(bars.comparison);
+    return !bars.baseline && bars.metric.scalesWithThroughput() && mixesUnits(bars.comparison);
 }
 
 /// That is the one measure which speeds in different units share. Other software does not report it.
@@ -92,12 +90,12 @@ public:
         for (std::size_t row = 0; row < bars.comparison.rows.size(); ++row) {
             const ComparedWork& work = bars.comparison.rows[row];
             for (std::size_t contender = 0; contender < work.cells.size(); ++contender) {
-                const std::optional<Spread>& value = valueOf(work.cells[contender], bars.measure);
+                const Spread* value = work.cells[contender].valueOf(bars.metric);
                 if (!value || std::abs(y - metrics.barCenter(row, contender)) > metrics.barPitch / 2.0) continue;
                 const auto exact = [](double number) { return QString::number(number, 'g', number < 1e6 ? 6 : 15); };
                 QString text = QString("%1\n%2\n%3 %4")
                                    .arg(toQString(work.title), toQString(bars.comparison.contenders[contender].name),
-                                        exact(value->median), unitOf(work, bars.measure));
+                                        exact(value->median), toQString(bars.metric.unitFor(work.unit)));
                 if (value->lowest < value->highest)
                     text += tr(", repeats from %1 to %2").arg(exact(value->lowest), exact(value->highest));
                 return text;
@@ -107,21 +105,16 @@ public:
     }
 
 private:
-    static QString unitOf(const ComparedWork& work, Measure measure) {
-        if (measure == Measure::memory) return tr("bytes");
-        return measure == Measure::speed ? toQString(work.unit) : tr("%1 per watt").arg(toQString(work.unit));
-    }
-
     /// What a row's values are divided by. Nothing if they are relative to a value that is missing.
     [[nodiscard]] std::optional<double> divisorOf(const ComparedWork& work) const {
         if (inGflops_) return work.flopsPerItem ? std::optional(flopsPerGflop / *work.flopsPerItem) : std::nullopt;
-        if (!bars_.baseline) return bars_.measure == Measure::memory ? bytesPerGib : 1;
-        const std::optional<Spread>& baseline = valueOf(work.cells.at(*bars_.baseline), bars_.measure);
+        if (!bars_.baseline) return countsBytes(bars_) ? bytesPerGib : 1;
+        const Spread* baseline = work.cells.at(*bars_.baseline).valueOf(bars_.metric);
         return baseline ? std::optional(baseline->median) : std::nullopt;
     }
 
     [[nodiscard]] QString missingText(const ComparedCell& cell) const {
-        if (cell.speed) return bars_.measure == Measure::memory ? tr("not reported") : tr("no energy reading");
+        if (cell.speed) return needsEnergy(bars_) ? tr("no energy reading") : tr("not reported");
         return cell.status ? toQString(nameOf(*cell.status)) : tr("not run");
     }
 
@@ -129,21 +122,21 @@ private:
         if (contender == bars_.baseline) return tr("baseline");
         const std::optional<double> divisor = divisorOf(work);
         if (!divisor) return tr("no baseline");
-        if (bars_.measure != Measure::speed) return QString::number(value / *divisor, 'f', 2) + "×";
+        if (!bars_.showsSpeed()) return QString::number(value / *divisor, 'f', 2) + "×";
         return toQString(judgementText(*judge(bars_.comparison, work, contender, *bars_.baseline)));
     }
 
     [[nodiscard]] QString valueText(const ComparedWork& work, std::size_t contender) const {
         const ComparedCell& cell = work.cells[contender];
-        const std::optional<Spread>& value = valueOf(cell, bars_.measure);
+        const Spread* value = cell.valueOf(bars_.metric);
         if (!value) return missingText(cell);
         QString text = toQString(formatFigure(value->median));
-        if (bars_.measure == Measure::memory) {
+        if (countsBytes(bars_)) {
             text = toQString(formatBytes(std::llround(value->median)));
         } else if (bars_.baseline || hasMixedUnits(bars_)) {
-            text += " " + unitOf(work, bars_.measure);
+            text += " " + toQString(bars_.metric.unitFor(work.unit));
         }
-        if (bars_.measure == Measure::efficiency && cell.roughEnergy) text = tr("roughly %1").arg(text);
+        if (needsEnergy(bars_) && cell.roughEnergy) text = tr("roughly %1").arg(text);
         if (bars_.baseline) text = ratioText(work, contender, value->median) + " · " + text;
         return text + toQString(marksText(cell, bars_.comparison.across));
     }
@@ -155,7 +148,7 @@ private:
         bars->setWidth(metrics_.barPitch - 3);
         for (std::size_t row = 0; row < rows_.size(); ++row) {
             const ComparedCell& cell = rows_[row].cells[contender];
-            const std::optional<Spread>& value = valueOf(cell, bars_.measure);
+            const Spread* value = cell.valueOf(bars_.metric);
             const std::optional<double> divisor = divisorOf(rows_[row]);
             const double y = metrics_.barCenter(row, contender);
             double end = 0;
@@ -215,17 +208,18 @@ private:
     }
 
     [[nodiscard]] QString axisUnit() const {
-        const bool isSpeed = bars_.measure == Measure::speed;
-        if (bars_.measure == Measure::memory) return bars_.baseline ? tr("times the baseline's memory") : "GiB";
-        if (bars_.baseline)
-            return isSpeed ? tr("times the baseline's speed") : tr("times the baseline's speed per watt");
-        if (inGflops_) return isSpeed ? tr("GFLOP/s, since the tests' units differ") : tr("GFLOP/s per watt");
+        if (bars_.baseline) return tr("times the baseline's %1").arg(toQString(bars_.metric.title));
+        if (countsBytes(bars_)) return "GiB";
+        if (inGflops_)
+            return bars_.showsSpeed() ? tr("GFLOP/s, since the tests' units differ")
+                                      : toQString(bars_.metric.unitFor("GFLOP/s"));
         if (hasMixedUnits(bars_) || rows_.empty()) return tr("each test's own unit");
-        return unitOf(rows_.front(), bars_.measure);
+        return toQString(bars_.metric.unitFor(rows_.front().unit));
     }
 
     [[nodiscard]] QString axisTitle() const {
-        const QString better = bars_.measure == Measure::memory ? tr("shorter is better") : tr("longer is better");
+        const QString better =
+            bars_.metric.direction == Direction::lowerIsBetter ? tr("shorter is better") : tr("longer is better");
         return (hasWhiskers_ ? tr("%1 (%2; whiskers span the repeats)") : tr("%1 (%2)")).arg(axisUnit(), better);
     }
 
@@ -254,7 +248,7 @@ private:
 bool hasAnyValue(const Bars& bars) {
     return std::ranges::any_of(bars.comparison.rows, [&](const ComparedWork& work) {
         return std::ranges::any_of(work.cells,
-                                   [&](const ComparedCell& cell) { return valueOf(cell, bars.measure).has_value(); });
+                                   [&](const ComparedCell& cell) { return cell.valueOf(bars.metric) != nullptr; });
     });
 }
 

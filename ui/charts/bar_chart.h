@@ -8,13 +8,13 @@
 
 namespace tensordyno {
 
-enum class Measure : std::uint8_t { speed, efficiency, memory };
-
 /// What a bar chart shows: a row for each piece of work, and in it a bar for each contender.
 struct Bars {
     RunComparison comparison;
     std::optional<std::size_t> baseline;  ///< the contender that values are relative to, if they are not absolute
-    Measure measure = Measure::speed;
+    Metric metric = metricNamed(throughputMetric);
+
+    bool showsSpeed() const { return metric.name == throughputMetric; }
 };
 
 bool hasAnyValue(const Bars& bars);

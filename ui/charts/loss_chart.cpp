@@ -173,11 +173,11 @@ private:
 /// Results share a panel only if they have one yardstick, which another version's may not.
 void addCurves(LossCurves& curves, const RunRecord& run, const DeviceVerdict& verdict) {
     for (const Result& result : run.results) {
-        if (result.device != verdict.device || result.precision != verdict.precision || result.cpuLoss.empty())
+        if (result.device != verdict.device || result.work.precision != verdict.precision || result.cpuLoss.empty())
             continue;
         auto panel = std::ranges::find(curves.panels, result.cpuLoss, &LossCurves::Panel::cpuLoss);
         if (panel == curves.panels.end())
-            panel = curves.panels.insert(panel, {modelOf(run.info, result.model).title, result.cpuLoss, {}});
+            panel = curves.panels.insert(panel, {modelOf(run.info, result.work.model).title, result.cpuLoss, {}});
         panel->curves.push_back({curves.learners.size() - 1, result.loss, result.failedStep.has_value()});
     }
 }

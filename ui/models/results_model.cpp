@@ -97,7 +97,7 @@ QString ResultsModel::textOf(const Row& row, Column column) const {
         case passTime: return toQString(passTimeText(result));
         case compute: return toQString(computeRateText(result));
         case ofPeak: return toQString(shareOfPeakText(result));
-        case kernel: return isMicrobenchmark(result.model) ? toQString(kernelText(result)) : "";
+        case kernel: return isMicrobenchmark(result.work.model) ? toQString(kernelText(result)) : "";
         case workspace: return result.workspaceBytes > 0 ? toQString(formatBytes(*result.workspaceBytes)) : "";
         case memory: return bytes > 0 ? toQString(formatBytes(*bytes)) : "";
         case energy: return toQString(energyText(result));

@@ -154,32 +154,30 @@ void ComparePage::lineUp() {
 
 void ComparePage::offerCharts() {
     const QVariant chosen = kind_->currentData();
-    const ChartKind usual = usualChartOf(subject_.runs);
+    const Chart& usual = usualChartOf(subject_.runs);
     kind_->clear();
-    kind_->addItem(chartTitle(usual), static_cast<int>(usual));
-    for (const ChartKind kind : {ChartKind::score, ChartKind::efficiency, ChartKind::memory, ChartKind::sweep,
-                                 ChartKind::scaling, ChartKind::links, ChartKind::loss, ChartKind::sensors,
-                                 ChartKind::transfers, ChartKind::stability, ChartKind::layers, ChartKind::roofline}) {
-        if (usual == ChartKind::speed && !drawingsOf(kind, subject_.runs, comparison_).empty())
-            kind_->addItem(chartTitle(kind), static_cast<int>(kind));
+    kind_->addItem(usual.title(), toQString(usual.name));
+    for (const Chart& chart : chartsIn(inCompare)) {
+        if (usual.name == "speed" && chart.name != usual.name && !chart.draw({subject_.runs, comparison_}).empty())
+            kind_->addItem(chart.title(), toQString(chart.name));
     }
     kind_->setCurrentIndex(std::max(0, kind_->findData(chosen)));
 }
 
 void ComparePage::draw() {
-    subject_.chart = static_cast<ChartKind>(kind_->currentData().toInt());
+    const Chart& chart = subject_.chart.emplace(chartNamed(kind_->currentData().toString().toStdString()));
     subject_.baseline =
         scale_->currentIndex() > 0 ? std::optional<std::size_t>(scale_->currentIndex() - 1) : std::nullopt;
     clearLayout(standings_);
-    if (subject_.chart == ChartKind::speed) showStandings();
-    if (subject_.chart == ChartKind::speed || subject_.chart == ChartKind::score) {
+    if (chart.name == "speed") showStandings();
+    if (chart.name == "speed" || chart.name == "score") {
         for (const Poster::Caption& meaning : meaningsOf(comparison_))
             standings_->addWidget(makeLabel(meaning.text, "muted"));
     }
     for (const std::string& caveat : comparison_.caveats)
         standings_->addWidget(makeLabel("⚠ " + toQString(caveat), "caveat"));
     standings_->addSpacing(8);
-    chart_->setDrawings(drawingsOf(*subject_.chart, subject_.runs, comparison_, subject_.baseline));
+    chart_->setDrawings(chart.draw({subject_.runs, comparison_, subject_.baseline}));
 }
 
 void ComparePage::showStandings() {

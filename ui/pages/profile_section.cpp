@@ -20,7 +20,7 @@ class Words {
 
 /// As if the run had been of this result alone, so that a saved picture says only what is true of it.
 RunRecord aloneIn(RunInfo run, const Result& result) {
-    const Test test{.id = result.test, .model = result.model, .kernels = result.kernels};
+    const Test test{.id = result.test, .model = result.work.model, .kernels = result.work.kernels};
     run.request = {.suite = run.request.suite, .jobs = {{.device = result.device, .tests = {test}}}};
     run.scoring.clear();
     return {std::move(run), {result}};
@@ -33,10 +33,10 @@ void addProfileSection(QVBoxLayout* layout, const RunInfo& run, const Result& re
     layout->addWidget(makeLabel((run.imported ? Words::tr("Imported run of %1. %2") : Words::tr("Run of %1. %2"))
                                     .arg(localTimeText(run.started), toQString(profileSummary(result))),
                                 "muted"));
-    for (const ChartKind kind : {ChartKind::roofline, ChartKind::layers}) {
-        std::vector<Drawing> drawings = drawingsOf(kind, {&alone, 1}, {});
+    for (const Chart& kind : chartsIn(inProfile)) {
+        std::vector<Drawing> drawings = kind.draw({{&alone, 1}, {}});
         if (drawings.empty()) continue;
-        auto* chart = new ChartView(Words::tr("Chart: %1").arg(chartTitle(kind)));
+        auto* chart = new ChartView(Words::tr("Chart: %1").arg(kind.title()));
         addPanel(layout)->addWidget(chart);
         chart->setDrawings(std::move(drawings));
         offerAsPicture(chart, [alone, kind] { return posterOf({.runs = {alone}, .chart = kind}); });

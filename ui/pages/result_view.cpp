@@ -111,9 +111,7 @@ void ResultView::setRun(RunRecord run, const QString& error) {
     const bool ranksSpeeds = !isAllAboutHealth(run_);
     if (ranksSpeeds && std::ranges::count(run_.results, Status::ok, &Result::status) > 0) {
         addHeadlines(comparison);
-        for (const ChartKind kind : {ChartKind::speed, ChartKind::scaling, ChartKind::links, ChartKind::sweep,
-                                     ChartKind::transfers, ChartKind::stability, ChartKind::sensors})
-            addChart(nullptr, kind, comparison);
+        for (const Chart& kind : chartsIn(inResults)) addChart(nullptr, kind, comparison);
     }
     addRemarks(false);
     addTable();
@@ -131,10 +129,10 @@ void ResultView::addOutcome(const QString& error) {
     if (!run_.info.notes.empty()) body_->addWidget(makeLabel(tr("Notes: %1").arg(toQString(run_.info.notes))));
 }
 
-void ResultView::addChart(QVBoxLayout* panel, ChartKind kind, const RunComparison& comparison) {
-    std::vector<Drawing> drawings = drawingsOf(kind, {&run_, 1}, comparison);
+void ResultView::addChart(QVBoxLayout* panel, const Chart& kind, const RunComparison& comparison) {
+    std::vector<Drawing> drawings = kind.draw({{&run_, 1}, comparison});
     if (drawings.empty()) return;
-    auto* chart = new ChartView(tr("Chart: %1").arg(chartTitle(kind)));
+    auto* chart = new ChartView(tr("Chart: %1").arg(kind.title()));
     (panel != nullptr ? panel : addPanel(body_))->addWidget(chart);
     chart->setDrawings(std::move(drawings));
     offerAsPicture(chart, [this, kind] { return posterOf({.runs = {run_}, .chart = kind}); });
@@ -153,7 +151,7 @@ void ResultView::addVerdicts(const RunComparison& comparison) {
         const std::string name = contender == comparison.contenders.end() ? "On " + verdict.device : contender->name;
         panel->addWidget(makeLabel(toQString(name + ", " + verdictText(verdict)), verdict.passes ? role : "muted"));
     }
-    addChart(panel, ChartKind::loss, comparison);
+    addChart(panel, chartNamed("loss"), comparison);
 }
 
 void ResultView::addHeadlines(const RunComparison& comparison) {
@@ -190,7 +188,7 @@ void ResultView::addTable() {
     QTableView* table = makeTable(model, tr("Results"));
     table->setColumnHidden(ResultsModel::device, run_.info.devices.size() == 1);
     table->setColumnHidden(ResultsModel::energy, std::ranges::none_of(run_.results, [](const Result& result) {
-                               return result.joulesPerItem.has_value();
+                               return result.measurement.joulesPerItem.has_value();
                            }));
     const bool areMicrobenchmarks = isAllMicrobenchmarks(run_);
     for (const int column : {ResultsModel::kernel, ResultsModel::workspace})
@@ -218,7 +216,7 @@ void ResultView::addTeamTables() {
 
 /// One at a time, since each is several screens long.
 void ResultView::addProfiles() {
-    const auto isProfiled = [](const Result& result) { return !result.profile.empty(); };
+    const auto isProfiled = [](const Result& result) { return !result.measurement.profile.empty(); };
     if (std::ranges::none_of(run_.results, isProfiled)) return;
     auto* choice = new QComboBox;
     choice->setAccessibleName(tr("Profiled test"));

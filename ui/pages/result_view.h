@@ -33,7 +33,7 @@ signals:
 private:
     void addOutcome(const QString& error);
     /// Into `panel`, or if that is null into one of its own.
-    void addChart(QVBoxLayout* panel, ChartKind kind, const RunComparison& comparison);
+    void addChart(QVBoxLayout* panel, const Chart& kind, const RunComparison& comparison);
     void addVerdicts(const RunComparison& comparison);
     void addHeadlines(const RunComparison& comparison);
     void addRemarks(bool failures);

@@ -110,7 +110,7 @@ LiveChart* RunningView::addChart(QBoxLayout* column, const QString& title, LiveC
             .below = footnotesOf({.contenders = {{.name = deviceTitle(device),
                                                   .device = device,
                                                   .engine = engineTitle(run_.engine, run_.engineBuild),
-                                                  .kernels = charted.kernels}}})};
+                                                  .kernels = charted.work.kernels}}})};
     });
     return chart;
 }

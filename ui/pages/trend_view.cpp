@@ -3,6 +3,7 @@
 #include <QComboBox>
 
 #include "engine/analysis/text/wording.h"
+#include "ui/report/line_charts.h"
 #include "ui/report/picture.h"
 #include "ui/report/saving.h"
 #include "ui/widgets/parts.h"

@@ -1,4 +1,4 @@
-// Which charts there are, and how each is made from runs.
+// Which charts there are. The window, pictures, reports and the command line read this one table.
 #pragma once
 
 #include <optional>
@@ -10,41 +10,33 @@
 
 namespace tensordyno {
 
-class History;
-
-/// `summary` is a few of the speeds. A `trend` needs the history, and comes from trendDrawing.
-enum class ChartKind : std::uint8_t {
-    speed,
-    score,
-    efficiency,
-    memory,
-    sweep,
-    loss,
-    sensors,
-    trend,
-    summary,
-    transfers,
-    stability,
-    layers,
-    roofline,
-    scaling,
-    links
+struct ChartInput {
+    std::span<const RunRecord> runs;
+    const RunComparison& comparison;  ///< of those runs
+    std::optional<std::size_t> baseline;
 };
 
-Vocabulary vocabularyOf(ChartKind /*unused*/);
-QString chartTitle(ChartKind kind);
+/// Where a chart is shown without being asked for by name. They combine.
+enum ChartPlace : std::uint8_t { inResults = 1, inCompare = 2, inReport = 4, inProfile = 8 };
+
+struct Chart {
+    std::string_view name;  ///< for --chart
+    const char* untranslatedTitle = nullptr;
+
+    /// Gives none if the runs have nothing of this kind to show.
+    std::vector<Drawing> (*draw)(const ChartInput&) = nullptr;
+    unsigned places = 0;
+
+    QString title() const;
+};
+
+/// In the order in which they are shown.
+std::vector<Chart> chartsIn(ChartPlace place);
+
+/// Takes a name as users type it. Throws a UsageError that lists the names.
+const Chart& chartNamed(std::string_view name);
 
 /// Loss curves for runs that are all about learning, and else speeds.
-ChartKind usualChartOf(std::span<const RunRecord> runs);
-
-/// None if the runs have nothing of this kind to show. `comparison` is of these runs.
-std::vector<Drawing> drawingsOf(ChartKind kind, std::span<const RunRecord> runs, const RunComparison& comparison,
-                                std::optional<std::size_t> baseline = std::nullopt);
-
-/// The speeds of the run's devices in this work, over all their runs, with the changes of driver and engine marked.
-Drawing trendDrawing(History& history, const RunRecord& run, const Result& work);
-
-/// Each work that has a trend, once, the headlines first.
-std::vector<Result> trendWorksOf(const RunRecord& run);
+const Chart& usualChartOf(std::span<const RunRecord> runs);
 
 }  // namespace tensordyno

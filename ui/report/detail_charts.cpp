@@ -21,8 +21,8 @@ class Words {
 };
 
 /// A chart like `form` for each kind of work that has points, with each contender's first round as a line.
-std::vector<Lines> linesByWork(const Lines& form, std::span<const RunRecord> runs, const RunComparison& comparison,
-                               Points (*pointsOf)(const Result&)) {
+std::vector<Lines> linesByWork(const Lines& form, const ChartInput& input, Points (*pointsOf)(const Result&)) {
+    const auto& [runs, comparison, baseline] = input;
     std::vector<Lines> charts;
     for (std::size_t index = 0; index < comparison.contenders.size(); ++index) {
         const Contender& contender = comparison.contenders[index];
@@ -53,8 +53,8 @@ std::vector<Drawing> drawn(const std::vector<Lines>& charts) {
 
 Points bandwidthsOf(const Result& result) {
     Points points;
-    points.reserve(result.transfers.size());
-    for (const auto& [bytes, ms] : result.transfers) {
+    points.reserve(result.measurement.transfers.size());
+    for (const auto& [bytes, ms] : result.measurement.transfers) {
         const auto size = static_cast<double>(bytes);
         points.push_back(
             {size, size / bytesPerGb * 1000 / ms,
@@ -66,10 +66,10 @@ Points bandwidthsOf(const Result& result) {
 /// Its samples cover about equal times.
 Points speedsOf(const Result& result) {
     Points points;
-    if (result.model != burnInName || !result.flops) return points;
-    for (const double ms : result.samplesMs) {
+    if (result.work.model != burnInName || !result.flops) return points;
+    for (const double ms : result.measurement.samplesMs) {
         const double percent =
-            100 * static_cast<double>(points.size() + 1) / static_cast<double>(result.samplesMs.size());
+            100 * static_cast<double>(points.size() + 1) / static_cast<double>(result.measurement.samplesMs.size());
         if (ms > 0) points.push_back({percent, static_cast<double>(*result.flops) / flopsPerTflop * 1000 / ms, {}});
     }
     return points;
@@ -77,8 +77,8 @@ Points speedsOf(const Result& result) {
 
 Points scalingOf(const Result& result) {
     Points points;
-    points.reserve(result.scaling.size());
-    for (const auto& [devices, throughput, efficiency] : result.scaling) {
+    points.reserve(result.measurement.scaling.size());
+    for (const auto& [devices, throughput, efficiency] : result.measurement.scaling) {
         points.push_back({static_cast<double>(devices), throughput,
                           Words::tr("%1 % efficiency").arg(100 * efficiency.value_or(1), 0, 'f', 0)});
     }
@@ -88,15 +88,15 @@ Points scalingOf(const Result& result) {
 Points idealScalingOf(const Result& result) {
     Points points = scalingOf(result);
     for (std::size_t index = 0; index < points.size(); ++index)
-        points[index].y /= result.scaling[index].efficiency.value_or(1);
+        points[index].y /= result.measurement.scaling[index].efficiency.value_or(1);
     return points;
 }
 
 /// Between hosts, each size has its slowest pair's average.
 Points linkSpeedsOf(const Result& result) {
     std::map<std::int64_t, double> speeds;
-    for (const AllReduceTime& time : result.allReduces) speeds[time.bytes] = time.busGbPerS;
-    for (const StreamTime& time : result.streams) {
+    for (const AllReduceTime& time : result.measurement.allReduces) speeds[time.bytes] = time.busGbPerS;
+    for (const StreamTime& time : result.measurement.streams) {
         double& speed = speeds.try_emplace(time.bytes, time.averageGbitPerS).first->second;
         speed = std::min(speed, time.averageGbitPerS);
     }
@@ -107,21 +107,34 @@ Points linkSpeedsOf(const Result& result) {
     return points;
 }
 
+std::vector<Drawing> profileDrawings(std::span<const RunRecord> runs, const auto& draw) {
+    std::vector<Drawing> drawings;
+    for (const RunRecord& run : runs) {
+        for (const Result& result : run.results) {
+            if (result.measurement.profile.empty()) continue;
+            const QString title = toQString(dotted(
+                {workTitle(run.info, result), workDetails(result), deviceTitle(deviceOf(run.info, result.device))}));
+            if (auto drawing = draw(title, result)) drawings.push_back(std::move(*drawing));
+        }
+    }
+    return drawings;
+}
+
 }  // namespace
 
-std::vector<Drawing> transferDrawings(std::span<const RunRecord> runs, const RunComparison& comparison) {
-    return drawn(linesByWork({.xTitle = Words::tr("size of one transfer"), .scale = Lines::Scale::bytes}, runs,
-                             comparison, bandwidthsOf));
+std::vector<Drawing> transferDrawings(const ChartInput& input) {
+    return drawn(
+        linesByWork({.xTitle = Words::tr("size of one transfer"), .scale = Lines::Scale::bytes}, input, bandwidthsOf));
 }
 
-std::vector<Drawing> stabilityDrawings(std::span<const RunRecord> runs, const RunComparison& comparison) {
-    return drawn(linesByWork({.xTitle = Words::tr("% of the way through the load")}, runs, comparison, speedsOf));
+std::vector<Drawing> stabilityDrawings(const ChartInput& input) {
+    return drawn(linesByWork({.xTitle = Words::tr("% of the way through the load")}, input, speedsOf));
 }
 
-std::vector<Drawing> scalingDrawings(std::span<const RunRecord> runs, const RunComparison& comparison) {
+std::vector<Drawing> scalingDrawings(const ChartInput& input) {
     const Lines form{.xTitle = Words::tr("devices"), .scale = Lines::Scale::counts};
-    std::vector<Lines> charts = linesByWork(form, runs, comparison, scalingOf);
-    const std::vector<Lines> ideals = linesByWork(form, runs, comparison, idealScalingOf);
+    std::vector<Lines> charts = linesByWork(form, input, scalingOf);
+    const std::vector<Lines> ideals = linesByWork(form, input, idealScalingOf);
     for (std::size_t index = 0; index < charts.size(); ++index) {
         for (std::size_t line = 0; line < charts[index].lines.size(); ++line)
             charts[index].lines[line].yardstick = ideals[index].lines[line].points;
@@ -130,23 +143,11 @@ std::vector<Drawing> scalingDrawings(std::span<const RunRecord> runs, const RunC
     return drawn(charts);
 }
 
-std::vector<Drawing> linkDrawings(std::span<const RunRecord> runs, const RunComparison& comparison) {
-    return drawn(
-        linesByWork({.xTitle = Words::tr("size"), .scale = Lines::Scale::bytes}, runs, comparison, linkSpeedsOf));
+std::vector<Drawing> linkDrawings(const ChartInput& input) {
+    return drawn(linesByWork({.xTitle = Words::tr("size"), .scale = Lines::Scale::bytes}, input, linkSpeedsOf));
 }
 
-std::vector<Drawing> profileDrawings(ChartKind kind, std::span<const RunRecord> runs) {
-    std::vector<Drawing> drawings;
-    for (const RunRecord& run : runs) {
-        for (const Result& result : run.results) {
-            if (result.profile.empty()) continue;
-            const QString title = toQString(dotted(
-                {workTitle(run.info, result), workDetails(result), deviceTitle(deviceOf(run.info, result.device))}));
-            if (auto drawing = (kind == ChartKind::layers ? layerTimeDrawing : rooflineDrawing)(title, result))
-                drawings.push_back(std::move(*drawing));
-        }
-    }
-    return drawings;
-}
+std::vector<Drawing> layerDrawings(const ChartInput& input) { return profileDrawings(input.runs, layerTimeDrawing); }
+std::vector<Drawing> rooflineDrawings(const ChartInput& input) { return profileDrawings(input.runs, rooflineDrawing); }
 
 }  // namespace tensordyno

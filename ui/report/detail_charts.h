@@ -5,18 +5,19 @@
 
 namespace tensordyno {
 
-std::vector<Drawing> transferDrawings(std::span<const RunRecord> runs, const RunComparison& comparison);
+std::vector<Drawing> transferDrawings(const ChartInput& input);
 
 /// A burn-in's speed as it went on.
-std::vector<Drawing> stabilityDrawings(std::span<const RunRecord> runs, const RunComparison& comparison);
+std::vector<Drawing> stabilityDrawings(const ChartInput& input);
 
 /// A team's speed with 1, 2, 4 ... of its members, beside the sum of their speeds alone.
-std::vector<Drawing> scalingDrawings(std::span<const RunRecord> runs, const RunComparison& comparison);
+std::vector<Drawing> scalingDrawings(const ChartInput& input);
 
 /// The sweeps of all-reduces, and of messages between hosts.
-std::vector<Drawing> linkDrawings(std::span<const RunRecord> runs, const RunComparison& comparison);
+std::vector<Drawing> linkDrawings(const ChartInput& input);
 
-/// For `layers` or `roofline`: one for each profiled result.
-std::vector<Drawing> profileDrawings(ChartKind kind, std::span<const RunRecord> runs);
+// One for each profiled result.
+std::vector<Drawing> layerDrawings(const ChartInput& input);
+std::vector<Drawing> rooflineDrawings(const ChartInput& input);
 
 }  // namespace tensordyno

@@ -22,7 +22,7 @@ ExportButton::ExportButton(std::function<Loader()> loader) : QPushButton(tr("&Ex
     addDrawnFormat(tr("Chart as &PNG…"), "chart", "png",
                    [](const QString& path, const Subject& subject) { savePoster(path, posterOf(subject)); });
     addDrawnFormat(tr("One-page su&mmary as PNG…"), "summary", "png", [](const QString& path, Subject subject) {
-        subject.chart = ChartKind::summary;
+        subject.chart = chartNamed("summary");
         savePoster(path, posterOf(subject));
     });
     addDrawnFormat(tr("Report as &HTML…"), "report", "html", [](const QString& path, const Subject& subject) {

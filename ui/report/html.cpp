@@ -41,19 +41,16 @@ public:
     QByteArray write() && {
         html_ = QString(head).arg(theme_.surface.name(), theme_.text.name(), theme_.border.name(), theme_.muted.name(),
                                   theme_.warning.name());
-        const ChartKind usual = usualChartOf(subject_.runs);
+        const Chart& usual = usualChartOf(subject_.runs);
         const std::vector<Poster::Caption> heading = headingOf(subject_, comparison_, usual);
         add("title", heading.front().text);
         addCaptions(heading);
-        if (usual == ChartKind::speed) addCaptions(standingsOf(subject_, comparison_));
+        if (usual.name == "speed") addCaptions(standingsOf(subject_, comparison_));
         addCaptions(footnotesOf(comparison_));
-        for (const ChartKind chart :
-             {ChartKind::score, ChartKind::speed, ChartKind::scaling, ChartKind::links, ChartKind::loss,
-              ChartKind::sweep, ChartKind::transfers, ChartKind::stability, ChartKind::efficiency, ChartKind::sensors,
-              ChartKind::layers, ChartKind::roofline}) {
-            if (usual == ChartKind::speed || chart == usual) addChart(chart);
+        for (const Chart& chart : chartsIn(inReport)) {
+            if (usual.name == "speed" || chart.name == usual.name) addChart(chart);
         }
-        if (usual == ChartKind::speed && comparison_.contenders.size() > 1) addComparison();
+        if (usual.name == "speed" && comparison_.contenders.size() > 1) addComparison();
         for (const RunRecord& run : subject_.runs) addRun(run);
         return (html_ + "</html>\n").toUtf8();
     }
@@ -80,14 +77,14 @@ private:
         html_ += "</table>\n";
     }
 
-    void addChart(ChartKind chart) {
-        const Poster bare{.drawings = drawingsOf(chart, subject_.runs, comparison_, subject_.baseline)};
+    void addChart(const Chart& chart) {
+        const Poster bare{.drawings = chart.draw({subject_.runs, comparison_, subject_.baseline})};
         if (bare.drawings.empty()) return;
-        add("h2", chartTitle(chart));
+        add("h2", chart.title());
         try {
             const QString png = pngOf(drawPoster(bare, {.theme = theme_})).toBase64();
-            html_ += QString("<img alt=\"%1\" src=\"data:image/png;base64,%2\">\n")
-                         .arg(chartTitle(chart).toHtmlEscaped(), png);
+            html_ +=
+                QString("<img alt=\"%1\" src=\"data:image/png;base64,%2\">\n").arg(chart.title().toHtmlEscaped(), png);
         } catch (const UsageError&) {
             add("p", tr("This chart is too long to draw. The tables have its figures."), "note");
         }
@@ -118,7 +115,7 @@ private:
             addTable(table.rows);
         }
         for (const Result& result : run.results) {
-            if (result.profile.empty()) continue;
+            if (result.measurement.profile.empty()) continue;
             add("h3", toQString(dotted({workTitle(info, result), workDetails(result), result.device})));
             add("p", toQString(profileSummary(result)), "note");
             addTable(profileTable(result));

@@ -11,6 +11,7 @@
 #include "engine/analysis/text/wording.h"
 #include "engine/analysis/verdict.h"
 #include "engine/planning/suite.h"
+#include "ui/report/line_charts.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {
@@ -27,15 +28,14 @@ class Words {
 
 void append(Captions& captions, const Captions& more) { captions.insert(captions.end(), more.begin(), more.end()); }
 
-QString titleOf(const Subject& subject, ChartKind chart) {
-    QString title = chartTitle(chart);
-    if (chart == ChartKind::speed || chart == ChartKind::summary)
+QString titleOf(const Subject& subject, const Chart& chart) {
+    QString title = chart.title();
+    if (chart.name == "speed" || chart.name == "summary")
         title =
             subject.runs.size() == 1 ? Words::tr("Deep-learning speed") : Words::tr("Deep-learning speed, compared");
-    if ((chart == ChartKind::speed || chart == ChartKind::summary) &&
-        std::ranges::all_of(subject.runs, isAllMicrobenchmarks))
+    if ((chart.name == "speed" || chart.name == "summary") && std::ranges::all_of(subject.runs, isAllMicrobenchmarks))
         title = toQString(workloadTitle(subject.runs.front().info));
-    if (chart == ChartKind::loss) title = Words::tr("Does it learn?");
+    if (chart.name == "loss") title = Words::tr("Does it learn?");
     const std::string& label = subject.runs.front().info.label;
     return subject.runs.size() == 1 && !label.empty() ? title + ": " + toQString(label) : title;
 }
@@ -52,7 +52,7 @@ QString precisionsOf(const std::vector<RunRecord>& runs) {
     QStringList names;
     for (const RunRecord& run : runs) {
         for (const Result& result : run.results) {
-            if (result.status != Status::unsupported) names.append(toQString(nameOf(result.precision)));
+            if (result.status != Status::unsupported) names.append(toQString(nameOf(result.work.precision)));
         }
     }
     names.removeDuplicates();
@@ -100,7 +100,7 @@ RunComparison comparisonOf(const Subject& subject) {
     return subject.runs.size() == 1 ? compareRuns(subject.runs) : compareWhatIsShared(subject.runs);
 }
 
-Captions headingOf(const Subject& subject, const RunComparison& comparison, ChartKind chart) {
+Captions headingOf(const Subject& subject, const RunComparison& comparison, const Chart& chart) {
     QStringList workloads;
     for (const RunRecord& run : subject.runs) workloads.append(toQString(workloadTitle(run.info)));
     workloads.removeDuplicates();
@@ -160,26 +160,25 @@ Captions footnotesOf(const RunComparison& comparison) {
 Poster posterOf(const Subject& whole) {
     const Subject subject = forSharing(whole);
     const RunComparison comparison = comparisonOf(subject);
-    const ChartKind usual = usualChartOf(subject.runs);
-    const ChartKind chart = subject.chart.value_or(usual);
-    Poster poster{.above = headingOf(subject, comparison, chart == ChartKind::summary ? usual : chart),
-                  .drawings = drawingsOf(chart, subject.runs, comparison, subject.baseline)};
+    const Chart& usual = usualChartOf(subject.runs);
+    const Chart chart = subject.chart.value_or(usual);
+    Poster poster{.above = headingOf(subject, comparison, chart.name == "summary" ? usual : chart),
+                  .drawings = chart.draw({subject.runs, comparison, subject.baseline})};
     if (poster.drawings.empty())
-        throw UsageError(fmt::format("these runs have nothing to show in a '{}' chart", nameOf(chart)));
-    if (usual == ChartKind::speed && (chart == ChartKind::speed || chart == ChartKind::summary))
+        throw UsageError(fmt::format("these runs have nothing to show in a '{}' chart", chart.name));
+    if (usual.name == "speed" && (chart.name == "speed" || chart.name == "summary"))
         append(poster.above, standingsOf(subject, comparison));
-    if (chart == ChartKind::stability) append(poster.above, hardwareVerdictsOf(subject.runs));
-    if (chart == ChartKind::score) append(poster.above, meaningsOf(comparison));
-    if (chart == ChartKind::summary) poster.below = remarksOf(subject.runs);
-    if (chart == ChartKind::loss || chart == ChartKind::sensors)
-        poster.above.back().text += " · " + precisionsOf(subject.runs);
+    if (chart.name == "stability") append(poster.above, hardwareVerdictsOf(subject.runs));
+    if (chart.name == "score") append(poster.above, meaningsOf(comparison));
+    if (chart.name == "summary") poster.below = remarksOf(subject.runs);
+    if (chart.name == "loss" || chart.name == "sensors") poster.above.back().text += " · " + precisionsOf(subject.runs);
     append(poster.below, footnotesOf(comparison));
     return poster;
 }
 
 Poster trendPoster(History& history, const RunRecord& whole, const Result& work, Identifiers identifiers) {
     const RunRecord run = forSharing(whole, identifiers);
-    return {.above = {{chartTitle(ChartKind::trend), Look::title},
+    return {.above = {{chartNamed("trend").title(), Look::title},
                       {Words::tr("Every run of this work on these devices. The footnotes describe the run of %1.")
                            .arg(daysOf({run})),
                        Look::subtitle}},

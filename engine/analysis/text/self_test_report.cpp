@@ -18,7 +18,7 @@ std::string selfTestHeadline(const Result& result) {
         : result.status == Status::ok        ? fmt::format("{} kernel{} FAILED", faults, faults == 1 ? "" : "s")
         : result.status == Status::cancelled ? "not finished"
                                              : fmt::format("FAILED ({})", nameOf(result.status));
-    return fmt::format("{} in {}: {}", result.device, nameOf(result.precision), outcome);
+    return fmt::format("{} in {}: {}", result.device, nameOf(result.work.precision), outcome);
 }
 
 std::string selfTestReport(Inventory inventory, const std::vector<Result>& results) {

@@ -68,31 +68,32 @@ TitledTable membersOf(const RunInfo& run, const Result& team) {
                       "lrrrrl",
                       {{"Device", "Together", "Alone", "Efficiency", "Waiting per pass", ""}}};
     const auto add = [&](const std::string& name, const Result& result, const std::string& remark) {
-        table.rows.push_back({name, speedText(result), withUnit(result.aloneThroughput, result.unit),
-                              percent(result.efficiency), withUnit(result.waitMs, "ms"), remark});
+        table.rows.push_back({name, speedText(result), withUnit(result.measurement.aloneThroughput, result.unit),
+                              percent(result.measurement.efficiency), withUnit(result.measurement.waitMs, "ms"),
+                              remark});
     };
     for (const Result& member : team.members)
-        add(member.device, member, member.device == team.slowest ? "slowest" : "");
+        add(member.device, member, member.device == team.measurement.slowest ? "slowest" : "");
     if (!team.members.empty()) add("Total", team, "");
     return table;
 }
 
 TitledTable scalingOf(const RunInfo& run, const Result& team) {
     TitledTable table{"Scaling of " + workTitle(run, team), "rrrr", {{"Devices", "Speed", "Speed-up", "Efficiency"}}};
-    for (const ScalingPoint& point : team.scaling) {
+    for (const ScalingPoint& point : team.measurement.scaling) {
         table.rows.push_back({std::to_string(point.devices), withUnit(point.throughput, team.unit),
-                              fmt::format("{:.2f}×", point.throughput / team.scaling.front().throughput),
+                              fmt::format("{:.2f}×", point.throughput / team.measurement.scaling.front().throughput),
                               percent(point.efficiency)});
     }
     return table;
 }
 
 TitledTable allReducesOf(const RunInfo& run, const Result& result) {
-    const bool isSweep = result.allReduces.size() > 1;
+    const bool isSweep = result.measurement.allReduces.size() > 1;
     TitledTable table{titleOf(run, result, isSweep ? "All-reduce sweep" : "All-reduce"),
                       "rrrrr",
                       {{"Size", "Floats", "Time, µs", "Algorithm, GB/s", "Bus, GB/s"}}};
-    for (const AllReduceTime& time : result.allReduces) {
+    for (const AllReduceTime& time : result.measurement.allReduces) {
         table.rows.push_back({formatBytes(time.bytes), std::to_string(time.bytes / sizeof(float)),
                               formatFigure(1000 * time.medianMs), formatFigure(time.algorithmGbPerS),
                               formatFigure(time.busGbPerS)});
@@ -103,18 +104,19 @@ TitledTable allReducesOf(const RunInfo& run, const Result& result) {
 /// A matrix, or a list if that would be too wide.
 TitledTable pairsOf(const RunInfo& run, const Result& result, const std::string& subject, double PairTime::* figure) {
     Row names{"From, to"};
-    for (const PairTime& pair : result.pairs) {
+    for (const PairTime& pair : result.measurement.pairs) {
         if (std::ranges::count(names, pair.from) == 0) names.push_back(pair.from);
     }
     const std::string title = titleOf(run, result, subject);
     if (names.size() > 1 + widestMatrix) {
         TitledTable list{title, "llr", {{"From", "To", ""}}};
-        for (const PairTime& pair : result.pairs) list.rows.push_back({pair.from, pair.to, formatFigure(pair.*figure)});
+        for (const PairTime& pair : result.measurement.pairs)
+            list.rows.push_back({pair.from, pair.to, formatFigure(pair.*figure)});
         return list;
     }
     TitledTable matrix{title, "l" + std::string(names.size() - 1, 'r'), std::vector(names.size(), Row(names.size()))};
     matrix.rows.front() = names;
-    for (const PairTime& pair : result.pairs) {
+    for (const PairTime& pair : result.measurement.pairs) {
         Row& row = matrix.rows[std::ranges::find(names, pair.from) - names.begin()];
         row.front() = pair.from;
         if (const auto column = std::ranges::find(names, pair.to); column != names.end())
@@ -127,7 +129,7 @@ TitledTable streamsOf(const RunInfo& run, const Result& result) {
     TitledTable table{titleOf(run, result, "From the first host"),
                       "lrrrrr",
                       {{"To", "Bytes", "Messages", "Peak, Gb/s", "Average, Gb/s", "Rate, Mpps"}}};
-    for (const StreamTime& time : result.streams) {
+    for (const StreamTime& time : result.measurement.streams) {
         table.rows.push_back({time.to, std::to_string(time.bytes), std::to_string(time.messages),
                               formatFigure(time.peakGbitPerS), formatFigure(time.averageGbitPerS),
                               formatFigure(time.messagesPerS / 1e6)});

@@ -21,25 +21,25 @@ constexpr std::size_t mostSubjectsNamed = 3;
 /// Names a result by as little as tells it from the run's others.
 std::string subjectOf(const RunRecord& run, const Result& result) {
     const bool swept = std::ranges::any_of(run.results, [&](const Result& other) {
-        return other.model == result.model && other.mode == result.mode &&
-               (other.batch != result.batch || other.precision != result.precision);
+        return other.work.model == result.work.model && other.work.mode == result.work.mode &&
+               (other.work.batch != result.work.batch || other.work.precision != result.work.precision);
     });
     std::string subject = workTitle(run.info, result);
-    if (isMicrobenchmark(result.model)) {
+    if (isMicrobenchmark(result.work.model)) {
         const std::string details = workDetails(result);
         return subject + (details.empty() ? "" : " (" + details + ")") +
                (run.info.devices.size() > 1 ? " " + placeText(result.device) : "");
     }
-    if (swept) subject += fmt::format(", batch {}, {}", formatBatch(result.batch), nameOf(result.precision));
+    if (swept) subject += fmt::format(", batch {}, {}", formatBatch(result.work.batch), nameOf(result.work.precision));
     if (run.info.devices.size() > 1) subject += " " + placeText(result.device);
     return subject;
 }
 
 std::string variantAndMethod(const Result& result) {
-    if (result.variant == Variant::aiBenchmark && result.method == Method::aiBenchmark) return "AI Benchmark";
-    return dotted({result.variant == Variant::usual ? "" : fmt::format("{} variant", nameOf(result.variant)),
-                   result.method == Method::aiBenchmark ? "ai-benchmark method" : "",
-                   result.method == Method::tfCnnBenchmarks ? "tf_cnn_benchmarks" : ""});
+    if (result.work.variant == Variant::aiBenchmark && result.work.method == Method::aiBenchmark) return "AI Benchmark";
+    return dotted({result.work.variant == Variant::usual ? "" : fmt::format("{} variant", nameOf(result.work.variant)),
+                   result.work.method == Method::aiBenchmark ? "ai-benchmark method" : "",
+                   result.work.method == Method::tfCnnBenchmarks ? "tf_cnn_benchmarks" : ""});
 }
 
 std::string verifiedSentence(std::size_t verified, std::size_t planned) {
@@ -56,7 +56,8 @@ bool met(const Result& result, Throttle throttle) {
 std::string slowdownRemark(const Result& result) {
     const std::optional<double> startC = result.sensors ? result.sensors->startTemperatureC : std::nullopt;
     return fmt::format("It slowed down, from a burst of {} to a sustained {} {}.{}",
-                       formatFigure(*result.burstThroughput), formatFigure(*result.sustainedThroughput), result.unit,
+                       formatFigure(*result.measurement.burstThroughput),
+                       formatFigure(*result.measurement.sustainedThroughput), result.unit,
                        startC ? fmt::format(" It began at {:.0f} °C.", *startC) : "");
 }
 
@@ -68,7 +69,7 @@ void addSensorRemarks(std::vector<std::string>& remarks, const Result& result) {
         remarks.emplace_back("Throttled: the board held the clock down. Check the power supply and its cables.");
     if (met(result, Throttle::power))
         remarks.emplace_back("The power limit held the clock down, as is usual under full load.");
-    if (result.joulesPerItem && result.sensors && result.sensors->energyCaveat)
+    if (result.measurement.joulesPerItem && result.sensors && result.sensors->energyCaveat)
         remarks.push_back(*result.sensors->energyCaveat);
 }
 
@@ -84,7 +85,7 @@ std::string linkRemark(const PcieLink& link) {
 /// The suite's own name for a layer, such as "alexnet_conv1".
 std::string microbenchmarkTitle(const Microbenchmark& work, const Result& result) {
     std::string title = infoOf(work).title;
-    if (isOneOf<microbenchmark::Recurrence>(work)) return fmt::format("{} {}", title, nameOf(result.mode));
+    if (isOneOf<microbenchmark::Recurrence>(work)) return fmt::format("{} {}", title, nameOf(result.work.mode));
     const std::string id = idWithinSuite(result.test);
     if (!result.test.starts_with(layersSuite) || isMicrobenchmark(id)) return title;
     return id.substr(0, id.find('/')) + title.substr(std::min(title.find(','), title.size()));
@@ -112,23 +113,24 @@ std::string deviceDetails(const DeviceInfo& device) {
 }
 
 std::string workTitle(const RunInfo& run, const Result& result) {
-    if (const std::optional<Microbenchmark> work = microbenchmarkNamed(result.model))
+    if (const std::optional<Microbenchmark> work = microbenchmarkNamed(result.work.model))
         return microbenchmarkTitle(*work, result);
-    const std::string number = result.method == Method::aiBenchmark ? idWithinSuite(result.test) + " " : "";
-    return fmt::format("{}{} {}", number, modelOf(run, result.model).title, nameOf(result.mode));
+    const std::string number = result.work.method == Method::aiBenchmark ? idWithinSuite(result.test) + " " : "";
+    return fmt::format("{}{} {}", number, modelOf(run, result.work.model).title, nameOf(result.work.mode));
 }
 
 std::string shortWorkDetails(const Result& result, NamedDetails named) {
-    if (const std::optional<Microbenchmark> work = microbenchmarkNamed(result.model)) {
-        return dotted({infoOf(*work).summary,
-                       named.batch && takesBatch(*work) ? "batch " + formatBatch(result.batch) : "",
-                       std::string(named.precision && takesPrecision(*work) ? nameOf(result.precision) : ""),
-                       std::string(named.kernels && result.kernels != KernelSet::best ? nameOf(result.kernels) : "")});
+    if (const std::optional<Microbenchmark> work = microbenchmarkNamed(result.work.model)) {
+        return dotted(
+            {infoOf(*work).summary, named.batch && takesBatch(*work) ? "batch " + formatBatch(result.work.batch) : "",
+             std::string(named.precision && takesPrecision(*work) ? nameOf(result.work.precision) : ""),
+             std::string(named.kernels && result.work.kernels != KernelSet::best ? nameOf(result.work.kernels) : "")});
     }
-    return dotted({named.batch ? "batch " + formatBatch(result.batch) + (result.device == teamId ? " each" : "") : "",
-                   result.size ? formatImageSize(*result.size) : "",
-                   std::string(named.precision ? nameOf(result.precision) : ""),
-                   result.optimizer ? std::string(nameOf(*result.optimizer)) : ""});
+    return dotted(
+        {named.batch ? "batch " + formatBatch(result.work.batch) + (result.device == teamId ? " each" : "") : "",
+         result.work.size ? formatSizes(*result.work.size) : "",
+         std::string(named.precision ? nameOf(result.work.precision) : ""),
+         result.work.optimizer ? std::string(nameOf(*result.work.optimizer)) : ""});
 }
 
 std::string workDetails(const Result& result, NamedDetails named) {
@@ -155,14 +157,15 @@ std::string workloadTitle(const RunInfo& run) {
 }
 
 std::string speedText(const Result& result) {
-    return result.throughput ? formatFigure(*result.throughput) + " " + result.unit : "";
+    return result.measurement.throughput ? formatFigure(*result.measurement.throughput) + " " + result.unit : "";
 }
 
 std::string passTimeText(const Result& result) {
     const std::optional<double> passMs = passMsOf(result);
     if (!passMs) return "";
     const std::string time = formatFigure(*passMs) + " ms";
-    return result.uncertainty ? fmt::format("{} ±{:.1f}%", time, 100 * *result.uncertainty) : time;
+    return result.measurement.uncertainty ? fmt::format("{} ±{:.1f}%", time, 100 * *result.measurement.uncertainty)
+                                          : time;
 }
 
 std::string computeRateText(const Result& result) {
@@ -188,8 +191,9 @@ std::string transportText(const Result& result) {
 }
 
 std::string energyText(const Result& result) {
-    if (!result.joulesPerItem) return "";
-    return (result.sensors && result.sensors->energyCaveat ? "~" : "") + formatFigure(*result.joulesPerItem) + " J";
+    if (!result.measurement.joulesPerItem) return "";
+    return (result.sensors && result.sensors->energyCaveat ? "~" : "") +
+           formatFigure(*result.measurement.joulesPerItem) + " J";
 }
 
 std::string statusText(const RunInfo& run, const Result& result) {
@@ -202,9 +206,9 @@ std::string statusText(const RunInfo& run, const Result& result) {
 std::vector<std::string> remarksOn(const Result& result) {
     std::vector<std::string> remarks;
     if (result.reason) remarks.push_back(*result.reason);
-    if (result.noisy && hasStalls(result)) {
+    if (result.measurement.noisy && hasStalls(result)) {
         remarks.emplace_back("Noisy: some passes stalled, so the median flatters the speed. Close other programs.");
-    } else if (result.noisy) {
+    } else if (result.measurement.noisy) {
         remarks.emplace_back("Noisy: the passes took uneven times. Close other programs, or measure for longer.");
     }
     if (result.members.empty()) addSensorRemarks(remarks, result);

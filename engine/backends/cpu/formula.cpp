@@ -22,7 +22,7 @@ public:
           width_(std::max(blockSize, channels_)),
           recent_(step_.mainValues * width_),
           totals_(step_.mainValues * channels_),
-          mainOps_(step_.mainValues) {}
+          mainValues_(step_.mainValues) {}
 
     void beginPass() {
         prologue_.begin(Interpreter::Part::prologue);
@@ -43,9 +43,9 @@ public:
     void finish(Index outRow) {
         std::ranges::transform(totals_, recent_.begin(), [](double total) { return static_cast<float>(total); });
         forEachBlock(outRow, outRow + 1, channels_, [&](const Block& block) {
-            for (Index mainOp = 0; mainOp < std::ssize(mainOps_); ++mainOp)
-                mainOps_[mainOp] = recent_.data() + mainOp * channels_ + block.channel;
-            epilogue_.store(block, mainOps_);
+            for (Index which = 0; which < std::ssize(mainValues_); ++which)
+                mainValues_[which] = recent_.data() + which * channels_ + block.channel;
+            epilogue_.store(block, mainValues_);
         });
     }
 
@@ -54,15 +54,15 @@ private:
         std::ranges::fill(recent_, 0.0F);
         forEachBlock(firstRow, endRow, channels_, [&](const Block& block) {
             prologue_.evaluate(block, {});
-            for (Index mainOp = 0; mainOp < std::ssize(mainOps_); ++mainOp) {
-                float* sums = recent_.data() + mainOp * width_ + block.channel;
-                simd().add(sums, prologue_.result(mainOp), sums, block.count());
+            for (Index which = 0; which < std::ssize(mainValues_); ++which) {
+                float* sums = recent_.data() + which * width_ + block.channel;
+                simd().add(sums, prologue_.result(which), sums, block.count());
             }
         });
-        for (Index mainOp = 0; mainOp < std::ssize(mainOps_); ++mainOp) {
+        for (Index which = 0; which < std::ssize(mainValues_); ++which) {
             for (Index first = 0; first + channels_ <= width_; first += channels_) {
                 for (Index i = 0; i < channels_; ++i)
-                    totals_[mainOp * channels_ + i] += recent_[mainOp * width_ + first + i];
+                    totals_[which * channels_ + i] += recent_[which * width_ + first + i];
             }
         }
     }
@@ -74,7 +74,7 @@ private:
     Index width_;
     std::vector<float> recent_;
     std::vector<double> totals_;
-    std::vector<const float*> mainOps_;
+    std::vector<const float*> mainValues_;
 };
 
 /// One thread's share of a sum or a maximum over channels. The epilogue runs on a whole block of rows' results.
@@ -86,7 +86,7 @@ public:
           epilogue_(step_.epilogue, bound),
           totals_(step_.mainValues),
           results_(step_.mainValues * std::min(blockSize, rowsOf(step_.epilogue.shape))),
-          mainOps_(step_.mainValues) {}
+          mainValues_(step_.mainValues) {}
 
     void reduce(Share rows) {
         prologue_.begin(Interpreter::Part::prologue);
@@ -95,9 +95,9 @@ public:
         forEachBlock(rows.begin, rows.end, 1, [&](const Block& results) {
             forEachBlock(results.row, results.row + results.rows, channels,
                          [&](const Block& block) { reduceBlock(block, results); });
-            for (Index mainOp = 0; mainOp < std::ssize(mainOps_); ++mainOp)
-                mainOps_[mainOp] = &results_[mainOp * results.rows];
-            epilogue_.store(results, mainOps_);
+            for (Index which = 0; which < std::ssize(mainValues_); ++which)
+                mainValues_[which] = &results_[which * results.rows];
+            epilogue_.store(results, mainValues_);
         });
     }
 
@@ -105,13 +105,13 @@ private:
     void reduceBlock(const Block& block, const Block& results) {
         prologue_.evaluate(block, {});
         const bool isMaximum = step_.mainOp == Op::maxChannels;
-        for (Index mainOp = 0; mainOp < std::ssize(mainOps_); ++mainOp) {
+        for (Index which = 0; which < std::ssize(mainValues_); ++which) {
             for (Index row = 0; row < block.rows; ++row) {
                 const double part = (isMaximum ? simd().largest : simd().sum)(
-                    prologue_.result(mainOp) + row * block.channels, block.channels);
-                double& total = totals_[mainOp];
+                    prologue_.result(which) + row * block.channels, block.channels);
+                double& total = totals_[which];
                 total = block.channel == 0 ? part : isMaximum ? std::max(total, part) : total + part;
-                results_[mainOp * results.rows + block.row + row - results.row] = static_cast<float>(total);
+                results_[which * results.rows + block.row + row - results.row] = static_cast<float>(total);
             }
         }
     }
@@ -121,13 +121,13 @@ private:
     Interpreter epilogue_;
     std::vector<double> totals_;  // of a row that is longer than a block
     std::vector<float> results_;
-    std::vector<const float*> mainOps_;
+    std::vector<const float*> mainValues_;
 };
 
 }  // namespace
 
-Task bindEpilogue(const Bound& bound, const std::vector<Tensor>& mainOps) {
-    constexpr std::size_t mostMainOps = 2;
+Task bindEpilogue(const Bound& bound, const std::vector<Tensor>& mainValues) {
+    constexpr std::size_t mostMainValues = 2;
     const Formula& epilogue = bound.step->epilogue;
     const int threads = elementsOf(epilogue.shape) < worthThreads ? 1 : threadCount();
     return [=, rows = rowsOf(epilogue.shape), channels = channelsOf(epilogue.shape),
@@ -137,12 +137,12 @@ Task bindEpilogue(const Bound& bound, const std::vector<Tensor>& mainOps) {
             Interpreter& interpreter = interpreters[omp_get_thread_num()];
             interpreter.begin(Interpreter::Part::epilogue);
             const Share share = shareOf(rows);
-            std::array<const float*, mostMainOps> values{};
-            std::array<std::array<float, blockSize>, mostMainOps> widened;
+            std::array<const float*, mostMainValues> values{};
+            std::array<std::array<float, blockSize>, mostMainValues> widened;
             forEachBlock(share.begin, share.end, channels, [&](const Block& block) {
-                for (std::size_t i = 0; i < mainOps.size(); ++i)
+                for (std::size_t i = 0; i < mainValues.size(); ++i)
                     values.at(i) =
-                        mainOps[i].load(block.row * channels + block.channel, block.count(), widened[i].data());
+                        mainValues[i].load(block.row * channels + block.channel, block.count(), widened[i].data());
                 interpreter.store(block, values);
             });
         }
@@ -154,9 +154,9 @@ Task withSeparateEpilogue(Task mainOp, const Bound& bound) {
     const bool isEmpty =
         epilogue.terms.size() == bound.step->mainValues && epilogue.results.size() == epilogue.terms.size();
     if (isEmpty) return mainOp;
-    const std::vector mainOps(bound.outputs.begin(),
-                              bound.outputs.begin() + static_cast<Index>(bound.step->mainValues));
-    return inSequence({std::move(mainOp), bindEpilogue(bound, mainOps)});
+    const std::vector mainValues(bound.outputs.begin(),
+                                 bound.outputs.begin() + static_cast<Index>(bound.step->mainValues));
+    return inSequence({std::move(mainOp), bindEpilogue(bound, mainValues)});
 }
 
 Task bindReduction(const Bound& bound) {

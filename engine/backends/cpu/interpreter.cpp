@@ -87,13 +87,13 @@ void Interpreter::begin(Part part) {
     }
 }
 
-void Interpreter::evaluate(const Block& block, std::span<const float* const> mainOps, float* last) {
+void Interpreter::evaluate(const Block& block, std::span<const float* const> mainValues, float* last) {
     Index computed = 0;
     for (std::size_t index = 0; index < slots_.size(); ++index) {
         const Term& term = formula_.terms[index];
         Slot& slot = slots_[index];
         if (term.kind == Term::Kind::mainOp) {
-            slot.values = mainOps[term.index];
+            slot.values = mainValues[term.index];
         } else if (term.kind == Term::Kind::input) {
             slot.values = load(slot, bound_.inputs[term.index], block);
         } else if (term.kind == Term::Kind::view) {
@@ -121,10 +121,10 @@ void Interpreter::fetchAhead(const Block& block, Index part) const {
     }
 }
 
-void Interpreter::store(const Block& block, std::span<const float* const> mainOps) {
+void Interpreter::store(const Block& block, std::span<const float* const> mainValues) {
     const Index offset = firstElementOf(block);
     const std::vector<Tensor>& outputs = bound_.outputs;
-    evaluate(block, mainOps, outputs.size() == 1 && !outputs[0].isNarrow() ? outputs[0].floats() + offset : nullptr);
+    evaluate(block, mainValues, outputs.size() == 1 && !outputs[0].isNarrow() ? outputs[0].floats() + offset : nullptr);
     // Backwards, since the main operators may lie in the first outputs and be wanted by later ones.
     for (std::size_t index = outputs.size(); index-- > 0;) outputs[index].store(offset, block.count(), result(index));
 }

@@ -43,12 +43,12 @@ public:
     void begin(Part part);
 
     /// Each main operator points at the block's first value. The last term goes straight to `last`, if that is given.
-    void evaluate(const Block& block, std::span<const float* const> mainOps, float* last = nullptr);
+    void evaluate(const Block& block, std::span<const float* const> mainValues, float* last = nullptr);
 
     const float* result(std::size_t index) const { return slots_[formula_.results[index]].values; }
 
     /// Evaluates an epilogue, and writes the step's outputs.
-    void store(const Block& block, std::span<const float* const> mainOps);
+    void store(const Block& block, std::span<const float* const> mainValues);
 
 private:
     struct alignas(64) Slot {  // threads write to theirs all the time, so no two share a cache line

@@ -47,11 +47,11 @@ void forEachPiece(Share whole, Index most, Visit visit) {
         visit(Share{first, std::min(first + size, whole.end)});
 }
 
-/// The step's epilogue, on the values that its main operator, if it has one, has left in `main operators`.
-Task bindEpilogue(const Bound& bound, const std::vector<Tensor>& mainOps);
+/// The step's epilogue, on the values that its main operator, if it has one, has left in `mainValues`.
+Task bindEpilogue(const Bound& bound, const std::vector<Tensor>& mainValues);
 Task bindReduction(const Bound& bound);
 
-/// Runs `main operator`, which leaves the main operator's values in the first outputs, and then the step's epilogue on
+/// Runs `mainOp`, which leaves the main operator's values in the first outputs, and then the step's epilogue on
 /// them.
 Task withSeparateEpilogue(Task mainOp, const Bound& bound);
 

@@ -30,7 +30,7 @@ struct Copies {
                 inputs.emplace_back(slot, add(step.inputs[slot].layout.shape));
         }
         if (!hasNarrowOutput(step)) return;
-        while (mainOps.size() < step.mainValues) mainOps.push_back(add(step.epilogue.shape));
+        while (mainValues.size() < step.mainValues) mainValues.push_back(add(step.epilogue.shape));
     }
 
     Index add(const Shape& shape) {
@@ -38,7 +38,7 @@ struct Copies {
     }
 
     std::vector<std::pair<std::size_t, Index>> inputs;  ///< slots and offsets
-    std::vector<Index> mainOps;                         ///< none if the outputs can hold them
+    std::vector<Index> mainValues;                      ///< none if the outputs can hold them
     Index bytes = 0;
 };
 
@@ -74,8 +74,8 @@ Task bindWidened(const Bound& bound, const Candidate& candidate, Task (*bind)(co
     Bound mainOp{mainOpStep.get(), bound.inputs, bound.outputs, bound.workspace + copies.bytes};
     mainOp.inputs.resize(mainOpStep->inputs.size());
     mainOp.outputs.resize(mainOpStep->outputs.size());
-    for (std::size_t index = 0; index < copies.mainOps.size(); ++index)
-        mainOp.outputs[index] = {bound.workspace + copies.mainOps[index]};
+    for (std::size_t index = 0; index < copies.mainValues.size(); ++index)
+        mainOp.outputs[index] = {bound.workspace + copies.mainValues[index]};
 
     std::vector<Task> tasks;
     for (const auto& [slot, offset] : copies.inputs) {
@@ -84,8 +84,8 @@ Task bindWidened(const Bound& bound, const Candidate& candidate, Task (*bind)(co
         tasks.push_back(bindWidening(bound.inputs[slot], mainOp.inputs[slot], count));
     }
     const Task kernel = [mainOpStep, task = bind(mainOp, candidate)] { task(); };  // the task refers to the step
-    tasks.push_back(copies.mainOps.empty() ? withSeparateEpilogue(kernel, bound) : kernel);
-    if (!copies.mainOps.empty()) tasks.push_back(bindEpilogue(bound, mainOp.outputs));
+    tasks.push_back(copies.mainValues.empty() ? withSeparateEpilogue(kernel, bound) : kernel);
+    if (!copies.mainValues.empty()) tasks.push_back(bindEpilogue(bound, mainOp.outputs));
     return inSequence(std::move(tasks));
 }
 

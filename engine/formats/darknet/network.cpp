@@ -64,7 +64,7 @@ public:
 
     std::vector<Value> build(const Batch& batch) {
         net_.setStyle(NormStyle{.epsilon = 1e-5, .decay = 0.99}, Activation::none);
-        const Shape images{batch.count, batch.size.height, batch.size.width, sections_[0].count("channels", 1, 3)};
+        const Shape images{batch.count, batch.size.height(), batch.size.width(), sections_[0].count("channels", 1, 3)};
         last_ = net_.input("images", images, {.deviation = 1});
         for (const Section& section : std::span(sections_).subspan(1)) layers_.push_back(last_ = addLayer(section));
         if (net_.graph()[last_.id].op == Op::input) throw std::invalid_argument("its layers compute nothing");
@@ -272,7 +272,7 @@ Batch batchOf(const std::vector<Section>& sections) {
     const Section& net = sections.at(0);
     const Batch batch{std::max<Index>(net.count("batch", 1, 1) / net.count("subdivisions", 1, 1), 1),
                       {net.count("height", 2), net.count("width", 2)}};
-    if (std::max(batch.size.height, batch.size.width) > maxImageSide || batch.count > maxBatch)
+    if (std::max(batch.size.height(), batch.size.width()) > maxImageSide || batch.count > maxBatch)
         throw LineError(net.line,
                         fmt::format("an image's sides can be at most {}, and a batch {}", maxImageSide, maxBatch));
     return batch;

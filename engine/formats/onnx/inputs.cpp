@@ -13,7 +13,7 @@ namespace tensordyno::onnx_import {
 namespace {
 
 constexpr ImageSize usualImage{224, 224};
-constexpr ImageSize usualSequence{128, 1};
+constexpr Index usualLength = 128;
 constexpr Index usualChannels = 3;
 
 enum class Meaning : std::uint8_t { batch, channels, height, width, length };
@@ -143,12 +143,12 @@ bool hasOpenImage(const std::vector<MeantAxis>& axes) {
 }
 
 /// What runs if its open axes are given these sizes.
-ImageSize sizeOf(const std::vector<MeantAxis>& axes, const ImageSize& image, Index length) {
+Sizes sizeOf(const std::vector<MeantAxis>& axes, const ImageSize& image, Index length) {
     const bool isImage =
         hasOpenImage(axes) || (findAxis(axes, Meaning::height) != nullptr && !isOpen(axes, Meaning::length));
-    if (!isImage) return {sizeOf(axes, Meaning::length, length), 1};
+    if (!isImage) return Sizes::ofLength(sizeOf(axes, Meaning::length, length));
     const Index height = sizeOf(axes, Meaning::height, image.height);
-    return {height, sizeOf(axes, Meaning::width, image.width, height)};
+    return Sizes::fromSides({height, sizeOf(axes, Meaning::width, image.width, height)});
 }
 
 std::string summaryOf(const FileModel& model) {
@@ -170,7 +170,7 @@ ModelInfo infoOf(const FileModel& model, const std::vector<Dimension>& named) {
     const bool hasImage = findAxis(axes, Meaning::height) != nullptr;
     ModelInfo info{.name = "onnx",
                    .summary = summaryOf(model),
-                   .size = sizeOf(axes, usualImage, usualSequence.height),
+                   .size = sizeOf(axes, usualImage, usualLength),
                    .defaultBatch = sizeOf(axes, Meaning::batch, 1),
                    .hasFixedBatch = !isOpen(axes, Meaning::batch),
                    .hasFixedSize = !hasOpenImage(axes) && !isOpen(axes, Meaning::length)};
@@ -187,10 +187,10 @@ void requireHonoured(const FileModel& model, const InputSizes& sizes) {
     const std::vector<MeantAxis> axes = meantAxes(model, sizes.named);
     const Index batch = sizeOf(axes, Meaning::batch, sizes.batch);
     require(batch == sizes.batch, fmt::format("it takes a batch of {}, and not of {}", batch, sizes.batch));
-    const ImageSize size = sizeOf(axes, sizes.size, sizes.size.height);
+    const Sizes size = sizeOf(axes, sizes.size.sides(), sizes.size.sides().height);
     require(size == sizes.size,
             fmt::format("it cannot take {}, since it fixes an axis or ties two together; the nearest is {}",
-                        formatImageSize(sizes.size), formatImageSize(size)));
+                        formatSizes(sizes.size), formatSizes(size)));
 }
 
 bool hasDoubtfulBatch(const FileModel& model) {
@@ -201,8 +201,9 @@ bool hasDoubtfulBatch(const FileModel& model) {
 }
 
 std::vector<Shape> inputShapes(const FileModel& model, const InputSizes& sizes) {
-    const Index length = sizes.size.isSequence() ? sizes.size.height : usualSequence.height;
-    const std::array open{sizes.batch, usualChannels, sizes.size.height, sizes.size.width, length};
+    const Index length = sizes.size.isSequence() ? sizes.size.length() : usualLength;
+    const ImageSize image = sizes.size.sides();
+    const std::array open{sizes.batch, usualChannels, image.height, image.width, length};
     std::vector<Shape> shapes(model.inputs.size());
     for (const MeantAxis& axis : meantAxes(model, sizes.named))
         shapes[axis.input].push_back(axis.size.value_or(open.at(static_cast<std::size_t>(axis.meaning))));

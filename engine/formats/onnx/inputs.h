@@ -8,7 +8,7 @@ namespace tensordyno::onnx_import {
 
 struct InputSizes {
     Index batch = 1;
-    ImageSize size;
+    Sizes size;
     std::vector<Dimension> named;
 };
 

@@ -8,7 +8,7 @@
 
 #include "engine/graph/fill.h"
 #include "engine/graph/operators.h"
-#include "engine/measure/kinds/microbenchmarks.h"
+#include "engine/measure/kinds/kinds.h"
 #include "engine/measure/prepare.h"
 #include "engine/measure/sampling.h"
 #include "engine/runtime/fit.h"
@@ -191,8 +191,8 @@ TimedLoop timedLoopOf(Load& load, double secondsPerSample, Result& result) {
                 deviceSeconds = deviceSeconds.value_or(0) + *seconds;
         }
         const double toMs = msPerSecond / static_cast<double>(passes);
-        result.samplesMs.push_back(watch.seconds() * toMs);
-        if (deviceSeconds) result.deviceSamplesMs.push_back(*deviceSeconds * toMs);
+        result.measurement.samplesMs.push_back(watch.seconds() * toMs);
+        if (deviceSeconds) result.measurement.deviceSamplesMs.push_back(*deviceSeconds * toMs);
         return passes;
     };
     return {2 * static_cast<double>(load.macsPerPass()) / flopsPerTflop, load.passSeconds() + secondsPerSample,
@@ -220,8 +220,6 @@ void runLoad(const Context& context, const Test& test, Result& result) {
     deriveFigures(loop, result);
 }
 
-}  // namespace
-
 void burnIn(const Context& context, const Test& test, Result& result) {
     const auto errorsNow = [&] {
         return context.sensors != nullptr ? context.sensors->inspect().eccErrors : std::nullopt;
@@ -239,5 +237,9 @@ void burnIn(const Context& context, const Test& test, Result& result) {
     }
     noteErrors();
 }
+
+}  // namespace
+
+TestKind burnInKind() { return {.claims = namesMicrobenchmark<microbenchmark::BurnIn>, .measure = burnIn}; }
 
 }  // namespace tensordyno

@@ -8,9 +8,11 @@
 #include "engine/analysis/methods.h"
 #include "engine/analysis/statistics.h"
 #include "engine/graph/training.h"
+#include "engine/measure/kinds/kinds.h"
 #include "engine/measure/prepare.h"
 #include "engine/measure/synthetic_data.h"
 #include "engine/planning/recorded_curve.h"
+#include "engine/runtime/fit.h"
 #include "engine/runtime/trial.h"
 #include "engine/verify/diagnosis.h"
 
@@ -68,8 +70,8 @@ public:
         uploadValues(executable_, syntheticBatch(executable_.program(), step));
         const Stopwatch watch;
         const std::optional<double> deviceSeconds = pass_.run();
-        result_.samplesMs.push_back(watch.seconds() * msPerSecond);
-        if (deviceSeconds) result_.deviceSamplesMs.push_back(*deviceSeconds * msPerSecond);
+        result_.measurement.samplesMs.push_back(watch.seconds() * msPerSecond);
+        if (deviceSeconds) result_.measurement.deviceSamplesMs.push_back(*deviceSeconds * msPerSecond);
         result_.loss.push_back(executable_.download(executable_.program().graph.output(Role::loss).node).at(0, 0));
 
         KnownValues after = downloadState(executable_);
@@ -115,28 +117,36 @@ private:
 
 }  // namespace
 
-Result runLearning(const Context& context, const Test& test, const std::vector<double>& cpuLoss) {
-    return reportFailures(test, context.device.info().id, [&](Result& result) {
-        result.cpuLoss = cpuLoss;
-        const Prepared prepared = prepareToLearn(context, test, result);
-        const Index steps = test.rule.iterations.value();
-        const auto itemsPerPass = static_cast<double>(prepared.itemsPerPass);
-        Course course(context, prepared, result);
-        context.report(Phase::measuring, 0, prepared.executable->expectedSeconds());
-        Stopwatch sinceReport;
-        for (Index step = 1; step <= steps; ++step) {
-            course.takeStep(step);
-            if (sinceReport.seconds() < secondsPerReport && step < steps) continue;
-            context.listener(Sample{step, itemsPerPass * msPerSecond / result.samplesMs.back(), result.loss.back(),
-                                    static_cast<double>(step) / static_cast<double>(steps)});
-            sinceReport = {};
-        }
-        if (median(result.samplesMs) <= 0)
-            throw TestFailure(Status::invalid, "the clock did not advance during a pass");
-        result.stopReason = StopReason::iterations;
-        summariseSamples(result, itemsPerPass);
-        result.noisy = false;  // the device idles between these passes, and nobody ranks their speed
-    });
+void learn(const Context& context, const Test& test, const std::vector<double>& cpuLoss, Result& result) {
+    result.cpuLoss = cpuLoss;
+    const Prepared prepared = prepareToLearn(context, test, result);
+    const Index steps = test.rule.iterations.value();
+    const auto itemsPerPass = static_cast<double>(prepared.itemsPerPass);
+    Course course(context, prepared, result);
+    context.report(Phase::measuring, 0, prepared.executable->expectedSeconds());
+    Stopwatch sinceReport;
+    for (Index step = 1; step <= steps; ++step) {
+        course.takeStep(step);
+        if (sinceReport.seconds() < secondsPerReport && step < steps) continue;
+        context.listener(Sample{step, itemsPerPass * msPerSecond / result.measurement.samplesMs.back(),
+                                result.loss.back(), static_cast<double>(step) / static_cast<double>(steps)});
+        sinceReport = {};
+    }
+    if (median(result.measurement.samplesMs) <= 0)
+        throw TestFailure(Status::invalid, "the clock did not advance during a pass");
+    result.measurement.stopReason = StopReason::iterations;
+    summariseSamples(result, itemsPerPass);
+    result.measurement.noisy = false;  // the device idles between these passes, and nobody ranks their speed
+}
+
+TestKind learningKind() {
+    const auto measure = [](const Context& context, const Test& test, Result& result) {
+        learn(context, test, recordedCpuLoss(test), result);
+    };
+    return {.claims = [](const Test& test) { return test.rule.method == Method::learning; },
+            .measure = measure,
+            .fit = fitOf,
+            .hasCeilings = false};
 }
 
 }  // namespace tensordyno

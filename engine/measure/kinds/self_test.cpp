@@ -1,10 +1,10 @@
-#include "engine/measure/kinds/self_test.h"
 
 #include <fmt/core.h>
 
 #include <set>
 
 #include "engine/graph/fill.h"
+#include "engine/measure/kinds/kinds.h"
 #include "engine/measure/prepare.h"
 #include "engine/models/operator_cases.h"
 #include "engine/runtime/trial.h"
@@ -54,7 +54,7 @@ private:
     /// The kernels that earlier runners died of are reported first, since there may be no time left to reach them.
     void plan(const OperatorCase& operatorCase, Mode mode) {
         Program program = compileProgram(buildCase(operatorCase, mode, {.optimizer = Optimizer::adam}),
-                                         result_.precision, context_.device.limits().padRows);
+                                         result_.work.precision, context_.device.limits().padRows);
         Rankings candidates = listCandidates(context_.device, program, KernelSet::best, context_.workspaceLimit);
         for (std::size_t index = 0; index < candidates.size(); ++index)
             std::erase_if(candidates[index],
@@ -127,13 +127,21 @@ private:
     std::set<std::string> rejected_;
 };
 
-}  // namespace
-
-void runSelfTest(const Context& context, Result& result) {
-    requirePrecision(context.device.info(), result.precision);
+/// Runs every candidate of the operator table in the result's precision, until the tuning budget is spent. The notes
+/// say how far it came, and hold the source of each kernel that runners died of.
+void runSelfTest(const Context& context, const Test& /*test*/, Result& result) {
+    requirePrecision(context.device.info(), result.work.precision);
     if (const std::string features = context.device.features(); !features.empty())
         result.notes.push_back("It has " + features + ".");
     SelfTest(context, result).run();
+}
+
+}  // namespace
+
+TestKind selfTestKind() {
+    return {.claims = [](const Test& test) { return test.model == selfTestModel; },
+            .measure = runSelfTest,
+            .hasCeilings = false};
 }
 
 }  // namespace tensordyno

@@ -122,13 +122,13 @@ void timeByRule(const Membership& member, Collectives& collectives, Index floats
     context.sensors = nullptr;  // they would see mostly the checks
     context.largestOfAll = [&](int own) { return std::ranges::max(member.team.gatherOne(own)); };
     const auto runTimed = [&] {
-        result.samplesMs.push_back(work.runMs(collectives));
+        result.measurement.samplesMs.push_back(work.runMs(collectives));
         return work.copies();
     };
     const TimedLoop loop{work.busGb(), 1, [&] { work.runMs(collectives); }, runTimed};
     takeSamples(context, loop, rule, result);
     deriveFigures(loop, result);
-    result.allReduces.push_back(work.timeOf(*result.medianMs));
+    result.measurement.allReduces.push_back(work.timeOf(*result.measurement.medianMs));
 }
 
 }  // namespace
@@ -148,7 +148,7 @@ void sweepAllReduce(const Membership& member, const PassRule& rule, Result& resu
         work.runMs(*collectives);
         std::vector<double> timesMs(rounds);
         for (double& ms : timesMs) ms = work.runMs(*collectives);
-        result.allReduces.push_back(work.timeOf(median(timesMs)));
+        result.measurement.allReduces.push_back(work.timeOf(median(timesMs)));
     }
     timeByRule(member, *collectives, largestBytes / bytesPerFloat, rule, result);
 }

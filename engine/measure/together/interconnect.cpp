@@ -47,9 +47,9 @@ Index commonRoom(const Membership& member, Index wantedBytes, Result& result) {
 }
 
 void keepIfSlower(const std::vector<double>& samplesMs, double itemsPerTransfer, Result& result) {
-    if (result.medianMs >= median(samplesMs)) return;
-    result.samplesMs = samplesMs;
-    result.stopReason = StopReason::iterations;
+    if (result.measurement.medianMs >= median(samplesMs)) return;
+    result.measurement.samplesMs = samplesMs;
+    result.measurement.stopReason = StopReason::iterations;
     summariseSamples(result, itemsPerTransfer);
 }
 

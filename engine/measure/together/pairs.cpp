@@ -111,8 +111,8 @@ void timePair(const Membership& member, RoundTrips& trips, const Pair& pair, Ind
     const std::vector<double> timesMs = trips.timesMs(pair, bytes, longTrips);
     if (member.team.rank() != pair.from) return;
     const double gb = static_cast<double>(bytes) / bytesPerGb;
-    result.pairs.push_back({nameOfMember(member.plan, pair.from), nameOfMember(member.plan, pair.to), bytes,
-                            gb * msPerSecond / median(timesMs), 1000 * latencyMs});
+    result.measurement.pairs.push_back({nameOfMember(member.plan, pair.from), nameOfMember(member.plan, pair.to), bytes,
+                                        gb * msPerSecond / median(timesMs), 1000 * latencyMs});
     keepIfSlower(timesMs, gb, result);
 }
 

@@ -82,9 +82,9 @@ void sendAllSizes(const Membership& member, int peer, Result& result) {
         member.context.report(Phase::measuring, static_cast<double>(bytes) / largestBytes);
         const std::vector<double> timesMs = sendWindows(member.team.channel(), peer, bytes);
         const double rate = msPerSecond / mean(timesMs);
-        result.streams.push_back({member.plan.members[peer].host, bytes, std::ssize(timesMs) * windowOf(bytes),
-                                  gigabitsIn(bytes) * msPerSecond / std::ranges::min(timesMs), gigabitsIn(bytes) * rate,
-                                  rate});
+        result.measurement.streams.push_back(
+            {member.plan.members[peer].host, bytes, std::ssize(timesMs) * windowOf(bytes),
+             gigabitsIn(bytes) * msPerSecond / std::ranges::min(timesMs), gigabitsIn(bytes) * rate, rate});
         if (bytes == largestBytes) keepIfSlower(timesMs, gigabitsIn(bytes), result);
     }
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/analysis/statistics.h"
-#include "engine/measure/benchmark.h"
+#include "engine/measure/kinds/model.h"
 #include "engine/measure/together/interconnect.h"
 #include "engine/measure/together/joining.h"
 #include "engine/measure/together/replica.h"
@@ -52,7 +52,7 @@ double timeAlone(const Membership& member, const Prepared& prepared, const PassR
             if (turn == turns[member.team.rank()]) timeModel(aside(member.context), prepared, briefly(rule), result);
         });
     }
-    return result.throughput.value();
+    return result.measurement.throughput.value();
 }
 
 /// Those who have their samples keep up the load until all have.
@@ -91,16 +91,18 @@ void trainAsOne(const Membership& member, Prepared& prepared, const PassRule& ru
 
     Context context = member.context;
     context.largestOfAll = [&](int own) { return std::ranges::max(team.gatherOne(own)); };
-    context.afterTiming = [&](const std::function<void()>& /*pass*/) { shareTimes(team, result.samplesMs); };
+    context.afterTiming = [&](const std::function<void()>& /*pass*/) {
+        shareTimes(team, result.measurement.samplesMs);
+    };
     timeModel(context, prepared, rule, result);
-    result.waitMs = median(std::span(waitsMs).last(result.samplesMs.size()));
+    result.measurement.waitMs = median(std::span(waitsMs).last(result.measurement.samplesMs.size()));
     team.meet();
     requireSameWeights(executable, team);
-    prepared.pass.reset();  // before its fabric
+    prepared.pass.reset();  // before its collectives
 }
 
 void timeAsTeam(const Membership& member, Prepared& prepared, const PassRule& rule, Result& result) {
-    if (result.mode == Mode::training) {
+    if (result.work.mode == Mode::training) {
         trainAsOne(member, prepared, rule, result);
     } else {
         inferAtOnce(member, prepared, rule, result);
@@ -115,7 +117,7 @@ std::vector<ScalingPoint> timeSmallerTeams(const Membership& member, Prepared& p
         member.team.withFirst(members, [&](const Team& few) {
             Result result = blank;
             timeAsTeam({aside(member.context), few, member.plan}, prepared, briefly(rule), result);
-            points.push_back({members, result.throughput.value()});
+            points.push_back({members, result.measurement.throughput.value()});
         });
     }
     return points;
@@ -135,13 +137,13 @@ void measureModel(const Membership& member, Test test, Result& result) {
         timeModel(member.context, prepared, test.rule, result);
         return;
     }
-    result.aloneThroughput = timeAlone(member, prepared, test.rule, result);
+    result.measurement.aloneThroughput = timeAlone(member, prepared, test.rule, result);
     if (test.mode == Mode::training) {
         prepared.pass.reset();
         prepared.executable.reset();
         team.inStep([&] { prepared = prepareTest(member.context, test, result); });
     }
-    result.scaling = timeSmallerTeams(member, prepared, test.rule, result);
+    result.measurement.scaling = timeSmallerTeams(member, prepared, test.rule, result);
     result.prepareS = watch.seconds();
     timeAsTeam(member, prepared, test.rule, result);
     team.meet();

@@ -37,7 +37,7 @@ protected:
 
     static void fail(Result& result, Status status) {
         result.status = status;
-        result.throughput.reset();
+        result.measurement.throughput.reset();
     }
 
     std::vector<RunRecord> runs{runOf("aaaaaaaaaaaa"), runOf("bbbbbbbbbbbb")};
@@ -132,7 +132,7 @@ TEST(Acceptance, OfAPartOfTheSuiteHasNoVerdict) {
     RunRecord run = made_up::acceptanceOf(1, 1);
     ASSERT_EQ(overallVerdict(run), true);
     std::erase_if(run.info.request.jobs, [](const Job& job) { return !isBurnIn(job); });
-    std::erase_if(run.results, [](const Result& result) { return result.model != burnInName; });
+    std::erase_if(run.results, [](const Result& result) { return result.work.model != burnInName; });
     EXPECT_EQ(overallVerdict(run), std::nullopt);
     EXPECT_EQ(verdictsOf(run).back().reason, "Only a part of the suite was run.");
 }
@@ -146,7 +146,7 @@ TEST(Acceptance, CountsEachGpuOnceAndNothingElse) {
 TEST(BurnInVerdict, StatesTheTimeUnderLoadAndNeedsEveryDevice) {
     RunRecord run = made_up::acceptanceOf(2);
     run.info.request.deviceCount.reset();
-    run.results.back().timedS = 600;
+    run.results.back().measurement.timedS = 600;
     EXPECT_THAT(verdictsOf(run).back().reason, HasSubstr("600 s under load"));
     ASSERT_EQ(overallVerdict(run), true);
     run.results.back().status = Status::unsupported;

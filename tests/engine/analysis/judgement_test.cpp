@@ -35,7 +35,7 @@ TEST(Judgement, WithoutRepeatsOnlyALargeDifferenceCounts) {
     EXPECT_EQ(standingOf(repeated({200}, "cpu:0"), repeated({100}, "cpu:0")), Standing::faster);
 
     RunRecord noisy = repeated({115});
-    noisy.results[0].uncertainty = 0.06;
+    noisy.results[0].measurement.uncertainty = 0.06;
     EXPECT_EQ(standingOf(noisy, repeated({100})), Standing::inconclusive);
 }
 

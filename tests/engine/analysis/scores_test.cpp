@@ -25,14 +25,15 @@ constexpr std::array<double, 42> titanVMs{
 RunRecord titanVRun() {
     RunRecord run = finishedRunOf({.suite = "ai-benchmark"});
     EXPECT_EQ(run.results.size(), titanVMs.size());
-    for (std::size_t index = 0; index < titanVMs.size(); ++index) run.results.at(index).meanMs = titanVMs.at(index);
+    for (std::size_t index = 0; index < titanVMs.size(); ++index)
+        run.results.at(index).measurement.meanMs = titanVMs.at(index);
     return run;
 }
 
 void fail(RunRecord& run, const std::string& test, Status status) {
     Result& result = *std::ranges::find(run.results, test, &Result::test);
     result.status = status;
-    result.meanMs = result.medianMs = result.throughput = std::nullopt;
+    result.measurement.meanMs = result.measurement.medianMs = result.measurement.throughput = std::nullopt;
 }
 
 TEST(AiScore, IsThePublishedOneForThePublishedTimes) {
@@ -47,7 +48,8 @@ TEST(AiScore, LosesNoPointToRounding) {
     RunRecord run = titanVRun();
     for (const double speedUp : {1, 2, 3, 10}) {
         for (std::size_t index = 0; index < run.results.size(); ++index)
-            run.results[index].meanMs = run.info.scoring.at(0).tests.at(index).referenceMs.value() / speedUp;
+            run.results[index].measurement.meanMs =
+                run.info.scoring.at(0).tests.at(index).referenceMs.value() / speedUp;
         EXPECT_EQ(scoresOf(run).at(0).figures.total, 20'000 * speedUp);
     }
 }
@@ -78,7 +80,7 @@ TEST(Scores, AnOverrideGivesNoneAndSaysWhich) {
     const std::vector<std::pair<TestSelection, std::string>> overrides{
         {{.batches = {10}}, "batch"},
         {{.batches = {largestBatch}}, "batch"},
-        {{.size = ImageSize{64, 1}}, "size"},
+        {{.size = Sizes::ofLength(64)}, "size"},
         {{.optimizer = Optimizer::momentum}, "optimizer"},
         {{.iterations = 22}, "pass rule"},
         {{.durationS = 1}, "pass rule"},
@@ -111,7 +113,7 @@ TEST(Scores, RepeatsGiveTheMedianOfTheCompleteRounds) {
     for (const double slowness : {4.0, 0.5}) {
         for (Result result : first) {
             result.repeat = run.info.request.repeats;
-            *result.meanMs *= slowness;
+            *result.measurement.meanMs *= slowness;
             run.results.push_back(result);
         }
         ++run.info.request.repeats;
@@ -128,8 +130,8 @@ TEST(Scores, RepeatsGiveTheMedianOfTheCompleteRounds) {
 TEST(StandardScore, IsTheGeometricMeanOfGflopsForEachPrecision) {
     RunRecord run = finishedRunOf({.suite = "standard"});  // 80 GFLOP/s throughout
     for (Result& result : run.results) {
-        if (result.precision == Precision::fp16 && result.test == "standard/resnet-50-training")
-            *result.medianMs /= 4096;
+        if (result.work.precision == Precision::fp16 && result.test == "standard/resnet-50-training")
+            *result.measurement.medianMs /= 4096;
     }
     const std::vector<Score> scores = scoresOf(run);
     ASSERT_EQ(scores.size(), 2U);
@@ -151,24 +153,25 @@ TEST(Scores, AStoredRunKeepsThoseOfItsOwnVersion) {
 }
 
 TEST(Methods, AiBenchmarkDropsTheFirstPassUnlessItIsTheOnlyOne) {
-    Result result{.method = Method::aiBenchmark, .samplesMs = {500, 2, 4, 4, 4, 5, 5, 7, 9}};
+    Result result{.work = {.method = Method::aiBenchmark}, .measurement = {.samplesMs = {500, 2, 4, 4, 4, 5, 5, 7, 9}}};
     summariseSamples(result, 10);
-    EXPECT_EQ(result.firstPassMs, 500);
-    EXPECT_EQ(result.meanMs, 5);
-    EXPECT_EQ(result.deviationMs, 2);
-    EXPECT_EQ(result.throughput, 2000);
-    Result only{.method = Method::aiBenchmark, .samplesMs = {500}};
+    EXPECT_EQ(result.measurement.firstPassMs, 500);
+    EXPECT_EQ(result.measurement.meanMs, 5);
+    EXPECT_EQ(result.measurement.deviationMs, 2);
+    EXPECT_EQ(result.measurement.throughput, 2000);
+    Result only{.work = {.method = Method::aiBenchmark}, .measurement = {.samplesMs = {500}}};
     summariseSamples(only, 10);
-    EXPECT_EQ(only.meanMs, 500);
-    EXPECT_FALSE(only.firstPassMs);
+    EXPECT_EQ(only.measurement.meanMs, 500);
+    EXPECT_FALSE(only.measurement.firstPassMs);
 }
 
 TEST(Methods, TfCnnBenchmarksTakesItsSpreadFromTheSpeeds) {
-    Result result{.method = Method::tfCnnBenchmarks, .samplesMs = {100, 200, 400, 400}};  // 40, 20, 10, 10 a second
+    Result result{.work = {.method = Method::tfCnnBenchmarks},
+                  .measurement = {.samplesMs = {100, 200, 400, 400}}};  // 40, 20, 10, 10 a second
     summariseSamples(result, 4);
-    EXPECT_DOUBLE_EQ(result.throughput.value(), 4000.0 / 275);
-    EXPECT_NEAR(result.throughputError.value(), 6.12372, 1e-5);
-    EXPECT_DOUBLE_EQ(result.jitter.value(), 1.4826 * 5);
+    EXPECT_DOUBLE_EQ(result.measurement.throughput.value(), 4000.0 / 275);
+    EXPECT_NEAR(result.measurement.throughputError.value(), 6.12372, 1e-5);
+    EXPECT_DOUBLE_EQ(result.measurement.jitter.value(), 1.4826 * 5);
 }
 
 }  // namespace

@@ -35,8 +35,8 @@ RunRecord runOnCluster() {
         prepareRun({.jobs = {{.device = std::string(teamId), .tests = {test}, .team = plan}}}, "", inventory, catalog)};
     Result& team = run.results.emplace_back(made_up::teamTraining(test, plan));
     team.adapters = {"secret_0:1"};
-    team.pairs = {{"secret-a/cuda:0", "secret-a.lab/cuda:0"}};
-    team.streams = {{"secret-a.lab"}};
+    team.measurement.pairs = {{"secret-a/cuda:0", "secret-a.lab/cuda:0"}};
+    team.measurement.streams = {{"secret-a.lab"}};
     team.notes = {"Warning: the data went through enxsecret, and not through secret_0."};
     team.reason = "The runner of secret-a.lab/cuda:0 crashed. MPI said: secret words";
     return run;

@@ -41,7 +41,7 @@ TEST(Verdict, OtherSuitesAndMissingPrecisionsHaveNone) {
     EXPECT_EQ(overallVerdict(made_up::finishedRun({made_up::work("vgg-16")}, 10)), std::nullopt);
     RunRecord run = healthyRun();
     Result& half = run.results.emplace_back(Result(run.results[0]));
-    half.precision = Precision::fp16;
+    half.work.precision = Precision::fp16;
     half.status = Status::unsupported;
     EXPECT_EQ(verdictsOf(run).size(), 1);
     EXPECT_EQ(overallVerdict(run), true);

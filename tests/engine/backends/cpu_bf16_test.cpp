@@ -98,7 +98,7 @@ TEST(CpuBf16, PoolsAndCopiesReadBfloats) {
     const std::unique_ptr<Device> device = openWithBf16();
     Bench bench(*device);
     Result result;
-    result.precision = Precision::bf16;
+    result.work.precision = Precision::bf16;
     prepareGraph(bench.context, graph, result);  // throws if a step is wrong
     EXPECT_THAT(result.rejected, ::testing::IsEmpty());
     for (const Op op : {Op::maxPool, Op::maxPoolGradient, Op::averagePool, Op::concat})

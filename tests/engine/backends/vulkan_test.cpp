@@ -202,7 +202,7 @@ TEST(VulkanKernels, AMeanIn16BitsDoesNotOverflow) {
     const Value map = averagePool(twos, {});
     graph.outputs.push_back({Role::prediction, "mean", meanRows(map, {1, 1, 1, 8}).id});
     Bench bench(softwareDevice());
-    Result result{.precision = Precision::fp16};
+    Result result{.work = {.precision = Precision::fp16}};
     const Prepared prepared = prepareGraph(bench.context, graph, result);
     EXPECT_EQ(prepared.executable->program().steps.at(1).inputs.at(0).layout.type, DataType::float16);
     const Summary mean = summarise(prepared.results.begin()->second);
@@ -254,7 +254,7 @@ double outputForNans(const std::function<Value(Value)>& layer, Precision precisi
     graph.outputs.push_back({Role::prediction, "y", y.id});
     Bench bench(softwareDevice());
     bench.context.tuningBudgetS = 0;
-    Result result{.precision = precision};
+    Result result{.work = {.precision = precision}};
     const Prepared prepared = prepareGraph(bench.context, graph, result);
     const std::span<const Launch> launches = prepared.executable->launches();
     softwareDevice().poison(launches.front().inputs.front());
@@ -279,7 +279,7 @@ TEST(VulkanKernels, TheLossScaleMayBeBelowOne) {
     const OperatorCase steep{"steep", {1, 2, 2, 8}, [](Value x) { return convolve(x * 1e-3, 8, {}) * 1e6; }};
     Bench bench(softwareDevice());
     bench.context.tuningBudgetS = 0;
-    Result result{.precision = Precision::fp16};
+    Result result{.work = {.precision = Precision::fp16}};
     prepareGraph(bench.context, buildCase(steep, Mode::training, {.scaleLoss = true}), result);
     EXPECT_LT(result.lossScale.value(), 1);
 }
@@ -299,10 +299,10 @@ TEST(VulkanTraining, FollowsTheCpusLossCurve) {
     const Result cpu = trainUntuned(cpuDevice(), Precision::fp32);
     const Result cramped = trainUntuned(crampedDevice(), Precision::fp32);
     EXPECT_THAT(cramped.loss, ::testing::Pointwise(::testing::DoubleNear(2e-3), cpu.loss));
-    EXPECT_THAT(cramped.deviceSamplesMs, ::testing::IsEmpty());
+    EXPECT_THAT(cramped.measurement.deviceSamplesMs, ::testing::IsEmpty());
     const Result half = trainUntuned(softwareDevice(), Precision::fp16);
     EXPECT_THAT(half.loss, ::testing::Pointwise(::testing::DoubleNear(2e-2), cpu.loss));
-    EXPECT_EQ(half.deviceSamplesMs.size(), 3);
+    EXPECT_EQ(half.measurement.deviceSamplesMs.size(), 3);
     EXPECT_GT(half.lossScale, 1);
 }
 

@@ -41,7 +41,7 @@ TEST(MicrobenchmarkNames, ThatMakeNoSenseAreRefused) {
     }
     EXPECT_THROW(select({.models = {"conv:65536x8192x8192:65536x3x3"}}), UsageError);
     EXPECT_THROW(select({.models = {"conv:3x8x8:4x3x3"}, .batches = {largestBatch}}), UsageError);
-    EXPECT_THROW(select({.models = {"gemm:4x4x4"}, .size = ImageSize{64, 64}}), UsageError);
+    EXPECT_THROW(select({.models = {"gemm:4x4x4"}, .size = Sizes{64, 64}}), UsageError);
     EXPECT_THROW(select({.models = {"resnet-50"}, .precisions = {Precision::fp8}}), UsageError);
     EXPECT_THROW(select({.suite = "burn-in", .iterations = 5}), UsageError);
 }
@@ -74,7 +74,7 @@ TEST(MicrobenchmarkSuites, AreFilteredByWhatTheirIdsName) {
 TEST(OwnLayer, RunsInEveryDirectionWithBothKernelsSideBySide) {
     RunRecord run = made_up::finishedRunOf({.suite = "conv-layers", .layers = {"8x9x9:4x3x3:p1"}});
     ASSERT_EQ(run.results.size(), 6);
-    EXPECT_EQ(run.results[3].model, "conv:8x9x9:4x3x3:p1:data-gradient");
+    EXPECT_EQ(run.results[3].work.model, "conv:8x9x9:4x3x3:p1:data-gradient");
     const RunComparison comparison = compareRuns({&run, 1});
     ASSERT_EQ(comparison.contenders.size(), 2);
     EXPECT_THAT(comparison.contenders[1].name, HasSubstr("vendor kernels"));
@@ -116,7 +116,7 @@ protected:
         for (const DeviceInfo& device : inventory.devices) {
             request.jobs.push_back({.device = device.id, .tests = tests});
             run.results.push_back(made_up::measured(tests.at(0), device.id, 10));
-            run.results.back().deviceSamplesMs.assign(40, 100);
+            run.results.back().measurement.deviceSamplesMs.assign(40, 100);
         }
         run.info = prepareRun(request, "", inventory, {});
         run.info.state = RunState::finished;
@@ -133,17 +133,17 @@ protected:
 };
 
 TEST_F(BurnIn, FailsACardMoreThanFivePercentBehindItsSibling) {
-    run.results[2].deviceSamplesMs.assign(40, 300);
-    run.results[1].deviceSamplesMs.assign(40, 100 / 0.951);
+    run.results[2].measurement.deviceSamplesMs.assign(40, 300);
+    run.results[1].measurement.deviceSamplesMs.assign(40, 100 / 0.951);
     EXPECT_TRUE(succeeded(run));
-    run.results[1].deviceSamplesMs.assign(40, 100 / 0.949);
+    run.results[1].measurement.deviceSamplesMs.assign(40, 100 / 0.949);
     EXPECT_THAT(verdicts(), ElementsAre("pass", "fail", "pass"));
     EXPECT_EQ(verdictsOf(run)[1].reason, "It is 5.1% behind its sibling cuda:0.");
     EXPECT_FALSE(succeeded(run));
 }
 
 TEST_F(BurnIn, FailsACardThatSlowsDownButNoProcessor) {
-    std::fill_n(run.results[2].deviceSamplesMs.rbegin(), 15, 100 / 0.9);
+    std::fill_n(run.results[2].measurement.deviceSamplesMs.rbegin(), 15, 100 / 0.9);
     EXPECT_EQ(verdictsOf(run)[2].reason, "It slowed down by 10.0% under the load.");
     run.info.devices[2].kind = DeviceKind::cpu;
     EXPECT_EQ(overallVerdict(run), true);
@@ -167,12 +167,12 @@ TEST_F(BurnIn, PassesNothingThatDidNotFinish) {
 
 TEST_F(BurnIn, IsGatedCardByCardAgainstAnEarlierRun) {
     run.info.id = "aaaaaaaaaaaa";
-    run.results[2].throughput = 3;
+    run.results[2].measurement.throughput = 3;
     std::vector runs{run, run};
     runs[1].info.id = "bbbbbbbbbbbb";
-    runs[1].results[0].throughput = 9.6;
+    runs[1].results[0].measurement.throughput = 9.6;
     EXPECT_THAT(shortfallsOf(compareRuns(runs), 0, 0.05), IsEmpty());
-    runs[1].results[1].throughput = 9.4;
+    runs[1].results[1].measurement.throughput = 9.4;
     runs[1].results[2] = made_up::failed(run.info.request.jobs[0].tests[0], "cuda:2", Status::invalid, "");
     EXPECT_THAT(shortfallsOf(compareRuns(runs), 0, 0.05),
                 ElementsAre(HasSubstr("6.0% slower"), HasSubstr("ended as invalid")));

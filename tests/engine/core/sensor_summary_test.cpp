@@ -27,7 +27,8 @@ std::vector<Reading> trace(int seconds, double joulesPerSecond = 200) {
 }
 
 Result resultOf(std::vector<double> samplesMs, const std::vector<Reading>& readings) {
-    Result result{.samplesMs = std::move(samplesMs), .sensors = summariseReadings("made up", readings)};
+    Result result{.measurement = {.samplesMs = std::move(samplesMs)},
+                  .sensors = summariseReadings("made up", readings)};
     summariseSamples(result, 1);
     return result;
 }
@@ -76,8 +77,8 @@ TEST(Heat, ADropMidwayGivesBurstAndSustainedSpeedsWithTheirCause) {
     std::vector<double> samples(20, 9);
     samples.resize(40, 10);
     const Result result = resultOf(samples, readings);
-    EXPECT_DOUBLE_EQ(result.burstThroughput.value(), 1000.0 / 9);
-    EXPECT_DOUBLE_EQ(result.sustainedThroughput.value(), 100);
+    EXPECT_DOUBLE_EQ(result.measurement.burstThroughput.value(), 1000.0 / 9);
+    EXPECT_DOUBLE_EQ(result.measurement.sustainedThroughput.value(), 100);
     EXPECT_THAT(remarksOn(result),
                 Contains("It slowed down, from a burst of 111 to a sustained 100 images/s. It began at 60 °C."));
     EXPECT_THAT(remarksOn(result), Contains(HasSubstr("heat held the clock down")));
@@ -85,7 +86,7 @@ TEST(Heat, ADropMidwayGivesBurstAndSustainedSpeedsWithTheirCause) {
 
 TEST(Heat, NoiseIsNoSlowdown) {
     EXPECT_FALSE(slowedDown(resultOf({8, 10, 12, 10, 10, 10, 10, 10, 10, 9, 11, 13}, trace(1))));
-    EXPECT_EQ(resultOf({1, 1, 2}, trace(1)).burstThroughput, std::nullopt);
+    EXPECT_EQ(resultOf({1, 1, 2}, trace(1)).measurement.burstThroughput, std::nullopt);
 }
 
 }  // namespace

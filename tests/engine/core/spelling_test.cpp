@@ -27,7 +27,7 @@ TEST(Spelling, TakesWhatHasOneMeaning) {
     EXPECT_EQ(parseMemoryLimit("4G"), std::int64_t{4} << 30);
     EXPECT_EQ(parseDuration("10s"), 10);
     EXPECT_EQ(parseDuration("2 min"), 120);
-    EXPECT_EQ(parseSize("48×320"), (ImageSize{48, 320}));
+    EXPECT_EQ(parseSize("48×320"), (Sizes{48, 320}));
     EXPECT_THAT(selectDevices({"cpu", "CPU:0"}, made_up::machine(true)).ids, ElementsAre("cpu:0"));
 }
 

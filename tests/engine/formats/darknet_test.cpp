@@ -7,6 +7,7 @@
 #include "engine/formats/darknet/network.h"
 #include "engine/formats/default_loss.h"
 #include "engine/measure/benchmark.h"
+#include "engine/models/zoo.h"
 #include "engine/runtime/fit.h"
 #include "engine/system/files.h"
 #include "tests/engine/devices.h"

@@ -9,6 +9,7 @@
 
 #include "engine/analysis/loss_curve.h"
 #include "engine/measure/benchmark.h"
+#include "engine/measure/prepare.h"
 #include "engine/measure/synthetic_data.h"
 #include "engine/models/zoo.h"
 #include "engine/planning/recorded_curve.h"
@@ -18,6 +19,11 @@
 
 namespace tensordyno::testing {
 namespace {
+
+Result runLearning(const Context& context, const Test& test, const std::vector<double>& cpuLoss) {
+    return reportFailures(test, context.device.info().id,
+                          [&](Result& result) { learn(context, test, cpuLoss, result); });
+}
 
 using ::testing::HasSubstr;
 
@@ -145,7 +151,7 @@ protected:
         EXPECT_EQ(result.failedLayer, layer);
         EXPECT_THAT(result.reason.value_or(""), ::testing::AllOf(HasSubstr(fmt::format("step {},", failedStep)),
                                                                  HasSubstr(layer), HasSubstr(words)));
-        EXPECT_FALSE(result.throughput);
+        EXPECT_FALSE(result.measurement.throughput);
     }
 
     Result run() const { return runLearning(bench.context, test, {}); }

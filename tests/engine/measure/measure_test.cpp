@@ -43,9 +43,9 @@ TEST(Benchmark, ReportsWhatItMeasured) {
     Bench bench(cpuDevice());
     const Result result = runBenchmark(bench.context, smallTest(Mode::inference));
     ASSERT_EQ(result.status, Status::ok) << result.reason.value_or("");
-    ASSERT_EQ(result.samplesMs.size(), 3);
-    EXPECT_EQ(result.medianMs, median(result.samplesMs));
-    EXPECT_DOUBLE_EQ(*result.throughput, 3 * 1000 / *result.medianMs);
+    ASSERT_EQ(result.measurement.samplesMs.size(), 3);
+    EXPECT_EQ(result.measurement.medianMs, median(result.measurement.samplesMs));
+    EXPECT_DOUBLE_EQ(*result.measurement.throughput, 3 * 1000 / *result.measurement.medianMs);
     EXPECT_EQ(result.flops, describeTest(smallTest(Mode::inference)).flops);
     EXPECT_THAT(result.rejected, ::testing::IsEmpty());
 }
@@ -80,7 +80,7 @@ TEST(Benchmark, AMissingPrecisionIsUnsupported) {
     test.precision = Precision::tf32;
     const Result result = runBenchmark(bench.context, test);
     EXPECT_EQ(result.status, Status::unsupported);
-    EXPECT_FALSE(result.throughput);
+    EXPECT_FALSE(result.measurement.throughput);
 }
 
 TEST(Benchmark, PortableKernelsLeaveTheVendorsLibraryOut) {
@@ -107,7 +107,7 @@ TEST(Memory, TheSuggestedBatchFitsAndTheNextDoesNot) {
     test.batch = largestBatch;
     const Result largest = runBenchmark(bench.context, test);
     EXPECT_EQ(largest.status, Status::ok) << largest.reason.value_or("");
-    EXPECT_EQ(largest.batch, fitting);
+    EXPECT_EQ(largest.work.batch, fitting);
     EXPECT_LE(largest.memoryBytes, bench.context.memoryLimit);
     test.batch = fitting + 1;
     EXPECT_FALSE(fitOf(bench.context, test).fits);

@@ -51,11 +51,12 @@ TEST(Methods, ResultsSayTheirsAndComeFromTheMean) {
         test.rule = {.timeLimitS = 3600, .method = rule.method};
         const Result result = runBenchmark(bench.context, test);
         ASSERT_EQ(result.status, Status::ok) << result.reason.value_or("");
-        EXPECT_EQ(result.method, rule.method);
-        EXPECT_EQ(result.samplesMs.size(), rule == aiRule ? 21 : 100);
+        EXPECT_EQ(result.work.method, rule.method);
+        EXPECT_EQ(result.measurement.samplesMs.size(), rule == aiRule ? 21 : 100);
         EXPECT_EQ(result.loss.size(), mode == Mode::training ? 21 : 0);
-        EXPECT_EQ(result.jitter.has_value(), rule == tfRule);
-        EXPECT_DOUBLE_EQ(*result.throughput, 1000.0 * static_cast<double>(test.batch) / mean(result.samplesMs));
+        EXPECT_EQ(result.measurement.jitter.has_value(), rule == tfRule);
+        EXPECT_DOUBLE_EQ(*result.measurement.throughput,
+                         1000.0 * static_cast<double>(test.batch) / mean(result.measurement.samplesMs));
     }
 }
 
@@ -64,12 +65,12 @@ TEST(Methods, ASpeedCountsTheModelsOwnUnit) {
     bench.context.tuningBudgetS = 0;
     const Result result = runBenchmark(bench.context, {.model = "opennmt",
                                                        .batch = 2,
-                                                       .size = ImageSize{3, 1},
+                                                       .size = Sizes::ofLength(3),
                                                        .rule = {.iterations = 3},
                                                        .variant = Variant::small});
     ASSERT_EQ(result.status, Status::ok) << result.reason.value_or("");
     EXPECT_EQ(result.unit, "source tokens/s");
-    EXPECT_DOUBLE_EQ(*result.throughput, 2 * 3 * 1000 / *result.medianMs);
+    EXPECT_DOUBLE_EQ(*result.measurement.throughput, 2 * 3 * 1000 / *result.measurement.medianMs);
 }
 
 TEST(Methods, AiBenchmarkUploadsTheInputsAndTargetsOfEveryPass) {

@@ -61,7 +61,7 @@ void expectEveryKindVerified(Device& device) {
                              "rnn:lstm:8x4", "rnn:gru:8x4", "peak:vector", "peak:gemm", "peak:memory", "peak:launch"}) {
         const Result result = run(device, name, Precision::fp32, Mode::training);
         EXPECT_EQ(result.status, Status::ok) << name << ": " << result.reason.value_or("");
-        EXPECT_GT(result.throughput, 0) << name;
+        EXPECT_GT(result.measurement.throughput, 0) << name;
         EXPECT_TRUE(result.rejected.empty()) << name;
     }
 }
@@ -76,7 +76,7 @@ TEST(Microbenchmarks, CountTheSpeedOfOnePassHoweverOftenItIsRepeated) {
     device.clock = [](const Launch&, int) { return 1e-4; };
     const Result result = run(device, "gemm:8x8x8");
     EXPECT_EQ(runs, 3 * 20);
-    EXPECT_DOUBLE_EQ(*result.throughput, 2 * 8 * 8 * 8 / 1e12 / (*result.medianMs / 1000));
+    EXPECT_DOUBLE_EQ(*result.measurement.throughput, 2 * 8 * 8 * 8 / 1e12 / (*result.measurement.medianMs / 1000));
 }
 
 TEST(VulkanMicrobenchmarks, WithoutALibraryAreNotPassedOffAsTheVendors) {
@@ -114,16 +114,16 @@ TEST(PeakArithmetic, ThatLosesOneAdditionGetsNoSpeed) {
     };
     const Result result = run(device, "peak:vector");
     EXPECT_EQ(result.status, Status::invalid);
-    EXPECT_EQ(result.throughput, std::nullopt);
+    EXPECT_EQ(result.measurement.throughput, std::nullopt);
 }
 
 TEST(VulkanTransfers, AreTimedFromTwoBytesUp) {
     for (const char* name :
          {"peak:upload:pinned", "peak:upload:pageable", "peak:download:pinned", "peak:download:pageable"}) {
         const Result result = run(softwareDevice(), name);
-        ASSERT_EQ(result.transfers.size(), 20) << name << result.reason.value_or("");
-        EXPECT_EQ(result.transfers.front().bytes, 2);
-        EXPECT_EQ(result.transfers.back(), (TransferTime{1 << 20, *result.medianMs}));
+        ASSERT_EQ(result.measurement.transfers.size(), 20) << name << result.reason.value_or("");
+        EXPECT_EQ(result.measurement.transfers.front().bytes, 2);
+        EXPECT_EQ(result.measurement.transfers.back(), (TransferTime{1 << 20, *result.measurement.medianMs}));
     }
     EXPECT_EQ(run(cpuDevice(), "peak:upload:pinned").status, Status::unsupported);
 }
@@ -138,7 +138,7 @@ TEST(Profile, HasEveryStepWithTheDevicesOwnTime) {
     const Result result = runBenchmark(bench.context, smallTest(Mode::training));
     ASSERT_EQ(result.status, Status::ok) << result.reason.value_or("");
     Index flops = 0;
-    for (const StepTime& step : result.profile) {
+    for (const StepTime& step : result.measurement.profile) {
         flops += step.flops;
         EXPECT_DOUBLE_EQ(step.ms, step.stage == Stage::backward ? 2 : 1);
         EXPECT_GT(step.bytes, 0);

@@ -8,7 +8,7 @@
 #include <cstdlib>
 
 #include "engine/analysis/methods.h"
-#include "engine/measure/kinds/peak.h"
+#include "engine/measure/ceilings.h"
 #include "engine/runtime/trial.h"
 #include "tests/engine/devices.h"
 
@@ -30,10 +30,10 @@ class Sampling : public ::testing::Test {
 protected:
     /// Each pass claims the time that `passMs` gives for its number.
     Result measure(const PassRule& rule, const std::function<double(Index)>& passMs, bool startsOver = true) {
-        Result result{.method = rule.method};
+        Result result{.work = {.method = rule.method}};
         const auto runTimed = [&] {
-            result.samplesMs.push_back(passMs(passes++));
-            result.loss.push_back(result.samplesMs.back());
+            result.measurement.samplesMs.push_back(passMs(passes++));
+            result.loss.push_back(result.measurement.samplesMs.back());
             return Index{1};
         };
         const TimedLoop loop{1, 0, [] {}, runTimed, startsOver};
@@ -53,8 +53,8 @@ protected:
 
 TEST_F(Sampling, StartsOverAfterAPause) {
     const Result result = measure({.iterations = 5, .method = Method::tfCnnBenchmarks}, pausedInTheThird);
-    EXPECT_THAT(result.samplesMs, ElementsAre(10, 10, 10, 10, 10));
-    EXPECT_EQ(result.throughput, 100);
+    EXPECT_THAT(result.measurement.samplesMs, ElementsAre(10, 10, 10, 10, 10));
+    EXPECT_EQ(result.measurement.throughput, 100);
     EXPECT_THAT(result.notes, ElementsAre(HasSubstr("was paused")));
 }
 
@@ -63,9 +63,9 @@ TEST_F(Sampling, ABurnInCountsOnlyItsTimeUnderLoad) {
     const Stopwatch watch;
     const Result result = measure({.durationS = durationS}, pausedInTheThird, false);
     EXPECT_GE(watch.seconds(), pauseS + durationS);
-    EXPECT_LE(*result.timedS, watch.seconds() - pauseS);
-    EXPECT_EQ(result.samplesMs.front(), 20);
-    EXPECT_THAT(result.samplesMs, Each(::testing::Le(20)));
+    EXPECT_LE(*result.measurement.timedS, watch.seconds() - pauseS);
+    EXPECT_EQ(result.measurement.samplesMs.front(), 20);
+    EXPECT_THAT(result.measurement.samplesMs, Each(::testing::Le(20)));
 }
 
 TEST_F(Sampling, KeepsABoundedNumberOfSamplesAndTheMeanOfAll) {
@@ -75,32 +75,32 @@ TEST_F(Sampling, KeepsABoundedNumberOfSamplesAndTheMeanOfAll) {
         return own < 0 && passes >= enough ? static_cast<int>(StopReason::duration) : own;
     };
     const Result result = measure({.durationS = 3600}, [](Index pass) { return pass % 2 == 0 ? 1 : 3; });
-    EXPECT_LT(result.samplesMs.size(), mostSamplesKept);
-    EXPECT_EQ(std::ssize(result.samplesMs), divideUp(passes, result.sampleStride));
-    EXPECT_EQ(result.loss, result.samplesMs);
-    EXPECT_NEAR(*result.meanMs, 2, 1e-3);
+    EXPECT_LT(result.measurement.samplesMs.size(), mostSamplesKept);
+    EXPECT_EQ(std::ssize(result.measurement.samplesMs), divideUp(passes, result.measurement.sampleStride));
+    EXPECT_EQ(result.loss, result.measurement.samplesMs);
+    EXPECT_NEAR(*result.measurement.meanMs, 2, 1e-3);
 }
 
 TEST_F(Sampling, KeepsEveryPassThatWasAskedFor) {
-    EXPECT_EQ(measure({.iterations = 2 * mostSamplesKept}, [](Index) { return 1; }).samplesMs.size(),
+    EXPECT_EQ(measure({.iterations = 2 * mostSamplesKept}, [](Index) { return 1; }).measurement.samplesMs.size(),
               2 * mostSamplesKept);
 }
 
 TEST(Stalls, MakeAResultNoisyAndWithholdItsEnergy) {
-    Result result{.samplesMs = std::vector(100, 1.0), .joulesPerItem = 2};
+    Result result{.measurement = {.samplesMs = std::vector(100, 1.0), .joulesPerItem = 2}};
     summariseSamples(result, 1);
-    EXPECT_FALSE(result.noisy);
-    EXPECT_EQ(result.joulesPerItem, 2);
-    result.samplesMs[50] = 301;
+    EXPECT_FALSE(result.measurement.noisy);
+    EXPECT_EQ(result.measurement.joulesPerItem, 2);
+    result.measurement.samplesMs[50] = 301;
     summariseSamples(result, 1);
-    EXPECT_TRUE(result.noisy);
-    EXPECT_DOUBLE_EQ(*result.uncertainty, 0.75);
-    EXPECT_EQ(result.joulesPerItem, std::nullopt);
+    EXPECT_TRUE(result.measurement.noisy);
+    EXPECT_DOUBLE_EQ(*result.measurement.uncertainty, 0.75);
+    EXPECT_EQ(result.measurement.joulesPerItem, std::nullopt);
 }
 
 TEST(Peak, ThatTheResultOutranIsLeftOut) {
     const Bench bench(cpuDevice());
-    Result result{.medianMs = 1, .flops = Index{1} << 50};
+    Result result{.measurement = {.medianMs = 1}, .flops = Index{1} << 50};
     addCeilings(bench.context, result);
     EXPECT_EQ(result.peakFlopsPerS, std::nullopt);
     result.flops = 1;
@@ -109,7 +109,7 @@ TEST(Peak, ThatTheResultOutranIsLeftOut) {
 }
 
 TEST(Peak, OfAStoredResultGivesAShareOnlyIfItCanBeTrue) {
-    Result result{.medianMs = 1000, .flops = 200, .peakFlopsPerS = 100};
+    Result result{.measurement = {.medianMs = 1000}, .flops = 200, .peakFlopsPerS = 100};
     EXPECT_EQ(shareOfPeak(result), std::nullopt);
     result.kernelsUsed = {{"portable", "convolution: Winograd 4x4", {}}};
     EXPECT_EQ(shareOfPeak(result), 2);

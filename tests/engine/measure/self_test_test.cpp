@@ -1,4 +1,3 @@
-#include "engine/measure/kinds/self_test.h"
 
 #include <gmock/gmock.h>
 

@@ -39,7 +39,7 @@ struct Counted {
     std::string model;
     Mode mode;
     Index batch;
-    ImageSize size;
+    Sizes size;
     Index parameters;
     Index macs;
 };
@@ -99,9 +99,9 @@ TEST(Zoo, HasAiBenchmarksCountsAndFitsItsMemory) {
         {"deeplab", training, 1, {384, 384}, 42'721'356, 99'984'605'184},
         {"pixel-rnn", inference, 50, {64, 64}, 48'867, 18'294'374'400},
         {"pixel-rnn", training, 10, {64, 64}, 48'867, 3'658'874'880},
-        {"lstm-sentiment", inference, 100, {1024, 1}, 5'429'250, 555'326'054'400},
-        {"lstm-sentiment", training, 10, {1024, 1}, 5'429'250, 55'532'605'440},
-        {"gnmt", inference, 1, {20, 1}, 281'798'657, 7'008'583'680},
+        {"lstm-sentiment", inference, 100, Sizes::ofLength(1024), 5'429'250, 555'326'054'400},
+        {"lstm-sentiment", training, 10, Sizes::ofLength(1024), 5'429'250, 55'532'605'440},
+        {"gnmt", inference, 1, Sizes::ofLength(20), 281'798'657, 7'008'583'680},
     };
     for (const Counted& row : rows) {
         const Description description = describeAndCompare(row, Variant::aiBenchmark, Optimizer::adam);
@@ -114,14 +114,15 @@ TEST(Zoo, HasThePublishedCountsOfTheOtherModels) {
     constexpr Index words = 22;
     const std::vector<Counted> rows{
         {"ssd300", Mode::training, 1, {300, 300}, 19'972'534, 15'862'078'720},
-        {"opennmt", Mode::training, 1, {words, 1}, 58'121'320, words * (4'000'000 + 23'660'000 + 1000 * words)},
+        {"opennmt", Mode::training, 1, Sizes::ofLength(words), 58'121'320,
+         words * (4'000'000 + 23'660'000 + 1000 * words)},
         {"vit-b16", Mode::training, 1, {224, 224}, 86'567'656, 17'563'828'224},
-        {"bert-base", Mode::training, 1, {128, 1}, 109'483'778, 11'174'217'216},
+        {"bert-base", Mode::training, 1, Sizes::ofLength(128), 109'483'778, 11'174'217'216},
     };
     for (const Counted& row : rows) describeAndCompare(row, Variant::usual, Optimizer::sgd);
 }
 
-ImageSize sizeWithSide(const ModelInfo& info, Index side) { return {side, info.size.isSequence() ? 1 : side}; }
+Sizes sizeWithSide(const ModelInfo& info, Index side) { return info.size.withEach(side); }
 
 TEST(Zoo, EveryModelTakesItsSmallestSideAndNoLess) {
     for (const ModelInfo& info : builtInModels()) {
@@ -131,12 +132,12 @@ TEST(Zoo, EveryModelTakesItsSmallestSideAndNoLess) {
         for (const Index side : {info.smallestSide - 1, info.largestSide + 1})
             EXPECT_THROW(buildModel({.model = info.name, .size = sizeWithSide(info, side)}), UsageError) << info.name;
         if (info.size.isSequence()) continue;
-        const ImageSize odd{info.smallestSide + 3, 2 * info.smallestSide + 1};
+        const Sizes odd{info.smallestSide + 3, 2 * info.smallestSide + 1};
         EXPECT_NO_THROW(buildModel({.model = info.name, .mode = mode, .batch = 3, .size = odd})) << info.name;
     }
 }
 
-Index stepsOf(const std::string& model, Mode mode, ImageSize size) {
+Index stepsOf(const std::string& model, Mode mode, Sizes size) {
     return std::ssize(compileProgram(buildModel({.model = model, .mode = mode, .batch = 2, .size = size}).graph,
                                      Precision::fp16, true)
                           .steps);
@@ -145,8 +146,9 @@ Index stepsOf(const std::string& model, Mode mode, ImageSize size) {
 // A time step is the recurrent product and one step for the whole cell, and as much again on the way back.
 TEST(Zoo, RecurrentCellsAreFused) {
     for (const auto& [mode, perTimeStep] : {std::pair(Mode::inference, 2), std::pair(Mode::training, 4)}) {
-        EXPECT_EQ(stepsOf("lstm-sentiment", mode, {20, 1}) - stepsOf("lstm-sentiment", mode, {10, 1}),
-                  10 * perTimeStep);
+        EXPECT_EQ(
+            stepsOf("lstm-sentiment", mode, Sizes::ofLength(20)) - stepsOf("lstm-sentiment", mode, Sizes::ofLength(10)),
+            10 * perTimeStep);
         constexpr Index scans = 14;
         EXPECT_EQ(stepsOf("pixel-rnn", mode, {4, 9}) - stepsOf("pixel-rnn", mode, {4, 8}), scans * perTimeStep);
     }
@@ -156,10 +158,10 @@ TEST(Zoo, RefusesWhatItCannotBuild) {
     EXPECT_THROW(buildModel({.model = "resnet-51"}), UsageError);
     EXPECT_THROW(buildModel({.model = "gnmt", .mode = Mode::training}), UsageError);
     EXPECT_THROW(buildModel({.model = "alexnet", .variant = Variant::aiBenchmark}), UsageError);
-    EXPECT_THROW(buildModel({.model = "bert-base", .size = ImageSize{32, 32}}), UsageError);
+    EXPECT_THROW(buildModel({.model = "bert-base", .size = Sizes{32, 32}}), UsageError);
     for (const Index batch : {Index{0}, Index{-2}, Index{1'000'000'000'000}})
         EXPECT_THROW(buildModel({.model = "alexnet", .batch = batch}), UsageError);
-    EXPECT_THROW(buildModel({.model = "vgg-16", .batch = maxBatch, .size = ImageSize{maxImageSide, maxImageSide}}),
+    EXPECT_THROW(buildModel({.model = "vgg-16", .batch = maxBatch, .size = Sizes{maxImageSide, maxImageSide}}),
                  UsageError);
 }
 
@@ -171,7 +173,7 @@ TEST(Zoo, ActivationsStayNearOneAtEveryDepth) {
     for (const ModelInfo& info : builtInModels()) {
         if (info.size.isSequence()) continue;
         const Index side = sides.contains(info.name) ? sides.at(info.name) : std::max<Index>(info.smallestSide, 64);
-        Graph graph = lower(buildModel({.model = info.name, .size = ImageSize{side, side}}).graph);
+        Graph graph = lower(buildModel({.model = info.name, .size = Sizes{side, side}}).graph);
         graph.outputs.clear();
         graph.updates.clear();
         for (NodeId id = 0; id < graph.size(); ++id) {

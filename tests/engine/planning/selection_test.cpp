@@ -88,7 +88,7 @@ TEST(Selection, AModelPicksItsTestsOfASuiteWithTheSuitesDefaults) {
     const auto tests = select({.suite = "ai-benchmark", .models = {"srcnn"}});
     ASSERT_EQ(tests.size(), 3U);
     EXPECT_EQ(tests[1].id, "ai-benchmark/8.2");
-    EXPECT_EQ(tests[1].size, (ImageSize{1536, 1536}));
+    EXPECT_EQ(tests[1].size, (Sizes{1536, 1536}));
     EXPECT_EQ(tests[2].variant, Variant::aiBenchmark);
     EXPECT_EQ(tests[2].optimizer, Optimizer::adam);
     EXPECT_EQ(tests[2].rule, (PassRule{.timeLimitS = 30, .method = Method::aiBenchmark}));
@@ -102,8 +102,8 @@ TEST(Selection, ASuitesPrecisionsAllRunUnlessOneIsPicked) {
 
 TEST(Selection, ASizeGoesToTheModelsOfItsKind) {
     const auto tests = select({.models = {"vgg-16", "bert-base"}, .size = parseSize("16")});
-    EXPECT_EQ(tests.at(0).size, (ImageSize{224, 224}));
-    EXPECT_EQ(tests.at(1).size, (ImageSize{16, 1}));
+    EXPECT_EQ(tests.at(0).size, (Sizes{224, 224}));
+    EXPECT_EQ(tests.at(1).size, (Sizes::ofLength(16)));
     for (const char* text : {"0", "8193", "", "12.5", "8x"}) EXPECT_THROW(parseSize(text), UsageError) << text;
 }
 
@@ -139,8 +139,8 @@ TEST(Selection, RefusesWhatCannotRun) {
         {.models = {"bert-base"}, .size = parseSize("224x224")},
         {.models = {"bert-base"}, .size = parseSize("1025")},
         {.tests = {"quick/vgg-16-inference"}, .modes = {Mode::training}},
-        {.models = {"vgg-16"}, .size = ImageSize{31, 224}},
-        {.models = {"vgg-16"}, .batches = {maxBatch}, .size = ImageSize{maxImageSide, maxImageSide}},
+        {.models = {"vgg-16"}, .size = Sizes{31, 224}},
+        {.models = {"vgg-16"}, .batches = {maxBatch}, .size = Sizes{maxImageSide, maxImageSide}},
         {.suite = "quick", .iterations = 1, .durationS = 1}};
     for (std::size_t index = 0; index < selections.size(); ++index)
         EXPECT_THROW(select(selections[index]), UsageError) << index;

@@ -27,16 +27,16 @@ std::string verdictOn(const RunRecord& run) {
 
 Result& firstResult(RunRecord& run, const std::string& device, const std::string& model) {
     return *std::ranges::find_if(run.results,
-                                 [&](const Result& each) { return each.device == device && each.model == model; });
+                                 [&](const Result& each) { return each.device == device && each.work.model == model; });
 }
 
 TEST(Teams, ScaleOverPowersOfTwoAndAll) {
     const Result team = made_up::teamTraining(made_up::work("resnet-50", 8, Mode::training), planOf(6));
-    EXPECT_THAT(team.scaling, ElementsAre(ScalingPoint{1, 100, 1}, ScalingPoint{2, 190, 0.95},
-                                          ScalingPoint{4, 360, 0.9}, ScalingPoint{6, 510, 0.85}));
-    EXPECT_EQ(team.throughput, 510);
+    EXPECT_THAT(team.measurement.scaling, ElementsAre(ScalingPoint{1, 100, 1}, ScalingPoint{2, 190, 0.95},
+                                                      ScalingPoint{4, 360, 0.9}, ScalingPoint{6, 510, 0.85}));
+    EXPECT_EQ(team.measurement.throughput, 510);
     EXPECT_EQ(team.flops, 6 * *team.members[0].flops);
-    EXPECT_EQ(team.slowest, "cuda:5");
+    EXPECT_EQ(team.measurement.slowest, "cuda:5");
 }
 
 TEST(Teams, FailWithTheMemberAtFaultAndNoSpeed) {
@@ -46,7 +46,7 @@ TEST(Teams, FailWithTheMemberAtFaultAndNoSpeed) {
                     made_up::failed(work, "", Status::invalid, "Wrong.")});
     EXPECT_EQ(team.status, Status::invalid);
     EXPECT_EQ(team.reason, "On cuda:2: Wrong.");
-    EXPECT_FALSE(team.throughput);
+    EXPECT_FALSE(team.measurement.throughput);
 }
 
 TEST(Teams, GetNoScoreOfOneDevice) {

@@ -80,7 +80,7 @@ struct Trainer {
         : device(openDevice(id, {})),
           cache({}, device->info()),
           context{.device = *device, .cache = cache, .tuningBudgetS = 0} {
-        result.mode = Mode::training;
+        result.work.mode = Mode::training;
         prepared = prepareGraph(context, graph, result);
     }
 

@@ -48,8 +48,8 @@ protected:
         const Result result = runBenchmark(bench.context, smallTest(mode));
         EXPECT_EQ(result.status, Status::invalid);
         EXPECT_THAT(result.reason.value_or(""), ::testing::AllOf(HasSubstr("layer " + layer), HasSubstr(words)));
-        EXPECT_FALSE(result.medianMs || result.meanMs || result.throughput);
-        EXPECT_TRUE(result.samplesMs.empty());
+        EXPECT_FALSE(result.measurement.medianMs || result.measurement.meanMs || result.measurement.throughput);
+        EXPECT_TRUE(result.measurement.samplesMs.empty());
     }
 
     FaultyDevice device{cpuDevice()};

@@ -8,7 +8,7 @@ import onnx
 import pytest
 from node_cases import cases_of
 
-DOCS = Path(__file__).parents[3] / "docs/your-own-model.md"
+DOCS = Path(__file__).parents[3] / "docs/reference/model-files.md"
 
 
 def expected_of(case, actual):

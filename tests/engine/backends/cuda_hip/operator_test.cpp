@@ -70,7 +70,7 @@ TEST_P(Training, FollowsTheCpusLossCurve) {
     const Result result = train(deviceOf(GetParam()), GetParam().precision);
     ASSERT_EQ(result.status, Status::ok) << result.reason.value_or("");
     EXPECT_THAT(result.rejected, ::testing::IsEmpty());
-    EXPECT_EQ(result.deviceSamplesMs.size(), 3);
+    EXPECT_EQ(result.measurement.deviceSamplesMs.size(), 3);
     const double tolerance = GetParam().precision == Precision::fp32 ? 2e-3 : 2e-2;
     EXPECT_THAT(result.loss, ::testing::Pointwise(::testing::DoubleNear(tolerance), cpu.loss));
 }

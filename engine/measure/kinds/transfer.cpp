@@ -7,7 +7,7 @@
 #include "engine/analysis/qualifiers.h"
 #include "engine/analysis/statistics.h"
 #include "engine/graph/fill.h"
-#include "engine/measure/kinds/microbenchmarks.h"
+#include "engine/measure/kinds/kinds.h"
 #include "engine/measure/sampling.h"
 #include "engine/runtime/fit.h"
 #include "engine/runtime/trial.h"
@@ -67,10 +67,9 @@ private:
     Region region_;
 };
 
-}  // namespace
-
-void measureTransfers(const Context& context, const microbenchmark::Transfer& transfer, const PassRule& rule,
-                      Result& result) {
+void measureTransfers(const Context& context, const Test& test, Result& result) {
+    const auto transfer = std::get<microbenchmark::Transfer>(parseMicrobenchmark(test.model));
+    const PassRule& rule = test.rule;
     constexpr Index copies = 4;
     const Stopwatch watch;
     const Index room = std::clamp(availableBytes(context) / copies, regionAlignment, largestBytes);
@@ -101,8 +100,14 @@ void measureTransfers(const Context& context, const microbenchmark::Transfer& tr
     if (context.sensors != nullptr) result.link = context.sensors->inspect().link;
     pass.check(1);
     deriveFigures(loop, result);
-    times.push_back({largest, *result.medianMs});
-    result.transfers = std::move(times);
+    times.push_back({largest, *result.measurement.medianMs});
+    result.measurement.transfers = std::move(times);
+}
+
+}  // namespace
+
+TestKind transferKind() {
+    return {.claims = namesMicrobenchmark<microbenchmark::Transfer>, .measure = measureTransfers};
 }
 
 }  // namespace tensordyno

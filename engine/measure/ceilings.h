@@ -1,13 +1,9 @@
-// What a device can do at best: its arithmetic, and its memory.
+// What a device can do at best, for a result to be held against.
 #pragma once
 
-#include "engine/core/microbenchmark.h"
 #include "engine/runtime/context.h"
 
 namespace tensordyno {
-
-void measureArithmetic(const Context& context, Units units, const Test& test, Result& result);
-void measureBandwidth(const Context& context, const PassRule& rule, Result& result);
 
 /// The fastest of the device's instructions that could serve this precision, briefly timed. Absent if it is known to
 /// have a faster one. Throws TestFailure.

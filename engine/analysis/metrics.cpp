@@ -1,0 +1,67 @@
+#include "engine/analysis/metrics.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "engine/analysis/statistics.h"
+
+namespace tensordyno {
+namespace {
+
+std::optional<double> stored(const Result& result, std::string_view name) {
+    const auto found = result.measurement.values.find(name);
+    return found == result.measurement.values.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<double> extremeMs(const Result& result, std::string_view name) {
+    const Measurement& measurement = result.measurement;
+    const std::optional<double> ofAll = stored(result, name);
+    if (measurement.samplesMs.empty() || (measurement.sampleStride > 1 && !ofAll)) return std::nullopt;
+    const auto [least, most] = std::ranges::minmax(measurement.samplesMs);
+    return name == fastestPassMetric ? std::min(least, ofAll.value_or(least)) : std::max(most, ofAll.value_or(most));
+}
+
+std::optional<double> itemsPerJoule(const Result& result) {
+    const std::optional<double>& joules = result.measurement.joulesPerItem;
+    return joules > 0 ? std::optional(1 / *joules) : std::nullopt;
+}
+
+using enum Direction;
+constexpr auto metrics = std::to_array<Metric>({
+    {throughputMetric, "speed", "{}", higherIsBetter, [](const Result& r) { return r.measurement.throughput; }},
+    {"items_per_joule", "speed per watt", "{} per watt", higherIsBetter, itemsPerJoule},
+    {"memory_bytes", "memory", "bytes", lowerIsBetter,
+     [](const Result& r) { return std::optional<double>(r.memoryBytes); }},
+    {fastestPassMetric, "fastest pass", "ms", lowerIsBetter,
+     [](const Result& r) { return extremeMs(r, fastestPassMetric); }},
+    {"median_ms", "median pass", "ms", lowerIsBetter, [](const Result& r) { return r.measurement.medianMs; }},
+    {"p90_ms", "90th percentile", "ms", lowerIsBetter,
+     [](const Result& r) { return percentile(r.measurement.samplesMs, 90); }},
+    {"p99_ms", "99th percentile", "ms", lowerIsBetter,
+     [](const Result& r) { return percentile(r.measurement.samplesMs, 99); }},
+    {slowestPassMetric, "slowest pass", "ms", lowerIsBetter,
+     [](const Result& r) { return extremeMs(r, slowestPassMetric); }},
+});
+
+}  // namespace
+
+std::optional<double> Metric::valueIn(const Result& result) const {
+    return derive != nullptr ? derive(result) : stored(result, name);
+}
+
+std::string Metric::unitFor(std::string_view unitOfThroughput) const {
+    return fmt::format(fmt::runtime(unit), unitOfThroughput);
+}
+
+std::span<const Metric> allMetrics() { return metrics; }
+
+const Metric& metricNamed(std::string_view name) {
+    for (const Metric& metric : metrics) {
+        if (metric.name == name) return metric;
+    }
+    throw std::logic_error(fmt::format("there is no metric '{}'", name));
+}
+
+}  // namespace tensordyno

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace tensordyno {
+
+struct Dimension {
+    std::string name;
+    std::int64_t size = 0;
+    bool operator==(const Dimension&) const = default;
+};
+
+struct ImageSize {
+    std::int64_t height = 0;
+    std::int64_t width = 0;
+    bool operator==(const ImageSize&) const = default;
+};
+
+/// The sizes of one item of a batch, by name: an image's height and width, or a sequence's length.
+class Sizes {
+public:
+    Sizes() = default;
+    Sizes(std::int64_t height, std::int64_t width) : dimensions_{{"height", height}, {"width", width}} {}
+    static Sizes ofLength(std::int64_t length);
+
+    // Documents and the command line write a length as a height with a width of 1.
+    static Sizes fromSides(const ImageSize& sides);
+    ImageSize sides() const;
+
+    const std::vector<Dimension>& dimensions() const { return dimensions_; }
+
+    /// 0 if it has no such dimension.
+    std::int64_t at(std::string_view name) const;
+    std::int64_t height() const { return at("height"); }
+    std::int64_t width() const { return at("width"); }
+    std::int64_t length() const { return at("length"); }
+    bool isSequence() const { return length() > 0; }
+
+    /// An item's pixels or tokens.
+    std::int64_t positions() const;
+
+    /// The same dimensions, all of that size.
+    Sizes withEach(std::int64_t size) const;
+
+    bool operator==(const Sizes&) const = default;
+
+private:
+    std::vector<Dimension> dimensions_;
+};
+
+}  // namespace tensordyno

@@ -116,16 +116,16 @@ MpiEntry loadMpi() {
 
 }  // namespace
 
-void serveAsMember(const LocalRank& rankInfo, std::FILE* output, ParentWatch& parentWatch) {
-    Channel channel([&](const std::string& line) { writeLine(output, spokenBy(rankInfo.rank, line)); });
+void serveAsMember(const LocalRank& own, std::FILE* output, ParentWatch& parentWatch) {
+    Channel channel([&](const std::string& line) { writeLine(output, spokenBy(own.rank, line)); });
     std::unique_ptr<HostChannel> hostChannel;
     const auto join = [&]() -> HostChannel& {
-        return *(hostChannel = joinThroughSharedMemory(rankInfo.memoryName, rankInfo.rank, rankInfo.size));
+        return *(hostChannel = joinThroughSharedMemory(own.memoryName, own.rank, own.size));
     };
-    MemberWork work(rankInfo.rank, join, channel, parentWatch);
+    MemberWork work(own.rank, join, channel, parentWatch);
     watchInput([&](std::string job) { work.take(std::move(job)); },
                [&] {
-                   forgetSharedMemory(rankInfo.memoryName);
+                   forgetSharedMemory(own.memoryName);
                    parentWatch.pull();
                });
     for (;; std::this_thread::sleep_for(pulseInterval)) work.pulse();

@@ -14,7 +14,7 @@ struct LocalRank {
     std::string memoryName;
 };
 
-[[noreturn]] void serveAsMember(const LocalRank& rankInfo, std::FILE* output, ParentWatch& parentWatch);
+[[noreturn]] void serveAsMember(const LocalRank& own, std::FILE* output, ParentWatch& parentWatch);
 
 /// Throws std::runtime_error if MPI cannot be used.
 [[noreturn]] void serveAsRank(Launcher launcher, const std::string& adapter, std::FILE* output,

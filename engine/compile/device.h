@@ -8,6 +8,7 @@
 #include <span>
 #include <stdexcept>
 
+#include "engine/compile/options.h"
 #include "engine/compile/step.h"
 #include "engine/core/inventory.h"
 
@@ -48,7 +49,7 @@ public:
 
 struct Region {
     Buffer* buffer = nullptr;
-    Index offset = 0;  ///< a multiple of regionAlignment
+    Index offset = 0;  ///< a multiple of regionAlignment, except for uploads and downloads
     Index bytes = 0;
 };
 
@@ -128,7 +129,7 @@ struct CollectivesLibrary {
 struct DeviceLimits {
     Index budgetBytes = 0;  ///< what can be allocated now without failing or spilling
     Index largestBufferBytes = 0;
-    bool padRows = false;            ///< see compileProgram
+    CompileOptions compiling;
     std::optional<Index> hostBytes;  ///< the host's budget, if it is not the same
 };
 

@@ -18,7 +18,6 @@ public:
     Fuser(const Graph& graph, Grouping grouping) : graph_(graph), grouping_(grouping), readers_(graph.size()) {
         fusion_.groupOf.resize(graph.size());
         fusion_.constant = constantNodes(graph);
-        if (grouping == Grouping::forGpus) attention_ = findAttention(graph);
         for (const Output& output : graph.outputs) kept_.insert(output.node);
         for (const Update& update : graph.updates) {
             kept_.insert(update.value);
@@ -27,7 +26,7 @@ public:
         for (NodeId id = graph.size(); id-- > 0;) {
             if (!isLive(id)) continue;
             if (graph.hasMilderMasks && graph[id].op == Op::maxChannels) kept_.insert(id);  // a check reads it
-            for (const NodeId input : inputsOf(id)) readers_[input].insert(id);
+            for (const NodeId input : graph_[id].inputs) readers_[input].insert(id);
         }
         // Checks read both ends. A softmax's input that each of its steps computed anew could also differ between them.
         for (const Definition& definition : graph.definitions) {
@@ -42,7 +41,7 @@ public:
         for (NodeId id = 0; id < graph_.size(); ++id) {
             const OpKind kind = kindOf(graph_[id].op);
             if (!isLive(id) || fusion_.constant[id] || kind == OpKind::source) continue;
-            if (kind != OpKind::pointwise || attention_.contains(id)) {
+            if (kind != OpKind::pointwise) {
                 placeMainOp(id);
             } else if (grouping_ != Grouping::unfused) {
                 placePointwise(id);
@@ -53,7 +52,7 @@ public:
         for (const NodeId id : kept_) {
             if (fusion_.groupOf[id]) fusion_.groups[*fusion_.groupOf[id]].outputs.push_back(id);
         }
-        if (grouping_ != Grouping::forGpus) return std::move(fusion_);
+        if (grouping_ != Grouping::byRows) return std::move(fusion_);
         for (const NodeId id : results) lastReader_[id] = fusion_.groups.size();
         return joinRowGroups(graph_, std::move(fusion_), lastReader_);
     }
@@ -64,15 +63,10 @@ private:
 
     bool isLive(NodeId id) const { return kept_.contains(id) || !readers_[id].empty(); }
 
-    const std::vector<NodeId>& inputsOf(NodeId id) const {
-        const auto found = attention_.find(id);
-        return found == attention_.end() ? graph_[id].inputs : found->second.sources;
-    }
-
     /// What a node reads, seen through the nodes that are inlined.
     Leaves leavesOf(NodeId id) const {
         Leaves leaves;
-        for (const NodeId input : inputsOf(id)) {
+        for (const NodeId input : graph_[id].inputs) {
             const Leaves own =
                 fusion_.isInlined(graph_, input) ? leavesOf(input) : Leaves{{input, graph_[id].op == Op::view}};
             for (const auto& [leaf, isViewed] : own) leaves[leaf] = leaves[leaf] || isViewed;
@@ -102,9 +96,7 @@ private:
     void placeMainOp(NodeId id) {
         const Leaves leaves = leavesOf(id);
         place(id, siblingGroup(id, leaves), leaves);
-        Group& group = fusion_.groups[*fusion_.groupOf[id]];
-        group.mainOps.push_back(id);
-        if (attention_.contains(id)) group.attention = attention_.at(id);
+        fusion_.groups[*fusion_.groupOf[id]].mainOps.push_back(id);
     }
 
     /// A group whose main operator reads the same data in the same way.
@@ -122,8 +114,8 @@ private:
         const bool alike = other.op == node.op && other.shape == node.shape &&
                            graph_[other.inputs[0]].shape == graph_[node.inputs[0]].shape;
         const bool hasRoom = fusion_.groups[last].mainOps.size() < mostSiblings;
-        return alike && hasRoom && !crossesExchange(id, last) && latestProducer(leaves) != last ? std::optional(last)
-                                                                                                : std::nullopt;
+        return alike && hasRoom && !crossesSubmission(id, last) && latestProducer(leaves) != last ? std::optional(last)
+                                                                                                  : std::nullopt;
     }
 
     // A node joins the last of the groups that it depends on, since everything else it needs is ready by then.
@@ -145,15 +137,19 @@ private:
                                                                                              : std::nullopt;
     }
 
-    /// Replicas exchange their gradients between the backward pass and the updates, so no step may hold some of both.
-    bool crossesExchange(NodeId id, std::size_t group) const {
-        return graph_.replica.sharesGradients && graph_[id].scope.stage == Stage::update &&
-               graph_[fusion_.groups[group].first].scope.stage != Stage::update;
+    /// Routines are recorded apart. So are the backward pass and the updates of replicas, which exchange their
+    /// gradients in between.
+    bool crossesSubmission(NodeId id, std::size_t group) const {
+        const Node& first = graph_[fusion_.groups[group].first];
+        return first.routine != graph_[id].routine ||
+               (graph_.replica.sharesGradients && graph_[id].scope.stage == Stage::update &&
+                first.scope.stage != Stage::update);
     }
 
     bool canJoin(NodeId id, std::size_t group, const Leaves& leaves) const {
         const Node& first = graph_[fusion_.groups[group].first];
-        if (first.shape != graph_[id].shape || crossesExchange(id, group)) return false;
+        if (first.op == Op::writeRows) return false;  // it passes over only the rows that it writes
+        if (first.shape != graph_[id].shape || crossesSubmission(id, group)) return false;
         if (isRecomputed(first) != isRecomputed(graph_[id])) return false;
         const auto viewsOwnOutput = [&](const auto& leaf) {
             return leaf.second && fusion_.groupOf[leaf.first] == group;
@@ -193,13 +189,12 @@ private:
         const auto isFull = [&](const auto& leaf) { return leaf.second || graph_[leaf.first].shape == node.shape; };
         const bool isQuick = node.op == Op::add || node.op == Op::subtract || node.op == Op::multiply ||
                              node.op == Op::broadcast || node.op == Op::view || node.op == Op::equal ||
-                             (node.op == Op::dropoutMask && grouping_ == Grouping::forGpus);
+                             (node.op == Op::dropoutMask && grouping_ == Grouping::byRows);
         return isQuick && node.scope.stage != Stage::update && std::ranges::count_if(leavesOf(id), isFull) <= 1;
     }
 
     const Graph& graph_;
     Grouping grouping_;
-    std::map<NodeId, FoundAttention> attention_;
     std::vector<std::set<NodeId>> readers_;
     std::set<NodeId> kept_;
     std::map<NodeId, NodeId> targetOf_;

@@ -3,7 +3,6 @@
 #include <optional>
 #include <vector>
 
-#include "engine/compile/attention.h"
 #include "engine/graph/graph.h"
 
 namespace tensordyno {
@@ -11,9 +10,8 @@ namespace tensordyno {
 /// The nodes that one step computes.
 struct Group {
     std::vector<NodeId> mainOps;
-    NodeId first = 0;                         ///< it gives the group its shape and scope
-    std::vector<NodeId> outputs;              ///< the nodes that something outside the group needs
-    std::optional<FoundAttention> attention;  ///< then its main operator is the result of that
+    NodeId first = 0;             ///< it gives the group its shape and scope
+    std::vector<NodeId> outputs;  ///< the nodes that something outside the group needs
 };
 
 struct Fusion {
@@ -32,7 +30,7 @@ struct Fusion {
 enum class Grouping : std::uint8_t {
     unfused,  ///< each pointwise node is a group of its own
     fused,
-    forGpus,  ///< attention is one group too, and so are neighbours that work on the same rows
+    byRows,  ///< neighbours that work on the same rows are one group too
 };
 
 /// Groups the nodes of a lowered graph so that as few tensors as possible pass through memory.

@@ -50,16 +50,25 @@ std::set<NodeId> uploadAll(const Program& program, const MemoryPlan& plan, Memor
         const Tensor& tensor = program.tensors[id];
         if (!tensor.isUploaded() || plan.tensors[id].bytes == 0) continue;
         memory.write(plan.tensors[id], tensor.node);
-        if (tensor.lifetime != Lifetime::state) lasting.insert(tensor.node);
+        lasting.insert(tensor.node);
     }
     for (std::size_t step = 0; step < program.steps.size(); ++step) {
         if (!plan.packedFilters[step]) continue;
         memory.write(*plan.packedFilters[step], packedValue(program, plan, step));
         lasting.insert(packedValue(program, plan, step));
     }
-    for (const Update& update : program.graph.updates) lasting.insert(update.value);
-    for (const Output& output : program.graph.outputs) lasting.insert(output.node);
+    for (const Output& output : program.graph.outputs)
+        lasting.insert(program.tensors[program.tensorOf.at(output.node)].node);
     return lasting;
+}
+
+/// What a routine has written into a state is that state to the next run, its own or another's.
+void endRoutine(const Program& program, const MemoryPlan& plan, std::size_t routine, Memory& memory) {
+    for (const auto& [target, value] : program.graph.updates) {
+        if (program.graph[value].routine != routine) continue;
+        if (!memory.holds(value)) throw std::logic_error("faulty memory plan: a state's new value is overwritten");
+        memory.write(plan.tensors[program.tensorOf.at(target)], target);
+    }
 }
 
 void checkValues(const Program& program, const MemoryPlan& plan) {
@@ -82,6 +91,8 @@ void checkValues(const Program& program, const MemoryPlan& plan) {
                     "has an output in its workspace");
         }
         for (const Operand& output : step.outputs) require(memory.holds(output.node), step, "has overlapping outputs");
+        if (index + 1 == program.steps.size() || program.steps[index + 1].routine != step.routine)
+            endRoutine(program, plan, step.routine, memory);
     }
     if (!std::ranges::all_of(lasting, [&](NodeId value) { return memory.holds(value); })) {
         throw std::logic_error("faulty memory plan: a value that must outlast the pass is overwritten");

@@ -6,48 +6,24 @@
 
 #include "engine/compile/fusion.h"
 #include "engine/compile/recomputation.h"
+#include "engine/compile/types.h"
+#include "engine/graph/evaluation.h"
 #include "engine/graph/lower.h"
-#include "engine/graph/reference.h"
 
 namespace tensordyno {
 namespace {
-
-DataType narrowestType(Precision precision) {
-    if (precision == Precision::fp16) return DataType::float16;
-    return precision == Precision::bf16 ? DataType::bfloat16 : DataType::float32;
-}
-
-/// The nodes stored in 16 bits at a 16-bit precision: what contractions read, and the activations that follow from it.
-std::vector<bool> narrowNodes(const Graph& graph) {
-    constexpr Index mostExactInSixteenBits = 256;
-    std::vector<bool> narrow(graph.size());
-    for (NodeId id = 0; id < graph.size(); ++id) {
-        if (kindOf(graph[id].op) != OpKind::contraction) continue;
-        for (const NodeId input : graph[id].inputs) narrow[input] = true;
-    }
-    for (NodeId id = 0; id < graph.size(); ++id) {
-        const Node& node = graph[id];
-        const OpKind kind = kindOf(node.op);
-        const bool isLongIndex = node.op == Op::maxPoolIndex && node.attributes.window.taps() > mostExactInSixteenBits;
-        if (node.scope.wide || isLongIndex || isWeightGradient(node.op) || kind == OpKind::reduce) continue;
-        const auto handsDown = [&](NodeId input) {
-            return narrow[input] &&
-                   (kind != OpKind::pointwise || node.op == Op::view || graph[input].shape == node.shape);
-        };
-        if (kind == OpKind::window || std::ranges::any_of(node.inputs, handsDown)) narrow[id] = true;
-    }
-    return narrow;
-}
 
 bool isTraining(const Graph& graph) { return std::ranges::count(graph.outputs, Role::gradient, &Output::role) > 0; }
 
 class Builder {
 public:
-    Builder(Program& program, bool padRows, Grouping grouping)
-        : program_(program), graph_(program.graph), fusion_(fuse(graph_, grouping)) {
-        const DataType narrowest = narrowestType(program.precision);
-        narrow_ = isSixteenBits(narrowest) ? narrowNodes(graph_) : std::vector<bool>(graph_.size());
-        if (padRows) channelMultiple_ = 16 / bytesOf(narrowest);
+    Builder(Program& program, bool padsRows, Grouping grouping)
+        : program_(program),
+          graph_(program.graph),
+          fusion_(fuse(graph_, grouping)),
+          policy_(policyOf(program.precision)) {
+        assignTypes(program.graph, fusion_, policy_);
+        if (padsRows) channelMultiple_ = 16 / bytesOf(policy_.factors);
     }
 
     void run() {
@@ -72,8 +48,7 @@ private:
         const auto [place, isNew] = program_.tensorOf.try_emplace(id, program_.tensors.size());
         if (isNew) {
             const Node& node = graph_[id];
-            const Layout layout{narrow_[id] ? narrowestType(program_.precision) : DataType::float32, node.shape,
-                                roundUp(channelsOf(node.shape), channelMultiple_)};
+            const Layout layout{node.type, node.shape, roundUp(channelsOf(node.shape), channelMultiple_)};
             const Lifetime varying = kindOf(node.op) == OpKind::source ? Lifetime::input : Lifetime::temporary;
             program_.tensors.push_back({id, layout, fusion_.constant[id] ? Lifetime::constant : varying});
         }
@@ -84,18 +59,13 @@ private:
         const Group& group = fusion_.groups[index];
         const Node& first = graph_[group.first];
         Step step{.mainValues = group.mainOps.size(), .scope = first.scope, .macs = graph_.macs(group.first)};
-        if (group.attention) {
-            step.mainOp = Op::matmul;
-            if (first.op == Op::view)
-                step.scope = graph_[first.inputs[0]].scope;  // an importer makes it for its reader
-            step.attention = group.attention->attention;
-            step.macs = step.attention->macs();
-        } else if (!group.mainOps.empty()) {
+        step.routine = first.routine;
+        if (!group.mainOps.empty()) {
             step.mainOp = first.op;
             step.attributes = first.attributes;
             step.isOfIntegers = first.isWhole;
         }
-        step.allowsTf32 = step.kind() == OpKind::contraction && program_.precision == Precision::tf32;
+        step.allowsTf32 = step.kind() == OpKind::contraction && policy_.roundsFactorsToTf32;
         step.inTraining = isTraining_;
         if (step.kind() == OpKind::reduce) {
             std::vector<NodeId> reduced;
@@ -104,13 +74,12 @@ private:
                 reduced.push_back(graph_[mainOp].inputs[0]);
                 step.reductions.push_back(graph_[mainOp].op);
             }
-            step.prologue = buildFormula(step, index, reduced);
+            step.prologue = buildFormula(step, index, reduced, false);
         } else if (step.mainOp) {
-            for (const NodeId input : group.attention ? group.attention->sources : first.inputs)
-                step.inputs.push_back(operand(input));
+            for (const NodeId input : first.inputs) step.inputs.push_back(operand(input));
             step.mainInputs = step.inputs.size();
         }
-        step.epilogue = buildFormula(step, index, group.outputs);
+        step.epilogue = buildFormula(step, index, group.outputs, true);
         for (const NodeId output : group.outputs) step.outputs.push_back(operand(output));
         return step;
     }
@@ -122,38 +91,62 @@ private:
         std::map<NodeId, std::size_t> terms;
     };
 
-    Formula buildFormula(Step& step, std::size_t group, const std::vector<NodeId>& results) {
+    /// Results that are not stored are reduced, in float32.
+    Formula buildFormula(Step& step, std::size_t group, const std::vector<NodeId>& results, bool areStored) {
         Draft draft{step, group, {.shape = graph_[results.at(0)].shape}, {}};
         for (const NodeId result : results) {
-            const std::size_t term = termOf(draft, result);
+            const auto tensor = program_.tensorOf.find(result);  // that of a state which it replaces
+            const DataType type =
+                tensor == program_.tensorOf.end() ? graph_[result].type : program_.tensors[tensor->second].layout.type;
+            const std::size_t term = termAs(draft, result, areStored && type == DataType::int32);
             draft.formula.results.push_back(term);
         }
         return std::move(draft.formula);
+    }
+
+    static std::size_t addTerm(Draft& draft, Term term) {
+        draft.formula.terms.push_back(std::move(term));
+        return draft.formula.terms.size() - 1;
+    }
+
+    /// A boolean is converted too, so that no kernel takes it for a bias or a residual that it can load by itself.
+    std::size_t termAs(Draft& draft, NodeId id, bool isInteger) {
+        const Node& node = graph_[id];
+        if (node.op == Op::literal && isInteger)
+            return addTerm(draft, {.attributes = node.attributes, .isInteger = true});
+        const std::size_t index = termOf(draft, id);
+        const Term& term = draft.formula.terms[index];
+        const bool isBoolean =
+            term.kind == Term::Kind::input && draft.step.inputs[term.index].layout.type == DataType::boolean;
+        if (term.isInteger == isInteger && !isBoolean) return index;
+        return addTerm(draft, {.op = Op::convert, .arguments = {index}, .isInteger = isInteger});
     }
 
     std::size_t termOf(Draft& draft, NodeId id) {
         if (draft.terms.contains(id)) return draft.terms.at(id);
         const Node& node = graph_[id];
         const std::vector<NodeId>& mainOps = fusion_.groups[draft.group].mainOps;
+        const auto loaded = [&](Term term, NodeId input) {
+            term.index = inputSlot(draft.step, input);
+            term.isInteger = draft.step.inputs[term.index].layout.type == DataType::int32;
+            return term;
+        };
         Term term;
         if (const auto mainOp = std::ranges::find(mainOps, id); mainOp != mainOps.end()) {
             term = {Term::Kind::mainOp, static_cast<std::size_t>(mainOp - mainOps.begin())};
         } else if (node.op == Op::broadcast && fusion_.constant[id] && node.shape == draft.formula.shape) {
             return termOf(draft, node.inputs[0]);  // the host would write out every copy
-        } else if (node.op == Op::literal || fusion_.groupOf[id] == draft.group || fusion_.isInlined(graph_, id)) {
-            if (node.op == Op::broadcast || node.op == Op::convert) return termOf(draft, node.inputs[0]);
-            term = {.op = node.op, .attributes = node.attributes};
-            if (node.op == Op::view) {
-                term.kind = Term::Kind::view;
-                term.index = inputSlot(draft.step, node.inputs[0]);
-            } else {
-                for (const NodeId input : node.inputs) term.arguments.push_back(termOf(draft, input));
-            }
+        } else if (node.op != Op::literal && fusion_.groupOf[id] != draft.group && !fusion_.isInlined(graph_, id)) {
+            term = loaded({Term::Kind::input}, id);
+        } else if (node.op == Op::broadcast || node.op == Op::convert) {
+            return termOf(draft, node.inputs[0]);
+        } else if (node.op == Op::view) {
+            term = loaded({.kind = Term::Kind::view, .op = node.op, .attributes = node.attributes}, node.inputs[0]);
         } else {
-            term = {Term::Kind::input, inputSlot(draft.step, id)};
+            term = {.op = node.op, .attributes = node.attributes, .isInteger = computesOnIntegers(graph_, id)};
+            for (const NodeId input : node.inputs) term.arguments.push_back(termAs(draft, input, term.isInteger));
         }
-        draft.formula.terms.push_back(std::move(term));
-        return draft.terms[id] = draft.formula.terms.size() - 1;
+        return draft.terms[id] = addTerm(draft, std::move(term));
     }
 
     std::size_t inputSlot(Step& step, NodeId id) {
@@ -166,8 +159,8 @@ private:
     Program& program_;
     const Graph& graph_;
     Fusion fusion_;
+    const TypePolicy& policy_;
     bool isTraining_ = isTraining(graph_);
-    std::vector<bool> narrow_;
     Index channelMultiple_ = 1;
 };
 
@@ -204,25 +197,33 @@ HostTensor Program::startingValue(TensorId tensor) const {
     return tensordyno::startingValue(graph, tensors[tensor].node, tensors[tensor].layout);
 }
 
-Program compileProgram(const Graph& graph, Precision precision, bool padRows, bool recomputes) {
-    const bool convertFilters = isSixteenBits(narrowestType(precision));
+std::pair<std::size_t, std::size_t> Program::stepsOf(std::size_t routine) const {
+    const auto own = std::ranges::equal_range(steps, routine, {}, &Step::routine);
+    return {own.begin() - steps.begin(), own.end() - steps.begin()};
+}
+
+Program compileProgram(const Graph& graph, Precision precision, const CompileOptions& options) {
+    const auto claims = [&, mode = isTraining(graph) ? Mode::training : Mode::inference](const Node& node) {
+        return options.claims != nullptr && options.claims(node, mode);
+    };
     Program program{.graph = lower(graph, {.foldBatchNorm = true,
-                                           .convertFilters = convertFilters,
+                                           .convertFilters = policyOf(precision).factors != DataType::float32,
                                            .sumMomentsTogether = true,
-                                           .gateAfterPools = true}),
+                                           .gateAfterPools = true,
+                                           .claims = claims}),
                     .precision = precision};
     // Replicas want each gradient early, so that it is summed while the backward pass goes on.
     if (isTraining(graph) && !graph.replica.sharesGradients)
         program.graph = postponeLargeGradients(std::move(program.graph));
-    if (isTraining(graph) && recomputes) program.graph = recomputeActivations(program.graph);
-    Builder(program, padRows, padRows ? Grouping::forGpus : Grouping::fused).run();
+    if (isTraining(graph) && options.recomputes) program.graph = recomputeActivations(program.graph);
+    Builder(program, options.padsRows, options.joinsRows ? Grouping::byRows : Grouping::fused).run();
     if (graph.replica.sharesGradients) program.buckets = bucketsOf(program);
     return program;
 }
 
-Program compileUnfused(const Graph& graph, bool padRows) {
+Program compileUnfused(const Graph& graph, bool padsRows) {
     Program program{.graph = lower(graph)};
-    Builder(program, padRows, Grouping::unfused).run();
+    Builder(program, padsRows, Grouping::unfused).run();
     return program;
 }
 

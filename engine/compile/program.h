@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "engine/compile/options.h"
 #include "engine/compile/step.h"
 #include "engine/core/names.h"
 
@@ -10,7 +11,7 @@ namespace tensordyno {
 enum class Lifetime : std::uint8_t {
     constant,   ///< computed on the host and uploaded once
     input,      ///< uploaded, and not changed by a pass
-    state,      ///< uploaded, and updated in place by each pass
+    state,      ///< uploaded, and updated in place by routines
     result,     ///< from the step that writes it to the end of the pass
     temporary,  ///< from the step that writes it to the last that reads it
 };
@@ -43,14 +44,15 @@ struct Program {
     std::vector<Bucket> buckets;  ///< the same on every device; every update follows the last
 
     HostTensor startingValue(TensorId tensor) const;
+
+    /// The first of the routine's steps, and their end.
+    std::pair<std::size_t, std::size_t> stepsOf(std::size_t routine) const;
+    Index repeatsOf(const Step& step) const { return graph.routines[step.routine].repeats; }
 };
 
-/// With `padRows`, as GPU kernels need, the narrowest tensors' rows fill whole 16-byte packs, and the others' rows have
-/// room for as many elements; and steps are those that only GPU kernels can run. With `recomputes`, training trades
-/// some pointwise steps for memory; see recomputation.h.
-Program compileProgram(const Graph& graph, Precision precision, bool padRows, bool recomputes = false);
+Program compileProgram(const Graph& graph, Precision precision, const CompileOptions& options);
 
 /// In fp32, with no rewriting and a step for each operator. It tells a fault of the compiler from one of a kernel.
-Program compileUnfused(const Graph& graph, bool padRows);
+Program compileUnfused(const Graph& graph, bool padsRows);
 
 }  // namespace tensordyno

@@ -19,7 +19,7 @@ bool reducesChannels(Op op) { return op == Op::sumChannels || op == Op::maxChann
 /// Where rounding decides which side of a jump a value lies on, only stored inputs can be checked.
 bool jumps(const Node& node) {
     return node.isWhole || node.op == Op::equal || node.op == Op::greater || node.op == Op::floor ||
-           node.op == Op::clampGradient;
+           node.op == Op::floorDivide || node.op == Op::clampGradient;
 }
 
 bool dependsOnPlace(Op op) { return op == Op::view || op == Op::dropoutMask || op == Op::noise; }

@@ -22,6 +22,7 @@ std::string spell(const Attributes& a) {
 std::string spell(const Formula& formula) {
     std::string text = describeShape(formula.shape);
     for (const Term& term : formula.terms) {
+        if (term.isInteger) text += " int";
         if (term.kind != Term::Kind::computed)
             text += fmt::format(" {}{}", term.kind == Term::Kind::mainOp ? "head" : "input", term.index);
         if (term.kind == Term::Kind::computed || term.kind == Term::Kind::view)
@@ -33,8 +34,8 @@ std::string spell(const Formula& formula) {
 std::string spellMainOp(const Step& step) {
     std::string text(step.mainOp ? nameOf(*step.mainOp) : "map");
     for (const Op op : step.reductions) text += fmt::format(", {}", nameOf(op));
-    if (!step.attention) return text;
-    const Attention& a = *step.attention;
+    if (!step.attributes.attention) return text;
+    const Attention& a = *step.attributes.attention;
     text += fmt::format(" {} {} {} {} {} {}", a.items, a.heads, a.queries, a.keys, a.width, a.scale);
     for (const auto& [start, item, head, token] : a.strides)
         text += fmt::format(" {}:{}:{}:{}", start, item, head, token);
@@ -72,6 +73,8 @@ bool Step::updatesInPlace() const {
 }
 
 Index Step::bytes() const {
+    if (mainOp == Op::writeRows) return 2 * inputs[1].layout.bytes();
+    const Attention* attention = attributes.attention.get();
     Index total = 0;
     for (std::size_t slot = 0; slot < inputs.size(); ++slot) {
         // Attention may read its three parts from one tensor.
@@ -92,10 +95,10 @@ std::string Step::signature() const {
 }
 
 std::string Step::describe() const {
-    if (utility) return utility->kind == UtilityKernel::Kind::checksum ? "a checksum" : "the arithmetic loop";
+    constexpr std::array utilities{"the arithmetic loop", "a checksum", "the scan of an output"};
+    if (utility) return utilities.at(static_cast<std::size_t>(utility->kind));
     std::string what(mainOp ? nameOf(*mainOp) : "pointwise");
     if (scope.stage == Stage::forward && mainOp == Op::convDataGradient) what = "transposed convolution";
-    if (attention) what = "attention";
     if (scope.stage == Stage::update) what = "update";
     if (scope.stage == Stage::backward && what.find("gradient") == std::string::npos) what += ", backward";
     return fmt::format("layer {} ({})", scope.layer, what);

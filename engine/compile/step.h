@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "engine/compile/attention.h"
 #include "engine/compile/utility_kernel.h"
 #include "engine/graph/graph.h"
 #include "engine/graph/host_tensor.h"
@@ -27,6 +26,9 @@ struct Term {
     Op op = Op::literal;                 ///< if computed: a literal or a pointwise op
     std::vector<std::size_t> arguments;  ///< earlier terms
     Attributes attributes;
+
+    /// Its value is int32, and otherwise float32. Its arguments are the same, unless it is a `convert`.
+    bool isInteger = false;
 };
 
 /// Pointwise arithmetic, done at every place of a shape. Smaller inputs are broadcast.
@@ -68,8 +70,7 @@ struct Step {
     bool inTraining = false;               ///< its pass computes gradients
     std::optional<UtilityKernel> utility;  ///< then it has no main operator and no formulas
     bool isOfIntegers = false;             ///< its main operator's values are
-    std::optional<Attention>
-        attention;  ///< then its main operator is the last product, and reads queries, keys and values
+    std::size_t routine = 0;
 
     OpKind kind() const { return mainOp ? kindOf(*mainOp) : OpKind::pointwise; }
     Geometry geometry() const;

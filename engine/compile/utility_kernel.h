@@ -1,4 +1,4 @@
-// Kernels that belong to no graph: a loop of one arithmetic instruction, and a checksum.
+// Kernels that belong to no graph: a loop of one arithmetic instruction, a checksum, and a scan.
 #pragma once
 
 #include <span>
@@ -9,7 +9,7 @@
 namespace tensordyno {
 
 struct UtilityKernel {
-    enum class Kind : std::uint8_t { arithmetic, checksum };
+    enum class Kind : std::uint8_t { arithmetic, checksum, scan };
 
     Kind kind = Kind::checksum;
     Units units = Units::vector;
@@ -45,5 +45,18 @@ Layout layoutOfChecksums(Index bytes);
 
 /// `bytes` fill whole quads of words.
 void computeChecksums(std::span<const std::byte> bytes, std::byte* sums);
+
+/// What the scan counts in a tensor of floats. It writes such a row for each of its parts, and the rows add up.
+struct ScanCounts {
+    std::uint32_t finite = 0;
+    std::uint32_t nonZero = 0;
+    std::uint32_t nonZeroGaps = 0;
+    std::uint32_t unused = 0;
+};
+
+inline constexpr Index valuesPerScanPart = 64 << 10;  ///< gaps included
+
+Layout layoutOfScan(const Layout& scanned);
+void computeScan(const HostTensor& tensor, ScanCounts* parts);
 
 }  // namespace tensordyno

@@ -7,7 +7,7 @@ add_library(tensordyno_formats STATIC
     darknet/cfg.cpp darknet/network.cpp
     onnx/arithmetic.cpp onnx/array.cpp onnx/batch_axis.cpp onnx/call.cpp onnx/control_flow.cpp onnx/conversion.cpp
     onnx/file.cpp onnx/folding.cpp onnx/inputs.cpp onnx/masks.cpp onnx/ordering.cpp onnx/proto.cpp onnx/reading.cpp
-    onnx/rewriting.cpp onnx/selecting.cpp onnx/storage.cpp
+    onnx/rewriting.cpp onnx/selecting.cpp onnx/storage.cpp onnx/wire.cpp
     onnx/export/builder.cpp onnx/export/export.cpp onnx/export/file.cpp onnx/export/forward_pass.cpp
     onnx/export/layers.cpp onnx/export/views.cpp
     onnx/operators/convolutions.cpp onnx/operators/indexing.cpp onnx/operators/norms.cpp onnx/operators/pointwise.cpp

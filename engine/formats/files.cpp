@@ -6,9 +6,9 @@
 
 #include <algorithm>
 #include <array>
-#include <fstream>
 
 #include "engine/core/names.h"
+#include "engine/system/platform.h"
 
 namespace tensordyno {
 namespace {
@@ -34,33 +34,35 @@ constexpr auto foreignFiles = std::to_array<Signature>({
 
 }  // namespace
 
-Index sizeOfPlainFile(const std::filesystem::path& file) {
-    std::error_code error;
-    const std::uintmax_t size = std::filesystem::file_size(file, error);
-    if (error) throw std::invalid_argument("it cannot be read: " + error.message());
-    return static_cast<Index>(size);
+FileStamp::FileStamp(std::filesystem::path file) : file_(std::move(file)) {
+    std::error_code missing;
+    size_ = std::filesystem::file_size(file_, missing);
+    written_ = std::filesystem::last_write_time(file_, missing);
 }
 
-std::string readPart(const std::filesystem::path& file, Index offset, Index length) {
-    if (const Index size = sizeOfPlainFile(file); size < offset + length)
-        throw std::invalid_argument(fmt::format("it is cut short, with {} of {} bytes", size, offset + length));
-    std::string bytes(length, '\0');
-    if (!std::ifstream(file, std::ios::binary).seekg(offset).read(bytes.data(), length))
-        throw std::invalid_argument("it cannot be read; check its permissions");
-    return bytes;
+SharedBytes openFile(const std::filesystem::path& file) {
+    try {
+        const std::uintmax_t size = std::filesystem::file_size(file);
+        if (size == 0) return {};
+        const std::shared_ptr<const std::byte> pages = mapFile(file, size);
+        return {{pages.get(), size}, pages};
+    } catch (const std::system_error& error) {
+        throw std::invalid_argument("it cannot be read: " + error.code().message());
+    }
 }
 
-std::string readModelFile(const std::filesystem::path& file, Index mostBytes) {
-    const Index size = sizeOfPlainFile(file);
+SharedBytes openModelFile(const std::filesystem::path& file, Index mostBytes) {
+    SharedBytes contents = openFile(file);
+    const Index size = std::ssize(contents.bytes);
     if (size == 0) throw std::invalid_argument("it is empty");
-    const std::string start = lowercase(readPart(file, 0, std::min<Index>(size, 64)));
+    const std::string start = lowercase(std::string(textOf(contents.bytes).substr(0, 64)));
     for (const auto& [offset, bytes, verdict] : foreignFiles) {
         if (start.find(bytes) == offset) throw std::invalid_argument(std::string(verdict));
     }
     if (size > mostBytes)
         throw std::invalid_argument(
             fmt::format("it has {}, and the limit is {}", formatBytes(size), formatBytes(mostBytes)));
-    return readPart(file, 0, size);
+    return contents;
 }
 
 Sha256::Sha256() : state_(std::make_shared<sha256_ctx>()) { sha256_init(state_.get()); }

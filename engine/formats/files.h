@@ -6,17 +6,34 @@
 #include <string>
 
 #include "engine/core/spelling.h"
-#include "engine/graph/shape.h"
+#include "engine/graph/host_tensor.h"
 
 struct sha256_ctx;  // NOLINT(readability-identifier-naming): Nettle's
 
 namespace tensordyno {
 
-Index sizeOfPlainFile(const std::filesystem::path& file);
-std::string readPart(const std::filesystem::path& file, Index offset, Index length);
+/// Tells whether a file has been written to, replaced or removed since.
+class FileStamp {
+public:
+    explicit FileStamp(std::filesystem::path file);
+    bool holds() const { return *this == FileStamp(file_); }
+    bool operator==(const FileStamp&) const = default;
 
-/// Refuses what is often taken for a model: a Git LFS pointer, a web page, another framework's file.
-std::string readModelFile(const std::filesystem::path& file, Index mostBytes);
+private:
+    std::filesystem::path file_;
+    std::uintmax_t size_ = 0;
+    std::filesystem::file_time_type written_;
+};
+
+/// Maps it, so that its bytes cost no private memory.
+SharedBytes openFile(const std::filesystem::path& file);
+
+/// Also refuses what is often taken for a model: a Git LFS pointer, a web page, another framework's file.
+SharedBytes openModelFile(const std::filesystem::path& file, Index mostBytes);
+
+inline std::string_view textOf(std::span<const std::byte> bytes) {
+    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
 
 class Sha256 {
 public:

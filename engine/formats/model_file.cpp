@@ -32,7 +32,7 @@ Contents readContents(const std::string& path, const std::vector<Dimension>& dim
         onnx_import::findMixingAxes(model, dimensions);
         return {path, model.sha256, std::move(model), dimensions};
     }
-    const std::string text = readModelFile(pathFromUtf8(path), darknet::mostCfgBytes);
+    const std::string text(textOf(openModelFile(pathFromUtf8(path), darknet::mostCfgBytes).bytes));
     const Cfg sections = darknet::parseCfg(text);
     darknet::requireSupported(sections);
     Sha256 hash;
@@ -41,14 +41,26 @@ Contents readContents(const std::string& path, const std::vector<Dimension>& dim
 }
 
 /// A test builds its model several times, so the last file is kept.
-const Contents& contentsOf(const ModelFile& file) {
+std::optional<Contents>& lastContents() {
     static std::optional<Contents> last;
-    if (!last || last->path != file.path || last->sha256 != file.sha256 || last->dimensions != file.dimensions) {
+    return last;
+}
+
+bool isStillMapped(const Contents& contents) {
+    const auto* model = std::get_if<onnx_import::FileModel>(&contents.model);
+    return model == nullptr || std::ranges::all_of(model->files, &FileStamp::holds);
+}
+
+constexpr auto changedFault = "it has changed since it was opened; start a new run with it";
+
+const Contents& contentsOf(const ModelFile& file) {
+    std::optional<Contents>& last = lastContents();
+    if (!last || last->path != file.path || last->sha256 != file.sha256 || last->dimensions != file.dimensions ||
+        !isStillMapped(*last)) {
         last.reset();
         last = readContents(file.path, file.dimensions);
     }
-    if (!file.sha256.empty() && last->sha256 != file.sha256)
-        throw std::invalid_argument("it has changed since it was opened; start a new run with it");
+    if (!file.sha256.empty() && last->sha256 != file.sha256) throw std::invalid_argument(changedFault);
     return *last;
 }
 
@@ -140,6 +152,12 @@ void buildFromFile(Model& model, const Test& test, const TrainingRecipe& recipe)
         if (std::ranges::count(model.graph.outputs, Role::gradient, &Output::role) == 0)
             throw std::invalid_argument("no weight of it has a gradient, so it cannot be trained");
     });
+}
+
+void requireUnchanged(const ModelFile& file) {
+    const std::optional<Contents>& last = lastContents();
+    if (last && last->path == file.path && !isStillMapped(*last))
+        namingFile<UnreadableModel>(file, [] { throw std::invalid_argument(changedFault); });
 }
 
 }  // namespace tensordyno

@@ -14,7 +14,7 @@ constexpr double smallestNormal = std::numeric_limits<float>::min();
 constexpr double rounding = 0x1p-21;
 constexpr double negligible = 0x1p-110;  // kernels bound their exponents
 
-bool isFloat(double value) {
+bool fitsFloat(double value) {
     const double size = std::abs(value);
     return value == 0 ||
            (size >= smallestNormal && size <= std::numeric_limits<float>::max() && static_cast<float>(value) == value);
@@ -28,7 +28,9 @@ Interval widened(Interval x, double relative, double absolute = 0) {
 }
 
 /// For the operations that are exact where their result can be.
-Interval rounded(Interval x) { return x.low == x.high && isFloat(x.low) ? x : widened(x, rounding); }
+Interval rounded(const Node& node, Interval x) {
+    return node.type == DataType::int32 || (x.low == x.high && fitsFloat(x.low)) ? x : widened(x, rounding);
+}
 
 Interval product(Interval a, Interval b) {
     const auto [low, high] = std::minmax({a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high});
@@ -51,15 +53,21 @@ Interval combine(const Node& node, Interval a, Interval b) {
     }
     if (!a.isFinite() || !b.isFinite()) return anything;
     switch (node.op) {
-        case Op::add: return rounded({a.low + b.low, a.high + b.high});
-        case Op::subtract: return rounded({a.low - b.high, a.high - b.low});
+        case Op::add: return rounded(node, {a.low + b.low, a.high + b.high});
+        case Op::subtract: return rounded(node, {a.low - b.high, a.high - b.low});
         case Op::multiply: {
             const Interval result = product(a, b);
-            return rounded({node.inputs[0] == node.inputs[1] ? std::max(result.low, 0.0) : result.low, result.high});
+            return rounded(node,
+                           {node.inputs[0] == node.inputs[1] ? std::max(result.low, 0.0) : result.low, result.high});
         }
         case Op::divide:
             if (b.low < smallestNormal && b.high > -smallestNormal) return anything;
             return widened(product(a, {1 / b.high, 1 / b.low}), rounding);
+        case Op::floorDivide: {
+            if (b.low < 1 && b.high > -1) return anything;
+            const auto [low, high] = std::minmax({a.low / b.low, a.low / b.high, a.high / b.low, a.high / b.high});
+            return rounded(node, {std::floor(low), std::floor(high)});
+        }
         default: throw std::logic_error("not a binary operator");
     }
 }
@@ -145,8 +153,32 @@ Intervals BoundsEvaluator::evaluate(NodeId id, const Segment& segment) {
     } else {
         result = evaluateLeaf(id, segment);
     }
-    for (Index i = 0; node.isWhole && i < segment.count; ++i) {
-        if (result[i].isFinite()) largestInteger_ = std::max(largestInteger_, result[i].magnitude());
+    if (node.isWhole) noteIntegers(result, segment.count, node.type == DataType::int32);
+    return result;
+}
+
+void BoundsEvaluator::noteIntegers(const Intervals& values, Index count, bool areInt32) {
+    double& largest = areInt32 ? largestInt32_ : largestInFloats_;
+    for (const Interval& value : std::span(values).first(count)) {
+        if (value.isFinite()) largest = std::max(largest, value.magnitude());
+    }
+}
+
+/// Kernels subtract the row's maximum or mean first, so only squares that overflow or vanish can spoil them.
+Intervals BoundsEvaluator::boundRowOperator(const Node& node, const Segment& segment, const Exact& exact) const {
+    constexpr double largestSquared = 1e16;
+    constexpr double leastEpsilon = 1e-30;
+    const std::vector<double> row = Evaluator(graph_, known_).evaluateRow(node.inputs[0], segment.row);
+    const bool isNorm = node.op == Op::layerNorm;
+    const bool mayFail =
+        isNorm && (node.attributes.number < leastEpsilon ||
+                   !std::ranges::all_of(row, [](double value) { return std::abs(value) < largestSquared; }));
+    Intervals result;
+    for (Index i = 0; i < segment.count; ++i) {
+        const Interval value{exact.values[i], exact.values[i]};
+        result[i] = mayFail  ? anything
+                    : isNorm ? widened(value, 8 * rounding, 8 * rounding)
+                             : widened(value, 100 * rounding, negligible);
     }
     return result;
 }
@@ -156,16 +188,16 @@ Intervals BoundsEvaluator::evaluateLeaf(NodeId id, const Segment& segment) {
     Exact exact{};
     Evaluator(graph_, known_).evaluate(id, segment, exact);
     const bool isUnknown = !known_.contains(id);
-    const bool isAttention =
-        isUnknown && (op == Op::view || op == Op::matmul) && !known_.contains(graph_[id].inputs[0]);
-    const bool isMainOp = isAttention || (isUnknown && (kindOf(op) == OpKind::contraction || op == Op::gatherGradient ||
-                                                        (kindOf(op) == OpKind::window && op != Op::maxPoolIndex)));
-    const Exact squares = isMainOp && !isAttention && graph_.macs(id) > 0 ? sumSquaredTerms(id, segment) : Exact{};
+    if (isUnknown && kindOf(op) == OpKind::row) return boundRowOperator(graph_[id], segment, exact);
+    const bool isMainOp = isUnknown && (kindOf(op) == OpKind::contraction || op == Op::gatherGradient ||
+                                        (kindOf(op) == OpKind::window && op != Op::maxPoolIndex));
+    const Exact squares =
+        isMainOp && op != Op::attention && graph_.macs(id) > 0 ? sumSquaredTerms(id, segment) : Exact{};
     Intervals result;
     for (Index i = 0; i < segment.count; ++i) {
         const Interval value{exact.values[i], exact.values[i]};
         const double absolute = std::max(mainOpError_.absolute, mainOpError_.ofTerms * std::sqrt(squares.values[i]));
-        result[i] = isMainOp ? widened(value, mainOpError_.relative, absolute) : rounded(value);
+        result[i] = isMainOp ? widened(value, mainOpError_.relative, absolute) : rounded(graph_[id], value);
     }
     return result;
 }
@@ -192,11 +224,17 @@ Intervals BoundsEvaluator::evaluatePointwise(const Node& node, const Segment& se
 
 Intervals BoundsEvaluator::evaluateOperand(const Node& node, std::size_t slot, const Segment& segment) {
     const NodeId input = node.inputs[slot];
-    if (graph_[input].shape == node.shape) return evaluate(input, segment);
     const Access access = accessOf(graph_[input].shape, node.shape);
-    if (access.perChannel) return evaluate(input, {access.row(segment.row), segment.channel, segment.count});
     Intervals result;
-    result.fill(evaluate(input, {access.row(segment.row), 0, 1})[0]);
+    if (access.perChannel) {
+        result = evaluate(input, {access.row(segment.row), segment.channel, segment.count});
+    } else {
+        result.fill(evaluate(input, {access.row(segment.row), 0, 1})[0]);
+    }
+    const bool losesDigits = graph_[input].type == DataType::int32 && node.type != DataType::int32 &&
+                             node.op != Op::greater && node.op != Op::equal;
+    if (losesDigits && node.isWhole) noteIntegers(result, segment.count, false);
+    for (Index i = 0; losesDigits && i < segment.count; ++i) result[i] = rounded(node, result[i]);
     return result;
 }
 

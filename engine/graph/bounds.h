@@ -34,11 +34,14 @@ public:
 
     Intervals evaluate(NodeId id, const Segment& segment);
 
-    /// The largest size of any integer that it has met.
-    double largestInteger() const { return largestInteger_; }
+    // The largest size of any whole number that it has met: of those held in float32, and of those in int32.
+    double largestInFloats() const { return largestInFloats_; }
+    double largestInt32() const { return largestInt32_; }
 
 private:
     Intervals evaluateLeaf(NodeId id, const Segment& segment);
+    Intervals boundRowOperator(const Node& node, const Segment& segment, const Exact& exact) const;
+    void noteIntegers(const Intervals& values, Index count, bool areInt32);
     Exact sumSquaredTerms(NodeId id, const Segment& segment);
     Intervals evaluatePointwise(const Node& node, const Segment& segment);
     Intervals evaluateOperand(const Node& node, std::size_t slot, const Segment& segment);
@@ -50,7 +53,8 @@ private:
     MainOpError mainOpError_;
     std::map<std::pair<NodeId, Segment>, Intervals> reductions_;
     KnownValues squares_;
-    double largestInteger_ = 0;
+    double largestInFloats_ = 0;
+    double largestInt32_ = 0;
 };
 
 }  // namespace tensordyno

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/graph/evaluation.h"
 #include "engine/graph/fill.h"
 #include "engine/graph/reference.h"
 

@@ -137,6 +137,7 @@ std::size_t differentiableInputs(const Node& node) {
     switch (node.op) {
         case Op::stopGradient:
         case Op::floor:
+        case Op::floorDivide:
         case Op::greater:
         case Op::equal:
         case Op::argmax: return 0;

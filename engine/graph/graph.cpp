@@ -28,6 +28,7 @@ constexpr auto opFacts = std::to_array<OpFacts>({
     {Op::convDataGradient, contraction, "data gradient"},
     {Op::convWeightGradient, contraction, "weight gradient"},
     {Op::matmul, contraction, "matrix product"},
+    {Op::attention, contraction, "attention"},
     {Op::depthwise, window, "depthwise convolution"},
     {Op::depthwiseDataGradient, window, "depthwise data gradient"},
     {Op::depthwiseWeightGradient, window, "depthwise weight gradient"},
@@ -42,6 +43,7 @@ constexpr auto opFacts = std::to_array<OpFacts>({
     {Op::stack, copy, "stack"},
     {Op::gather, copy, "lookup"},
     {Op::gatherGradient, copy, "lookup gradient"},
+    {Op::writeRows, copy, "write of rows"},
     {Op::sumRows, reduce, "sum over rows"},
     {Op::sumChannels, reduce, "sum over channels"},
     {Op::maxChannels, reduce, "maximum over channels"},
@@ -57,6 +59,7 @@ constexpr auto opFacts = std::to_array<OpFacts>({
     {Op::sigmoid, pointwise, "sigmoid"},
     {Op::erf, pointwise, "erf"},
     {Op::floor, pointwise, "floor"},
+    {Op::floorDivide, pointwise, "floor division"},
     {Op::greater, pointwise, "greater"},
     {Op::equal, pointwise, "equal"},
     {Op::clamp, pointwise, "clamp"},
@@ -66,12 +69,13 @@ constexpr auto opFacts = std::to_array<OpFacts>({
     {Op::dropoutMask, pointwise, "dropout mask"},
     {Op::noise, pointwise, "noise"},
     {Op::view, pointwise, "view"},
+    {Op::softmax, row, "softmax"},
+    {Op::layerNorm, row, "layer norm"},
     {Op::scaleFilters, hostOnly, "scale filters"},
     {Op::meanRows, hostOnly, "mean over rows"},
     {Op::meanChannels, hostOnly, "mean over channels"},
     {Op::batchNorm, hostOnly, "batch norm"},
     {Op::leakyRelu, hostOnly, "leaky ReLU"},
-    {Op::softmax, hostOnly, "softmax"},
     {Op::logSoftmax, hostOnly, "log-softmax"},
     {Op::argmax, hostOnly, "argmax"},
     {Op::stopGradient, hostOnly, "stop gradient"},
@@ -86,6 +90,7 @@ Number countMacs(const Graph& graph, NodeId id) {
         return static_cast<Number>(first) * static_cast<Number>(second);
     };
     if (op == Op::matmul) return product(elementsOf(graph[id].shape), graph.matmulSizes(id).depth);
+    if (op == Op::attention) return product(elementsOf(graph[id].shape), 2 * graph[id].attributes.attention->keys);
     const bool isDepthwise =
         op == Op::depthwise || op == Op::depthwiseDataGradient || op == Op::depthwiseWeightGradient;
     if (!isDepthwise && kindOf(op) != OpKind::contraction) return 0;
@@ -114,14 +119,33 @@ Geometry geometryOf(Op op, const Window& window, const Shape& first, const Shape
 }
 
 NodeId Graph::add(Node node) {
-    const auto [place, isNew] =
-        known_.try_emplace({node.op, node.inputs, node.shape, node.attributes, node.name}, nodes_.size());
+    const auto isOfOtherRoutine = [&](NodeId id) {
+        return kindOf(nodes_[id].op) != OpKind::source && nodes_[id].routine != routine;
+    };
+    if (std::ranges::any_of(node.inputs, isOfOtherRoutine))
+        throw std::invalid_argument("routines can share only weights and state");
+    const auto [place, isNew] = known_.try_emplace(
+        {node.op, node.inputs, node.shape, node.attributes, node.name, node.inputs.empty() ? 0 : routine},
+        nodes_.size());
     if (isNew) {
+        node.routine = routine;
         node.scope = scope;
         nodes_.push_back(std::move(node));
         requireWithinLimits(place->second);
     }
     return place->second;
+}
+
+void Graph::markInteger(NodeId id) {
+    Node& node = nodes_[id];
+    node.isWhole = node.scope.wide = true;
+    node.type = DataType::int32;
+}
+
+void Graph::beginRoutine(std::string name, Index repeats) {
+    if (!nodes_.empty()) routines.emplace_back();
+    routines.back() = {std::move(name), repeats};
+    routine = routines.size() - 1;
 }
 
 void Graph::requireWithinLimits(NodeId id) {
@@ -174,7 +198,8 @@ std::vector<Index> Graph::macsOfPass() const {
     const std::vector<bool> constant = constantNodes(*this);
     std::vector<Index> counts(size());
     for (NodeId id = 0; id < size(); ++id)
-        counts[id] = live[id] && !constant[id] && nodes_[id].scope.counted ? macs(id) : 0;
+        counts[id] =
+            live[id] && !constant[id] && nodes_[id].scope.counted ? macs(id) * routines[nodes_[id].routine].repeats : 0;
     return counts;
 }
 

@@ -4,12 +4,15 @@
 #include <functional>
 #include <limits>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "engine/core/names.h"
+#include "engine/graph/attention.h"
+#include "engine/graph/host_tensor.h"
 #include "engine/graph/resampling.h"
 #include "engine/graph/view.h"
 
@@ -26,6 +29,7 @@ enum class Op : std::uint8_t {
     convDataGradient,    ///< dy, filters; in a forward pass, a transposed convolution
     convWeightGradient,  ///< dy, x
     matmul,              ///< of the last two axes, for each place in the others
+    attention,           ///< queries, keys, values; see attention.h. Only lower() makes it
 
     depthwise,  ///< these three like the three above
     depthwiseDataGradient,
@@ -42,6 +46,7 @@ enum class Op : std::uint8_t {
     stack,           ///< along the first axis
     gather,          ///< table, row numbers; a row of the table for each number
     gatherGradient,  ///< dy, row numbers
+    writeRows,       ///< state, rows, position; the state with those rows as its block of that number. See routines.h
 
     sumRows,  ///< over equal groups of neighbouring rows
     sumChannels,
@@ -59,7 +64,8 @@ enum class Op : std::uint8_t {
     sigmoid,
     erf,
     floor,
-    greater,  ///< 1 or 0, as is equal
+    floorDivide,  ///< of whole numbers, rounded down
+    greater,      ///< 1 or 0, as is equal
     equal,
     clamp,
     clampGradient,  ///< dy, y; dy where y is strictly between the bounds, and else 0
@@ -69,6 +75,10 @@ enum class Op : std::uint8_t {
     noise,        ///< pass number; standard normal values
     view,         ///< formulas read through it, so it is stored only for a main operator
 
+    // Of each row's channels. lower() replaces these, unless the backend claims them.
+    softmax,
+    layerNorm,  ///< with no scale or shift. Only lower() makes it, of a batchNorm with layerMoments
+
     scaleFilters,  ///< filters, a factor for each; only ever folded on the host
 
     // These exist so that gradients and exports can treat them whole. lower() replaces them.
@@ -76,13 +86,12 @@ enum class Op : std::uint8_t {
     meanChannels,
     batchNorm,  ///< x, scale, shift, mean, variance; with other moments, instance or layer norm
     leakyRelu,
-    softmax,  ///< over the channels, as are the next two
-    logSoftmax,
+    logSoftmax,  ///< over the channels, as is the next
     argmax,
     stopGradient,
 };
 
-enum class OpKind : std::uint8_t { source, contraction, window, copy, reduce, pointwise, hostOnly };
+enum class OpKind : std::uint8_t { source, contraction, window, copy, reduce, pointwise, row, hostOnly };
 
 OpKind kindOf(Op op);
 std::string_view nameOf(Op op);
@@ -103,16 +112,21 @@ struct Attributes {
     View view;
     Transposed transposed = Transposed::none;
     Resampling resampling = Resampling::bilinear;
+    std::shared_ptr<const Attention> attention;
     auto operator<=>(const Attributes&) const = default;
 };
 
-/// A source's starting values.
+/// A source's starting values: seeded, computed by a function, or stored in a file.
 struct Fill {
     double mean = 0;
     double deviation = 0;
     bool oneHot = false;                                    ///< instead: a single 1 in each row
     Index below = 0;                                        ///< instead, if not 0: whole numbers from 0 to below this
     std::function<double(Index row, Index channel)> given;  ///< instead, if set
+
+    /// If they are not empty, the same values as `given`'s, in dense rows of that type.
+    SharedBytes stored;
+    DataType storedType = DataType::float32;
 };
 
 /// Where in the model a node belongs.
@@ -123,7 +137,7 @@ struct Scope {
     bool counted = true;  ///< whether its MACs count as the model's
 };
 
-/// Devices hold integers as float32.
+/// The limit of whole numbers that are held in float32.
 inline constexpr Index mostExactInteger = 1 << 24;
 
 using NodeId = std::size_t;
@@ -134,7 +148,11 @@ struct Node {
     Shape shape;
     Attributes attributes;
 
+    /// As built, float32 stands for any real. assignTypes settles how each node is stored.
+    DataType type = DataType::float32;
+
     Scope scope;
+    std::size_t routine = 0;
     std::string name;  ///< of a source; it seeds the source's values
     Fill fill;
     bool decays = false;   ///< whether weight decay applies to this parameter
@@ -149,10 +167,16 @@ struct Output {
     NodeId node = 0;
 };
 
-/// After a pass, the source `target` holds `value`.
+/// After its routine has run, the source `target` holds `value`.
 struct Update {
     NodeId target = 0;
     NodeId value = 0;
+};
+
+/// A part of a pass that is recorded on its own. Routines run in order, and share only sources: weights and state.
+struct Routine {
+    std::string name;
+    Index repeats = 1;
 };
 
 /// What a node of a lowered graph must be of another, however lowering spelled it.
@@ -180,12 +204,18 @@ struct GraphLimits {
 /// One pass of a model. Nodes follow their inputs.
 class Graph {
 public:
-    /// Gives the node the current scope. If an equal node exists, returns that one. Throws
+    /// Gives the node the current scope and routine. If an equal node exists, returns that one. Throws
     /// std::invalid_argument beyond the limits.
     NodeId add(Node node);
     void setFill(NodeId source, Fill fill) { nodes_[source].fill = std::move(fill); }
     void keepWide(NodeId id) { nodes_[id].scope.wide = true; }
-    void markWhole(NodeId id) { nodes_[id].isWhole = nodes_[id].scope.wide = true; }
+    void setType(NodeId id, DataType type) { nodes_[id].type = type; }
+
+    /// It holds whole numbers. They are int32 wherever the operators allow.
+    void markInteger(NodeId id);
+
+    /// The nodes that are added from now on belong to a further routine.
+    void beginRoutine(std::string name, Index repeats = 1);
 
     const Node& operator[](NodeId id) const { return nodes_[id]; }
     std::size_t size() const { return nodes_.size(); }
@@ -200,11 +230,14 @@ public:
     /// The multiply-accumulates of a matrix product, or a convolution in any direction, padded taps included; else 0.
     Index macs(NodeId id) const;
 
-    /// Those that a pass performs, for each node: none for what is dead, uncounted, or constant and so computed once.
+    /// Those that a pass performs, for each node and with its repeats: none for what is dead, uncounted, or constant
+    /// and so computed once.
     std::vector<Index> macsOfPass() const;
     Index totalMacs() const;
 
     Scope scope;
+    std::size_t routine = 0;  ///< of the nodes that are added
+    std::vector<Routine> routines{1};
     Replica replica;
     GraphLimits limits;
     bool isBuiltIn = true;        ///< otherwise it is a user's, and may have poles, overflow, or give only zeros
@@ -217,7 +250,7 @@ public:
 private:
     void requireWithinLimits(NodeId id);
 
-    using Identity = std::tuple<Op, std::vector<NodeId>, Shape, Attributes, std::string>;
+    using Identity = std::tuple<Op, std::vector<NodeId>, Shape, Attributes, std::string, std::size_t>;
     std::vector<Node> nodes_;
     std::map<Identity, NodeId> known_;
     double macs_ = 0;

@@ -2,15 +2,77 @@
 
 #include <algorithm>
 #include <array>
-
-#include "engine/graph/narrow_floats.h"
+#include <mutex>
+#include <vector>
 
 namespace tensordyno {
 
-HostTensor::HostTensor(Layout layout)
+namespace {
+
+/// Unlike a vector's, its pages are not touched until they are used.
+std::shared_ptr<std::byte> allocate(Index bytes) {
+    return {static_cast<std::byte*>(::operator new(bytes)), [](std::byte* owned) { ::operator delete(owned); }};
+}
+
+}  // namespace
+
+class HostTensor::Pages {
+public:
+    Pages(const Layout& layout, RowSource source)
+        : source_(std::move(source)),
+          rows_(layout.rows()),
+          rowBytes_(layout.rowBytes()),
+          rowsPerPage_(std::max<Index>(pageBytes / rowBytes_, 1)),
+          fetched_(divideUp(rows_, rowsPerPage_)) {}
+
+    void fetch(Index row, std::byte* tensor) {
+        std::call_once(fetched_[row / rowsPerPage_], [&] {
+            const Index first = row / rowsPerPage_ * rowsPerPage_;
+            source_(first, std::min(rowsPerPage_, rows_ - first), tensor + first * rowBytes_);
+        });
+    }
+
+    void fetchAll(std::byte* tensor) {
+        for (Index row = 0; row < rows_; row += rowsPerPage_) fetch(row, tensor);
+    }
+
+private:
+    static constexpr Index pageBytes = 128 << 10;
+
+    RowSource source_;
+    Index rows_;
+    Index rowBytes_;
+    Index rowsPerPage_;
+    std::vector<std::once_flag> fetched_;
+};
+
+HostTensor::HostTensor(Layout layout, std::shared_ptr<std::byte> bytes)
     : layout_(std::move(layout)),
-      size_(static_cast<std::size_t>(layout_.bytes())),
-      bytes_(std::make_unique_for_overwrite<std::byte[]>(size_)) {}  // NOLINT(*-avoid-c-arrays)
+      type_(&infoOf(layout_.type)),
+      rowBytes_(layout_.rowBytes()),
+      bytes_(std::move(bytes)) {}
+
+HostTensor::HostTensor(Layout layout) : HostTensor(std::move(layout), nullptr) { bytes_ = allocate(layout_.bytes()); }
+
+HostTensor HostTensor::viewing(Layout layout, SharedBytes stored) {
+    return {std::move(layout), {std::move(stored.owner), const_cast<std::byte*>(stored.bytes.data())}};
+}
+
+HostTensor HostTensor::onDemand(Layout layout, RowSource source) {
+    HostTensor tensor(std::move(layout));
+    tensor.pages_ = std::make_shared<Pages>(tensor.layout_, std::move(source));
+    return tensor;
+}
+
+std::span<std::byte> HostTensor::whole() const {
+    if (pages_) pages_->fetchAll(bytes_.get());
+    return {bytes_.get(), static_cast<std::size_t>(layout_.bytes())};
+}
+
+std::byte* HostTensor::rowAt(Index row) const {
+    if (pages_) pages_->fetch(row, bytes_.get());
+    return bytes_.get() + row * rowBytes_;
+}
 
 HostTensor HostTensor::zeros(Layout layout) {
     HostTensor tensor(std::move(layout));
@@ -19,15 +81,9 @@ HostTensor HostTensor::zeros(Layout layout) {
 }
 
 const double* HostTensor::read(const Segment& segment, double* scratch) const {
-    const std::byte* first = address(segment);
-    if (layout_.type == DataType::float64) return reinterpret_cast<const double*>(first);
-    if (layout_.type == DataType::float32) {
-        std::copy_n(reinterpret_cast<const float*>(first), segment.count, scratch);
-    } else if (const auto* halves = reinterpret_cast<const std::uint16_t*>(first); layout_.type == DataType::float16) {
-        std::transform(halves, halves + segment.count, scratch, [](std::uint16_t bits) { return fromHalf(bits); });
-    } else {
-        std::transform(halves, halves + segment.count, scratch, [](std::uint16_t bits) { return fromBfloat(bits); });
-    }
+    const std::byte* row = rowAt(segment.row);
+    if (layout_.type == DataType::float64) return reinterpret_cast<const double*>(row) + segment.channel;
+    type_->decode(row, segment.channel, segment.count, scratch);
     return scratch;
 }
 
@@ -37,19 +93,7 @@ double HostTensor::at(Index row, Index channel) const {
 }
 
 void HostTensor::write(const Segment& segment, const double* values) {
-    std::byte* first = address(segment);
-    const double* end = values + segment.count;
-    if (layout_.type == DataType::float64) {
-        std::copy(values, end, reinterpret_cast<double*>(first));
-    } else if (layout_.type == DataType::float32) {
-        std::transform(values, end, reinterpret_cast<float*>(first),
-                       [](double value) { return static_cast<float>(value); });
-    } else {
-        std::transform(values, end, reinterpret_cast<std::uint16_t*>(first),
-                       [isHalf = layout_.type == DataType::float16](double value) {
-                           return isHalf ? toHalf(static_cast<float>(value)) : toBfloat(static_cast<float>(value));
-                       });
-    }
+    type_->encode(values, segment.channel, segment.count, rowAt(segment.row));
 }
 
 HostTensor HostTensor::convertedTo(const Layout& layout) const {

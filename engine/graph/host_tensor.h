@@ -1,17 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 
-#include "engine/graph/shape.h"
+#include "engine/graph/data_type.h"
 
 namespace tensordyno {
-
-enum class DataType : std::uint8_t { float16, bfloat16, float32, float64 };
-
-constexpr bool isSixteenBits(DataType type) { return type < DataType::float32; }
-constexpr Index bytesOf(DataType type) { return isSixteenBits(type) ? 2 : type == DataType::float32 ? 4 : 8; }
 
 /// How a tensor lies in memory: its rows are `pitch` elements apart, with zeros between them.
 struct Layout {
@@ -22,7 +18,8 @@ struct Layout {
     static Layout dense(DataType type, const Shape& shape) { return {type, shape, channelsOf(shape)}; }
     Index rows() const { return rowsOf(shape); }
     Index channels() const { return channelsOf(shape); }
-    Index bytes() const { return rows() * pitch * bytesOf(type); }
+    Index rowBytes() const { return bytesOf(type, pitch); }
+    Index bytes() const { return rows() * rowBytes(); }
     bool operator==(const Layout&) const = default;
 };
 
@@ -34,6 +31,15 @@ struct Segment {
     auto operator<=>(const Segment&) const = default;
 };
 
+/// Bytes that their owner keeps alive and unchanged, such as a part of a mapped file.
+struct SharedBytes {
+    std::span<const std::byte> bytes;
+    std::shared_ptr<const void> owner;
+};
+
+/// Writes some rows of a tensor, gaps included, to where the first of them belongs.
+using RowSource = std::function<void(Index firstRow, Index rows, std::byte* to)>;
+
 /// A tensor in the host's memory, byte for byte as a device holds it.
 class HostTensor {
 public:
@@ -41,9 +47,19 @@ public:
     explicit HostTensor(Layout layout);
     static HostTensor zeros(Layout layout);
 
+    /// Copies nothing, and must not be written to. The bytes need no alignment, unless they are float64.
+    static HostTensor viewing(Layout layout, SharedBytes stored);
+
+    /// Asks for each stretch of rows when it is first read, on the thread that reads it.
+    static HostTensor onDemand(Layout layout, RowSource source);
+
+    HostTensor(HostTensor&&) = default;
+    HostTensor& operator=(HostTensor&&) = default;
+    ~HostTensor() = default;
+
     const Layout& layout() const { return layout_; }
-    std::span<std::byte> bytes() { return {bytes_.get(), size_}; }
-    std::span<const std::byte> bytes() const { return {bytes_.get(), size_}; }
+    std::span<std::byte> bytes() { return whole(); }
+    std::span<const std::byte> bytes() const { return whole(); }
 
     /// Points at the segment's values, which are converted into `scratch` unless they are stored as doubles.
     const double* read(const Segment& segment, double* scratch) const;
@@ -54,13 +70,17 @@ public:
     HostTensor convertedTo(const Layout& layout) const;
 
 private:
-    std::byte* address(const Segment& segment) const {
-        return bytes_.get() + (segment.row * layout_.pitch + segment.channel) * bytesOf(layout_.type);
-    }
+    class Pages;
+
+    HostTensor(Layout layout, std::shared_ptr<std::byte> bytes);
+    std::span<std::byte> whole() const;
+    std::byte* rowAt(Index row) const;
 
     Layout layout_;
-    std::size_t size_;
-    std::unique_ptr<std::byte[]> bytes_;  // NOLINT(*-avoid-c-arrays): unlike a vector, it need not be zeroed first
+    const TypeInfo* type_;
+    Index rowBytes_;
+    std::shared_ptr<std::byte> bytes_;
+    std::shared_ptr<Pages> pages_;  // if it is filled on demand
 };
 
 /// One thread copies at a fraction of a bus's speed, and less still into memory that it touches first.

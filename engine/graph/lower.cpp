@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/graph/attention_search.h"
 #include "engine/graph/rearranging.h"
 
 namespace tensordyno {
@@ -59,7 +60,7 @@ std::optional<NodeId> meanOfVariance(const Graph& graph, NodeId id) {
 
 class Lowering {
 public:
-    Lowering(const Graph& graph, Rewrites rewrites)
+    Lowering(const Graph& graph, const Rewrites& rewrites)
         : old_(graph),
           rewrites_(rewrites),
           constant_(constantNodes(graph)),
@@ -68,6 +69,7 @@ public:
 
     Graph run() {
         const std::vector<bool> live = old_.liveNodes();
+        const std::map<NodeId, Node> attention = findAttention(old_);
         for (NodeId id = 0; id < old_.size(); ++id) {
             for (const NodeId input : old_[id].inputs) readers_[input] += live[id] ? 1 : 0;
             if (const auto mean = rewrites_.sumMomentsTogether ? meanOfVariance(old_, id) : std::nullopt)
@@ -75,8 +77,14 @@ public:
         }
         for (NodeId id = 0; id < old_.size(); ++id) {
             new_.scope = old_[id].scope;
+            new_.routine = old_[id].routine;
             if (!live[id] || variances_.contains(id)) continue;
-            replacements_[id] = (varianceOf_.contains(id) ? replaceMoments(id) : replace(old_[id])).id;
+            if (const auto found = attention.find(id); found != attention.end() && rewrites_.claims(found->second)) {
+                new_.scope = found->second.scope;  // an importer makes the result's view for its reader
+                replacements_[id] = carryOver(found->second).id;
+            } else {
+                replacements_[id] = (varianceOf_.contains(id) ? replaceMoments(id) : replace(old_[id])).id;
+            }
         }
         carryResults(old_, replacements_, new_);
         return std::move(new_);
@@ -94,7 +102,10 @@ private:
                 return input(node, 0) * node.attributes.number + relu(input(node, 0)) * (1 - node.attributes.number);
             case Op::meanRows: return asMean(sumRows(input(node, 0), node.shape), input(node, 0));
             case Op::meanChannels: return asMean(sumChannels(input(node, 0)), input(node, 0));
-            case Op::softmax: return defined(softmax, input(node, 0), exp(spellLogSoftmax(input(node, 0))));
+            case Op::softmax:
+                if (!old_.hasMilderMasks && rewrites_.claims(node))
+                    return carryOver(node);  // a mask's check reads the maximum
+                return defined(softmax, input(node, 0), exp(spellLogSoftmax(input(node, 0))));
             case Op::logSoftmax: return defined(logSoftmax, input(node, 0), spellLogSoftmax(input(node, 0)));
             case Op::argmax: return replaceArgmax(input(node, 0));
             case Op::clampGradient: return canGateAfterPool(node) ? gateAfterPool(node) : carryOver(node);
@@ -110,7 +121,7 @@ private:
     Value replaceArgmax(Value x) {
         new_.scope.wide = true;
         const Value index = spellArgmax(x);
-        new_.markWhole(index.id);
+        new_.markInteger(index.id);
         return index;
     }
 
@@ -143,6 +154,9 @@ private:
 
     // Spelled as in the gradient's rule, so that the two share their nodes.
     Value replaceBatchNorm(const Node& node) {
+        const Node whole{
+            .op = Op::layerNorm, .inputs = {node.inputs[0]}, .shape = node.shape, .attributes = node.attributes};
+        if (isLayerNorm(node) && rewrites_.claims(whole)) return carryOver(whole);
         const Value shift = input(node, 2);
         const Value mean = input(node, 3);
         const Value gain = rsqrt(input(node, 4) + node.attributes.number) * input(node, 1);
@@ -154,6 +168,17 @@ private:
             producer.op == Op::conv ? apply(Op::scaleFilters, {filters, gain}, filters.shape()) : filters * gain;
         const Value bias = shift - mean * gain;
         return apply(producer.op, {input(producer, 0), folded}, producer.shape, producer.attributes) + bias;
+    }
+
+    /// Nothing else may read its moments, as a backward pass does.
+    bool isLayerNorm(const Node& norm) const {
+        const auto isLiteral = [&](std::size_t slot, double number) {
+            return old_[norm.inputs[slot]].op == Op::literal && old_[norm.inputs[slot]].attributes.number == number;
+        };
+        const Node& mean = old_[norm.inputs[3]];
+        const bool isOwnMean = mean.op == Op::meanChannels && mean.inputs[0] == norm.inputs[0];
+        return isOwnMean && old_[norm.inputs[4]].op == Op::meanChannels && isLiteral(1, 1) && isLiteral(2, 0) &&
+               readers_[norm.inputs[3]] == 2 && readers_[norm.inputs[4]] == 1;
     }
 
     bool canGateAfterPool(const Node& gate) const {
@@ -179,7 +204,7 @@ private:
     }
 
     const Graph& old_;
-    Rewrites rewrites_;
+    const Rewrites& rewrites_;
     std::vector<bool> constant_;
     std::vector<NodeId> replacements_;
     std::vector<int> readers_;
@@ -190,12 +215,13 @@ private:
 
 }  // namespace
 
-Graph lower(const Graph& graph, Rewrites rewrites) { return Lowering(graph, rewrites).run(); }
+Graph lower(const Graph& graph, const Rewrites& rewrites) { return Lowering(graph, rewrites).run(); }
 
 void carryResults(const Graph& original, const std::vector<NodeId>& places, Graph& rewritten) {
     for (const auto& [role, name, node] : original.outputs) rewritten.outputs.push_back({role, name, places[node]});
     for (const auto& [target, value] : original.updates) rewritten.updates.push_back({places[target], places[value]});
     rewritten.replica = original.replica;
+    rewritten.routines = original.routines;
     rewritten.isBuiltIn = original.isBuiltIn;
     rewritten.maskedOut = original.maskedOut;
     rewritten.hasMilderMasks = original.hasMilderMasks;
@@ -205,7 +231,7 @@ void carryResults(const Graph& original, const std::vector<NodeId>& places, Grap
 
 std::vector<bool> constantNodes(const Graph& graph) {
     std::vector<bool> constant(graph.size(), true);
-    for (const Update& update : graph.updates) constant[update.target] = false;
+    for (const Update& update : graph.updates) constant[update.target] = constant[update.value] = false;
     for (NodeId id = 0; id < graph.size(); ++id) {
         // Random numbers are drawn anew in every pass, even by a graph that has not been told to advance yet.
         const bool varies = graph[id].op == Op::input || graph[id].op == Op::dropoutMask || graph[id].op == Op::noise;

@@ -4,15 +4,19 @@
 
 namespace tensordyno {
 
+/// Whether a backend runs this attention, softmax or layer norm whole. If not, it gets their simpler operators.
+using Claims = std::function<bool(const Node&)>;
+
 struct Rewrites {
     bool foldBatchNorm = false;       ///< one that never changes moves into the weights of the convolution before it
     bool convertFilters = false;      ///< convolutions read a copy of their trained filters, which can be narrower
     bool sumMomentsTogether = false;  ///< a norm's mean and variance over rows take one pass over its input
     bool gateAfterPools = false;      ///< a clamp's gradient reads the max pool that follows it, and not its own output
+    Claims claims = [](const Node&) { return false; };
 };
 
 /// The same pass in operators that kernels and the reference implement.
-Graph lower(const Graph& graph, Rewrites rewrites = {});
+Graph lower(const Graph& graph, const Rewrites& rewrites = {});
 
 /// Gives a rewritten graph the outputs, updates and settings of its original, whose nodes it holds at these places.
 void carryResults(const Graph& original, const std::vector<NodeId>& places, Graph& rewritten);

@@ -161,7 +161,7 @@ Value Net::namedLayer(const std::string& name, std::string kind, const std::func
     if (isNew) table_.push_back({.name = name, .kind = std::move(kind), .shape = result.shape()});
     LayerInfo& info = table_[line->second];
     for (NodeId id = first; id < graph_.size(); ++id) {
-        if (graph_[id].scope.counted) info.macs += graph_.macs(id);
+        if (graph_[id].scope.counted) info.macs += graph_.macs(id) * graph_.routines[graph_.routine].repeats;
         if (graph_[id].op == Op::parameter) info.parameters += elementsOf(graph_[id].shape);
     }
     return result;
@@ -217,7 +217,10 @@ Value Net::bias(const std::string& role, Index channels, double gain) {
 Value Net::dropped(Value x, double keep) const { return dropsOut() ? dropout(x, keep) : x; }
 
 Value Net::input(const std::string& name, Shape shape, Fill fill) {
-    return source(graph_, Op::input, name, std::move(shape), std::move(fill));
+    const bool isInteger = fill.below > 0;
+    const Value value = source(graph_, Op::input, name, std::move(shape), std::move(fill));
+    if (isInteger) graph_.markInteger(value.id);
+    return value;
 }
 
 Value Net::output(const std::string& name, Value value) {

@@ -10,6 +10,8 @@
 
 namespace tensordyno {
 
+inline constexpr Index imageNetClasses = 1001;  // with TensorFlow's background class
+
 // Biases and statistics are a little off their neutral values, so that a kernel that ignores them is caught.
 inline constexpr double smallDeviation = 0.05;
 

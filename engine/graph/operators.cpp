@@ -162,6 +162,7 @@ Value operator/(Value a, Value b) { return binary(Op::divide, a, b); }
 
 Value greater(Value a, Value b) { return binary(Op::greater, a, b); }
 Value equal(Value a, Value b) { return binary(Op::equal, a, b); }
+Value floorDivide(Value a, Value b) { return binary(Op::floorDivide, a, b); }
 
 Value choose(Value condition, Value ifOne, Value ifZero) {
     const Shape shape = broadcastShapes(broadcastShapes(ifOne.shape(), ifZero.shape()), condition.shape());

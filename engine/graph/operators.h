@@ -71,6 +71,9 @@ inline Value operator-(double a, Value b) { return literal(*b.graph, a) - b; }
 Value greater(Value a, Value b);
 Value equal(Value a, Value b);
 
+/// Of whole numbers, rounded down. It is exact wherever both fit int32.
+Value floorDivide(Value a, Value b);
+
 /// For a condition of ones and zeros. Unlike a product with it, this passes no infinity on from the other side.
 Value choose(Value condition, Value ifOne, Value ifZero);
 

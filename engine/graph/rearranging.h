@@ -43,7 +43,7 @@ Value stack(const std::vector<Value>& parts);
 /// Calls convolve(x, filters) for each group of x's channels and of the filters' first axis, and joins the results.
 Value groupedConv(Value x, Value filters, Index groups, const std::function<Value(Value, Value)>& convolve);
 
-/// [numbers, 1, 1, channels]: a row of the table for each number. The numbers are stored as float32.
+/// [numbers, 1, 1, channels]: a row of the table for each number.
 Value gather(Value table, Value numbers);
 
 }  // namespace tensordyno

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
-#include <ranges>
 #include <stdexcept>
 
 #include "engine/graph/fill.h"
 #include "engine/graph/reference_copies.h"
+#include "engine/graph/reference_rows.h"
 #include "engine/graph/reference_windows.h"
 
 // An Exact is a kilobyte that is always written before it is read, and these are the hot loops of verification.
@@ -37,6 +36,10 @@ void combine(const Node& node, Exact& a, const Exact& b, Index count) {
             break;
         case Op::divide:
             each(std::divides(), [](double first, double, double divisor) { return first / std::abs(divisor); });
+            break;
+        case Op::floorDivide:
+            each([](double first, double second) { return std::floor(first / second); }, summed);
+            takeMagnitudesFromValues(a, count);
             break;
         case Op::greater:
         case Op::equal:
@@ -88,38 +91,6 @@ void transform(const Node& node, const Segment& segment, Exact& x) {
     }
 }
 
-HostTensor evaluateWhole(const Graph& graph, NodeId id, const KnownValues& known, const Layout& layout) {
-    const Node& node = graph[id];
-    if (kindOf(node.op) == OpKind::source && node.op != Op::literal)
-        return fillTensor(layout, node.fill, node.name,
-                          node.op == Op::input ? graph.replica.number * layout.rows() : 0);
-    HostTensor tensor = HostTensor::zeros(layout);
-    forEachSegment(node.shape, [&](const Segment& segment) {
-        Exact exact;
-        Evaluator(graph, known).evaluate(id, segment, exact);
-        tensor.write(segment, exact.values.data());
-    });
-    return tensor;
-}
-
-/// For each live node, the nodes whose values are no longer needed after it.
-std::map<NodeId, std::vector<NodeId>> releaseSchedule(const Graph& graph) {
-    const std::vector<bool> live = graph.liveNodes();
-    std::vector<bool> neededLater(graph.size());
-    for (const Output& output : graph.outputs) neededLater[output.node] = true;
-    for (const Update& update : graph.updates) neededLater[update.value] = true;
-    std::map<NodeId, std::vector<NodeId>> schedule;
-    for (NodeId id = graph.size(); id-- > 0;) {
-        if (!live[id]) continue;
-        std::vector<NodeId>& released = schedule[id];
-        for (const NodeId input : graph[id].inputs) {
-            if (!neededLater[input]) released.push_back(input);
-            neededLater[input] = true;
-        }
-    }
-    return schedule;
-}
-
 }  // namespace
 
 void Evaluator::evaluate(NodeId id, const Segment& segment, Exact& result) {
@@ -136,12 +107,11 @@ void Evaluator::evaluate(NodeId id, const Segment& segment, Exact& result) {
         if (lastSegment != segment) evaluateReduction(node, segment, lastResult);
         lastSegment = segment;
         result = lastResult;
-    } else if (node.op == Op::view && !known_.contains(node.inputs[0])) {
-        evaluateView(node, segment, result);
-    } else if (node.op == Op::matmul && !(known_.contains(node.inputs[0]) && known_.contains(node.inputs[1]))) {
-        const auto [product, isNew] = products_.try_emplace({id, segment});
-        if (isNew) evaluateProduct(id, segment, product->second);
-        result = product->second;
+    } else if (kindOf(node.op) == OpKind::row) {
+        evaluateRowOperator(node, segment, result);
+    } else if (node.op == Op::attention) {
+        evaluateAttention(node, known_, segment, result.values.data());
+        takeMagnitudesFromValues(result, segment.count);
     } else if (kindOf(node.op) == OpKind::contraction || kindOf(node.op) == OpKind::window) {
         evaluateWindow(graph_, id, known_.at(node.inputs.front()), known_.at(node.inputs.back()), segment, result);
     } else {
@@ -227,21 +197,15 @@ void Evaluator::evaluateReduction(const Node& node, const Segment& segment, Exac
     }
 }
 
-void Evaluator::evaluateView(const Node& node, const Segment& segment, Exact& result) {
-    const View& view = node.attributes.view;
-    const Index width = channelsOf(graph_[node.inputs[0]].shape);
-    const Index first = segment.row * channelsOf(node.shape) + segment.channel;
-    for (Index done = 0, count = 1; done < segment.count; done += count) {
-        const std::optional<Index> source = view.sourceOf(first + done);
-        Exact part{};
-        count = 1;
-        while (source && done + count < segment.count && (*source + count) % width != 0 &&
-               view.sourceOf(first + done + count) == *source + count)
-            ++count;
-        if (source) evaluate(node.inputs[0], {*source / width, *source % width, count}, part);
-        std::copy_n(part.values.begin(), count, result.values.begin() + done);
-        std::copy_n(part.magnitudes.begin(), count, result.magnitudes.begin() + done);
+void Evaluator::evaluateRowOperator(const Node& node, const Segment& segment, Exact& result) {
+    std::vector<double> row = evaluateRow(node.inputs[0], segment.row);
+    if (node.op == Op::softmax) {
+        applySoftmax(row);
+    } else {
+        applyLayerNorm(row, node.attributes.number);
     }
+    std::copy_n(row.begin() + segment.channel, segment.count, result.values.begin());
+    takeMagnitudesFromValues(result, segment.count);
 }
 
 std::vector<double> Evaluator::evaluateRow(NodeId id, Index row) {
@@ -254,70 +218,6 @@ std::vector<double> Evaluator::evaluateRow(NodeId id, Index row) {
         values.insert(values.end(), part.values.begin(), part.values.begin() + count);
     }
     return values;
-}
-
-void Evaluator::evaluateProduct(NodeId id, const Segment& segment, Exact& result) {
-    const Node& node = graph_[id];
-    const MatmulSizes sizes = graph_.matmulSizes(id);
-    const Index group = segment.row / sizes.rows;
-    const std::vector<double> first = evaluateRow(node.inputs[0], segment.row);
-    result = {};
-    if (node.attributes.transposed == Transposed::second) {
-        for (Index i = 0; i < segment.count; ++i) {
-            const std::vector<double> second = evaluateRow(node.inputs[1], group * sizes.columns + segment.channel + i);
-            result.values[i] = std::inner_product(first.begin(), first.end(), second.begin(), 0.0);
-        }
-    } else {
-        for (Index k = 0; k < sizes.depth; ++k) {
-            Exact second;
-            evaluate(node.inputs[1], {group * sizes.depth + k, segment.channel, segment.count}, second);
-            for (Index i = 0; i < segment.count; ++i) result.values[i] += first[k] * second.values[i];
-        }
-    }
-    takeMagnitudesFromValues(result, segment.count);
-}
-
-HostTensor startingValue(const Graph& graph, NodeId id, const Layout& layout) {
-    std::map<NodeId, int> readers;  // of the nodes that it needs
-    for (std::vector<NodeId> open{id}; !open.empty();) {
-        const NodeId reader = open.back();
-        open.pop_back();
-        for (const NodeId input : graph[reader].inputs) {
-            if (readers[input]++ == 0) open.push_back(input);
-        }
-    }
-    KnownValues known;
-    for (const NodeId needed : std::views::keys(readers)) {
-        // Sources are exact in 32 bits.
-        const DataType type = graph[needed].name.empty() ? DataType::float64 : DataType::float32;
-        known.emplace(needed, evaluateWhole(graph, needed, known, Layout::dense(type, graph[needed].shape)));
-        for (const NodeId input : graph[needed].inputs) {
-            if (--readers.at(input) == 0) known.erase(input);
-        }
-    }
-    return evaluateWhole(graph, id, known, layout);
-}
-
-KnownValues evaluateGraph(const Graph& graph, KnownValues given, const std::function<void(double)>& onProgress) {
-    KnownValues known = std::move(given);
-    for (const auto& [id, released] : releaseSchedule(graph)) {
-        if (!known.contains(id))
-            known.emplace(id, evaluateWhole(graph, id, known, Layout::dense(DataType::float64, graph[id].shape)));
-        for (const NodeId input : released) known.erase(input);
-        if (onProgress) onProgress(static_cast<double>(id + 1) / static_cast<double>(graph.size()));
-    }
-    return known;
-}
-
-Index evaluationBytes(const Graph& graph) {
-    Index elements = 0;
-    Index peak = 0;
-    for (const auto& [id, released] : releaseSchedule(graph)) {
-        elements += elementsOf(graph[id].shape);
-        peak = std::max(peak, elements);
-        for (const NodeId input : released) elements -= elementsOf(graph[input].shape);
-    }
-    return peak * bytesOf(DataType::float64);
 }
 
 }  // namespace tensordyno

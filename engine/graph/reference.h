@@ -19,39 +19,25 @@ struct Exact {
     std::array<double, longestSegment> magnitudes;
 };
 
-/// Computes segments of a lowered graph's nodes, going back as far as the known values. A convolution's, window's or
-/// copy's inputs must themselves be known, and so must those of a product whose first factor is transposed. One
-/// instance serves one thread.
+/// Computes segments of a lowered graph's nodes, going back as far as the known values. The inputs of a contraction, a
+/// window, a copy or a view must themselves be known. One instance serves one thread.
 class Evaluator {
 public:
     Evaluator(const Graph& graph, const KnownValues& known) : graph_(graph), known_(known) {}
 
     void evaluate(NodeId id, const Segment& segment, Exact& result);
+    std::vector<double> evaluateRow(NodeId id, Index row);
 
 private:
     void evaluatePointwise(const Node& node, const Segment& segment, Exact& result);
     void evaluateOperand(const Node& node, std::size_t slot, const Segment& segment, Exact& result);
     void evaluateReduction(const Node& node, const Segment& segment, Exact& result);
     Exact sumRows(NodeId id, const Segment& first, Index rows);
-    void evaluateView(const Node& node, const Segment& segment, Exact& result);
-    void evaluateProduct(NodeId id, const Segment& segment, Exact& result);
-    std::vector<double> evaluateRow(NodeId id, Index row);
+    void evaluateRowOperator(const Node& node, const Segment& segment, Exact& result);
 
     const Graph& graph_;
     const KnownValues& known_;
     std::map<NodeId, std::pair<Segment, Exact>> lastReductions_;
-    std::map<std::pair<NodeId, Segment>, Exact> products_;  // a softmax reads each of its scores three times
 };
-
-/// One node's whole value, computed from the sources' starting values. For nodes near the sources, such as weights.
-HostTensor startingValue(const Graph& graph, NodeId id, const Layout& layout);
-
-/// Runs one pass of a lowered graph. Sources that are not `given` take their starting values. Returns the values of
-/// the outputs and updates. `onProgress` hears the fraction done.
-KnownValues evaluateGraph(const Graph& graph, KnownValues given = {},
-                          const std::function<void(double)>& onProgress = {});
-
-/// The most memory that evaluateGraph holds at once.
-Index evaluationBytes(const Graph& graph);
 
 }  // namespace tensordyno

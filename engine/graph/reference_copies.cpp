@@ -10,9 +10,9 @@ double elementOf(const HostTensor& tensor, Index element) {
     return tensor.at(element / tensor.layout().channels(), element % tensor.layout().channels());
 }
 
-/// As in the kernels, a number beyond the table names its nearest row.
-Index rowNamedBy(double number, const HostTensor& table) {
-    return number > 0 ? static_cast<Index>(std::min(number, static_cast<double>(table.layout().rows() - 1))) : 0;
+/// As in the kernels, a number beyond the blocks names the nearest.
+Index blockNamedBy(double number, Index blocks) {
+    return number > 0 ? static_cast<Index>(std::min(number, static_cast<double>(blocks - 1))) : 0;
 }
 
 void sumGathered(const HostTensor& dy, const HostTensor& numbers, const Segment& segment, double* values) {
@@ -39,7 +39,15 @@ void evaluateCopy(const Node& node, const KnownValues& known, const Segment& seg
         case Op::scaleFilters:
             copyRow(input(0), segment.row, input(1).at(0, segment.row / (node.shape[1] * node.shape[2])));
             break;
-        case Op::gather: copyRow(input(0), rowNamedBy(elementOf(input(1), segment.row), input(0))); break;
+        case Op::gather:
+            copyRow(input(0), blockNamedBy(elementOf(input(1), segment.row), input(0).layout().rows()));
+            break;
+        case Op::writeRows: {
+            const Index rows = input(1).layout().rows();
+            const Index row = segment.row - rows * blockNamedBy(input(2).at(0, 0), rowsOf(node.shape) / rows);
+            row >= 0 && row < rows ? copyRow(input(1), row) : copyRow(input(0), segment.row);
+            break;
+        }
         case Op::gatherGradient: sumGathered(input(0), input(1), segment, values); break;
         case Op::view:
             each([&, &x = input(0)](Index channel) {

@@ -13,7 +13,7 @@ constexpr double adamBeta1 = 0.9;
 constexpr double adamBeta2 = 0.999;
 constexpr double adamEpsilon = 1e-8;
 
-void assign(Value target, Value value) { target.graph->updates.push_back({target.id, value.id}); }
+void addUpdate(Value target, Value value) { target.graph->updates.push_back({target.id, value.id}); }
 
 Value memoryOf(Value parameter, const std::string& suffix) {
     return source(*parameter.graph, Op::state, (*parameter.graph)[parameter.id].name + "." + suffix, parameter.shape(),
@@ -24,7 +24,7 @@ Value memoryOf(Value parameter, const std::string& suffix) {
 Value biasCorrection(Graph& graph, const std::string& name, double beta) {
     const Value before = source(graph, Op::state, name, {1}, {});
     const Value after = before * beta + (1 - beta);
-    assign(before, after);
+    addUpdate(before, after);
     return after;
 }
 
@@ -38,7 +38,7 @@ public:
 
     void update(Value parameter, Value gradient) const {
         if ((*parameter.graph)[parameter.id].decays) gradient = gradient + parameter * recipe_.weightDecay;
-        assign(parameter, parameter - change(parameter, gradient));
+        addUpdate(parameter, parameter - change(parameter, gradient));
     }
 
 private:
@@ -57,7 +57,7 @@ private:
 
     static Value accumulate(Value memory, double keep, Value addition) {
         const Value next = memory * keep + addition;
-        assign(memory, next);
+        addUpdate(memory, next);
         return next;
     }
 

@@ -36,7 +36,7 @@ const MatrixUnit* unitFor(const Step& step, const Target& target) {
         target.matrixUnits, type == DataType::float16 ? Precision::fp16 : Precision::bf16, &MatrixUnit::factors);
     if (unit == target.matrixUnits.end()) return nullptr;
     const Index lanesPerQuery = unit->lanes / unit->rows;
-    const Index width = step.attention->width;
+    const Index width = step.attributes.attention->width;
     const bool suits =
         lanesPerQuery >= 1 && lanesPerQuery <= 4 && width % unit->columns == 0 && width % unit->depth == 0;
     return suits ? &*unit : nullptr;
@@ -51,7 +51,7 @@ void addStrides(KernelBuilder& kernel, const std::string& name, const HeadStride
 
 void addOperands(KernelBuilder& kernel, const MatrixUnit* unit) {
     const Site& site = kernel.site();
-    const auto& strides = site.step.attention->strides;
+    const auto& strides = site.step.attributes.attention->strides;
     std::size_t slot = 0;
     for (const char* name : {"queries", "keys", "values"}) {
         if (unit != nullptr) {
@@ -66,13 +66,20 @@ void addOperands(KernelBuilder& kernel, const MatrixUnit* unit) {
 
 }  // namespace
 
+bool hasKernel(const Attention& attention) {
+    constexpr Index widthGrain = 16;     // a matrix instruction's depth
+    constexpr Index widestHead = 64;     // whose tiles fit into 32 KiB of shared memory
+    constexpr Index fewestQueries = 16;  // fewer would leave most of a tile empty
+    return attention.width % widthGrain == 0 && attention.width <= widestHead && attention.queries >= fewestQueries;
+}
+
 std::vector<Candidate> attentionCandidates(const Step& step, const Target& target) {
     std::vector<Candidate> candidates;
     const auto addLargest = [&](const MatrixUnit* unit, Index mostQueries) {
         for (Index queries = mostQueries; queries >= mostQueries / 4; queries /= 2) {
             const Block block{queries, unit};
             if (block.threads() > target.threadsPerBlock ||
-                block.sharedBytes(step.attention->width) > target.sharedBytes)
+                block.sharedBytes(step.attributes.attention->width) > target.sharedBytes)
                 continue;
             candidates.push_back({.name = unit != nullptr ? "attention on matrix units" : "attention on shared tiles",
                                   .variant = static_cast<std::size_t>(2 * queries + (unit != nullptr ? 1 : 0))});
@@ -86,7 +93,7 @@ std::vector<Candidate> attentionCandidates(const Step& step, const Target& targe
 }
 
 Dispatch planAttention(const Site& site, const Candidate& candidate) {
-    const Attention& attention = *site.step.attention;
+    const Attention& attention = *site.step.attributes.attention;
     const Block block{static_cast<Index>(candidate.variant / 2),
                       candidate.variant % 2 == 1 ? unitFor(site.step, site.target) : nullptr};
     const Index blocksPerHead = divideUp(attention.queries, block.queries);

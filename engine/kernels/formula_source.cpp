@@ -15,6 +15,12 @@ std::string spellFloat(double value) {
     return fmt::format("{:.9e}f", value);
 }
 
+std::string_view vectorOf(bool isInteger) { return isInteger ? "uvec4" : "vec4"; }
+
+std::string spellLoad(bool isInteger, std::string_view tensor, std::string_view place) {
+    return isInteger ? fmt::format("{}.at[{}]", tensor, place) : fmt::format("load({}, {})", tensor, place);
+}
+
 /// Whether a view moves only whole quads.
 bool keepsQuadsWhole(const View& view, Index targetChannels, Index sourceChannels) {
     const ViewAxis& last = view.axes.back();
@@ -38,7 +44,7 @@ public:
     std::string statements() {
         std::string text = fmt::format("    uint place = row * {}.value + quad;\n", quads_);
         for (std::size_t index = 0; index < formula_.terms.size(); ++index) {
-            text += fmt::format("    vec4 t{} = {};\n", index,
+            text += fmt::format("    {} t{} = {};\n", vectorOf(formula_.terms[index].isInteger), index,
                                 expression(formula_.terms[index], fmt::format("{}{}", name_, index)));
         }
         return text;
@@ -48,8 +54,39 @@ private:
     /// The arguments that a term adds are named after `own`.
     std::string expression(const Term& term, const std::string& own) {
         if (term.kind == Term::Kind::mainOp) return fmt::format("mainValues.at[{}]", term.index);
-        if (term.kind == Term::Kind::input) return load(term.index, own);
+        if (term.kind == Term::Kind::input) return load(term, own);
         if (term.kind == Term::Kind::view) return loadThroughView(term, own);
+        if (term.op == Op::convert) {
+            const std::size_t from = term.arguments[0];
+            const char* conversion = term.isInteger                   ? "floatsToIntegers"
+                                     : formula_.terms[from].isInteger ? "integersToFloats"
+                                                                      : "";
+            return fmt::format("{}(t{})", conversion, from);
+        }
+        return term.isInteger ? onIntegers(term, own) : onFloats(term, own);
+    }
+
+    std::string onIntegers(const Term& term, const std::string& own) {
+        static const std::map<Op, std::string_view> functions{
+            {Op::add, "addIntegers"},           {Op::subtract, "subtractIntegers"},
+            {Op::multiply, "multiplyIntegers"}, {Op::floorDivide, "floorDivideIntegers"},
+            {Op::greater, "isGreaterInteger"},  {Op::equal, "isEqualInteger"}};
+        const Attributes& attributes = term.attributes;
+        const auto number = [&](const std::string& name, double value) {
+            return fmt::format("uvec4({})", kernel_.addNumber(name, toInt32(value)));
+        };
+        if (term.op == Op::literal) return number(own, attributes.number);
+        const std::size_t a = term.arguments.front();
+        const std::size_t b = term.arguments.back();
+        if (term.op == Op::clampGradient)
+            return fmt::format("integersWhereBetween(t{}, t{}, {}, {})", a, b, spellFloat(attributes.low),
+                               spellFloat(attributes.high));
+        if (term.op != Op::clamp) return fmt::format("{}(t{}, t{})", functions.at(term.op), a, b);
+        const std::string low = number(own + "Low", attributes.low);
+        return fmt::format("smallerInteger(largerInteger(t{}, {}), {})", a, low, number(own + "High", attributes.high));
+    }
+
+    std::string onFloats(const Term& term, const std::string& own) {
         const Attributes& attributes = term.attributes;
         if (term.op == Op::literal) return fmt::format("vec4({})", kernel_.addReal(own, attributes.number));
         std::string a = fmt::format("t{}", term.arguments.front());
@@ -86,10 +123,11 @@ private:
         }
     }
 
-    std::string load(std::size_t slot, const std::string& own) {
+    std::string load(const Term& term, const std::string& own) {
+        const std::size_t slot = term.index;
         const Layout& layout = kernel_.site().step.inputs[slot].layout;
         const std::string tensor = kernel_.addInput(fmt::format("input{}", slot), slot);
-        if (layout.shape == formula_.shape) return fmt::format("load({}, place)", tensor);
+        if (layout.shape == formula_.shape) return spellLoad(term.isInteger, tensor, "place");
         const Access access = accessOf(layout.shape, formula_.shape);
         std::string first = "0u";
         if (access.modulus > 1) {
@@ -98,8 +136,9 @@ private:
             first = fmt::format("remainder(divide(row, {}), {}) * {}", divisor, modulus,
                                 kernel_.addNumber(own + "Quads", layout.pitch / 4));
         }
-        return access.perChannel ? fmt::format("load({}, {} + quad)", tensor, first)
-                                 : fmt::format("vec4(load({}, {}).x)", tensor, first);
+        return access.perChannel
+                   ? spellLoad(term.isInteger, tensor, first + " + quad")
+                   : fmt::format("{}({}.x)", vectorOf(term.isInteger), spellLoad(term.isInteger, tensor, first));
     }
 
     /// The expression for where the source holds `target`. Both count `unit` elements.
@@ -131,12 +170,13 @@ private:
             throw TestFailure(Status::unsupported, "This layer rearranges more than 2^31 values. Try a smaller batch.");
         }
         kernel_.append(fmt::format(
-            "FN vec4 {}Load(Args p, uint first) {{\n    vec4 v = vec4(0.0f);\n"
-            "    UNROLL for (uint e = 0u; e < {}u; ++e) {{\n        uint target = first + e;\n        uint at = {};\n"
-            "        if (at != NOWHERE) {};\n    }}\n    return v;\n}}\n\n",
-            own, isWhole ? 1 : 4, locate(term.attributes.view, source, isWhole ? 4 : 1, own),
-            isWhole ? fmt::format("v = load({}, at)", tensor)
-                    : fmt::format("v[e] = load({}, at / 4u)[at % 4u]", tensor)));
+            "FN {0} {1}Load(Args p, uint first) {{\n    {0} v = {0}({2});\n"
+            "    UNROLL for (uint e = 0u; e < {3}u; ++e) {{\n        uint target = first + e;\n        uint at = {4};\n"
+            "        if (at != NOWHERE) {5};\n    }}\n    return v;\n}}\n\n",
+            vectorOf(term.isInteger), own, term.isInteger ? "0u" : "0.0f", isWhole ? 1 : 4,
+            locate(term.attributes.view, source, isWhole ? 4 : 1, own),
+            isWhole ? "v = " + spellLoad(term.isInteger, tensor, "at")
+                    : fmt::format("v[e] = {}[at % 4u]", spellLoad(term.isInteger, tensor, "at / 4u"))));
         return isWhole ? fmt::format("{}Load(p, row * ({} / 4u) + quad)", own, channels_)
                        : fmt::format("{}Load(p, row * {} + 4u * quad)", own, channels_);
     }
@@ -151,8 +191,8 @@ private:
 std::string spellStore(KernelBuilder& kernel, std::size_t slot, bool isOnePerRow) {
     const Layout& layout = kernel.site().step.outputs[slot].layout;
     const auto storeAt = [&](const std::string& place) {
-        return fmt::format("store{}({}, {}, results.at[{}]);\n", bufferTypeOf(layout.type), kernel.addOutput(slot),
-                           place, slot);
+        return fmt::format("store{}({}, {}, results.at{});\n", bufferTypeOf(layout.type), kernel.addOutput(slot), place,
+                           slot);
     };
     if (!isOnePerRow) return "    " + storeAt("place");
     const std::string quads = kernel.addNumber("quadsOfOne", layout.pitch / 4);
@@ -169,18 +209,23 @@ void addFinish(KernelBuilder& kernel) {
     const std::string channels = kernel.addNumber("channels", layout.channels());
     std::string text = Printer(kernel, step.epilogue, "epilogue", quads, channels).statements();
     std::string stores;
+    std::string fields;
     // Memory bounds a map, so one kernel may as well serve rows with and without padding.
     const bool fillsPadding = layout.pitch > layout.channels() || !step.mainOp;
     text += "    Results results;\n";
     for (std::size_t slot = 0; slot < step.outputs.size(); ++slot) {
         std::string value = fmt::format("t{}", step.epilogue.results[slot]);
         const bool isOnePerRow = step.outputs[slot].layout.shape != layout.shape;
+        const bool isInteger = step.epilogue.terms[step.epilogue.results[slot]].isInteger;
+        const std::string width = isOnePerRow ? "1u" : channels;
         if (fillsPadding || isOnePerRow)
-            value = fmt::format("fillPadding({}, quad, {}, 0.0f)", value, isOnePerRow ? "1u" : channels);
-        text += fmt::format("    results.at[{}] = {};\n", slot, value);
+            value = isInteger ? fmt::format("clearPadding({}, quad, {})", value, width)
+                              : fmt::format("fillPadding({}, quad, {}, 0.0f)", value, width);
+        fields += fmt::format(" {} at{};", vectorOf(isInteger), slot);
+        text += fmt::format("    results.at{} = {};\n", slot, value);
         stores += spellStore(kernel, slot, isOnePerRow);
     }
-    kernel.append(fmt::format("struct Results {{ vec4 at[{}]; }};\n\n", step.outputs.size()));
+    kernel.append(fmt::format("struct Results {{{} }};\n\n", fields));
     kernel.append(fmt::format(
         "FN Results evaluateAt(Args p, uint row, uint quad, MainValues mainValues) {{\n{}    return results;\n}}\n\n",
         text));

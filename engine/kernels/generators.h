@@ -42,6 +42,7 @@ std::vector<Dispatch> planSum(const Site& site);
 /// Reductions over channels.
 Dispatch planRows(const Site& site);
 
+bool hasKernel(const Attention& attention);
 std::vector<Candidate> attentionCandidates(const Step& step, const Target& target);
 Dispatch planAttention(const Site& site, const Candidate& candidate);
 

@@ -87,8 +87,13 @@ std::string KernelBuilder::addOutput(std::size_t slot) {
 }
 
 Dispatch KernelBuilder::build(Index blocks) const {
-    Source source{.body = fmt::format("{}\n{}\nstruct Args {{\n{}}};\n\n{}", kernelTexts().at("storage.kernel"),
-                                      kernelTexts().at("functions.kernel"), fields_, code_),
+    const auto hasIntegers = [](const Formula& formula) {
+        return std::ranges::any_of(formula.terms, &Term::isInteger);
+    };
+    const bool needsIntegers = hasIntegers(site_.step.prologue) || hasIntegers(site_.step.epilogue);
+    Source source{.body = fmt::format("{}\n{}{}\nstruct Args {{\n{}}};\n\n{}", kernelTexts().at("storage.kernel"),
+                                      kernelTexts().at("functions.kernel"),
+                                      needsIntegers ? kernelTexts().at("integers.kernel") : "", fields_, code_),
                   .usesMatrixUnit = definitions_.at("MATRIX") == "1"};
     for (const auto& [name, value] : definitions_) source.definitions += fmt::format("#define {} {}\n", name, value);
     return {.source = std::move(source), .arguments = arguments_, .blocks = blocks, .threads = threads_};

@@ -19,7 +19,7 @@ struct Site {
 };
 
 /// As storage.kernel names it.
-inline std::string_view bufferTypeOf(DataType type) { return isSixteenBits(type) ? "Halves" : "Floats"; }
+inline std::string_view bufferTypeOf(DataType type) { return infoOf(type).gpuBuffer; }
 
 /// Assembles one kernel. Each argument is declared and given its value in one call, so the kernel's Args struct and the
 /// bytes that fill it cannot disagree.

@@ -37,6 +37,28 @@ std::string addPieces(KernelBuilder& kernel) {
     return pieces;
 }
 
+/// Defines NUMBER_AT(at) for row numbers, which may be int32 or whole floats. A negative one counts as 0.
+void addNumbers(KernelBuilder& kernel, std::size_t slot) {
+    const bool areIntegers = kernel.site().step.inputs[slot].layout.type == DataType::int32;
+    kernel.addInput("numbers", slot);
+    kernel.append(fmt::format("#define NUMBER_AT(index) uint(max(int({}[(index) % 4u]), 0))\n",
+                              areIntegers ? "p.numbers.at[(index) / 4u]" : "load(p.numbers, (index) / 4u)"));
+}
+
+Dispatch planWriteRows(const Site& site) {
+    const Layout& rows = site.step.inputs[1].layout;
+    const Index places = rows.rows() * site.quads();
+    KernelBuilder kernel(site, site.threads());
+    kernel.addInput("rows", 1);
+    addNumbers(kernel, 2);
+    kernel.addOutput(0);
+    kernel.addNumber("places", places);
+    kernel.addNumber("lastBlock", site.places() / places - 1);
+    kernel.append(fmt::format("#define STORE store{}\n", bufferTypeOf(site.step.outputs[0].layout.type)));
+    kernel.include("write_rows.kernel");
+    return kernel.build(divideUp(places, site.threads()));
+}
+
 Dispatch planGather(const Site& site) {
     const Step& step = site.step;
     const bool isBackward = step.mainOp == Op::gatherGradient;
@@ -45,7 +67,7 @@ Dispatch planGather(const Site& site) {
     KernelBuilder kernel(site, site.threads());
     kernel.setFlag("BACKWARD", isBackward);
     kernel.addInput("first", 0);
-    kernel.addInput("numbers", 1);
+    addNumbers(kernel, 1);
     kernel.addDivisor("numbersWidth", numbers.channels());
     kernel.addNumber("numbersGap", numbers.pitch - numbers.channels());
     kernel.addNumber("count", elementsOf(numbers.shape));
@@ -77,6 +99,13 @@ Dispatch planMapOrCopy(const Site& site) {
 
 }  // namespace
 
+CompileOptions compileOptions() {
+    // Pointwise steps take a large share of a GPU's pass, so it recomputes none.
+    return {.padsRows = true, .joinsRows = true, .claims = [](const Node& node, Mode /*mode*/) {
+                return node.op == Op::attention && hasKernel(*node.attributes.attention);
+            }};
+}
+
 std::string describeTarget(const Target& target) {
     std::string text = fmt::format("{} threads and {} KiB of shared memory for a block", target.threadsPerBlock,
                                    std::max(target.sharedBytes, target.asyncSharedBytes) >> 10);
@@ -95,7 +124,7 @@ Addresses addressesOf(const Launch& launch, std::uint64_t (*addressOf)(const Reg
 }
 
 std::vector<Candidate> portableCandidates(const Step& step, const Target& target) {
-    if (step.attention) return attentionCandidates(step, target);
+    if (step.mainOp == Op::attention) return attentionCandidates(step, target);
     if (step.kind() == OpKind::contraction) {
         std::vector<Candidate> candidates = contractionCandidates(step, target);
         std::ranges::move(winogradCandidates(step, target), std::back_inserter(candidates));
@@ -110,11 +139,12 @@ std::vector<Dispatch> planDispatches(const Step& step, const Candidate& candidat
                                      const Addresses& addresses) {
     const Site site{step, target, addresses};
     if (step.utility) return {planUtilityKernel(site)};
-    if (step.attention) return {planAttention(site, candidate)};
+    if (step.mainOp == Op::attention) return {planAttention(site, candidate)};
     if (isSum(step)) return planSum(site);
     if (candidate.name.starts_with(winogradPrefix)) return planWinograd(site, candidate);
     if (step.mainOp == Op::resize || step.mainOp == Op::resizeGradient) return {planResize(site)};
     if (step.mainOp == Op::gather || step.mainOp == Op::gatherGradient) return {planGather(site)};
+    if (step.mainOp == Op::writeRows) return {planWriteRows(site)};
     switch (step.kind()) {
         case OpKind::contraction: return planContraction(site, candidate);
         case OpKind::window: return {planWindow(site)};

@@ -47,6 +47,9 @@ struct Target {
     bool hasFewRegisters = false;
 };
 
+/// What steps must be like for these kernels.
+CompileOptions compileOptions();
+
 /// For people.
 std::string describeTarget(const Target& target);
 

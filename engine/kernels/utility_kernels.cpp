@@ -46,6 +46,19 @@ Dispatch planChecksum(const Site& site) {
     return kernel.build(site.places());
 }
 
+Dispatch planScan(const Site& site) {
+    const Layout& layout = site.step.inputs[0].layout;
+    KernelBuilder kernel(site, site.threads());
+    kernel.define("QUADS_PER_BLOCK", valuesPerScanPart / 4);
+    kernel.addInput("scanned", 0);
+    kernel.addBuffer("counts", "Words", site.addresses.outputs[0]);
+    kernel.addNumber("places", layout.rows() * layout.pitch / 4);
+    kernel.addDivisor("quads", layout.pitch / 4);
+    kernel.addNumber("channels", layout.channels());
+    kernel.include("scan.kernel");
+    return kernel.build(site.places());
+}
+
 }  // namespace
 
 std::optional<PeakLoop> peakLoopOf(const Target& target, Units units, Precision precision) {
@@ -58,8 +71,9 @@ std::optional<PeakLoop> peakLoopOf(const Target& target, Units units, Precision 
 }
 
 Dispatch planUtilityKernel(const Site& site) {
-    return site.step.utility->kind == UtilityKernel::Kind::checksum ? planChecksum(site)
-                                                                    : planArithmetic(site, *site.step.utility);
+    const UtilityKernel& utility = *site.step.utility;
+    if (utility.kind == UtilityKernel::Kind::arithmetic) return planArithmetic(site, utility);
+    return utility.kind == UtilityKernel::Kind::scan ? planScan(site) : planChecksum(site);
 }
 
 }  // namespace tensordyno::kernels

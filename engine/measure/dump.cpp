@@ -8,7 +8,9 @@
 #include "engine/formats/npy.h"
 #include "engine/formats/onnx/export/export.h"
 #include "engine/formats/onnx/rewriting.h"
+#include "engine/graph/evaluation.h"
 #include "engine/graph/lower.h"
+#include "engine/graph/routines.h"
 #include "engine/graph/training.h"
 #include "engine/measure/prepare.h"
 #include "engine/models/zoo.h"
@@ -22,7 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 
 HostTensor dividedBy(const HostTensor& tensor, double divisor) {
-    HostTensor result(Layout::dense(std::max(tensor.layout().type, DataType::float32), tensor.layout().shape));
+    HostTensor result(Layout::dense(widenedForExport(tensor.layout().type), tensor.layout().shape));
     forEachSegment(tensor.layout().shape, [&](const Segment& segment) {
         std::array<double, longestSegment> scratch{};
         const double* values = tensor.read(segment, scratch.data());
@@ -137,7 +139,7 @@ void writeFiles(const Model& model, const Test& test, const PassResults& results
     if (model.ports) {
         writeImported(model, *test.file, results, folder.draft());
     } else {
-        writeExported(model.graph, test.batch, results, folder.draft());
+        writeExported(unrolled(model.graph), test.batch, results, folder.draft());
     }
     folder.commit();
 }
@@ -175,7 +177,7 @@ Result dumpFromReference(const Test& test, const fs::path& directory,
                          const std::function<void(const Event&)>& listener) {
     return dumpInto(directory, test, std::string(referenceDevice), [&](const DumpFolder& folder, Result& result) {
         const Model model = buildModel(test);
-        const Graph lowered = lower(model.graph);
+        const Graph lowered = lower(unrolled(model.graph));
         result.work.size = model.size;
         result.flops = 2 * lowered.totalMacs();
         result.memoryBytes = evaluationBytes(lowered);

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "engine/analysis/qualifiers.h"
+#include "engine/formats/model_file.h"
 #include "engine/graph/training.h"
 #include "engine/models/zoo.h"
 #include "engine/runtime/fit.h"
@@ -43,7 +44,14 @@ std::unique_ptr<Executable> buildExecutable(const Context& context, Program prog
     result.memoryBytes = plan.totalBytes();
     result.workspaceBytes = std::ranges::max(plan.workspaces, {}, &Placement::bytes).bytes;
     context.report(Phase::compiling, 0, compilingSeconds);
-    return std::make_unique<Executable>(context.device, std::move(program), std::move(kernels), std::move(plan));
+    const auto onUpload = [&, sinceReport = Stopwatch()](double share) mutable {
+        constexpr double secondsPerReport = 0.25;
+        if (sinceReport.seconds() < secondsPerReport) return;
+        context.report(Phase::compiling, share, compilingSeconds);
+        sinceReport = {};
+    };
+    return std::make_unique<Executable>(context.device, std::move(program), std::move(kernels), std::move(plan),
+                                        onUpload);
 }
 
 std::vector<KernelUse> listKernels(const Executable& executable) {
@@ -93,6 +101,17 @@ void noteConstantOutputs(const Prepared& prepared, Result& result) {
     }
 }
 
+/// A file that changes in mid-test gives wrong numbers, which are not the device's.
+void workOnUnchangedFile(const Test& test, const std::function<void(Result&)>& work, Result& result) {
+    try {
+        work(result);
+    } catch (const TestFailure& failure) {
+        if (test.file && failure.status != Status::crashed) requireUnchanged(*test.file);
+        throw;
+    }
+    if (test.file) requireUnchanged(*test.file);
+}
+
 }  // namespace
 
 void requirePrecision(const DeviceInfo& device, Precision precision) {
@@ -107,7 +126,7 @@ Prepared prepareProgram(const Context& context, Program program, Result& result)
     result.kernelsUsed = listKernels(executable);
 
     // Recording everything at once compiles the kernels in parallel.
-    prepared.pass = context.device.record(executable.launches());
+    prepared.pass = executable.record();
     if (const std::optional<NodeId> scale = executable.program().graph.findSource(lossScaleName)) {
         result.lossScale = chooseLossScale(context, executable, *prepared.pass, *scale);
         executable.setScalar(*scale, *result.lossScale);
@@ -117,7 +136,7 @@ Prepared prepareProgram(const Context& context, Program program, Result& result)
     prepared.results = downloadResults(executable);
 
     // Now that each step's time is known, a fast device gets the whole pass in one submission.
-    prepared.pass = context.device.record(executable.launches());
+    prepared.pass = executable.record();
     executable.restoreStartingState();
     context.report(Phase::checking, 1, executable.expectedSeconds());
     prepared.pass->run();
@@ -162,7 +181,7 @@ Prepared prepareTest(const Context& context, Test test, Result& result) {
 Result reportFailures(const Test& test, const std::string& device, const std::function<void(Result&)>& work) {
     Result result = blankResult(test, device);
     try {
-        work(result);
+        workOnUnchangedFile(test, work, result);
         return result;
     } catch (const TestFailure& failure) {
         result.status = failure.status;

@@ -76,13 +76,15 @@ void addProfile(const Context& context, Executable& executable, Pass& whole, Res
     double sumMs = 0;
     for (const Launch& launch : launches) {
         const Step& step = *launch.step;
-        profile.push_back({.layer = step.scope.layer,
-                           .stage = step.scope.stage,
-                           .operation = std::string(step.mainOp ? nameOf(*step.mainOp) : "pointwise"),
-                           .kernel = launch.candidate.name,
-                           .ms = std::max(timings.steps[profile.size()] - overhead, 0.0) * msPerSecond,
-                           .flops = step.scope.counted ? 2 * step.macs : 0,
-                           .bytes = step.bytes()});
+        const Index repeats = executable.program().repeatsOf(step);
+        profile.push_back(
+            {.layer = step.scope.layer,
+             .stage = step.scope.stage,
+             .operation = std::string(step.mainOp ? nameOf(*step.mainOp) : "pointwise"),
+             .kernel = launch.candidate.name,
+             .ms = std::max(timings.steps[profile.size()] - overhead, 0.0) * msPerSecond * static_cast<double>(repeats),
+             .flops = step.scope.counted ? 2 * step.macs * repeats : 0,
+             .bytes = step.bytes() * repeats});
         sumMs += profile.back().ms;
     }
     result.notes.push_back(fmt::format("The profile's steps add up to {:.0f}% of the passes timed between its rounds.",

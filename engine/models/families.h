@@ -5,8 +5,6 @@
 
 namespace tensordyno {
 
-inline constexpr Index imageNetClasses = 1001;  // with TensorFlow's background class
-
 // From normalised images to logits.
 Value alexNet(Net& net, Value x);
 Value vgg16(Net& net, Value x);

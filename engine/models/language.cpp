@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "engine/graph/routines.h"
 #include "engine/models/families.h"
 #include "engine/models/lstm.h"
 
@@ -27,17 +28,42 @@ Value bySentence(Value sequence, Index batch) {
                 {batch, 1, length, sequence.channels()});
 }
 
+/// The encoder runs once. The decoder is one step, which is repeated for each word.
 class Gnmt {
 public:
-    Gnmt(Net& net, const Batch& batch) : net_(net), batch_(batch.count), length_(batch.size.length()) {}
+    Gnmt(Net& net, const Batch& batch)
+        : net_(net), graph_(net.graph()), batch_(batch.count), length_(batch.size.length()) {}
 
     Value translate() {
+        graph_.beginRoutine("encoder");
         encode(net_.input("source", {length_, batch_}, {.below = vocabulary}));
-        Value token = net_.input("start", {batch_, 1, 1, 1}, {.below = vocabulary});
-        context_ = zeros(net_.graph(), {batch_, 1, 1, style.width});
-        std::vector<Value> tokens(2 * length_);
-        for (Value& next : tokens) next = token = decode(token);
-        return reshape(stack(tokens), {2 * length_, batch_});
+        graph_.scope = {.layer = "decoder.start"};
+        const Value token = carried("token", net_.input("start", {batch_, 1, 1, 1}, {.below = vocabulary}));
+        const Value position = carried("position", literal(graph_, 0));
+        const Value context = context_ = carried("context", zeros(graph_, {batch_, 1, 1, style.width}));
+        const Value tokens = variable(graph_, "decoder.tokens", {2 * length_, batch_});
+        for (const Value& whole : {token, position, tokens}) graph_.markInteger(whole.id);
+        memory_ = carried("memory", memory_);
+        keys_ = carried("keys", keys_);
+        std::vector<LstmState> states;
+        for (Lstm& layer : decoder_) {
+            const std::size_t number = states.size() + 1;
+            layer.state = {carried(fmt::format("h{}", number), layer.state.h),
+                           carried(fmt::format("c{}", number), layer.state.c)};
+            states.push_back(layer.state);
+        }
+
+        graph_.beginRoutine("decoder", 2 * length_);
+        const Value next = decode(token);
+        const Value translation = writeRows(tokens, wholeNumbers(reshape(next, {1, batch_})), position);
+        assign(token, next);
+        assign(position, wholeNumbers(position + 1));
+        assign(context, context_);
+        for (std::size_t layer = 0; layer < states.size(); ++layer) {
+            assign(states[layer].h, decoder_[layer].state.h);
+            assign(states[layer].c, decoder_[layer].state.c);
+        }
+        return translation;
     }
 
 private:
@@ -45,6 +71,18 @@ private:
     static constexpr int depth = 8;
     static constexpr int firstResidual = 3;
     static constexpr LstmStyle style{.width = 1024, .forgetOffset = 1, .recurrentGain = 2};
+
+    /// A variable of the decoder's, which starts each translation from this value.
+    Value carried(const std::string& name, Value start) {
+        const Value state = variable(graph_, "decoder." + name, start.shape());
+        assign(state, start);
+        return state;
+    }
+
+    Value wholeNumbers(Value x) {
+        graph_.markInteger(x.id);
+        return x;
+    }
 
     /// Each of the decoder's layers starts where one of the encoder's ended.
     Value scan(const std::string& name, Value x, bool backwards = false) {
@@ -88,6 +126,7 @@ private:
     }
 
     Net& net_;
+    Graph& graph_;
     Index batch_;
     Index length_;
     std::vector<Lstm> decoder_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/graph/routines.h"
+
 namespace tensordyno {
 
 Value weights(Value x, const std::string& name, const Shape& shape, Fill fill) {
@@ -47,6 +49,37 @@ Value recur(Value x) {
     return stack(outputs);
 }
 
+Value integer(Value x) {
+    x.graph->markInteger(x.id);
+    return x;
+}
+
+/// A hash far beyond float32's whole numbers, of both signs, with each operator that int32 has. Its remainder picks
+/// rows.
+Value hashAndLookUp(Value x) {
+    Graph& graph = *x.graph;
+    const Value ids = integer(source(graph, Op::input, "ids", {x.shape()[0], 7}, {.below = 40'000}));
+    const Value hash =
+        integer(integer(integer(ids + -20'000) * 40'503) + integer(take(ids, Strides::of(ids.shape()).reverse(1))));
+    const Value rows = literal(graph, 13);
+    const Value rest = integer(hash - integer(integer(floorDivide(hash, rows)) * rows));
+    const Value isLarge = greater(hash, literal(graph, 16'777'217));
+    graph.setType(isLarge.id, DataType::boolean);
+    const Value kept =
+        integer(apply(Op::clampGradient, {hash, isLarge}, hash.shape(), {.low = 0.5, .high = unbounded}));
+    const Value mixed = integer(integer(clamp(kept, -5, 700'000'001)) + integer(equal(rest, literal(graph, 3))));
+    for (const Value& result : {mixed, isLarge})
+        graph.outputs.push_back({Role::prediction, "integers" + std::to_string(result.id), result.id});
+    return reshape(gather(weights(x, "table", {13, x.channels()}), rest), x.shape()) * x +
+           reshape(isLarge, {x.shape()[0], 7, 1, 1});
+}
+
+Value cacheRows(Value x) {
+    const Value cache = source(*x.graph, Op::state, "cache", {5 * x.shape()[0], x.channels()}, {.deviation = 1});
+    const Value position = integer(source(*x.graph, Op::input, "position", {1}, {.mean = 3}));
+    return x + slice(writeRows(cache, stopGradient(x * 2), position), 0, 3 * x.shape()[0] - 1, x.shape()[0]);
+}
+
 Value attend(Value x) {
     const Value keys = weights(x, "keys", {2, 3, 37, x.channels()}, {0, 0.3});
     return matmul(softmax(matmul(x, keys, Transposed::second)), weights(x, "values", {2, 3, 37, 10}));
@@ -74,6 +107,8 @@ Value attendToOthers(Value x) {
 /// For the operators of detectors, segmenters, transformers and recurrent networks.
 std::vector<OperatorCase> furtherCases() {
     return {
+        {"integers", {3, 7, 1, 10}, hashAndLookUp},
+        {"writeRows", {3, 21}, cacheRows},
         {"convDilated", {2, 9, 11, 8}, [](Value x) { return convolve(x, 16, {3, 3, 1, 1, 2, 3, 2, 3, 2, 3}); }},
         {"convDilatedPastTheEdges",
          {1, 5, 4, 5},

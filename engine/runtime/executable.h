@@ -9,8 +9,10 @@ namespace tensordyno {
 /// A program with its kernels chosen and its memory allocated and filled.
 class Executable {
 public:
-    /// The plan is for the first kernel of each ranking.
-    Executable(Device& device, Program program, Rankings kernels, MemoryPlan plan);
+    /// The plan is for the first kernel of each ranking. `onUpload` hears the share of the weights that has arrived.
+    Executable(
+        Device& device, Program program, Rankings kernels, MemoryPlan plan,
+        const std::function<void(double)>& onUpload = [](double) {});
     Executable(const Executable&) = delete;
     Executable& operator=(const Executable&) = delete;
     ~Executable() = default;
@@ -23,14 +25,24 @@ public:
     void setExpectedSeconds(std::size_t step, double seconds) { launches_[step].expectedSeconds = seconds; }
     double expectedSeconds() const;
 
+    /// One run of one routine.
+    std::unique_ptr<Pass> record(std::size_t routine) const;
+
+    /// The whole pass: each routine is recorded once, and replayed as often as it repeats.
+    std::unique_ptr<Pass> record() const;
+
     /// Of a node that has a tensor.
     Region regionOf(NodeId node) const { return regionOf(plan_.tensors[program_.tensorOf.at(node)]); }
     Region regionOf(const Placement& placement) const;
     HostTensor download(NodeId node) const;
+
+    /// Fetches rows as they are read, which only one thread may do, and only while the device keeps them.
+    HostTensor downloadOnDemand(NodeId node) const;
     void setScalar(NodeId node, double value);
 
     /// What a step would read now, with filters as they were before packing.
     KnownValues inputsOf(std::size_t step) const;
+    KnownValues inputsOnDemand(std::size_t step) const;
 
     /// The weights and optimizer state before the first pass, by their source nodes.
     const KnownValues& startingState() const { return startingState_; }
@@ -39,7 +51,8 @@ public:
     void restoreStartingState();
 
 private:
-    void uploadStartingValues();
+    void uploadStartingValues(const std::function<void(double)>& onUpload);
+    void upload(TensorId id);
 
     Device& device_;
     Program program_;

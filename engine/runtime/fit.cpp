@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "engine/kernels/portable.h"
 #include "engine/models/zoo.h"
 
 namespace tensordyno {
@@ -39,8 +40,7 @@ Index availableBytes(const Context& context) {
 }
 
 Program compileFor(const Device& device, const Graph& graph, Precision precision) {
-    // Pointwise steps take a small share of a CPU's pass, but a large one of a GPU's.
-    return compileProgram(graph, precision, device.limits().padRows, device.info().kind == DeviceKind::cpu);
+    return compileProgram(graph, precision, device.limits().compiling);
 }
 
 Rankings leanestFirst(Rankings rankings) {
@@ -130,7 +130,8 @@ Description describeTest(const Test& test) {
     }
     description.flops = 2 * model.graph.totalMacs();
     description.memoryBytes =
-        planWithoutWorkspace(compileProgram(model.graph, test.precision, true), unlimited).totalBytes();
+        planWithoutWorkspace(compileProgram(model.graph, test.precision, kernels::compileOptions()), unlimited)
+            .totalBytes();
     description.layers = std::move(model.layers);
     return description;
 }

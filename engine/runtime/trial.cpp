@@ -65,17 +65,26 @@ std::string describeFault(const Step& step, const Candidate& candidate, std::str
     return fmt::format("{}: the kernel '{}' {}", step.describe(), candidate.name, fault);
 }
 
-Outcome runAlone(Device& device, const Launch& launch) {
+double runPoisoned(Device& device, const Launch& launch) {
     const Step& step = *launch.step;
     for (std::size_t slot = 0; slot < step.outputs.size(); ++slot) {
         if (!step.updatesInPlace(step.outputs[slot])) device.poison(launch.outputs[slot]);
     }
     if (launch.workspace.bytes > 0) device.poison(launch.workspace);
-    Outcome outcome{.seconds = timeUntilSettled(device, launch)};
-    for (std::size_t slot = 0; slot < step.outputs.size(); ++slot) {
-        outcome.outputs.push_back(downloadTensor(device, launch.outputs[slot], step.outputs[slot].layout));
-    }
-    return outcome;
+    return timeUntilSettled(device, launch);
+}
+
+std::vector<HostTensor> downloadOutputs(Device& device, const Launch& launch) {
+    std::vector<HostTensor> outputs;
+    outputs.reserve(launch.outputs.size());
+    for (const Operand& output : launch.step->outputs)
+        outputs.push_back(downloadTensor(device, launch.outputs[outputs.size()], output.layout));
+    return outputs;
+}
+
+Outcome runAlone(Device& device, const Launch& launch) {
+    const double seconds = runPoisoned(device, launch);
+    return {downloadOutputs(device, launch), seconds};
 }
 
 }  // namespace tensordyno

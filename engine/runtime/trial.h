@@ -52,7 +52,11 @@ struct Outcome {
     double seconds = 0;
 };
 
-/// Poisons the outputs and the workspace first, so that whatever the kernel leaves unwritten shows.
+/// Poisons the outputs and the workspace first, so that whatever the kernel leaves unwritten shows. Returns its time.
+double runPoisoned(Device& device, const Launch& launch);
+std::vector<HostTensor> downloadOutputs(Device& device, const Launch& launch);
+
+/// Both of those.
 Outcome runAlone(Device& device, const Launch& launch);
 
 }  // namespace tensordyno

@@ -43,6 +43,10 @@ std::shared_ptr<std::byte> openSharedMemory(const std::string& name, std::size_t
 /// Leaves the memory to those who have it, so that it goes with the last of them.
 void forgetSharedMemory(const std::string& name);
 
+/// The first `bytes` of a file, read-only, which cost no private memory. If the file is cut short meanwhile, what is
+/// gone reads as zeros. Throws std::system_error.
+std::shared_ptr<const std::byte> mapFile(const std::filesystem::path& file, std::size_t bytes);
+
 std::string hostName();
 std::filesystem::path programDirectory();
 

@@ -110,6 +110,20 @@ std::shared_ptr<std::byte> openSharedMemory(const std::string& name, std::size_t
 
 void forgetSharedMemory(const std::string& /*name*/) {}  // the name goes with its last handle
 
+// Windows lets no program cut a mapped file short.
+std::shared_ptr<const std::byte> mapFile(const std::filesystem::path& file, std::size_t bytes) {
+    HANDLE opened = CreateFileW(file.c_str(), GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_DELETE, nullptr, OPEN_EXISTING,
+                                FILE_ATTRIBUTE_NORMAL, nullptr);
+    HANDLE mapping =
+        opened == INVALID_HANDLE_VALUE ? nullptr : CreateFileMappingW(opened, nullptr, PAGE_READONLY, 0, 0, nullptr);
+    const void* pages = mapping == nullptr ? nullptr : MapViewOfFile(mapping, FILE_MAP_READ, 0, 0, bytes);
+    const auto error = static_cast<int>(GetLastError());
+    if (mapping != nullptr) CloseHandle(mapping);  // the view keeps both
+    if (opened != INVALID_HANDLE_VALUE) CloseHandle(opened);
+    if (pages == nullptr) throw std::system_error(error, std::system_category());
+    return {static_cast<const std::byte*>(pages), [](const std::byte* owned) { UnmapViewOfFile(owned); }};
+}
+
 std::string hostName() { return pathFromEnvironment("COMPUTERNAME").string(); }
 
 std::filesystem::path programDirectory() { return fileOfLibrary(nullptr).parent_path(); }

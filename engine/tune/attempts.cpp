@@ -11,10 +11,7 @@ namespace tensordyno {
 std::string nameKernel(const Step& step, const Candidate& candidate) {
     const std::string_view name = candidate.name;
     const DataType type = (step.inputs.empty() ? step.outputs : step.inputs).front().layout.type;
-    const Precision precision = type == DataType::float16    ? Precision::fp16
-                                : type == DataType::bfloat16 ? Precision::bf16
-                                : step.allowsTf32            ? Precision::tf32
-                                                             : Precision::fp32;
+    const Precision precision = step.allowsTf32 ? Precision::tf32 : infoOf(type).precision.value_or(Precision::fp32);
     return fmt::format("{} in {}: the kernel '{}'", step.mainOp ? nameOf(*step.mainOp) : "pointwise", nameOf(precision),
                        name.ends_with(" parts") ? name.substr(0, name.rfind(" in ")) : name);
 }

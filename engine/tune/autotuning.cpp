@@ -140,7 +140,7 @@ private:
     Fill randomFill(const Operand& input) const {
         const auto slot = static_cast<std::size_t>(&input - step_.inputs.data());
         if (slot >= step_.mainInputs) return {.mean = 1, .deviation = 0.5};
-        if (step_.attention) return {.deviation = 1};  // or all keys would weigh the same
+        if (step_.mainOp == Op::attention) return {.deviation = 1};  // or all keys would weigh the same
         const double terms = static_cast<double>(step_.macs) / static_cast<double>(elementsOf(step_.epilogue.shape));
         const auto needsPositive = [](const Term& term) {
             return term.op == Op::log || term.op == Op::sqrt || term.op == Op::rsqrt;

@@ -8,6 +8,7 @@
 #include "engine/graph/training.h"
 #include "engine/runtime/trial.h"
 #include "engine/verify/definition_check.h"
+#include "engine/verify/spot_check.h"
 #include "engine/verify/step_check.h"
 #include "engine/verify/summary.h"
 
@@ -71,17 +72,15 @@ CheckOutcome runAndCheck(Executable& executable, std::size_t index, Index spareB
     return byDefinition;
 }
 
-/// For a step whose like has been checked. Zeros may be right, so the reference decides on those.
-CheckOutcome runAndScan(Executable& executable, std::size_t index) {
+/// For a step whose like has been checked. Whatever the spot check cannot clear is checked in full.
+CheckOutcome runAndSpotCheck(Executable& executable, std::size_t index) {
     const Program& program = executable.program();
+    const Launch& launch = executable.launches()[index];
     executable.setExpectedSeconds(index, executable.launches()[program.firstAlike[index]].expectedSeconds);
-    const Outcome outcome = runAlone(executable.device(), executable.launches()[index]);
-    const auto isPlainlySound = [](const HostTensor& output) {
-        const Summary summary = summarise(output);
-        return !summary.notFinite && summary.norm > 0 && hasCleanGaps(output);
-    };
-    if (std::ranges::all_of(outcome.outputs, isPlainlySound)) return {};
-    return checkStep(program, program.steps[index], executable.inputsOf(index), outcome.outputs);
+    runPoisoned(executable.device(), launch);
+    if (passesSpotCheck(executable, index)) return {};
+    return checkStep(program, program.steps[index], executable.inputsOf(index),
+                     downloadOutputs(executable.device(), launch));
 }
 
 bool hasIntegers(const Graph& graph, const Step& step) {
@@ -111,27 +110,42 @@ bool repeatsExactly(const Executable& executable) {
            std::ranges::all_of(executable.launches(), &Candidate::isOurs, &Launch::candidate);
 }
 
-}  // namespace
-
-void runCheckedPass(const Context& context, Executable& executable, Result& result) {
+/// With `isRepeat`, each of its steps has been checked in full before.
+void runCheckedRoutine(const Context& context, Executable& executable, std::size_t routine, bool isRepeat,
+                       Result& result) {
     const Program& program = executable.program();
     const Index spareBytes =
         std::min(context.device.limits().budgetBytes,
                  context.memoryLimit.value_or(std::numeric_limits<Index>::max()) - executable.plan().totalBytes());
-    for (std::size_t index = 0; index < program.steps.size(); ++index) {
+    for (auto [index, end] = program.stepsOf(routine); index < end; ++index) {
         const Step& step = program.steps[index];
-        context.report(Phase::checking, static_cast<double>(index) / static_cast<double>(program.steps.size()),
+        context.report(Phase::checking,
+                       static_cast<double>(isRepeat ? end : index) / static_cast<double>(program.steps.size()),
                        pessimisticSeconds(step));
-        // A scan cannot tell whether an update happened, nor whether a user's integers stayed exact.
-        const bool isRepeat = program.firstAlike[index] != index && !step.updatesInPlace() &&
-                              (program.graph.isBuiltIn || !hasIntegers(program.graph, step));
+        // An update in place overwrites what a spot check would read, and a user's integers must all stay exact.
+        const bool needsOnlySpots = (isRepeat || program.firstAlike[index] != index) && !step.updatesInPlace() &&
+                                    (program.graph.isBuiltIn || !hasIntegers(program.graph, step));
         const CheckOutcome checked =
-            isRepeat ? runAndScan(executable, index) : runAndCheck(executable, index, spareBytes, result);
+            needsOnlySpots ? runAndSpotCheck(executable, index) : runAndCheck(executable, index, spareBytes, result);
         if (checked.doubt) failForDoubt(program, step, *checked.doubt);
         if (checked.fault) fail(describeFault(step, executable.launches()[index].candidate, *checked.fault));
         if (showsMilderMask(executable, step))
             failForDoubt(program, step, "masks a whole row, or has values as large as its mask");
         result.worstError = std::max(result.worstError.value_or(0), checked.error);
+    }
+}
+
+}  // namespace
+
+void runCheckedPass(const Context& context, Executable& executable, Result& result) {
+    const std::vector<Routine>& routines = executable.program().graph.routines;
+    for (std::size_t routine = 0; routine < routines.size(); ++routine) {
+        runCheckedRoutine(context, executable, routine, false, result);
+        if (routines[routine].repeats == 1) continue;
+        context.report(Phase::checking, 1, executable.expectedSeconds());
+        const std::unique_ptr<Pass> replay = executable.record(routine);
+        for (Index repeat = 2; repeat < routines[routine].repeats; ++repeat) replay->run();
+        runCheckedRoutine(context, executable, routine, true, result);
     }
 }
 
@@ -209,7 +223,7 @@ void requireMovedWeights(const Executable& executable, Optimizer optimizer) {
         double stepSize = rate * summarise(executable.download(gradient.node)).norm;
         if (optimizer == Optimizer::adam && !graph.isBuiltIn)
             stepSize = std::min(stepSize, rate);  // however steep it is
-        if (stepSize > clearOfRounding * summarise(start).norm + leastValueOf(DataType::float32)) {
+        if (stepSize > clearOfRounding * summarise(start).norm + infoOf(DataType::float32).least) {
             fail(fmt::format("layer {}: {} has a gradient, but training did not change it",
                              graph[parameter].scope.layer, gradient.name));
         }

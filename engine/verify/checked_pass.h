@@ -6,9 +6,9 @@
 
 namespace tensordyno {
 
-/// Runs one pass step by step. Every output is scanned, and each distinct step is checked against the reference.
-/// Notes each step's time in the executable, and the worst error in the result. A model that cannot be checked is
-/// `unsupported`.
+/// Runs one pass step by step. Each distinct step is checked against the reference in full, and the others on a few
+/// samples; every output is scanned. Of a routine's repeats, that goes for the first and the last. Notes each step's
+/// time in the executable, and the worst error in the result. A model that cannot be checked is `unsupported`.
 void runCheckedPass(const Context& context, Executable& executable, Result& result);
 
 /// The graph's outputs as they are on the device now, by node.

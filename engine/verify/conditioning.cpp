@@ -9,7 +9,7 @@ namespace tensordyno {
 namespace {
 
 constexpr auto undefinedDoubt = "overflows, or leaves its function's domain, on the random inputs that it gets";
-// Division and the remainder work with halves, and GPUs divide only to a few units in the last place.
+// GPUs divide, and raise to a power, only to a few units in the last place.
 constexpr double largestSafeInteger = 0x1p21;
 
 double rootMeanSquare(const HostTensor& tensor) {
@@ -19,8 +19,9 @@ double rootMeanSquare(const HostTensor& tensor) {
 /// Its result is a mean of the values. The weights are rounded, and are off by as much as their scores are.
 MainOpError errorOfAttention(const Step& step, const KnownValues& inputs, double tolerance) {
     const auto input = [&](std::size_t slot) -> const HostTensor& { return inputs.at(step.inputs[slot].node); };
-    const double scoreTerms = std::abs(step.attention->scale) * static_cast<double>(step.attention->width) *
-                              rootMeanSquare(input(0)) * rootMeanSquare(input(1));
+    const double scoreTerms = std::abs(step.attributes.attention->scale) *
+                              static_cast<double>(step.attributes.attention->width) * rootMeanSquare(input(0)) *
+                              rootMeanSquare(input(1));
     return {.relative = tolerance, .absolute = rootMeanSquare(input(2)) * (tolerance + 0x1p-21 * scoreTerms)};
 }
 
@@ -28,8 +29,8 @@ MainOpError errorOfAttention(const Step& step, const KnownValues& inputs, double
 /// method even spreads errors among neighbours. A library may also store the main operator in 16 bits before the
 /// epilogue reads it.
 MainOpError mainOpErrorOf(const Step& step, const KnownValues& inputs, double tolerance) {
-    if (step.mainInputs == 0) return {};
-    if (step.attention) return errorOfAttention(step, inputs, tolerance);
+    if (step.mainInputs == 0 || step.kind() == OpKind::row) return {};
+    if (step.mainOp == Op::attention) return errorOfAttention(step, inputs, tolerance);
     const bool onlyPicks = step.mainOp == Op::maxPool || step.mainOp == Op::maxPoolIndex;
     const auto isNarrow = [](const Operand& operand) { return isSixteenBits(operand.layout.type); };
     if (onlyPicks) return {.relative = isNarrow(step.outputs[0]) && !isNarrow(step.inputs[0]) ? tolerance : 0};
@@ -49,13 +50,6 @@ bool maySumOverflow(const Step& step, const KnownValues& inputs) {
     double largest = static_cast<double>(step.macs) / static_cast<double>(elementsOf(step.epilogue.shape));
     for (const std::size_t slot : {0, 1}) largest *= summarise(inputs.at(step.inputs[slot].node)).magnitude();
     return largest > std::numeric_limits<float>::max();
-}
-
-double largestValueOf(DataType type) {
-    constexpr double largestHalf = 65504;
-    constexpr double largestBfloat = 0x1.fep127;
-    if (type == DataType::float16) return largestHalf;
-    return type == DataType::bfloat16 ? largestBfloat : std::numeric_limits<float>::max();
 }
 
 }  // namespace
@@ -78,7 +72,9 @@ SegmentValues Conditioning::reachOf(const Operand& output, const Segment& segmen
 
 std::optional<std::string> Conditioning::doubt() const {
     if (isUndefined_) return undefinedDoubt;
-    if (evaluator_.largestInteger() > largestSafeInteger) return largeIntegersDoubt;
+    if (evaluator_.largestInFloats() > largestSafeInteger ||
+        evaluator_.largestInt32() >= infoOf(DataType::int32).largest)
+        return largeIntegersDoubt;
     if (2 * unboundedValues_ > values_) return "is so ill-conditioned that rounding decides most of its values";
     return std::nullopt;
 }
@@ -88,7 +84,7 @@ std::optional<std::string> Conditioning::explainNotFinite(const Operand& output,
     if (maySumOverflow_) return undefinedDoubt;
     const Intervals bounds = evaluator_.evaluate(output.node, segment);
     for (Index i = 0; i < segment.count; ++i) {
-        const bool mustBeFinite = bounds[i].magnitude() <= largestValueOf(output.layout.type);
+        const bool mustBeFinite = bounds[i].magnitude() <= infoOf(output.layout.type).largest;
         if (mustBeFinite && !std::isfinite(found.at(segment.row, segment.channel + i))) return std::nullopt;
     }
     return undefinedDoubt;

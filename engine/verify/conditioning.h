@@ -33,6 +33,6 @@ private:
     bool isUndefined_ = false;
 };
 
-inline constexpr auto largeIntegersDoubt = "computes integers too large for float32, in which devices hold them";
+inline constexpr auto largeIntegersDoubt = "computes integers too large for the 32 bits that devices hold them in";
 
 }  // namespace tensordyno

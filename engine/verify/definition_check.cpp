@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/graph/reference_rows.h"
+
 namespace tensordyno {
 namespace {
 
@@ -22,34 +24,17 @@ struct RelativeError {
     double value() const { return misses == 0 ? 0 : std::sqrt(misses / sizes); }
 };
 
-std::vector<double> rowOf(Evaluator& evaluator, NodeId id, Index row, Index channels) {
-    std::vector<double> values;
-    for (Index channel = 0; channel < channels; channel += longestSegment) {
-        Exact exact{};
-        const Index count = std::min(longestSegment, channels - channel);
-        evaluator.evaluate(id, {row, channel, count}, exact);
-        values.insert(values.end(), exact.values.begin(), exact.values.begin() + count);
-    }
-    return values;
-}
-
 /// Over a few whole rows.
 double errorOfSoftmax(const Definition& definition, Evaluator evaluator, const HostTensor& y) {
     constexpr Index sampledRows = 4;
     const Layout& layout = y.layout();
     RelativeError error;
     for (Index row = layout.rows() - 1; row >= 0; row -= divideUp(layout.rows(), sampledRows)) {
-        const std::vector<double> x = rowOf(evaluator, definition.input, row, layout.channels());
-        const double largest = std::ranges::max(x);
-        double sum = 0;
-        for (const double value : x) sum += std::exp(value - largest);
-        for (Index channel = 0; channel < layout.channels(); ++channel) {
-            if (definition.kind == Kind::softmax) {
-                error.add(y.at(row, channel), std::exp(x[channel] - largest) / sum, leastValueOf(layout.type));
-            } else {
-                error.add(y.at(row, channel), x[channel] - largest - std::log(sum), cancellationShare);
-            }
-        }
+        const bool isSoftmax = definition.kind == Kind::softmax;
+        std::vector<double> right = evaluator.evaluateRow(definition.input, row);
+        (isSoftmax ? applySoftmax : applyLogSoftmax)(right);
+        for (Index channel = 0; channel < layout.channels(); ++channel)
+            error.add(y.at(row, channel), right[channel], isSoftmax ? infoOf(layout.type).least : cancellationShare);
     }
     return error.value();
 }
@@ -73,7 +58,7 @@ double errorOfMoment(Kind kind, const HostTensor& x, const HostTensor& y) {
     RelativeError error;
     for (Index i = 0; i < count; ++i) {
         const double variance = squares[i] / static_cast<double>(rows);
-        const double least = std::max(kind == Kind::mean ? std::sqrt(variance) : 0, leastValueOf(y.layout().type));
+        const double least = std::max(kind == Kind::mean ? std::sqrt(variance) : 0, infoOf(y.layout().type).least);
         error.add(y.at(y.layout().rows() - 1, i), kind == Kind::mean ? means[i] : variance, least);
     }
     return error.value();

@@ -23,6 +23,9 @@ constexpr double slackOfStatistic = 1e-5;
 // be, so all other values still meet the tolerance.
 constexpr double illConditioned = 4;
 
+// Samples may miss a rare overflow, but half of the values that have wrapped around lie beyond this.
+constexpr Index mostSafeInt32 = 1 << 30;
+
 constexpr double costOfReducedTerm = 20;  // in multiply-accumulates; each evaluates a formula
 
 /// Corners, places that straddle the edges of likely tiles, and random places.
@@ -53,6 +56,15 @@ std::vector<Segment> chooseSamples(const Step& step, const KnownValues& inputs) 
                 add(static_cast<Index>(numbers.at(row, last * (layout.channels() - 1))), last * channels);
         }
     }
+    if (step.mainOp == Op::writeRows) {  // most of its rows are as they were
+        const Index written = step.inputs[1].layout.rows();
+        const Index first =
+            std::clamp<Index>(static_cast<Index>(inputs.at(step.inputs[2].node).at(0, 0)) * written, 0, rows - written);
+        for (const Index row : {first, first + written - 1}) {
+            add(row, 0);
+            add(row, channels);
+        }
+    }
     // Long sums are too dear for chooseFromEachTile, so half of every strip of channels is sampled, each half in turn.
     for (Index strip = 0; isLongSum && 2 * count * strip < channels; ++strip)
         add(strip % rows, (2 * strip + strip % 2) * count);
@@ -66,7 +78,10 @@ std::vector<Segment> chooseSamples(const Step& step, const KnownValues& inputs) 
 
 /// What a sample must compute of its whole row, in multiply-accumulates.
 double costOfRow(const Step& step) {
-    if (step.attention) return costOfReducedTerm * static_cast<double>(step.attention->keys * step.attention->width);
+    if (step.mainOp == Op::attention)
+        return costOfReducedTerm *
+               static_cast<double>(step.attributes.attention->keys * step.attributes.attention->width);
+    if (step.kind() == OpKind::row) return costOfReducedTerm * static_cast<double>(channelsOf(step.epilogue.shape));
     const bool spansRow = step.kind() == OpKind::reduce && step.mainOp != Op::sumRows;
     return spansRow
                ? costOfReducedTerm * static_cast<double>(channelsOf(step.prologue.shape) * std::ssize(step.reductions))
@@ -110,13 +125,13 @@ std::vector<Segment> chooseFromEachTile(const Step& step) {
 
 std::optional<Precision> sixteenBitsAmong(const std::vector<Operand>& operands) {
     for (const Operand& operand : operands) {
-        if (operand.layout.type == DataType::float16) return Precision::fp16;
-        if (operand.layout.type == DataType::bfloat16) return Precision::bf16;
+        if (isSixteenBits(operand.layout.type)) return infoOf(operand.layout.type).precision;
     }
     return std::nullopt;
 }
 
-/// An update in place is judged by its change, which can be far below the tolerance as a share of the value.
+/// An update in place is judged by its change, which can be far below the tolerance as a share of the value. A
+/// variable's new value has no such tie to its old one.
 struct Baseline {
     const HostTensor* values = nullptr;  ///< zeros if null
     double slack = 0;
@@ -124,7 +139,9 @@ struct Baseline {
 
 Baseline baselineOf(const Graph& graph, const Step& step, const Operand& output, const KnownValues& inputs) {
     const std::optional<std::size_t> slot = step.inputUpdatedBy(output);
-    if (!slot || isSixteenBits(output.layout.type)) return {};
+    if (!slot || output.layout.type != DataType::float32 || graph[output.node].op == Op::convert ||
+        step.mainOp == Op::writeRows)
+        return {};
     const NodeId state = step.inputs[*slot].node;
     return {&inputs.at(state), graph[state].op == Op::parameter ? slackOfWeight : slackOfStatistic};
 }
@@ -151,7 +168,7 @@ struct Errors {
         const double old = oldValue(segment, i);
         const double uncancelled = exact.magnitudes[i] - std::abs(old);
         return std::max(
-            {std::abs(exact.values[i] - old), cancellationShare * uncancelled, leastValueOf(tensor.layout().type)});
+            {std::abs(exact.values[i] - old), cancellationShare * uncancelled, infoOf(tensor.layout().type).least});
     }
 
     void add(const HostTensor& tensor, const Segment& segment, const Exact& exact, const SegmentValues& leeway = {}) {
@@ -207,7 +224,7 @@ struct Judged {
 
 /// Whether a small error on the way stays small: the formula has no jump and no pole.
 bool isSteady(const Formula& formula) {
-    constexpr std::array steady{Op::literal, Op::view, Op::add, Op::subtract, Op::multiply, Op::clamp};
+    constexpr std::array steady{Op::literal, Op::view, Op::convert, Op::add, Op::subtract, Op::multiply, Op::clamp};
     return std::ranges::all_of(formula.terms, [&](const Term& term) {
         if (term.op == Op::clampGradient) return formula.terms[term.arguments[1]].kind == Term::Kind::input;
         return std::ranges::count(steady, term.op) > 0;
@@ -331,7 +348,9 @@ std::optional<std::string> StepChecker::doubtOfIntegers(std::span<const HostTens
         return "multiplies matrices of integers, which is exact only in fp32";
     for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
         if (!mustBeExact(slot)) continue;
-        if (summarise(outputs[slot]).magnitude() >= mostExactInteger) return largeIntegersDoubt;
+        const bool isInt32 = outputs[slot].layout().type == DataType::int32;
+        if (summarise(outputs[slot]).magnitude() >= (isInt32 ? mostSafeInt32 : mostExactInteger))
+            return largeIntegersDoubt;
     }
     return std::nullopt;
 }
@@ -343,7 +362,8 @@ bool StepChecker::computesLargeIntegers() const {
     for (const Segment& segment : chooseSamples(step_, inputs_)) {
         for (const Operand& output : step_.outputs) evaluator.evaluate(output.node, segmentIn(output, segment));
     }
-    return evaluator.largestInteger() >= mostExactInteger;
+    return evaluator.largestInFloats() >= mostExactInteger ||
+           evaluator.largestInt32() >= infoOf(DataType::int32).largest;
 }
 
 CheckOutcome StepChecker::check(std::span<const HostTensor> outputs, std::span<const HostTensor> rival) {
@@ -405,6 +425,27 @@ CheckOutcome StepChecker::compare(std::span<const HostTensor> outputs, std::span
     }
     if (kind_ == Inputs::actual) checked.fault = checkEachTile(program_, step_, inputs_, all);
     return checked;
+}
+
+bool agreesOnAFewSamples(const Program& program, const Step& step, const KnownValues& inputs,
+                         std::span<const HostTensor> outputs) {
+    const bool isLongSum = step.mainOp == Op::sumRows || (step.mainOp && isWeightGradient(*step.mainOp));
+    const Index rows = rowsOf(step.epilogue.shape);
+    const Index channels = channelsOf(step.epilogue.shape);
+    const Index count = std::min<Index>(channels, 8);
+    const std::uint64_t seed = stableHash(step.scope.layer) + step.outputs[0].node;
+    Evaluator evaluator(program.graph, inputs);
+    std::vector<Errors> errors(outputs.size());
+    for (Index draw = 0; draw < (isLongSum ? 1 : 4); ++draw) {
+        const Segment sample{static_cast<Index>(randomBits(seed, 2 * draw) % rows),
+                             static_cast<Index>(randomBits(seed, 2 * draw + 1) % (channels - count + 1)), count};
+        for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
+            Exact exact{};
+            evaluator.evaluate(step.outputs[slot].node, segmentIn(step.outputs[slot], sample), exact);
+            errors[slot].add(outputs[slot], segmentIn(step.outputs[slot], sample), exact);
+        }
+    }
+    return std::ranges::all_of(errors, [&](const Errors& each) { return each.relative() <= toleranceOf(step); });
 }
 
 }  // namespace tensordyno

@@ -10,9 +10,6 @@ inline constexpr double cancellationShare = 0.01;
 /// The worst of millions of segments is allowed this many times the error of a typical one.
 inline constexpr double worstSegmentAllowance = 10;
 
-/// Smaller values count as this one, since devices may turn subnormal numbers into zero.
-constexpr double leastValueOf(DataType type) { return type == DataType::float16 ? 0x1p-14 : 0x1p-110; }
-
 /// The relative L2 error that the step's own arithmetic may have:
 /// what a 16-bit run keeps in 32 bits is held to more than the segment's.
 double toleranceOf(const Step& step);
@@ -66,5 +63,9 @@ inline CheckOutcome checkStep(const Program& program, const Step& step, const Kn
                               std::span<const HostTensor> outputs, std::span<const HostTensor> rival = {}) {
     return StepChecker(program, step, inputs, Inputs::actual).check(outputs, rival);
 }
+
+/// On the calling thread alone, and reading only what those samples need.
+bool agreesOnAFewSamples(const Program& program, const Step& step, const KnownValues& inputs,
+                         std::span<const HostTensor> outputs);
 
 }  // namespace tensordyno

@@ -62,10 +62,9 @@ Launch launchOf(Device& device, const Step& step, const Candidate& candidate, co
 }
 
 /// A 32-bit output of 16-bit inputs shows whether the sum was kept in 32 bits.
-Precision precisionOf(const Step& step, DataType output) {
-    if (output == DataType::float16) return Precision::fp16;
-    if (output == DataType::bfloat16) return Precision::bf16;
-    return step.allowsTf32 ? Precision::tf32 : Precision::fp32;
+double toleranceOf(const Step& step, DataType output) {
+    if (!isFloat(output)) return 0;
+    return tensordyno::toleranceOf(step.allowsTf32 ? Precision::tf32 : *infoOf(output).precision);
 }
 
 }  // namespace
@@ -92,6 +91,11 @@ void forEachExactStep(const Program& program, const std::function<void(const Exa
         visit(exact);
         for (std::size_t slot = 0; slot < step.outputs.size(); ++slot)
             values.emplace(step.outputs[slot].node, exact.outputs[slot].convertedTo(step.outputs[slot].layout));
+        if (&step != &program.steps.back() && (&step + 1)->routine == step.routine) continue;
+        for (const auto& [target, value] : program.graph.updates) {
+            if (program.graph[value].routine != step.routine) continue;
+            values.at(target) = values.at(value).convertedTo(values.at(value).layout());
+        }
     }
 }
 
@@ -102,7 +106,7 @@ std::optional<std::string> checkWhole(Device& device, const ExactStep& exact, co
     if (!memory.guardsAreIntact()) return "wrote beyond its tensors";
     if (std::optional<std::string> fault = scanOutputs(outputs)) return fault;
     for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
-        const double tolerance = toleranceOf(precisionOf(exact.step, outputs[slot].layout().type));
+        const double tolerance = toleranceOf(exact.step, outputs[slot].layout().type);
         const double error = compareTensors(outputs[slot], exact.outputs[slot]).norm;
         const double size = summarise(exact.outputs[slot]).norm;
         if (error > tolerance * size)

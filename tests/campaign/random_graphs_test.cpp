@@ -4,7 +4,9 @@
 
 #include <map>
 
+#include "engine/graph/evaluation.h"
 #include "engine/graph/lower.h"
+#include "engine/kernels/portable.h"
 #include "engine/models/operator_cases.h"
 #include "engine/runtime/backends.h"
 #include "engine/runtime/fit.h"
@@ -132,7 +134,7 @@ std::map<Role, double> errorsOf(Device& device, Program program, const Graph& pl
     Rankings kernels = listCandidates(device, program, KernelSet::best, defaultWorkspaceLimit);
     MemoryPlan plan = planFor(program, kernels, device.limits());
     const Executable executable(device, std::move(program), std::move(kernels), std::move(plan));
-    device.record(executable.launches())->run();
+    executable.record()->run();
     std::map<Role, double> errors;
     std::map<Role, double> norms;
     for (std::size_t index = 0; index < plain.outputs.size(); ++index) {
@@ -154,8 +156,8 @@ void expectAgreement(Device& device, Index graphs) {
             const Graph graph = drawGraph(round, device.info().kind == DeviceKind::cpu ? 10 : rounds(3, 8), mode);
             const Graph plain = lower(graph);
             const KnownValues exact = evaluateGraph(plain);
-            for (const Program& program :
-                 {compileFor(device, graph, Precision::fp32), compileUnfused(graph, device.limits().padRows)}) {
+            for (const Program& program : {compileFor(device, graph, Precision::fp32),
+                                           compileUnfused(graph, device.limits().compiling.padsRows)}) {
                 for (const auto& [role, error] : errorsOf(device, program, plain, exact)) {
                     EXPECT_LE(error, role == Role::prediction ? 1e-4 : 1e-3) << program.steps.size() << " steps";
                     worst = std::max(worst, error);
@@ -169,7 +171,7 @@ void expectAgreement(Device& device, Index graphs) {
 TEST(RandomGraphs, AreTakenApartWhenUnfused) {
     const Graph graph =
         buildCase({"chain", {2, 3, 3, 8}, [](Value x) { return tanh(plusBias(convolve(x, 8, {}))); }}, Mode::inference);
-    EXPECT_EQ(compileProgram(graph, Precision::fp32, true).steps.size(), 1);
+    EXPECT_EQ(compileProgram(graph, Precision::fp32, kernels::compileOptions()).steps.size(), 1);
     EXPECT_EQ(compileUnfused(graph, true).steps.size(), 3);
 }
 

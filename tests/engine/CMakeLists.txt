@@ -1,7 +1,7 @@
 # These need none of the engine that computes.
 add_executable(analysis_tests
-    analysis/gate_test.cpp analysis/judgement_test.cpp analysis/scores_test.cpp analysis/sharing_test.cpp
-    analysis/verdict_test.cpp
+    analysis/gate_test.cpp analysis/judgement_test.cpp analysis/metrics_test.cpp analysis/scores_test.cpp
+    analysis/sharing_test.cpp analysis/verdict_test.cpp
     core/microbenchmark_test.cpp core/run_test.cpp core/sensor_summary_test.cpp core/spelling_test.cpp
     planning/rerun_test.cpp planning/selection_test.cpp planning/survey_test.cpp planning/team_test.cpp)
 target_link_libraries(analysis_tests PRIVATE tensordyno_analysis GTest::gmock_main)
@@ -21,11 +21,12 @@ add_executable(tensordyno_engine_tests
     backends/cpu_bf16_test.cpp backends/cpu_tiles_test.cpp backends/cpu_winograd_test.cpp backends/operator_test.cpp
     backends/vulkan_test.cpp
     compile/compile_test.cpp compile/gpu_fusion_test.cpp compile/recomputation_test.cpp
-    graph/graph_test.cpp
+    graph/graph_test.cpp graph/routines_test.cpp graph/types_test.cpp
     measure/microbenchmark_test.cpp measure/measure_test.cpp measure/methods_test.cpp measure/sampling_test.cpp
     measure/self_test_test.cpp
     models/zoo_test.cpp
-    verify/definition_check_test.cpp verify/step_check_test.cpp verify/verification_test.cpp)
+    verify/definition_check_test.cpp verify/spot_check_test.cpp verify/step_check_test.cpp
+    verify/verification_test.cpp)
 target_link_libraries(tensordyno_engine_tests
     PRIVATE tensordyno_cpu_core tensordyno_kernels tensordyno_operator_check tensordyno_test_devices GTest::gmock_main
             hwy::hwy)

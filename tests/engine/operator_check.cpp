@@ -63,7 +63,7 @@ std::set<std::string> checkOperatorCases(const OperatorCheck& check, const std::
     for (const OperatorCase& operatorCase : cases) {
         for (const Mode mode : {Mode::inference, Mode::training}) {
             const Graph graph = buildCase(operatorCase, mode, {.optimizer = Optimizer::adam});
-            checker.checkEveryStep(compileProgram(graph, check.precision, check.device.limits().padRows));
+            checker.checkEveryStep(compileProgram(graph, check.precision, check.device.limits().compiling));
         }
     }
     return checker.ran();

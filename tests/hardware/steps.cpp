@@ -148,7 +148,7 @@ void timeModel(Device& device, const Test& test) {
     MemoryPlan plan = planFor(program, candidates, device.limits());
     Executable executable(device, std::move(program), std::move(candidates), std::move(plan));
     for (std::size_t index = 0; index < executable.launches().size(); ++index) executable.setExpectedSeconds(index, 0);
-    const double microseconds = leastMicroseconds(*device.record(executable.launches()));
+    const double microseconds = leastMicroseconds(*executable.record());
     fmt::print(R"({{"pass": "{} {} {} {}", "batch": {}, "steps": {}, "us": {:.1f}, "wall_s": {:.1f}}})"
                "\n",
                device.info().id, test.model, nameOf(test.mode), nameOf(test.precision), test.batch,
@@ -165,7 +165,7 @@ int run(const std::vector<std::string>& arguments) {
     const auto precision = parseName<Precision>(arguments[1]);
     const auto mode = parseName<Mode>(arguments[2]);
     const std::unique_ptr<Device> device = openDevice(arguments[0], pathFromEnvironment("TENSORDYNO_KERNEL_CACHE"));
-    if (!device->limits().padRows) throw UsageError("it times only the GPU backends");
+    if (!device->limits().compiling.padsRows) throw UsageError("it times only the GPU backends");
     for (const std::string& workload : std::span(arguments).subspan(firstModel))
         timeModel(*device, testOf(workload, precision, mode));
     return EXIT_SUCCESS;

@@ -1,5 +1,6 @@
-// Concatenation, stacking and lookups.
+// Concatenation, stacking, lookups, and writes in place.
 #include <algorithm>
+#include <array>
 
 #include "engine/backends/cpu/epilogue.h"
 
@@ -49,12 +50,12 @@ Task bindStack(const Bound& bound, const Finish& finish) {
 }
 
 Task bindGather(const Bound& bound, const Finish& finish) {
-    return [finish, table = bound.inputs[0].floats(), numbers = bound.inputs[1].floats(),
+    return [finish, table = bound.inputs[0].floats(), numbers = bound.inputs[1],
             lastRow = bound.step->inputs[0].layout.rows() - 1, rows = rowsOf(bound.step->epilogue.shape),
             channels = channelsOf(bound.step->epilogue.shape)] {
 #pragma omp parallel for if (rows * channels > worthThreads)
         for (Index row = 0; row < rows; ++row) {
-            const Index number = std::clamp<Index>(static_cast<Index>(numbers[row]), 0, lastRow);
+            const Index number = std::clamp<Index>(numbers.numberAt(row), 0, lastRow);
             simd().finishRow(table + number * channels, shifted(finish, row * channels, 0), channels);
         }
     };
@@ -62,7 +63,7 @@ Task bindGather(const Bound& bound, const Finish& finish) {
 
 // Each thread owns some of the table's rows, so the order of the sums is fixed.
 Task bindGatherGradient(const Bound& bound) {
-    return [dy = bound.inputs[0].floats(), numbers = bound.inputs[1].floats(), table = bound.outputs[0].floats(),
+    return [dy = bound.inputs[0].floats(), numbers = bound.inputs[1], table = bound.outputs[0].floats(),
             count = bound.step->inputs[0].layout.rows(), rows = rowsOf(bound.step->epilogue.shape),
             channels = channelsOf(bound.step->epilogue.shape)] {
 #pragma omp parallel
@@ -70,10 +71,23 @@ Task bindGatherGradient(const Bound& bound) {
             const Share own = shareOf(rows);
             std::fill(table + own.begin * channels, table + own.end * channels, 0.0F);
             for (Index index = 0; index < count; ++index) {
-                const auto row = static_cast<Index>(numbers[index]);
+                const Index row = numbers.numberAt(index);
                 if (row < own.begin || row >= own.end) continue;
                 simd().add(table + row * channels, dy + index * channels, table + row * channels, channels);
             }
+        }
+    };
+}
+
+Task bindWriteRows(const Bound& bound) {
+    const Index count = elementsOf(bound.step->inputs[1].layout.shape);
+    return [count, rows = bound.inputs[1], position = bound.inputs[2], state = bound.outputs[0],
+            lastBlock = elementsOf(bound.step->epilogue.shape) / count - 1] {
+        const Index first = std::clamp<Index>(position.numberAt(0), 0, lastBlock) * count;
+        std::array<float, 512> scratch{};
+        for (Index done = 0; done < count; done += std::ssize(scratch)) {
+            const Index some = std::min<Index>(std::ssize(scratch), count - done);
+            state.store(first + done, some, rows.load(done, some, scratch.data()));
         }
     };
 }
@@ -82,6 +96,7 @@ Task bindGatherGradient(const Bound& bound) {
 
 Task bindCopy(const Bound& bound) {
     const Op op = *bound.step->mainOp;
+    if (op == Op::writeRows) return bindWriteRows(bound);
     if (op == Op::gatherGradient) return withSeparateEpilogue(bindGatherGradient(bound), bound);
     return withEpilogue(bound, [&](const Finish& finish) {
         if (op == Op::gather) return bindGather(bound, finish);

@@ -69,6 +69,8 @@ Candidate ownCandidate(const Step& step) {
     if (step.mainOp == Op::matmul) return ownMatmul(step);
     if (step.kind() == OpKind::contraction)
         return isWeightGradient(*step.mainOp) ? ownWeightGradient(step) : ownContraction(step);
+    if (step.kind() == OpKind::row)
+        return {.name = fmt::format("whole rows, {}", simd().name), .workspaceBytes = rowWorkspace(step)};
     return {.name = fmt::format("rows, {}", simd().name),
             .workspaceBytes = step.kind() == OpKind::window ? windowWorkspace(step) : 0};
 }
@@ -89,6 +91,7 @@ Task bindOwn(const Bound& bound, const Candidate& candidate) {
             return isWeightGradient(*bound.step->mainOp) ? bindWeightGradient(bound) : bindContraction(bound);
         case OpKind::copy: return bindCopy(bound);
         case OpKind::reduce: return bindReduction(bound);
+        case OpKind::row: return bindRowOperator(bound);
         case OpKind::pointwise: return bindEpilogue(bound, {});
         default: return bindWindow(bound);
     }
@@ -123,6 +126,13 @@ std::vector<std::string> overridesOfCpu() {
     return settings;
 }
 
+/// Training does better with their parts, which its backward pass shares or recomputes. A very long row's sums need the
+/// reductions' care.
+bool claims(const Node& node, Mode mode) {
+    constexpr Index longestRow = 16384;
+    return mode == Mode::inference && kindOf(node.op) == OpKind::row && channelsOf(node.shape) <= longestRow;
+}
+
 class CpuDevice final : public Device {
 public:
     explicit CpuDevice(DeviceInfo info) : info_(std::move(info)) {}
@@ -131,7 +141,9 @@ public:
 
     DeviceLimits limits() const override {
         const Index budget = hostMemoryBudget();
-        return {.budgetBytes = budget, .largestBufferBytes = std::max(budget, info_.memoryBytes)};
+        return {.budgetBytes = budget,
+                .largestBufferBytes = std::max(budget, info_.memoryBytes),
+                .compiling = {.recomputes = true, .claims = claims}};
     }
 
     std::vector<Candidate> candidates(const Step& step, KernelSet kernels) override {
@@ -142,11 +154,14 @@ public:
     }
 
     std::vector<std::byte> pack(const Step& step, const Candidate& candidate, const HostTensor& filters) override {
-        if (!candidate.isOurs()) return packOneDnnFilters(step, candidate, filters);
-        std::optional<HostTensor> widened;
-        if (filters.layout().type != DataType::float32)
-            widened = filters.convertedTo(Layout::dense(DataType::float32, filters.layout().shape));
-        const auto* values = reinterpret_cast<const float*>((widened ? *widened : filters).bytes().data());
+        const Layout& layout = filters.layout();
+        const DataType type = candidate.isOurs() ? DataType::float32 : layout.type;
+        const bool isAligned =
+            reinterpret_cast<std::uintptr_t>(filters.bytes().data()) % bytesOf(type) == 0;  // a file's need not be
+        std::optional<HostTensor> copy;
+        if (layout.type != type || !isAligned) copy = filters.convertedTo(Layout::dense(type, layout.shape));
+        if (!candidate.isOurs()) return packOneDnnFilters(step, candidate, copy ? *copy : filters);
+        const auto* values = reinterpret_cast<const float*>((copy ? *copy : filters).bytes().data());
         return candidate.variant == winogradVariant ? packWinogradFilters(step, values) : packOwnFilters(step, values);
     }
 

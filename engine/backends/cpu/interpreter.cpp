@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "engine/backends/cpu/integers.h"
 #include "engine/graph/fill.h"
 
 namespace tensordyno::cpu {
@@ -82,8 +83,10 @@ void Interpreter::begin(Part part) {
         const Term& term = formula_.terms[index];
         slots_[index].own = scratch[index].at.data();
         slots_[index].spread = 0;
-        if (term.kind == Term::Kind::computed && term.op == Op::literal)
-            simd_.fill(static_cast<float>(term.attributes.number), slots_[index].own, blockSize);
+        if (term.kind != Term::Kind::computed || term.op != Op::literal) continue;
+        const double number = term.attributes.number;
+        simd_.fill(term.isInteger ? std::bit_cast<float>(toInt32(number)) : static_cast<float>(number),
+                   slots_[index].own, blockSize);
     }
 }
 
@@ -115,7 +118,7 @@ void Interpreter::fetchAhead(const Block& block, Index part) const {
     const Index length = roundUp(divideUp(block.count(), parts_), cacheLineFloats);
     const Index first = firstElementOf(block) + ahead;
     for (const Tensor& stream : streams_) {
-        const Index bytes = bytesOf(stream.type);
+        const Index bytes = stream.holdsWords() ? floatBytes : bytesOf(stream.type);
         for (Index i = part * length; i < std::min((part + 1) * length, block.count()); i += cacheLineFloats)
             prefetch(stream.data + (first + i) * bytes);
     }
@@ -124,7 +127,8 @@ void Interpreter::fetchAhead(const Block& block, Index part) const {
 void Interpreter::store(const Block& block, std::span<const float* const> mainValues) {
     const Index offset = firstElementOf(block);
     const std::vector<Tensor>& outputs = bound_.outputs;
-    evaluate(block, mainValues, outputs.size() == 1 && !outputs[0].isNarrow() ? outputs[0].floats() + offset : nullptr);
+    evaluate(block, mainValues,
+             outputs.size() == 1 && outputs[0].holdsWords() ? outputs[0].floats() + offset : nullptr);
     // Backwards, since the main operators may lie in the first outputs and be wanted by later ones.
     for (std::size_t index = outputs.size(); index-- > 0;) outputs[index].store(offset, block.count(), result(index));
 }
@@ -152,6 +156,17 @@ void Interpreter::compute(const Term& term, const Block& block, float* result) c
     if (term.op == Op::literal) return;
     const float* a = slots_[term.arguments.front()].values;
     const float* b = slots_[term.arguments.back()].values;
+    if (term.op == Op::convert) {
+        convertWords(a, formula_.terms[term.arguments[0]].isInteger, term.isInteger, result, block.count());
+    } else if (term.isInteger) {
+        computeOnIntegers(term, a, b, result, block.count());
+    } else {
+        computeOnFloats(term, a, b, block, result);
+    }
+}
+
+void Interpreter::computeOnFloats(const Term& term, const float* a, const float* b, const Block& block,
+                                  float* result) const {
     const Index count = block.count();
     const auto each = [&](auto function) { std::transform(a, a + count, result, function); };
     const auto low = static_cast<float>(term.attributes.low);
@@ -175,7 +190,9 @@ void Interpreter::compute(const Term& term, const Block& block, float* result) c
         case Op::equal: simd_.equal(a, b, result, count); break;
         case Op::floor: each([](float x) { return std::floor(x); }); break;
         case Op::log: each([](float x) { return std::log(x); }); break;
-        default: draw(term, a[0], block, result);
+        case Op::dropoutMask:
+        case Op::noise: draw(term, a[0], block, result); break;
+        default: throw std::logic_error("not an operator of formulas");
     }
 }
 

@@ -1,6 +1,5 @@
 // A formula is interpreted a block at a time: each term is one vectorised loop over values that stay in the first-level
-// cache, so memory is crossed once however long the formula is. The arithmetic is float32: bfloat16 is converted as a
-// block is loaded and stored.
+// cache, so memory is crossed once however long the formula is. The arithmetic is float32 or int32; see Tensor.
 #pragma once
 
 #include <algorithm>
@@ -63,6 +62,7 @@ private:
     const float* load(Slot& slot, const Tensor& input, const Block& block) const;
     void fetchAhead(const Block& block, Index part) const;
     void compute(const Term& term, const Block& block, float* result) const;
+    void computeOnFloats(const Term& term, const float* a, const float* b, const Block& block, float* result) const;
     void draw(const Term& term, float pass, const Block& block, float* result) const;
 
     const Simd& simd_ = simd();

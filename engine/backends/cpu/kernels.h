@@ -55,6 +55,10 @@ Task bindReduction(const Bound& bound);
 /// them.
 Task withSeparateEpilogue(Task mainOp, const Bound& bound);
 
+/// A softmax or a layer norm.
+Index rowWorkspace(const Step& step);
+Task bindRowOperator(const Bound& bound);
+
 /// Pools, depthwise convolutions and resizes.
 Index windowWorkspace(const Step& step);
 Task bindWindow(const Bound& bound);

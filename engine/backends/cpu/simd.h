@@ -108,7 +108,8 @@ struct Simd {
 
     Binary add, subtract, multiply, divide, greater, equal;
     Unary squareRoot, exponential, hyperbolicTangent, logistic, errorFunction;
-    Fold sum, largest;
+    Fold sum, sumOfSquares, largest;
+    void (*shiftAndScale)(const float* x, float shift, float scale, float* result, Count count);
     void (*fill)(float value, float* result, Count count);
     void (*finishRow)(const float* sums, const Finish& finish, Count count);
     void (*drawMask)(std::uint32_t element, std::uint32_t stream, std::uint32_t pass, float keep, float* result,

@@ -55,6 +55,21 @@ void equal(const float* a, const float* b, float* result, Count count) {
     binary(a, b, result, count, [](auto x, auto y) HWY_ATTR { return hn::IfThenElseZero(hn::Eq(x, y), all(1)); });
 }
 
+void shiftAndScale(const float* x, float shift, float scale, float* result, Count count) {
+    forEachVector(count, [&](auto some, Count i) HWY_ATTR {
+        some.store(hn::Mul(hn::Add(some.load(x + i), all(shift)), all(scale)), result + i);
+    });
+}
+
+float sumOfSquares(const float* x, Count count) {
+    Vector total = all(0);
+    forEachVector(count, [&](auto some, Count i) HWY_ATTR {
+        const Vector v = some.load(x + i);
+        total = hn::MulAdd(v, v, total);
+    });
+    return hn::GetLane(hn::SumOfLanes(Full(), total));
+}
+
 void squareRoot(const float* x, float* result, Count count) {
     unary(x, result, count, [](Full, auto v) HWY_ATTR { return hn::Sqrt(v); });
 }
@@ -173,6 +188,8 @@ void listRowLoops(Simd& loops) {
     loops.logistic = logistic;
     loops.errorFunction = errorFunction;
     loops.sum = sum;
+    loops.sumOfSquares = sumOfSquares;
+    loops.shiftAndScale = shiftAndScale;
     loops.largest = largest;
     loops.fill = fill;
     loops.finishRow = finishRow;

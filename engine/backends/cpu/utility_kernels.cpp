@@ -78,6 +78,12 @@ Task bindUtilityKernel(const Bound& bound) {
         return [bytes = std::span(bound.inputs[0].data, bound.step->inputs[0].layout.bytes()),
                 sums = bound.outputs[0].data] { computeChecksums(bytes, sums); };
     }
+    if (utility.kind == UtilityKernel::Kind::scan) {
+        const Layout& layout = bound.step->inputs[0].layout;
+        return [layout, bytes = std::span(bound.inputs[0].data, layout.bytes()), parts = bound.outputs[0].data] {
+            computeScan(HostTensor::viewing(layout, {bytes}), reinterpret_cast<ScanCounts*>(parts));
+        };
+    }
     return [utility, run = kernelFor(utility.units, utility.precision).run, quads = bound.outputs[0].floats(),
             threads = bound.step->outputs[0].layout.rows()] {
 #pragma omp parallel for

@@ -11,7 +11,9 @@ bool hasNarrowOutput(const Step& step) { return std::ranges::any_of(step.outputs
 /// The step's main operator, on float32 and without an epilogue.
 Step bareMainOp(Step step) {
     step.inputs.resize(step.mainInputs);
-    for (Operand& input : step.inputs) input.layout.type = DataType::float32;
+    for (Operand& input : step.inputs) {
+        if (isNarrow(input)) input.layout.type = DataType::float32;
+    }
     step.outputs.assign(step.mainValues, {.layout = Layout::dense(DataType::float32, step.epilogue.shape)});
     step.epilogue = {.shape = step.epilogue.shape};
     for (std::size_t index = 0; index < step.mainValues; ++index) {
@@ -55,7 +57,9 @@ Task bindWidening(Tensor from, Tensor to, Index count) {
 }  // namespace
 
 bool needsWidening(const Step& step) {
-    if (step.kind() == OpKind::pointwise || step.kind() == OpKind::reduce) return false;
+    const bool convertsByItself = step.kind() == OpKind::pointwise || step.kind() == OpKind::reduce ||
+                                  step.kind() == OpKind::row || step.mainOp == Op::writeRows;
+    if (convertsByItself) return false;
     return std::ranges::any_of(step.inputs, isNarrow) || hasNarrowOutput(step);
 }
 

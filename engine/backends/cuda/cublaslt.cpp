@@ -3,6 +3,8 @@
 #include <cublasLt.h>
 #include <fmt/format.h>
 
+#include <map>
+
 #include "engine/backends/cuda_hip/vendor_contractions.h"
 #include "engine/system/files.h"
 #include "engine/system/platform.h"
@@ -39,8 +41,8 @@ struct Api {
 };
 
 cudaDataType typeOf(DataType type) {
-    if (type == DataType::float16) return CUDA_R_16F;
-    return type == DataType::bfloat16 ? CUDA_R_16BF : CUDA_R_32F;
+    static const std::map<DataType, cudaDataType> types{{DataType::float16, CUDA_R_16F}, {DataType::bfloat16, CUDA_R_16BF}, {DataType::float32, CUDA_R_32F}};
+    return types.at(type);
 }
 
 cublasLtEpilogue_t epilogueOf(const Epilogue& epilogue) {

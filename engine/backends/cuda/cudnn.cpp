@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <algorithm>
 #include <array>
 
@@ -84,8 +85,8 @@ cudnnMathType_t mathFor(const MainOp& mainOp, bool tensorCores) {
 }
 
 cudnnDataType_t typeOf(DataType type) {
-    if (type == DataType::float16) return CUDNN_DATA_HALF;
-    return type == DataType::bfloat16 ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT;
+    static const std::map<DataType, cudnnDataType_t> types{{DataType::float16, CUDNN_DATA_HALF}, {DataType::bfloat16, CUDNN_DATA_BFLOAT16}, {DataType::float32, CUDNN_DATA_FLOAT}};
+    return types.at(type);
 }
 
 /// Named for the forward direction.

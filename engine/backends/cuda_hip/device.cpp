@@ -51,8 +51,8 @@ public:
         if (const auto adapter = wddm::Adapter::find(info()))
             free = std::min(free, adapter->unusedBudget().value_or(free));
         const Index budget = free - std::min(reservedBytes, free / 8);
-        return {info().sharedMemory ? sharedMemoryBudget(budget) : budget, largestTensorBytes, true,
-                hostMemoryBudget()};
+        return {info().sharedMemory ? sharedMemoryBudget(budget) : budget, largestTensorBytes,
+                kernels::compileOptions(), hostMemoryBudget()};
     }
 
     std::string features() const override { return kernels::describeTarget(gpu_.card().target); }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
 #include "engine/backends/hip/miopen_api.h"
 #include "engine/system/files.h"
 
@@ -18,8 +20,8 @@ constexpr std::size_t mostSolutions = 16;
 bool addsAtomically(std::uint64_t solver) { return solver == 107 || solver == 108; }
 
 Api::Type typeOf(DataType type) {
-    if (type == DataType::float16) return Api::Type::float16;
-    return type == DataType::bfloat16 ? Api::Type::bfloat16 : Api::Type::float32;
+    static const std::map<DataType, Api::Type> types{{DataType::float16, Api::Type::float16}, {DataType::bfloat16, Api::Type::bfloat16}, {DataType::float32, Api::Type::float32}};
+    return types.at(type);
 }
 
 /// Null if the solution does not suit.

@@ -1,5 +1,7 @@
 #include "engine/backends/hip/rocblas.h"
 
+#include <map>
+
 #include "engine/backends/hip/rocblas_api.h"
 #include "engine/system/files.h"
 
@@ -10,8 +12,8 @@ using namespace cuda_hip;
 using Api = RocblasApi;
 
 Api::Type typeOf(DataType type) {
-    if (type == DataType::float16) return Api::Type::float16;
-    return type == DataType::bfloat16 ? Api::Type::bfloat16 : Api::Type::float32;
+    static const std::map<DataType, Api::Type> types{{DataType::float16, Api::Type::float16}, {DataType::bfloat16, Api::Type::bfloat16}, {DataType::float32, Api::Type::float32}};
+    return types.at(type);
 }
 
 Api::Operation operationOf(bool transposes) { return transposes ? Api::Operation::transpose : Api::Operation::none; }

@@ -45,7 +45,7 @@ public:
 
     const DeviceInfo& info() const override { return gpu_.adapter().info; }
     DeviceLimits limits() const override {
-        return {gpu_.budgetBytes(), gpu_.adapter().largestBufferBytes, true, hostMemoryBudget()};
+        return {gpu_.budgetBytes(), gpu_.adapter().largestBufferBytes, kernels::compileOptions(), hostMemoryBudget()};
     }
 
     std::vector<std::string> notes(KernelSet /*kernels*/) const override {

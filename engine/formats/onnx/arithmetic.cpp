@@ -172,7 +172,8 @@ Array wrappedAround(const Array& x) {
     if (x.element != int8 && x.element != uint8 && x.element != int16 && x.element != uint16) return x;
     const double count = x.element == int8 || x.element == uint8 ? 0x1p8 : 0x1p16;
     const double negatives = x.element == int8 || x.element == int16 ? count / 2 : 0;
-    return mapped(x, [&](Value value) { return value - floor((value + negatives) * (1 / count)) * count; });
+    return mapped(
+        x, [&](Value value) { return value - floorDivide(value + negatives, literal(*value.graph, count)) * count; });
 }
 
 // The floor leaves the gradient finite at zero.

@@ -84,9 +84,7 @@ Array arrayOf(Value value, Shape shape, Element element) {
 }
 
 Array arrayOf(Graph& graph, const FileTensor& tensor) {
-    return knownArray(
-        graph, tensor.shape, requireKnown(tensor.element),
-        [element = tensor.element, bytes = tensor.bytes](Index place) { return decode(element, *bytes, place); });
+    return knownArray(graph, tensor.shape, requireKnown(tensor.element), FileValues{tensor.element, tensor.data});
 }
 
 Array knownArray(Graph& graph, Shape shape, Element element, Known values) {

@@ -25,6 +25,13 @@ struct Stride {
 /// Values that follow from the file alone, by their place.
 using Known = std::function<double(Index)>;
 
+/// The Known of a tensor of the file.
+struct FileValues {
+    Element element;
+    SharedBytes data;
+    double operator()(Index place) const { return decode(element, data.bytes, place); }
+};
+
 /// Known values that training changes. Their first reader decides how they are stored.
 struct Weight {
     std::string name;

@@ -40,6 +40,19 @@ void noteLacked(const FileGraph& graph, std::map<std::string, int>& lacked) {
 /// Booleans and bytes are exact in 16 bits too.
 bool needsAllBits(Element element) { return !isReal(element) && bytesOf(element) > 1; }
 
+/// Whether, on integers, all the steps of its formula are whole numbers too.
+bool keepsToIntegers(const FileNode& node) {
+    static const std::set<std::string> types{"Abs", "Add", "Div",  "Max", "Min", "Mod",
+                                             "Mul", "Neg", "Sign", "Sub", "Sum", "Where"};
+    return types.contains(node.type);
+}
+
+/// A boolean that the file only rearranges may share its node with other values.
+bool isTruthValue(const Node& node) {
+    return node.op != Op::literal && !node.isWhole &&
+           (node.op == Op::input || (kindOf(node.op) == OpKind::pointwise && node.op != Op::view));
+}
+
 /// A plain copy, which ends a fused formula.
 Value storedApart(Value x) { return apply(Op::stack, {x}, x.shape()); }
 
@@ -118,7 +131,7 @@ private:
         } catch (const std::invalid_argument& error) {
             throw std::invalid_argument(fmt::format("the input '{}': {}", printable(input.name), error.what()));
         }
-        keepIntegersExact({findings_.ports.inputs.back().array}, graph_.size());
+        declareTypes({findings_.ports.inputs.back().array}, graph_.size(), false);
         define(input.name, findings_.ports.inputs.back().array);
     }
 
@@ -201,7 +214,7 @@ private:
         Arrays outputs = convertOperator(call);
         require(!outputs.empty(), "it has no outputs");
         for (Array& output : outputs) formulas_.cutIfLong(output);
-        keepIntegersExact(outputs, first);
+        declareTypes(outputs, first, keepsToIntegers(node));
         for (NodeId id = first; id < graph_.size(); ++id) {
             if (graph_[id].op == Op::parameter) layer.parameters += elementsOf(graph_[id].shape);
         }
@@ -214,11 +227,16 @@ private:
     }
 
     /// With all that was added for them since the node `first`.
-    void keepIntegersExact(const Arrays& outputs, NodeId first) {
+    void declareTypes(const Arrays& outputs, NodeId first, bool isIntegerThroughout) {
+        if (outputs[0].element == Element::boolean && !outputs[0].known && isTruthValue(graph_[outputs[0].value.id]))
+            graph_.setType(outputs[0].value.id, DataType::boolean);
         if (!needsAllBits(outputs[0].element)) return;
-        for (NodeId id = first; id < graph_.size(); ++id) graph_.keepWide(id);
+        for (NodeId id = first; id < graph_.size(); ++id) {
+            graph_.keepWide(id);
+            if (isIntegerThroughout && graph_[id].op != Op::literal) graph_.markInteger(id);
+        }
         for (const Array& output : outputs) {
-            if (!output.known) graph_.markWhole(output.value.id);
+            if (!output.known) graph_.markInteger(output.value.id);
         }
     }
 

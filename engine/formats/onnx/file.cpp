@@ -5,14 +5,13 @@
 #include <bit>
 #include <cstring>
 
-#include "engine/formats/files.h"
 #include "engine/graph/narrow_floats.h"
 
 namespace tensordyno::onnx_import {
 namespace {
 
 template <class Number>
-Number numberAt(const std::string& bytes, Index index) {
+Number numberAt(std::span<const std::byte> bytes, Index index) {
     Number number{};
     std::memcpy(&number, bytes.data() + index * sizeof number, sizeof number);
     return number;
@@ -47,14 +46,14 @@ Element requireKnown(Element element) {
                     static_cast<int>(element)));
 }
 
-double decode(Element element, const std::string& bytes, Index index) {
+double decode(Element element, std::span<const std::byte> bytes, Index index) {
     using enum Element;
     switch (element) {
         case float32: return numberAt<float>(bytes, index);
         case float16: return fromHalf(numberAt<std::uint16_t>(bytes, index));
         case bfloat16: return fromBfloat(numberAt<std::uint16_t>(bytes, index));
         case float64: return numberAt<double>(bytes, index);
-        case boolean: return bytes[index] != 0 ? 1 : 0;
+        case boolean: return bytes[index] != std::byte{0} ? 1 : 0;
         case uint8: return numberAt<std::uint8_t>(bytes, index);
         case int8: return numberAt<std::int8_t>(bytes, index);
         case uint16: return numberAt<std::uint16_t>(bytes, index);

@@ -6,7 +6,7 @@
 #include <memory>
 #include <optional>
 
-#include "engine/graph/shape.h"
+#include "engine/formats/files.h"
 
 namespace tensordyno::onnx_import {
 
@@ -38,7 +38,7 @@ Index bytesOf(Element element);
 /// Throws std::invalid_argument for those.
 Element requireKnown(Element element);
 
-double decode(Element element, const std::string& bytes, Index index);
+double decode(Element element, std::span<const std::byte> bytes, Index index);
 
 inline constexpr double mostElements = 0x1p40;
 inline constexpr std::size_t mostAxes = 16;
@@ -50,7 +50,7 @@ struct FileTensor {
     std::string name;
     Element element = Element::float32;
     Shape shape;
-    std::shared_ptr<const std::string> bytes;
+    SharedBytes data;
     bool isFrozen = false;  ///< our own dumps mark what their model does not train
 };
 
@@ -98,6 +98,7 @@ struct FileModel {
     std::vector<FileInput> inputs;  ///< without those that an initializer gives a value
     FileGraph graph;
     std::string sha256;
+    std::vector<FileStamp> files;  ///< that its tensors lie in
 };
 
 /// Throws std::invalid_argument with the cause.

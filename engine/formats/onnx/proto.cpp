@@ -8,6 +8,7 @@
 #include "engine/core/quantities.h"
 #include "engine/formats/files.h"
 #include "engine/formats/onnx/file.h"
+#include "engine/formats/onnx/wire.h"
 #include "engine/system/files.h"
 
 namespace tensordyno::onnx_import {
@@ -34,41 +35,64 @@ fs::path locate(const std::string& location, const fs::path& model) {
 
 class ExternalWeights {
 public:
-    ExternalWeights(fs::path model, Sha256& hash) : model_(std::move(model)), hash_(hash) {}
+    ExternalWeights(fs::path path, MappedModel& model, Sha256& hash)
+        : path_(std::move(path)), model_(model), hash_(hash) {}
 
-    void load(onnx::TensorProto& tensor) {
+    void map(onnx::TensorProto& tensor) {
         if (tensor.data_location() != onnx::TensorProto::EXTERNAL) return;
         std::map<std::string, std::string> entries;
         for (const onnx::StringStringEntryProto& entry : tensor.external_data()) entries[entry.key()] = entry.value();
         try {
-            tensor.set_raw_data(read(entries));
+            model_.values[&tensor] = find(entries);
         } catch (const std::exception& error) {
             throw std::invalid_argument(fmt::format("the weights '{}' lie in '{}': {}", printable(tensor.name()),
                                                     printable(entries["location"]), error.what()));
         }
-        hash_.add(tensor.raw_data());
+        hash_.add(textOf(model_.values[&tensor].bytes));
         tensor.clear_external_data();
         tensor.clear_data_location();
     }
 
 private:
-    std::string read(std::map<std::string, std::string>& entries) {
-        const fs::path file = locate(entries["location"], model_);
+    const SharedBytes& open(const fs::path& file) {
+        if (!opened_.contains(file)) {
+            model_.files.emplace_back(file);
+            opened_.emplace(file, openFile(file));
+        }
+        return opened_.at(file);
+    }
+
+    SharedBytes find(std::map<std::string, std::string>& entries) {
+        const SharedBytes& file = open(locate(entries["location"], path_));
+        const Index size = std::ssize(file.bytes);
         const auto countOr = [&](const std::string& key, Index otherwise) {
             return entries.contains(key) ? parseCount("its " + key, entries[key], 0, mostExternalBytes) : otherwise;
         };
         const Index offset = countOr("offset", 0);
-        const Index length = countOr("length", std::max<Index>(sizeOfPlainFile(file) - offset, 0));
+        const Index length = countOr("length", std::max<Index>(size - offset, 0));
         total_ += length;
         if (total_ > mostExternalBytes)
             throw std::invalid_argument("external weights may have at most " + formatBytes(mostExternalBytes));
-        return readPart(file, offset, length);
+        if (size < offset + length)
+            throw std::invalid_argument(fmt::format("it is cut short, with {} of {} bytes", size, offset + length));
+        return {file.bytes.subspan(offset, length), file.owner};
     }
 
-    fs::path model_;
+    fs::path path_;
+    MappedModel& model_;
     Sha256& hash_;
+    std::map<fs::path, SharedBytes> opened_;
     Index total_ = 0;
 };
+
+void forEachTensor(onnx::GraphProto& graph, const std::function<void(onnx::TensorProto&)>& visit) {
+    for (onnx::TensorProto& tensor : *graph.mutable_initializer()) visit(tensor);
+    for (onnx::NodeProto& node : *graph.mutable_node()) {
+        for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
+            if (attribute.has_t()) visit(*attribute.mutable_t());
+        }
+    }
+}
 
 }  // namespace
 
@@ -88,27 +112,34 @@ void forEachGraph(onnx::GraphProto& graph, const std::function<void(onnx::GraphP
     }
 }
 
-WholeModel parseWithWeights(const fs::path& path) {
-    const std::string bytes = readModelFile(path, std::numeric_limits<int>::max());
-    WholeModel model;
-    if (!model.proto.ParseFromString(bytes) || !model.proto.has_graph())
+MappedModel mapModel(const fs::path& path) {
+    MappedModel model;
+    model.files.emplace_back(path);
+    const SharedBytes file = openModelFile(path, std::numeric_limits<int>::max());
+    if (!parseAroundWeights(file, model.proto, model.values) || !model.proto.has_graph())
         throw std::invalid_argument("it is cut short or damaged, or is no ONNX file");
     Sha256 hash;
-    hash.add(bytes);
-    ExternalWeights weights(path, hash);
+    hash.add(textOf(file.bytes));
+    ExternalWeights weights(path, model, hash);
     std::size_t nodes = 0;
     forEachGraph(*model.proto.mutable_graph(), [&](onnx::GraphProto& graph) {
         nodes += graph.node_size();
         if (nodes > mostFileNodes) throw std::invalid_argument(fmt::format("it has more than {} nodes", mostFileNodes));
-        for (onnx::TensorProto& tensor : *graph.mutable_initializer()) weights.load(tensor);
-        for (onnx::NodeProto& node : *graph.mutable_node()) {
-            for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
-                if (attribute.has_t()) weights.load(*attribute.mutable_t());
-            }
-        }
+        forEachTensor(graph, [&](onnx::TensorProto& tensor) { weights.map(tensor); });
     });
     model.sha256 = hash.finish();
     return model;
+}
+
+onnx::ModelProto parseWithWeights(const fs::path& path) {
+    MappedModel model = mapModel(path);
+    forEachGraph(*model.proto.mutable_graph(), [&](onnx::GraphProto& graph) {
+        forEachTensor(graph, [&](onnx::TensorProto& tensor) {
+            if (model.values.contains(&tensor))
+                tensor.set_raw_data(std::string(textOf(model.values.at(&tensor).bytes)));
+        });
+    });
+    return std::move(model.proto);
 }
 
 }  // namespace tensordyno::onnx_import

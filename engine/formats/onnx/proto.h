@@ -4,18 +4,25 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 
-#include "engine/graph/shape.h"
+#include "engine/formats/files.h"
 
 namespace tensordyno::onnx_import {
 
-struct WholeModel {
-    onnx::ModelProto proto;  ///< with its external weights inside it
-    std::string sha256;
+/// The values of tensors whose messages lack them, since they lie in a mapped file.
+using MappedValues = std::map<const onnx::TensorProto*, SharedBytes>;
+
+struct MappedModel {
+    onnx::ModelProto proto;
+    MappedValues values;
+    std::string sha256;  ///< of the file, and then of its external weights
+    std::vector<FileStamp> files;
 };
 
-/// Throws std::invalid_argument with the cause.
-WholeModel parseWithWeights(const std::filesystem::path& path);
+// Both throw std::invalid_argument with the cause. The second gives a message that holds all its weights.
+MappedModel mapModel(const std::filesystem::path& path);
+onnx::ModelProto parseWithWeights(const std::filesystem::path& path);
 
 inline bool isOwnDomain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 

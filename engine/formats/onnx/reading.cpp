@@ -20,26 +20,26 @@ void appendLowBytes(std::string& bytes, const Numbers& numbers, Index width) {
         bytes.append(reinterpret_cast<const char*>(&number), std::min<std::size_t>(width, sizeof number));
 }
 
-std::string takeBytes(onnx::TensorProto& tensor, Index width) {
-    std::string bytes = std::move(*tensor.mutable_raw_data());
-    appendLowBytes(bytes, tensor.float_data(), width);
-    appendLowBytes(bytes, tensor.double_data(), width);
-    appendLowBytes(bytes, tensor.int32_data(), width);
-    appendLowBytes(bytes, tensor.int64_data(), width);
-    appendLowBytes(bytes, tensor.uint64_data(), width);
-    return bytes;
+SharedBytes takeBytes(onnx::TensorProto& tensor, Index width) {
+    const auto bytes = std::make_shared<std::string>(std::move(*tensor.mutable_raw_data()));
+    appendLowBytes(*bytes, tensor.float_data(), width);
+    appendLowBytes(*bytes, tensor.double_data(), width);
+    appendLowBytes(*bytes, tensor.int32_data(), width);
+    appendLowBytes(*bytes, tensor.int64_data(), width);
+    appendLowBytes(*bytes, tensor.uint64_data(), width);
+    return {std::as_bytes(std::span(*bytes)), bytes};
 }
 
-FileTensor takeTensor(onnx::TensorProto& proto) {
+FileTensor takeTensor(onnx::TensorProto& proto, const MappedValues& mapped) {
     const auto element = static_cast<Element>(proto.data_type());
     FileTensor tensor{proto.name(), element, Shape(proto.dims().begin(), proto.dims().end()),
-                      std::make_shared<std::string>(takeBytes(proto, bytesOf(element))),
+                      mapped.contains(&proto) ? mapped.at(&proto) : takeBytes(proto, bytesOf(element)),
                       proto.doc_string() == frozenMark};
     try {
         requireAtMost(tensor.shape, mostElements);
-        if (const Index needed = elementsOf(tensor.shape) * bytesOf(element); std::ssize(*tensor.bytes) < needed) {
+        if (const Index needed = elementsOf(tensor.shape) * bytesOf(element); std::ssize(tensor.data.bytes) < needed) {
             throw std::invalid_argument(fmt::format("{} values need {} bytes, and it has {}",
-                                                    describeShape(tensor.shape), needed, tensor.bytes->size()));
+                                                    describeShape(tensor.shape), needed, tensor.data.bytes.size()));
         }
     } catch (const std::invalid_argument& error) {
         throw std::invalid_argument(fmt::format("the tensor '{}': {}", printable(tensor.name), error.what()));
@@ -47,21 +47,21 @@ FileTensor takeTensor(onnx::TensorProto& proto) {
     return tensor;
 }
 
-FileGraph takeGraph(onnx::GraphProto& proto);
+FileGraph takeGraph(onnx::GraphProto& proto, const MappedValues& mapped);
 
-FileAttribute takeAttribute(onnx::AttributeProto& proto) {
+FileAttribute takeAttribute(onnx::AttributeProto& proto, const MappedValues& mapped) {
     FileAttribute attribute{{proto.ints().begin(), proto.ints().end()},
                             {proto.floats().begin(), proto.floats().end()},
                             {proto.strings().begin(), proto.strings().end()}};
     if (proto.has_i() || proto.type() == onnx::AttributeProto::INT) attribute.integers = {proto.i()};
     if (proto.has_f() || proto.type() == onnx::AttributeProto::FLOAT) attribute.reals = {proto.f()};
     if (proto.has_s()) attribute.texts = {proto.s()};
-    if (proto.has_t()) attribute.tensor = takeTensor(*proto.mutable_t());
-    if (proto.has_g()) attribute.graph = std::make_shared<FileGraph>(takeGraph(*proto.mutable_g()));
+    if (proto.has_t()) attribute.tensor = takeTensor(*proto.mutable_t(), mapped);
+    if (proto.has_g()) attribute.graph = std::make_shared<FileGraph>(takeGraph(*proto.mutable_g(), mapped));
     return attribute;
 }
 
-FileGraph takeGraph(onnx::GraphProto& proto) {
+FileGraph takeGraph(onnx::GraphProto& proto, const MappedValues& mapped) {
     FileGraph graph;
     for (onnx::NodeProto& each : *proto.mutable_node()) {
         FileNode node{(isOwnDomain(each.domain()) ? "" : each.domain() + ".") + each.op_type(),
@@ -70,10 +70,11 @@ FileGraph takeGraph(onnx::GraphProto& proto) {
                       {each.output().begin(), each.output().end()}};
         node.isUncounted = each.doc_string() == uncountedMark;
         for (onnx::AttributeProto& attribute : *each.mutable_attribute())
-            node.attributes[attribute.name()] = takeAttribute(attribute);
+            node.attributes[attribute.name()] = takeAttribute(attribute, mapped);
         graph.nodes.push_back(std::move(node));
     }
-    for (onnx::TensorProto& tensor : *proto.mutable_initializer()) graph.initializers.push_back(takeTensor(tensor));
+    for (onnx::TensorProto& tensor : *proto.mutable_initializer())
+        graph.initializers.push_back(takeTensor(tensor, mapped));
     for (const onnx::ValueInfoProto& input : proto.input()) graph.inputs.push_back(input.name());
     for (const onnx::ValueInfoProto& output : proto.output()) graph.outputs.push_back(output.name());
     return graph;
@@ -102,8 +103,9 @@ FileInput inputOf(const onnx::ValueInfoProto& proto) {
 }  // namespace
 
 FileModel readModel(const std::filesystem::path& path) {
-    auto [proto, sha256] = parseWithWeights(path);
-    FileModel model{.opset = opsetOf(proto), .graph = takeGraph(*proto.mutable_graph()), .sha256 = sha256};
+    auto [proto, mapped, sha256, files] = mapModel(path);
+    FileModel model{
+        .opset = opsetOf(proto), .graph = takeGraph(*proto.mutable_graph(), mapped), .sha256 = sha256, .files = files};
     std::set<std::string> initialized;
     for (const FileTensor& tensor : model.graph.initializers) initialized.insert(tensor.name);
     for (const onnx::ValueInfoProto& input : proto.graph().input()) {

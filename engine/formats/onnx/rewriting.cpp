@@ -102,7 +102,7 @@ std::map<std::string, std::string> safeNamesOf(const Ports& ports) {
 }
 
 void writeAsRun(std::ostream& stream, const std::filesystem::path& original, const Ports& ports) {
-    onnx::ModelProto model = parseWithWeights(original).proto;
+    onnx::ModelProto model = parseWithWeights(original);
     const Index opset = opsetOf(model);
     onnx::GraphProto& main = *model.mutable_graph();
     fixShapes(*main.mutable_input(), ports.inputs);

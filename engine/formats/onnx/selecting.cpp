@@ -46,8 +46,10 @@ Value rowNumbersOf(const Array& numbers, Index rows) {
         graph.setFill(input, {.below = earlier > 0 ? std::min(earlier, rows) : rows});
     }
     const auto size = static_cast<double>(rows);
-    const Value inside = clamp(node + greater(literal(graph, 0), node) * size, 0, size - 1);
-    graph.markWhole(inside.id);
+    const Value wrap = greater(literal(graph, 0), node) * size;
+    const Value wrapped = node + wrap;
+    const Value inside = clamp(wrapped, 0, size - 1);
+    for (const Value& each : {wrap, wrapped, inside}) graph.markInteger(each.id);
     return inside;
 }
 

@@ -24,9 +24,19 @@ Axes byFallingStep(const std::vector<Stride>& strides) {
 bool repeats(const Stride& stride) { return stride.step == 0; }
 
 Fill fillOf(const Array& x, const Shape& stored) {
-    return {.given = [x, channels = channelsOf(stored)](Index row, Index channel) {
+    static const std::map<Element, DataType> ownTypes{{Element::float32, DataType::float32},
+                                                      {Element::float16, DataType::float16},
+                                                      {Element::bfloat16, DataType::bfloat16}};
+    Fill fill{.given = [x, channels = channelsOf(stored)](Index row, Index channel) {
         return (*x.known)(x.placeOf(row * channels + channel));
     }};
+    const auto* file = x.known->target<FileValues>();
+    if (file != nullptr && ownTypes.contains(file->element) && merged(x.strides) == merged({{x.count(), 1}})) {
+        const Index width = bytesOf(file->element);
+        fill.stored = {file->data.bytes.subspan(x.start * width, x.count() * width), file->data.owner};
+        fill.storedType = ownTypes.at(file->element);
+    }
+    return fill;
 }
 
 /// Its name is the same for the same values, so that they are stored once. The node keeps that address taken.

@@ -14,7 +14,7 @@ namespace {
 void measureBandwidth(const Context& context, const Test& test, Result& result) {
     constexpr Index beyondAnyCache = 512 << 20;
     constexpr Index channels = 1024;
-    constexpr Index rowBytes = channels * bytesOf(DataType::float32);
+    const Index rowBytes = channels * bytesOf(DataType::float32);
     constexpr Index copiesWhileChecking = 8;
     const Index rows = std::max<Index>(std::min({beyondAnyCache, availableBytes(context) / copiesWhileChecking,
                                                  context.device.limits().largestBufferBytes}) /

@@ -54,7 +54,7 @@ private:
     /// The kernels that earlier runners died of are reported first, since there may be no time left to reach them.
     void plan(const OperatorCase& operatorCase, Mode mode) {
         Program program = compileProgram(buildCase(operatorCase, mode, {.optimizer = Optimizer::adam}),
-                                         result_.work.precision, context_.device.limits().padRows);
+                                         result_.work.precision, context_.device.limits().compiling);
         Rankings candidates = listCandidates(context_.device, program, KernelSet::best, context_.workspaceLimit);
         for (std::size_t index = 0; index < candidates.size(); ++index)
             std::erase_if(candidates[index],

@@ -5,6 +5,7 @@
 
 #include "engine/backends/vulkan/glsl.h"
 #include "engine/backends/vulkan/recorded_pass.h"
+#include "engine/kernels/portable.h"
 #include "engine/measure/benchmark.h"
 #include "engine/measure/prepare.h"
 #include "engine/models/operator_cases.h"
@@ -130,7 +131,7 @@ TEST(VulkanTiming, LongDispatchesAreCutShort) {
 TEST(VulkanTiming, AFastDeviceEndsUpWithUncutDispatches) {
     Graph graph;
     graph.outputs.push_back({.node = relu(source(graph, Op::input, "x", {4, 4}, {.deviation = 1})).id});
-    const Program program = compileProgram(graph, Precision::fp32, true);
+    const Program program = compileProgram(graph, Precision::fp32, kernels::compileOptions());
     FaultyDevice device(softwareDevice());
     device.clock = [](const Launch& launch, int /*run*/) {
         return 0.05 * std::ceil(launch.expectedSeconds / secondsPerSubmission);
@@ -165,7 +166,8 @@ TEST(VulkanKernels, CompileForTheMatrixUnitsOfRealGpus) {
                                             {Precision::fp16, 16, 16, 16, 64},
                                             {Precision::fp16, 8, 16, 16, 32},
                                             {Precision::bf16, 16, 16, 16, 32}}) {
-        const Program program = compileProgram(buildCase(operatorCases().front(), Mode::training), unit.factors, true);
+        const Program program =
+            compileProgram(buildCase(operatorCases().front(), Mode::training), unit.factors, kernels::compileOptions());
         const Adapter adapter{.target = {1024, 48 << 10, {unit}}, .hasHalves = true};
         int compiled = 0;
         for (const Step& step : program.steps) {
@@ -214,7 +216,8 @@ TEST(VulkanKernels, AMeanIn16BitsDoesNotOverflow) {
 std::vector<std::uint32_t> widthsWith(std::uint32_t mode, const Adapter& adapter, Precision precision) {
     constexpr std::size_t headerWords = 5;
     constexpr std::uint32_t executionModeWithOperand = 4U << 16U | 16U;  // the length and the opcode
-    const Program program = compileProgram(buildCase(operatorCases().front(), Mode::inference), precision, true);
+    const Program program =
+        compileProgram(buildCase(operatorCases().front(), Mode::inference), precision, kernels::compileOptions());
     const Step& step = program.steps.front();
     const std::vector<Candidate> candidates = kernels::portableCandidates(step, adapter.target);
     const std::vector<std::uint32_t> code =

@@ -15,7 +15,7 @@ namespace {
 constexpr Index gibibyte = Index{1} << 30;
 
 Program compileModel(const tensordyno::Test& test) {
-    return compileProgram(buildModel(test).graph, test.precision, true);
+    return compileProgram(buildModel(test).graph, test.precision, kernels::compileOptions());
 }
 
 MemoryPlan planWithWorkspace(const Program& program, Index arenaLimit) {

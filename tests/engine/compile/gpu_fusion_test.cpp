@@ -1,6 +1,9 @@
 // The steps that only GPUs have: attention, and reductions over channels with what follows from them.
 #include <gmock/gmock.h>
 
+#include "engine/graph/evaluation.h"
+#include "engine/graph/lower.h"
+#include "engine/kernels/portable.h"
 #include "engine/models/operator_cases.h"
 #include "engine/models/zoo.h"
 #include "engine/verify/step_check.h"
@@ -14,19 +17,21 @@ using ::testing::ElementsAre;
 
 Program compileCase(const std::string& name, Mode mode, Precision precision = Precision::fp16) {
     return compileProgram(buildCase(*std::ranges::find(operatorCases(), name, &OperatorCase::name), mode), precision,
-                          true);
+                          kernels::compileOptions());
 }
 
 Program compileForward(const Shape& input, const std::function<Value(Value)>& forward) {
-    return compileProgram(buildCase({"case", input, forward}, Mode::inference), Precision::fp32, true);
+    return compileProgram(buildCase({"case", input, forward}, Mode::inference), Precision::fp32,
+                          kernels::compileOptions());
 }
 
 bool hasAttention(const Program& program) {
-    return std::ranges::any_of(program.steps, [](const Step& step) { return step.attention.has_value(); });
+    return std::ranges::any_of(program.steps, [](const Step& step) { return step.mainOp == Op::attention; });
 }
 
 TEST(GpuFusion, ATransformerBlockIsItsProductsAttentionAndNorms) {
-    const Program program = compileProgram(buildModel({.model = "vit-b16", .batch = 2}).graph, Precision::fp16, true);
+    const Program program =
+        compileProgram(buildModel({.model = "vit-b16", .batch = 2}).graph, Precision::fp16, kernels::compileOptions());
     std::vector<std::string> layers;
     Index macs = 0;
     for (const Step& step : program.steps) {
@@ -52,7 +57,7 @@ TEST(GpuFusion, AttentionTakesItsScaleFromEitherSide) {
     const Program program = compileForward({1, 16, 16}, [](Value x) {
         return matmul(softmax(literal(*x.graph, 0.5) * matmul(x / literal(*x.graph, 4), x, Transposed::second)), x);
     });
-    EXPECT_EQ(program.steps.at(0).attention.value().scale, 0.125);
+    EXPECT_EQ(program.steps.at(0).attributes.attention->scale, 0.125);
 }
 
 TEST(GpuFusion, AttentionReadsThroughNoViewThatPadsOrReverses) {
@@ -95,7 +100,7 @@ void scale(HostTensor& tensor, double factor) {
 }
 
 TEST(GpuFusion, TheChecksSeeASmallErrorInAttentionOrInARowsStatistics) {
-    const auto attends = [](const Step& step) { return step.attention.has_value(); };
+    const auto attends = [](const Step& step) { return step.mainOp == Op::attention; };
     const auto hasStatistics = [](const Step& step) { return step.reductions.size() > 1 && step.outputs.size() > 1; };
     const auto byFactor = [](double factor) {
         return [=](std::vector<HostTensor>& outputs) { scale(outputs.back(), factor); };
@@ -110,13 +115,13 @@ TEST(GpuFusion, TheChecksSeeASmallErrorInAttentionOrInARowsStatistics) {
 
 TEST(GpuFusion, TheReferenceOfAttentionIsThatOfItsOperatorsOneByOne) {
     const Program program = compileCase("selfAttention", Mode::inference, Precision::fp32);
-    const NodeId result = program.graph.outputs.front().node;
-    const KnownValues oneByOne = evaluateGraph(program.graph);
-    double error = 1;
-    forEachExactStep(program, [&](const ExactStep& exact) {
-        if (exact.step.attention) error = compareTensors(exact.outputs.front(), oneByOne.at(result)).norm;
-    });
-    EXPECT_LT(error, 1e-6 * summarise(oneByOne.at(result)).norm);
+    const Graph spelled =
+        lower(buildCase(*std::ranges::find(operatorCases(), "selfAttention", &OperatorCase::name), Mode::inference));
+    const KnownValues oneByOne = evaluateGraph(spelled);
+    const HostTensor& expected = oneByOne.at(spelled.outputs.front().node);
+    ASSERT_TRUE(hasAttention(program));
+    EXPECT_LT(compareTensors(evaluateGraph(program.graph).at(program.graph.outputs.front().node), expected).norm,
+              1e-12 * summarise(expected).norm);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "engine/compile/memory_plan.h"
 #include "engine/compile/recomputation.h"
+#include "engine/graph/evaluation.h"
 #include "engine/graph/lower.h"
 #include "engine/graph/reference.h"
 #include "engine/measure/prepare.h"
@@ -21,7 +22,7 @@ constexpr Index mebibyte = 1 << 20;
 
 Program compileTraining(const std::string& model, Index batch, bool recomputes) {
     const Graph graph = buildModel({.model = model, .mode = Mode::training, .batch = batch}).graph;
-    return compileProgram(graph, Precision::fp32, false, recomputes);
+    return compileProgram(graph, Precision::fp32, {.recomputes = recomputes});
 }
 
 MemoryPlan planOf(const Program& program) {
@@ -53,7 +54,7 @@ const OperatorCase everyRewriteCase{"everyRewrite", {4, 16, 16, 16}, everyRewrit
 TEST(Recomputation, RewritesChangeNoResult) {
     const Graph graph = buildCase(everyRewriteCase, Mode::training);
     const Graph plain = lower(graph);
-    const Program program = compileProgram(graph, Precision::fp32, false, true);
+    const Program program = compileProgram(graph, Precision::fp32, {.recomputes = true});
     EXPECT_GT(std::ranges::count_if(program.tensors,
                                     [&](const Tensor& tensor) { return isRecomputed(program.graph[tensor.node]); }),
               8);

@@ -9,4 +9,4 @@ target_link_libraries(onnx_cases PRIVATE tensordyno_test_devices)
 tensordyno_loads_backends(onnx_cases)
 
 add_executable(onnx_fuzz onnx_fuzz.cpp)
-target_link_libraries(onnx_fuzz PRIVATE tensordyno_compile tensordyno_models)
+target_link_libraries(onnx_fuzz PRIVATE tensordyno_kernels tensordyno_models)

@@ -6,6 +6,7 @@
 
 #include "engine/formats/darknet/network.h"
 #include "engine/formats/default_loss.h"
+#include "engine/graph/evaluation.h"
 #include "engine/measure/benchmark.h"
 #include "engine/models/zoo.h"
 #include "engine/runtime/fit.h"

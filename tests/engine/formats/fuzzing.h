@@ -5,8 +5,10 @@
 
 #include "engine/compile/program.h"
 #include "engine/formats/model_file.h"
+#include "engine/graph/evaluation.h"
 #include "engine/graph/lower.h"
 #include "engine/graph/reference.h"
+#include "engine/kernels/portable.h"
 #include "tests/dice.h"
 
 namespace tensordyno::testing {
@@ -27,7 +29,7 @@ inline bool isAcceptedAndRuns(const std::function<void(Model&)>& build) {
     if (std::ranges::all_of(model.graph.outputs, [&](const Output& output) { return constant[output.node]; }))
         return false;
     model.graph.limits = limitsOfFiles;
-    compileProgram(model.graph, Precision::fp32, true);
+    compileProgram(model.graph, Precision::fp32, kernels::compileOptions());
     const Graph lowered = lower(model.graph);
     double work = 0;
     for (NodeId id = 0; id < lowered.size(); ++id) {

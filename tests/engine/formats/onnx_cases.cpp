@@ -10,6 +10,7 @@
 #include "engine/formats/model_file.h"
 #include "engine/formats/onnx/conversion.h"
 #include "engine/formats/onnx/rewriting.h"
+#include "engine/graph/evaluation.h"
 #include "engine/graph/lower.h"
 #include "engine/measure/prepare.h"
 #include "tests/engine/devices.h"
@@ -20,7 +21,8 @@ namespace {
 namespace fs = std::filesystem;
 
 void feed(Graph& graph, const Array& input, const fs::path& file) {
-    const std::string bytes = readPart(file, 0, input.count() * bytesOf(Element::float64));
+    const SharedBytes stored = openFile(file);
+    const std::span<const std::byte> bytes = stored.bytes;
     std::vector<double> stored(input.count());
     for (Index number = 0; number < input.count(); ++number)
         stored[input.placeOf(number)] = decode(Element::float64, bytes, number);

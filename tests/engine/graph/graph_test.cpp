@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 
+#include "engine/graph/evaluation.h"
 #include "engine/graph/fill.h"
 #include "engine/graph/lower.h"
 #include "engine/graph/reference.h"

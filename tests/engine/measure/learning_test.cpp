@@ -90,7 +90,7 @@ TEST(SyntheticData, AreNewInEveryStepAndTheSameOnEveryDevice) {
     for (const tensordyno::Test& test : findSuite(healthSuite).tests) {
         const Graph graph = buildModel(test).graph;
         const auto inputOf = [&](Index step, bool padRows) {
-            const Program program = compileProgram(graph, Precision::fp32, padRows);
+            const Program program = compileProgram(graph, Precision::fp32, {.padsRows = padRows});
             const NodeId node = program.graph.findSource(graph.findSource("images") ? "images" : "source").value();
             return std::move(syntheticBatch(program, step).at(node));
         };

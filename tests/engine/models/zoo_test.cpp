@@ -2,8 +2,10 @@
 
 #include <cmath>
 
+#include "engine/graph/evaluation.h"
 #include "engine/graph/lower.h"
 #include "engine/graph/reference.h"
+#include "engine/kernels/portable.h"
 #include "engine/models/zoo.h"
 #include "engine/runtime/fit.h"
 #include "engine/verify/summary.h"
@@ -139,7 +141,7 @@ TEST(Zoo, EveryModelTakesItsSmallestSideAndNoLess) {
 
 Index stepsOf(const std::string& model, Mode mode, Sizes size) {
     return std::ssize(compileProgram(buildModel({.model = model, .mode = mode, .batch = 2, .size = size}).graph,
-                                     Precision::fp16, true)
+                                     Precision::fp16, kernels::compileOptions())
                           .steps);
 }
 

@@ -8,6 +8,7 @@
 
 #include "engine/analysis/qualifiers.h"
 #include "engine/graph/training.h"
+#include "engine/kernels/portable.h"
 #include "engine/tune/proxy.h"
 #include "tests/engine/devices.h"
 
@@ -37,7 +38,7 @@ Program network(Index batch, Mode mode, Precision precision = Precision::fp32) {
     x = depthwise(x, source(graph, Op::parameter, "depthwise", {3, 3, 24}, {.deviation = 0.1}), {3, 3});
     graph.outputs.push_back({Role::prediction, "y", x.id});
     if (mode == Mode::training) addTraining(meanRows(sumChannels(x * x), {1}), {});
-    return compileProgram(graph, precision, false);
+    return compileProgram(graph, precision, {});
 }
 
 class Tuner : public ::testing::Test {
@@ -118,7 +119,7 @@ TEST_F(Tuner, TheStepsThatTakeMostOfAPassGoFirst) {
     for (const char* name : {"thrice", "alike", "again"}) x = layer(x, name, 16);
     x = layer(layer(x, "middling", 32), "most", 64);
     graph.outputs.push_back({Role::prediction, "y", x.id});
-    tuned(compileProgram(graph, Precision::fp32, false));
+    tuned(compileProgram(graph, Precision::fp32, {}));
     tried.erase(std::unique(tried.begin(), tried.end()), tried.end());
     EXPECT_THAT(tried, ::testing::ElementsAre("most", "thrice", "middling", "least"));
 }
@@ -139,7 +140,7 @@ TEST_F(Tuner, TriesTheRestOfAFamilyOnlyIfItsFirstComesNearTheLead) {
     Graph graph;
     graph.outputs.push_back({Role::prediction, "y",
                              layer(source(graph, Op::input, "images", {1, 9, 9, 8}, {.deviation = 1}), "only", 16).id});
-    const Rankings rankings = tuned(compileProgram(graph, Precision::fp32, false));
+    const Rankings rankings = tuned(compileProgram(graph, Precision::fp32, {}));
     std::string order;
     for (const Candidate& candidate : rankings.back()) order += candidate.name + " ";
     EXPECT_EQ(order, "b2 a2 a1 b1 c1 c2 ");
@@ -157,7 +158,7 @@ TEST(GpuTuner, FetchesALargeOutputOnlyOfTheFirstTwoAndOfEachNewLeader) {
     device.skips = [](const Launch& launch, bool) { return launch.candidate.name == "d"; };
     Graph graph;
     graph.outputs.push_back({.node = relu(source(graph, Op::input, "x", {1024, 512}, {.deviation = 1})).id});
-    const Program program = compileProgram(graph, Precision::fp32, true);
+    const Program program = compileProgram(graph, Precision::fp32, kernels::compileOptions());
     Result result;
     const Rankings rankings =
         tune(Bench(device).context, program, listCandidates(device, program, KernelSet::best, 0), result);

@@ -19,7 +19,7 @@ Result checkSpelling(Kind kind, const Fill& fill, const std::function<Value(Valu
     const Value x = source(graph, Op::input, "x", {1, 8, 8, 100}, fill);
     const Value y = spell(x);
     graph.outputs.push_back({Role::prediction, "y", y.id});
-    Program program = compileProgram(graph, Precision::fp32, false);
+    Program program = compileProgram(graph, Precision::fp32, {});
     program.graph.definitions.push_back({kind, program.graph.findSource("x").value(), program.graph.outputs[0].node});
     Bench bench(cpuDevice());
     return reportFailures({}, "cpu:0", [&](Result& result) { prepareProgram(bench.context, program, result); });
@@ -57,7 +57,7 @@ TEST(Definitions, AreLeftByLoweringForEachSoftmaxAndNorm) {
     const Value x = source(graph, Op::input, "x", {2, 8, 8, 4}, {.deviation = 1});
     const Value normed = batchNorm(x, literal(graph, 1), literal(graph, 0), batchMoments(x), 1e-5);
     graph.outputs.push_back({Role::prediction, "y", logSoftmax(softmax(normed)).id});
-    const Program program = compileProgram(graph, Precision::fp32, false);
+    const Program program = compileProgram(graph, Precision::fp32, {});
     std::vector<Kind> stored;
     for (const Definition& each : program.graph.definitions) {
         if (program.tensorOf.contains(each.input) && program.tensorOf.contains(each.output))

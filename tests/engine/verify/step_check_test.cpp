@@ -16,7 +16,7 @@ using Spoiler = std::function<double(double right, Index row, Index channel)>;
 /// A pass of a program on the host, with every tensor kept.
 class IdealPass {
 public:
-    IdealPass(const Graph& graph, Precision precision) : program_(compileProgram(graph, precision, false)) {
+    IdealPass(const Graph& graph, Precision precision) : program_(compileProgram(graph, precision, {})) {
         for (TensorId id = 0; id < program_.tensors.size(); ++id) {
             if (program_.tensors[id].isUploaded())
                 values_.emplace(program_.tensors[id].node, program_.startingValue(id));

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "engine/graph/evaluation.h"
 #include "engine/graph/reference.h"
 
 namespace tensordyno {
@@ -48,7 +49,7 @@ HostTensor arrange(const HostTensor& value, const OnnxLayout& layout) {
     const Shape& shape = value.layout().shape;
     const Index channels = channelsOf(shape);
     const Index positions = layout.channelsFirst ? positionsOf(shape) : 1;
-    HostTensor result(Layout::dense(std::max(value.layout().type, DataType::float32), layout.shape));
+    HostTensor result(Layout::dense(widenedForExport(value.layout().type), layout.shape));
     forEachSegment(shape, [&](const Segment& segment) {
         std::array<double, longestSegment> scratch{};
         const double* values = value.read(segment, scratch.data());

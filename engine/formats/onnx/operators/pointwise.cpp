@@ -63,9 +63,7 @@ Value rounded(Value x) {
     return up - equal(up - x, literal(*x.graph, 0.5)) * (up - floor(up * 0.5) * 2);
 }
 
-/// The quotient of whole numbers, rounded down. The half makes up for a device whose division is not exact.
-Value wholeQuotient(Value a, Value b) { return floor((a + sign(b) * 0.5) / b); }
-Value truncatedQuotient(Value a, Value b) { return wholeQuotient(absolute(a), absolute(b)) * sign(a * b); }
+Value truncatedQuotient(Value a, Value b) { return floorDivide(absolute(a), absolute(b)) * (sign(a) * sign(b)); }
 
 Value wholePower(Value x, Index exponent) {
     if (exponent < 0) return reciprocal(wholePower(x, -exponent));
@@ -106,7 +104,7 @@ Array modulo(const Call& call) {
     const bool truncates = call.flag("fmod");
     return combined(call[0], call[1], [&](Value a, Value b) {
         if (isReal(call[0].element)) return realRemainder(a, b, truncates);
-        return a - b * (truncates ? truncatedQuotient(a, b) : wholeQuotient(a, b));
+        return a - b * (truncates ? truncatedQuotient(a, b) : floorDivide(a, b));
     });
 }
 

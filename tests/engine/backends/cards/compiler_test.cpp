@@ -6,6 +6,7 @@
 #include <set>
 
 #include "engine/compile/program.h"
+#include "engine/kernels/portable.h"
 #include "engine/models/operator_cases.h"
 #include "engine/models/zoo.h"
 #include "engine/tune/attempts.h"
@@ -69,7 +70,7 @@ void compileEveryCandidate(const Program& program, Survey& survey, std::set<std:
 
 Program programOf(const ModelInfo& model, Mode mode, Precision precision) {
     const Test test{.model = model.name, .mode = mode, .precision = precision, .batch = model.defaultBatch};
-    return compileProgram(buildModel(test).graph, precision, true);
+    return compileProgram(buildModel(test).graph, precision, kernels::compileOptions());
 }
 
 TEST(Card, CompilesOneVariantOfEachKernel) {
@@ -78,7 +79,8 @@ TEST(Card, CompilesOneVariantOfEachKernel) {
     for (const Precision precision : {Precision::fp32, Precision::fp16}) {
         for (const OperatorCase& operatorCase : operatorCases()) {
             for (const Mode mode : {Mode::inference, Mode::training}) {
-                for (const Step& step : compileProgram(buildCase(operatorCase, mode), precision, true).steps) {
+                for (const Step& step :
+                     compileProgram(buildCase(operatorCase, mode), precision, kernels::compileOptions()).steps) {
                     for (const Candidate& candidate : kernels::portableCandidates(step, card().target)) {
                         // Each tiling once, and each direction of a product with one of them.
                         const std::string kind =

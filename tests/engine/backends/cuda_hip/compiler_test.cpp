@@ -7,6 +7,7 @@
 #include "engine/backends/cuda/nvrtc.h"
 #include "engine/backends/hip/hiprtc.h"
 #include "engine/compile/program.h"
+#include "engine/kernels/portable.h"
 #include "engine/models/operator_cases.h"
 #include "engine/models/zoo.h"
 #include "tests/engine/devices.h"
@@ -71,8 +72,9 @@ public:
         for (const Precision precision : capabilities_.precisions) {
             for (const OperatorCase& operatorCase : operatorCases()) {
                 for (const Mode mode : {Mode::inference, Mode::training})
-                    add(compileProgram(buildCase(operatorCase, mode, {.optimizer = Optimizer::adam}), precision, true),
-                        false);
+                    add(compileProgram(buildCase(operatorCase, mode, {.optimizer = Optimizer::adam}), precision,
+                                       kernels::compileOptions()),
+                        {});
             }
         }
     }
@@ -87,7 +89,7 @@ public:
             for (const Mode mode : {Mode::inference, Mode::training}) {
                 if (mode == Mode::training && !trains) continue;
                 const Test test{.model = model, .mode = mode, .precision = precision, .batch = batch};
-                add(compileProgram(buildModel(test).graph, precision, true), true);
+                add(compileProgram(buildModel(test).graph, precision, kernels::compileOptions()), true);
             }
         }
     }
@@ -193,7 +195,7 @@ TEST_P(EachInstruction, CompilesWithoutSpills) {
 TEST_P(EachInstruction, CompilesAttentionWithoutSpills) {
     const Architecture architecture(GetParam());
     Collection collection(architecture.capabilities, [](const kernels::Source& source, const Step& step) {
-        return step.attention ? instructionOf(source) : "other";
+        return step.attributes.attention ? instructionOf(source) : "other";
     });
     collection.addModel("vit-b16", 2, false);
     EXPECT_GE(collection.kernels().size(), 3);

@@ -16,6 +16,7 @@
 #include "tests/engine/devices.h"
 
 #define __HIP_DISABLE_CPP_FUNCTIONS__  // NOLINT(readability-identifier-naming): its overloads would hide the prototypes
+#include "engine/kernels/portable.h"
 #include "tests/stand_ins/hip_header.h"
 
 namespace tensordyno::testing {
@@ -86,7 +87,8 @@ protected:
     /// Runs a step that is expected to take a second several times in one pass, and lists what the driver was given.
     std::vector<std::string> launchesOf(const std::string& id, std::size_t times = 3) const {
         const OperatorCase square{"square", {1, times > 3 ? 1 : 64, 64, 8}, [](Value x) { return x * x; }};
-        const Program program = compileProgram(buildCase(square, Mode::inference), Precision::fp32, true);
+        const Program program =
+            compileProgram(buildCase(square, Mode::inference), Precision::fp32, kernels::compileOptions());
         const Step& step = program.steps.at(0);
         const std::unique_ptr<Device> device = openDevice(id, {});
         Scratch scratch(*device);

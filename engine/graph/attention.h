@@ -1,10 +1,8 @@
-// Finds softmax(Q Kᵀ) V in a lowered graph, so that a GPU can compute it without storing the scores.
 #pragma once
 
 #include <array>
-#include <map>
 
-#include "engine/graph/graph.h"
+#include "engine/graph/shape.h"
 
 namespace tensordyno {
 
@@ -16,6 +14,7 @@ struct HeadStrides {
     Index token = 0;
 };
 
+/// softmax(scale Q Kᵀ) V, for each head of each item. One tensor may hold the queries, the keys and the values.
 struct Attention {
     Index items = 0;
     Index heads = 0;
@@ -24,17 +23,6 @@ struct Attention {
     Index width = 0;                     ///< of one head's queries, keys and values
     double scale = 1;                    ///< of the scores
     std::array<HeadStrides, 4> strides;  ///< of the queries, keys, values and result
-
-    Index macs() const { return 2 * items * heads * queries * keys * width; }
 };
-
-struct FoundAttention {
-    Attention attention;
-    std::vector<NodeId> sources;  ///< that hold the queries, keys and values
-};
-
-/// By the node of the result, which may be a view. Scores or weights that anything else needs, as a backward pass
-/// does, rule it out.
-std::map<NodeId, FoundAttention> findAttention(const Graph& graph);
 
 }  // namespace tensordyno

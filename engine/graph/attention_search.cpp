@@ -1,4 +1,4 @@
-#include "engine/compile/attention.h"
+#include "engine/graph/attention_search.h"
 
 #include <algorithm>
 #include <set>
@@ -8,9 +8,6 @@
 namespace tensordyno {
 namespace {
 
-constexpr Index widthGrain = 16;     // a matrix instruction's depth
-constexpr Index widestHead = 64;     // whose tiles fit into 32 KiB of shared memory
-constexpr Index fewestQueries = 16;  // fewer would leave most of a tile empty
 constexpr Index pack = 8;
 
 /// As [items, heads, tokens, width].
@@ -57,30 +54,36 @@ public:
         for (const Update& update : graph.updates) readers_[update.value].insert(outside);
     }
 
-    std::optional<std::pair<NodeId, FoundAttention>> around(const Definition& softmax) const {
-        FoundAttention found;
+    std::optional<std::pair<NodeId, Node>> around(NodeId weights) const {
+        Found found;
         Attention& attention = found.attention;
-        const NodeId scores = withoutScale(softmax.input, attention.scale);
-        const std::optional<NodeId> mixed = soleReader(softmax.output);
+        const NodeId scores = withoutScale(graph_[weights].inputs[0], attention.scale);
+        const std::optional<NodeId> mixed = soleReader(weights);
         if (!mixed || !isProduct(*mixed, Transposed::none) || !isProduct(scores, Transposed::second))
             return std::nullopt;
         const NodeId values = graph_[*mixed].inputs[1];
-        if (values == softmax.output || !isPrivate(scores, softmax.output)) return std::nullopt;
+        if (values == weights || !isPrivate(scores, weights)) return std::nullopt;
 
         const Shape stack = stackOf(graph_[*mixed].shape);
         attention = {stack[0], stack[1], stack[2], channelsOf(graph_[scores].shape), stack[3], attention.scale};
-        if (!suitsKernels(attention) || graph_.matmulSizes(scores).depth != attention.width) return std::nullopt;
+        if (attention.width % pack != 0 || graph_.matmulSizes(scores).depth != attention.width) return std::nullopt;
         for (const NodeId factor : graph_[scores].inputs) addSource(found, withoutScale(factor, attention.scale));
         addSource(found, values);
-        return std::pair(addResult(attention, *mixed), found);
+        const NodeId result = addResult(attention, *mixed);
+        return std::pair(result, Node{.op = Op::attention,
+                                      .inputs = found.sources,
+                                      .shape = graph_[result].shape,
+                                      .attributes = {.attention = std::make_shared<Attention>(attention)},
+                                      .scope = graph_[*mixed].scope});
     }
 
 private:
     static constexpr NodeId outside = std::numeric_limits<NodeId>::max();
 
-    static bool suitsKernels(const Attention& attention) {
-        return attention.width % widthGrain == 0 && attention.width <= widestHead && attention.queries >= fewestQueries;
-    }
+    struct Found {
+        Attention attention;
+        std::vector<NodeId> sources;
+    };
 
     std::optional<NodeId> soleReader(NodeId id) const {
         const std::set<NodeId>& readers = readers_[id];
@@ -112,7 +115,7 @@ private:
                                    [&](NodeId reader) { return reader <= weights && isPrivate(reader, weights); });
     }
 
-    void addSource(FoundAttention& found, NodeId id) const {
+    void addSource(Found& found, NodeId id) const {
         const Node& node = graph_[id];
         const Shape stack = stackOf(node.shape);
         const std::optional<HeadStrides> through =
@@ -143,12 +146,12 @@ private:
 
 }  // namespace
 
-std::map<NodeId, FoundAttention> findAttention(const Graph& graph) {
+std::map<NodeId, Node> findAttention(const Graph& graph) {
     const Finder finder(graph);
-    std::map<NodeId, FoundAttention> all;
-    for (const Definition& definition : graph.definitions) {
-        if (definition.kind != Definition::Kind::softmax) continue;
-        if (const auto found = finder.around(definition)) all.insert(*found);
+    std::map<NodeId, Node> all;
+    for (NodeId id = 0; id < graph.size(); ++id) {
+        if (graph[id].op != Op::softmax) continue;
+        if (const auto found = finder.around(id)) all.insert(*found);
     }
     return all;
 }

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "engine/graph/graph.h"
+
+namespace tensordyno {
+
+/// What a backend wants of the steps that it gets.
+struct CompileOptions {
+    /// The narrowest floats' rows fill whole 16-byte packs, and other rows have room for as many elements.
+    bool padsRows = false;
+    bool joinsRows = false;   ///< a step may hold several reductions over channels; see row_groups.h
+    bool recomputes = false;  ///< training trades some pointwise steps for memory; see recomputation.h
+
+    /// Whether it runs this attention, softmax or layer norm whole. If not, or if null, it gets their simpler
+    /// operators.
+    bool (*claims)(const Node& node, Mode mode) = nullptr;
+};
+
+}  // namespace tensordyno

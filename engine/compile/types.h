@@ -1,0 +1,25 @@
+// From a precision to the type that each node is stored in.
+#pragma once
+
+#include "engine/compile/fusion.h"
+
+namespace tensordyno {
+
+/// What a precision means. Sums are always kept in float32.
+struct TypePolicy {
+    Precision precision;
+    DataType factors;      ///< what contractions read: filters, and the activations before them
+    DataType activations;  ///< what follows from those, and the state that carries it from routine to routine
+    bool roundsFactorsToTf32 = false;
+};
+
+const TypePolicy& policyOf(Precision precision);
+
+/// Reals get the policy's types, or stay float32. Integers and booleans keep theirs wherever only formulas touch them,
+/// and otherwise become float32.
+void assignTypes(Graph& graph, const Fusion& fusion, const TypePolicy& policy);
+
+/// Whether a pointwise node's arithmetic, and so its arguments, are int32. Otherwise they are float32.
+bool computesOnIntegers(const Graph& graph, NodeId id);
+
+}  // namespace tensordyno

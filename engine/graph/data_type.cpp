@@ -1,0 +1,62 @@
+#include "engine/graph/data_type.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <limits>
+
+#include "engine/graph/narrow_floats.h"
+
+namespace tensordyno {
+namespace {
+
+template <class Stored, auto toNumber>
+void decodeEach(const std::byte* row, Index first, Index count, double* values) {
+    for (Index i = 0; i < count; ++i) {
+        Stored stored{};
+        std::memcpy(&stored, row + (first + i) * sizeof stored, sizeof stored);
+        values[i] = toNumber(stored);
+    }
+}
+
+template <auto fromNumber>
+void encodeEach(const double* values, Index first, Index count, std::byte* row) {
+    for (Index i = 0; i < count; ++i) {
+        const auto stored = fromNumber(values[i]);
+        std::memcpy(row + (first + i) * sizeof stored, &stored, sizeof stored);
+    }
+}
+
+constexpr double largestInt32 = std::numeric_limits<std::int32_t>::max();
+
+double same(double value) { return value; }
+float toFloat(double value) { return static_cast<float>(value); }
+std::uint16_t roundToHalf(double value) { return toHalf(toFloat(value)); }
+std::uint16_t roundToBfloat(double value) { return toBfloat(toFloat(value)); }
+std::uint8_t toBoolean(double value) { return value != 0 ? 1 : 0; }
+
+using enum DataType;
+constexpr auto types = std::to_array<TypeInfo>({
+    {float16, "float16", 1, 2, decodeEach<std::uint16_t, fromHalf>, encodeEach<roundToHalf>, Precision::fp16, 0x1p-14,
+     65504, "Halves"},
+    {bfloat16, "bfloat16", 1, 2, decodeEach<std::uint16_t, fromBfloat>, encodeEach<roundToBfloat>, Precision::bf16,
+     0x1p-110, 0x1.fep127, "Halves"},
+    {float32, "float32", 1, 4, decodeEach<float, same>, encodeEach<toFloat>, Precision::fp32, 0x1p-110,
+     std::numeric_limits<float>::max(), "Floats"},
+    {float64, "float64", 1, 8, decodeEach<double, same>, encodeEach<same>, Precision::fp32, 0x1p-110,
+     std::numeric_limits<double>::max(), ""},
+    {int32, "int32", 1, 4, decodeEach<std::int32_t, same>, encodeEach<toInt32>, std::nullopt, 1, largestInt32, "Words"},
+    {boolean, "boolean", 1, 1, decodeEach<std::uint8_t, same>, encodeEach<toBoolean>, std::nullopt, 1, 1, "Booleans"},
+});
+static_assert(std::ranges::is_sorted(types, {}, &TypeInfo::type) &&
+              types.size() == static_cast<std::size_t>(types.back().type) + 1);
+
+}  // namespace
+
+const TypeInfo& infoOf(DataType type) { return types.at(static_cast<std::size_t>(type)); }
+
+std::int32_t toInt32(double value) {
+    return std::isnan(value) ? 0 : static_cast<std::int32_t>(std::clamp(value, -largestInt32 - 1, largestInt32));
+}
+
+}  // namespace tensordyno

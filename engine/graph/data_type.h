@@ -1,0 +1,52 @@
+// How values are stored. One table describes every type.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+#include "engine/core/names.h"
+#include "engine/graph/shape.h"
+
+namespace tensordyno {
+
+enum class DataType : std::uint8_t { float16, bfloat16, float32, float64, int32, boolean };
+
+struct TypeInfo {
+    DataType type;
+    std::string_view name;
+
+    // Values are stored in blocks, of which a row holds a whole number.
+    Index blockLength;
+    Index blockBytes;
+
+    // Both work on `count` values of a row, from `first` on. The row need not be aligned. Encoding rounds.
+    void (*decode)(const std::byte* row, Index first, Index count, double* values);
+    void (*encode)(const double* values, Index first, Index count, std::byte* row);
+
+    /// A step that writes it is held to this precision's tolerance. Absent: its values are exact.
+    std::optional<Precision> precision;
+    double least;  ///< checks count smaller values as this one, since devices may turn subnormal numbers into zero
+    double largest;
+
+    /// Its buffer in storage.kernel, which has an `unpack` and a `store` for it. Empty if GPUs never hold it.
+    std::string_view gpuBuffer;
+};
+
+const TypeInfo& infoOf(DataType type);
+
+inline Index bytesOf(DataType type, Index values = 1) {
+    return divideUp(values, infoOf(type).blockLength) * infoOf(type).blockBytes;
+}
+inline bool isFloat(DataType type) { return infoOf(type).precision.has_value(); }
+inline bool isSixteenBits(DataType type) { return isFloat(type) && bytesOf(type) == 2; }
+
+/// The type that files and other engines get such values in.
+inline DataType widenedForExport(DataType type) {
+    return type == DataType::float64 || type == DataType::int32 ? DataType::float64 : DataType::float32;
+}
+
+/// Towards zero, and saturating. A NaN gives 0.
+std::int32_t toInt32(double value);
+
+}  // namespace tensordyno

@@ -77,7 +77,8 @@ Value hashAndLookUp(Value x) {
 Value cacheRows(Value x) {
     const Value cache = source(*x.graph, Op::state, "cache", {5 * x.shape()[0], x.channels()}, {.deviation = 1});
     const Value position = integer(source(*x.graph, Op::input, "position", {1}, {.mean = 3}));
-    return x + slice(writeRows(cache, stopGradient(x * 2), position), 0, 3 * x.shape()[0] - 1, x.shape()[0]);
+    const Value rows = source(*x.graph, Op::input, "rows", x.shape(), {.deviation = 1}) * 2;
+    return x + slice(writeRows(cache, rows, position), 0, 3 * x.shape()[0] - 1, x.shape()[0]);
 }
 
 Value attend(Value x) {

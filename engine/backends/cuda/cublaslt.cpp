@@ -41,7 +41,8 @@ struct Api {
 };
 
 cudaDataType typeOf(DataType type) {
-    static const std::map<DataType, cudaDataType> types{{DataType::float16, CUDA_R_16F}, {DataType::bfloat16, CUDA_R_16BF}, {DataType::float32, CUDA_R_32F}};
+    static const std::map<DataType, cudaDataType> types{
+        {DataType::float16, CUDA_R_16F}, {DataType::bfloat16, CUDA_R_16BF}, {DataType::float32, CUDA_R_32F}};
     return types.at(type);
 }
 

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <map>
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "engine/backends/cuda/cudnn_api.h"
 #include "engine/system/files.h"
@@ -85,7 +85,9 @@ cudnnMathType_t mathFor(const MainOp& mainOp, bool tensorCores) {
 }
 
 cudnnDataType_t typeOf(DataType type) {
-    static const std::map<DataType, cudnnDataType_t> types{{DataType::float16, CUDNN_DATA_HALF}, {DataType::bfloat16, CUDNN_DATA_BFLOAT16}, {DataType::float32, CUDNN_DATA_FLOAT}};
+    static const std::map<DataType, cudnnDataType_t> types{{DataType::float16, CUDNN_DATA_HALF},
+                                                           {DataType::bfloat16, CUDNN_DATA_BFLOAT16},
+                                                           {DataType::float32, CUDNN_DATA_FLOAT}};
     return types.at(type);
 }
 

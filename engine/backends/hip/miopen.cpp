@@ -20,7 +20,9 @@ constexpr std::size_t mostSolutions = 16;
 bool addsAtomically(std::uint64_t solver) { return solver == 107 || solver == 108; }
 
 Api::Type typeOf(DataType type) {
-    static const std::map<DataType, Api::Type> types{{DataType::float16, Api::Type::float16}, {DataType::bfloat16, Api::Type::bfloat16}, {DataType::float32, Api::Type::float32}};
+    static const std::map<DataType, Api::Type> types{{DataType::float16, Api::Type::float16},
+                                                     {DataType::bfloat16, Api::Type::bfloat16},
+                                                     {DataType::float32, Api::Type::float32}};
     return types.at(type);
 }
 

@@ -12,7 +12,9 @@ using namespace cuda_hip;
 using Api = RocblasApi;
 
 Api::Type typeOf(DataType type) {
-    static const std::map<DataType, Api::Type> types{{DataType::float16, Api::Type::float16}, {DataType::bfloat16, Api::Type::bfloat16}, {DataType::float32, Api::Type::float32}};
+    static const std::map<DataType, Api::Type> types{{DataType::float16, Api::Type::float16},
+                                                     {DataType::bfloat16, Api::Type::bfloat16},
+                                                     {DataType::float32, Api::Type::float32}};
     return types.at(type);
 }
 

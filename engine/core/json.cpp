@@ -495,7 +495,8 @@ T fromJson(const Json& json) {
     } else if constexpr (Named<T>) {
         return parseName<T>(json.get<std::string>());
     } else if constexpr (std::same_as<T, Sizes>) {
-        return Sizes::fromSides(fromJson<ImageSize>(json));
+        const auto [height, width] = fromJson<ImageSize>(json);
+        return Sizes(height, width);
     } else if constexpr (isOptional<T>) {
         return json.is_null() ? T() : T(fromJson<typename T::value_type>(json));
     } else if constexpr (isVector<T>) {

@@ -87,7 +87,10 @@ ImageSize parseImageSize(std::string_view text) {
 }
 
 Sizes parseSize(std::string_view text) {
-    if (findCross(text)) return Sizes::fromSides(parseImageSize(text));
+    if (findCross(text)) {
+        const auto [height, width] = parseImageSize(text);
+        return {height, width};
+    }
     return Sizes::ofLength(parseCount("a size other than HEIGHTxWIDTH", text, 1, maxImageSide));
 }
 

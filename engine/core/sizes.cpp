@@ -10,9 +10,12 @@ Sizes Sizes::ofLength(std::int64_t length) {
     return sizes;
 }
 
-Sizes Sizes::fromSides(const ImageSize& sides) {
-    if (sides == ImageSize()) return {};
-    return sides.width == 1 ? ofLength(sides.height) : Sizes(sides.height, sides.width);
+Sizes::Sizes(std::int64_t height, std::int64_t width) {
+    if (width == 1) {
+        *this = ofLength(height);
+    } else if (height != 0 || width != 0) {
+        dimensions_ = {{"height", height}, {"width", width}};
+    }
 }
 
 ImageSize Sizes::sides() const { return isSequence() ? ImageSize{length(), 1} : ImageSize{height(), width()}; }

@@ -22,11 +22,10 @@ struct ImageSize {
 class Sizes {
 public:
     Sizes() = default;
-    Sizes(std::int64_t height, std::int64_t width) : dimensions_{{"height", height}, {"width", width}} {}
     static Sizes ofLength(std::int64_t length);
 
-    // Documents and the command line write a length as a height with a width of 1.
-    static Sizes fromSides(const ImageSize& sides);
+    // Documents write a length as a height with a width of 1, so that is what such sides mean. Two zeros mean none.
+    Sizes(std::int64_t height, std::int64_t width);
     ImageSize sides() const;
 
     const std::vector<Dimension>& dimensions() const { return dimensions_; }

@@ -43,12 +43,26 @@ std::vector<Candidate> inOrder(const std::vector<Candidate>& candidates, const s
     return ordered;
 }
 
+/// A step that uses each weight only a few times waits for memory, since the rest of the pass has pushed its filters
+/// out of the caches. It is timed on this many copies in turn, so that they are as cold.
+Index filterCopiesFor(const Device& device, const Step& step, Index weightBytes) {
+    constexpr Index mostUses = 16;
+    constexpr Index beyondAnyCache = 256 << 20;
+    constexpr Index mostCopies = 64;
+    if (step.mainOp != Op::conv || device.info().kind == DeviceKind::software) return 1;
+    const Layout& filters = step.inputs[filterSlot].layout;
+    if (step.macs > mostUses * elementsOf(filters.shape)) return 1;
+    const Index bytes = std::min({weightBytes / 2, beyondAnyCache, device.limits().budgetBytes / 4});
+    return std::clamp<Index>(bytes / filters.bytes(), 1, mostCopies);
+}
+
 /// One step's candidates, on random inputs of their own.
 class Autotuning {
 public:
-    Autotuning(const Context& context, const Program& program, const Step& step)
+    Autotuning(const Context& context, const Program& program, const Step& step, Index weightBytes)
         : context_(context),
           step_(step),
+          filterCopies_(filterCopiesFor(context.device, step, weightBytes)),
           scratch_(context.device),
           launch_{.step = &step},
           checker_(program, step, inputs_) {
@@ -155,15 +169,27 @@ private:
         return finishers_.empty() ? unbounded : std::ranges::min(finishers_, {}, &Finisher::first).first;
     }
 
+    std::vector<Launch> onEachCopy(const Launch& launch, Scratch& scratch) const {
+        std::vector<Launch> launches(filterCopies_, launch);
+        if (filterCopies_ == 1) return launches;
+        std::vector<std::byte> filters(launch.inputs[filterSlot].bytes);
+        context_.device.download(launch.inputs[filterSlot], filters);
+        for (Launch& each : std::span(launches).subspan(1)) each.inputs[filterSlot] = scratch.upload(filters);
+        return launches;
+    }
+
     double bestTime(const Launch& launch) const {
-        const std::unique_ptr<Pass> pass = context_.device.record({&launch, 1});
+        Scratch copies(context_.device);
+        const std::vector<Launch> launches = onEachCopy(launch, copies);
+        const std::unique_ptr<Pass> pass = context_.device.record(launches);
+        const auto timeOne = [&] { return timePass(*pass) / static_cast<double>(filterCopies_); };
         const Stopwatch watch;
-        double best = timePass(*pass);
+        double best = timeOne();
         // The first run also uploads the commands and wakes the device, so it alone proves nothing hopeless.
         for (int count = 1; count < mostTimings && (count == 1 || best < hopelessFactor * leadersTime()); ++count) {
             // A long step's time is steady enough the first time.
             if (watch.seconds() > (count == 1 ? longStepSeconds : timingSeconds)) break;
-            best = std::min(best, timePass(*pass));
+            best = std::min(best, timeOne());
         }
         return best;
     }
@@ -172,6 +198,7 @@ private:
 
     const Context& context_;
     const Step& step_;
+    Index filterCopies_;
     Scratch scratch_;
     Launch launch_;
     KnownValues inputs_;
@@ -203,9 +230,10 @@ std::vector<Candidate> knownRanking(const Context& context, const Step& step,
 std::vector<Candidate> firstRound(const std::vector<Candidate>& candidates) { return splitFamilies(candidates).first; }
 
 std::vector<Candidate> autotune(const Context& context, const Program& program, const Step& step,
-                                const std::vector<Candidate>& candidates, double fraction, Result& result) {
+                                const std::vector<Candidate>& candidates, Index weightBytes, double fraction,
+                                Result& result) {
     const std::string key = cacheKey(step, candidates);
-    Autotuning autotuning(context, program, step);
+    Autotuning autotuning(context, program, step, weightBytes);
     std::exception_ptr obstacle;
     const auto holdRound = [&](const std::vector<Candidate>& entrants) {
         std::vector<Launch> launches;

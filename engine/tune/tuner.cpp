@@ -88,13 +88,20 @@ std::vector<std::size_t> costliestFirst(const Program& program, const Rankings& 
     return order;
 }
 
+Index weightBytesOf(const Program& program) {
+    Index bytes = 0;
+    for (const Tensor& tensor : program.tensors) bytes += tensor.isUploaded() ? tensor.layout.bytes() : 0;
+    return bytes;
+}
+
 class Tuner {
 public:
-    Tuner(const Context& context, Result& result)
+    Tuner(const Context& context, Index weightBytes, Result& result)
         : context_(context),
           result_(result),
           isCpu_(context.device.info().kind == DeviceKind::cpu),
-          budgetS_(context.tuningBudgetS.value_or(usualTuningBudgetS(context.device.info()))) {}
+          budgetS_(context.tuningBudgetS.value_or(usualTuningBudgetS(context.device.info()))),
+          weightBytes_(weightBytes) {}
 
     /// One autotuning round has too few kernels to keep every core compiling.
     void compileAhead(const Program& program, std::span<const std::size_t> steps, const Rankings& candidates,
@@ -130,13 +137,14 @@ private:
                                       const std::vector<Candidate>& candidates, double fraction) const {
         std::vector<Candidate> known = knownRanking(context_, step, candidates);
         if (!known.empty() || watch_.seconds() >= budgetS_) return known;
-        return autotune(context_, program, step, candidates, fraction, result_);
+        return autotune(context_, program, step, candidates, weightBytes_, fraction, result_);
     }
 
     const Context& context_;
     Result& result_;
     bool isCpu_;
     double budgetS_;
+    Index weightBytes_;
     Stopwatch watch_;
 };
 
@@ -149,7 +157,7 @@ double usualTuningBudgetS(const DeviceInfo& device) {
 
 Rankings tune(const Context& context, const Program& program, Rankings candidates, Result& result) {
     constexpr std::size_t stepsAhead = 64;
-    const Tuner tuner(context, result);
+    const Tuner tuner(context, weightBytesOf(program), result);
     for (std::size_t index = 0; index < program.steps.size(); ++index) {
         if (program.firstAlike[index] == index)
             dropFatalKernels(context, program.steps[index], candidates[index], result);

@@ -33,8 +33,14 @@ index_licences() {
     local names
     names=$(basename --multiple --suffix .txt "$1"/*)
     cp -rL /usr/share/common-licenses "$1/"
-    printf 'Tensordyno %s contains these. The licence of each is in the file of its name.\n\n%s\n' "$version" "$names" \
-        >"$1/README.txt"
+    cat >"$1/README.txt" <<EOF
+The window of Tensordyno $version links QCustomPlot, so this package may be passed on only under the
+GNU General Public License, version 3 or later. Its text is in common-licenses/GPL-3.
+
+The package contains these. The licence of each is in the file of its name.
+
+$names
+EOF
 }
 
 # Each system is packed in a folder of its own, $stage, which goes with the subshell.

@@ -190,7 +190,7 @@ TEST(SoundModels, RaiseNoAlarm) {
                                         .precision = precision,
                                         .optimizer = static_cast<Optimizer>(dice.below(3)),
                                         .batch = 2 + dice.below(3),
-                                        .size = Sizes::fromSides({side(), model.size.isSequence() ? 1 : side()}),
+                                        .size = Sizes{side(), model.size.isSequence() ? 1 : side()},
                                         .rule = {.iterations = 1}};
             if (raisesAlarm(cpuWithBf16(), test)) ++alarms;
         }

@@ -75,13 +75,13 @@ Device& crampedDevice() {
 std::vector<Step> utilityKernelsOf(const kernels::Target& target) {
     const Operand quads{.layout = Layout::dense(DataType::float32, {256, 4})};
     std::vector<Step> steps{{.inputs = {quads}, .outputs = {quads}, .utility = UtilityKernel()}};
+    for (const kernels::PeakInstruction& each : target.peakInstructions)
+        steps.push_back({.outputs = {quads},
+                         .utility = UtilityKernel{UtilityKernel::Kind::arithmetic, each.units, each.precision, 1}});
     for (const DataType type : {DataType::float32, DataType::float16, DataType::bfloat16})
         steps.push_back({.inputs = {{.layout = Layout::dense(type, {256, 8})}},
                          .outputs = {quads},
                          .utility = UtilityKernel{UtilityKernel::Kind::scan}});
-    for (const kernels::PeakInstruction& each : target.peakInstructions)
-        steps.push_back({.outputs = {quads},
-                         .utility = UtilityKernel{UtilityKernel::Kind::arithmetic, each.units, each.precision, 1}});
     return steps;
 }
 

@@ -72,7 +72,7 @@ struct Bench {
 /// MobileNet-V2 on tiny images, for three passes.
 Test smallTest(Mode mode);
 
-/// The checksum, and a loop of each peak instruction.
+/// The checksum, a loop of each peak instruction, and a scan of each type of float.
 std::vector<Step> utilityKernelsOf(const kernels::Target& target);
 
 /// An empty folder, with a name that is not ASCII, which is removed with this object.

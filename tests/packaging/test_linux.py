@@ -141,6 +141,7 @@ def test_the_desktops_files_are_sound(with_deb):
     assert "doctor" in run("man", "--local-file", share / "man/man1/tensordyno-cli.1.gz")
     licences = (share / "doc/tensordyno/licences/README.txt").read_text().split()
     assert {"onednn", "glslang", "libqt6core6", "libqcustomplot2.1-qt6"} <= set(licences)
+    assert "Version 3" in (share / "doc/tensordyno/licences/common-licenses/GPL-3").read_text()
 
 
 def test_removing_the_deb_keeps_the_history(with_deb):

@@ -75,6 +75,7 @@ def test_the_installer_installs_for_the_user(wine):
     assert list(wine.profile.rglob("Tensordyno.lnk"))
     licences = (wine.installed / "licences/README.txt").read_text().split()
     assert {"onednn", "glslang", "qt6-base", "qcustomplot", "sqlite3"} <= set(licences)
+    assert "Version 3" in (wine.installed / "licences/common-licenses/GPL-3").read_text()
     for name in ["tensordyno", "tensordyno-cli", "tensordyno-runner"]:
         program = (wine.installed / f"{name}.exe").read_bytes()
         assert b">UTF-8</activeCodePage>" in program

@@ -148,7 +148,7 @@ Sizes sizeOf(const std::vector<MeantAxis>& axes, const ImageSize& image, Index l
         hasOpenImage(axes) || (findAxis(axes, Meaning::height) != nullptr && !isOpen(axes, Meaning::length));
     if (!isImage) return Sizes::ofLength(sizeOf(axes, Meaning::length, length));
     const Index height = sizeOf(axes, Meaning::height, image.height);
-    return Sizes::fromSides({height, sizeOf(axes, Meaning::width, image.width, height)});
+    return Sizes(height, sizeOf(axes, Meaning::width, image.width, height));
 }
 
 std::string summaryOf(const FileModel& model) {

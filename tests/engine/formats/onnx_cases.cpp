@@ -21,11 +21,10 @@ namespace {
 namespace fs = std::filesystem;
 
 void feed(Graph& graph, const Array& input, const fs::path& file) {
-    const SharedBytes stored = openFile(file);
-    const std::span<const std::byte> bytes = stored.bytes;
+    const SharedBytes contents = openFile(file);
     std::vector<double> stored(input.count());
     for (Index number = 0; number < input.count(); ++number)
-        stored[input.placeOf(number)] = decode(Element::float64, bytes, number);
+        stored[input.placeOf(number)] = decode(Element::float64, contents.bytes, number);
     const Index channels = channelsOf(graph[input.value.id].shape);
     const auto given = [=](Index row, Index channel) { return stored[row * channels + channel]; };
     graph.setFill(input.value.id, {.below = graph[input.value.id].fill.below, .given = given});

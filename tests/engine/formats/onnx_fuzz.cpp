@@ -66,12 +66,12 @@ private:
         FileTensor& tensor = dice_.pick(file_.graph.initializers);
         std::vector<double> values(elementsOf(tensor.shape));
         for (Index place = 0; place < std::ssize(values); ++place)
-            values[place] = decode(tensor.element, *tensor.bytes, place);
+            values[place] = decode(tensor.element, tensor.data.bytes, place);
         change(values);
         if (std::ssize(values) != elementsOf(tensor.shape)) tensor.shape = {std::ssize(values)};
         tensor.element = Element::float64;
-        tensor.bytes =
-            std::make_shared<std::string>(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double));
+        const auto owner = std::make_shared<std::vector<double>>(std::move(values));
+        tensor.data = {std::as_bytes(std::span(*owner)), owner};
     }
 
     std::string anyName() {

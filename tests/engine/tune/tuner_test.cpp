@@ -1,6 +1,7 @@
 // The order of the tuner's work, and its proxies.
 
 #include <cmath>
+#include <set>
 
 #include "engine/tune/tuner.h"
 
@@ -88,6 +89,25 @@ TEST_F(Tuner, IsCutShortOnlyOnRequestOrOnASoftwareDevice) {
     bench.context.tuningBudgetS = 0;
     tuned(network(2, Mode::inference));
     EXPECT_THAT(qualifiersOf(result), ::testing::ElementsAre("not fully tuned"));
+}
+
+TEST_F(Tuner, AStepThatWaitsForItsWeightsIsTimedOnSeveralCopiesOfThem) {
+    const auto copiesAt = [&](Index batch) {
+        Graph graph;
+        Value x = source(graph, Op::input, "x", {batch, 1, 1, 256}, {.deviation = 1});
+        for (int layer = 0; layer < 12; ++layer)
+            x = conv(x, source(graph, Op::parameter, std::to_string(layer), {256, 1, 1, 256}, {.deviation = 0.06}), {});
+        graph.outputs.push_back({Role::prediction, "y", x.id});
+        std::set<const Buffer*> filters;
+        std::size_t most = 0;
+        device.beforeRecording = [&](const Launch& launch) { filters.insert(launch.inputs[filterSlot].buffer); };
+        device.beforeAllocating = [&](Index) { most = std::max(most, std::exchange(filters, {}).size()); };
+        tuned(compileProgram(graph, Precision::fp32, {}));
+        return std::max(most, filters.size());
+    };
+    EXPECT_EQ(copiesAt(1), 6);
+    EXPECT_EQ(copiesAt(64), 1);
+    EXPECT_THAT(result.rejected, IsEmpty());
 }
 
 TEST_F(Tuner, AnotherBatchNeedsNoAutotuningOfItsOwn) {

@@ -131,11 +131,15 @@ def test_small_integers_wrap_around(program, scratch, nodes):
     assert error_against_onnx_runtime(file, dump_file(program, file, "cpu", scratch / "dump")) == 0
 
 
-@pytest.mark.parametrize(("factor", "status"), [(31, "ok"), (31337, "unsupported")])
-def test_hashed_rows_are_exact_or_not_checked(program, scratch, factor, status):
+@pytest.mark.parametrize(("api", "precision"), ROUTES)
+@pytest.mark.parametrize(("factor", "status"), [(31, "ok"), (1_000_003, "ok"), (1_000_000_007, "unsupported")])
+def test_hashed_rows_are_exact_or_not_checked(program, scratch, api, precision, factor, status):
     text = "g (int64[2, 70] x) => (float[] y) { m = Mul (x, factor)  r = Mod (m, rows)  y = Gather (table, r) }"
     file = write_graph(scratch / "hash.onnx", text, factor=np.array(factor), rows=np.array(1000), table=(1000, 4))
-    assert measure(program, file, "--device", "cpu")["status"] == status
+    options = options_for(program, api, precision)
+    assert measure(program, file, *options)["status"] == status
+    if status == "ok" and precision == "fp32":
+        assert error_against_onnx_runtime(file, dump_file(program, file, api, scratch / "dump")) == 0
 
 
 @pytest.mark.parametrize("scale", [1.7, 1.1, 0.3, 2.6])

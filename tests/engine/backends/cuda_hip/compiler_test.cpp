@@ -188,7 +188,8 @@ TEST_P(EachInstruction, CompilesWithoutSpills) {
         return source.usesMatrixUnit && step.mainOp == Op::convDataGradient ? "matrix" + instructionOf(source) : "";
     });
     collection.addModel("alexnet");
-    EXPECT_EQ(collection.kernels().size(), 1 + architecture.capabilities.target.matrixUnits.size());
+    constexpr std::size_t checksumAndScans = 3;  // the scans of both 16-bit types have one body
+    EXPECT_EQ(collection.kernels().size(), checksumAndScans + architecture.capabilities.target.matrixUnits.size());
     compileAll(architecture, collection.kernels());
 }
 
@@ -207,7 +208,8 @@ TEST_P(EachPeak, CompilesWithoutSpills) {
     Collection collection(architecture.capabilities,
                           [](const kernels::Source& source, const Step&) { return source.body; });
     collection.addUtilityKernels();
-    EXPECT_EQ(collection.kernels().size(), 1 + architecture.capabilities.target.peakInstructions.size());
+    constexpr std::size_t checksumAndScans = 3;  // the scans of both 16-bit types have one body
+    EXPECT_EQ(collection.kernels().size(), checksumAndScans + architecture.capabilities.target.peakInstructions.size());
     compileAll(architecture, collection.kernels());
 }
 

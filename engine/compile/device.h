@@ -154,9 +154,9 @@ public:
     /// A hint that these will be recorded, so that their kernels can be compiled side by side. They need no regions.
     virtual void anticipate(std::span<const Launch> /*launches*/) {}
 
-    /// Only a backend whose candidates have packedBytes needs this.
-    virtual std::vector<std::byte> pack(const Step& /*step*/, const Candidate& /*candidate*/,
-                                        const HostTensor& /*filters*/) {
+    /// Fills the candidate's packedBytes of the region. Only a backend whose candidates have any needs this.
+    virtual void pack(const Step& /*step*/, const Candidate& /*candidate*/, const HostTensor& /*filters*/,
+                      const Region& /*packed*/) {
         throw std::logic_error("this backend packs no filters");
     }
 

@@ -62,7 +62,7 @@ void Executable::uploadStartingValues(const std::function<void(double)>& onUploa
         if (launch.candidate.packedBytes == 0 || plan_.firstToPack[index] != index) continue;
         uploads.emplace_back(launch.candidate.packedBytes, [this, &launch] {
             const HostTensor filters = program_.startingValue(launch.step->inputs[filterSlot].tensor);
-            device_.upload(launch.inputs[filterSlot], device_.pack(*launch.step, launch.candidate, filters));
+            device_.pack(*launch.step, launch.candidate, filters, launch.inputs[filterSlot]);
         });
     }
     // The largest first: where the device's memory is the host's, their copies come and go before the rest is touched.

@@ -52,9 +52,9 @@ Launch withCandidate(Device& device, Launch launch, const Candidate& candidate, 
                      Scratch& scratch) {
     if (candidate.packedBytes > 0 || launch.candidate.packedBytes > 0) {
         const HostTensor& filters = inputs.at(launch.step->inputs[filterSlot].node);
-        launch.inputs[filterSlot] = candidate.packedBytes > 0
-                                        ? scratch.upload(device.pack(*launch.step, candidate, filters))
-                                        : scratch.upload(filters.bytes());
+        launch.inputs[filterSlot] =
+            candidate.packedBytes > 0 ? scratch.allocate(candidate.packedBytes) : scratch.upload(filters.bytes());
+        if (candidate.packedBytes > 0) device.pack(*launch.step, candidate, filters, launch.inputs[filterSlot]);
     }
     launch.candidate = candidate;
     launch.workspace = scratch.allocate(candidate.workspaceBytes);

@@ -51,9 +51,10 @@ Launch launchOf(Device& device, const Step& step, const Candidate& candidate, co
                 GuardedMemory& memory) {
     Launch launch{.step = &step, .candidate = candidate, .workspace = memory.allocate(candidate.workspaceBytes)};
     for (const Operand& input : step.inputs) launch.inputs.push_back(memory.upload(inputs.at(input.node).bytes()));
-    if (candidate.packedBytes > 0)
-        launch.inputs[filterSlot] =
-            memory.upload(device.pack(step, candidate, inputs.at(step.inputs[filterSlot].node)));
+    if (candidate.packedBytes > 0) {
+        launch.inputs[filterSlot] = memory.allocate(candidate.packedBytes);
+        device.pack(step, candidate, inputs.at(step.inputs[filterSlot].node), launch.inputs[filterSlot]);
+    }
     for (const Operand& output : step.outputs) {
         const std::optional<std::size_t> slot = step.inputUpdatedBy(output);
         launch.outputs.push_back(slot ? launch.inputs[*slot] : memory.allocate(output.layout.bytes()));

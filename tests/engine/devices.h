@@ -40,8 +40,8 @@ public:
         return source ? source(step) : "";
     }
     std::vector<Candidate> candidates(const Step& step, KernelSet kernels) override;
-    std::vector<std::byte> pack(const Step& step, const Candidate& candidate, const HostTensor& filters) override {
-        return real_.pack(step, candidate, filters);
+    void pack(const Step& step, const Candidate& candidate, const HostTensor& filters, const Region& packed) override {
+        real_.pack(step, candidate, filters, packed);
     }
     std::unique_ptr<Buffer> allocate(Index bytes) override;
     void upload(const Region& region, std::span<const std::byte> bytes) override { real_.upload(region, bytes); }

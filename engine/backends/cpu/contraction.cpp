@@ -231,19 +231,16 @@ Candidate ownContraction(const Step& step) {
     return candidate;
 }
 
-std::vector<std::byte> packOwnFilters(const Step& step, const float* filters) {
+void packOwnFilters(const Step& step, const float* filters, float* packed) {
     const Problem problem = problemsOf(step).front();
     const Stretches& stretches = problem.stretches;
-    std::vector<std::byte> packed(stretches.packedFloats() * floatBytes);
 #pragma omp parallel for
     for (Index panel = 0; panel < problem.panels; ++panel) {
         const Index column = panel * simd().tileColumns;
         for (const Stretch& stretch : stretches.all()) {
-            stretches.pack(filters, stretch, column,
-                           reinterpret_cast<float*>(packed.data()) + stretches.packedOffset(stretch, column));
+            stretches.pack(filters, stretch, column, packed + stretches.packedOffset(stretch, column));
         }
     }
-    return packed;
 }
 
 Task bindContraction(const Bound& bound) {

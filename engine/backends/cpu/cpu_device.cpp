@@ -153,16 +153,22 @@ public:
         return found;
     }
 
-    std::vector<std::byte> pack(const Step& step, const Candidate& candidate, const HostTensor& filters) override {
+    void pack(const Step& step, const Candidate& candidate, const HostTensor& filters, const Region& packed) override {
         const Layout& layout = filters.layout();
         const DataType type = candidate.isOurs() ? DataType::float32 : layout.type;
         const bool isAligned =
             reinterpret_cast<std::uintptr_t>(filters.bytes().data()) % bytesOf(type) == 0;  // a file's need not be
         std::optional<HostTensor> copy;
         if (layout.type != type || !isAligned) copy = filters.convertedTo(Layout::dense(type, layout.shape));
-        if (!candidate.isOurs()) return packOneDnnFilters(step, candidate, copy ? *copy : filters);
-        const auto* values = reinterpret_cast<const float*>((copy ? *copy : filters).bytes().data());
-        return candidate.variant == winogradVariant ? packWinogradFilters(step, values) : packOwnFilters(step, values);
+        const std::byte* values = (copy ? *copy : filters).bytes().data();
+        std::byte* target = Pages::addressOf(packed);
+        std::fill_n(target, candidate.packedBytes, std::byte{0});
+        if (candidate.isOurs()) {
+            (candidate.variant == winogradVariant ? packWinogradFilters : packOwnFilters)(
+                step, reinterpret_cast<const float*>(values), reinterpret_cast<float*>(target));
+        } else {
+            packOneDnnFilters(step, candidate, values, target);
+        }
     }
 
     std::optional<PeakLoop> peakLoop(Units units, Precision precision) const override {

@@ -82,13 +82,13 @@ std::string tileKernelName();
 
 /// A convolution or its data gradient.
 Candidate ownContraction(const Step& step);
-std::vector<std::byte> packOwnFilters(const Step& step, const float* filters);
+void packOwnFilters(const Step& step, const float* filters, float* packed);
 Task bindContraction(const Bound& bound);
 
 /// For the convolutions that it suits, and their gradients.
 inline constexpr std::size_t winogradVariant = 1;
 std::optional<Candidate> winogradCandidate(const Step& step);
-std::vector<std::byte> packWinogradFilters(const Step& step, const float* filters);
+void packWinogradFilters(const Step& step, const float* filters, float* packed);
 Task bindWinograd(const Bound& bound);
 Index winogradWeightGradientWorkspace(const Step& step);
 Task bindWinogradWeightGradient(const Bound& bound);
@@ -104,7 +104,7 @@ Task bindMatmul(const Bound& bound);
 std::string oneDnnVersion();
 bool oneDnnHasBfloatInstructions();
 std::vector<Candidate> oneDnnCandidates(const Step& step);
-std::vector<std::byte> packOneDnnFilters(const Step& step, const Candidate& candidate, const HostTensor& filters);
+void packOneDnnFilters(const Step& step, const Candidate& candidate, const std::byte* filters, std::byte* packed);
 Task bindOneDnn(const Bound& bound, const Candidate& candidate);
 
 }  // namespace tensordyno::cpu

@@ -255,15 +255,12 @@ std::vector<Candidate> oneDnnCandidates(const Step& step) {
     return candidates;
 }
 
-std::vector<std::byte> packOneDnnFilters(const Step& step, const Candidate& candidate, const HostTensor& filters) {
+void packOneDnnFilters(const Step& step, const Candidate& candidate, const std::byte* filters, std::byte* packed) {
     const Plan plan = planFor(step, candidate.variant);
-    std::vector<std::byte> packed(candidate.packedBytes);
-    const Call call = reorder(wrap(plan.arguments[filterSlot].ours, filters.bytes().data()),
-                              wrap(plan.theirs(filterSlot), packed.data()));
+    const Call call = reorder(wrap(plan.arguments[filterSlot].ours, filters), wrap(plan.theirs(filterSlot), packed));
     dnnl::stream stream(engine());
     call.primitive.execute(stream, call.arguments);
     stream.wait();
-    return packed;
 }
 
 Task bindOneDnn(const Bound& bound, const Candidate& candidate) {

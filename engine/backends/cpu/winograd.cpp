@@ -227,12 +227,10 @@ std::optional<Candidate> winogradCandidate(const Step& step) {
     return candidate;
 }
 
-std::vector<std::byte> packWinogradFilters(const Step& step, const float* filters) {
+void packWinogradFilters(const Step& step, const float* filters, float* packed) {
     const Problem problem(step);
-    std::vector<std::byte> packed(planes * problem.filterPlane * floatBytes);
 #pragma omp parallel
-    transformAllFilters(problem, filters, reinterpret_cast<float*>(packed.data()));
-    return packed;
+    transformAllFilters(problem, filters, packed);
 }
 
 Task bindWinograd(const Bound& bound) {

@@ -1,4 +1,7 @@
-"""./dev bench --gpu: the standard suite through CUDA or HIP, through Vulkan and in PyTorch. See docs/developers/gpu-bundle.md."""
+"""./dev bench --gpu: the standard suite through CUDA or HIP, through Vulkan and in PyTorch.
+
+See docs/developers/gpu-bundle.md.
+"""
 
 import subprocess
 import sys

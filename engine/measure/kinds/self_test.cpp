@@ -1,6 +1,7 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
 #include <set>
 
 #include "engine/graph/fill.h"
@@ -25,9 +26,8 @@ class SelfTest {
 public:
     SelfTest(const Context& context, Result& result) : context_(context), result_(result) {
         // From the end, since the first cases have the most kernels to compile, and could use up the time alone.
-        const std::vector<OperatorCase>& table = operatorCases();
-        for (auto each = table.rbegin(); each != table.rend(); ++each) {
-            for (const Mode mode : {Mode::inference, Mode::training}) plan(*each, mode);
+        for (const OperatorCase& each : std::views::reverse(operatorCases())) {
+            for (const Mode mode : {Mode::inference, Mode::training}) plan(each, mode);
         }
     }
 

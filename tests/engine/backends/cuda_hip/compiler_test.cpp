@@ -188,8 +188,7 @@ TEST_P(EachInstruction, CompilesWithoutSpills) {
         return source.usesMatrixUnit && step.mainOp == Op::convDataGradient ? "matrix" + instructionOf(source) : "";
     });
     collection.addModel("alexnet");
-    constexpr std::size_t checksumAndScans = 3;  // the scans of both 16-bit types have one body
-    EXPECT_EQ(collection.kernels().size(), checksumAndScans + architecture.capabilities.target.matrixUnits.size());
+    EXPECT_EQ(collection.kernels().size(), 1 + architecture.capabilities.target.matrixUnits.size());
     compileAll(architecture, collection.kernels());
 }
 

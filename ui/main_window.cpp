@@ -114,7 +114,7 @@ void MainWindow::dropEvent(QDropEvent* event) {
     event->accept();
     QStringList others;
     for (const QString& path : filesIn(*event->mimeData())) {
-        if (path.endsWith(".onnx", Qt::CaseInsensitive) || path.endsWith(".cfg", Qt::CaseInsensitive)) {
+        if (QStringList{"onnx", "gguf", "cfg"}.contains(path.section('.', -1), Qt::CaseInsensitive)) {
             openModel(path);
         } else {
             others.append(path);
@@ -124,7 +124,8 @@ void MainWindow::dropEvent(QDropEvent* event) {
 }
 
 void MainWindow::askForModel() {
-    auto* dialog = new QFileDialog(this, tr("Open a model"), {}, tr("ONNX and Darknet (*.onnx *.cfg);;All files (*)"));
+    auto* dialog = new QFileDialog(this, tr("Open a model"), {},
+                                   tr("ONNX, GGUF and Darknet (*.onnx *.gguf *.cfg);;All files (*)"));
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setFileMode(QFileDialog::ExistingFile);
     connect(dialog, &QFileDialog::fileSelected, this, &MainWindow::openModel);

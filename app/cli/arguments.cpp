@@ -33,13 +33,18 @@ std::vector<CommandSyntax> commandSyntax() {
     const Options workload{
         {"--suite", "NAME", "a suite; see 'suites'"},
         {"--test", "SUITE/ID,...", "some tests of a suite"},
-        {"--model", "NAME,...", "see 'models', or your own .onnx or .cfg file. With --suite, its tests of these"},
+        {"--model", "NAME,...",
+         "see 'models', or your own .onnx, .gguf or .cfg file. With --suite, its tests of these"},
         {"--dim", "NAME=N,...", "the size of an ONNX file's symbolic axes"},
         {"--layer", "SHAPE,...", "for conv-layers: your own, as CxHxW:KxRxS[:sSTRIDE][:pPAD]"},
         {"--mode", "MODE,...", "inference (default for models) or training"},
         {"--batch", "N,...", "a number, a list to sweep, max, or lambda: Lambda's, by memory size"},
         {"--size", "HxW", "the size of the images, or the length of the sequences"},
-        {"--precision", "NAME,...", "fp32 (default), tf32, fp16 or bf16"},
+        {"--precision", "NAME,...", "fp32 (default), tf32, fp16 or bf16; quantised language models default to int8"},
+        {"--weights", "NAME,...", "of a built-in language model: q4_0, q4_k_m, q8_0, f16 or bf16"},
+        {"--prompt", "N,...", "the tokens of a language model's prompt; default: 512; 0: no such test"},
+        {"--generate", "N,...", "the tokens that it generates; default: 128; 0: no such test"},
+        {"--depth", "N,...", "the tokens in its cache before the clock starts; default: 0"},
         {"--optimizer", "NAME", "sgd (default), momentum or adam"},
         {"--variant", "NAME", "the form of the network: usual (default), ai-benchmark or small"}};
     const Options device{{"--device", "ID,...", "such as cuda:0 or cpu:0; default: all, each GPU by its fastest API"},
@@ -84,7 +89,8 @@ std::vector<CommandSyntax> commandSyntax() {
          "network"},
         {"--separator", "NAME", "of a CSV: comma (default), or semicolon with decimal commas"},
         {"--chart", "NAME",
-         "of a PNG: speed, score, efficiency, memory, sweep, loss, sensors, trend, summary, transfers, stability, "
+         "of a PNG: speed, score, efficiency, memory, sweep, depth, first-token, loss, sensors, trend, summary, "
+         "transfers, stability, "
          "layers, roofline, scaling or links"},
         {"--size", "HxW", "of a PNG, in pixels; default: 1920 wide, and as high as needed"},
         {"--theme", "NAME", "of a PNG or HTML: light (default) or dark"}};
@@ -125,7 +131,7 @@ std::vector<CommandSyntax> commandSyntax() {
              importCommand,
              {labelling},
              anyNumber,
-             {"FILE", "Tensordyno's JSON, or a log of AI Benchmark"}}};
+             {"FILE", "Tensordyno's JSON, llama-bench's output, or a log of AI Benchmark"}}};
 }
 
 void addOption(CLI::App& app, const OptionSyntax& syntax, Invocation& invocation) {

@@ -39,7 +39,8 @@ ExitCode modelsCommand(const Invocation& invocation) {
     }
     std::vector<TableRow> rows{{"Model", "Size", "Batch", "Unit", "About"}};
     for (const ModelInfo& model : catalog.models) {
-        rows.push_back({model.name, formatSizes(model.size), formatBatch(model.defaultBatch), model.unit,
+        rows.push_back({model.name, model.weights.empty() ? formatSizes(model.size) : weightsTitle(model.weights),
+                        formatBatch(model.defaultBatch), model.unit,
                         model.summary + (model.trains ? "" : " (inference only)")});
     }
     printTable("llrll", rows);

@@ -33,6 +33,10 @@ std::string aiBenchmarkLine(const Result& result) {
 
 std::string speedLine(const Result& result) {
     if (!result.measurement.throughput) return std::string(nameOf(result.status));
+    if (result.work.method == Method::llamaBench && result.measurement.throughputError) {
+        return fmt::format("{} ± {} {}", formatFigure(*result.measurement.throughput),
+                           formatFigure(*result.measurement.throughputError), result.unit);
+    }
     if (!result.measurement.throughputError || !result.measurement.jitter) return speedText(result);
     const int decimals = *result.measurement.throughput < 10 ? 3 : 1;  // one decimal would say little about a CPU
     return fmt::format("{0}/sec: {1:.{4}f} +/- {2:.{4}f} (jitter = {3:.{4}f})",

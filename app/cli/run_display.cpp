@@ -96,7 +96,7 @@ private:
         const ScheduledTest& current = tracker_.schedule().at(tracker_.index());
         const Result work = blankResult(current.test, current.device);
         const std::string where = placeText(current.device);
-        if (isMicrobenchmark(work.work.model))
+        if (isMicrobenchmark(work.work.model) || work.work.language)
             return fmt::format("{}, {}", dotted({workTitle(run_, work), workDetails(work)}), where);
         return fmt::format("{}, batch {}, {}, {}", workTitle(run_, work), formatBatch(work.work.batch),
                            nameOf(work.work.precision), where);

@@ -13,6 +13,7 @@
 #include "app/cli/result_lines.h"
 #include "db/exchange/document.h"
 #include "engine/analysis/methods.h"
+#include "engine/analysis/metrics.h"
 #include "engine/analysis/profile.h"
 #include "engine/analysis/statistics.h"
 #include "engine/analysis/text/score_wording.h"
@@ -72,6 +73,19 @@ void printResultTable(const RunRecord& run) {
                         statusText(run.info, result)});
     }
     printTable("lllrrrrl", rows);
+    printLine();
+}
+
+void printLanguageTable(const RunRecord& run) {
+    std::vector<TableRow> rows{{"Test", "Work", "Device", "Speed", "First token", "Of peak", "Status"}};
+    for (const Result& result : run.results) {
+        const std::optional<double> firstTokenMs = metricNamed(firstTokenMetric).valueIn(result);
+        rows.push_back({workTitle(run.info, result) + roundOf(run.info, result), workDetails(result), result.device,
+                        result.status == Status::ok ? speedLine(result) : "",
+                        firstTokenMs ? formatFigure(*firstTokenMs) + " ms" : "", shareOfPeakText(result),
+                        statusText(run.info, result)});
+    }
+    printTable("lllrrrl", rows);
     printLine();
 }
 
@@ -245,6 +259,8 @@ void printRun(const RunRecord& run, bool json) {
         printAiBenchmarkLogs(run);
     } else if (isThroughput) {
         printSpeedLines(run);
+    } else if (isAllBy(Method::llamaBench, run)) {
+        printLanguageTable(run);
     } else if (isAllMicrobenchmarks(run)) {
         printMicrobenchmarkTable(run);
     } else {

@@ -3,6 +3,7 @@
 
 #include <QDir>
 #include <QFileInfo>
+#include <QRegularExpression>
 
 #include "app/cli/cluster_run.h"
 #include "app/cli/commands.h"
@@ -26,6 +27,15 @@
 namespace tensordyno {
 namespace {
 
+LanguageChoices languageChoicesOf(const Invocation& invocation) {
+    LanguageChoices choices;
+    if (const auto text = invocation.option("--weights")) choices.weights = parseWeights(*text);
+    if (const auto text = invocation.option("--prompt")) choices.prompts = parseTokenCounts("a prompt", *text);
+    if (const auto text = invocation.option("--generate")) choices.generations = parseTokenCounts("--generate", *text);
+    if (const auto text = invocation.option("--depth")) choices.depths = parseTokenCounts("a depth", *text);
+    return choices;
+}
+
 TestSelection selectionOf(const Invocation& invocation) {
     TestSelection selection{.suite = invocation.option("--suite"),
                             .tests = invocation.list("--test"),
@@ -44,6 +54,7 @@ TestSelection selectionOf(const Invocation& invocation) {
     if (const auto text = invocation.option("--duration")) selection.durationS = parseDuration(*text);
     if (const auto text = invocation.option("--iterations"))
         selection.iterations = parseCount("iterations", *text, 1, maxIterations);
+    selection.language = languageChoicesOf(invocation);
     return selection;
 }
 
@@ -66,9 +77,10 @@ std::optional<std::int64_t> expectedDevices(const Invocation& invocation, const 
     return parseCount("--expect-devices", *text, 1, mostLocalMembers);
 }
 
-/// No built-in model's name has a dot or a slash.
+/// A built-in model's name has no slash, and a dot only in a version, as in llama-3.1-8b.
 bool isModelFile(const std::string& name) {
-    return !isMicrobenchmark(name) && name.find_first_of("./\\") != std::string::npos;
+    static const QRegularExpression ofFile(R"([/\\]|\.(?![0-9]+[-_ ]?[0-9]+[bB]$))");
+    return !isMicrobenchmark(name) && QString::fromStdString(name).contains(ofFile);
 }
 
 Catalog catalogOf(const Invocation& invocation) {
@@ -106,6 +118,40 @@ std::vector<Test> testsToInspect(const Invocation& invocation) {
     return selectTests(selection, catalog);
 }
 
+/// A dump runs one sequence, so a language model's prompt and generation are one test.
+void joinLanguageTests(std::vector<Test>& tests) {
+    Test& first = tests.front();
+    if (!first.language) return;
+    if (first.batch > 1 || first.language.depth > 0) throw UsageError("dump runs one sequence, from its start");
+    Test rest = tests.back();
+    std::swap(rest.language.prompt, rest.language.generate);
+    rest.language.prompt = first.language.prompt;
+    if (tests.size() != 2 || rest != first) return;
+    first.language.generate = tests.back().language.generate;
+    tests.pop_back();
+}
+
+/// So that nobody waits for a model that will be left out.
+void announceModelsThatDoNotFit(const Invocation& invocation, const RunInfo& run) {
+    for (Job job : run.request.jobs) {
+        job.kind = JobKind::fit;
+        std::erase_if(job.tests, [](const Test& test) { return !test.language; });
+        if (job.tests.size() < 2) continue;
+        try {
+            const std::vector<Fit> fits = askRunnerFor<Fit>(invocation.locations, job);
+            for (std::size_t index = 0; index < fits.size(); ++index) {
+                const Result work = blankResult(job.tests[index], job.device);
+                if (fits[index].fits) continue;
+                printNotice(fmt::format("{}, {}, needs {}, and is left out: {} has {} for it.", workTitle(run, work),
+                                        llamaBenchName(work.work.language), formatBytes(fits[index].neededBytes),
+                                        job.device, formatBytes(fits[index].availableBytes)));
+            }
+        } catch (const RunnerLost&) {
+            continue;  // the run itself will report on that device
+        }
+    }
+}
+
 std::string deviceToDump(const Invocation& invocation, const Job& job) {
     if (lowercase(invocation.option("--device").value_or("")) == referenceDevice) return std::string(referenceDevice);
     DeviceChoice devices(invocation.locations, invocation.list("--device"));
@@ -137,7 +183,11 @@ std::vector<Test> lambdaTestsFor(const std::string& id, const Inventory& invento
 double bflopsOf(std::int64_t macs) { return 2 * static_cast<double>(macs) / 1e9; }
 
 void printDescription(const Description& description, Variant variant) {
-    const std::string size = isMicrobenchmark(description.model) ? "" : formatSizes(description.size) + ", ";
+    const LanguageWork& language = description.language;
+    const std::string size = language
+                                 ? fmt::format("{}, {}, ", weightsTitle(language.weights), llamaBenchName(language))
+                             : isMicrobenchmark(description.model) ? ""
+                                                                   : formatSizes(description.size) + ", ";
     printLine(fmt::format("{} {}, batch {}, {}{}{}", description.model, nameOf(description.mode), description.batch,
                           size, nameOf(description.precision),
                           variant == Variant::usual ? "" : fmt::format(", {} variant", nameOf(variant))));
@@ -153,6 +203,7 @@ void printDescription(const Description& description, Variant variant) {
     printLine(fmt::format("One pass takes {} and {} of memory.",
                           formatScaled(static_cast<double>(description.flops), "FLOP"),
                           formatBytes(description.memoryBytes)));
+    if (description.weightBytes) printLine(fmt::format("Its weights have {}.", formatBytes(*description.weightBytes)));
 }
 
 }  // namespace
@@ -212,7 +263,9 @@ ExitCode runCommand(const Invocation& invocation) {
     if (request.suite == acceptanceSuite)
         request.deviceCount = countDevices(devices.inventory(), devices.ids(), expected);
     const std::string label = invocation.option("--label").value_or("");
-    return runInTerminal(invocation, {.info = prepareRun(request, label, devices.inventory(), catalog)});
+    const RunInfo run = prepareRun(request, label, devices.inventory(), catalog);
+    announceModelsThatDoNotFit(invocation, run);
+    return runInTerminal(invocation, {.info = run});
 }
 
 ExitCode rerunCommand(const Invocation& invocation) {
@@ -233,9 +286,12 @@ ExitCode dumpCommand(const Invocation& invocation) {
     if (folder.empty()) throw UsageError("dump needs --out DIR");
     Job job = jobWithLimits(JobKind::dump, invocation);
     job.tests = testsToInspect(invocation);
+    joinLanguageTests(job.tests);
     if (job.tests.size() > 1) throw UsageError(fmt::format("dump takes one test, not {}", job.tests.size()));
     if (isMicrobenchmark(job.tests.front().model)) throw UsageError("dump takes a model, and no single layer or peak");
     job.device = deviceToDump(invocation, job);
+    if (job.tests.front().language && job.device == referenceDevice)
+        throw UsageError("the reference runs no whole language model; use the CPU, with --precision fp32");
     const QDir directory(QString::fromStdString(folder));
     if (!QDir().mkpath(directory.absolutePath())) throw UsageError(fmt::format("cannot make the folder '{}'", folder));
     job.outputDirectory = directory.absolutePath().toStdString();

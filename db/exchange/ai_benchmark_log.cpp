@@ -266,7 +266,8 @@ std::vector<RunRecord> parseAiBenchmarkLog(const QString& text, const std::strin
         if (!log.timings.empty()) runs.push_back(runOf(log, source));
         if (log.timings.empty() && !log.damage.empty()) throw UsageError(log.damage.front());
     }
-    if (runs.empty()) throw UsageError("it holds neither Tensordyno's JSON nor a result line of AI Benchmark");
+    if (runs.empty())
+        throw UsageError("it holds neither Tensordyno's JSON nor a result line of AI Benchmark or llama-bench");
     return runs;
 }
 

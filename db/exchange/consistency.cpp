@@ -66,6 +66,8 @@ void checkWork(const Result& result, const Test& test, const RunInfo& run) {
 std::optional<double> itemsPerPassOf(const Result& result, const RunInfo& run) {
     const auto inGb = [](std::int64_t bytes) { return static_cast<double>(bytes) / bytesPerGb; };
     const std::optional<Microbenchmark> work = microbenchmarkNamed(result.work.model);
+    if (result.work.language)
+        return static_cast<double>(result.work.batch) * static_cast<double>(result.work.language.tokens());
     if (!work) {
         const bool countsTokens = modelOf(run, result.work.model).countsTokens && result.work.size;
         return static_cast<double>(result.work.batch) *
@@ -96,7 +98,8 @@ void checkTimes(const Result& result) {
                            medianUncertainty(samples) > 1.01 * noisyUncertainty);
     require(result.measurement.noisy || result.work.method == Method::learning || !isUneven, result,
             "is not marked as noisy, though its times are");
-    const double allowed = toleranceOf(suitsModels(result.work.precision) ? result.work.precision : Precision::fp32);
+    const double allowed = toleranceOf(
+        suitsModels(result.work.precision) || result.work.language ? result.work.precision : Precision::fp32);
     require(result.worstError.value_or(0) <= allowed, result, "is 'ok' with an error that verification does not allow");
 }
 

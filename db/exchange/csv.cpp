@@ -153,6 +153,12 @@ Fields resultFields(const RunInfo& run, const Result& result) {
         if (std::ranges::count(fields, metric.name, &Field::column) == 0)
             fields.push_back({std::string(metric.name), metric.valueIn(result)});
     }
+    const LanguageWork& language = result.work.language;
+    const auto ifLanguage = [&](const Cell& cell) { return language ? cell : Cell(); };
+    fields.insert(fields.end(), {{"weights", language.weights},
+                                 {"prompt", ifLanguage(language.prompt)},
+                                 {"generate", ifLanguage(language.generate)},
+                                 {"depth", ifLanguage(language.depth)}});
     return fields;
 }
 

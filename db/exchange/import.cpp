@@ -36,8 +36,10 @@ std::vector<RunRecord> runsIn(const QString& path) {
     static const QRegularExpression startOfJson(R"(\A\s*(\[\s*)?\{\s*")");
     try {
         const QString text = textOf(path);
-        if (text.contains(startOfJson)) return parseDocuments(text);
-        return parseAiBenchmarkLog(text, QFileInfo(path).fileName().toStdString());
+        const std::string source = QFileInfo(path).fileName().toStdString();
+        if (text.contains(startOfJson) && !text.contains(R"("avg_ts":)")) return parseDocuments(text);
+        if (std::vector<RunRecord> runs = parseLlamaBench(text, source); !runs.empty()) return runs;
+        return parseAiBenchmarkLog(text, source);
     } catch (const UsageError& error) {
         throw UsageError(fmt::format("cannot import '{}': {}", path.toStdString(), error.what()));
     }

@@ -14,12 +14,6 @@ namespace {
 constexpr auto deviceId = "other:0";
 constexpr double msPerSecond = 1000;
 
-/// The titles, sizes and units of the models that others report on. Only a runner has the real catalog.
-const Catalog& reportedModels() {
-    static const auto catalog = fromJson<Catalog>(Json::parse(publishedFiles().at("models.json")));
-    return catalog;
-}
-
 Result& addResult(RunRecord& run) {
     const Test& test = run.info.request.jobs.front().tests.at(run.results.size());
     Result& result = run.results.emplace_back(blankResult(test, deviceId));
@@ -45,9 +39,7 @@ RunRecord publishedRun(const Json& entry) {
         if (figures.contains("mean_ms")) {
             addReportedTime(run, figures.at("mean_ms"), figures.at("deviation_ms").get<double>());
         } else {
-            const double speed = figures.at("throughput");
-            addReportedTime(run, msPerSecond * figures.at("batch").get<double>() / speed, std::nullopt);
-            run.results.back().measurement.throughput = speed;
+            addReportedSpeed(run, figures.at("throughput"));
         }
     }
     return run;
@@ -64,6 +56,11 @@ const std::vector<RunRecord>& publishedRuns() {
     return runs;
 }
 
+const Catalog& reportedModels() {
+    static const auto catalog = fromJson<Catalog>(Json::parse(publishedFiles().at("models.json")));
+    return catalog;
+}
+
 const RunRecord* findPublished(const std::string& id) {
     if (!id.starts_with("ref-")) return nullptr;
     const auto found = std::ranges::find(publishedRuns(), id, [](const RunRecord& run) { return run.info.id; });
@@ -71,16 +68,25 @@ const RunRecord* findPublished(const std::string& id) {
 }
 
 RunRecord reportedRun(const Origin& origin, const std::string& deviceName, const std::string& suite,
-                      const std::vector<Test>& tests) {
+                      const std::vector<Test>& tests, const Catalog& models) {
     const DeviceInfo device{.id = deviceId, .name = deviceName, .kind = DeviceKind::unknown};
     RunRecord run{.info = prepareRun({.suite = suite, .jobs = {{.device = deviceId, .tests = tests}}}, "",
-                                     {.devices = {device}}, reportedModels())};
-    for (Test& test : run.info.request.jobs.front().tests)
-        test.size = test.size.value_or(modelOf(run.info, test.model).size);
+                                     {.devices = {device}}, models)};
+    for (Test& test : run.info.request.jobs.front().tests) {
+        if (!test.language) test.size = test.size.value_or(modelOf(run.info, test.model).size);
+    }
     run.info.engine.clear();
+    run.info.engineBuild.clear();
     run.info.state = RunState::finished;
     run.info.origin = origin;
     return run;
+}
+
+void addReportedSpeed(RunRecord& run, double throughput) {
+    Result& result = addResult(run);
+    const std::int64_t items = result.work.batch * (result.work.language ? result.work.language.tokens() : 1);
+    result.measurement.meanMs = msPerSecond * static_cast<double>(items) / throughput;
+    result.measurement.throughput = throughput;
 }
 
 void addReportedTime(RunRecord& run, double meanMs, std::optional<double> deviationMs) {

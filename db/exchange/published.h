@@ -16,11 +16,15 @@ const std::vector<RunRecord>& publishedRuns();
 /// Null if there is none with this id.
 const RunRecord* findPublished(const std::string& id);
 
+/// The titles, sizes and units of the networks that others report on. Only a runner has the real catalog.
+const Catalog& reportedModels();
+
 /// A finished run of these tests on a device that is known only by its name. It has no id, date or results yet.
 RunRecord reportedRun(const Origin& origin, const std::string& deviceName, const std::string& suite,
-                      const std::vector<Test>& tests);
+                      const std::vector<Test>& tests, const Catalog& models = reportedModels());
 
-/// Both add the result of the run's next test.
+/// Each adds the result of the run's next test.
+void addReportedSpeed(RunRecord& run, double throughput);
 void addReportedTime(RunRecord& run, double meanMs, std::optional<double> deviationMs);
 void addReportedFailure(RunRecord& run, Status status, const std::string& reason);
 

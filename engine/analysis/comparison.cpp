@@ -36,7 +36,10 @@ ComparedWork rowFor(const RunInfo& run, const Result& result, const Across& acro
         .details = workDetails(result, {.batch = !across.batches, .precision = !across.precisions, .kernels = false}),
         .detailsButBatch = workDetails(result, {.batch = false, .precision = !across.precisions, .kernels = false}),
         .unit = result.unit,
-        .isMicrobenchmark = isMicrobenchmark(result.work.model)};
+        .isMicrobenchmark = isMicrobenchmark(result.work.model),
+        .language = result.work.language,
+        .detailsButDepth =
+            workDetails(result, {.batch = !across.batches, .precision = !across.precisions, .depth = false})};
 }
 
 /// Adds to a device's title what tells it from its namesakes.
@@ -263,7 +266,7 @@ bool mixesUnits(const RunComparison& comparison) {
 std::vector<const ComparedWork*> headlinesOf(const RunComparison& comparison, std::size_t contender) {
     std::vector<const ComparedWork*> headlines;
     for (const ComparedWork& work : comparison.rows) {
-        if (work.isMicrobenchmark && work.cells.at(contender).speed && isSuiteHeadline(work.test))
+        if ((work.isMicrobenchmark || work.language) && work.cells.at(contender).speed && isSuiteHeadline(work.test))
             headlines.push_back(&work);
     }
     if (!headlines.empty()) return headlines;
@@ -278,11 +281,12 @@ std::vector<const ComparedWork*> headlinesOf(const RunComparison& comparison, st
     return headlines;
 }
 
-std::vector<std::vector<const ComparedWork*>> sweepsOf(const RunComparison& comparison) {
+std::vector<std::vector<const ComparedWork*>> sweepsOf(const RunComparison& comparison,
+                                                       std::string ComparedWork::* details) {
     std::vector<std::vector<const ComparedWork*>> sweeps;
     std::map<std::pair<std::string, std::string>, std::size_t> places;
     for (const ComparedWork& row : comparison.rows) {
-        const auto [place, isNew] = places.try_emplace({row.title, row.detailsButBatch}, sweeps.size());
+        const auto [place, isNew] = places.try_emplace({row.title, row.*details}, sweeps.size());
         if (isNew) sweeps.emplace_back();
         sweeps[place->second].push_back(&row);
     }

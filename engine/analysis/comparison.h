@@ -82,6 +82,8 @@ struct ComparedWork {
     std::vector<ComparedCell> cells;     ///< one per contender
     std::optional<double> flopsPerItem;  ///< turns a speed into FLOP/s; other software does not report it
     bool isMicrobenchmark = false;
+    LanguageWork language;
+    std::string detailsButDepth;
 };
 
 struct RunComparison {
@@ -109,10 +111,12 @@ std::string marksText(const ComparedCell& cell, const Across& across);
 bool mixesUnits(const RunComparison& comparison);
 
 /// A contender's figures for large type: per mode, the work that its suite names, or else the first with a speed.
-/// Of microbenchmarks, all that their suite names.
+/// Of microbenchmarks and language models, all that their suite names.
 std::vector<const ComparedWork*> headlinesOf(const RunComparison& comparison, std::size_t contender);
 
-/// The sets of rows that differ only in their batch, where some contender has a speed at several.
-std::vector<std::vector<const ComparedWork*>> sweepsOf(const RunComparison& comparison);
+/// The sets of rows that differ only in their batch, or in whatever else those details leave out, where some contender
+/// has a speed at several.
+std::vector<std::vector<const ComparedWork*>> sweepsOf(
+    const RunComparison& comparison, std::string ComparedWork::* details = &ComparedWork::detailsButBatch);
 
 }  // namespace tensordyno

@@ -25,9 +25,21 @@ void dropFirstPass(Result& result) {
     }
 }
 
-void addSpreadOfSpeeds(Result& result, double itemsPerPass) {
+std::vector<double> speedsOf(const Result& result, double itemsPerPass) {
     std::vector<double> speeds = result.measurement.samplesMs;
     for (double& speed : speeds) speed = itemsPerPass * msPerSecond / speed;
+    return speeds;
+}
+
+void addSampleDeviationOfSpeeds(Result& result, double itemsPerPass) {
+    const auto count = static_cast<double>(result.measurement.samplesMs.size());
+    if (count < 2) return;
+    result.measurement.throughputError =
+        populationDeviation(speedsOf(result, itemsPerPass)) * std::sqrt(count / (count - 1));
+}
+
+void addSpreadOfSpeeds(Result& result, double itemsPerPass) {
+    const std::vector<double> speeds = speedsOf(result, itemsPerPass);
     result.measurement.throughputError = standardError(speeds);
     result.measurement.jitter = robustDeviation(speeds);
 }
@@ -46,6 +58,12 @@ void addBurstAndSustained(Result& result, double itemsPerPass) {
 }
 
 }  // namespace
+
+std::optional<double> passMsOf(const Result& result) {
+    if (result.work.method == Method::llamaBench && !result.measurement.samplesMs.empty())
+        return msPerSecond / mean(speedsOf(result, 1));  // it takes the mean of the speeds, and not of the times
+    return usesMean(result.work.method) ? result.measurement.meanMs : result.measurement.medianMs;
+}
 
 bool hasStalls(const Result& result) {
     return result.measurement.medianMs && result.measurement.meanMs &&
@@ -72,6 +90,7 @@ void summariseSamples(Result& result, double itemsPerPass) {
     result.measurement.deviationMs = populationDeviation(samples);
     result.measurement.throughput = itemsPerPass * msPerSecond / *passMsOf(result);
     if (result.work.method == Method::tfCnnBenchmarks) addSpreadOfSpeeds(result, itemsPerPass);
+    if (result.work.method == Method::llamaBench) addSampleDeviationOfSpeeds(result, itemsPerPass);
     if (result.work.method != Method::learning) addBurstAndSustained(result, itemsPerPass);
     if (samples.size() < samplesForASpread) return;
     result.measurement.uncertainty =

@@ -19,7 +19,9 @@ bool hasStalls(const Result& result);
 /// Whether the last timed passes were slower than the first, by more than 5 % and by more than their noise.
 bool slowedDown(const Result& result);
 
-constexpr bool usesMean(Method method) { return method == Method::aiBenchmark || method == Method::tfCnnBenchmarks; }
+constexpr bool usesMean(Method method) {
+    return method == Method::aiBenchmark || method == Method::tfCnnBenchmarks || method == Method::llamaBench;
+}
 
 /// Fills in the times, the throughput and their spread from `samplesMs`, which is not empty. If it holds only
 /// some of the passes, `meanMs` must already be that of all.
@@ -27,9 +29,7 @@ constexpr bool usesMean(Method method) { return method == Method::aiBenchmark ||
 void summariseSamples(Result& result, double itemsPerPass);
 
 /// The time that the throughput comes from.
-inline std::optional<double> passMsOf(const Result& result) {
-    return usesMean(result.work.method) ? result.measurement.meanMs : result.measurement.medianMs;
-}
+std::optional<double> passMsOf(const Result& result);
 
 /// By the direct count, so that work which a kernel adds or saves does not change it.
 std::optional<double> flopsPerSecondOf(const Result& result);

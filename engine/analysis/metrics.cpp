@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/analysis/methods.h"
 #include "engine/analysis/statistics.h"
 
 namespace tensordyno {
@@ -28,6 +29,18 @@ std::optional<double> itemsPerJoule(const Result& result) {
     return joules > 0 ? std::optional(1 / *joules) : std::nullopt;
 }
 
+std::optional<double> firstTokenMs(const Result& result) {
+    const LanguageWork& work = result.work.language;
+    return work.prompt > 0 && work.generate == 0 ? result.measurement.meanMs : std::nullopt;
+}
+
+std::optional<double> shareOfBandwidth(const Result& result) {
+    const std::optional<double> bytes = stored(result, bytesPerPassName);
+    const std::optional<double> ms = passMsOf(result);
+    return bytes && ms && result.peakBytesPerS ? std::optional(*bytes * 1000 / *ms / *result.peakBytesPerS)
+                                               : std::nullopt;
+}
+
 using enum Direction;
 constexpr auto metrics = std::to_array<Metric>({
     {throughputMetric, "speed", "{}", higherIsBetter, [](const Result& r) { return r.measurement.throughput; }},
@@ -43,6 +56,8 @@ constexpr auto metrics = std::to_array<Metric>({
      [](const Result& r) { return percentile(r.measurement.samplesMs, 99); }},
     {slowestPassMetric, "slowest pass", "ms", lowerIsBetter,
      [](const Result& r) { return extremeMs(r, slowestPassMetric); }},
+    {firstTokenMetric, "time to the first token", "ms", lowerIsBetter, firstTokenMs},
+    {bandwidthShareMetric, "share of the memory's bandwidth", "of the bandwidth", higherIsBetter, shareOfBandwidth},
 });
 
 }  // namespace

@@ -35,4 +35,10 @@ inline constexpr std::string_view throughputMetric = "throughput";
 inline constexpr std::string_view fastestPassMetric = "min_ms";
 inline constexpr std::string_view slowestPassMetric = "max_ms";
 
+inline constexpr std::string_view firstTokenMetric = "first_token_ms";
+inline constexpr std::string_view bandwidthShareMetric = "share_of_bandwidth";
+
+/// What a pass of generation reads and writes. It stands in Measurement::values.
+inline constexpr std::string_view bytesPerPassName = "bytes_per_pass";
+
 }  // namespace tensordyno

@@ -22,6 +22,11 @@ std::string untunedNote(int steps) {
                        steps == 1 ? "" : "s");
 }
 
+std::string fewerRepeatsNote(std::size_t repeats) {
+    return fmt::format("On this device it is slow, so it was timed {} time{} instead of {}.", repeats,
+                       repeats == 1 ? "" : "s", llamaBenchRepeats);
+}
+
 bool wasThrottled(const Result& result) {
     const auto isFault = [](Throttle throttle) { return throttle != Throttle::power; };
     return (result.sensors && result.sensors->throttles && std::ranges::any_of(*result.sensors->throttles, isFault)) ||

@@ -12,6 +12,7 @@ inline constexpr auto tightMemoryNote =
     "Memory is tight, so the kernels that need the least of it ran, and not the fastest.";
 inline constexpr auto littleMemoryLead = "With so little memory";
 std::string untunedNote(int steps);
+std::string fewerRepeatsNote(std::size_t repeats);
 
 /// By heat or by the board. Running at the power limit is what a loaded GPU should do, and gets only a remark.
 bool wasThrottled(const Result& result);

@@ -23,7 +23,7 @@ public:
 
 inline constexpr std::string_view portableLibrary = "portable";
 
-/// Which input of a convolution holds the filters.
+/// Which input of a convolution holds the filters, and of a linear layer the weights.
 inline constexpr std::size_t filterSlot = 1;
 
 /// One way to run a step.
@@ -154,11 +154,9 @@ public:
     /// A hint that these will be recorded, so that their kernels can be compiled side by side. They need no regions.
     virtual void anticipate(std::span<const Launch> /*launches*/) {}
 
-    /// Fills the candidate's packedBytes of the region. Only a backend whose candidates have any needs this.
-    virtual void pack(const Step& /*step*/, const Candidate& /*candidate*/, const HostTensor& /*filters*/,
-                      const Region& /*packed*/) {
-        throw std::logic_error("this backend packs no filters");
-    }
+    /// Fills the candidate's packedBytes of the region.
+    virtual void pack(const Step& step, const Candidate& candidate, const HostTensor& filters,
+                      const Region& packed) = 0;
 
     virtual std::unique_ptr<Buffer> allocate(Index bytes) = 0;
     virtual void upload(const Region& region, std::span<const std::byte> bytes) = 0;

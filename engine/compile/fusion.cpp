@@ -146,9 +146,16 @@ private:
                 first.scope.stage != Stage::update);
     }
 
+    /// Whether it is stored in blocks, or is there only to be rounded to them.
+    bool leadsToBlocks(NodeId id) const {
+        const auto isBlocks = [&](NodeId each) { return graph_[each].type == DataType::int8Blocks; };
+        return isBlocks(id) || (readers_[id].size() == 1 && isBlocks(*readers_[id].begin()));
+    }
+
     bool canJoin(NodeId id, std::size_t group, const Leaves& leaves) const {
         const Node& first = graph_[fusion_.groups[group].first];
-        if (first.op == Op::writeRows) return false;  // it passes over only the rows that it writes
+        if (writesSomeRows(first.op)) return false;                     // it passes over only those
+        if (first.op == Op::linear && leadsToBlocks(id)) return false;  // its threads do not hold whole blocks
         if (first.shape != graph_[id].shape || crossesSubmission(id, group)) return false;
         if (isRecomputed(first) != isRecomputed(graph_[id])) return false;
         const auto viewsOwnOutput = [&](const auto& leaf) {

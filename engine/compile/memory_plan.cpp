@@ -15,10 +15,19 @@ struct Block {
     std::size_t last = 0;
 };
 
+using Packing = std::tuple<TensorId, std::size_t, std::string>;
+
+/// Equal for steps that can share their packed filters. All kernels of linear layers read the same.
+Packing packingOf(const Program& program, std::size_t index, const Candidate& kernel) {
+    const Step& step = program.steps[index];
+    if (step.mainOp == Op::linear) return {step.inputs[filterSlot].tensor, 0, ""};
+    return {step.inputs[filterSlot].tensor, program.firstAlike[index], kernel.name};
+}
+
 std::vector<Block> listBlocks(const Program& program, std::span<const Candidate> kernels, MemoryPlan& plan) {
     const std::size_t end = program.steps.size();
     std::vector<Block> blocks(program.tensors.size());
-    std::map<std::tuple<TensorId, std::size_t, std::string>, std::size_t> packers;
+    std::map<Packing, std::size_t> packers;
     const auto use = [&](TensorId id, std::size_t step) {
         const Tensor& tensor = program.tensors[id];
         if (blocks[id].placement == nullptr) blocks[id] = {&plan.tensors[id], tensor.isUploaded() ? 0 : step};
@@ -33,11 +42,7 @@ std::vector<Block> listBlocks(const Program& program, std::span<const Candidate>
         }
         for (const Operand& output : step.outputs) use(output.tensor, index);
         plan.firstToPack[index] =
-            !packs ? index
-                   : packers
-                         .try_emplace({step.inputs[filterSlot].tensor, program.firstAlike[index], kernels[index].name},
-                                      index)
-                         .first->second;
+            packs ? packers.try_emplace(packingOf(program, index, kernels[index]), index).first->second : index;
         if (packs && plan.firstToPack[index] == index)
             blocks.push_back(
                 {&plan.packedFilters[index].emplace(Placement{.bytes = kernels[index].packedBytes}), 0, end});

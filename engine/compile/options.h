@@ -14,6 +14,10 @@ struct CompileOptions {
     /// Whether it runs this attention, softmax or layer norm whole. If not, or if null, it gets their simpler
     /// operators.
     bool (*claims)(const Node& node, Mode mode) = nullptr;
+
+    /// With more tokens than this, a language model's products read 16-bit activations, for matrix units. With fewer
+    /// they read float32, or 8-bit blocks.
+    Index mostVectorRows = std::numeric_limits<Index>::max();
 };
 
 }  // namespace tensordyno

@@ -29,7 +29,8 @@ public:
     void run() {
         for (const Update& update : graph_.updates) {
             const TensorId state = operand(update.target).tensor;
-            program_.tensors[state].lifetime = Lifetime::state;
+            program_.tensors[state].lifetime =
+                graph_[update.value].op == Op::cacheWrite ? Lifetime::cache : Lifetime::state;
             program_.tensorOf[update.value] = state;
         }
         std::map<std::string, std::size_t> firsts;
@@ -65,7 +66,8 @@ private:
             step.attributes = first.attributes;
             step.isOfIntegers = first.isWhole;
         }
-        step.allowsTf32 = step.kind() == OpKind::contraction && policy_.roundsFactorsToTf32;
+        step.allowsTf32 =
+            (step.kind() == OpKind::contraction || step.mainOp == Op::linear) && policy_.roundsFactorsToTf32;
         step.inTraining = isTraining_;
         if (step.kind() == OpKind::reduce) {
             std::vector<NodeId> reduced;
@@ -206,11 +208,13 @@ Program compileProgram(const Graph& graph, Precision precision, const CompileOpt
     const auto claims = [&, mode = isTraining(graph) ? Mode::training : Mode::inference](const Node& node) {
         return options.claims != nullptr && options.claims(node, mode);
     };
+    const auto factorType = [&](const Node& node) { return factorTypeOf(graph, node, policyOf(precision), options); };
     Program program{.graph = lower(graph, {.foldBatchNorm = true,
                                            .convertFilters = policyOf(precision).factors != DataType::float32,
                                            .sumMomentsTogether = true,
                                            .gateAfterPools = true,
-                                           .claims = claims}),
+                                           .claims = claims,
+                                           .factorTypeOf = factorType}),
                     .precision = precision};
     // Replicas want each gradient early, so that it is summed while the backward pass goes on.
     if (isTraining(graph) && !graph.replica.sharesGradients)

@@ -11,6 +11,7 @@ namespace tensordyno {
 enum class Lifetime : std::uint8_t {
     constant,   ///< computed on the host and uploaded once
     input,      ///< uploaded, and not changed by a pass
+    cache,      ///< uploaded, and written in place. A pass writes each row before it reads it, so it is never restored
     state,      ///< uploaded, and updated in place by routines
     result,     ///< from the step that writes it to the end of the pass
     temporary,  ///< from the step that writes it to the last that reads it

@@ -34,6 +34,8 @@ std::string spell(const Formula& formula) {
 std::string spellMainOp(const Step& step) {
     std::string text(step.mainOp ? nameOf(*step.mainOp) : "map");
     for (const Op op : step.reductions) text += fmt::format(", {}", nameOf(op));
+    if (const Heads& heads = step.attributes.heads; heads.width > 0)
+        text += fmt::format(" {} {} {}", heads.width, heads.tokens, static_cast<int>(heads.pairing));
     if (!step.attributes.attention) return text;
     const Attention& a = *step.attributes.attention;
     text += fmt::format(" {} {} {} {} {} {}", a.items, a.heads, a.queries, a.keys, a.width, a.scale);
@@ -49,6 +51,22 @@ std::string spell(const std::vector<Operand>& operands) {
                             constant ? "c" : "");
     }
     return text;
+}
+
+Index bytesReadFrom(const Step& step, std::size_t slot) {
+    const Layout& layout = step.inputs[slot].layout;
+    if (slot >= step.mainInputs) return layout.bytes();
+    if (const Attention* a = step.attributes.attention.get())  // it may read its three parts from one tensor
+        return a->items * a->heads * (slot == 0 ? a->queries : a->keys) * a->width * bytesOf(layout.type);
+    if (step.mainOp == Op::gather && slot == 0)
+        return layout.rowBytes() * std::min(layout.rows(), rowsOf(step.epilogue.shape));
+    if (step.mainOp == Op::linear && layout.shape.size() == 3)
+        return layout.bytes() / layout.shape[0] * std::min(layout.shape[0], rowsOf(step.epilogue.shape));
+    if (step.mainOp == Op::cachedAttention && layout.shape.size() == 4) {
+        const double keys = step.attributes.number + static_cast<double>(step.attributes.heads.tokens - 1) / 2;
+        return layout.bytes() / layout.shape[2] * static_cast<Index>(keys);
+    }
+    return step.mainOp == Op::rotate && slot == 2 ? layout.rowBytes() * step.attributes.heads.tokens : layout.bytes();
 }
 
 }  // namespace
@@ -73,17 +91,9 @@ bool Step::updatesInPlace() const {
 }
 
 Index Step::bytes() const {
-    if (mainOp == Op::writeRows) return 2 * inputs[1].layout.bytes();
-    const Attention* attention = attributes.attention.get();
+    if (mainOp && writesSomeRows(*mainOp)) return 2 * inputs[1].layout.bytes();
     Index total = 0;
-    for (std::size_t slot = 0; slot < inputs.size(); ++slot) {
-        // Attention may read its three parts from one tensor.
-        const Index tokens = !attention ? 0 : slot == 0 ? attention->queries : attention->keys;
-        const Layout& layout = inputs[slot].layout;
-        total += attention && slot < mainInputs
-                     ? attention->items * attention->heads * tokens * attention->width * bytesOf(layout.type)
-                     : layout.bytes();
-    }
+    for (std::size_t slot = 0; slot < inputs.size(); ++slot) total += bytesReadFrom(*this, slot);
     for (const Operand& output : outputs) total += output.layout.bytes();
     return total;
 }

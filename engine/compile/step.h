@@ -81,7 +81,7 @@ struct Step {
     bool updatesInPlace(const Operand& output) const { return inputUpdatedBy(output).has_value(); }
     bool updatesInPlace() const;
 
-    /// Of all its inputs and outputs.
+    /// What it reads and writes, each once.
     Index bytes() const;
 
     /// Equal for steps that do the same arithmetic on tensors of the same layouts. It leaves out where views start and

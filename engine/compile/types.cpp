@@ -4,6 +4,9 @@
 #include <array>
 #include <cmath>
 
+#include "engine/graph/language_operators.h"
+#include "engine/graph/weight_blocks.h"
+
 namespace tensordyno {
 namespace {
 
@@ -13,6 +16,7 @@ constexpr auto policies = std::to_array<TypePolicy>({
     {Precision::tf32, float32, float32, true},
     {Precision::fp16, float16, float16},
     {Precision::bf16, bfloat16, bfloat16},
+    {Precision::int8, float16, float16, false, true},
 });
 
 bool isMainOp(Op op) {
@@ -21,7 +25,8 @@ bool isMainOp(Op op) {
 }
 
 bool readsRowNumbers(Op op, std::size_t slot) {
-    return (slot == 1 && (op == Op::gather || op == Op::gatherGradient)) || (slot == 2 && op == Op::writeRows);
+    return (slot == 1 && (op == Op::gather || op == Op::gatherGradient)) || (slot == 2 && op == Op::writeRows) ||
+           slot == positionSlotOf(op);
 }
 
 bool holdsIntegers(const Node& node) {
@@ -60,6 +65,7 @@ void settleIntegers(Graph& graph, const Fusion& fusion) {
     const std::vector<bool> touched = nodesOfMainOps(graph, fusion);
     for (NodeId id = 0; id < graph.size(); ++id) {
         const Node& node = graph[id];
+        if (node.type != int32 && node.type != boolean) continue;
         const bool lacksForm = node.type == int32 ? !hasIntegerForm(graph, node) : isMainOp(node.op);
         if (touched[id] || lacksForm || node.op == Op::literal) graph.setType(id, float32);
     }
@@ -100,7 +106,24 @@ bool markCarriedState(const Graph& graph, std::vector<bool>& marked) {
     return found;
 }
 
+/// A language model's other activations stay float32, since real models overflow 16 bits between their layers.
+void narrowCaches(Graph& graph, DataType type) {
+    for (const auto& [target, value] : graph.updates) {
+        if (graph[value].op != Op::cacheWrite) continue;
+        graph.setType(target, type);
+        graph.setType(value, type);
+    }
+}
+
 }  // namespace
+
+DataType factorTypeOf(const Graph& graph, const Node& node, const TypePolicy& policy, const CompileOptions& options) {
+    const bool isLinear = node.op == Op::linear;
+    const Index tokens =
+        isLinear ? rowsOf(graph[node.inputs[node.inputs.size() > 2 ? 2 : 0]].shape) : node.attributes.heads.tokens;
+    if (tokens > options.mostVectorRows) return policy.factors;
+    return isLinear && policy.roundsToInt8 && isQuantised(graph[node.inputs[1]].type) ? int8Blocks : float32;
+}
 
 const TypePolicy& policyOf(Precision precision) {
     return policies.at(std::ranges::find(policies, precision, &TypePolicy::precision) - policies.begin());
@@ -117,6 +140,7 @@ void assignTypes(Graph& graph, const Fusion& fusion, const TypePolicy& policy) {
         if (narrow[id] && graph[id].type == float32)
             graph.setType(id, factors[id] ? policy.factors : policy.activations);
     }
+    narrowCaches(graph, policy.factors);
 }
 
 bool computesOnIntegers(const Graph& graph, NodeId id) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/compile/fusion.h"
+#include "engine/compile/options.h"
 
 namespace tensordyno {
 
@@ -11,9 +12,13 @@ struct TypePolicy {
     DataType factors;      ///< what contractions read: filters, and the activations before them
     DataType activations;  ///< what follows from those, and the state that carries it from routine to routine
     bool roundsFactorsToTf32 = false;
+    bool roundsToInt8 = false;  ///< the activations before quantised weights
 };
 
 const TypePolicy& policyOf(Precision precision);
+
+/// For Rewrites::factorTypeOf.
+DataType factorTypeOf(const Graph& graph, const Node& node, const TypePolicy& policy, const CompileOptions& options);
 
 /// Reals get the policy's types, or stay float32. Integers and booleans keep theirs wherever only formulas touch them,
 /// and otherwise become float32.

@@ -41,6 +41,9 @@ inline bool isGpu(const DeviceInfo& device) {
     return device.kind == DeviceKind::discreteGpu || device.kind == DeviceKind::integratedGpu;
 }
 
+/// A precision is the least that a language model is held in, so the CPU's float32 serves for most.
+bool runsLanguageModelsIn(const DeviceInfo& device, Precision precision);
+
 constexpr Maker makerOfPciVendor(std::uint32_t vendor) {
     switch (vendor) {
         case 0x10de: return Maker::nvidia;
@@ -129,6 +132,7 @@ struct ModelInfo {
     std::optional<ModelFile> file;
     bool hasFixedBatch = false;  ///< the default one; only in a file, as is a fixed size
     bool hasFixedSize = false;
+    std::string weights;  ///< only of a language model: its file's mix of types, or its usual one
     bool operator==(const ModelInfo&) const = default;
 };
 
@@ -152,6 +156,8 @@ struct Description {
     std::int64_t flops = 0;        ///< of one pass in this mode
     std::int64_t memoryBytes = 0;  ///< of all tensors, without kernels' workspace
     std::vector<LayerInfo> layers;
+    LanguageWork language;
+    std::optional<std::int64_t> weightBytes;  ///< of a language model's tensors, as a file holds them
     bool operator==(const Description&) const = default;
 };
 

@@ -38,6 +38,15 @@ void eachField(Is<ModelFile> auto& value, auto field) {
     field("dimensions", value.dimensions);
 }
 
+/// Its fields stand among its owner's, and are written only for a language model.
+void eachField(Is<LanguageWork> auto& value, auto field) {
+    if (std::is_const_v<std::remove_reference_t<decltype(value)>> && !value) return;
+    field("weights", value.weights);
+    field("prompt", value.prompt);
+    field("generate", value.generate);
+    field("depth", value.depth);
+}
+
 void eachField(Is<Test> auto& value, auto field) {
     field("id", value.id);
     field("model", value.model);
@@ -52,6 +61,7 @@ void eachField(Is<Test> auto& value, auto field) {
     field("learning_rate", value.learningRate);
     field("together", value.together);
     field("file", value.file);
+    eachField(value.language, field);
 }
 
 void eachField(Is<KernelUse> auto& value, auto field) {
@@ -164,6 +174,7 @@ void eachField(Is<Result> auto& value, auto field) {
     field("batch", value.work.batch);
     field("size", value.work.size);
     field("method", value.work.method);
+    eachField(value.work.language, field);
     field("repeat", value.repeat);
     field("status", value.status);
     field("reason", value.reason);
@@ -316,6 +327,7 @@ void eachField(Is<ModelInfo> auto& value, auto field) {
     field("file", value.file);
     field("has_fixed_batch", value.hasFixedBatch);
     field("has_fixed_size", value.hasFixedSize);
+    field("weights", value.weights);
 }
 
 void eachField(Is<LayerInfo> auto& value, auto field) {
@@ -337,6 +349,8 @@ void eachField(Is<Description> auto& value, auto field) {
     field("flops", value.flops);
     field("memory_bytes", value.memoryBytes);
     field("layers", value.layers);
+    eachField(value.language, field);
+    field("weight_bytes", value.weightBytes);
 }
 
 void eachField(Is<Member> auto& value, auto field) {

@@ -26,7 +26,7 @@ Vocabulary modelPrecisions() {
 
 double toleranceOf(Precision precision) {
     constexpr std::array tolerances{5e-5, 2e-3, 5e-3, 2e-2};  // fp32, tf32, fp16, bf16
-    return tolerances.at(static_cast<std::size_t>(precision));
+    return tolerances.at(static_cast<std::size_t>(precision == Precision::int8 ? Precision::fp16 : precision));
 }
 
 Vocabulary vocabularyOf(Stage /*unused*/) {
@@ -50,7 +50,8 @@ Vocabulary vocabularyOf(Variant /*unused*/) {
 }
 
 Vocabulary vocabularyOf(Method /*unused*/) {
-    static constexpr std::array words{"median"sv, "ai-benchmark"sv, "tf-cnn-benchmarks"sv, "learning"sv};
+    static constexpr std::array words{"median"sv, "ai-benchmark"sv, "tf-cnn-benchmarks"sv, "learning"sv,
+                                      "llama-bench"sv};
     return {"method", words};
 }
 

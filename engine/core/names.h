@@ -16,7 +16,7 @@ public:
 };
 
 enum class Mode : std::uint8_t { inference, training };
-/// Models run in the first four. The others are only for peak arithmetic.
+/// Models run in the first four, and language models in int8 too. The others are only for peak arithmetic.
 enum class Precision : std::uint8_t { fp32, tf32, fp16, bf16, fp64, fp8, int8 };
 /// With `vendor`, a portable kernel runs only the steps that no library offers to.
 enum class KernelSet : std::uint8_t { best, portable, vendor };
@@ -26,7 +26,7 @@ enum class Optimizer : std::uint8_t { sgd, momentum, adam };
 enum class Variant : std::uint8_t { usual, aiBenchmark, small };
 
 /// What is timed, how often, and how the passes are summed up. `learning` judges the loss instead.
-enum class Method : std::uint8_t { median, aiBenchmark, tfCnnBenchmarks, learning };
+enum class Method : std::uint8_t { median, aiBenchmark, tfCnnBenchmarks, learning, llamaBench };
 
 enum class Status : std::uint8_t { ok, invalid, outOfMemory, unsupported, crashed, timedOut, cancelled };
 enum class StopReason : std::uint8_t { converged, timeLimit, iterations, duration };

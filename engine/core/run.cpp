@@ -51,7 +51,7 @@ ModelInfo modelOf(const RunInfo& run, const std::string& name) {
 }
 
 std::string unitOf(const RunInfo& run, const std::string& model, Precision precision) {
-    return precision == Precision::int8 ? "TOP/s" : modelOf(run, model).unit;
+    return precision == Precision::int8 && isMicrobenchmark(model) ? "TOP/s" : modelOf(run, model).unit;
 }
 
 bool isAllMicrobenchmarks(const RunRecord& run) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/core/names.h"
+#include "engine/core/language.h"
 #include "engine/core/sizes.h"
 
 namespace tensordyno {
@@ -22,6 +22,8 @@ inline constexpr std::int64_t largestBatch = -1;
 inline constexpr std::size_t aiBenchmarkPasses = 22;  ///< with the first, which is dropped
 inline constexpr std::size_t tfCnnWarmUpSteps = 10;
 inline constexpr std::size_t tfCnnTimedSteps = 100;
+inline constexpr std::size_t llamaBenchRepeats = 5;
+inline constexpr double llamaBenchTimeLimitS = 60;
 
 /// When to stop sampling. With neither `iterations` nor `durationS`: once the median is known well, or at the limit.
 struct PassRule {
@@ -63,6 +65,7 @@ struct Test {
     double learningRate = 1e-4;
     bool together = false;  ///< a team of devices does it as one; the batch is each member's
     std::optional<ModelFile> file;
+    LanguageWork language;
     bool operator==(const Test&) const = default;
 };
 

@@ -16,13 +16,16 @@ Work workOf(const Test& test) {
             .precision = test.precision,
             .kernels = test.kernels,
             .optimizer = updatesWeights ? std::optional(test.optimizer) : std::nullopt,
-            .method = test.rule.method};
+            .method = test.rule.method,
+            .language = test.language};
 }
 
 std::string keyOf(const Work& work) {
-    return jsonText(Json::array({work.model, nameOf(work.variant), nameOf(work.mode), work.batch,
-                                 work.size ? toJson(*work.size) : Json(), nameOf(work.precision), nameOf(work.kernels),
-                                 work.optimizer ? Json(nameOf(*work.optimizer)) : Json(), nameOf(work.method)}));
+    Json key = Json::array({work.model, nameOf(work.variant), nameOf(work.mode), work.batch,
+                            work.size ? toJson(*work.size) : Json(), nameOf(work.precision), nameOf(work.kernels),
+                            work.optimizer ? Json(nameOf(*work.optimizer)) : Json(), nameOf(work.method)});
+    if (const LanguageWork& own = work.language) key.push_back({own.weights, own.prompt, own.generate, own.depth});
+    return jsonText(key);
 }
 
 }  // namespace tensordyno

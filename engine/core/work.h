@@ -15,6 +15,7 @@ struct Work {
     KernelSet kernels = KernelSet::best;
     std::optional<Optimizer> optimizer;  ///< in training
     Method method = Method::median;
+    LanguageWork language;
     bool operator==(const Work&) const = default;
 };
 

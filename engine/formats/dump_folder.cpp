@@ -33,7 +33,8 @@ std::string hashOf(const fs::path& file) {
 /// A list may have been edited, so it can name nothing but what a dump holds.
 bool isNameInDump(const fs::path& name) {
     constexpr std::array folders{"inputs", "targets", "outputs", "output_gradients", "gradients"};
-    return name == "model.onnx" || (name.extension() == ".npy" && std::ranges::count(folders, name.parent_path()) > 0);
+    return name == "model.onnx" || name == "model.gguf" ||
+           (name.extension() == ".npy" && std::ranges::count(folders, name.parent_path()) > 0);
 }
 
 fs::file_type typeOf(const fs::path& path) { return fs::symlink_status(path).type(); }

@@ -27,7 +27,6 @@ constexpr auto foreignFiles = std::to_array<Signature>({
     {0, "\x80\x02", "it is a Python pickle; export the model to ONNX"},
     {0, "\x89hdf", "it is an HDF5 file, as Keras saves; convert it to ONNX"},
     {0, "\x1f\x8b", "it is compressed; unpack it"},
-    {0, "gguf", "it is a GGUF file, and only ONNX and Darknet's .cfg are read"},
     {4, "tfl3", "it is a TensorFlow Lite file; convert it to ONNX"},
     {0, "\xff\xfe", "it is text in UTF-16; save it as UTF-8"},
 });

@@ -16,6 +16,7 @@ namespace tensordyno {
 class FileStamp {
 public:
     explicit FileStamp(std::filesystem::path file);
+    const std::filesystem::path& file() const { return file_; }
     bool holds() const { return *this == FileStamp(file_); }
     bool operator==(const FileStamp&) const = default;
 

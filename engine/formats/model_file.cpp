@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <variant>
 
+#include "engine/core/text.h"
 #include "engine/formats/darknet/network.h"
 #include "engine/formats/default_loss.h"
 #include "engine/formats/files.h"
+#include "engine/formats/gguf/reading.h"
 #include "engine/formats/onnx/batch_axis.h"
 #include "engine/formats/onnx/conversion.h"
 #include "engine/graph/lower.h"
@@ -21,11 +23,15 @@ using Cfg = std::vector<darknet::Section>;
 struct Contents {
     std::string path;
     std::string sha256;
-    std::variant<Cfg, onnx_import::FileModel> model;
+    std::variant<Cfg, onnx_import::FileModel, gguf::FileModel> model;
     std::vector<Dimension> dimensions;
 };
 
 Contents readContents(const std::string& path, const std::vector<Dimension>& dimensions) {
+    if (gguf::isGguf(pathFromUtf8(path))) {
+        gguf::FileModel model = gguf::readModel(pathFromUtf8(path));
+        return {path, model.sha256, std::move(model), dimensions};
+    }
     if (!lowercase(path).ends_with(".cfg")) {
         onnx_import::FileModel model = onnx_import::readModel(pathFromUtf8(path));
         onnx_import::requireSupported(model);
@@ -46,9 +52,13 @@ std::optional<Contents>& lastContents() {
     return last;
 }
 
-bool isStillMapped(const Contents& contents) {
-    const auto* model = std::get_if<onnx_import::FileModel>(&contents.model);
-    return model == nullptr || std::ranges::all_of(model->files, &FileStamp::holds);
+/// One of its files that has been written to since it was mapped, or null.
+const FileStamp* changedFileOf(const Contents& contents) {
+    std::span<const FileStamp> files;
+    if (const auto* model = std::get_if<gguf::FileModel>(&contents.model)) files = model->files;
+    if (const auto* model = std::get_if<onnx_import::FileModel>(&contents.model)) files = model->files;
+    const auto changed = std::ranges::find_if_not(files, &FileStamp::holds);
+    return changed == files.end() ? nullptr : &*changed;
 }
 
 constexpr auto changedFault = "it has changed since it was opened; start a new run with it";
@@ -56,7 +66,7 @@ constexpr auto changedFault = "it has changed since it was opened; start a new r
 const Contents& contentsOf(const ModelFile& file) {
     std::optional<Contents>& last = lastContents();
     if (!last || last->path != file.path || last->sha256 != file.sha256 || last->dimensions != file.dimensions ||
-        !isStillMapped(*last)) {
+        changedFileOf(*last) != nullptr) {
         last.reset();
         last = readContents(file.path, file.dimensions);
     }
@@ -84,6 +94,20 @@ ModelInfo infoOf(const Cfg& sections, const ModelFile& file) {
 
 ModelInfo infoOf(const onnx_import::FileModel& model, const ModelFile& file) {
     return onnx_import::infoOf(model, file.dimensions);
+}
+
+ModelInfo infoOf(const gguf::FileModel& contents, const ModelFile& file) {
+    if (!file.dimensions.empty()) throw std::invalid_argument("a GGUF file has no named dimensions");
+    const LanguageModel& model = contents.model;
+    return languageModelInfo(
+        "gguf", "",
+        fmt::format("GGUF, {} with {} layers and {} parameters", model.shape.architecture, model.shape.layers,
+                    formatScaled(static_cast<double>(parametersOf(model.shape)), "")),
+        model.mix);
+}
+
+std::vector<Value> addForwardPass(Model& /*model*/, const gguf::FileModel& /*file*/, const Test& /*test*/) {
+    throw std::invalid_argument("a language model needs a prompt, or tokens to generate");
 }
 
 std::vector<Value> addForwardPass(Model& model, const Cfg& sections, const Test& test) {
@@ -154,10 +178,19 @@ void buildFromFile(Model& model, const Test& test, const TrainingRecipe& recipe)
     });
 }
 
+LanguageModel languageModelIn(const ModelFile& file) {
+    return namingFile<UnreadableModel>(file, [&] {
+        const auto* contents = std::get_if<gguf::FileModel>(&contentsOf(file).model);
+        if (contents == nullptr) throw std::invalid_argument("it is no language model");
+        return contents->model;
+    });
+}
+
 void requireUnchanged(const ModelFile& file) {
     const std::optional<Contents>& last = lastContents();
-    if (last && last->path == file.path && !isStillMapped(*last))
-        namingFile<UnreadableModel>(file, [] { throw std::invalid_argument(changedFault); });
+    if (const FileStamp* changed = last && last->path == file.path ? changedFileOf(*last) : nullptr)
+        namingFile<UnreadableModel>({.path = utf8FromPath(changed->file())},
+                                    [] { throw std::invalid_argument(changedFault); });
 }
 
 }  // namespace tensordyno

@@ -1,6 +1,7 @@
-// A user's own model: an ONNX file, or Darknet's .cfg. These functions throw a ModelError that names the file.
+// A user's own model: an ONNX or GGUF file, or Darknet's .cfg. These functions throw a ModelError that names the file.
 #pragma once
 
+#include "engine/graph/language_model.h"
 #include "engine/graph/model.h"
 #include "engine/graph/training.h"
 
@@ -11,6 +12,8 @@ ModelInfo inspectModelFile(const ModelFile& file);
 
 /// Fills in the model's graph, in training with its backward pass, and all that describes it.
 void buildFromFile(Model& model, const Test& test, const TrainingRecipe& recipe);
+
+LanguageModel languageModelIn(const ModelFile& file);
 
 /// Weights are read where they lie, so a test proves nothing if its file was written to meanwhile.
 void requireUnchanged(const ModelFile& file);

@@ -189,10 +189,12 @@ Intervals BoundsEvaluator::evaluateLeaf(NodeId id, const Segment& segment) {
     Evaluator(graph_, known_).evaluate(id, segment, exact);
     const bool isUnknown = !known_.contains(id);
     if (isUnknown && kindOf(op) == OpKind::row) return boundRowOperator(graph_[id], segment, exact);
-    const bool isMainOp = isUnknown && (kindOf(op) == OpKind::contraction || op == Op::gatherGradient ||
+    const bool isLanguageOp = kindOf(op) == OpKind::language && op != Op::chooseExperts;
+    const bool isMainOp = isUnknown && (kindOf(op) == OpKind::contraction || op == Op::gatherGradient || isLanguageOp ||
                                         (kindOf(op) == OpKind::window && op != Op::maxPoolIndex));
-    const Exact squares =
-        isMainOp && op != Op::attention && graph_.macs(id) > 0 ? sumSquaredTerms(id, segment) : Exact{};
+    const Exact squares = isMainOp && op != Op::attention && !isLanguageOp && graph_.macs(id) > 0
+                              ? sumSquaredTerms(id, segment)
+                              : Exact{};
     Intervals result;
     for (Index i = 0; i < segment.count; ++i) {
         const Interval value{exact.values[i], exact.values[i]};

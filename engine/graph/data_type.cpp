@@ -5,6 +5,7 @@
 #include <cstring>
 #include <limits>
 
+#include "engine/graph/int8_blocks.h"
 #include "engine/graph/narrow_floats.h"
 
 namespace tensordyno {
@@ -35,18 +36,41 @@ std::uint16_t roundToHalf(double value) { return toHalf(toFloat(value)); }
 std::uint16_t roundToBfloat(double value) { return toBfloat(toFloat(value)); }
 std::uint8_t toBoolean(double value) { return value != 0 ? 1 : 0; }
 
+constexpr double largestFloat = std::numeric_limits<float>::max();
+
+template <DataType Type>
+constexpr TypeInfo quantised(std::string_view name, Index blockLength, Index blockBytes) {
+    const auto decode = [](const std::byte* row, Index first, Index count, double* values) {
+        decodeWeights(Type, row, first, count, values);
+    };
+    return {Type, name, blockLength, blockBytes, decode, nullptr, std::nullopt, 0, largestFloat, ""};
+}
+
 using enum DataType;
 constexpr auto types = std::to_array<TypeInfo>({
     {float16, "float16", 1, 2, decodeEach<std::uint16_t, fromHalf>, encodeEach<roundToHalf>, Precision::fp16, 0x1p-14,
      65504, "Halves"},
     {bfloat16, "bfloat16", 1, 2, decodeEach<std::uint16_t, fromBfloat>, encodeEach<roundToBfloat>, Precision::bf16,
      0x1p-110, 0x1.fep127, "Halves"},
-    {float32, "float32", 1, 4, decodeEach<float, same>, encodeEach<toFloat>, Precision::fp32, 0x1p-110,
-     std::numeric_limits<float>::max(), "Floats"},
+    {float32, "float32", 1, 4, decodeEach<float, same>, encodeEach<toFloat>, Precision::fp32, 0x1p-110, largestFloat,
+     "Floats"},
     {float64, "float64", 1, 8, decodeEach<double, same>, encodeEach<same>, Precision::fp32, 0x1p-110,
      std::numeric_limits<double>::max(), ""},
     {int32, "int32", 1, 4, decodeEach<std::int32_t, same>, encodeEach<toInt32>, std::nullopt, 1, largestInt32, "Words"},
     {boolean, "boolean", 1, 1, decodeEach<std::uint8_t, same>, encodeEach<toBoolean>, std::nullopt, 1, 1, "Booleans"},
+    {int8Blocks, "int8 blocks", groupLength, sizeof(Int8Block), decodeInt8Blocks, encodeInt8Blocks, Precision::fp32,
+     0x1p-100, largestFloat, "Int8Blocks"},
+    quantised<q40>("q4_0", 32, 18),
+    quantised<q41>("q4_1", 32, 20),
+    quantised<q50>("q5_0", 32, 22),
+    quantised<q51>("q5_1", 32, 24),
+    quantised<q80>("q8_0", 32, 34),
+    quantised<q4k>("q4_k", 256, 144),
+    quantised<q5k>("q5_k", 256, 176),
+    quantised<q6k>("q6_k", 256, 210),
+    quantised<iq4nl>("iq4_nl", 32, 18),
+    quantised<iq4xs>("iq4_xs", 256, 136),
+    quantised<mxfp4>("mxfp4", 32, 17),
 });
 static_assert(std::ranges::is_sorted(types, {}, &TypeInfo::type) &&
               types.size() == static_cast<std::size_t>(types.back().type) + 1);

@@ -10,7 +10,28 @@
 
 namespace tensordyno {
 
-enum class DataType : std::uint8_t { float16, bfloat16, float32, float64, int32, boolean };
+enum class DataType : std::uint8_t {
+    float16,
+    bfloat16,
+    float32,
+    float64,
+    int32,
+    boolean,
+    int8Blocks,  ///< see int8_blocks.h
+
+    // GGUF's Q4_0 and so on; see weight_blocks.h. They are never encoded.
+    q40,
+    q41,
+    q50,
+    q51,
+    q80,
+    q4k,
+    q5k,
+    q6k,
+    iq4nl,
+    iq4xs,
+    mxfp4,
+};
 
 struct TypeInfo {
     DataType type;

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "engine/graph/fill.h"
+#include "engine/graph/weight_blocks.h"
 
 namespace tensordyno {
 namespace {
@@ -12,6 +13,8 @@ namespace {
 HostTensor evaluateRows(const Graph& graph, NodeId id, const KnownValues& known, const Layout& part, Index firstRow) {
     const Node& node = graph[id];
     if (kindOf(node.op) == OpKind::source && node.op != Op::literal) {
+        if (isQuantised(node.type) && part.type != node.type && !node.fill.given)
+            return evaluateRows(graph, id, known, Layout::dense(node.type, part.shape), firstRow).convertedTo(part);
         const bool continues = node.op == Op::input && !node.fill.given;
         return fillTensor(part, node.fill, node.name,
                           firstRow + (continues ? graph.replica.number * rowsOf(node.shape) : 0));

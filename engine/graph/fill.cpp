@@ -3,11 +3,19 @@
 #include <array>
 #include <numbers>
 
+#include "engine/graph/weight_blocks.h"
+
 namespace tensordyno {
 
 HostTensor fillTensor(const Layout& layout, const Fill& fill, std::string_view name, Index firstRow) {
     const std::uint64_t seed = stableHash(name);
     const Index channels = layout.channels();
+    if (isQuantised(layout.type)) {
+        HostTensor blocks(layout);
+        fillWeightBlocks(layout.type, fill.deviation, seed, firstRow * channels / infoOf(layout.type).blockLength,
+                         blocks.bytes());
+        return blocks;
+    }
     const bool isInteger = layout.type == DataType::int32;
     const double scale = std::numbers::sqrt3 * fill.deviation * 0x1p-63;
     HostTensor tensor = layout.pitch == channels ? HostTensor(layout) : HostTensor::zeros(layout);

@@ -17,8 +17,8 @@ constexpr std::uint64_t randomBits(std::uint64_t seed, std::uint64_t counter) {
     return bits ^ bits >> 31U;
 }
 
-/// Uniform values with full 32-bit mantissas, rounded further if the layout's type is narrower. They are those of
-/// a longer tensor of that name, from `firstRow` on.
+/// Uniform values with full 32-bit mantissas, rounded further if the layout's type is narrower; or random blocks of
+/// quantised weights. They are those of a longer tensor of that name, from `firstRow` on.
 HostTensor fillTensor(const Layout& layout, const Fill& fill, std::string_view name, Index firstRow = 0);
 
 // What passes draw needs only 32-bit arithmetic. functions.kernel has the twins of these.

@@ -71,6 +71,13 @@ constexpr auto opFacts = std::to_array<OpFacts>({
     {Op::view, pointwise, "view"},
     {Op::softmax, row, "softmax"},
     {Op::layerNorm, row, "layer norm"},
+    {Op::linear, language, "linear layer"},
+    {Op::rmsNorm, language, "RMS norm"},
+    {Op::rotate, language, "rotary embedding"},
+    {Op::cacheWrite, language, "write to the cache"},
+    {Op::cachedAttention, language, "attention over the cache"},
+    {Op::chooseExperts, language, "choice of experts"},
+    {Op::mixExperts, language, "mix of experts"},
     {Op::scaleFilters, hostOnly, "scale filters"},
     {Op::meanRows, hostOnly, "mean over rows"},
     {Op::meanChannels, hostOnly, "mean over channels"},
@@ -91,6 +98,9 @@ Number countMacs(const Graph& graph, NodeId id) {
     };
     if (op == Op::matmul) return product(elementsOf(graph[id].shape), graph.matmulSizes(id).depth);
     if (op == Op::attention) return product(elementsOf(graph[id].shape), 2 * graph[id].attributes.attention->keys);
+    if (op == Op::linear) return product(elementsOf(graph[id].shape), channelsOf(graph[graph[id].inputs[0]].shape));
+    if (op == Op::cachedAttention)
+        return product(elementsOf(graph[id].shape), static_cast<Index>(2 * graph[id].attributes.number));
     const bool isDepthwise =
         op == Op::depthwise || op == Op::depthwiseDataGradient || op == Op::depthwiseWeightGradient;
     if (!isDepthwise && kindOf(op) != OpKind::contraction) return 0;

@@ -79,6 +79,15 @@ enum class Op : std::uint8_t {
     softmax,
     layerNorm,  ///< with no scale or shift. Only lower() makes it, of a batchNorm with layerMoments
 
+    // See language_operators.h. Every backend runs them whole.
+    linear,           ///< x, weights, perhaps choices
+    rmsNorm,          ///< with no scale
+    rotate,           ///< x, position, table
+    cacheWrite,       ///< cache, x, position, perhaps a table
+    cachedAttention,  ///< queries, keys, values, position
+    chooseExperts,    ///< logits
+    mixExperts,       ///< rows, logits, choices
+
     scaleFilters,  ///< filters, a factor for each; only ever folded on the host
 
     // These exist so that gradients and exports can treat them whole. lower() replaces them.
@@ -91,7 +100,7 @@ enum class Op : std::uint8_t {
     stopGradient,
 };
 
-enum class OpKind : std::uint8_t { source, contraction, window, copy, reduce, pointwise, row, hostOnly };
+enum class OpKind : std::uint8_t { source, contraction, window, copy, reduce, pointwise, row, language, hostOnly };
 
 OpKind kindOf(Op op);
 std::string_view nameOf(Op op);
@@ -100,8 +109,22 @@ std::string_view nameOf(Op op);
 bool isDataGradient(Op op);
 bool isWeightGradient(Op op);
 
+/// Whether it writes only some rows of its first input, in place.
+inline bool writesSomeRows(Op op) { return op == Op::writeRows || op == Op::cacheWrite; }
+
 /// For a convolution or window op, from the shapes of its first two inputs and its own.
 Geometry geometryOf(Op op, const Window& window, const Shape& first, const Shape& second, const Shape& output);
+
+/// Which channels of a head the rotary embedding turns together.
+enum class Pairing : std::uint8_t { neighbours, halves };
+
+/// How a language model's rows are divided.
+struct Heads {
+    Index width = 0;
+    Index tokens = 1;  ///< the rows of each sequence
+    Pairing pairing = Pairing::neighbours;
+    auto operator<=>(const Heads&) const = default;
+};
 
 struct Attributes {
     Window window;
@@ -113,6 +136,7 @@ struct Attributes {
     Transposed transposed = Transposed::none;
     Resampling resampling = Resampling::bilinear;
     std::shared_ptr<const Attention> attention;
+    Heads heads;
     auto operator<=>(const Attributes&) const = default;
 };
 

@@ -61,6 +61,8 @@ public:
     std::span<std::byte> bytes() { return whole(); }
     std::span<const std::byte> bytes() const { return whole(); }
 
+    std::byte* rowAt(Index row) const;
+
     /// Points at the segment's values, which are converted into `scratch` unless they are stored as doubles.
     const double* read(const Segment& segment, double* scratch) const;
     double at(Index row, Index channel) const;
@@ -74,7 +76,6 @@ private:
 
     HostTensor(Layout layout, std::shared_ptr<std::byte> bytes);
     std::span<std::byte> whole() const;
-    std::byte* rowAt(Index row) const;
 
     Layout layout_;
     const TypeInfo* type_;

@@ -109,6 +109,8 @@ private:
             case Op::logSoftmax: return defined(logSoftmax, input(node, 0), spellLogSoftmax(input(node, 0)));
             case Op::argmax: return replaceArgmax(input(node, 0));
             case Op::clampGradient: return canGateAfterPool(node) ? gateAfterPool(node) : carryOver(node);
+            case Op::linear:
+            case Op::cachedAttention: return withRoundedFactor(node);
             default: return carryOver(node);
         }
     }
@@ -150,6 +152,18 @@ private:
                 copy.inputs[slot] = apply(Op::convert, {input(node, slot)}, input(node, slot).shape()).id;
         }
         return {&new_, new_.add(std::move(copy))};
+    }
+
+    /// The rounding is a stored node of its own, so that the product's check starts from the very same values.
+    Value withRoundedFactor(Node node) {
+        const DataType type = rewrites_.factorTypeOf(node);
+        const Value x = input(node, 0);
+        for (NodeId& id : node.inputs) id = replacements_[id];
+        if (type != DataType::float32 && new_[x.id].type == DataType::float32) {
+            node.inputs[0] = apply(Op::convert, {x}, x.shape(), {.stream = static_cast<Index>(type)}).id;
+            new_.setType(node.inputs[0], type);
+        }
+        return {&new_, new_.add(std::move(node))};
     }
 
     // Spelled as in the gradient's rule, so that the two share their nodes.

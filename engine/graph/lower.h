@@ -13,6 +13,9 @@ struct Rewrites {
     bool sumMomentsTogether = false;  ///< a norm's mean and variance over rows take one pass over its input
     bool gateAfterPools = false;      ///< a clamp's gradient reads the max pool that follows it, and not its own output
     Claims claims = [](const Node&) { return false; };
+
+    /// The type in which a linear layer, or attention over a cache, reads its first input.
+    std::function<DataType(const Node&)> factorTypeOf = [](const Node&) { return DataType::float32; };
 };
 
 /// The same pass in operators that kernels and the reference implement.

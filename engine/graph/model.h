@@ -36,6 +36,7 @@ struct Model {
     std::string unit;
     Index items = 0;  ///< of one pass, as the unit counts them
     std::vector<std::string> notes;
+    Index weightBytes = 0;                            ///< only of a language model
     std::shared_ptr<const onnx_import::Ports> ports;  ///< if it is from an ONNX file
 };
 

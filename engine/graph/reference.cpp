@@ -6,6 +6,7 @@
 
 #include "engine/graph/fill.h"
 #include "engine/graph/reference_copies.h"
+#include "engine/graph/reference_language.h"
 #include "engine/graph/reference_rows.h"
 #include "engine/graph/reference_windows.h"
 
@@ -109,6 +110,9 @@ void Evaluator::evaluate(NodeId id, const Segment& segment, Exact& result) {
         result = lastResult;
     } else if (kindOf(node.op) == OpKind::row) {
         evaluateRowOperator(node, segment, result);
+    } else if (kindOf(node.op) == OpKind::language) {
+        evaluateLanguageOperator(node, known_, segment, result.values.data());
+        takeMagnitudesFromValues(result, segment.count);
     } else if (node.op == Op::attention) {
         evaluateAttention(node, known_, segment, result.values.data());
         takeMagnitudesFromValues(result, segment.count);

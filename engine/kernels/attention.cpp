@@ -1,6 +1,7 @@
 // Fused attention: which blocks suit a device, and their dispatches.
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/kernels/generators.h"
 
@@ -8,7 +9,7 @@ namespace tensordyno::kernels {
 namespace {
 
 constexpr Index packBytes = 16;
-constexpr Index matrixKeys = 64;
+constexpr Index stripPitch = 18;
 constexpr Index plainKeys = 32;
 
 /// A candidate's variant is twice its queries, and one more if it uses matrix units.
@@ -18,13 +19,25 @@ struct Block {
 
     Index threads() const { return unit != nullptr ? queries / unit->rows * unit->lanes : 2 * queries; }
 
+    Index keys(Index width) const { return unit != nullptr && width <= 64 ? 2 * plainKeys : plainKeys; }
+
     Index sharedBytes(Index width) const {
         const Index exchange = threads() * (unit != nullptr ? 4 : packBytes);
-        if (unit != nullptr)
-            return (2 * matrixKeys * (width / 8 + 1) + queries * (matrixKeys / 4 + 2)) * packBytes + exchange;
+        if (unit != nullptr) return (2 * keys(width) * (width / 8 + 1) + queries * stripPitch) * packBytes + exchange;
         return ((queries + plainKeys) * (width / 4 + 1) + queries * (plainKeys / 4 + 1)) * packBytes + exchange;
     }
 };
+
+/// Over a cache, `keys` is its capacity.
+Attention attentionOf(const Step& step) {
+    if (step.attributes.attention) return *step.attributes.attention;
+    const auto [width, tokens, pairing] = step.attributes.heads;
+    const Shape& cache = step.inputs[1].layout.shape;
+    const Index channels = channelsOf(step.epilogue.shape);
+    const HeadStrides rows{0, tokens * channels, width, channels};
+    const HeadStrides cached{0, cache[1] * cache[2] * width, cache[2] * width, width};
+    return {cache[0], channels / width, tokens, cache[2], width, 1 / std::sqrt(width), {rows, cached, cached, rows}};
+}
 
 const MatrixUnit* unitFor(const Step& step, const Target& target) {
     const DataType type = step.inputs[0].layout.type;
@@ -36,9 +49,9 @@ const MatrixUnit* unitFor(const Step& step, const Target& target) {
         target.matrixUnits, type == DataType::float16 ? Precision::fp16 : Precision::bf16, &MatrixUnit::factors);
     if (unit == target.matrixUnits.end()) return nullptr;
     const Index lanesPerQuery = unit->lanes / unit->rows;
-    const Index width = step.attributes.attention->width;
-    const bool suits =
-        lanesPerQuery >= 1 && lanesPerQuery <= 4 && width % unit->columns == 0 && width % unit->depth == 0;
+    const Index width = attentionOf(step).width;
+    const Index span = width > 64 ? width / 2 : width;
+    const bool suits = lanesPerQuery >= 1 && lanesPerQuery <= 4 && span % 16 == 0;
     return suits ? &*unit : nullptr;
 }
 
@@ -51,7 +64,7 @@ void addStrides(KernelBuilder& kernel, const std::string& name, const HeadStride
 
 void addOperands(KernelBuilder& kernel, const MatrixUnit* unit) {
     const Site& site = kernel.site();
-    const auto& strides = site.step.attributes.attention->strides;
+    const auto strides = attentionOf(site.step).strides;
     std::size_t slot = 0;
     for (const char* name : {"queries", "keys", "values"}) {
         if (unit != nullptr) {
@@ -74,13 +87,14 @@ bool hasKernel(const Attention& attention) {
 }
 
 std::vector<Candidate> attentionCandidates(const Step& step, const Target& target) {
+    constexpr Index widestOnTiles = 128;
+    const Index width = attentionOf(step).width;
+    if (width > widestOnTiles) return {};
     std::vector<Candidate> candidates;
     const auto addLargest = [&](const MatrixUnit* unit, Index mostQueries) {
         for (Index queries = mostQueries; queries >= mostQueries / 4; queries /= 2) {
             const Block block{queries, unit};
-            if (block.threads() > target.threadsPerBlock ||
-                block.sharedBytes(step.attributes.attention->width) > target.sharedBytes)
-                continue;
+            if (block.threads() > target.threadsPerBlock || block.sharedBytes(width) > target.sharedBytes) continue;
             candidates.push_back({.name = unit != nullptr ? "attention on matrix units" : "attention on shared tiles",
                                   .variant = static_cast<std::size_t>(2 * queries + (unit != nullptr ? 1 : 0))});
             return;
@@ -93,7 +107,7 @@ std::vector<Candidate> attentionCandidates(const Step& step, const Target& targe
 }
 
 Dispatch planAttention(const Site& site, const Candidate& candidate) {
-    const Attention& attention = *site.step.attributes.attention;
+    const Attention attention = attentionOf(site.step);
     const Block block{static_cast<Index>(candidate.variant / 2),
                       candidate.variant % 2 == 1 ? unitFor(site.step, site.target) : nullptr};
     const Index blocksPerHead = divideUp(attention.queries, block.queries);
@@ -101,7 +115,7 @@ Dispatch planAttention(const Site& site, const Candidate& candidate) {
     if (block.unit != nullptr) kernel.useMatrixUnit(*block.unit);
     kernel.setFlag("GROUPED", true);
     kernel.define("QUERIES", block.queries);
-    kernel.define("KEYS", block.unit != nullptr ? matrixKeys : plainKeys);
+    kernel.define("KEYS", block.keys(attention.width));
     kernel.define("WIDTH", attention.width);
     kernel.addDivisor("blocksPerHead", blocksPerHead);
     kernel.addDivisor("heads", attention.heads);
@@ -109,6 +123,10 @@ Dispatch planAttention(const Site& site, const Candidate& candidate) {
     kernel.addNumber("keyCount", attention.keys);
     kernel.addReal("scale", attention.scale);
     addOperands(kernel, block.unit);
+    if (site.step.mainOp == Op::cachedAttention) {
+        kernel.addDivisor("sharers", attention.heads / site.step.inputs[1].layout.shape[1]);
+        addPosition(kernel, attention.keys);
+    }
     addFinish(kernel);
     kernel.include("attention_common.kernel");
     kernel.include(block.unit != nullptr ? "attention_matrix.kernel" : "attention_shared.kernel");

@@ -84,7 +84,7 @@ bool readsFirstAlongDepth(const Step& step) {
 }
 
 bool readsSecondAlongDepth(const Step& step) {
-    return step.mainOp == Op::conv || step.attributes.transposed == Transposed::second;
+    return step.mainOp == Op::conv || step.mainOp == Op::linear || step.attributes.transposed == Transposed::second;
 }
 
 Product plainProduct(const Step& step) {
@@ -95,7 +95,16 @@ Product plainProduct(const Step& step) {
             .groups = sizes.groups};
 }
 
+/// Each expert may have a row of every token.
+Product linearProduct(const Step& step) {
+    return {.rows = tokensOf(step),
+            .columns = step.outputs[0].layout.pitch,
+            .depth = step.inputs[0].layout.pitch,
+            .groups = isRouted(step) ? step.inputs[filterSlot].layout.shape[0] : 1};
+}
+
 std::vector<Product> productsOf(const Step& step) {
+    if (step.mainOp == Op::linear) return {linearProduct(step)};
     if (step.mainOp == Op::matmul) return {plainProduct(step)};
     const Geometry g = geometryFor(step);
     const Index pitch = roundUp(g.channels, inputPitch(step));
@@ -158,8 +167,8 @@ Pipeline pipelineOf(const Tiling& tiling, const Step& step, const Target& target
         return Pipeline{stages, packs, isAsync, sumPacks, std::max(stages * perStage, sumPacks) * packBytes};
     };
     if (tiling.staging == Staging::single) return with(1, stagePacks, false);
-    // A copy cannot convert, as the shared core must for 16-bit values.
-    const bool mayCopy = unit != nullptr || !hasHalves;
+    // A copy cannot convert, as the shared core must for 16-bit values, and any core for packed weights.
+    const bool mayCopy = (unit != nullptr || !hasHalves) && step.mainOp != Op::linear;
     for (const Index stages : {asyncStages, Index{2}}) {
         const Pipeline copied = with(stages, tiling.staging == Staging::deep ? 2 * stagePacks : stagePacks, true);
         if (mayCopy && copied.bytes <= target.asyncSharedBytes) return copied;
@@ -174,6 +183,7 @@ Index mostSumsPerLane(const MatrixUnit& unit, const Target& target) {
 
 bool canRun(const Tiling& tiling, const Step& step, const Target& target) {
     if (tiling.registers == (target.hasFewRegisters ? Registers::many : Registers::few)) return false;
+    if (tiling.core == Core::direct && step.mainOp == Op::linear) return false;
     const Index ownRows = tiling.rows / tiling.gridRows;
     const MatrixUnit* unit = tiling.core == Core::matrix ? matrixUnitFor(step, target) : nullptr;
     if (tiling.core == Core::matrix) {
@@ -255,14 +265,17 @@ void addOperands(KernelBuilder& kernel, const Product& product, const MatrixUnit
     const bool loadsRawHalves = unit != nullptr && isSixteenBits(site.step.inputs[0].layout.type);
     const Index pack = loadsRawHalves ? 8 : 4;
     if (unit != nullptr) kernel.useMatrixUnit(*unit);
-    if (loadsRawHalves) {
-        kernel.addBuffer("first", "Words", site.addresses.inputs[0]);
-        kernel.addBuffer("second", "Words", site.addresses.inputs[1]);
-    } else {
-        kernel.addInput("first", 0);
-        kernel.addInput("second", 1);
+    const auto addOperand = [&](const std::string& name, std::size_t slot) {
+        return loadsRawHalves ? kernel.addBuffer(name, "Words", site.addresses.inputs[slot])
+                              : kernel.addInput(name, slot);
+    };
+    addOperand("first", 0);
+    kernel.setFlag("GROUPED", site.step.mainOp == Op::matmul && product.groups > 1);
+    if (site.step.mainOp == Op::linear) {
+        addLinearOperands(kernel);
+        return;
     }
-    kernel.setFlag("GROUPED", product.groups > 1);
+    addOperand("second", 1);
     if (site.step.mainOp == Op::matmul) {
         addPlainOperands(kernel, product, pack);
         return;

@@ -9,6 +9,15 @@ namespace tensordyno::kernels {
 /// Windows up to this size are compiled in.
 inline constexpr Index mostUnrolledTaps = 9;
 
+/// See CompileOptions.
+inline constexpr Index mostVectorRows = 8;
+
+/// Defines NUMBER_AT(at) for row numbers, which may be int32 or whole floats. A negative one counts as 0.
+void addNumbers(KernelBuilder& kernel, std::size_t slot);
+
+/// A kernel without sums. The statements give `v` the main operator's value at `row`, `quad` and `place`.
+Dispatch buildMap(KernelBuilder& kernel, std::string_view mainOpStatements);
+
 /// Generates the epilogue: `Results evaluateAt(p, row, quad, mainValues)` and `evaluate(p, place, mainValues)`
 /// load and compute, `keep(p, place, results)` stores the outputs, and `finish(p, place, mainValues)` does both.
 void addFinish(KernelBuilder& kernel);
@@ -45,6 +54,22 @@ Dispatch planRows(const Site& site);
 bool hasKernel(const Attention& attention);
 std::vector<Candidate> attentionCandidates(const Step& step, const Target& target);
 Dispatch planAttention(const Site& site, const Candidate& candidate);
+
+std::vector<Candidate> languageCandidates(const Step& step, const Target& target);
+std::vector<Dispatch> planLanguageOperator(const Site& site, const Candidate& candidate);
+
+/// Defines POSITION.
+void addPosition(KernelBuilder& kernel, Index capacity);
+
+// Linear layers. A routed one has experts.
+bool isRouted(const Step& step);
+Index tokensOf(const Step& step);
+std::vector<Candidate> linearCandidates(const Step& step, const Target& target);
+std::vector<Dispatch> planLinear(const Site& site, const Candidate& candidate);
+void addLinearOperands(KernelBuilder& kernel);
+
+/// Adds choices.kernel, for the third input.
+void addChoices(KernelBuilder& kernel, Index experts);
 
 Dispatch planWindow(const Site& site);
 Dispatch planResize(const Site& site);

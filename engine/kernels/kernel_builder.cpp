@@ -16,6 +16,7 @@ KernelBuilder::KernelBuilder(const Site& site, Index threads) : site_(site), thr
     setFlag("BFLOATS", false);
     setFlag("MATRIX", false);
     setFlag("ASYNC", false);
+    setFlag("BYTE_DOTS", false);
     setFlag("FEW_REGISTERS", site.target.hasFewRegisters);
 }
 
@@ -91,9 +92,10 @@ Dispatch KernelBuilder::build(Index blocks) const {
         return std::ranges::any_of(formula.terms, &Term::isInteger);
     };
     const bool needsIntegers = hasIntegers(site_.step.prologue) || hasIntegers(site_.step.epilogue);
-    Source source{.body = fmt::format("{}\n{}{}\nstruct Args {{\n{}}};\n\n{}", kernelTexts().at("storage.kernel"),
-                                      kernelTexts().at("functions.kernel"),
-                                      needsIntegers ? kernelTexts().at("integers.kernel") : "", fields_, code_),
+    Source source{.body = fmt::format(
+                      "{}\n{}{}{}\nstruct Args {{\n{}}};\n\n{}", kernelTexts().at("storage.kernel"),
+                      kernelTexts().at("functions.kernel"), needsIntegers ? kernelTexts().at("integers.kernel") : "",
+                      writesBlocks(site_.step) ? kernelTexts().at("int8_blocks.kernel") : "", fields_, code_),
                   .usesMatrixUnit = definitions_.at("MATRIX") == "1"};
     for (const auto& [name, value] : definitions_) source.definitions += fmt::format("#define {} {}\n", name, value);
     return {.source = std::move(source), .arguments = arguments_, .blocks = blocks, .threads = threads_};

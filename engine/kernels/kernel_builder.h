@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "engine/kernels/portable.h"
 
 namespace tensordyno::kernels {
@@ -17,6 +19,12 @@ struct Site {
     Index quads() const { return step.outputs[0].layout.pitch / 4; }
     Index places() const { return step.outputs[0].layout.rows() * quads(); }
 };
+
+/// Then all threads of a block must store together; see int8_blocks.kernel.
+inline bool writesBlocks(const Step& step) {
+    return std::ranges::any_of(step.outputs,
+                               [](const Operand& output) { return output.layout.type == DataType::int8Blocks; });
+}
 
 /// As storage.kernel names it.
 inline std::string_view bufferTypeOf(DataType type) { return infoOf(type).gpuBuffer; }

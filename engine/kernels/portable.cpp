@@ -37,14 +37,6 @@ std::string addPieces(KernelBuilder& kernel) {
     return pieces;
 }
 
-/// Defines NUMBER_AT(at) for row numbers, which may be int32 or whole floats. A negative one counts as 0.
-void addNumbers(KernelBuilder& kernel, std::size_t slot) {
-    const bool areIntegers = kernel.site().step.inputs[slot].layout.type == DataType::int32;
-    kernel.addInput("numbers", slot);
-    kernel.append(fmt::format("#define NUMBER_AT(index) uint(max(int({}[(index) % 4u]), 0))\n",
-                              areIntegers ? "p.numbers.at[(index) / 4u]" : "load(p.numbers, (index) / 4u)"));
-}
-
 Dispatch planWriteRows(const Site& site) {
     const Layout& rows = site.step.inputs[1].layout;
     const Index places = rows.rows() * site.quads();
@@ -78,20 +70,6 @@ Dispatch planGather(const Site& site) {
     return kernel.build(isBackward ? tableRows : divideUp(site.places(), site.threads()));
 }
 
-Dispatch buildMap(KernelBuilder& kernel, std::string_view mainOpStatements) {
-    const Site& site = kernel.site();
-    const Index rows = site.step.outputs[0].layout.rows();
-    constexpr Index rounds = 2;
-    const Index rowsPerRound = divideUp(rows, rounds);
-    kernel.define("ROUNDS", rounds);
-    kernel.addNumber("rows", rows);
-    kernel.addNumber("rowsPerRound", rowsPerRound);
-    addFinish(kernel);
-    kernel.append(fmt::format("#define MAIN_STATEMENTS {}\n", mainOpStatements));
-    kernel.include("map.kernel");
-    return kernel.build(divideUp(rowsPerRound * site.quads(), site.threads()));
-}
-
 Dispatch planMapOrCopy(const Site& site) {
     KernelBuilder kernel(site, site.threads());
     return buildMap(kernel, site.step.mainOp ? addPieces(kernel) : "");
@@ -99,11 +77,34 @@ Dispatch planMapOrCopy(const Site& site) {
 
 }  // namespace
 
+void addNumbers(KernelBuilder& kernel, std::size_t slot) {
+    const bool areIntegers = kernel.site().step.inputs[slot].layout.type == DataType::int32;
+    kernel.addInput("numbers", slot);
+    kernel.append(fmt::format("#define NUMBER_AT(index) uint(max(int({}[(index) % 4u]), 0))\n",
+                              areIntegers ? "p.numbers.at[(index) / 4u]" : "load(p.numbers, (index) / 4u)"));
+}
+
+Dispatch buildMap(KernelBuilder& kernel, std::string_view mainOpStatements) {
+    const Site& site = kernel.site();
+    const Index rows = site.step.outputs[0].layout.rows();
+    const Index rounds = writesBlocks(site.step) ? 1 : 2;
+    const Index rowsPerRound = divideUp(rows, rounds);
+    kernel.define("ROUNDS", rounds);
+    kernel.addNumber("rows", rows);
+    kernel.addNumber("rowsPerRound", rowsPerRound);
+    addFinish(kernel);
+    kernel.append(fmt::format("#define MAIN_STATEMENTS {}\n", mainOpStatements));
+    kernel.include(writesBlocks(site.step) ? "even_map.kernel" : "map.kernel");
+    return kernel.build(divideUp(rowsPerRound * site.quads(), site.threads()));
+}
+
 CompileOptions compileOptions() {
     // Pointwise steps take a large share of a GPU's pass, so it recomputes none.
-    return {.padsRows = true, .joinsRows = true, .claims = [](const Node& node, Mode /*mode*/) {
-                return node.op == Op::attention && hasKernel(*node.attributes.attention);
-            }};
+    return {.padsRows = true,
+            .joinsRows = true,
+            .claims = [](const Node& node,
+                         Mode /*mode*/) { return node.op == Op::attention && hasKernel(*node.attributes.attention); },
+            .mostVectorRows = mostVectorRows};
 }
 
 std::string describeTarget(const Target& target) {
@@ -124,6 +125,7 @@ Addresses addressesOf(const Launch& launch, std::uint64_t (*addressOf)(const Reg
 }
 
 std::vector<Candidate> portableCandidates(const Step& step, const Target& target) {
+    if (step.kind() == OpKind::language) return languageCandidates(step, target);
     if (step.mainOp == Op::attention) return attentionCandidates(step, target);
     if (step.kind() == OpKind::contraction) {
         std::vector<Candidate> candidates = contractionCandidates(step, target);
@@ -147,6 +149,7 @@ std::vector<Dispatch> planDispatches(const Step& step, const Candidate& candidat
     if (step.mainOp == Op::writeRows) return {planWriteRows(site)};
     switch (step.kind()) {
         case OpKind::contraction: return planContraction(site, candidate);
+        case OpKind::language: return planLanguageOperator(site, candidate);
         case OpKind::window: return {planWindow(site)};
         case OpKind::reduce: return {planRows(site)};
         default: return {planMapOrCopy(site)};

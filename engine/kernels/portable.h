@@ -105,6 +105,10 @@ Step bareStep(const Layout& output);
 Dispatch planEpilogue(const Step& step, const Target& target, const Addresses& addresses, std::uint64_t mainOp,
                       DataType type);
 
+/// Writes a linear layer's packed weights out in rows of a plain type.
+Dispatch planDecoding(const Layout& weights, std::uint64_t packed, DataType type, std::uint64_t plain,
+                      const Target& target);
+
 /// Some of a dispatch's blocks.
 struct Cut {
     Index firstBlock = 0;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "engine/analysis/methods.h"
+#include "engine/analysis/metrics.h"
 #include "engine/measure/arithmetic_loop.h"
 #include "engine/measure/kinds/kinds.h"
 #include "engine/runtime/trial.h"
@@ -72,7 +73,8 @@ void addCeilings(const Context& context, Result& result) {
         std::optional<double> peak = peakFlopsPerSecond(context, result.work.precision);
         if (peak && !canBePeak(*peak, result)) peak = peakFlopsPerSecond(context, result.work.precision);
         if (peak && canBePeak(*peak, result)) result.peakFlopsPerS = peak;
-        if (!result.measurement.profile.empty()) result.peakBytesPerS = peakBytesPerSecond(context);
+        if (!result.measurement.profile.empty() || result.measurement.values.contains(bytesPerPassName))
+            result.peakBytesPerS = peakBytesPerSecond(context);
     } catch (const TestFailure& failure) {
         if (failure.status == Status::crashed) throw;
         result.notes.push_back(fmt::format("The device's peak could not be measured: {}", failure.what()));

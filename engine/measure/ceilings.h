@@ -9,8 +9,8 @@ namespace tensordyno {
 /// have a faster one. Throws TestFailure.
 std::optional<double> peakFlopsPerSecond(const Context& context, Precision precision);
 
-/// Gives a result that counts FLOPs its peak, and one with a profile the memory's too. If that fails, it gets a note.
-/// A peak that the result itself outran is measured once more, and else left out.
+/// Gives a result that counts FLOPs its peak, and one with a profile or a count of bytes the memory's too. If that
+/// fails, it gets a note. A peak that the result itself outran is measured once more, and else left out.
 void addCeilings(const Context& context, Result& result);
 
 }  // namespace tensordyno

@@ -12,6 +12,7 @@
 #include "engine/graph/lower.h"
 #include "engine/graph/routines.h"
 #include "engine/graph/training.h"
+#include "engine/measure/language_dump.h"
 #include "engine/measure/prepare.h"
 #include "engine/models/zoo.h"
 #include "engine/system/files.h"
@@ -148,9 +149,11 @@ void writeFiles(const Model& model, const Test& test, const PassResults& results
 Result dumpInto(const fs::path& directory, const Test& test, const std::string& device,
                 const std::function<void(const DumpFolder&, Result&)>& work) {
     try {
-        if (std::error_code missing;
-            test.file && fs::equivalent(pathFromUtf8(test.file->path), directory / "model.onnx", missing))
-            throw UsageError("the dump would replace the model itself; choose another folder");
+        for (const char* name : {"model.onnx", "model.gguf"}) {
+            if (std::error_code missing;
+                test.file && fs::equivalent(pathFromUtf8(test.file->path), directory / name, missing))
+                throw UsageError("the dump would replace the model itself; choose another folder");
+        }
         const DumpFolder folder(directory);
         return reportFailures(test, device, [&](Result& result) { work(folder, result); });
     } catch (const fs::filesystem_error& error) {
@@ -164,6 +167,11 @@ Result dumpInto(const fs::path& directory, const Test& test, const std::string& 
 
 Result dumpFromDevice(const Context& context, const Test& test, const fs::path& directory) {
     return dumpInto(directory, test, context.device.info().id, [&](const DumpFolder& folder, Result& result) {
+        if (test.language) {
+            dumpLanguageModel(context, test, folder.draft(), result);
+            folder.commit();
+            return;
+        }
         const Prepared prepared = prepareTest(context, test, result);
         Test settled = test;
         settled.batch = result.work.batch;

@@ -21,39 +21,6 @@ namespace {
 // For all of a model's kernels. Some drivers put the work off until a kernel first runs.
 constexpr double compilingSeconds = 20;
 
-std::unique_ptr<Executable> buildExecutable(const Context& context, Program program, Result& result) {
-    const DeviceLimits limits = context.device.limits();
-    const Index workspaceLimit = std::min(context.workspaceLimit, limits.largestBufferBytes);
-    Rankings kernels = listCandidates(context.device, program, result.work.kernels, workspaceLimit);
-    const Fit lean = judgePlan(context, program, planFor(program, leanestFirst(kernels), limits));
-    const Index spareBytes = lean.availableBytes - lean.neededBytes;
-    if (spareBytes < workspaceLimit) kernels = listCandidates(context.device, program, result.work.kernels, spareBytes);
-
-    const auto isLedByOurs = [](const std::vector<Candidate>& ranking) { return ranking.front().isOurs(); };
-    if (result.work.kernels == KernelSet::vendor && std::ranges::all_of(kernels, isLedByOurs))
-        throw TestFailure(Status::unsupported,
-                          "No vendor's library offers a kernel for this here. Try the portable kernels.");
-
-    kernels = tune(context, program, std::move(kernels), result);
-    MemoryPlan plan = planFor(program, kernels, limits);
-    if (!judgePlan(context, program, plan).fits) {
-        kernels = leanestFirst(std::move(kernels));
-        plan = planFor(program, kernels, limits);
-        result.notes.emplace_back(tightMemoryNote);
-    }
-    result.memoryBytes = plan.totalBytes();
-    result.workspaceBytes = std::ranges::max(plan.workspaces, {}, &Placement::bytes).bytes;
-    context.report(Phase::compiling, 0, compilingSeconds);
-    const auto onUpload = [&, sinceReport = Stopwatch()](double share) mutable {
-        constexpr double secondsPerReport = 0.25;
-        if (sinceReport.seconds() < secondsPerReport) return;
-        context.report(Phase::compiling, share, compilingSeconds);
-        sinceReport = {};
-    };
-    return std::make_unique<Executable>(context.device, std::move(program), std::move(kernels), std::move(plan),
-                                        onUpload);
-}
-
 std::vector<KernelUse> listKernels(const Executable& executable) {
     std::vector<KernelUse> uses;
     for (const Launch& launch : executable.launches()) {
@@ -120,10 +87,44 @@ void requirePrecision(const DeviceInfo& device, Precision precision) {
                       fmt::format("{} has no {} kernels. Try fp32, or another device.", device.id, nameOf(precision)));
 }
 
+std::unique_ptr<Executable> buildExecutable(const Context& context, Program program, Result& result) {
+    const DeviceLimits limits = context.device.limits();
+    const Index workspaceLimit = std::min(context.workspaceLimit, limits.largestBufferBytes);
+    Rankings kernels = listCandidates(context.device, program, result.work.kernels, workspaceLimit);
+    const Fit lean = judgePlan(context, program, planFor(program, leanestFirst(kernels), limits));
+    const Index spareBytes = lean.availableBytes - lean.neededBytes;
+    if (spareBytes < workspaceLimit) kernels = listCandidates(context.device, program, result.work.kernels, spareBytes);
+
+    const auto isLedByOurs = [](const std::vector<Candidate>& ranking) { return ranking.front().isOurs(); };
+    if (result.work.kernels == KernelSet::vendor && std::ranges::all_of(kernels, isLedByOurs))
+        throw TestFailure(Status::unsupported,
+                          "No vendor's library offers a kernel for this here. Try the portable kernels.");
+
+    kernels = tune(context, program, std::move(kernels), result);
+    MemoryPlan plan = planFor(program, kernels, limits);
+    if (!judgePlan(context, program, plan).fits) {
+        kernels = leanestFirst(std::move(kernels));
+        plan = planFor(program, kernels, limits);
+        result.notes.emplace_back(tightMemoryNote);
+    }
+    result.memoryBytes = plan.totalBytes();
+    result.workspaceBytes = std::ranges::max(plan.workspaces, {}, &Placement::bytes).bytes;
+    context.report(Phase::compiling, 0, compilingSeconds);
+    const auto onUpload = [&, sinceReport = Stopwatch()](double share) mutable {
+        constexpr double secondsPerReport = 0.25;
+        if (sinceReport.seconds() < secondsPerReport) return;
+        context.report(Phase::compiling, share, compilingSeconds);
+        sinceReport = {};
+    };
+    auto executable =
+        std::make_unique<Executable>(context.device, std::move(program), std::move(kernels), std::move(plan), onUpload);
+    result.kernelsUsed = listKernels(*executable);
+    return executable;
+}
+
 Prepared prepareProgram(const Context& context, Program program, Result& result) {
     Prepared prepared{buildExecutable(context, std::move(program), result)};
     Executable& executable = *prepared.executable;
-    result.kernelsUsed = listKernels(executable);
 
     // Recording everything at once compiles the kernels in parallel.
     prepared.pass = executable.record();

@@ -16,6 +16,9 @@ struct Prepared {
 /// Throws the TestFailure `unsupported`.
 void requirePrecision(const DeviceInfo& device, Precision precision);
 
+/// Tunes the program, plans its memory and fills that. Nothing is checked yet but what the tuner tries.
+std::unique_ptr<Executable> buildExecutable(const Context& context, Program program, Result& result);
+
 /// Everything that happens before the clock starts. Writes what it learns into the result, and throws TestFailure.
 Prepared prepareProgram(const Context& context, Program program, Result& result);
 Prepared prepareGraph(const Context& context, const Graph& graph, Result& result);

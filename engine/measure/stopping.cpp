@@ -44,6 +44,10 @@ std::optional<StopReason> StoppingRule::check(std::span<const double> samples, d
         const double limitS = samples.size() < aiBenchmarkWantedPasses ? aiBenchmarkLastStartS : rule_.timeLimitS;
         return stopIf(elapsedS >= limitS, StopReason::timeLimit);
     }
+    if (rule_.method == Method::llamaBench) {
+        if (kept >= llamaBenchRepeats) return StopReason::iterations;
+        return stopIf(elapsedS >= rule_.timeLimitS, StopReason::timeLimit);
+    }
     if (rule_.method == Method::tfCnnBenchmarks) {
         if (kept >= tfCnnTimedSteps) return StopReason::iterations;
     } else if (hasConverged(samples, elapsedS)) {
@@ -63,7 +67,9 @@ double StoppingRule::fraction(std::size_t samples, double elapsedS) const {
     if (rule_.iterations) return count / static_cast<double>(*rule_.iterations);
     const double byTime = std::min({1.0, count / fewestSamples, elapsedS / rule_.durationS.value_or(rule_.timeLimitS)});
     if (rule_.durationS || !usesMean(rule_.method)) return byTime;
-    const std::size_t planned = rule_.method == Method::aiBenchmark ? aiBenchmarkPasses : tfCnnTimedSteps;
+    const std::size_t planned = rule_.method == Method::aiBenchmark  ? aiBenchmarkPasses
+                                : rule_.method == Method::llamaBench ? llamaBenchRepeats
+                                                                     : tfCnnTimedSteps;
     return std::max(byTime, static_cast<double>(samples) / static_cast<double>(planned));
 }
 

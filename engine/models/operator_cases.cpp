@@ -244,6 +244,7 @@ const std::vector<OperatorCase>& operatorCases() {
     static const std::vector<OperatorCase> cases = [] {
         std::vector<OperatorCase> all = classifierCases();
         std::ranges::move(furtherCases(), std::back_inserter(all));
+        std::ranges::move(languageCases(), std::back_inserter(all));
         return all;
     }();
     return cases;

@@ -13,9 +13,14 @@ struct OperatorCase {
     std::string name;
     Shape input;
     std::function<Value(Value x)> forward;
+    std::vector<Mode> modes{Mode::inference, Mode::training};
 };
 
 const std::vector<OperatorCase>& operatorCases();
+
+/// Those of them that are for language models; and further ones, which take one type of weights through each kernel.
+std::vector<OperatorCase> languageCases();
+std::vector<OperatorCase> linearCasesOf(DataType type);
 
 /// In training the input is a parameter too, so that it gets a gradient, and the loss is a random projection.
 Graph buildCase(const OperatorCase& operatorCase, Mode mode, const TrainingRecipe& recipe = {});

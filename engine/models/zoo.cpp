@@ -7,6 +7,7 @@
 #include "engine/core/protocol.h"
 #include "engine/formats/model_file.h"
 #include "engine/models/catalog.h"
+#include "engine/models/decoder.h"
 
 namespace tensordyno {
 namespace {
@@ -64,6 +65,7 @@ std::vector<ModelInfo> builtInModels() {
 
 Model buildModel(const Test& test) {
     if (isMicrobenchmark(test.model)) return buildMicrobenchmark(test);
+    if (test.language) return buildLanguageModel(test);
     Model model;
     model.graph.replica.sharesGradients = test.together && test.mode == Mode::training;
     const TrainingRecipe recipe{

@@ -12,6 +12,7 @@
 #include "engine/core/spelling.h"
 #include "engine/core/text.h"
 #include "engine/planning/lambda_batches.h"
+#include "engine/planning/language_selection.h"
 #include "engine/planning/recorded_curve.h"
 #include "engine/planning/suite.h"
 
@@ -64,12 +65,14 @@ std::vector<BaseTest> testsOfModels(const TestSelection& selection, const Catalo
         for (const Mode mode : chosenOr(selection.modes, Mode::inference)) {
             if (mode == Mode::training && !model.trains)
                 throw UsageError(fmt::format("{} cannot be trained; it runs only in inference", name));
-            tests.push_back({.test = {.id = "model/" + model.name,
-                                      .model = model.name,
-                                      .mode = mode,
-                                      .optimizer = optimizer,
-                                      .batch = model.defaultBatch,
-                                      .file = model.file}});
+            const Test test{.id = "model/" + model.name,
+                            .model = model.name,
+                            .mode = mode,
+                            .optimizer = optimizer,
+                            .batch = model.defaultBatch,
+                            .file = model.file};
+            for (const Test& each : model.weights.empty() ? std::vector{test} : usualLanguageTests(test, model))
+                tests.push_back({each});
         }
     }
     return tests;
@@ -207,7 +210,8 @@ std::int64_t batchOf(const ModelInfo& model, std::int64_t chosen) {
 
 void requireModelPrecision(Precision precision) {
     if (suitsModels(precision)) return;
-    throw UsageError(fmt::format("the precision '{}' is only for the suite peak; choose from {}", nameOf(precision),
+    throw UsageError(fmt::format("the precision '{}' is only for the suite peak{}; choose from {}", nameOf(precision),
+                                 precision == Precision::int8 ? " and language models" : "",
                                  fmt::join(modelPrecisions().words, ", ")));
 }
 
@@ -239,6 +243,18 @@ void addModelTests(std::vector<Test>& tests, const BaseTest& base, const TestSel
             if (test.rule.method == Method::learning) requireRecordedCurve(test);
             addOnce(tests, test);
         }
+    }
+}
+
+/// Choices can make two of a suite's tests the same work, which then runs once.
+void addLanguageTests(std::vector<Test>& tests, const Test& base, const TestSelection& selection,
+                      const Catalog& catalog) {
+    for (const Test& test :
+         variedLanguageTests(withOverrides(base, selection), selection, modelNamed(base.model, catalog))) {
+        const auto isSameWork = [&](const Test& other) {
+            return other.language == test.language && workOf(other) == workOf(test);
+        };
+        if (std::ranges::none_of(tests, isSameWork)) tests.push_back(test);
     }
 }
 
@@ -346,10 +362,13 @@ std::vector<Test> selectTests(const TestSelection& selection, const Catalog& cat
     for (const BaseTest& base : bases) {
         if (isMicrobenchmark(base.test.model)) {
             addMicrobenchmarkTests(tests, base.test, selection);
+        } else if (base.test.language) {
+            addLanguageTests(tests, base.test, selection, catalog);
         } else {
             addModelTests(tests, base, selection, catalog);
         }
     }
+    requireTakerOfLanguageChoices(tests, selection.language);
     if (tests.empty()) throw UsageError("none of the chosen tests has that precision and those kernels");
     if (selection.together && std::ranges::none_of(tests, &Test::together))
         throw UsageError("only models and the interconnect suite run on devices together");

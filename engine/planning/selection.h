@@ -11,6 +11,19 @@
 
 namespace tensordyno {
 
+/// Each number is a test of a language model, and a prompt or a generation of 0 tokens is none.
+struct LanguageChoices {
+    std::vector<std::string> weights;
+    std::vector<std::int64_t> prompts;
+    std::vector<std::int64_t> generations;
+    std::vector<std::int64_t> depths;
+    bool operator==(const LanguageChoices&) const = default;
+};
+
+// From lists that a user typed.
+std::vector<std::int64_t> parseTokenCounts(std::string_view subject, std::string_view text);
+std::vector<std::string> parseWeights(std::string_view text);
+
 /// One of `suite`, `tests` and `models` names the work, or `models` picks from `suite`. The other fields, where set,
 /// vary it.
 struct TestSelection {
@@ -29,6 +42,7 @@ struct TestSelection {
     bool lambdaBatches = false;  ///< these depend on the device, so selectTests leaves them to withLambdaBatches
     bool together = false;
     std::vector<std::string> layers;  ///< "CxHxW:KxRxS...": they replace those of the suite conv-layers
+    LanguageChoices language;
 };
 
 /// From what a user typed: numbers, "max", or "lambda".

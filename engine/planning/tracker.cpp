@@ -9,6 +9,7 @@ namespace {
 
 constexpr double typicalPreparationS = 5;
 constexpr double typicalTeamS = 20;  // its members are also timed alone
+constexpr double typicalLanguageS = 20;
 constexpr double typicalPassS = 0.2;
 constexpr double typicalMicrobenchmarkS = 3;
 
@@ -20,6 +21,7 @@ constexpr std::array phaseStarts{0.0, 0.04, 0.15, 0.35, 0.45, 0.5, 1.0};
 double expectedSeconds(const Test& test) {
     const PassRule& rule = test.rule;
     if (isMicrobenchmark(test.model)) return rule.durationS.value_or(0) + typicalMicrobenchmarkS;
+    if (test.language) return typicalLanguageS + rule.durationS.value_or(0);
     double measuringS = rule.timeLimitS;
     if (rule.method == Method::aiBenchmark) measuringS = aiBenchmarkPasses * typicalPassS;
     if (rule.method == Method::tfCnnBenchmarks) measuringS = (tfCnnWarmUpSteps + tfCnnTimedSteps) * typicalPassS;

@@ -20,8 +20,12 @@ Index checkingBytes(const Program& program) {
         if (tensor.lifetime == Lifetime::state || tensor.lifetime == Lifetime::result) copies += tensor.layout.bytes();
     }
     Index largestStep = 0;
-    for (const Step& step : program.steps)
-        largestStep = std::max(largestStep, step.bytes() + step.outputs[0].layout.bytes());
+    for (const Step& step : program.steps) {
+        Index bytes = step.outputs[0].layout.bytes();
+        for (const Operand& input : step.inputs) bytes += input.layout.bytes();
+        for (const Operand& output : step.outputs) bytes += output.layout.bytes();
+        largestStep = std::max(largestStep, bytes);
+    }
     return copies + largestStep;
 }
 
@@ -132,6 +136,8 @@ Description describeTest(const Test& test) {
     description.memoryBytes =
         planWithoutWorkspace(compileProgram(model.graph, test.precision, kernels::compileOptions()), unlimited)
             .totalBytes();
+    description.language = test.language;
+    if (test.language) description.weightBytes = model.weightBytes;
     description.layers = std::move(model.layers);
     return description;
 }

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "engine/graph/fill.h"
+#include "engine/graph/language_operators.h"
 #include "engine/runtime/trial.h"
 #include "engine/tune/attempts.h"
 #include "engine/tune/tuning_cache.h"
@@ -49,11 +50,24 @@ Index filterCopiesFor(const Device& device, const Step& step, Index weightBytes)
     constexpr Index mostUses = 16;
     constexpr Index beyondAnyCache = 256 << 20;
     constexpr Index mostCopies = 64;
-    if (step.mainOp != Op::conv || device.info().kind == DeviceKind::software) return 1;
+    if ((step.mainOp != Op::conv && step.mainOp != Op::linear) || device.info().kind == DeviceKind::software) return 1;
     const Layout& filters = step.inputs[filterSlot].layout;
     if (step.macs > mostUses * elementsOf(filters.shape)) return 1;
     const Index bytes = std::min({weightBytes / 2, beyondAnyCache, device.limits().budgetBytes / 4});
     return std::clamp<Index>(bytes / filters.bytes(), 1, mostCopies);
+}
+
+/// Positions and choices decide how much work there is, so they are typical ones.
+Fill randomInputOfLanguageOperator(const Step& step, std::size_t slot) {
+    const Layout& layout = step.inputs[slot].layout;
+    if (slot == positionSlotOf(*step.mainOp))
+        return {.mean = std::floor(step.attributes.number - static_cast<double>(step.attributes.heads.tokens + 1) / 2)};
+    if (step.mainOp != Op::linear || slot == 0) return {.deviation = 1};
+    if (slot == filterSlot) return {.deviation = 1 / std::sqrt(layout.channels())};
+    return {.given = [experts = step.inputs[filterSlot].layout.shape[0], chosen = layout.channels()](Index token,
+                                                                                                     Index place) {
+        return static_cast<double>((randomBits(0, token) % experts + place * (experts / chosen)) % experts);
+    }};
 }
 
 /// One step's candidates, on random inputs of their own.
@@ -154,6 +168,7 @@ private:
     Fill randomFill(const Operand& input) const {
         const auto slot = static_cast<std::size_t>(&input - step_.inputs.data());
         if (slot >= step_.mainInputs) return {.mean = 1, .deviation = 0.5};
+        if (step_.kind() == OpKind::language) return randomInputOfLanguageOperator(step_, slot);
         if (step_.mainOp == Op::attention) return {.deviation = 1};  // or all keys would weigh the same
         const double terms = static_cast<double>(step_.macs) / static_cast<double>(elementsOf(step_.epilogue.shape));
         const auto needsPositive = [](const Term& term) {

@@ -110,7 +110,8 @@ bool repeatsExactly(const Executable& executable) {
            std::ranges::all_of(executable.launches(), &Candidate::isOurs, &Launch::candidate);
 }
 
-/// With `isRepeat`, each of its steps has been checked in full before.
+}  // namespace
+
 void runCheckedRoutine(const Context& context, Executable& executable, std::size_t routine, bool isRepeat,
                        Result& result) {
     const Program& program = executable.program();
@@ -123,7 +124,8 @@ void runCheckedRoutine(const Context& context, Executable& executable, std::size
                        static_cast<double>(isRepeat ? end : index) / static_cast<double>(program.steps.size()),
                        pessimisticSeconds(step));
         // An update in place overwrites what a spot check would read, and a user's integers must all stay exact.
-        const bool needsOnlySpots = (isRepeat || program.firstAlike[index] != index) && !step.updatesInPlace() &&
+        const bool needsOnlySpots = (isRepeat || program.firstAlike[index] != index) &&
+                                    (!step.updatesInPlace() || step.mainOp == Op::cacheWrite) &&
                                     (program.graph.isBuiltIn || !hasIntegers(program.graph, step));
         const CheckOutcome checked =
             needsOnlySpots ? runAndSpotCheck(executable, index) : runAndCheck(executable, index, spareBytes, result);
@@ -134,8 +136,6 @@ void runCheckedRoutine(const Context& context, Executable& executable, std::size
         result.worstError = std::max(result.worstError.value_or(0), checked.error);
     }
 }
-
-}  // namespace
 
 void runCheckedPass(const Context& context, Executable& executable, Result& result) {
     const std::vector<Routine>& routines = executable.program().graph.routines;
@@ -163,6 +163,7 @@ void requireSameResults(const Executable& executable, const KnownValues& expecte
     std::vector<Output> outputs = program.graph.outputs;
     std::ranges::sort(outputs, {}, [&](const Output& output) { return program.tensorOf.at(output.node); });
     for (const Output& output : outputs) {
+        if (!expected.contains(output.node)) continue;
         const HostTensor& before = expected.at(output.node);
         const double difference = compareTensors(executable.download(output.node), before).norm;
         if (difference == 0) continue;

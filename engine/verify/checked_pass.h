@@ -11,10 +11,15 @@ namespace tensordyno {
 /// time in the executable, and the worst error in the result. A model that cannot be checked is `unsupported`.
 void runCheckedPass(const Context& context, Executable& executable, Result& result);
 
+/// The same for one run of one routine. With `isRepeat`, each of its steps has been checked in full before.
+void runCheckedRoutine(const Context& context, Executable& executable, std::size_t routine, bool isRepeat,
+                       Result& result);
+
 /// The graph's outputs as they are on the device now, by node.
 KnownValues downloadResults(const Executable& executable);
 
-/// To the last bit, if all the kernels repeat exactly. `when` says which pass this was, for the message.
+/// Those that are expected: to the last bit, if all the kernels repeat exactly. `when` says which pass this was, for
+/// the message.
 void requireSameResults(const Executable& executable, const KnownValues& expected, std::string_view when);
 
 /// The results and the state are finite, and the predictions of a built-in model are not constant.

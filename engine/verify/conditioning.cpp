@@ -19,9 +19,10 @@ double rootMeanSquare(const HostTensor& tensor) {
 /// Its result is a mean of the values. The weights are rounded, and are off by as much as their scores are.
 MainOpError errorOfAttention(const Step& step, const KnownValues& inputs, double tolerance) {
     const auto input = [&](std::size_t slot) -> const HostTensor& { return inputs.at(step.inputs[slot].node); };
-    const double scoreTerms = std::abs(step.attributes.attention->scale) *
-                              static_cast<double>(step.attributes.attention->width) * rootMeanSquare(input(0)) *
-                              rootMeanSquare(input(1));
+    const Attention* attention = step.attributes.attention.get();
+    const double scaledWidth = attention != nullptr ? std::abs(attention->scale) * static_cast<double>(attention->width)
+                                                    : std::sqrt(step.attributes.heads.width);
+    const double scoreTerms = scaledWidth * rootMeanSquare(input(0)) * rootMeanSquare(input(1));
     return {.relative = tolerance, .absolute = rootMeanSquare(input(2)) * (tolerance + 0x1p-21 * scoreTerms)};
 }
 
@@ -30,7 +31,9 @@ MainOpError errorOfAttention(const Step& step, const KnownValues& inputs, double
 /// epilogue reads it.
 MainOpError mainOpErrorOf(const Step& step, const KnownValues& inputs, double tolerance) {
     if (step.mainInputs == 0 || step.kind() == OpKind::row) return {};
-    if (step.mainOp == Op::attention) return errorOfAttention(step, inputs, tolerance);
+    if (step.mainOp == Op::attention || step.mainOp == Op::cachedAttention)
+        return errorOfAttention(step, inputs, tolerance);
+    if (step.kind() == OpKind::language && step.macs == 0) return {.relative = tolerance};
     const bool onlyPicks = step.mainOp == Op::maxPool || step.mainOp == Op::maxPoolIndex;
     const auto isNarrow = [](const Operand& operand) { return isSixteenBits(operand.layout.type); };
     if (onlyPicks) return {.relative = isNarrow(step.outputs[0]) && !isNarrow(step.inputs[0]) ? tolerance : 0};

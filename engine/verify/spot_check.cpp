@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/graph/int8_blocks.h"
 #include "engine/runtime/trial.h"
 #include "engine/verify/step_check.h"
 #include "engine/verify/summary.h"
@@ -10,10 +11,10 @@ namespace tensordyno {
 
 bool scansAsSound(Device& device, const Region& region, const Layout& layout) {
     constexpr Index cheaperToDownload = 64 << 10;
-    if (layout.bytes() <= cheaperToDownload) {
+    if (layout.bytes() <= cheaperToDownload || layout.type == DataType::int8Blocks) {
         const HostTensor tensor = downloadTensor(device, region, layout);
         const Summary summary = summarise(tensor);
-        return !summary.notFinite && summary.norm > 0 && hasCleanGaps(tensor);
+        return !summary.notFinite && summary.norm > 0 && hasCleanGaps(tensor) && hasSoundBlocks(tensor);
     }
     const Step step{.inputs = {{.layout = layout}},
                     .outputs = {{.layout = layoutOfScan(layout), .tensor = 1}},

@@ -8,6 +8,8 @@
 #include <set>
 
 #include "engine/graph/fill.h"
+#include "engine/graph/int8_blocks.h"
+#include "engine/graph/language_operators.h"
 #include "engine/verify/conditioning.h"
 #include "engine/verify/summary.h"
 
@@ -27,6 +29,26 @@ constexpr double illConditioned = 4;
 constexpr Index mostSafeInt32 = 1 << 30;
 
 constexpr double costOfReducedTerm = 20;  // in multiply-accumulates; each evaluates a formula
+
+/// For a step that leaves most rows as they were: some of those that it writes, the first and the last among them.
+std::vector<Index> writtenRowsOf(const Step& step, const KnownValues& inputs) {
+    if (!step.mainOp || !writesSomeRows(*step.mainOp)) return {};
+    const Shape& shape = step.epilogue.shape;
+    const double number = inputs.at(step.inputs[2].node).at(0, 0);
+    if (step.mainOp == Op::writeRows) {
+        const Index written = step.inputs[1].layout.rows();
+        const Index first = positionNamedBy(number, rowsOf(shape) / written, 1) * written;
+        return {first, first + written - 1};
+    }
+    constexpr Index samples = 8;
+    const Index tokens = step.attributes.heads.tokens;
+    std::vector<Index> rows(samples);
+    for (Index i = 0; i < samples; ++i) {
+        const auto along = [&](Index extent) { return i * (extent - 1) / (samples - 1); };
+        rows[i] = along(shape[0] * shape[1]) * shape[2] + positionNamedBy(number, shape[2], tokens) + along(tokens);
+    }
+    return rows;
+}
 
 /// Corners, places that straddle the edges of likely tiles, and random places.
 std::vector<Segment> chooseSamples(const Step& step, const KnownValues& inputs) {
@@ -56,14 +78,9 @@ std::vector<Segment> chooseSamples(const Step& step, const KnownValues& inputs) 
                 add(static_cast<Index>(numbers.at(row, last * (layout.channels() - 1))), last * channels);
         }
     }
-    if (step.mainOp == Op::writeRows) {  // most of its rows are as they were
-        const Index written = step.inputs[1].layout.rows();
-        const Index first =
-            std::clamp<Index>(static_cast<Index>(inputs.at(step.inputs[2].node).at(0, 0)) * written, 0, rows - written);
-        for (const Index row : {first, first + written - 1}) {
-            add(row, 0);
-            add(row, channels);
-        }
+    for (const Index row : writtenRowsOf(step, inputs)) {
+        add(row, 0);
+        add(row, channels);
     }
     // Long sums are too dear for chooseFromEachTile, so half of every strip of channels is sampled, each half in turn.
     for (Index strip = 0; isLongSum && 2 * count * strip < channels; ++strip)
@@ -81,7 +98,10 @@ double costOfRow(const Step& step) {
     if (step.mainOp == Op::attention)
         return costOfReducedTerm *
                static_cast<double>(step.attributes.attention->keys * step.attributes.attention->width);
-    if (step.kind() == OpKind::row) return costOfReducedTerm * static_cast<double>(channelsOf(step.epilogue.shape));
+    if (step.mainOp == Op::cachedAttention)
+        return costOfReducedTerm * step.attributes.number * static_cast<double>(step.attributes.heads.width);
+    if (step.kind() == OpKind::row || step.mainOp == Op::rmsNorm)
+        return costOfReducedTerm * static_cast<double>(channelsOf(step.epilogue.shape));
     const bool spansRow = step.kind() == OpKind::reduce && step.mainOp != Op::sumRows;
     return spansRow
                ? costOfReducedTerm * static_cast<double>(channelsOf(step.prologue.shape) * std::ssize(step.reductions))
@@ -140,7 +160,7 @@ struct Baseline {
 Baseline baselineOf(const Graph& graph, const Step& step, const Operand& output, const KnownValues& inputs) {
     const std::optional<std::size_t> slot = step.inputUpdatedBy(output);
     if (!slot || output.layout.type != DataType::float32 || graph[output.node].op == Op::convert ||
-        step.mainOp == Op::writeRows)
+        (step.mainOp && writesSomeRows(*step.mainOp)))
         return {};
     const NodeId state = step.inputs[*slot].node;
     return {&inputs.at(state), graph[state].op == Op::parameter ? slackOfWeight : slackOfStatistic};
@@ -173,7 +193,8 @@ struct Errors {
 
     void add(const HostTensor& tensor, const Segment& segment, const Exact& exact, const SegmentValues& leeway = {}) {
         for (Index i = 0; i < segment.count; ++i) {
-            const double miss = std::abs(tensor.at(segment.row, segment.channel + i) - exact.values[i]);
+            const double miss = std::fdim(std::abs(tensor.at(segment.row, segment.channel + i) - exact.values[i]),
+                                          roundingAt(tensor, segment.row, segment.channel + i));
             if (isRightMask(tensor.layout().type, exact.values[i], miss)) continue;
             if (!std::isinf(leeway[i]))
                 error += std::pow(std::fdim(miss, baseline.slack * std::abs(oldValue(segment, i)) + leeway[i]), 2);
@@ -289,11 +310,16 @@ std::string describeError(const HostTensor& output, double error, double toleran
 
 }  // namespace
 
+bool roundsWeights(const Step& step) { return step.mainOp == Op::linear && isSixteenBits(step.inputs[0].layout.type); }
+
 double toleranceOf(const Step& step) {
     if (const std::optional<Precision> stored = sixteenBitsAmong(step.outputs)) return toleranceOf(*stored);
     const std::optional<Precision> read = sixteenBitsAmong(step.inputs);
-    // oneDNN rounds a depthwise filter to the type of the activations.
+    // oneDNN rounds a depthwise filter to the type of the activations, and matrix units a linear layer's weights.
     if (read && (step.mainOp == Op::depthwise || step.mainOp == Op::depthwiseDataGradient)) return toleranceOf(*read);
+    if (roundsWeights(step)) return toleranceOf(*read);
+    if (step.kind() == OpKind::language && !step.allowsTf32 && !isSixteenBits(step.inputs[0].layout.type))
+        return toleranceOf(Precision::fp32);
     // Matrix units may truncate as they add, which builds up over a long sum, and subnormal inputs may count as zero.
     return toleranceOf(read || step.allowsTf32 ? Precision::tf32 : Precision::fp32);
 }
@@ -304,6 +330,7 @@ std::optional<std::string> scanOutputs(std::span<const HostTensor> outputs) {
             return fmt::format("gave a NaN or an infinity, or wrote nothing, in row {} of its output", segment->row);
         }
         if (!hasCleanGaps(output)) return "did not zero the padding of its output";
+        if (!hasSoundBlocks(output)) return "gave a block of 8-bit values a wrong scale or sum";
     }
     return std::nullopt;
 }
@@ -436,8 +463,10 @@ bool agreesOnAFewSamples(const Program& program, const Step& step, const KnownVa
     const std::uint64_t seed = stableHash(step.scope.layer) + step.outputs[0].node;
     Evaluator evaluator(program.graph, inputs);
     std::vector<Errors> errors(outputs.size());
+    const std::vector<Index> written = writtenRowsOf(step, inputs);
     for (Index draw = 0; draw < (isLongSum ? 1 : 4); ++draw) {
-        const Segment sample{static_cast<Index>(randomBits(seed, 2 * draw) % rows),
+        const std::uint64_t bits = randomBits(seed, 2 * draw);
+        const Segment sample{written.empty() ? static_cast<Index>(bits % rows) : written[bits % written.size()],
                              static_cast<Index>(randomBits(seed, 2 * draw + 1) % (channels - count + 1)), count};
         for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
             Exact exact{};

@@ -14,6 +14,9 @@ inline constexpr double worstSegmentAllowance = 10;
 /// what a 16-bit run keeps in 32 bits is held to more than the segment's.
 double toleranceOf(const Step& step);
 
+/// Whether its kernels may round its weights to the 16 bits of its activations.
+bool roundsWeights(const Step& step);
+
 struct CheckOutcome {
     double error = 0;                  ///< relative L2, of the worst output
     std::optional<std::string> fault;  ///< continues "the kernel ..."

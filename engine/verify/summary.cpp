@@ -7,6 +7,8 @@
 #include <cmath>
 #include <limits>
 
+#include "engine/graph/int8_blocks.h"
+
 namespace tensordyno {
 namespace {
 
@@ -85,6 +87,8 @@ Difference compareTensors(const HostTensor& first, const HostTensor& second) {
         const double* a = first.read(segment, tally.first.data());
         const double* b = second.read(segment, tally.second.data());
         for (Index i = 0; i < segment.count; ++i) tally.first[i] = a[i] - b[i];
+        for (Index i = 0; first.layout().type == DataType::int8Blocks && i < segment.count; ++i)
+            tally.first[i] = std::fdim(std::abs(tally.first[i]), roundingAt(first, segment.row, segment.channel + i));
         return tally.first.data();
     });
     return {std::sqrt(total.squares), total.worst};

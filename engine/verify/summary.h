@@ -28,7 +28,7 @@ struct Difference {
     Segment worst;
 };
 
-/// The tensors have the same shape.
+/// The tensors have the same shape. If the first is of 8-bit blocks, what its rounding explains does not count.
 Difference compareTensors(const HostTensor& first, const HostTensor& second);
 
 }  // namespace tensordyno

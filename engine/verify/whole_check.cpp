@@ -65,6 +65,7 @@ Launch launchOf(Device& device, const Step& step, const Candidate& candidate, co
 /// A 32-bit output of 16-bit inputs shows whether the sum was kept in 32 bits.
 double toleranceOf(const Step& step, DataType output) {
     if (!isFloat(output)) return 0;
+    if (roundsWeights(step)) return tensordyno::toleranceOf(step);
     return tensordyno::toleranceOf(step.allowsTf32 ? Precision::tf32 : *infoOf(output).precision);
 }
 

@@ -61,7 +61,7 @@ std::set<std::string> checkOperatorTable(const OperatorCheck& check) {
 std::set<std::string> checkOperatorCases(const OperatorCheck& check, const std::vector<OperatorCase>& cases) {
     Checker checker(check);
     for (const OperatorCase& operatorCase : cases) {
-        for (const Mode mode : {Mode::inference, Mode::training}) {
+        for (const Mode mode : operatorCase.modes) {
             const Graph graph = buildCase(operatorCase, mode, {.optimizer = Optimizer::adam});
             checker.checkEveryStep(compileProgram(graph, check.precision, check.device.limits().compiling));
         }

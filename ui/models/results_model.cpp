@@ -69,6 +69,8 @@ void ResultsModel::announceChange(std::size_t row) {
 bool ResultsModel::lacksPrecision(const Row& row) const {
     // Only the runner knows which instructions a device has.
     if (isOneOf<microbenchmark::Arithmetic>(microbenchmarkNamed(row.scheduled.test.model))) return false;
+    if (row.scheduled.test.language)
+        return !runsLanguageModelsIn(deviceOf(run_, row.scheduled.device), row.scheduled.test.precision);
     return std::ranges::count(deviceOf(run_, row.scheduled.device).precisions, row.scheduled.test.precision) == 0;
 }
 
@@ -114,6 +116,8 @@ ResultsModel::Standing ResultsModel::standingOf(const Row& row) const {
     if (lacksPrecision(row)) return {tr("⚠ The device lacks this precision"), theme.warning};
     if (!row.fit) return {tr("Waiting"), theme.muted};
     if (row.fit->fits) return {tr("✓ Fits"), theme.good};
+    if (row.scheduled.test.language)
+        return {tr("Left out: needs %1").arg(toQString(formatBytes(row.fit->neededBytes))), theme.warning};
     if (!row.fit->fittingBatch) return {tr("⚠ Will not fit"), theme.warning};
     return {tr("⚠ Will not fit; batch %1 would").arg(*row.fit->fittingBatch), theme.warning};
 }

@@ -117,8 +117,9 @@ void ModelsPage::showOwnModel(const ModelInfo& model) {
 void ModelsPage::askForDescription() {
     if (!isVisible() || list_->currentRow() < 0) return;
     const ModelInfo& model = catalog_.models.at(static_cast<std::size_t>(list_->currentRow()));
-    about_->setText(toQString(
-        dotted({model.summary, formatSizes(model.size), "--model " + (model.file ? model.file->path : model.name)})));
+    about_->setText(
+        toQString(dotted({model.summary, model.weights.empty() ? formatSizes(model.size) : weightsTitle(model.weights),
+                          "--model " + (model.file ? model.file->path : model.name)})));
     const std::string batch =
         model.hasFixedBatch ? std::to_string(model.defaultBatch) : batch_->text().trimmed().toStdString();
     try {

@@ -48,6 +48,10 @@ OptionsPanel::OptionsPanel(QSettings& settings)
     constexpr std::array<std::string_view, 1> everyLayer{"every layer"};
     profile_ = addChoice("profile", tr("Profile"), {.words = everyLayer});
     layer_ = addField("layer", tr("Own convolution"), tr("such as 64x56x56:128x3x3:p1"));
+    weights_ = addField("weights", tr("Weights"), tr("such as q4_k_m or q8_0"));
+    prompt_ = addField("prompt", tr("Prompt tokens"), "512");
+    generate_ = addField("generate", tr("Generated tokens"), "128");
+    depth_ = addField("depth", tr("Depth"), tr("such as 0, 4096, 16384"));
     label_ = new QLineEdit;  // not remembered: it names one run
     label_->setPlaceholderText(tr("a name for the run"));
     place(tr("Label"), label_);
@@ -98,8 +102,9 @@ void OptionsPanel::place(const QString& title, QWidget* editor) {
 int OptionsPanel::changedCount() const {
     const auto choices = std::ranges::count_if(std::array{precision_, kernels_, optimizer_, profile_},
                                                [](const QComboBox* box) { return box->currentIndex() > 0; });
-    const auto fields = std::ranges::count_if(std::array{batch_, size_, memoryLimit_, duration_, repeats_, layer_},
-                                              [](const QLineEdit* field) { return textOf(field).has_value(); });
+    const auto fields = std::ranges::count_if(
+        std::array{batch_, size_, memoryLimit_, duration_, repeats_, layer_, weights_, prompt_, generate_, depth_},
+        [](const QLineEdit* field) { return textOf(field).has_value(); });
     return static_cast<int>(choices + fields);
 }
 
@@ -117,6 +122,15 @@ TestSelection OptionsPanel::appliedTo(TestSelection selection) const {
     if (const auto text = textOf(duration_)) selection.durationS = parseDuration(*text);
     if (const auto text = textOf(layer_); text && selection.suite == layersSuite) selection.layers = splitList(*text);
     return selection;
+}
+
+LanguageChoices OptionsPanel::languageChoices() const {
+    LanguageChoices choices;
+    if (const auto text = textOf(weights_)) choices.weights = parseWeights(*text);
+    if (const auto text = textOf(prompt_)) choices.prompts = parseTokenCounts("a prompt", *text);
+    if (const auto text = textOf(generate_)) choices.generations = parseTokenCounts("the generated tokens", *text);
+    if (const auto text = textOf(depth_)) choices.depths = parseTokenCounts("a depth", *text);
+    return choices;
 }
 
 bool OptionsPanel::profiles() const { return profile_->currentIndex() > 0; }

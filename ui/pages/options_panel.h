@@ -26,6 +26,7 @@ public:
     [[nodiscard]] TestSelection appliedTo(TestSelection selection) const;
     [[nodiscard]] std::optional<std::int64_t> memoryLimit() const;
     [[nodiscard]] std::int64_t repeats() const;
+    [[nodiscard]] LanguageChoices languageChoices() const;
     [[nodiscard]] bool profiles() const;
     [[nodiscard]] std::string label() const;
 
@@ -52,6 +53,10 @@ private:
     QLineEdit* repeats_;
     QComboBox* profile_;
     QLineEdit* layer_;
+    QLineEdit* weights_ = nullptr;
+    QLineEdit* prompt_ = nullptr;
+    QLineEdit* generate_ = nullptr;
+    QLineEdit* depth_ = nullptr;
     QLineEdit* label_;
 };
 

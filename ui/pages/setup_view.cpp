@@ -149,6 +149,9 @@ void SetupView::pickModel(const ModelInfo& model) {
 RunRequest SetupView::chosenRequest() const {
     TestSelection selection = options_->appliedTo(tests_->selection());
     selection.together = together_->isEnabled() && together_->isChecked();
+    // The options are remembered, so those of language models must not stand in the way of other tests.
+    if (std::ranges::any_of(selectTests(selection, catalog_), [](const Test& test) { return bool(test.language); }))
+        selection.language = options_->languageChoices();
     const Job job{.tests = selectTests(selection, catalog_),
                   .memoryLimit = options_->memoryLimit(),
                   .profiles = options_->profiles()};

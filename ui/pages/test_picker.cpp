@@ -87,8 +87,11 @@ void TestPicker::showTestsOfSuite() {
     for (const Test& test : unfolded ? findSuite(suite.toStdString()).tests : std::vector<Test>()) {
         const Result work = blankResult(test, "");
         const int testsPerRow = isMicrobenchmark(test.model) ? 1 : 3;  // their titles do not tell them apart
-        auto* box = new QCheckBox(toQString(dotted(
-            {workTitle({.models = catalog_.models}, work), isMicrobenchmark(test.model) ? workDetails(work) : ""})));
+        auto* box =
+            new QCheckBox(toQString(dotted({workTitle({.models = catalog_.models}, work),
+                                            isMicrobenchmark(test.model) ? workDetails(work)
+                                            : test.language.depth > 0 ? "depth " + std::to_string(test.language.depth)
+                                                                      : ""})));
         box->setChecked(true);
         testGrid_->addWidget(enlist(box, test.id, tests_), testGrid_->count() / testsPerRow,
                              testGrid_->count() % testsPerRow);
@@ -114,7 +117,7 @@ QWidget* TestPicker::makeModelBoxes(const Catalog& catalog) {
         modelGrid_->addWidget(makeBoxOf(model), 1 + count / boxesPerRow, 1 + count % boxesPerRow);
         ++count;
     }
-    QPushButton* open = makeButton(tr("+ Your own model, as an ONNX or Darknet file…"), "link");
+    QPushButton* open = makeButton(tr("+ Your own model, as an ONNX, GGUF or Darknet file…"), "link");
     open->setAccessibleName(tr("Open model"));
     panel->addWidget(open, 0, Qt::AlignLeft);
     connect(open, &QPushButton::clicked, this, &TestPicker::modelWanted);

@@ -71,6 +71,29 @@ std::vector<Drawing> sweepDrawings(const ChartInput& input) {
     return drawings;
 }
 
+std::vector<Drawing> depthDrawings(const ChartInput& input) {
+    std::vector<Drawing> drawings;
+    for (std::vector<const ComparedWork*>& rows : sweepsOf(input.comparison, &ComparedWork::detailsButDepth)) {
+        if (!rows.front()->language) continue;
+        std::ranges::sort(rows, {}, [](const ComparedWork* row) { return row->language.depth; });
+        Lines chart{.title = toQString(dotted({rows.front()->title, rows.front()->detailsButDepth})),
+                    .xTitle = Words::tr("tokens already in the conversation"),
+                    .yTitle = speedAxisTitle(rows.front()->unit),
+                    .scale = Lines::Scale::counts,
+                    .lines = emptyLinesOf(input.comparison)};
+        for (const ComparedWork* row : rows) {
+            const std::int64_t depth = row->language.depth;
+            for (std::size_t contender = 0; contender < row->cells.size(); ++contender) {
+                if (const std::optional<Spread>& speed = row->cells[contender].speed)
+                    chart.lines[contender].points.push_back(
+                        {static_cast<double>(depth), speed->median, Words::tr("depth %1").arg(depth)});
+            }
+        }
+        drawings.push_back(lineDrawing(std::move(chart)));
+    }
+    return drawings;
+}
+
 std::vector<Drawing> sensorDrawings(const ChartInput& input) {
     const auto& [runs, comparison, baseline] = input;
     const std::array<std::tuple<Quantity, QString, QString>, 3> quantities{

@@ -8,6 +8,7 @@ namespace tensordyno {
 class History;
 
 std::vector<Drawing> sweepDrawings(const ChartInput& input);
+std::vector<Drawing> depthDrawings(const ChartInput& input);
 std::vector<Drawing> sensorDrawings(const ChartInput& input);
 
 /// The speeds of the run's devices in this work, over all their runs, with the changes of driver and engine marked.

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "engine/analysis/methods.h"
+#include "engine/analysis/metrics.h"
 #include "engine/core/microbenchmark.h"
 #include "engine/planning/identity.h"
 #include "engine/planning/suite.h"
@@ -22,6 +23,7 @@ constexpr std::size_t mostSubjectsNamed = 3;
 std::string subjectOf(const RunRecord& run, const Result& result) {
     const bool swept = std::ranges::any_of(run.results, [&](const Result& other) {
         return other.work.model == result.work.model && other.work.mode == result.work.mode &&
+               other.work.language == result.work.language &&
                (other.work.batch != result.work.batch || other.work.precision != result.work.precision);
     });
     std::string subject = workTitle(run.info, result);
@@ -30,6 +32,7 @@ std::string subjectOf(const RunRecord& run, const Result& result) {
         return subject + (details.empty() ? "" : " (" + details + ")") +
                (run.info.devices.size() > 1 ? " " + placeText(result.device) : "");
     }
+    if (result.work.language) subject += ", " + llamaBenchName(result.work.language);
     if (swept) subject += fmt::format(", batch {}, {}", formatBatch(result.work.batch), nameOf(result.work.precision));
     if (run.info.devices.size() > 1) subject += " " + placeText(result.device);
     return subject;
@@ -91,6 +94,16 @@ std::string microbenchmarkTitle(const Microbenchmark& work, const Result& result
     return id.substr(0, id.find('/')) + title.substr(std::min(title.find(','), title.size()));
 }
 
+std::string languageDetails(const Work& work, NamedDetails named) {
+    const auto& [weights, prompt, generate, depth] = work.language;
+    const std::int64_t tokens = work.language.tokens();
+    return dotted({prompt > 0 && generate > 0 ? fmt::format("{} + {} tokens", prompt, generate)
+                                              : fmt::format("{} token{}", tokens, tokens == 1 ? "" : "s"),
+                   named.depth && depth > 0 ? fmt::format("depth {}", depth) : "",
+                   named.batch && work.batch > 1 ? "batch " + formatBatch(work.batch) : "",
+                   std::string(named.precision ? nameOf(work.precision) : "")});
+}
+
 std::string importedSentence(std::size_t measured, std::size_t planned) {
     return fmt::format("Imported from a file, and not verified here. It has {} of {} results.", measured, planned);
 }
@@ -115,6 +128,10 @@ std::string deviceDetails(const DeviceInfo& device) {
 std::string workTitle(const RunInfo& run, const Result& result) {
     if (const std::optional<Microbenchmark> work = microbenchmarkNamed(result.work.model))
         return microbenchmarkTitle(*work, result);
+    if (const LanguageWork& work = result.work.language) {
+        const char* part = work.generate == 0 ? "prompt" : work.prompt == 0 ? "generation" : "prompt and generation";
+        return fmt::format("{} {} {}", modelOf(run, result.work.model).title, weightsTitle(work.weights), part);
+    }
     const std::string number = result.work.method == Method::aiBenchmark ? idWithinSuite(result.test) + " " : "";
     return fmt::format("{}{} {}", number, modelOf(run, result.work.model).title, nameOf(result.work.mode));
 }
@@ -126,6 +143,7 @@ std::string shortWorkDetails(const Result& result, NamedDetails named) {
              std::string(named.precision && takesPrecision(*work) ? nameOf(result.work.precision) : ""),
              std::string(named.kernels && result.work.kernels != KernelSet::best ? nameOf(result.work.kernels) : "")});
     }
+    if (result.work.language) return languageDetails(result.work, named);
     return dotted(
         {named.batch ? "batch " + formatBatch(result.work.batch) + (result.device == teamId ? " each" : "") : "",
          result.work.size ? formatSizes(*result.work.size) : "",
@@ -174,6 +192,8 @@ std::string computeRateText(const Result& result) {
 }
 
 std::string shareOfPeakText(const Result& result) {
+    if (const std::optional<double> share = metricNamed(bandwidthShareMetric).valueIn(result))
+        return fmt::format("{:.0f}% of bandwidth", 100 * *share);
     const std::optional<double> share = shareOfPeak(result);
     return share ? fmt::format("{:.{}f}%", 100 * *share, *share < 0.1 ? 1 : 0) : "";
 }
@@ -197,6 +217,7 @@ std::string energyText(const Result& result) {
 }
 
 std::string statusText(const RunInfo& run, const Result& result) {
+    if (result.status == Status::unsupported && result.fit) return "does not fit";
     if (result.status != Status::ok) return std::string(nameOf(result.status));
     std::vector<std::string> words = qualifiersOf(result);
     words.emplace(words.begin(), result.measuredBy ? "reported" : run.imported ? "imported" : "verified");
@@ -265,7 +286,10 @@ std::string outcomeOf(const RunRecord& run) {
                           : run.info.imported ? importedSentence(verified, planned)
                                               : verifiedSentence(verified, planned);
     if (failed > 0) outcome += fmt::format(" {} failed.", failed);
-    if (unsupported > 0) outcome += fmt::format(" {} not supported.", unsupported);
+    const auto tooLarge = static_cast<std::size_t>(std::ranges::count_if(
+        run.results, [](const Result& result) { return result.status == Status::unsupported && result.fit; }));
+    if (tooLarge > 0) outcome += fmt::format(" {} left out, since the model does not fit.", tooLarge);
+    if (unsupported > tooLarge) outcome += fmt::format(" {} not supported.", unsupported - tooLarge);
     if (cancelled > 0) outcome += fmt::format(" {} cancelled.", cancelled);
     if (run.info.state == RunState::running) outcome += " The run is still going.";
     if (run.info.state == RunState::interrupted) outcome += " The run was interrupted.";

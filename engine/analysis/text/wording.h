@@ -24,6 +24,7 @@ struct NamedDetails {
     bool batch = true;
     bool precision = true;
     bool kernels = true;  ///< only of a microbenchmark, whose suite may have several sets
+    bool depth = true;
 };
 
 /// "batch 8 · 224x224 · fp32 · sgd", for where the suite is known.

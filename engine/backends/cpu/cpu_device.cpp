@@ -9,7 +9,9 @@
 
 #include <algorithm>
 
+#include "engine/backends/cpu/language.h"
 #include "engine/backends/cpu/widening.h"
+#include "engine/compile/packed_weights.h"
 #include "engine/system/host.h"
 #include "engine/system/platform.h"
 
@@ -67,6 +69,7 @@ private:
 
 Candidate ownCandidate(const Step& step) {
     if (step.mainOp == Op::matmul) return ownMatmul(step);
+    if (step.kind() == OpKind::language) return languageCandidate(step);
     if (step.kind() == OpKind::contraction)
         return isWeightGradient(*step.mainOp) ? ownWeightGradient(step) : ownContraction(step);
     if (step.kind() == OpKind::row)
@@ -92,6 +95,7 @@ Task bindOwn(const Bound& bound, const Candidate& candidate) {
         case OpKind::copy: return bindCopy(bound);
         case OpKind::reduce: return bindReduction(bound);
         case OpKind::row: return bindRowOperator(bound);
+        case OpKind::language: return bindLanguageOperator(bound);
         case OpKind::pointwise: return bindEpilogue(bound, {});
         default: return bindWindow(bound);
     }
@@ -154,6 +158,10 @@ public:
     }
 
     void pack(const Step& step, const Candidate& candidate, const HostTensor& filters, const Region& packed) override {
+        if (step.mainOp == Op::linear) {
+            uploadPackedWeights(*this, filters, simd().lanes, packed);
+            return;
+        }
         const Layout& layout = filters.layout();
         const DataType type = candidate.isOurs() ? DataType::float32 : layout.type;
         const bool isAligned =

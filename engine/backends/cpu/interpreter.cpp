@@ -68,6 +68,7 @@ Interpreter::Interpreter(const Formula& formula, const Bound& bound)
     }
     if (&formula == &bound.step->epilogue) streams_.insert(streams_.end(), bound.outputs.begin(), bound.outputs.end());
     if (elementsOf(formula.shape) < worthFetching) streams_.clear();
+    std::erase_if(streams_, [](const Tensor& stream) { return infoOf(stream.type).blockLength > 1; });
     const auto isWork = [](const Term& term) { return term.kind == Term::Kind::computed && term.op != Op::literal; };
     parts_ = std::max<Index>(std::ranges::count_if(formula.terms, isWork), 1);
 }

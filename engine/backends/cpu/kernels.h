@@ -55,7 +55,8 @@ Task bindReduction(const Bound& bound);
 /// them.
 Task withSeparateEpilogue(Task mainOp, const Bound& bound);
 
-/// A softmax or a layer norm.
+/// A softmax, a layer norm or an RMS norm.
+void softmaxOfRow(const Simd& loops, const float* x, float* y, Index count);
 Index rowWorkspace(const Step& step);
 Task bindRowOperator(const Bound& bound);
 

@@ -1,4 +1,4 @@
-// Softmax and layer norm, whole: a row stays in the cache from its statistics to its epilogue.
+// Softmax and the norms, whole: a row stays in the cache from its statistics to its epilogue.
 #include <omp.h>
 
 #include <cmath>
@@ -12,12 +12,6 @@ Index scratchFloats(const Step& step) {
     return roundUp(std::max(blockSize, channelsOf(step.epilogue.shape)), blockSize);
 }
 
-void softmaxOfRow(const Simd& loops, const float* x, float* y, Index count) {
-    loops.shiftAndScale(x, -static_cast<float>(loops.largest(x, count)), 1, y, count);
-    loops.exponential(y, y, count);
-    loops.shiftAndScale(y, 0, static_cast<float>(1 / static_cast<double>(loops.sum(y, count))), y, count);
-}
-
 /// A large mean is rounded, so what remains of it after the subtraction is taken off too.
 void normaliseRow(const Simd& loops, const float* x, float* y, Index count, double epsilon) {
     const double share = 1 / static_cast<double>(count);
@@ -27,17 +21,25 @@ void normaliseRow(const Simd& loops, const float* x, float* y, Index count, doub
     loops.shiftAndScale(y, -static_cast<float>(rest), static_cast<float>(1 / std::sqrt(variance + epsilon)), y, count);
 }
 
+void divideByRootMeanSquare(const Simd& loops, const float* x, float* y, Index count, double epsilon) {
+    const double meanSquare = loops.sumOfSquares(x, count) / static_cast<double>(count);
+    loops.shiftAndScale(x, 0, static_cast<float>(1 / std::sqrt(meanSquare + epsilon)), y, count);
+}
+
 void computeRows(const Bound& bound, Share rows, Interpreter& epilogue, float* scratch) {
     const Step& step = *bound.step;
     const Simd& loops = simd();
     const Index channels = channelsOf(step.epilogue.shape);
+    const Index width = step.mainOp == Op::rmsNorm ? step.attributes.heads.width : channels;
     const Index rowsAtOnce = std::max<Index>(blockSize / channels, 1);
     for (Index first = rows.begin; first < rows.end; first += rowsAtOnce) {
         const Index count = std::min(rowsAtOnce, rows.end - first);
         const float* x = bound.inputs[0].load(first * channels, count * channels, scratch);
-        for (Index at = 0; at < count * channels; at += channels) {
+        for (Index at = 0; at < count * channels; at += width) {
             if (step.mainOp == Op::softmax) {
                 softmaxOfRow(loops, x + at, scratch + at, channels);
+            } else if (step.mainOp == Op::rmsNorm) {
+                divideByRootMeanSquare(loops, x + at, scratch + at, width, step.attributes.number);
             } else {
                 normaliseRow(loops, x + at, scratch + at, channels, step.attributes.number);
             }
@@ -50,6 +52,12 @@ void computeRows(const Bound& bound, Share rows, Interpreter& epilogue, float* s
 }
 
 }  // namespace
+
+void softmaxOfRow(const Simd& loops, const float* x, float* y, Index count) {
+    loops.shiftAndScale(x, -static_cast<float>(loops.largest(x, count)), 1, y, count);
+    loops.exponential(y, y, count);
+    loops.shiftAndScale(y, 0, static_cast<float>(1 / static_cast<double>(loops.sum(y, count))), y, count);
+}
 
 Index rowWorkspace(const Step& step) { return threadCount() * scratchFloats(step) * floatBytes; }
 

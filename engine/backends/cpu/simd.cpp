@@ -7,7 +7,7 @@ namespace tensordyno::cpu {
 const Simd& simd() {
     static const Simd chosen = [] {
         Simd loops{};
-        for (const auto add : {addTileLoops, addRowLoops, addWindowLoops, addPatchLoops}) add(loops);
+        for (const auto add : {addTileLoops, addRowLoops, addWindowLoops, addPatchLoops, addLanguageLoops}) add(loops);
         return loops;
     }();
     return chosen;

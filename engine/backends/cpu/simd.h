@@ -4,6 +4,10 @@
 #include <cstdint>
 #include <limits>
 
+namespace tensordyno {
+struct Int8Block;
+}
+
 namespace tensordyno::cpu {
 
 using Count = std::int64_t;
@@ -119,6 +123,15 @@ struct Simd {
     void (*widen)(const std::uint16_t* x, float* result, Count count);
     void (*narrow)(const float* x, std::uint16_t* result, Count count);
 
+    /// The same for float16, and into whole 8-bit blocks.
+    void (*widenHalves)(const std::uint16_t* x, float* result, Count count);
+    void (*narrowHalves)(const float* x, std::uint16_t* result, Count count);
+    void (*roundToBlocks)(const float* x, Int8Block* blocks, Count count);
+
+    /// Each row's dot product with x; and the rows, each times its weight, added to the sums.
+    void (*dotRows)(const Area& area, const float* x, float* dots);
+    void (*addRows)(const Area& area, const float* weights, float* sums);
+
     Window sumProducts, sumScaled, sumWhereIndexMatches;
     void (*maximum)(const Taps& taps, const Finish& finish, float* indices);
 
@@ -147,5 +160,6 @@ void addTileLoops(Simd& loops);
 void addRowLoops(Simd& loops);
 void addWindowLoops(Simd& loops);
 void addPatchLoops(Simd& loops);
+void addLanguageLoops(Simd& loops);
 
 }  // namespace tensordyno::cpu

@@ -19,6 +19,7 @@ namespace tensordyno::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 using Full = hn::ScalableTag<float>;
 using Vector = hn::Vec<Full>;
+using Halves = hn::Rebind<hwy::float16_t, Full>;
 
 inline constexpr Count lanes = hn::MaxLanes(Full());
 

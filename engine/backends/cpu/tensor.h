@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "engine/backends/cpu/simd.h"
-#include "engine/graph/host_tensor.h"
+#include "engine/graph/int8_blocks.h"
 
 namespace tensordyno::cpu {
 
@@ -29,6 +29,8 @@ struct Tensor {
             std::copy_n(floats() + offset, count, target);
         } else if (type == DataType::bfloat16) {
             simd().widen(bfloats() + offset, target, count);
+        } else if (type == DataType::float16) {
+            simd().widenHalves(bfloats() + offset, target, count);
         } else {
             decode(offset, count, target);
         }
@@ -44,6 +46,10 @@ struct Tensor {
     void store(Index offset, Index count, const float* values) const {
         if (type == DataType::bfloat16) {
             simd().narrow(values, bfloats() + offset, count);
+        } else if (type == DataType::float16) {
+            simd().narrowHalves(values, bfloats() + offset, count);
+        } else if (type == DataType::int8Blocks) {
+            simd().roundToBlocks(values, reinterpret_cast<Int8Block*>(data) + offset / groupLength, count);
         } else if (!holdsWords()) {
             encode(offset, count, values);
         } else if (values != floats() + offset) {

@@ -58,7 +58,8 @@ Task bindWidening(Tensor from, Tensor to, Index count) {
 
 bool needsWidening(const Step& step) {
     const bool convertsByItself = step.kind() == OpKind::pointwise || step.kind() == OpKind::reduce ||
-                                  step.kind() == OpKind::row || step.mainOp == Op::writeRows;
+                                  step.kind() == OpKind::row || step.kind() == OpKind::language ||
+                                  step.mainOp == Op::writeRows;
     if (convertsByItself) return false;
     return std::ranges::any_of(step.inputs, isNarrow) || hasNarrowOutput(step);
 }

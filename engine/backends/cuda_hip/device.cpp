@@ -8,6 +8,8 @@
 
 #include "engine/backends/cuda_hip/collectives.h"
 #include "engine/backends/cuda_hip/recorded_pass.h"
+#include "engine/backends/cuda_hip/vendor_linear.h"
+#include "engine/compile/packed_weights.h"
 #include "engine/kernels/compiled_kernels.h"
 #include "engine/system/host.h"
 #include "engine/system/platform.h"
@@ -68,8 +70,10 @@ public:
         std::vector<Candidate> found;
         gpu_.makeCurrent();
         for (const Vendor& vendor : vendors_) {
-            if (kernels != KernelSet::portable)
-                std::ranges::move(vendor.kernels->candidates(step), std::back_inserter(found));
+            if (kernels == KernelSet::portable) break;
+            std::ranges::move(step.mainOp == Op::linear ? vendorLinearCandidates(*vendor.kernels, step)
+                                                        : vendor.kernels->candidates(step),
+                              std::back_inserter(found));
         }
         std::ranges::move(kernels::portableCandidates(step, gpu_.card().target), std::back_inserter(found));
         return found;
@@ -84,6 +88,11 @@ public:
             }
         };
         kernels::compileAhead(launches, addSources, [&](const auto& sources) { modules_.compile(sources); });
+    }
+
+    void pack(const Step& /*step*/, const Candidate& /*candidate*/, const HostTensor& weights,
+              const Region& packed) override {
+        uploadPackedWeights(*this, weights, 1, packed);
     }
 
     std::unique_ptr<Buffer> allocate(Index bytes) override { return gpu_.allocate(bytes); }
@@ -131,6 +140,8 @@ private:
             return {dispatches.begin(), dispatches.end()};
         }
         const auto vendor = std::ranges::find(vendors_, launch.candidate.library, &Vendor::name);
+        if (launch.step->mainOp == Op::linear)
+            return planVendorLinear(*vendor->kernels, *launch.step, launch.candidate, addresses, gpu_.card().target);
         return vendor->kernels->plan(*launch.step, launch.candidate, addresses);
     }
 

@@ -1,6 +1,7 @@
 #include "engine/backends/vulkan/vulkan_device.h"
 
 #include "engine/backends/vulkan/recorded_pass.h"
+#include "engine/compile/packed_weights.h"
 #include "engine/kernels/compiled_kernels.h"
 #include "engine/system/platform.h"
 
@@ -83,6 +84,11 @@ public:
 
     std::optional<PeakLoop> peakLoop(Units units, Precision precision) const override {
         return kernels::peakLoopOf(gpu_.adapter().target, units, precision);
+    }
+
+    void pack(const Step& /*step*/, const Candidate& /*candidate*/, const HostTensor& weights,
+              const Region& packed) override {
+        uploadPackedWeights(*this, weights, 1, packed);
     }
 
     std::unique_ptr<Buffer> allocate(Index bytes) override { return gpu_.allocate(bytes); }

@@ -14,6 +14,10 @@
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_basic : require
 #endif
+#if BYTE_DOTS
+#extension GL_EXT_integer_dot_product : require
+int addDots(uint a, uint b, int sum) { return dotPacked4x8EXT(int(a), int(b)) + sum; }
+#endif
 
 #define FN
 #define INOUT(T) inout T
@@ -34,6 +38,9 @@ uint mulHigh(uint a, uint b) {
     umulExtended(a, b, high, low);
     return high;
 }
+
+// The first or the second float16 of a word.
+float halfOf(uint bits, uint which) { return unpackHalf2x16(bits)[which]; }
 
 // A driver may otherwise assume that no value is a NaN or an infinity. The checks look for both, and a ReLU's gate
 // compares with infinity. glslang keeps one width per mode, so this is that of the formulas.

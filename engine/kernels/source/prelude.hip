@@ -3,8 +3,16 @@
 #define LAUNCH_BOUNDS __launch_bounds__(THREADS)
 #define VECTOR(T, count) T __attribute__((vector_size((count) * sizeof(T))))
 
-#if HALVES && !BFLOATS
 typedef VECTOR(_Float16, 2) HalfPair;
+FN float halfOf(uint bits, uint which) { return float(__builtin_bit_cast(HalfPair, bits)[which]); }
+
+#if BYTE_DOTS && GFX >= 11
+FN int addDots(uint a, uint b, int sum) { return __builtin_amdgcn_sudot4(true, int(a), true, int(b), sum, false); }
+#elif BYTE_DOTS
+FN int addDots(uint a, uint b, int sum) { return __builtin_amdgcn_sdot4(int(a), int(b), sum, false); }
+#endif
+
+#if HALVES && !BFLOATS
 FN uint packHalves(float low, float high) { return __builtin_bit_cast(uint, HalfPair{_Float16(low), _Float16(high)}); }
 FN vec4 unpackHalves(uvec2 bits) {
     HalfPair first = __builtin_bit_cast(HalfPair, bits.x), second = __builtin_bit_cast(HalfPair, bits.y);

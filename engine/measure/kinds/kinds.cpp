@@ -10,7 +10,7 @@ namespace {
 const std::vector<TestKind>& allKinds() {
     static const std::vector kinds{
         learningKind(),  selfTestKind(), layerKind(),    largeProductKind(), arithmeticKind(),
-        bandwidthKind(), latencyKind(),  transferKind(), burnInKind(),
+        bandwidthKind(), latencyKind(),  transferKind(), burnInKind(),       languageKind(),
         modelKind(),  // claims whatever is left
     };
     return kinds;

@@ -36,6 +36,7 @@ double lossAfterMoving(const Graph& graph, NodeId parameter, const HostTensor& d
 TEST(Gradients, MatchFiniteDifferences) {
     constexpr double distance = 1e-7;
     for (const OperatorCase& operatorCase : operatorCases()) {
+        if (std::ranges::count(operatorCase.modes, Mode::training) == 0) continue;
         const Graph graph = lower(buildCase(operatorCase, Mode::training));
         const KnownValues results = evaluateGraph(graph);
         int checked = 0;

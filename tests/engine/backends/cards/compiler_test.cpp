@@ -78,7 +78,7 @@ TEST(Card, CompilesOneVariantOfEachKernel) {
     std::set<std::string> seen;
     for (const Precision precision : {Precision::fp32, Precision::fp16}) {
         for (const OperatorCase& operatorCase : operatorCases()) {
-            for (const Mode mode : {Mode::inference, Mode::training}) {
+            for (const Mode mode : operatorCase.modes) {
                 for (const Step& step :
                      compileProgram(buildCase(operatorCase, mode), precision, kernels::compileOptions()).steps) {
                     for (const Candidate& candidate : kernels::portableCandidates(step, card().target)) {

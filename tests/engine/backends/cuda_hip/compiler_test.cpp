@@ -71,7 +71,7 @@ public:
     void addOperatorTable() {
         for (const Precision precision : capabilities_.precisions) {
             for (const OperatorCase& operatorCase : operatorCases()) {
-                for (const Mode mode : {Mode::inference, Mode::training})
+                for (const Mode mode : operatorCase.modes)
                     add(compileProgram(buildCase(operatorCase, mode, {.optimizer = Optimizer::adam}), precision,
                                        kernels::compileOptions()),
                         {});

@@ -1,0 +1,226 @@
+// Attention that never stores its scores. Some queries of one head of the cache cross its keys a stretch at a time. A
+// query's weights are relative to its largest score so far, and what it has summed is rescaled when that grows.
+#include <omp.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "engine/backends/cpu/language.h"
+
+namespace tensordyno::cpu {
+namespace {
+
+constexpr Index mostKeys = 2 * mostTileColumns;
+constexpr Index mostQueries = 192;  // which share the packing of a stretch
+constexpr Index fewestToPack = 2 * tileRows;
+
+struct Progress {
+    float largest = std::numeric_limits<float>::lowest();
+    float total = 0;
+};
+
+/// How the work is divided. Where heads are too few for the threads, the keys are split into parts too.
+struct Division {
+    explicit Division(const Step& step)
+        : width(step.attributes.heads.width),
+          tokens(step.attributes.heads.tokens),
+          cacheHeads(step.inputs[1].layout.shape[1]),
+          capacity(step.inputs[1].layout.shape[2]),
+          queries(elementsOf(step.epilogue.shape) / width),
+          sharers(channelsOf(step.epilogue.shape) / width / cacheHeads),
+          blocks(divideUp(tokens * sharers, mostQueries)),
+          matrices(queries / tokens / sharers),
+          parts(tokens > 1 ? 1 : std::min(divideUp(2 * threadCount(), matrices), divideUp(capacity, mostKeys))) {}
+
+    Index sumFloats() const { return roundUp(parts * queries * width, cacheLineFloats); }
+    Index progressFloats() const { return roundUp(2 * parts * queries, cacheLineFloats); }
+    Index floatsPerThread() const { return (3 * width + tileRows) * mostKeys; }
+
+    Index width, tokens, cacheHeads, capacity, queries, sharers, blocks, matrices, parts;
+};
+
+/// One block of queries, and one part of their keys.
+class Attender {
+public:
+    Attender(const Bound& bound, const Division& division, Index item, Index position)
+        : bound_(bound),
+          d_(division),
+          position_(position),
+          matrix_(item / d_.parts / d_.blocks),
+          part_(item % d_.parts),
+          first_((d_.blocks - 1 - item / d_.parts % d_.blocks) * mostQueries),  // the longest first
+          end_(std::min(first_ + mostQueries, d_.tokens * d_.sharers)),
+          sums_(reinterpret_cast<float*>(bound.workspace) + part_ * d_.queries * d_.width),
+          progress_(progressIn(bound, d_) + part_ * d_.queries),
+          widened_(reinterpret_cast<float*>(progressIn(bound, d_)) + d_.progressFloats() +
+                   omp_get_thread_num() * d_.floatsPerThread()),
+          keyPanels_(widened_ + mostKeys * d_.width),
+          valuePanels_(keyPanels_ + mostKeys * d_.width),
+          scores_(valuePanels_ + mostKeys * d_.width) {}
+
+    static Progress* progressIn(const Bound& bound, const Division& division) {
+        return reinterpret_cast<Progress*>(bound.workspace + division.sumFloats() * floatBytes);
+    }
+
+    void run() {
+        for (Index query = first_; query < end_; ++query) {
+            progress_[placeOf(query)] = {};
+            std::fill_n(sums_ + placeOf(query) * d_.width, d_.width, 0.0F);
+        }
+        const bool packs = end_ - first_ >= fewestToPack;
+        const Index each = divideUp(keysOf(end_ - 1), d_.parts);
+        const Index end = std::min((part_ + 1) * each, keysOf(end_ - 1));
+        const Index atOnce = packs ? mostKeys : mostKeys / 4;
+        for (Index key = part_ * each; key < end; key += atOnce) {
+            const Share keys{key, std::min(key + atOnce, end)};
+            packs ? addByTiles(keys) : addByRows(keys);
+        }
+    }
+
+private:
+    /// Queries count the sharers of a token, and then the tokens. Their places count heads.
+    Index placeOf(Index query) const {
+        const Index row = matrix_ / d_.cacheHeads * d_.tokens + query / d_.sharers;
+        return (row * d_.cacheHeads + matrix_ % d_.cacheHeads) * d_.sharers + query % d_.sharers;
+    }
+
+    const float* valuesOf(Index query) const { return bound_.inputs[0].floats() + placeOf(query) * d_.width; }
+    Index keysOf(Index query) const { return position_ + query / d_.sharers + 1; }
+    Index seenBy(Index query, Share keys) const { return std::clamp(keysOf(query), keys.begin, keys.end) - keys.begin; }
+
+    const float* load(std::size_t slot, Share keys, float* scratch) const {
+        return bound_.inputs[slot].load((matrix_ * d_.capacity + keys.begin) * d_.width,
+                                        (keys.end - keys.begin) * d_.width, scratch);
+    }
+
+    /// Turns scores into weights.
+    void weigh(Index query, float* scores, Index count) const {
+        if (count == 0) return;
+        Progress& progress = progress_[placeOf(query)];
+        const float scale = 1 / std::sqrt(static_cast<float>(d_.width));
+        if (const float largest = loops_.largest(scores, count); largest > progress.largest) {
+            const float factor = std::exp(scale * (progress.largest - largest));
+            float* sums = sums_ + placeOf(query) * d_.width;
+            loops_.shiftAndScale(sums, 0, factor, sums, d_.width);
+            progress = {largest, progress.total * factor};
+        }
+        loops_.shiftAndScale(scores, -progress.largest, scale, scores, count);
+        loops_.exponential(scores, scores, count);
+        progress.total += loops_.sum(scores, count);
+    }
+
+    void addByRows(Share keys) const {
+        const float* someKeys = load(1, keys, keyPanels_);
+        const float* someValues = load(2, keys, valuePanels_);
+        for (Index query = first_; query < end_; ++query) {
+            const Index count = seenBy(query, keys);
+            loops_.dotRows({someKeys, count, d_.width, d_.width}, valuesOf(query), scores_);
+            weigh(query, scores_, count);
+            loops_.addRows({someValues, count, d_.width, d_.width}, scores_, sums_ + placeOf(query) * d_.width);
+        }
+    }
+
+    void addByTiles(Share keys) const {
+        const Index count = keys.end - keys.begin;
+        const Index side = loops_.tileColumns;
+        const float* rows = load(1, keys, widened_);
+        for (Index key = 0; key < count; key += side)
+            loops_.packColumns({rows + key * d_.width, std::min(side, count - key), d_.width, d_.width},
+                               keyPanels_ + key * d_.width);
+        rows = load(2, keys, widened_);
+        for (Index column = 0; column < d_.width; column += side)
+            loops_.packRows({rows + column, count, std::min(side, d_.width - column), d_.width},
+                            valuePanels_ + column * count);
+        for (Index query = first_; query < end_; query += tileRows) addTile(query, keys);
+    }
+
+    void addTile(Index first, Share keys) const {
+        const Index rows = std::min(tileRows, end_ - first);
+        const Index count = keys.end - keys.begin;
+        const Index seen = seenBy(first + rows - 1, keys);
+        const Index side = loops_.tileColumns;
+        std::array<const float*, tileRows> queries{};
+        std::array<const float*, tileRows> weights{};
+        std::array<Index, tileRows> scoreOffsets{};
+        std::array<Index, tileRows> sumOffsets{};
+        for (Index i = 0; i < tileRows; ++i) {
+            const Index own = std::min(i, rows - 1);
+            queries[i] = valuesOf(first + own);
+            scoreOffsets[i] = own * mostKeys;
+            weights[i] = scores_ + scoreOffsets[i];
+            sumOffsets[i] = placeOf(first + own) * d_.width;
+        }
+        for (Index key = 0; key < seen; key += side) {
+            loops_.multiplyTile({queries.data(), 1, d_.width, 1, keyPanels_ + key * d_.width, scoreOffsets.data(), rows,
+                                 key, std::min(side, count - key)},
+                                {.output = scores_});
+        }
+        for (Index i = 0; i < rows; ++i) {
+            const Index own = seenBy(first + i, keys);
+            weigh(first + i, scores_ + i * mostKeys, own);
+            std::fill_n(scores_ + i * mostKeys + own, seen - own, 0.0F);
+        }
+        for (Index column = 0; column < d_.width && seen > 0; column += side) {
+            loops_.multiplyTile({weights.data(), 1, seen, 1, valuePanels_ + column * count, sumOffsets.data(), rows,
+                                 column, std::min(side, d_.width - column)},
+                                {.addend = sums_, .output = sums_});
+        }
+    }
+
+    const Simd& loops_ = simd();
+    const Bound& bound_;
+    const Division& d_;
+    Index position_;
+    Index matrix_;  // a head of a sequence's cache
+    Index part_;
+    Index first_;
+    Index end_;
+    float* sums_;
+    Progress* progress_;
+    float* widened_;
+    float* keyPanels_;
+    float* valuePanels_;
+    float* scores_;
+};
+
+/// Into the first part's sums.
+void mergeParts(const Bound& bound, const Division& d, Index place) {
+    const Progress* progress = Attender::progressIn(bound, d) + place;
+    float* sums = reinterpret_cast<float*>(bound.workspace) + place * d.width;
+    float largest = progress->largest;
+    for (Index part = 1; part < d.parts; ++part) largest = std::max(largest, progress[part * d.queries].largest);
+    const auto factorOf = [&](Index part) {
+        return std::exp((progress[part * d.queries].largest - largest) / std::sqrt(static_cast<float>(d.width)));
+    };
+    float total = 0;
+    for (Index part = 0; part < d.parts; ++part) total += factorOf(part) * progress[part * d.queries].total;
+    simd().shiftAndScale(sums, 0, factorOf(0) / total, sums, d.width);
+    for (Index part = 1; part < d.parts; ++part) {
+        const float weight = factorOf(part) / total;
+        simd().addRows({sums + part * d.queries * d.width, 1, d.width, d.width}, &weight, sums);
+    }
+}
+
+}  // namespace
+
+Index cachedAttentionWorkspace(const Step& step) {
+    const Division d(step);
+    return (d.sumFloats() + d.progressFloats() + threadCount() * d.floatsPerThread()) * floatBytes;
+}
+
+Task bindCachedAttention(const Bound& bound) {
+    return [bound, d = Division(*bound.step)] {
+        const Index position = positionOf(bound, d.capacity);
+#pragma omp parallel
+        {
+#pragma omp for schedule(dynamic)
+            for (Index item = 0; item < d.matrices * d.blocks * d.parts; ++item)
+                Attender(bound, d, item, position).run();
+#pragma omp for nowait
+            for (Index place = 0; place < d.queries; ++place) mergeParts(bound, d, place);
+        }
+    };
+}
+
+}  // namespace tensordyno::cpu

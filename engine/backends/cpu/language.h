@@ -1,0 +1,21 @@
+// The operators of engine/graph/language_operators.h.
+#pragma once
+
+#include "engine/backends/cpu/kernels.h"
+
+namespace tensordyno::cpu {
+
+Candidate languageCandidate(const Step& step);
+Task bindLanguageOperator(const Bound& bound);
+
+Candidate linearCandidate(const Step& step);
+Task bindLinear(const Bound& bound);
+
+/// It leaves its values at the start of the workspace.
+Index cachedAttentionWorkspace(const Step& step);
+Task bindCachedAttention(const Bound& bound);
+
+/// Reads the position from the device.
+Index positionOf(const Bound& bound, Index capacity);
+
+}  // namespace tensordyno::cpu

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "engine/analysis/methods.h"
+#include "engine/core/chat_models.h"
 #include "engine/core/microbenchmark.h"
 #include "engine/core/sensor_summary.h"
 #include "engine/planning/run_setup.h"
@@ -31,6 +32,7 @@ inline Catalog catalog() {
                  model("inception-v3", "Inception-V3", 299), model("mobilenet-v2", "MobileNet-V2", 224),
                  reader("lstm-sentiment", "sequences/s", 1024), reader("gnmt", "sentences/s", 20, false),
                  reader("opennmt", "source tokens/s", 22), reader("bert-base", "sequences/s", 128)}};
+    for (const ChatModel& each : chatModels()) all.models.push_back(each.info());
     for (const Suite& suite : allSuites()) {
         for (const Test& test : suite.tests) {
             if (!isMicrobenchmark(test.model) && std::ranges::count(all.models, test.model, &ModelInfo::name) == 0)
@@ -92,7 +94,8 @@ inline void addWorkOfMicrobenchmark(Result& result) {
 
 inline Result measured(const Test& test, const std::string& device, double throughput) {
     Result result = blankResult(test, device);
-    const double passMs = 1000 * static_cast<double>(test.batch) / throughput;
+    const auto items = static_cast<double>(test.batch * (test.language ? test.language.tokens() : 1));
+    const double passMs = 1000 * items / throughput;
     result.measurement.throughput = throughput;
     result.measurement.medianMs = passMs;
     result.measurement.meanMs = passMs;
@@ -101,7 +104,7 @@ inline Result measured(const Test& test, const std::string& device, double throu
     if (usesMean(result.work.method)) {
         if (result.work.method == Method::aiBenchmark)
             result.measurement.samplesMs.insert(result.measurement.samplesMs.begin(), 2 * passMs);
-        summariseSamples(result, static_cast<double>(test.batch));
+        summariseSamples(result, items);
     }
     result.flops = test.batch * 8'000'000'000;
     result.memoryBytes = test.batch << 20;

@@ -1,8 +1,8 @@
 // Fused attention: which blocks suit a device, and their dispatches.
 
 #include <algorithm>
-#include <cmath>
 
+#include "engine/compile/attention_step.h"
 #include "engine/kernels/generators.h"
 
 namespace tensordyno::kernels {
@@ -27,17 +27,6 @@ struct Block {
         return ((queries + plainKeys) * (width / 4 + 1) + queries * (plainKeys / 4 + 1)) * packBytes + exchange;
     }
 };
-
-/// Over a cache, `keys` is its capacity.
-Attention attentionOf(const Step& step) {
-    if (step.attributes.attention) return *step.attributes.attention;
-    const auto [width, tokens, pairing] = step.attributes.heads;
-    const Shape& cache = step.inputs[1].layout.shape;
-    const Index channels = channelsOf(step.epilogue.shape);
-    const HeadStrides rows{0, tokens * channels, width, channels};
-    const HeadStrides cached{0, cache[1] * cache[2] * width, cache[2] * width, width};
-    return {cache[0], channels / width, tokens, cache[2], width, 1 / std::sqrt(width), {rows, cached, cached, rows}};
-}
 
 const MatrixUnit* unitFor(const Step& step, const Target& target) {
     const DataType type = step.inputs[0].layout.type;

@@ -231,7 +231,8 @@ Model buildLanguageModel(const Test& test) {
                 .unit = "tokens/s",
                 .items = test.batch * test.language.tokens()};
     model.layers = layersOf(source, model.graph);
-    for (const auto& [name, weight] : source.weights) model.weightBytes += weight.layout().bytes();
+    for (const auto& [name, weight] : source.weights)
+        model.weightBytes += name == ropeDivisorsName ? 0 : weight.layout().bytes();
     return model;
 }
 

@@ -5,7 +5,7 @@ shopt -s inherit_errexit
 
 programs=$(realpath "$1")
 archive=$(realpath --canonicalize-missing "$2")
-limit_mib=${TENSORDYNO_BUNDLE_LIMIT_MIB:-50}
+limit_mib=${TENSORDYNO_BUNDLE_LIMIT_MIB:-56}
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 source "$root/packaging/dev/common.sh"
 source "$root/packaging/linux/libraries.sh"
@@ -59,6 +59,15 @@ add_programs() {
     add_libraries_of lib "${executables[@]}" "${modules[@]}" "$sqlite_plugin"
 }
 
+# With its Vulkan backend. Its BLAS backend would bring MKL along, so a library that registers none takes its place.
+add_llama_bench() {
+    local program=$root/.deps/llama-cpp/bin/llama-bench library
+    place "$program" "$bundle/bin/llama-bench" "\$ORIGIN/../lib"
+    c++ -shared -x c -o "$stage/libggml-blas.so.0" - <<<'void* ggml_backend_blas_reg(void) { return 0; }'
+    add_library "$stage/libggml-blas.so.0" lib
+    while read -r library; do add_library "$library" lib; done < <(libraries_of "$program" | grep -v /libmkl)
+}
+
 add_driver_support() {
     local name file
     for name in "${driver_support[@]}"; do
@@ -74,8 +83,10 @@ add_scripts() {
     cp -r "$root"/tests/hardware/{gpu-check,parts} "$bundle/"
     cp "$root"/packaging/bundle/{environment.sh,nvidia_icd.json} "$bundle/"
     cp "$root/docs/developers/gpu-bundle.md" "$bundle/README.md"
-    for program in cli operators steps; do install "$root/packaging/bundle/launcher.sh" "$bundle/tensordyno-$program"; done
-    for module in gpu_peer gpu_report gpu_targets peer program standard_suite tolerances \
+    for program in tensordyno-{cli,operators,steps} llama-bench; do
+        install "$root/packaging/bundle/launcher.sh" "$bundle/$program"
+    done
+    for module in bench_language gpu_peer gpu_report gpu_targets peer program standard_suite tolerances \
         torch_{convnets,device,opennmt,passes,tasks,timing,transformers}; do
         install -D --mode 644 "$root/tests/peers/$module.py" "$bundle/peers/$module.py"
     done
@@ -101,6 +112,7 @@ compress() {
 rm -f "$archive" # an older one must not pass for this one
 say "Packing $archive"
 add_programs
+add_llama_bench
 add_driver_support
 add_scripts
 describe_build

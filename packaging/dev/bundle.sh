@@ -5,6 +5,7 @@ install_bundle_tools() {
     local packages
     mapfile -t packages < <(packages_in apt-bundle)
     ensure_system_packages "$(command -v patchelf)" "${packages[@]}"
+    install_llama_cpp
 }
 
 command_gpu-bundle() {

@@ -86,6 +86,8 @@ install_peers() { ensure_python peers --no-deps; }
 # The libraries whose networks the full tests export and import.
 install_exporters() { ensure_python exporters; }
 
+install_llama_cpp() { ensure_conda_packages "$deps/llama-cpp" conda-llama-cpp; }
+
 # Makes lavapipe visible beside the machine's own Vulkan drivers.
 add_software_vulkan() {
     local driver=$conda_prefix/share/vulkan/icd.d/lvp_icd.x86_64.json

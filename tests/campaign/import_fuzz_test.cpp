@@ -11,6 +11,7 @@
 #include "engine/analysis/text/wording.h"
 #include "engine/core/json.h"
 #include "tests/campaign/campaign.h"
+#include "tests/db/made_up_llama_bench.h"
 #include "tests/db/made_up_log.h"
 #include "tests/db/sandbox.h"
 #include "tests/made_up_health.h"
@@ -117,6 +118,17 @@ TEST_F(ImportFuzz, OfLogs) {
         QString text = made_up::logStart();
         for (Index times = 1 + dice.below(4); times > 0; --times) damage(text, dice);
         return parseAiBenchmarkLog(text, "log");
+    });
+}
+
+TEST_F(ImportFuzz, OfLlamaBench) {
+    fuzz("tables of llama-bench", [](Dice& dice) {
+        QString text =
+            dice.pick(std::array{made_up::llamaBenchMarkdown, made_up::llamaBenchCsv, made_up::llamaBenchJsonl});
+        for (Index times = 1 + dice.below(4); times > 0; --times) damage(text, dice);
+        std::vector<RunRecord> runs = parseLlamaBench(text, "table");
+        if (runs.empty()) throw UsageError("it is no longer llama-bench's");
+        return runs;
     });
 }
 

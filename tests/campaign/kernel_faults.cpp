@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/graph/language_operators.h"
+#include "engine/graph/weight_blocks.h"
 #include "engine/runtime/trial.h"
 
 namespace tensordyno::testing {
@@ -47,16 +49,30 @@ void scale(Scene& scene, const Where& where, double factor) {
     replace(scene.output, where, [&](Index row, Index channel) { return factor * scene.output.at(row, channel); });
 }
 
-/// Runs the kernel again, while a part of its first input reads as zeros.
-void missInput(Scene& scene, const Where& where) {
+/// Runs the kernel again, while one of its inputs reads as something else.
+void misread(Scene& scene, std::size_t slot, const std::function<void(HostTensor&)>& change) {
     const Launch& launch = scene.launch;
-    const HostTensor input = downloadTensor(scene.device, launch.inputs[0], launch.step->inputs[0].layout);
-    HostTensor seen = copyOf(input);
-    replace(seen, where, [](Index, Index) { return 0.0; });
-    scene.device.upload(launch.inputs[0], seen.bytes());
+    const auto download = [&] {
+        return downloadTensor(scene.device, launch.inputs[slot], launch.step->inputs[slot].layout);
+    };
+    const HostTensor input = download();
+    HostTensor seen = download();
+    change(seen);
+    scene.device.upload(launch.inputs[slot], seen.bytes());
     scene.device.record({&launch, 1})->run();
-    scene.device.upload(launch.inputs[0], input.bytes());
+    scene.device.upload(launch.inputs[slot], input.bytes());
     scene.output = downloadTensor(scene.device, launch.outputs[0], scene.output.layout());
+}
+
+void missInput(Scene& scene, const Where& where) {
+    misread(scene, 0, [&](HostTensor& seen) { replace(seen, where, [](Index, Index) { return 0.0; }); });
+}
+
+void misreadPosition(Scene& scene) {
+    const double shift = scene.always.below(2) == 0 ? -1 : 1;
+    misread(scene, positionSlotOf(*scene.launch.step->mainOp).value(), [&](HostTensor& position) {
+        replace(position, everywhere, [&](Index, Index) { return position.at(0, 0) + shift; });
+    });
 }
 
 void wrongEdgeTile(Scene& scene) {
@@ -114,6 +130,24 @@ void missingBarrierInKernel(Scene& scene) {
 
 void wrongGradient(Scene& scene) { scale(scene, everywhere, 0.9); }
 
+/// The same block of every row of weights counts half as much again.
+void wrongBlockScale(Scene& scene) {
+    const HostTensor right = copyOf(scene.output);
+    misread(scene, 0, [&](HostTensor& x) {
+        const Index bytes = bytesOf(x.layout().type, groupLength);
+        const Index block = scene.always.below(x.layout().channels() / groupLength);
+        for (Index row = 0; row < x.layout().rows(); ++row)
+            std::fill_n(x.rowAt(row) + block * bytes, bytes, std::byte());
+    });
+    replace(scene.output, everywhere,
+            [&](Index r, Index c) { return std::lerp(scene.output.at(r, c), right.at(r, c), 1.5); });
+}
+
+void wrongCachePosition(Scene& scene) {
+    scene.device.upload(scene.launch.outputs[0], scene.before.bytes());
+    misreadPosition(scene);
+}
+
 bool anyStep(const Step& /*step*/) { return true; }
 bool isContraction(const Step& step) { return step.kind() == OpKind::contraction; }
 bool isBackward(const Step& step) { return step.scope.stage == Stage::backward; }
@@ -137,6 +171,16 @@ const std::vector<KernelFault>& kernelFaults() {
         {"a missing barrier between steps", isContraction, missingBarrierBetweenSteps},
         {"a missing barrier in a kernel", isContraction, missingBarrierInKernel},
         {"a wrong gradient", isBackward, wrongGradient, true},
+    };
+    return faults;
+}
+
+const std::vector<KernelFault>& languageFaults() {
+    static const std::vector<KernelFault> faults{
+        {"a wrong block scale", [](const Step& step) { return step.mainOp == Op::linear; }, wrongBlockScale},
+        {"a wrong cache position", [](const Step& step) { return step.mainOp == Op::cacheWrite; }, wrongCachePosition},
+        {"a mask that is off by one", [](const Step& step) { return step.mainOp == Op::cachedAttention; },
+         misreadPosition},
     };
     return faults;
 }

@@ -31,4 +31,7 @@ struct KernelFault {
 
 const std::vector<KernelFault>& kernelFaults();
 
+/// Those that only a language model's kernels can have.
+const std::vector<KernelFault>& languageFaults();
+
 }  // namespace tensordyno::testing

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "engine/backends/cpu/cpu_device.h"
+#include "engine/core/chat_models.h"
 #include "engine/measure/benchmark.h"
 #include "engine/measure/kinds/model.h"
 #include "engine/models/zoo.h"
@@ -49,7 +50,24 @@ std::vector<Setting> settings() {
             {&softwareDevice(), Precision::fp16, "resnet-32-cifar"}};
 }
 
+std::vector<Setting> languageSettings() {
+    std::vector<Setting> all{{&cpuDevice(), Precision::int8, "smollm2-135m"}};
+    if (isLongCampaign()) all.push_back({&cpuDevice(), Precision::fp32, "smollm2-135m"});
+    return all;
+}
+
+Test drawLanguageTest(const Setting& setting, Dice& dice) {
+    LanguageWork work{.weights = dice.below(2) == 0 ? "q4_0" : "q4_k_m", .depth = dice.below(2) * dice.below(300)};
+    (dice.below(2) == 0 ? work.prompt : work.generate) = 2 + dice.below(12);
+    return {.model = setting.model,
+            .precision = setting.precision,
+            .batch = 1 + dice.below(2),
+            .rule = {.iterations = 1},
+            .language = work};
+}
+
 Test drawTest(const Setting& setting, bool trains, Dice& dice) {
+    if (std::ranges::count(chatModels(), setting.model, &ChatModel::name) > 0) return drawLanguageTest(setting, dice);
     return {.id = "model/" + setting.model,
             .model = setting.model,
             .mode = trains || dice.below(2) == 0 ? Mode::training : Mode::inference,
@@ -136,26 +154,29 @@ bool raisesAlarm(Device& device, const Test& test) {
     return true;
 }
 
-void expectFaultsCaught(bool inUsersModels) {
-    std::vector<Setting> all = settings();
-    for (Setting& setting : all) setting.isUsers = inUsersModels;
-    const Index planted = rounds(10, 100);
+void expectCaught(const std::vector<KernelFault>& faults, const std::vector<Setting>& all, std::string_view models) {
+    const Index planted = rounds(std::ssize(faults), 100);
     std::map<std::string, Index> caught;
     Index total = 0;
     for (Index round = 0; round < planted; ++round) {
-        const KernelFault& fault = kernelFaults()[round % kernelFaults().size()];
+        const KernelFault& fault = faults[round % faults.size()];
         if (!isCaught(all[round % all.size()], fault, diceOfRound(round))) continue;
         ++caught[fault.name];
         ++total;
     }
-    for (const KernelFault& fault : kernelFaults()) fmt::print("{}: {}\n", fault.name, caught[fault.name]);
-    fmt::print("Figure: {} of {} planted faults were caught in {} models\n", total, planted,
-               inUsersModels ? "users'" : "built-in");
+    for (const KernelFault& fault : faults) fmt::print("{}: {}\n", fault.name, caught[fault.name]);
+    fmt::print("Figure: {} of {} planted faults were caught in {} models\n", total, planted, models);
     EXPECT_GE(100 * total, 99 * planted);
 }
 
-TEST(PlantedFaults, AreCaught) { expectFaultsCaught(false); }
-TEST(PlantedFaults, AreCaughtInAUsersModel) { expectFaultsCaught(true); }
+TEST(PlantedFaults, AreCaught) { expectCaught(kernelFaults(), settings(), "built-in"); }
+TEST(PlantedFaults, AreCaughtInALanguageModel) { expectCaught(languageFaults(), languageSettings(), "language"); }
+
+TEST(PlantedFaults, AreCaughtInAUsersModel) {
+    std::vector<Setting> all = settings();
+    for (Setting& setting : all) setting.isUsers = true;
+    expectCaught(kernelFaults(), all, "users'");
+}
 
 TEST(PlantedFaults, AreNotSeenWhereThereAreNone) {
     const std::vector<Setting> all = settings();
@@ -172,6 +193,16 @@ TEST(PlantedFaults, AreNotSeenWhereThereAreNone) {
         if (raisesAlarm(*setting.device, test)) ++alarms;
     }
     fmt::print("Figure: {} false alarms in {} healthy runs\n", alarms, runs);
+}
+
+TEST(PlantedFaults, AreNotSeenInASoundLanguageModel) {
+    const Index runs = rounds(2, 100);
+    Index alarms = 0;
+    for (Index round = 0; round < runs; ++round) {
+        Dice dice = diceOfRound(round);
+        if (raisesAlarm(cpuDevice(), drawLanguageTest(dice.pick(languageSettings()), dice))) ++alarms;
+    }
+    fmt::print("Figure: {} false alarms in {} runs of a language model\n", alarms, runs);
 }
 
 // Attention, recurrence, clipping and spectral norms round in ways that the classifiers above do not. The

@@ -3,7 +3,8 @@ add_executable(analysis_tests
     analysis/gate_test.cpp analysis/judgement_test.cpp analysis/metrics_test.cpp analysis/scores_test.cpp
     analysis/sharing_test.cpp analysis/verdict_test.cpp
     core/microbenchmark_test.cpp core/run_test.cpp core/sensor_summary_test.cpp core/spelling_test.cpp
-    planning/rerun_test.cpp planning/selection_test.cpp planning/survey_test.cpp planning/team_test.cpp)
+    planning/language_selection_test.cpp planning/rerun_test.cpp planning/selection_test.cpp planning/survey_test.cpp
+    planning/team_test.cpp)
 target_link_libraries(analysis_tests PRIVATE tensordyno_analysis GTest::gmock_main)
 gtest_discover_tests(analysis_tests DISCOVERY_MODE PRE_TEST)
 if(NOT TENSORDYNO_ENGINE)
@@ -19,12 +20,12 @@ target_link_libraries(tensordyno_test_devices PUBLIC tensordyno_measure tensordy
 find_package(hwy REQUIRED)
 add_executable(tensordyno_engine_tests
     backends/cpu_bf16_test.cpp backends/cpu_tiles_test.cpp backends/cpu_winograd_test.cpp backends/operator_test.cpp
-    backends/vulkan_test.cpp
+    backends/vulkan_test.cpp backends/weight_types_test.cpp
     compile/compile_test.cpp compile/gpu_fusion_test.cpp compile/recomputation_test.cpp
     graph/graph_test.cpp graph/routines_test.cpp graph/types_test.cpp
-    measure/microbenchmark_test.cpp measure/measure_test.cpp measure/methods_test.cpp measure/sampling_test.cpp
-    measure/self_test_test.cpp
-    models/zoo_test.cpp
+    measure/language_test.cpp measure/microbenchmark_test.cpp measure/measure_test.cpp measure/methods_test.cpp
+    measure/sampling_test.cpp measure/self_test_test.cpp
+    models/decoder_test.cpp models/zoo_test.cpp
     verify/definition_check_test.cpp verify/spot_check_test.cpp verify/step_check_test.cpp
     verify/verification_test.cpp)
 target_link_libraries(tensordyno_engine_tests
@@ -55,7 +56,7 @@ function(add_engine_test name filter)
         ${ARGN})
 endfunction()
 
-add_engine_test(host "-*Operators*:Vulkan*")
+add_engine_test(host "-*Operators*:Vulkan*:Exhaustive*")
 add_engine_test(vulkan "Vulkan*")
 add_engine_test(operators.cpu "Cpu/Operators*")
 add_engine_test(operators.vulkan "Software/Operators*")
@@ -65,7 +66,7 @@ foreach(bits 128 512)
     set_property(TEST engine.operators.vulkan.${bits}-bit APPEND PROPERTY
         ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=${bits} TENSORDYNO_VULKAN_NO_MATRICES=1)
 endforeach()
-add_engine_test(operators.vulkan.exhaustive "Exhaustive/Operators*" LABELS full TIMEOUT 3600)
+add_engine_test(operators.vulkan.exhaustive "Exhaustive*" LABELS full TIMEOUT 3600)
 
 if(LINUX AND NOT CMAKE_CXX_FLAGS MATCHES -fsanitize) # a sanitizer must be the first library that is loaded
     add_subdirectory(backends/cards)

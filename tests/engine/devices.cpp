@@ -5,6 +5,7 @@
 #include <random>
 
 #include "engine/backends/vulkan/vulkan_device.h"
+#include "engine/planning/suite.h"
 #include "engine/runtime/backends.h"
 #include "engine/runtime/trial.h"
 
@@ -127,6 +128,19 @@ Test smallTest(Mode mode) {
             .batch = 3,
             .size = Sizes{40, 36},
             .rule = {.iterations = 3}};
+}
+
+std::vector<Test> languageTestsToCompile() {
+    std::vector<Test> tests = std::ranges::find(allSuites(), "language", &Suite::name)->tests;
+    for (Test test : std::vector(tests)) {
+        if (test.model != "llama-3.1-8b" || test.language.depth > 0) continue;
+        for (const Precision precision : {Precision::fp32, Precision::fp16, Precision::int8}) {
+            test.precision = precision;
+            test.batch = precision == Precision::fp32 ? 1 : 4;
+            tests.push_back(test);
+        }
+    }
+    return tests;
 }
 
 TemporaryFolder::TemporaryFolder() : path(std::filesystem::temp_directory_path() / u8"tensordyno Željko 田中 ") {

@@ -72,6 +72,9 @@ struct Bench {
 /// MobileNet-V2 on tiny images, for three passes.
 Test smallTest(Mode mode);
 
+/// The language suite; and for one model also several sequences, and fp16 and fp32.
+std::vector<Test> languageTestsToCompile();
+
 /// The checksum, a loop of each peak instruction, and a scan of each type of float.
 std::vector<Step> utilityKernelsOf(const kernels::Target& target);
 

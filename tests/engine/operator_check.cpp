@@ -58,6 +58,15 @@ std::set<std::string> checkOperatorTable(const OperatorCheck& check) {
     return checkOperatorCases(check, operatorCases());
 }
 
+std::vector<OperatorCase> weightTypeCases() {
+    using enum DataType;
+    std::vector<OperatorCase> cases;
+    for (const DataType type :
+         {float32, float16, bfloat16, q40, q41, q50, q51, q80, q4k, q5k, q6k, iq4nl, iq4xs, mxfp4})
+        std::ranges::move(linearCasesOf(type), std::back_inserter(cases));
+    return cases;
+}
+
 std::set<std::string> checkOperatorCases(const OperatorCheck& check, const std::vector<OperatorCase>& cases) {
     Checker checker(check);
     for (const OperatorCase& operatorCase : cases) {

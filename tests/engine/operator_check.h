@@ -21,6 +21,9 @@ struct OperatorCheck {
 /// Reports mismatches to GoogleTest. Returns what it ran, as "OPERATOR: CANDIDATE".
 std::set<std::string> checkOperatorTable(const OperatorCheck& check);
 
+/// Every type of weights through each kind of linear kernel, which the table does for only some.
+std::vector<OperatorCase> weightTypeCases();
+
 std::set<std::string> checkOperatorCases(const OperatorCheck& check, const std::vector<OperatorCase>& cases);
 
 }  // namespace tensordyno::testing

@@ -41,7 +41,10 @@ TEST(Hardware, EveryCandidateMatchesTheReference) {
             ++counts[candidate.library];
             return true;
         };
-        EXPECT_FALSE(checkOperatorTable({.device = *device, .precision = request().precision, .wants = count}).empty());
+        OperatorCheck check{.device = *device, .precision = request().precision, .wants = count};
+        EXPECT_FALSE(checkOperatorTable(check).empty());
+        check.triesEveryCandidate = false;  // a type's decoding is the same in every tiling
+        EXPECT_FALSE(checkOperatorCases(check, weightTypeCases()).empty());
 
         std::vector<std::string> tally;
         tally.reserve(counts.size());

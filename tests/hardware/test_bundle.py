@@ -24,7 +24,7 @@ def bundle():
         archive = Path(folder, "bundle.tar.xz")
         run = pack(archive)
         assert run.returncode == 0, run.stderr
-        assert archive.stat().st_size < 50 << 20
+        assert archive.stat().st_size < 56 << 20
         subprocess.run(["tar", "-xf", archive, "-C", folder], check=True)
         yield Path(folder, "tensordyno-gpu-bundle")
 
@@ -37,7 +37,7 @@ def test_a_bundle_over_the_limit_is_refused(tmp_path):
 
 
 def test_it_needs_nothing_of_the_machine_but_glibc(bundle):
-    files = [*bundle.glob("bin/tensordyno-*"), *bundle.glob("bin/*/*.so"), *bundle.glob("spare/*/lib*")]
+    files = [*bundle.glob("bin/*-*"), *bundle.glob("bin/*/*.so"), *bundle.glob("spare/*/lib*")]
     spares = ":".join(map(str, bundle.glob("spare/*")))
     trace = subprocess.check_output(["ldd", *files], env={"LD_LIBRARY_PATH": spares}, text=True)
     loaded = re.findall(r"=> (.*)", trace)
@@ -57,6 +57,16 @@ def test_it_uses_its_own_sqlite_plugin_without_a_qt_conf(bundle, tmp_path):
     trace = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stderr
     assert re.findall(r"calling init: (.*libqsqlite.so)", trace) == [f"{bundle}/bin/sqldrivers/libqsqlite.so"]
     assert not list(bundle.rglob("qt.conf"))  # launcher.sh says why
+
+
+def test_its_llama_bench_runs_our_file_through_vulkan(bundle, tmp_path):
+    environment = {"PATH": "/usr/bin:/bin", "HOME": str(tmp_path), "VK_DRIVER_FILES": os.environ["VK_ADD_DRIVER_FILES"]}
+    tiny = ["--model", "smollm2-135m", "--prompt", "2", "--generate", "1", "--rounds", "1"]
+    command = [sys.executable, bundle / "peers/bench_language.py", "--cli", bundle / "tensordyno-cli", *tiny]
+    command += ["--device", "vulkan:0", "--llama-bench", bundle / "llama-bench"]
+    run = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert run.returncode == 3, run.stderr
+    assert re.search(r"tg1 .*llama.cpp.*not judged", run.stdout)
 
 
 def test_its_parts_run_on_the_cpu_without_onnx(bundle, tmp_path):

@@ -57,10 +57,14 @@ def bundle(tmp_path):
 def test_every_gpu_is_checked_in_every_precision_and_only_once(bundle):
     assert bundle.check("--jobs 3") == 0
     assert sorted(bundle.calls) == ["cpu:0/fp32", "cuda:0/fp16", "cuda:0/fp32", "vulkan:0/fp32"]
-    assert len(bundle.results) == 1 + 4 + 5 * 2 + 2 + 1
-    assert bundle.runs[:7] == [
+    assert len(bundle.results) == 1 + 4 + 7 * 2 + 2 + 1
+    assert bundle.runs[:11] == [
         "run --suite standard --device cuda:0",
         "run --suite standard --device vulkan:0 --precision fp32",
+        "llama cuda:0",
+        "llama vulkan:0",
+        "run --suite language --device cuda:0",
+        "run --suite language --device vulkan:0",
         "peer",
         "run --suite standard --device cuda:0 --profile",
         "run --suite standard --device vulkan:0 --precision fp32 --profile",
@@ -82,7 +86,7 @@ def test_the_archive_has_the_exports_and_no_history(bundle):
 def test_without_a_gpu_nothing_passes(bundle):
     assert bundle.check(DEVICES=SOFTWARE + CPU) == 1
     assert "NO GPU" in bundle.output
-    assert list(bundle.results.values())[:-1] == ["FAILED", *["skipped"] * 8]
+    assert list(bundle.results.values())[:-1] == ["FAILED", *["skipped"] * 10]
 
 
 def test_a_part_alone_leaves_the_check_incomplete(bundle):
@@ -152,7 +156,7 @@ def test_a_suite_passes_only_whole_and_clean(bundle, part, run):
     assert ('Rejected: "tiles: wrong by 0.5"' in bundle.output) == ("tiles" in run)
 
 
-@pytest.mark.parametrize("part", ["peak", "conv-layers"])
+@pytest.mark.parametrize("part", ["language", "peak", "conv-layers"])
 @pytest.mark.parametrize(("first", "result"), [("ok", "passed"), ("invalid", "FAILED"), ("unsupported", "FAILED")])
 def test_the_other_suites_may_lack_some_tests_but_not_all(bundle, part, first, result):
     bundle.check(f"{part} --device cuda:0", RUN=document({"status": first}, {"status": "unsupported"}))
@@ -167,6 +171,12 @@ def test_a_peer_that_does_not_finish_is_run_again(bundle, ending, result):
     assert bundle.results["pytorch cuda:0"] == result
     bundle.check("pytorch")
     assert bundle.results["pytorch cuda:0"] == "passed"
+
+
+@pytest.mark.parametrize(("code", "result"), [(0, "met"), (1, "FAILED"), (3, "not judged"), (4, "MISSED")])
+def test_the_ratio_to_llama_cpp_is_judged(bundle, code, result):
+    bundle.check("llama", ENDING=f"exit {code}")
+    assert bundle.results["llama vulkan:0"] == result
 
 
 @pytest.mark.parametrize(("verdict", "code"), [("MISSED", 1), ("incomplete", 3), ("not judged", 3)])

@@ -127,6 +127,11 @@ class Program:
         """The document of a run whose one result is verified."""
         return self._run(workload.arguments(), device, duration_s)
 
+    def run_language_model(self, model: Path, device: str, *options: str) -> list[Json]:
+        """Its verified results."""
+        history = ["--db", str(self._scratch / "history.sqlite")]
+        return list(self.call("run", "--model", str(model), "--device", device, *options, *history)["results"])
+
     def run_suite(self, device: str, export: Path) -> None:
         """The standard suite, whatever its results are."""
         options = ["--device", device, "--report", str(export), "--db", str(self._scratch / "history.sqlite")]

@@ -107,15 +107,16 @@ Task bindMainOp(const Bound& bound) {
         case Op::rotate: return bindRotation(bound, results);
         case Op::chooseExperts: return bindChoice(bound, results);
         case Op::mixExperts: return bindMix(bound, results);
-        default: return bindCachedAttention(bound);
+        default: return bindAttention(bound);
     }
 }
 
 Index workspaceOf(const Step& step) {
     if (step.mainOp == Op::cacheWrite) return 0;
     if (step.mainOp == Op::rmsNorm) return rowWorkspace(step);
-    return step.mainOp == Op::cachedAttention ? cachedAttentionWorkspace(step)
-                                              : elementsOf(step.epilogue.shape) * floatBytes;
+    return step.mainOp == Op::cachedAttention || step.mainOp == Op::attention
+               ? attentionWorkspace(step)
+               : elementsOf(step.epilogue.shape) * floatBytes;
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The operators of engine/graph/language_operators.h.
+// The operators of engine/graph/language_operators.h, and attention without a cache.
 #pragma once
 
 #include "engine/backends/cpu/kernels.h"
@@ -12,8 +12,8 @@ Candidate linearCandidate(const Step& step);
 Task bindLinear(const Bound& bound);
 
 /// It leaves its values at the start of the workspace.
-Index cachedAttentionWorkspace(const Step& step);
-Task bindCachedAttention(const Bound& bound);
+Index attentionWorkspace(const Step& step);
+Task bindAttention(const Bound& bound);
 
 /// Reads the position from the device.
 Index positionOf(const Bound& bound, Index capacity);

@@ -3,6 +3,10 @@ target_link_libraries(darknet_tests PRIVATE tensordyno_test_devices GTest::gmock
 tensordyno_loads_backends(darknet_tests)
 add_test(NAME imports.darknet COMMAND darknet_tests)
 
+# tests/peers/language runs this one.
+add_executable(gguf_fuzz gguf_fuzz.cpp)
+target_link_libraries(gguf_fuzz PRIVATE tensordyno_kernels tensordyno_models)
+
 # tests/peers/own_models runs these two.
 add_executable(onnx_cases onnx_cases.cpp)
 target_link_libraries(onnx_cases PRIVATE tensordyno_test_devices)

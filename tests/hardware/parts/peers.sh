@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The parts that time PyTorch, and the targets, which are judged anew at the end of every run.
+# The parts that time PyTorch and llama.cpp, and the targets, which are judged anew at the end of every run.
 
 no_python="it needs Python 3.10 or later; name one with --python"
 
@@ -48,6 +48,25 @@ check_pytorch() {
 
 plan_compiled() { plan_pytorch; }
 check_compiled() { check_pytorch "$@" --compiled; }
+
+plan_llama() { plan_suite; }
+
+check_llama() {
+    local code=0 detail
+    "$python" -c 'import sys, numpy; sys.exit(sys.version_info < (3, 10))' 2>/dev/null ||
+        { conclude skipped "it needs Python 3.10 or later with NumPy; name one with --python" && return; }
+    TMPDIR=$work limited "$python" -B "$here/peers/bench_language.py" --cli "$here/tensordyno-cli" --device "$1" \
+        --llama-bench "$here/llama-bench" --cache "$cache" >"$work/output" 2>"$work/errors" || code=$?
+    cat "$work/output" "$work/errors"
+    detail=$(cat "$work/errors" "$work/output" | tail -n 1)
+    if ran_out_of_time "$code"; then conclude unfinished && return; fi
+    case $code in
+    0) conclude met "$detail" ;;
+    3) conclude "not judged" "$detail" ;;
+    4) conclude MISSED "$detail" ;;
+    *) conclude FAILED "$detail" ;;
+    esac
+}
 
 judge_targets() {
     local entry state detail

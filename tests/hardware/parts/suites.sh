@@ -42,7 +42,7 @@ run_or_resume() {
     fi
 }
 
-# judge_suite SUITE EXIT_CODE. Only `peak` and `conv-layers` have tests that a device may lack.
+# judge_suite SUITE EXIT_CODE. All but `quick` and `standard` have tests that a device may lack.
 judge_suite() {
     local tests=0 verified=0 unsupported=0 cancelled=0 clean=0 rejected=0 detail
     [[ ! -f $stem.json ]] || count_results "$stem.json"
@@ -89,6 +89,9 @@ check_standard() {
 
 plan_repeat() { plan_suite; }
 check_repeat() { check_standard "$@" --profile; }
+
+plan_language() { plan_suite; }
+check_language() { check_suite language "$1"; }
 
 plan_peak() { plan_suite; }
 check_peak() { check_suite peak "$1"; }

@@ -5,7 +5,7 @@ target_link_libraries(intel_stand_in PRIVATE ${CMAKE_DL_LIBS})
 
 add_executable(tensordyno_card_tests card.cpp compiler_test.cpp submission_test.cpp)
 add_dependencies(tensordyno_card_tests intel_stand_in)
-target_link_libraries(tensordyno_card_tests PRIVATE tensordyno_test_devices GTest::gmock_main)
+target_link_libraries(tensordyno_card_tests PRIVATE tensordyno_operator_check tensordyno_test_devices GTest::gmock_main)
 target_link_options(tensordyno_card_tests PRIVATE
     LINKER:--wrap=vkCreateDevice,--wrap=vkCreateComputePipelines,--wrap=vkQueueSubmit,--wrap=vkWaitForFences)
 

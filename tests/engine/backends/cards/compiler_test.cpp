@@ -12,6 +12,7 @@
 #include "engine/tune/attempts.h"
 #include "tests/engine/backends/cards/card.h"
 #include "tests/engine/devices.h"
+#include "tests/engine/operator_check.h"
 
 namespace tensordyno::testing {
 namespace {
@@ -162,6 +163,21 @@ TEST(ExhaustiveCard, CompilesEveryCandidateOfEveryModel) {
             if (model.name != "gnmt")
                 compileEveryCandidate(programOf(model, Mode::training, precision), survey, misfits);
         }
+    }
+    survey.print();
+    EXPECT_THAT(misfits, IsEmpty());
+}
+
+TEST(ExhaustiveCard, CompilesEveryCandidateOfLanguageModels) {
+    Survey survey;
+    std::set<std::string> misfits;
+    for (const tensordyno::Test& test : languageTestsToCompile())
+        compileEveryCandidate(compileProgram(buildModel(test).graph, test.precision, kernels::compileOptions()), survey,
+                              misfits);
+    for (const OperatorCase& each : weightTypeCases()) {
+        compileEveryCandidate(
+            compileProgram(buildCase(each, Mode::inference), Precision::fp16, kernels::compileOptions()), survey,
+            misfits);
     }
     survey.print();
     EXPECT_THAT(misfits, IsEmpty());

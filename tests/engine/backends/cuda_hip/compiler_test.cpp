@@ -11,6 +11,7 @@
 #include "engine/models/operator_cases.h"
 #include "engine/models/zoo.h"
 #include "tests/engine/devices.h"
+#include "tests/engine/operator_check.h"
 
 namespace tensordyno::testing {
 namespace {
@@ -68,13 +69,13 @@ public:
     Collection(const cuda_hip::Capabilities& capabilities, Key key)
         : capabilities_(capabilities), key_(std::move(key)) {}
 
-    void addOperatorTable() {
+    void addOperatorTable(const std::vector<OperatorCase>& cases = operatorCases(), bool areDefaults = false) {
         for (const Precision precision : capabilities_.precisions) {
-            for (const OperatorCase& operatorCase : operatorCases()) {
+            for (const OperatorCase& operatorCase : cases) {
                 for (const Mode mode : operatorCase.modes)
                     add(compileProgram(buildCase(operatorCase, mode, {.optimizer = Optimizer::adam}), precision,
                                        kernels::compileOptions()),
-                        {});
+                        areDefaults);
             }
         }
     }
@@ -92,6 +93,10 @@ public:
                 add(compileProgram(buildModel(test).graph, precision, kernels::compileOptions()), true);
             }
         }
+    }
+
+    void addLanguageTest(const Test& test) {
+        add(compileProgram(buildModel(test).graph, test.precision, kernels::compileOptions()), true);
     }
 
     const std::vector<Kernel>& kernels() const { return kernels_; }
@@ -112,6 +117,9 @@ private:
             std::vector<kernels::Dispatch> dispatches = kernels::planDispatches(step, candidate, target, addresses);
             if (step.kind() == OpKind::contraction)
                 dispatches.push_back(kernels::planEpilogue(step, target, addresses, 0, step.outputs[0].layout.type));
+            if (step.mainOp == Op::linear && step.mainInputs == 2)
+                dispatches.push_back(
+                    kernels::planDecoding(step.inputs[filterSlot].layout, 0, DataType::float16, 0, target));
             for (kernels::Dispatch& dispatch : dispatches) {
                 if (!keys_.insert(key_(dispatch.source, step)).second) continue;
                 kernels_.push_back({std::move(dispatch.source),
@@ -202,6 +210,18 @@ TEST_P(EachInstruction, CompilesAttentionWithoutSpills) {
     compileAll(architecture, collection.kernels());
 }
 
+TEST_P(EachInstruction, CompilesLlamaWithoutSpills) {
+    const Architecture architecture(GetParam());
+    Collection collection(architecture.capabilities,
+                          [](const kernels::Source& source, const Step&) { return filesOf(source); });
+    for (const tensordyno::Test& test : languageTestsToCompile()) {
+        if (test.model == "llama-2-7b" && test.batch == 1 && test.precision == Precision::int8)
+            collection.addLanguageTest(test);
+    }
+    EXPECT_GE(collection.kernels().size(), 8);
+    compileAll(architecture, collection.kernels());
+}
+
 TEST_P(EachPeak, CompilesWithoutSpills) {
     const Architecture architecture(GetParam());
     Collection collection(architecture.capabilities,
@@ -220,6 +240,16 @@ TEST_P(EveryVariant, CompilesAndTheDefaultsDoNotSpill) {
     });
     for (const ModelInfo& model : builtInModels()) collection.addModel(model.name, model.defaultBatch, model.trains);
     collection.addOperatorTable();
+    compileAll(architecture, collection.kernels());
+}
+
+TEST_P(EveryVariant, OfLanguageModelsCompilesAndTheDefaultsDoNotSpill) {
+    const Architecture architecture(GetParam());
+    Collection collection(architecture.capabilities, [](const kernels::Source& source, const Step&) {
+        return source.definitions + filesOf(source);
+    });
+    for (const tensordyno::Test& test : languageTestsToCompile()) collection.addLanguageTest(test);
+    collection.addOperatorTable(weightTypeCases(), true);
     compileAll(architecture, collection.kernels());
 }
 

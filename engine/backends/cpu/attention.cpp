@@ -1,4 +1,4 @@
-// Attention that never stores its scores. Some queries of one head of the cache cross its keys a stretch at a time. A
+// Attention that never stores its scores. Some queries cross the keys of their head a stretch at a time. A
 // query's weights are relative to its largest score so far, and what it has summed is rescaled when that grows.
 #include <omp.h>
 
@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "engine/backends/cpu/language.h"
+#include "engine/compile/attention_step.h"
 
 namespace tensordyno::cpu {
 namespace {
@@ -23,21 +24,26 @@ struct Progress {
 /// How the work is divided. Where heads are too few for the threads, the keys are split into parts too.
 struct Division {
     explicit Division(const Step& step)
-        : width(step.attributes.heads.width),
-          tokens(step.attributes.heads.tokens),
-          cacheHeads(step.inputs[1].layout.shape[1]),
-          capacity(step.inputs[1].layout.shape[2]),
-          queries(elementsOf(step.epilogue.shape) / width),
-          sharers(channelsOf(step.epilogue.shape) / width / cacheHeads),
+        : attention(attentionOf(step)),
+          isCausal(step.mainOp == Op::cachedAttention),
+          scale(static_cast<float>(attention.scale)),
+          width(attention.width),
+          tokens(attention.queries),
+          keyHeads(isCausal ? step.inputs[1].layout.shape[1] : attention.heads),
+          queries(attention.items * attention.heads * tokens),
+          sharers(attention.heads / keyHeads),
           blocks(divideUp(tokens * sharers, mostQueries)),
-          matrices(queries / tokens / sharers),
-          parts(tokens > 1 ? 1 : std::min(divideUp(2 * threadCount(), matrices), divideUp(capacity, mostKeys))) {}
+          matrices(attention.items * keyHeads),
+          parts(tokens > 1 ? 1 : std::min(divideUp(2 * threadCount(), matrices), divideUp(attention.keys, mostKeys))) {}
 
     Index sumFloats() const { return roundUp(parts * queries * width, cacheLineFloats); }
     Index progressFloats() const { return roundUp(2 * parts * queries, cacheLineFloats); }
     Index floatsPerThread() const { return (3 * width + tileRows) * mostKeys; }
 
-    Index width, tokens, cacheHeads, capacity, queries, sharers, blocks, matrices, parts;
+    Attention attention;
+    bool isCausal;
+    float scale;
+    Index width, tokens, keyHeads, queries, sharers, blocks, matrices, parts;
 };
 
 /// One block of queries, and one part of their keys.
@@ -79,18 +85,28 @@ public:
     }
 
 private:
-    /// Queries count the sharers of a token, and then the tokens. Their places count heads.
-    Index placeOf(Index query) const {
-        const Index row = matrix_ / d_.cacheHeads * d_.tokens + query / d_.sharers;
-        return (row * d_.cacheHeads + matrix_ % d_.cacheHeads) * d_.sharers + query % d_.sharers;
+    Index offsetIn(std::size_t slot, Index head, Index token) const {
+        const HeadStrides& strides = d_.attention.strides[slot];
+        return strides.start + matrix_ / d_.keyHeads * strides.item + head * strides.head + token * strides.token;
     }
 
-    const float* valuesOf(Index query) const { return bound_.inputs[0].floats() + placeOf(query) * d_.width; }
-    Index keysOf(Index query) const { return position_ + query / d_.sharers + 1; }
+    /// Queries count the sharers of a token, and then the tokens.
+    Index offsetOfQuery(std::size_t slot, Index query) const {
+        return offsetIn(slot, matrix_ % d_.keyHeads * d_.sharers + query % d_.sharers, query / d_.sharers);
+    }
+
+    /// It counts the result's heads.
+    Index placeOf(Index query) const { return offsetOfQuery(3, query) / d_.width; }
+
+    const float* valuesOf(Index query) const { return bound_.inputs[0].floats() + offsetOfQuery(0, query); }
+    Index keysOf(Index query) const { return d_.isCausal ? position_ + query / d_.sharers + 1 : d_.attention.keys; }
     Index seenBy(Index query, Share keys) const { return std::clamp(keysOf(query), keys.begin, keys.end) - keys.begin; }
 
+    Index pitchOf(std::size_t slot) const { return d_.attention.strides[slot].token; }
+
+    /// Only a cache needs converting, and its rows have no gaps.
     const float* load(std::size_t slot, Share keys, float* scratch) const {
-        return bound_.inputs[slot].load((matrix_ * d_.capacity + keys.begin) * d_.width,
+        return bound_.inputs[slot].load(offsetIn(slot, matrix_ % d_.keyHeads, keys.begin),
                                         (keys.end - keys.begin) * d_.width, scratch);
     }
 
@@ -98,14 +114,13 @@ private:
     void weigh(Index query, float* scores, Index count) const {
         if (count == 0) return;
         Progress& progress = progress_[placeOf(query)];
-        const float scale = 1 / std::sqrt(static_cast<float>(d_.width));
         if (const float largest = loops_.largest(scores, count); largest > progress.largest) {
-            const float factor = std::exp(scale * (progress.largest - largest));
+            const float factor = std::exp(d_.scale * (progress.largest - largest));
             float* sums = sums_ + placeOf(query) * d_.width;
             loops_.shiftAndScale(sums, 0, factor, sums, d_.width);
             progress = {largest, progress.total * factor};
         }
-        loops_.shiftAndScale(scores, -progress.largest, scale, scores, count);
+        loops_.shiftAndScale(scores, -progress.largest, d_.scale, scores, count);
         loops_.exponential(scores, scores, count);
         progress.total += loops_.sum(scores, count);
     }
@@ -115,9 +130,9 @@ private:
         const float* someValues = load(2, keys, valuePanels_);
         for (Index query = first_; query < end_; ++query) {
             const Index count = seenBy(query, keys);
-            loops_.dotRows({someKeys, count, d_.width, d_.width}, valuesOf(query), scores_);
+            loops_.dotRows({someKeys, count, d_.width, pitchOf(1)}, valuesOf(query), scores_);
             weigh(query, scores_, count);
-            loops_.addRows({someValues, count, d_.width, d_.width}, scores_, sums_ + placeOf(query) * d_.width);
+            loops_.addRows({someValues, count, d_.width, pitchOf(2)}, scores_, sums_ + placeOf(query) * d_.width);
         }
     }
 
@@ -126,11 +141,11 @@ private:
         const Index side = loops_.tileColumns;
         const float* rows = load(1, keys, widened_);
         for (Index key = 0; key < count; key += side)
-            loops_.packColumns({rows + key * d_.width, std::min(side, count - key), d_.width, d_.width},
+            loops_.packColumns({rows + key * pitchOf(1), std::min(side, count - key), d_.width, pitchOf(1)},
                                keyPanels_ + key * d_.width);
         rows = load(2, keys, widened_);
         for (Index column = 0; column < d_.width; column += side)
-            loops_.packRows({rows + column, count, std::min(side, d_.width - column), d_.width},
+            loops_.packRows({rows + column, count, std::min(side, d_.width - column), pitchOf(2)},
                             valuePanels_ + column * count);
         for (Index query = first_; query < end_; query += tileRows) addTile(query, keys);
     }
@@ -172,7 +187,7 @@ private:
     const Bound& bound_;
     const Division& d_;
     Index position_;
-    Index matrix_;  // a head of a sequence's cache
+    Index matrix_;  // a head of an item's keys
     Index part_;
     Index first_;
     Index end_;
@@ -191,7 +206,7 @@ void mergeParts(const Bound& bound, const Division& d, Index place) {
     float largest = progress->largest;
     for (Index part = 1; part < d.parts; ++part) largest = std::max(largest, progress[part * d.queries].largest);
     const auto factorOf = [&](Index part) {
-        return std::exp((progress[part * d.queries].largest - largest) / std::sqrt(static_cast<float>(d.width)));
+        return std::exp((progress[part * d.queries].largest - largest) * d.scale);
     };
     float total = 0;
     for (Index part = 0; part < d.parts; ++part) total += factorOf(part) * progress[part * d.queries].total;
@@ -204,14 +219,14 @@ void mergeParts(const Bound& bound, const Division& d, Index place) {
 
 }  // namespace
 
-Index cachedAttentionWorkspace(const Step& step) {
+Index attentionWorkspace(const Step& step) {
     const Division d(step);
     return (d.sumFloats() + d.progressFloats() + threadCount() * d.floatsPerThread()) * floatBytes;
 }
 
-Task bindCachedAttention(const Bound& bound) {
+Task bindAttention(const Bound& bound) {
     return [bound, d = Division(*bound.step)] {
-        const Index position = positionOf(bound, d.capacity);
+        const Index position = d.isCausal ? positionOf(bound, d.attention.keys) : 0;
 #pragma omp parallel
         {
 #pragma omp for schedule(dynamic)

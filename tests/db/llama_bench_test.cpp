@@ -1,0 +1,86 @@
+#include <gmock/gmock.h>
+
+#include <QRegularExpression>
+
+#include "db/exchange/import.h"
+#include "tests/db/made_up_llama_bench.h"
+#include "tests/made_up.h"
+
+namespace tensordyno {
+namespace {
+
+using made_up::llamaBenchCsv;
+using made_up::llamaBenchJsonl;
+using made_up::llamaBenchMarkdown;
+using ::testing::HasSubstr;
+
+std::vector<RunRecord> read(const QString& text) {
+    std::vector<RunRecord> runs = parseLlamaBench(text, "pasted");
+    for (RunRecord& run : runs) run.info.started.clear();
+    return runs;
+}
+
+std::vector<RunRecord> readChanged(QString text, const QString& from, const QString& to) {
+    EXPECT_TRUE(text.contains(from)) << from.toStdString();
+    return read(text.replace(from, to));
+}
+
+TEST(LlamaBench, ResultsAreMarkedAsItsOwnAndShareRowsWithOurs) {
+    const RunRecord run = read(llamaBenchMarkdown).at(0);
+    EXPECT_THAT(run.info.origin.value().software, ::testing::StartsWith("llama.cpp abc1234 (CUDA"));
+    EXPECT_EQ(run.info.devices.at(0).name, "Made-up Card");
+    const auto ours = selectTests({.suite = "language", .models = {"llama-2-7b"}}, made_up::catalog());
+    ASSERT_EQ(run.results.size(), 2);
+    EXPECT_EQ(keyOf(run.results[0].work), keyOf(made_up::measured(ours.at(0), "cpu:0", 1).work));
+    EXPECT_EQ(keyOf(run.results[1].work), keyOf(made_up::measured(ours.at(2), "cpu:0", 1).work));
+    EXPECT_EQ(run.results[0].measurement.throughput, 1234.5);
+    EXPECT_EQ(run.results[1].measurement.throughputError, 0.5);
+}
+
+TEST(LlamaBench, EveryFormatGivesTheSameRun) {
+    const QString json = "[\n" + QString(llamaBenchJsonl).replace("}\n{", "},\n{").replace(", \"", ",\n    \"") + "]\n";
+    for (const QString& text : {QString(llamaBenchCsv), QString(llamaBenchJsonl), json})
+        EXPECT_EQ(read(text), read(llamaBenchMarkdown)) << text.toStdString();
+}
+
+TEST(LlamaBench, PastingAndSpreadsheetsChangeNothing) {
+    const std::vector<RunRecord> clean = read(llamaBenchMarkdown);
+    const std::vector<std::pair<QString, QString>> changes{
+        {"\n", "\r\n"}, {"\n", "\n\n"},          {"\n", "\n> "}, {"±", "Â±"},
+        {"±", "+/-"},   {"pp512", "**pp 512**"}, {"|", "\t"},    {"| model ", "My new card:\n```\n| Model "}};
+    for (const auto& [from, to] : changes)
+        EXPECT_EQ(readChanged(llamaBenchMarkdown, from, to), clean) << to.toStdString();
+    const QString german = QString(llamaBenchCsv).replace(QRegularExpression(",(?! )"), ";").remove('"');
+    EXPECT_EQ(readChanged(german, ".", ","), clean);
+    EXPECT_EQ(readChanged(llamaBenchCsv, "6738415616", "6.74E+09"), clean);
+}
+
+TEST(LlamaBench, OtherWorkKeepsRowsOfItsOwn) {
+    const auto keyAfter = [](const char* from, const char* to) {
+        return keyOf(readChanged(llamaBenchCsv, from, to).at(0).results.at(0).work);
+    };
+    const auto usual = keyAfter("Card", "Other card");
+    EXPECT_NE(keyAfter("6738415616", "7241732096"), usual);
+    EXPECT_NE(keyAfter("Q4_0", "Q4_K - Medium"), usual);
+    EXPECT_NE(keyAfter("f16", "q8_0"), usual);
+}
+
+TEST(LlamaBench, AModelThatIsPartlyOnTheCpuIsNotTheCardsResult) {
+    EXPECT_THAT(readChanged(llamaBenchMarkdown, " 99 ", " 20 ").at(0).info.devices.at(0).name,
+                HasSubstr("left to the CPU"));
+}
+
+TEST(LlamaBench, OtherSettingsMakeAnotherRun) {
+    EXPECT_EQ(read(llamaBenchMarkdown + QString(llamaBenchMarkdown).replace("|  1 |", "|  0 |")).size(), 2);
+}
+
+TEST(LlamaBench, ADamagedRowIsRefusedWithItsLine) {
+    for (const char* speed : {"", "nan ± nan", "0.00 ± 0.00", "56.75 | 0.50"}) {
+        EXPECT_THAT([&] { readChanged(llamaBenchMarkdown, "56.75 ± 0.50", speed); },
+                    ::testing::ThrowsMessage<UsageError>(HasSubstr("line 6: ")))
+            << speed;
+    }
+}
+
+}  // namespace
+}  // namespace tensordyno

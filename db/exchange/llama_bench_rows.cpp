@@ -130,6 +130,7 @@ private:
         }
         LlamaBenchRow row{{"line", QString::number(number)}};
         for (qsizetype index = 0; index < cells.size(); ++index) row[csvNameOf(columns_[index])] = cells[index];
+        row.erase("");  // a spreadsheet's spare columns
         if (!isCsv) splitCells(row, number);
         addRow(rows_, std::move(row));
     }

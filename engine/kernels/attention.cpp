@@ -11,20 +11,39 @@ namespace {
 constexpr Index packBytes = 16;
 constexpr Index stripPitch = 18;
 constexpr Index plainKeys = 32;
+constexpr Index widthGrain = 16;  // a matrix instruction's depth
 
 /// A candidate's variant is twice its queries, and one more if it uses matrix units.
 struct Block {
     Index queries = 0;
     const MatrixUnit* unit = nullptr;
+    Index width = 0;
+    bool hasFewRegisters = false;
 
     Index threads() const { return unit != nullptr ? queries / unit->rows * unit->lanes : 2 * queries; }
 
-    Index keys(Index width) const { return unit != nullptr && width <= 64 ? 2 * plainKeys : plainKeys; }
+    bool isLean() const { return hasFewRegisters || (unit != nullptr && unit->repeatsOperands && width > 64); }
 
-    Index sharedBytes(Index width) const {
+    Index keys() const {
+        if (unit == nullptr) return plainKeys;
+        if (hasFewRegisters) return 16 * unit->lanes / unit->rows;  // 16 scores for each lane
+        return width <= 64 ? 2 * plainKeys : plainKeys;
+    }
+
+    /// Of the values' width. Where registers are few, a thread sums at most 32.
+    Index slice() const {
+        if (!hasFewRegisters) return width;
+        Index widest = std::min<Index>(width, unit != nullptr ? 32 * unit->lanes / unit->rows : 64);
+        while (width % widest != 0) widest -= widthGrain;
+        return widest;
+    }
+
+    Index sharedBytes() const {
         const Index exchange = threads() * (unit != nullptr ? 4 : packBytes);
-        if (unit != nullptr) return (2 * keys(width) * (width / 8 + 1) + queries * stripPitch) * packBytes + exchange;
-        return ((queries + plainKeys) * (width / 4 + 1) + queries * (plainKeys / 4 + 1)) * packBytes + exchange;
+        const Index line = width / (unit != nullptr ? 8 : 4) + 1;
+        if (unit == nullptr)
+            return ((queries + plainKeys) * line + queries * (plainKeys / 4 + 1)) * packBytes + exchange;
+        return (2 * keys() * line + queries * (stripPitch + (isLean() ? line : 0))) * packBytes + exchange;
     }
 };
 
@@ -69,7 +88,6 @@ void addOperands(KernelBuilder& kernel, const MatrixUnit* unit) {
 }  // namespace
 
 bool hasKernel(const Attention& attention) {
-    constexpr Index widthGrain = 16;     // a matrix instruction's depth
     constexpr Index widestHead = 64;     // whose tiles fit into 32 KiB of shared memory
     constexpr Index fewestQueries = 16;  // fewer would leave most of a tile empty
     return attention.width % widthGrain == 0 && attention.width <= widestHead && attention.queries >= fewestQueries;
@@ -82,30 +100,32 @@ std::vector<Candidate> attentionCandidates(const Step& step, const Target& targe
     std::vector<Candidate> candidates;
     const auto addLargest = [&](const MatrixUnit* unit, Index mostQueries) {
         for (Index queries = mostQueries; queries >= mostQueries / 4; queries /= 2) {
-            const Block block{queries, unit};
-            if (block.threads() > target.threadsPerBlock || block.sharedBytes(width) > target.sharedBytes) continue;
+            const Block block{queries, unit, width, target.hasFewRegisters};
+            if (block.threads() > target.threadsPerBlock || block.sharedBytes() > target.sharedBytes) continue;
             candidates.push_back({.name = unit != nullptr ? "attention on matrix units" : "attention on shared tiles",
                                   .variant = static_cast<std::size_t>(2 * queries + (unit != nullptr ? 1 : 0))});
             return;
         }
     };
+    if (const MatrixUnit* unit = unitFor(step, target)) addLargest(unit, 64);
     addLargest(nullptr, 64);
-    if (const MatrixUnit* unit = unitFor(step, target)) addLargest(unit, 4 * unit->rows);
-    if (!target.hasFewRegisters) std::ranges::reverse(candidates);  // where they are few, the matrix core spills
     return candidates;
 }
 
 Dispatch planAttention(const Site& site, const Candidate& candidate) {
     const Attention attention = attentionOf(site.step);
     const Block block{static_cast<Index>(candidate.variant / 2),
-                      candidate.variant % 2 == 1 ? unitFor(site.step, site.target) : nullptr};
+                      candidate.variant % 2 == 1 ? unitFor(site.step, site.target) : nullptr, attention.width,
+                      site.target.hasFewRegisters};
     const Index blocksPerHead = divideUp(attention.queries, block.queries);
     KernelBuilder kernel(site, block.threads());
     if (block.unit != nullptr) kernel.useMatrixUnit(*block.unit);
     kernel.setFlag("GROUPED", true);
     kernel.define("QUERIES", block.queries);
-    kernel.define("KEYS", block.keys(attention.width));
+    kernel.define("KEYS", block.keys());
     kernel.define("WIDTH", attention.width);
+    kernel.setFlag("LEAN", block.isLean());
+    kernel.define("SLICE", block.slice());
     kernel.addDivisor("blocksPerHead", blocksPerHead);
     kernel.addDivisor("heads", attention.heads);
     kernel.addNumber("queryCount", attention.queries);
@@ -119,7 +139,7 @@ Dispatch planAttention(const Site& site, const Candidate& candidate) {
     addFinish(kernel);
     kernel.include("attention_common.kernel");
     kernel.include(block.unit != nullptr ? "attention_matrix.kernel" : "attention_shared.kernel");
-    return kernel.build(attention.items * attention.heads * blocksPerHead);
+    return kernel.build(attention.items * attention.heads * blocksPerHead * (attention.width / block.slice()));
 }
 
 }  // namespace tensordyno::kernels

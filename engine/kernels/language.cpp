@@ -164,8 +164,7 @@ std::vector<Candidate> languageCandidates(const Step& step, const Target& target
     std::vector<Candidate> candidates = splitCandidates(step, target);
     if (step.attributes.heads.tokens <= mostVectorRows || writesBlocks(step)) return candidates;
     const std::vector<Candidate> tiled = attentionCandidates(step, target);
-    const bool wouldSpill = target.hasFewRegisters && step.attributes.heads.width > 64;
-    candidates.insert(wouldSpill ? candidates.end() : candidates.begin(), tiled.begin(), tiled.end());
+    candidates.insert(candidates.begin(), tiled.begin(), tiled.end());
     return candidates;
 }
 

@@ -15,7 +15,8 @@ struct MatrixUnit {
     Index rows = 0;
     Index columns = 0;
     Index depth = 0;
-    Index lanes = 0;  ///< the subgroup width that its kernels must be pinned to
+    Index lanes = 0;               ///< the subgroup width that its kernels must be pinned to
+    bool repeatsOperands = false;  ///< both halves of the subgroup hold them whole, in twice the registers
 };
 
 /// What peak.kernel needs in order to loop over one instruction.

@@ -93,7 +93,9 @@ class Program:
 
     @functools.cached_property
     def default_batches(self) -> dict[str, int]:
-        return {model["name"]: model["default_batch"] for model in self.call("models")["models"]}
+        """Of all but the language models."""
+        models = self.call("models")["models"]
+        return {model["name"]: model["default_batch"] for model in models if not model["weights"]}
 
     def device(self, name: str) -> Json:
         """The device with that id, or that API's first."""

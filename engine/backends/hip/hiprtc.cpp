@@ -50,7 +50,9 @@ cuda_hip::Capabilities capabilitiesOf(const std::string& architecture) {
     result.target.peakInstructions = peakInstructionsOf(architecture);
     const auto offer = [&](Precision precision, bool isOffered, bool hasUnit) {
         if (isOffered) result.precisions.push_back(precision);
-        if (hasUnit) result.target.matrixUnits.push_back({precision, 16, 16, 16, isCdna ? 64 : 32});
+        if (hasUnit)
+            result.target.matrixUnits.push_back(
+                {precision, 16, 16, 16, isCdna ? 64 : 32, generationOf(architecture) == "11"});
     };
     offer(Precision::fp32, true, isCdna);
     offer(Precision::tf32, isCdna3, isCdna3);

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "engine/backends/vulkan/vulkan_device.h"
 #include "tests/engine/devices.h"
 #include "tests/engine/operator_check.h"
 
@@ -26,6 +27,21 @@ TEST_P(Operators, KernelsMatchTheReference) {
     if (setting.precision != Precision::fp32) return;
     for (const Op op : {Op::conv, Op::convDataGradient, Op::convWeightGradient})
         EXPECT_THAT(checked, Contains(AllOf(StartsWith(std::string(nameOf(op)) + ":"), HasSubstr("Winograd"))));
+}
+
+// Intel's kernels, which its drivers here only compile.
+TEST(VulkanKernels, ForFewRegistersMatchTheReference) {
+    vulkan::Adapter adapter = softwareAdapter();
+    adapter.target.hasFewRegisters = true;
+    const auto device = vulkan::openAdapter(adapter, {});
+    const auto attends = [](const Step& step, const Candidate&) {
+        return step.mainOp == Op::attention || step.mainOp == Op::cachedAttention;
+    };
+    const auto checked = checkOperatorTable({*device, Precision::fp16, false, attends});
+    for (const char* kernel :
+         {"attention over the cache: attention on matrix units", "attention over the cache: attention on shared tiles",
+          "attention: attention on matrix units"})
+        EXPECT_THAT(checked, Contains(kernel));
 }
 
 const auto nameOfSetting = [](const auto& each) { return each.param.name; };

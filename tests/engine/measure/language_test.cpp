@@ -66,7 +66,8 @@ TEST_F(Language, GenerationCountsItsWeightsAndItsCacheOnceForEachToken) {
                2;
     };
     const double shallow = bytesPerToken(0);
-    EXPECT_NEAR(shallow, 103'668'480, 2e6);
+    EXPECT_GT(shallow, 103'668'480);
+    EXPECT_LT(shallow, 1.03 * 103'668'480);  // the rest is activations
     EXPECT_NEAR(bytesPerToken(1000) - shallow, 1000 * 22.5 * 1024, 1e5);
 }
 
@@ -75,7 +76,7 @@ TEST_F(Language, AModelThatDoesNotFitIsNoFailureAndIsToldWhatItNeeds) {
     device.beforeAllocating = [](Index bytes) { ADD_FAILURE() << bytes << " bytes were allocated"; };
     const Result result = run({.weights = "q4_0", .generate = 128, .depth = 4096}, 1, "llama-2-7b");
     EXPECT_EQ(result.status, Status::unsupported);
-    EXPECT_THAT(result.reason.value_or(""), ::testing::AllOf(HasSubstr("does not fit"), HasSubstr("5.6")));
+    EXPECT_THAT(result.reason.value_or(""), ::testing::AllOf(HasSubstr("does not fit"), HasSubstr("5.56 GiB")));
 }
 
 TEST_F(Language, AFaultInOneLayerAtTheLastPositionIsCaught) {

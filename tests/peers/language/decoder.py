@@ -30,7 +30,7 @@ class Decoder:
         for layer in range(self.keys["block_count"]):
             block = f"blk.{layer}."
             x = x + self.attend(self.normalise(x, block + "attn_norm"), block)
-            feed_forward = self.mixture if "expert_count" in self.keys else self.mlp
+            feed_forward = self.mixture if self.keys.get("expert_count") else self.mlp
             x = x + feed_forward(self.normalise(x, block + "ffn_norm"), block)
         return self.project(
             self.normalise(x, "output_norm"), "output" if "output.weight" in self.weights else "token_embd"

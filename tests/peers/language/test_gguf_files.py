@@ -48,7 +48,8 @@ def test_a_renamed_part_is_told_its_name(cli, parts):
     [
         (lambda data: data[:-100], "cut short"),
         (lambda data: data[:300], "ends within its header"),
-        (lambda _: b"<!DOCTYPE html><title>Sign in</title>", "no GGUF file"),
+        (lambda _: b"<!DOCTYPE html><title>Sign in</title>", "a web page"),
+        (lambda data: b"ABCD" + data[4:], "no GGUF file"),
         (lambda _: b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", "LFS"),
         (lambda data: b"tjgg" + data[4:], "old format"),
         (lambda data: data[:4] + struct.pack("<I", 1) + data[8:], "version 1"),

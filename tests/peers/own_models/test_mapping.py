@@ -75,4 +75,4 @@ def test_a_file_that_is_overwritten_in_mid_test_is_no_fault_of_the_device(progra
         weights.write_bytes(b"")
     result = run.result()["results"][0]
     assert result["status"] == "cancelled"
-    assert result["reason"].startswith("model.onnx: ")
+    assert result["reason"].startswith(f"{weights.name}: ")

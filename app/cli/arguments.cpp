@@ -29,8 +29,8 @@ struct CommandSyntax {
     std::pair<const char*, const char*> operand{"RUN", "an id, a unique prefix of one, or 'last'"};
 };
 
-std::vector<CommandSyntax> commandSyntax() {
-    const Options workload{
+Options workloadOptions() {
+    return {
         {"--suite", "NAME", "a suite; see 'suites'"},
         {"--test", "SUITE/ID,...", "some tests of a suite"},
         {"--model", "NAME,...",
@@ -47,6 +47,25 @@ std::vector<CommandSyntax> commandSyntax() {
         {"--depth", "N,...", "the tokens in its cache before the clock starts; default: 0"},
         {"--optimizer", "NAME", "sgd (default), momentum or adam"},
         {"--variant", "NAME", "the form of the network: usual (default), ai-benchmark or small"}};
+}
+
+Options exportOptions() {
+    return {
+        {"--format", "NAME", "csv, json, png, html, or trace for Perfetto; default: by the ending of --out"},
+        {"--out", "FILE", "the file to write, or - for standard output"},
+        {"--table", "NAME",
+         "of a CSV: results (default), samples, sensors, profile, transfers, members, scaling, all-reduce, pairs or "
+         "network"},
+        {"--separator", "NAME", "of a CSV: comma (default), or semicolon with decimal commas"},
+        {"--chart", "NAME",
+         "of a PNG: speed, score, efficiency, memory, sweep, depth, first-token, loss, sensors, trend, summary, "
+         "transfers, stability, layers, roofline, scaling or links"},
+        {"--size", "HxW", "of a PNG, in pixels; default: 1920 wide, and as high as needed"},
+        {"--theme", "NAME", "of a PNG or HTML: light (default) or dark"}};
+}
+
+std::vector<CommandSyntax> commandSyntax() {
+    const Options workload = workloadOptions();
     const Options device{{"--device", "ID,...", "such as cuda:0 or cpu:0; default: all, each GPU by its fastest API"},
                          {"--kernels", "SET", "best (default); portable: without vendors' libraries; or vendor"},
                          {"--memory-limit", "SIZE", "use no more memory than this, such as 512MiB or 4GB"},
@@ -81,19 +100,6 @@ std::vector<CommandSyntax> commandSyntax() {
     const Options selfTesting{
         {"--report", "FILE", "test every kernel, for at most three minutes, and write a text that is safe to post"}};
     const Options dumping{{"--out", "DIR", "the folder to write"}};
-    const Options exporting{
-        {"--format", "NAME", "csv, json, png, html, or trace for Perfetto; default: by the ending of --out"},
-        {"--out", "FILE", "the file to write, or - for standard output"},
-        {"--table", "NAME",
-         "of a CSV: results (default), samples, sensors, profile, transfers, members, scaling, all-reduce, pairs or "
-         "network"},
-        {"--separator", "NAME", "of a CSV: comma (default), or semicolon with decimal commas"},
-        {"--chart", "NAME",
-         "of a PNG: speed, score, efficiency, memory, sweep, depth, first-token, loss, sensors, trend, summary, "
-         "transfers, stability, "
-         "layers, roofline, scaling or links"},
-        {"--size", "HxW", "of a PNG, in pixels; default: 1920 wide, and as high as needed"},
-        {"--theme", "NAME", "of a PNG or HTML: light (default) or dark"}};
     constexpr int anyNumber = -1;
     return {{"devices", "List every GPU once, with the APIs that reach it, and the CPU", devicesCommand},
             {"doctor", "Show what each API found, why any is missing, and the remedy", doctorCommand, {selfTesting}},
@@ -124,7 +130,7 @@ std::vector<CommandSyntax> commandSyntax() {
             {"export",
              "Write saved runs as CSV, JSON, a chart or a report",
              exportCommand,
-             {exporting, sharing, comparing},
+             {exportOptions(), sharing, comparing},
              anyNumber},
             {"import",
              "Add runs to the history",

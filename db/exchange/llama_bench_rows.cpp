@@ -29,7 +29,8 @@ void addRow(std::vector<LlamaBenchRow>& rows, LlamaBenchRow row) {
 
 QString textOf(const Json& value) {
     if (value.is_boolean()) return value.get<bool>() ? "1" : "0";
-    return QString::fromStdString(value.is_string() ? value.get<std::string>() : jsonText(value));
+    if (value.is_null()) return "";
+    return QString::fromStdString(value.is_string() ? value.get<std::string>() : jsonText(value)).simplified();
 }
 
 /// Its objects hold no others, so each can be cut out of a list that is broken off, or has logs in between.
@@ -111,7 +112,8 @@ private:
             if (!(cells.contains("test") && cells.contains("t/s")) &&
                 !(cells.contains("n_gen") && cells.contains("avg_ts")))
                 continue;
-            columns_ = cells;
+            const bool followsText = separator == '|' && cells.contains("model");  // as in "Mine: | model | size |"
+            columns_ = cells.mid(followsText ? cells.indexOf("model") : 0);
             separator_ = separator;
             return true;
         }
@@ -120,7 +122,7 @@ private:
 
     void readRow(const QString& line, qsizetype number) {
         static const QRegularExpression ofMarkdown = patternOf(R"([|\t][\s*]*(pp|tg) ?\d)");
-        static const QRegularExpression ofCsv(R"((\d"?[,;\t]"?\d.*){4})");
+        static const QRegularExpression ofCsv(R"((\d"? ?[,;\t] ?"?\d.*){4})");
         const bool isCsv = columns_.contains("avg_ts");
         if (!line.contains(isCsv ? ofCsv : ofMarkdown)) return;
         const QStringList cells = cellsOf(line, separator_);

@@ -133,12 +133,14 @@ private:
             term.isInteger = draft.step.inputs[term.index].layout.type == DataType::int32;
             return term;
         };
+        // For a constant that is broadcast, the host would write out every copy.
+        const bool spreadsConstant =
+            node.op == Op::broadcast && fusion_.constant[id] && node.shape == draft.formula.shape;
         Term term;
         if (const auto mainOp = std::ranges::find(mainOps, id); mainOp != mainOps.end()) {
             term = {Term::Kind::mainOp, static_cast<std::size_t>(mainOp - mainOps.begin())};
-        } else if (node.op == Op::broadcast && fusion_.constant[id] && node.shape == draft.formula.shape) {
-            return termOf(draft, node.inputs[0]);  // the host would write out every copy
-        } else if (node.op != Op::literal && fusion_.groupOf[id] != draft.group && !fusion_.isInlined(graph_, id)) {
+        } else if (!spreadsConstant && node.op != Op::literal && fusion_.groupOf[id] != draft.group &&
+                   !fusion_.isInlined(graph_, id)) {
             term = loaded({Term::Kind::input}, id);
         } else if (node.op == Op::broadcast || node.op == Op::convert) {
             return termOf(draft, node.inputs[0]);

@@ -45,14 +45,22 @@ TEST(LlamaBench, EveryFormatGivesTheSameRun) {
 
 TEST(LlamaBench, PastingAndSpreadsheetsChangeNothing) {
     const std::vector<RunRecord> clean = read(llamaBenchMarkdown);
-    const std::vector<std::pair<QString, QString>> changes{
-        {"\n", "\r\n"}, {"\n", "\n\n"},          {"\n", "\n> "}, {"±", "Â±"},
-        {"±", "+/-"},   {"pp512", "**pp 512**"}, {"|", "\t"},    {"| model ", "My new card:\n```\n| Model "}};
+    const std::vector<std::pair<QString, QString>> changes{{"\n", "\r\n"},
+                                                           {"\n", "\n\n"},
+                                                           {"\n", "\n> "},
+                                                           {"±", "Â±"},
+                                                           {"±", "+/-"},
+                                                           {"pp512", "**pp 512**"},
+                                                           {"|", "\t"},
+                                                           {"| model ", "My new card:\n```\n| Model "},
+                                                           {"| model ", "Mine: | model "}};
     for (const auto& [from, to] : changes)
         EXPECT_EQ(readChanged(llamaBenchMarkdown, from, to), clean) << to.toStdString();
     const QString german = QString(llamaBenchCsv).replace(QRegularExpression(",(?! )"), ";").remove('"');
     EXPECT_EQ(readChanged(german, ".", ","), clean);
     EXPECT_EQ(readChanged(llamaBenchCsv, "6738415616", "6.74E+09"), clean);
+    EXPECT_EQ(readChanged(llamaBenchCsv, R"(",")", R"(", ")"), clean);
+    EXPECT_EQ(readChanged(llamaBenchJsonl, "Made-up Card", " Made-up\u00a0Card"), clean);
 }
 
 TEST(LlamaBench, OtherWorkKeepsRowsOfItsOwn) {

@@ -91,7 +91,8 @@ struct Group {
 bool hasWideCodes(const BlockFormat& format) { return format.bits == 8 || format.levels != nullptr; }
 
 HWY_INLINE void fetchAhead(const std::int32_t* words, Count vectors) {
-    for (Count i = 0; i < vectors * lanes; i += cacheLineFloats) prefetch(words + i + bytesAhead / sizeof *words);
+    constexpr Count wordsAhead = bytesAhead / 4;
+    for (Count i = 0; i < vectors * lanes; i += cacheLineFloats) prefetch(words + i + wordsAhead);
 }
 
 HWY_INLINE void loadCodes(const WeightPanel& panel, const BlockFormat& format, Count index, Group& group) {

@@ -64,7 +64,8 @@ private:
     void showSpeed(Index tokens, double seconds) {
         constexpr double secondsPerPoint = 0.5;
         recentTokens_ += static_cast<double>(tokens);
-        if ((recentSeconds_ += seconds) < secondsPerPoint) return;
+        recentSeconds_ += seconds;
+        if (recentSeconds_ < secondsPerPoint) return;
         context_.listener(Sample{std::ssize(result_.measurement.samplesMs), recentTokens_ / recentSeconds_});
         recentSeconds_ = recentTokens_ = 0;
     }

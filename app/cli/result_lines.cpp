@@ -32,7 +32,7 @@ std::string aiBenchmarkLine(const Result& result) {
 }
 
 std::string speedLine(const Result& result) {
-    if (!result.measurement.throughput) return std::string(nameOf(result.status));
+    if (!result.measurement.throughput) return absenceText(result);
     if (result.work.method == Method::llamaBench && result.measurement.throughputError) {
         return fmt::format("{} ± {} {}", formatFigure(*result.measurement.throughput),
                            formatFigure(*result.measurement.throughputError), result.unit);

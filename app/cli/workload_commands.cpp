@@ -55,6 +55,7 @@ TestSelection selectionOf(const Invocation& invocation) {
     if (const auto text = invocation.option("--iterations"))
         selection.iterations = parseCount("iterations", *text, 1, maxIterations);
     selection.language = languageChoicesOf(invocation);
+    if (const auto text = invocation.option("--steps")) selection.steps = parseCount("steps", *text, 1, maxSteps);
     return selection;
 }
 
@@ -79,8 +80,9 @@ std::optional<std::int64_t> expectedDevices(const Invocation& invocation, const 
 
 /// A built-in model's name has no slash, and a dot only in a version, as in llama-3.1-8b.
 bool isModelFile(const std::string& name) {
-    static const QRegularExpression ofFile(R"([/\\]|\.(?![0-9]+[-_ ]?[0-9]+[bB]$))");
-    return !isMicrobenchmark(name) && QString::fromStdString(name).contains(ofFile);
+    static const QRegularExpression ofFile(R"([/\\]|\.(?![0-9]+([-_ ]?[0-9]+[bB])?$))");
+    const QString text = QString::fromStdString(name);
+    return !isMicrobenchmark(name) && (text.contains(ofFile) || (text.contains('.') && QFileInfo(text).isFile()));
 }
 
 Catalog catalogOf(const Invocation& invocation) {
@@ -135,7 +137,8 @@ void joinLanguageTests(std::vector<Test>& tests) {
 void announceModelsThatDoNotFit(const Invocation& invocation, const RunInfo& run) {
     for (Job job : run.request.jobs) {
         job.kind = JobKind::fit;
-        std::erase_if(job.tests, [](const Test& test) { return !test.language; });
+        std::erase_if(job.tests,
+                      [](const Test& test) { return !test.language && !test.id.starts_with("generative/"); });
         if (job.tests.size() < 2) continue;
         try {
             const std::vector<Fit> fits = askRunnerFor<Fit>(invocation.locations, job);
@@ -143,8 +146,9 @@ void announceModelsThatDoNotFit(const Invocation& invocation, const RunInfo& run
                 const Result work = blankResult(job.tests[index], job.device);
                 if (fits[index].fits) continue;
                 printNotice(fmt::format("{}, {}, needs {}, and is left out: {} has {} for it.", workTitle(run, work),
-                                        llamaBenchName(work.work.language), formatBytes(fits[index].neededBytes),
-                                        job.device, formatBytes(fits[index].availableBytes)));
+                                        work.work.language ? llamaBenchName(work.work.language) : workDetails(work),
+                                        formatBytes(fits[index].neededBytes), job.device,
+                                        formatBytes(fits[index].availableBytes)));
             }
         } catch (const RunnerLost&) {
             continue;  // the run itself will report on that device
@@ -173,8 +177,8 @@ void checkWithRunner(const Invocation& invocation, const std::vector<Test>& test
     askRunner(invocation.locations, job);
 }
 
-std::vector<Test> lambdaTestsFor(const std::string& id, const Inventory& inventory, const std::vector<Test>& tests) {
-    LambdaBatches lambda = withLambdaBatches(tests, *std::ranges::find(inventory.devices, id, &DeviceInfo::id));
+std::vector<Test> lambdaTestsFor(const DeviceInfo& device, const std::vector<Test>& tests) {
+    LambdaBatches lambda = withLambdaBatches(tests, device);
     printNotice(lambda.explanation);
     return std::move(lambda.tests);
 }
@@ -182,14 +186,18 @@ std::vector<Test> lambdaTestsFor(const std::string& id, const Inventory& invento
 /// Darknet's unit: a thousand million FLOPs.
 double bflopsOf(std::int64_t macs) { return 2 * static_cast<double>(macs) / 1e9; }
 
-void printDescription(const Description& description, Variant variant) {
+void printDescription(const Description& description, const Test& test) {
+    const Variant variant = test.variant;
+    const std::string name = test.file && test.language
+                                 ? QFileInfo(QString::fromStdString(test.file->path)).fileName().toStdString()
+                                 : description.model;
     const LanguageWork& language = description.language;
     const std::string size = language
                                  ? fmt::format("{}, {}, ", weightsTitle(language.weights), llamaBenchName(language))
                              : isMicrobenchmark(description.model) ? ""
                                                                    : formatSizes(description.size) + ", ";
-    printLine(fmt::format("{} {}, batch {}, {}{}{}", description.model, nameOf(description.mode), description.batch,
-                          size, nameOf(description.precision),
+    printLine(fmt::format("{} {}, batch {}, {}{}{}", name, nameOf(description.mode), description.batch, size,
+                          nameOf(description.precision),
                           variant == Variant::usual ? "" : fmt::format(", {} variant", nameOf(variant))));
     const auto bflops = [](std::int64_t macs) { return macs > 0 ? fmt::format("{:.3f}", bflopsOf(macs)) : ""; };
     std::vector<TableRow> rows{{"Layer", "Kind", "Output", "Parameters", "MACs", "BFLOPs"}};
@@ -203,7 +211,11 @@ void printDescription(const Description& description, Variant variant) {
     printLine(fmt::format("One pass takes {} and {} of memory.",
                           formatScaled(static_cast<double>(description.flops), "FLOP"),
                           formatBytes(description.memoryBytes)));
-    if (description.weightBytes) printLine(fmt::format("Its weights have {}.", formatBytes(*description.weightBytes)));
+    if (description.weightBytes)
+        printLine(
+            fmt::format("Its weights have {}, of which a table of embeddings can stay in main memory. A device's "
+                        "kernels may add a workspace.",
+                        formatBytes(*description.weightBytes)));
 }
 
 }  // namespace
@@ -226,7 +238,7 @@ ExitCode describeCommand(const Invocation& invocation) {
     }
     for (std::size_t index = 0; index < descriptions.size(); ++index) {
         if (index > 0) printLine();
-        printDescription(descriptions[index], job.tests[index].variant);
+        printDescription(descriptions[index], job.tests[index]);
     }
     return allWell;
 }
@@ -257,7 +269,9 @@ ExitCode runCommand(const Invocation& invocation) {
     for (const std::string& device : devices.ids()) {
         Job& own = request.jobs.emplace_back(job);
         own.device = device;
-        if (selection.lambdaBatches) own.tests = lambdaTestsFor(device, devices.inventory(), job.tests);
+        const DeviceInfo& info = *std::ranges::find(devices.inventory().devices, device, &DeviceInfo::id);
+        own.tests = testsForDevice(job.tests, info, selection, catalog);
+        if (selection.lambdaBatches) own.tests = lambdaTestsFor(info, own.tests);
     }
     request.jobs = arrangeJobs(request.jobs, plan);
     if (request.suite == acceptanceSuite)
@@ -289,6 +303,9 @@ ExitCode dumpCommand(const Invocation& invocation) {
     joinLanguageTests(job.tests);
     if (job.tests.size() > 1) throw UsageError(fmt::format("dump takes one test, not {}", job.tests.size()));
     if (isMicrobenchmark(job.tests.front().model)) throw UsageError("dump takes a model, and no single layer or peak");
+    if (Test& test = job.tests.front();
+        !test.language && !invocation.option("--precision") && test.id.starts_with("model/"))
+        test.precision = Precision::fp32;  // which every device has
     job.device = deviceToDump(invocation, job);
     if (job.tests.front().language && job.device == referenceDevice)
         throw UsageError("the reference runs no whole language model; use the CPU, with --precision fp32");

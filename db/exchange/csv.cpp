@@ -158,7 +158,9 @@ Fields resultFields(const RunInfo& run, const Result& result) {
     fields.insert(fields.end(), {{"weights", language.weights},
                                  {"prompt", ifLanguage(language.prompt)},
                                  {"generate", ifLanguage(language.generate)},
-                                 {"depth", ifLanguage(language.depth)}});
+                                 {"depth", ifLanguage(language.depth)},
+                                 {"steps", result.work.steps},
+                                 {"model_title", modelOf(run, result.work.model).title}});
     return fields;
 }
 

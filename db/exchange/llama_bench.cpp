@@ -72,32 +72,23 @@ struct ModelType {
     QString weights;
 };
 
+std::string architectureOf(const Row& row) {
+    return cellOf(row, "model_type").section(' ', 0, 0).toLower().toStdString();
+}
+
 /// By its parameters, since llama.cpp's names mislead: it calls SmolLM2 135M "llama 256M".
 const ChatModel* builtInModelOf(const Row& row) {
-    constexpr double rotaryDivisors = 128;  // which it counts too
-    static const auto counts = [] {
-        std::vector<double> all;
-        for (const ChatModel& model : chatModels()) all.push_back(static_cast<double>(parametersOf(model.shape)));
-        return all;
-    }();
     const auto [count, rounding] = parametersIn(row);
-    const std::string architecture = cellOf(row, "model_type").section(' ', 0, 0).toLower().toStdString();
-    for (std::size_t index = 0; index < counts.size(); ++index) {
-        const ChatModel& model = chatModels()[index];
-        if (model.shape.architecture == architecture && std::abs(counts[index] - count) <= rounding + rotaryDivisors)
-            return &model;
-    }
-    return nullptr;
+    return chatModelWith(architectureOf(row), count, rounding);
 }
 
 ModelInfo modelOf(const Row& row) {
     if (const ChatModel* model = builtInModelOf(row)) return model->info();
     const ModelType type(cellOf(row, "model_type"));
     const double count = parametersIn(row).count;
-    const std::string size = count < 1e9 ? fmt::format("{:.2f}M", count / 1e6) : fmt::format("{:.2f}B", count / 1e9);
-    const std::string name = fmt::format("{}-{}", type.title.section(' ', 0, 0).toLower().toStdString(), size);
-    return languageModelInfo(name, fmt::format("{} ({})", type.title.toStdString(), size), "As llama-bench names it",
-                             type.weights.toStdString());
+    return languageModelInfo(networkNameOf(architectureOf(row), count),
+                             fmt::format("{} ({})", type.title.toStdString(), formatParameters(count)),
+                             "As llama-bench names it", type.weights.toStdString());
 }
 
 Test testOf(const Row& row, const ModelInfo& model) {
@@ -120,17 +111,43 @@ Test testOf(const Row& row, const ModelInfo& model) {
 
 bool usesGpu(const Row& row) {
     static const QRegularExpression onlyCpu(R"(\A((CPU|BLAS|RPC),?)*\z)", QRegularExpression::CaseInsensitiveOption);
-    return !cellOf(row, "backends").contains(onlyCpu);
+    return !cellOf(row, "backends").contains(onlyCpu) && cellOf(row, "devices").toLower() != "none";
+}
+
+/// Those of the listed cards that the settings pick.
+QString cardsOf(const Row& row) {
+    static const QRegularExpression between(R"(, (?![^(]*\)))");
+    static const QRegularExpression number(R"((\d+)(?:/|\z))");
+    const QStringList listed = cellOf(row, "gpu_info").split(between, Qt::SkipEmptyParts);
+    QStringList cards;
+    for (auto picked = number.globalMatch(cellOf(row, "devices")); picked.hasNext();)
+        cards.append(listed.value(picked.next().captured(1).toInt()));
+    if (cards.isEmpty()) cards = listed;
+    if (cellOf(row, "split_mode").toLower() == "none")
+        cards = QStringList{cards.value(cellOf(row, "main_gpu").toInt())};
+    if (cards.isEmpty() || cards.contains("")) return "Unnamed device";
+    const bool areAlike = cards.size() > 1 && cards.count(cards.front()) == cards.size();
+    return areAlike ? QString("%1 x %2").arg(cards.size()).arg(cards.front()) : cards.join(", ");
+}
+
+std::string remarkOnOffloading(const Row& row) {
+    constexpr int usualForAll = 99;
+    const ChatModel* model = builtInModelOf(row);
+    int layers = cellOf(row, "n_gpu_layers", "-1").toInt();
+    // To Metal, 1 once meant all of them.
+    if (layers < 0 || (layers == 1 && cellOf(row, "backends").contains("Metal", Qt::CaseInsensitive)))
+        layers = usualForAll;
+    if (cellOf(row, "n_cpu_moe").toInt() > 0 || cellOf(row, "no_kv_offload").toInt() > 0 ||
+        cellOf(row, "tensor_buft_overrides").contains("CPU", Qt::CaseInsensitive) ||
+        layers <= (model != nullptr ? model->shape.layers : 0))
+        return ", with work left to the CPU";
+    return model == nullptr && layers < usualForAll ? fmt::format(", with up to {} layers on it", layers) : "";
 }
 
 std::string deviceOf(const Row& row) {
     static const QRegularExpression library(R"(\A(MKL|OpenBLAS|BLAS|BLIS|Accelerate), )");
     if (!usesGpu(row)) return cellOf(row, "cpu_info", "Unnamed processor").remove(library).toStdString();
-    const ChatModel* model = builtInModelOf(row);
-    const int layers = cellOf(row, "n_gpu_layers", "-1").toInt();
-    const bool isPartial = cellOf(row, "n_cpu_moe").toInt() > 0 || cellOf(row, "no_kv_offload").toInt() > 0 ||
-                           (layers >= 0 && layers <= (model != nullptr ? model->shape.layers : 0));
-    return cellOf(row, "gpu_info", "Unnamed device").toStdString() + (isPartial ? ", with work left to the CPU" : "");
+    return cardsOf(row).toStdString() + remarkOnOffloading(row);
 }
 
 /// The columns that are neither figures nor the work, and that matter or differ between rows.

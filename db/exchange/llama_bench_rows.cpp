@@ -76,8 +76,9 @@ QStringList cellsOf(const QString& line, QChar separator) {
 
 QString csvNameOf(const QString& column) {
     static const std::map<QString, QString> names{
-        {"model", "model_type"}, {"backend", "backends"}, {"ngl", "n_gpu_layers"}, {"threads", "n_threads"},
-        {"fa", "flash_attn"},    {"sm", "split_mode"},    {"ncmoe", "n_cpu_moe"},  {"nkvo", "no_kv_offload"}};
+        {"model", "model_type"}, {"backend", "backends"}, {"ngl", "n_gpu_layers"},        {"threads", "n_threads"},
+        {"fa", "flash_attn"},    {"sm", "split_mode"},    {"ncmoe", "n_cpu_moe"},         {"nkvo", "no_kv_offload"},
+        {"dev", "devices"},      {"mg", "main_gpu"},      {"ot", "tensor_buft_overrides"}};
     return names.contains(column) ? names.at(column) : column;
 }
 
@@ -94,9 +95,11 @@ public:
             devices_.clear();
         } else if (const auto named = device.match(line); named.hasMatch()) {
             devices_.append(named.captured(1) + named.captured(2));
+            areOfVulkan_ = named.hasCaptured(2);
         } else if (const auto built = build.match(line); built.hasMatch()) {
             for (; withBuild_ < rows_.size(); ++withBuild_)
                 rows_[withBuild_].emplace("build_commit", built.captured(1));
+            devices_.clear();  // the next table may be someone else's
         } else if (!readHeader(line) && !columns_.isEmpty()) {
             readRow(line, number);
         }
@@ -145,17 +148,22 @@ private:
         const auto speed = speedForm.match(row.extract("t/s").mapped());
         if (!test.hasMatch() || !speed.hasMatch())
             throw UsageError(fmt::format("line {}: a row should end as in '| tg128 | 98.76 ± 0.54 |'", number));
+        static const QRegularExpression ofCudaOrHip = patternOf("CUDA|ROCm|HIP");
+        const QString backends = row["backends"];
+        const bool areItsOwn =
+            areOfVulkan_ ? backends.contains("Vulkan", Qt::CaseInsensitive) : backends.contains(ofCudaOrHip);
         row.insert({{"n_prompt", test.captured(1)},
                     {"n_gen", test.captured(2)},
                     {"n_depth", test.captured(3)},
                     {"avg_ts", speed.captured(1)},
                     {"stddev_ts", speed.captured(2)},
-                    {"gpu_info", devices_.join(", ")}});
+                    {"gpu_info", areItsOwn ? devices_.join(", ") : ""}});
     }
 
     QStringList columns_;
     QChar separator_;
     QStringList devices_;
+    bool areOfVulkan_ = false;
     std::vector<LlamaBenchRow> rows_;
     std::size_t withBuild_ = 0;
 };

@@ -19,9 +19,21 @@
 namespace tensordyno {
 namespace {
 
+/// A language model's speed depends on its shape and its types, and not on the file that they came from. Within one
+/// run, two such models must still keep their rows.
+std::string sharedNameOf(const RunInfo& run, const Work& work) {
+    const auto own = std::ranges::find(run.models, work.model, &ModelInfo::name);
+    if (own == run.models.end() || own->network.empty()) return work.model;
+    const auto isAlike = [&](const ModelInfo& other) {
+        return other.name == own->network || (other.network == own->network && other.weights == own->weights);
+    };
+    return std::ranges::count_if(run.models, isAlike) == 1 ? own->network : work.model;
+}
+
 /// Results share a row if this is equal. The kernels tell contenders apart instead.
-std::string rowKeyOf(const Result& result, const Across& across) {
+std::string rowKeyOf(const RunInfo& run, const Result& result, const Across& across) {
     Work work = result.work;
+    work.model = sharedNameOf(run, work);
     work.kernels = {};
     if (across.batches) work.batch = 0;
     if (across.precisions) work.precision = {};
@@ -130,7 +142,10 @@ ComparedCell cellOf(const Repeats& repeats, std::int64_t plannedRepeats) {
         std::optional<Spread> spread = metric.name == throughputMetric ? std::nullopt : spreadOf(repeats, metric);
         if (spread) cell.otherMetrics.emplace(metric.name, std::move(*spread));
     }
-    if (!cell.speed) cell.status = repeats.front()->status;
+    if (!cell.speed) {
+        cell.status = repeats.front()->status;
+        cell.absence = absenceText(*repeats.front());
+    }
     for (const Result* result : repeats) {
         cell.uncertainty = std::max(cell.uncertainty, result->measurement.uncertainty.value_or(0));
         cell.failedRepeats += wentWrong(result->status) ? 1 : 0;
@@ -167,6 +182,17 @@ bool isSuiteHeadline(const std::string& test) {
                                [&](const Suite& suite) { return std::ranges::count(suite.headlines, test) > 0; });
 }
 
+/// The last prompt and the last generation that ran from an empty cache. In the suite, those are the largest model's.
+std::vector<const ComparedWork*> lastLanguageRows(const RunComparison& comparison, std::size_t contender) {
+    std::vector<const ComparedWork*> rows(2);
+    for (const ComparedWork& row : comparison.rows) {
+        if (row.language && row.language.depth == 0 && row.cells.at(contender).speed)
+            rows[row.language.prompt > 0 ? 0 : 1] = &row;
+    }
+    std::erase(rows, nullptr);
+    return rows;
+}
+
 }  // namespace
 
 const Spread* ComparedCell::valueOf(const Metric& metric) const {
@@ -191,7 +217,7 @@ RunComparison compareRuns(std::span<const RunRecord> runs, Across across) {
     std::map<std::string, std::size_t> rowOfWork;
     std::map<std::pair<std::size_t, std::size_t>, std::map<std::int64_t, Repeats>> byRowAndContender;
     const auto place = [&](const RunInfo& run, const Result& result) {
-        const auto [row, isNew] = rowOfWork.try_emplace(rowKeyOf(result, across), comparison.rows.size());
+        const auto [row, isNew] = rowOfWork.try_emplace(rowKeyOf(run, result, across), comparison.rows.size());
         if (isNew) comparison.rows.push_back(rowFor(run, result, across));
         if (const auto rate = flopsPerSecondOf(result); rate && result.measurement.throughput)
             comparison.rows[row->second].flopsPerItem = *rate / *result.measurement.throughput;
@@ -269,6 +295,7 @@ std::vector<const ComparedWork*> headlinesOf(const RunComparison& comparison, st
         if ((work.isMicrobenchmark || work.language) && work.cells.at(contender).speed && isSuiteHeadline(work.test))
             headlines.push_back(&work);
     }
+    if (headlines.empty()) headlines = lastLanguageRows(comparison, contender);
     if (!headlines.empty()) return headlines;
     for (const Mode mode : {Mode::inference, Mode::training}) {
         const ComparedWork* best = nullptr;

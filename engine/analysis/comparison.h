@@ -67,6 +67,7 @@ struct ComparedCell {
     std::int64_t failedBatches = 0;            ///< across batches: among the others
     std::map<std::int64_t, bool> fitsAtBatch;  ///< across batches
     std::vector<std::string> qualifiers;       ///< of any repeat
+    std::string absence = "not run";           ///< what stands in the place of a speed
 
     /// Null if it has none.
     const Spread* valueOf(const Metric& metric) const;

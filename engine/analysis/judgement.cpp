@@ -58,7 +58,7 @@ Judgement judgementOf(double ratio, double margin) {
 }
 
 std::string cellText(const ComparedCell& cell, const Across& across) {
-    if (!cell.speed) return std::string(cell.status ? nameOf(*cell.status) : "not run");
+    if (!cell.speed) return cell.absence;
     return formatFigure(cell.speed->median) + marksText(cell, across);
 }
 

@@ -41,6 +41,23 @@ std::optional<double> shareOfBandwidth(const Result& result) {
                                                : std::nullopt;
 }
 
+/// Of one of its repeats.
+std::optional<double> phaseMs(const Result& result, std::string_view name) {
+    const auto phase = std::ranges::find(result.measurement.phases, name, &PhaseTime::name);
+    if (phase == result.measurement.phases.end() || phase->medianMs <= 0 || phase->repeats < 1) return std::nullopt;
+    return phase->medianMs / static_cast<double>(phase->repeats);
+}
+
+std::optional<double> secondsPerImage(const Result& result) {
+    const std::optional<double>& speed = result.measurement.throughput;
+    return phaseMs(result, stepsPhase) && speed > 0 ? std::optional(1 / *speed) : std::nullopt;
+}
+
+std::optional<double> stepsPerSecond(const Result& result) {
+    const std::optional<double> ms = phaseMs(result, stepsPhase);
+    return ms ? std::optional(1000 * static_cast<double>(result.work.batch) / *ms) : std::nullopt;
+}
+
 using enum Direction;
 constexpr auto metrics = std::to_array<Metric>({
     {throughputMetric, "speed", "{}", higherIsBetter, [](const Result& r) { return r.measurement.throughput; }},
@@ -58,6 +75,11 @@ constexpr auto metrics = std::to_array<Metric>({
      [](const Result& r) { return extremeMs(r, slowestPassMetric); }},
     {firstTokenMetric, "time to the first token", "ms", lowerIsBetter, firstTokenMs},
     {bandwidthShareMetric, "share of the memory's bandwidth", "of the bandwidth", higherIsBetter, shareOfBandwidth},
+    {secondsPerImageMetric, "time for a picture", "s", lowerIsBetter, secondsPerImage},
+    {stepsPerSecondMetric, "denoising speed", "steps/s", higherIsBetter, stepsPerSecond},
+    {"encoder_ms", "time for the encoder", "ms", lowerIsBetter,
+     [](const Result& r) { return phaseMs(r, encoderPhase); }},
+    {tokenTimeMetric, "time for a token", "ms", lowerIsBetter, [](const Result& r) { return phaseMs(r, tokensPhase); }},
 });
 
 }  // namespace

@@ -37,6 +37,9 @@ inline constexpr std::string_view slowestPassMetric = "max_ms";
 
 inline constexpr std::string_view firstTokenMetric = "first_token_ms";
 inline constexpr std::string_view bandwidthShareMetric = "share_of_bandwidth";
+inline constexpr std::string_view secondsPerImageMetric = "seconds_per_image";
+inline constexpr std::string_view stepsPerSecondMetric = "steps_per_s";
+inline constexpr std::string_view tokenTimeMetric = "token_ms";
 
 /// What a pass of generation reads and writes. It stands in Measurement::values.
 inline constexpr std::string_view bytesPerPassName = "bytes_per_pass";

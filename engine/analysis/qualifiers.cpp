@@ -27,6 +27,11 @@ std::string fewerRepeatsNote(std::size_t repeats) {
                        repeats == 1 ? "" : "s", llamaBenchRepeats);
 }
 
+std::string fewerStepsNote(const PhaseTime& phase) {
+    return fmt::format("On this device it is slow, so {} of its {} {} {} timed, and the whole is extrapolated.",
+                       phase.timedRepeats, phase.repeats, phase.name, phase.timedRepeats == 1 ? "was" : "were");
+}
+
 bool wasThrottled(const Result& result) {
     const auto isFault = [](Throttle throttle) { return throttle != Throttle::power; };
     return (result.sensors && result.sensors->throttles && std::ranges::any_of(*result.sensors->throttles, isFault)) ||
@@ -45,6 +50,8 @@ std::vector<std::string> qualifiersOf(const Result& result) {
     if (hasNote(result, sharedDeviceNote)) words.emplace_back("shared its device");
     if (hasNote(result, untunedStart)) words.emplace_back("not fully tuned");
     if (hasNote(result, tightMemoryNote) || hasNote(result, littleMemoryLead)) words.emplace_back("short of memory");
+    const auto isShortened = [](const PhaseTime& phase) { return phase.timedRepeats < phase.repeats; };
+    if (std::ranges::any_of(result.measurement.phases, isShortened)) words.emplace_back("extrapolated");
     return words;
 }
 

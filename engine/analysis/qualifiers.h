@@ -13,11 +13,13 @@ inline constexpr auto tightMemoryNote =
 inline constexpr auto littleMemoryLead = "With so little memory";
 std::string untunedNote(int steps);
 std::string fewerRepeatsNote(std::size_t repeats);
+std::string fewerStepsNote(const PhaseTime& phase);
 
 /// By heat or by the board. Running at the power limit is what a loaded GPU should do, and gets only a remark.
 bool wasThrottled(const Result& result);
 
-/// Any of "noisy", "throttled", "slowed down", "shared its device", "not fully tuned" and "short of memory".
+/// Any of "noisy", "throttled", "slowed down", "shared its device", "not fully tuned", "short of memory" and
+/// "extrapolated".
 std::vector<std::string> qualifiersOf(const Result& result);
 
 /// Adds those of the result's that the list lacks.

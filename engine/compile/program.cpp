@@ -215,6 +215,7 @@ Program compileProgram(const Graph& graph, Precision precision, const CompileOpt
                                            .convertFilters = policyOf(precision).factors != DataType::float32,
                                            .sumMomentsTogether = true,
                                            .gateAfterPools = true,
+                                           .foldUpsampling = true,
                                            .claims = claims,
                                            .factorTypeOf = factorType}),
                     .precision = precision};

@@ -38,7 +38,8 @@ std::string spellMainOp(const Step& step) {
         text += fmt::format(" {} {} {}", heads.width, heads.tokens, static_cast<int>(heads.pairing));
     if (!step.attributes.attention) return text;
     const Attention& a = *step.attributes.attention;
-    text += fmt::format(" {} {} {} {} {} {}", a.items, a.heads, a.queries, a.keys, a.width, a.scale);
+    text += fmt::format(" {} {} {} {} {} {} {} {}", a.items, a.heads, a.queries, a.keys, a.width, a.scale,
+                        static_cast<int>(a.mask), a.keep);
     for (const auto& [start, item, head, token] : a.strides)
         text += fmt::format(" {}:{}:{}:{}", start, item, head, token);
     return text;
@@ -56,8 +57,10 @@ std::string spell(const std::vector<Operand>& operands) {
 Index bytesReadFrom(const Step& step, std::size_t slot) {
     const Layout& layout = step.inputs[slot].layout;
     if (slot >= step.mainInputs) return layout.bytes();
-    if (const Attention* a = step.attributes.attention.get())  // it may read its three parts from one tensor
-        return a->items * a->heads * (slot == 0 ? a->queries : a->keys) * a->width * bytesOf(layout.type);
+    if (step.mainOp == Op::attention && slot < attentionNumberSlot) {  // it may read its three parts from one tensor
+        const Attention& a = *step.attributes.attention;
+        return a.items * a.heads * (slot == 0 ? a.queries : a.keys) * a.width * bytesOf(layout.type);
+    }
     if (step.mainOp == Op::gather && slot == 0)
         return layout.rowBytes() * std::min(layout.rows(), rowsOf(step.epilogue.shape));
     if (step.mainOp == Op::linear && layout.shape.size() == 3)

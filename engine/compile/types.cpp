@@ -75,7 +75,9 @@ std::vector<bool> factorNodes(const Graph& graph) {
     std::vector<bool> factors(graph.size());
     for (NodeId id = 0; id < graph.size(); ++id) {
         if (kindOf(graph[id].op) != OpKind::contraction) continue;
-        for (const NodeId input : graph[id].inputs) factors[input] = true;
+        for (std::size_t slot = 0; slot < graph[id].inputs.size(); ++slot) {
+            if (!readsRowNumbers(graph[id].op, slot)) factors[graph[id].inputs[slot]] = true;
+        }
     }
     return factors;
 }

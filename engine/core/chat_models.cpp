@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <functional>
 #include <numeric>
 
@@ -57,6 +58,32 @@ std::int64_t parametersOf(const DecoderShape& shape) {
     std::int64_t parameters = 0;
     for (const TensorShape& tensor : tensorsOf(shape)) parameters += tensor.isOptional ? 0 : tensor.elements();
     return parameters;
+}
+
+const ChatModel* chatModelWith(std::string_view architecture, double parameters, double rounding) {
+    constexpr double rotaryDivisors = 128;  // which llama.cpp counts too
+    static const auto counts = [] {
+        std::vector<double> all;
+        for (const ChatModel& model : chatModels()) all.push_back(static_cast<double>(parametersOf(model.shape)));
+        return all;
+    }();
+    for (std::size_t index = 0; index < counts.size(); ++index) {
+        const ChatModel& model = chatModels()[index];
+        if (model.shape.architecture == architecture &&
+            std::abs(counts[index] - parameters) <= rounding + rotaryDivisors)
+            return &model;
+    }
+    return nullptr;
+}
+
+std::string formatParameters(double parameters) {
+    return parameters < 1e9 ? fmt::format("{:.2f}M", parameters / 1e6) : fmt::format("{:.2f}B", parameters / 1e9);
+}
+
+std::string networkNameOf(std::string_view architecture, double parameters, double rounding) {
+    const ChatModel* model = chatModelWith(architecture, parameters, rounding);
+    return model != nullptr ? std::string(model->name)
+                            : fmt::format("{}-{}", architecture, formatParameters(parameters));
 }
 
 ModelInfo languageModelInfo(std::string name, std::string title, std::string summary, std::string weights) {

@@ -51,6 +51,15 @@ struct ChatModel {
 
 std::span<const ChatModel> chatModels();
 
+/// The built-in model of that architecture whose parameters are as many, give or take the rounding; or null.
+const ChatModel* chatModelWith(std::string_view architecture, double parameters, double rounding = 0);
+
+/// "6.74B", as llama-bench rounds it.
+std::string formatParameters(double parameters);
+
+/// A built-in model's name, or else one such as "llama-7.24B".
+std::string networkNameOf(std::string_view architecture, double parameters, double rounding = 0);
+
 /// Its size is left empty, since prompts and depths take the place of that.
 ModelInfo languageModelInfo(std::string name, std::string title, std::string summary, std::string weights);
 

@@ -132,7 +132,12 @@ struct ModelInfo {
     std::optional<ModelFile> file;
     bool hasFixedBatch = false;  ///< the default one; only in a file, as is a fixed size
     bool hasFixedSize = false;
-    std::string weights;  ///< only of a language model: its file's mix of types, or its usual one
+    std::string weights;                ///< only of a language model: its file's mix of types, or its usual one
+    std::string network;                ///< of a GGUF file: the name that all models of its shape share in comparisons
+    std::optional<std::int64_t> steps;  ///< the usual number, if it takes one
+    std::int64_t sideMultiple = 1;
+    bool prefersHalves = false;  ///< unless told otherwise it runs in fp16, on the devices that have it
+    Optimizer optimizer = Optimizer::sgd;
     bool operator==(const ModelInfo&) const = default;
 };
 

@@ -62,6 +62,7 @@ void eachField(Is<Test> auto& value, auto field) {
     field("together", value.together);
     field("file", value.file);
     eachField(value.language, field);
+    field("steps", value.steps);
 }
 
 void eachField(Is<KernelUse> auto& value, auto field) {
@@ -78,6 +79,13 @@ void eachField(Is<StepTime> auto& value, auto field) {
     field("ms", value.ms);
     field("flops", value.flops);
     field("bytes", value.bytes);
+}
+
+void eachField(Is<PhaseTime> auto& value, auto field) {
+    field("name", value.name);
+    field("median_ms", value.medianMs);
+    field("repeats", value.repeats);
+    field("timed_repeats", value.timedRepeats);
 }
 
 void eachField(Is<TransferTime> auto& value, auto field) {
@@ -132,6 +140,7 @@ void eachField(Is<Fit> auto& value, auto field) {
     field("needed_bytes", value.neededBytes);
     field("available_bytes", value.availableBytes);
     field("fitting_batch", value.fittingBatch);
+    field("fitting_size", value.fittingSize);
     field("reason", value.reason);
 }
 
@@ -175,6 +184,7 @@ void eachField(Is<Result> auto& value, auto field) {
     field("size", value.work.size);
     field("method", value.work.method);
     eachField(value.work.language, field);
+    field("steps", value.work.steps);
     field("repeat", value.repeat);
     field("status", value.status);
     field("reason", value.reason);
@@ -214,6 +224,7 @@ void eachField(Is<Result> auto& value, auto field) {
     field("workspace_bytes", value.workspaceBytes);
     field("peak_flops_per_s", value.peakFlopsPerS);
     field("peak_bytes_per_s", value.peakBytesPerS);
+    field("phases", value.measurement.phases);
     field("profile", value.measurement.profile);
     field("transfers", value.measurement.transfers);
     field("link", value.link);
@@ -328,6 +339,11 @@ void eachField(Is<ModelInfo> auto& value, auto field) {
     field("has_fixed_batch", value.hasFixedBatch);
     field("has_fixed_size", value.hasFixedSize);
     field("weights", value.weights);
+    field("steps", value.steps);
+    field("network", value.network);
+    field("side_multiple", value.sideMultiple);
+    field("prefers_fp16", value.prefersHalves);
+    field("optimizer", value.optimizer);
 }
 
 void eachField(Is<LayerInfo> auto& value, auto field) {

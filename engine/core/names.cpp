@@ -40,7 +40,7 @@ Vocabulary vocabularyOf(KernelSet /*unused*/) {
 }
 
 Vocabulary vocabularyOf(Optimizer /*unused*/) {
-    static constexpr std::array words{"sgd"sv, "momentum"sv, "adam"sv};
+    static constexpr std::array words{"sgd"sv, "momentum"sv, "adam"sv, "adamw"sv};
     return {"optimizer", words};
 }
 

@@ -21,7 +21,7 @@ enum class Precision : std::uint8_t { fp32, tf32, fp16, bf16, fp64, fp8, int8 };
 /// With `vendor`, a portable kernel runs only the steps that no library offers to.
 enum class KernelSet : std::uint8_t { best, portable, vendor };
 enum class Stage : std::uint8_t { forward, backward, update };
-enum class Optimizer : std::uint8_t { sgd, momentum, adam };
+enum class Optimizer : std::uint8_t { sgd, momentum, adam, adamw };
 /// Which form of a network a test runs, where benchmarks differ. `small` is for training that a CPU must finish soon.
 enum class Variant : std::uint8_t { usual, aiBenchmark, small };
 

@@ -31,6 +31,23 @@ struct StepTime {
     bool operator==(const StepTime&) const = default;
 };
 
+/// One network's part of a pass that has several.
+struct PhaseTime {
+    std::string name;
+    double medianMs = 0;  ///< of all its repeats together
+    std::int64_t repeats = 1;
+    std::int64_t timedRepeats = 1;  ///< if fewer, the time is extrapolated from these
+    bool operator==(const PhaseTime&) const = default;
+};
+
+// The phases that metrics are taken from.
+inline constexpr std::string_view stepsPhase = "steps";
+inline constexpr std::string_view encoderPhase = "encoder";
+inline constexpr std::string_view tokensPhase = "tokens";
+
+/// The unit of a transcription's throughput, which is how many times faster than real time it is.
+inline constexpr std::string_view audioUnit = "audio seconds/s";
+
 struct TransferTime {
     std::int64_t bytes = 0;
     double medianMs = 0;
@@ -81,6 +98,7 @@ struct Fit {
     std::int64_t availableBytes = 0;
     std::optional<std::int64_t> fittingBatch;  ///< the largest that would fit, if this one does not and any does
     std::optional<std::string> reason;         ///< all this as a sentence, if it does not fit
+    std::optional<Sizes> fittingSize;  ///< for a model that makes pictures, the largest that would fit with this batch
     bool operator==(const Fit&) const = default;
 };
 
@@ -108,6 +126,7 @@ struct Measurement {
     /// The values of metrics that follow from no other field, by the metrics' names. See analysis/metrics.h.
     std::map<std::string, double, std::less<>> values;
 
+    std::vector<PhaseTime> phases;
     std::vector<StepTime> profile;
     std::vector<TransferTime> transfers;  ///< by size; the times above are those of the largest
 

@@ -14,6 +14,7 @@ namespace tensordyno {
 inline constexpr std::int64_t maxBatch = 1'000'000;
 inline constexpr std::int64_t maxImageSide = 8192;
 inline constexpr std::int64_t maxPixelsPerBatch = std::int64_t{1} << 40;
+inline constexpr std::int64_t maxSteps = 448;  ///< as many tokens as Whisper has positions
 
 /// A test with this batch runs the largest one that fits the device.
 inline constexpr std::int64_t largestBatch = -1;
@@ -66,6 +67,7 @@ struct Test {
     bool together = false;  ///< a team of devices does it as one; the batch is each member's
     std::optional<ModelFile> file;
     LanguageWork language;
+    std::optional<std::int64_t> steps;  ///< of denoising, or tokens of a transcript; absent: the model's own, or none
     bool operator==(const Test&) const = default;
 };
 

@@ -17,7 +17,8 @@ Work workOf(const Test& test) {
             .kernels = test.kernels,
             .optimizer = updatesWeights ? std::optional(test.optimizer) : std::nullopt,
             .method = test.rule.method,
-            .language = test.language};
+            .language = test.language,
+            .steps = test.steps};
 }
 
 std::string keyOf(const Work& work) {
@@ -25,6 +26,7 @@ std::string keyOf(const Work& work) {
                             work.size ? toJson(*work.size) : Json(), nameOf(work.precision), nameOf(work.kernels),
                             work.optimizer ? Json(nameOf(*work.optimizer)) : Json(), nameOf(work.method)});
     if (const LanguageWork& own = work.language) key.push_back({own.weights, own.prompt, own.generate, own.depth});
+    if (work.steps) key.push_back(*work.steps);
     return jsonText(key);
 }
 

@@ -16,6 +16,7 @@ struct Work {
     std::optional<Optimizer> optimizer;  ///< in training
     Method method = Method::median;
     LanguageWork language;
+    std::optional<std::int64_t> steps;
     bool operator==(const Work&) const = default;
 };
 

@@ -32,6 +32,8 @@ Contents readContents(const std::string& path, const std::vector<Dimension>& dim
         gguf::FileModel model = gguf::readModel(pathFromUtf8(path));
         return {path, model.sha256, std::move(model), dimensions};
     }
+    if (lowercase(path).ends_with(".safetensors"))
+        throw std::invalid_argument("it holds only weights; convert the model to GGUF, or export it to ONNX");
     if (!lowercase(path).ends_with(".cfg")) {
         onnx_import::FileModel model = onnx_import::readModel(pathFromUtf8(path));
         onnx_import::requireSupported(model);
@@ -99,11 +101,13 @@ ModelInfo infoOf(const onnx_import::FileModel& model, const ModelFile& file) {
 ModelInfo infoOf(const gguf::FileModel& contents, const ModelFile& file) {
     if (!file.dimensions.empty()) throw std::invalid_argument("a GGUF file has no named dimensions");
     const LanguageModel& model = contents.model;
-    return languageModelInfo(
+    ModelInfo info = languageModelInfo(
         "gguf", "",
         fmt::format("GGUF, {} with {} layers and {} parameters", model.shape.architecture, model.shape.layers,
                     formatScaled(static_cast<double>(parametersOf(model.shape)), "")),
         model.mix);
+    info.network = networkNameOf(model.shape.architecture, static_cast<double>(parametersOf(model.shape)));
+    return info;
 }
 
 std::vector<Value> addForwardPass(Model& /*model*/, const gguf::FileModel& /*file*/, const Test& /*test*/) {

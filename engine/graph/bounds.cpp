@@ -192,9 +192,8 @@ Intervals BoundsEvaluator::evaluateLeaf(NodeId id, const Segment& segment) {
     const bool isLanguageOp = kindOf(op) == OpKind::language && op != Op::chooseExperts;
     const bool isMainOp = isUnknown && (kindOf(op) == OpKind::contraction || op == Op::gatherGradient || isLanguageOp ||
                                         (kindOf(op) == OpKind::window && op != Op::maxPoolIndex));
-    const Exact squares = isMainOp && op != Op::attention && !isLanguageOp && graph_.macs(id) > 0
-                              ? sumSquaredTerms(id, segment)
-                              : Exact{};
+    const Exact squares =
+        isMainOp && !isAttention(op) && !isLanguageOp && graph_.macs(id) > 0 ? sumSquaredTerms(id, segment) : Exact{};
     Intervals result;
     for (Index i = 0; i < segment.count; ++i) {
         const Interval value{exact.values[i], exact.values[i]};

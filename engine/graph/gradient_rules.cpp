@@ -21,6 +21,7 @@ public:
             case Op::conv: return ofConvolution(slot, Op::convDataGradient, Op::convWeightGradient);
             case Op::convDataGradient: return ofTransposedConvolution(slot);
             case Op::matmul: return ofMatmul(slot);
+            case Op::attention: return ofSelfAttention();
             case Op::depthwise: return ofConvolution(slot, Op::depthwiseDataGradient, Op::depthwiseWeightGradient);
             case Op::maxPool: return like(x, Op::maxPoolGradient, {dy_, winnersOf(x)});
             case Op::averagePool: return like(x, Op::averagePoolGradient, {dy_});
@@ -96,6 +97,14 @@ private:
         }
     }
 
+    Value ofSelfAttention() const {
+        if (node_.inputs[1] != node_.inputs[0] || node_.inputs[2] != node_.inputs[0])
+            throw std::invalid_argument("only self-attention has a gradient");
+        std::vector inputs{input(0), y_, dy_};
+        if (node_.attributes.attention->drops()) inputs.push_back(input(attentionNumberSlot));
+        return like(input(0), Op::attentionGradient, inputs);
+    }
+
     Value ofJoining(std::size_t slot, std::size_t axis) const {
         Index first = 0;
         for (std::size_t earlier = 0; earlier < slot; ++earlier) first += input(earlier).shape()[axis];
@@ -141,6 +150,7 @@ std::size_t differentiableInputs(const Node& node) {
         case Op::greater:
         case Op::equal:
         case Op::argmax: return 0;
+        case Op::attention:
         case Op::clampGradient:
         case Op::gather: return 1;
         case Op::batchNorm: return withoutStatistics;

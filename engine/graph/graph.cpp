@@ -29,6 +29,7 @@ constexpr auto opFacts = std::to_array<OpFacts>({
     {Op::convWeightGradient, contraction, "weight gradient"},
     {Op::matmul, contraction, "matrix product"},
     {Op::attention, contraction, "attention"},
+    {Op::attentionGradient, contraction, "attention gradient"},
     {Op::depthwise, window, "depthwise convolution"},
     {Op::depthwiseDataGradient, window, "depthwise data gradient"},
     {Op::depthwiseWeightGradient, window, "depthwise weight gradient"},
@@ -79,6 +80,7 @@ constexpr auto opFacts = std::to_array<OpFacts>({
     {Op::chooseExperts, language, "choice of experts"},
     {Op::mixExperts, language, "mix of experts"},
     {Op::scaleFilters, hostOnly, "scale filters"},
+    {Op::spreadFilters, hostOnly, "spread filters"},
     {Op::meanRows, hostOnly, "mean over rows"},
     {Op::meanChannels, hostOnly, "mean over channels"},
     {Op::batchNorm, hostOnly, "batch norm"},
@@ -98,6 +100,8 @@ Number countMacs(const Graph& graph, NodeId id) {
     };
     if (op == Op::matmul) return product(elementsOf(graph[id].shape), graph.matmulSizes(id).depth);
     if (op == Op::attention) return product(elementsOf(graph[id].shape), 2 * graph[id].attributes.attention->keys);
+    if (op == Op::attentionGradient)  // without the products that it repeats
+        return product(elementsOf(graph[graph[id].inputs[1]].shape), 4 * graph[id].attributes.attention->keys);
     if (op == Op::linear) return product(elementsOf(graph[id].shape), channelsOf(graph[graph[id].inputs[0]].shape));
     if (op == Op::cachedAttention)
         return product(elementsOf(graph[id].shape), static_cast<Index>(2 * graph[id].attributes.number));

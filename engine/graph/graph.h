@@ -29,7 +29,8 @@ enum class Op : std::uint8_t {
     convDataGradient,    ///< dy, filters; in a forward pass, a transposed convolution
     convWeightGradient,  ///< dy, x
     matmul,              ///< of the last two axes, for each place in the others
-    attention,           ///< queries, keys, values; see attention.h. Only lower() makes it
+    attention,           ///< queries, keys, values, perhaps a number; see attention.h
+    attentionGradient,   ///< the one tensor that holds those three, the result, dy, perhaps the pass number
 
     depthwise,  ///< these three like the three above
     depthwiseDataGradient,
@@ -88,7 +89,9 @@ enum class Op : std::uint8_t {
     chooseExperts,    ///< logits
     mixExperts,       ///< rows, logits, choices
 
-    scaleFilters,  ///< filters, a factor for each; only ever folded on the host
+    // Only ever folded on the host.
+    scaleFilters,   ///< filters, a factor for each
+    spreadFilters,  ///< 3x3 filters; those of the transposed convolution that applies them to a map of doubled pixels
 
     // These exist so that gradients and exports can treat them whole. lower() replaces them.
     meanRows,
@@ -108,6 +111,8 @@ std::string_view nameOf(Op op);
 /// Whether the op is some window's gradient with respect to its input, or to its weights.
 bool isDataGradient(Op op);
 bool isWeightGradient(Op op);
+
+inline bool isAttention(Op op) { return op == Op::attention || op == Op::attentionGradient; }
 
 /// Whether it writes only some rows of its first input, in place.
 inline bool writesSomeRows(Op op) { return op == Op::writeRows || op == Op::cacheWrite; }

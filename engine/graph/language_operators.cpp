@@ -99,7 +99,9 @@ std::optional<std::size_t> positionSlotOf(Op op) {
     switch (op) {
         case Op::rotate: return 1;
         case Op::cacheWrite: return 2;
-        case Op::cachedAttention: return 3;
+        case Op::attention:
+        case Op::attentionGradient:
+        case Op::cachedAttention: return attentionNumberSlot;
         default: return std::nullopt;
     }
 }

@@ -50,7 +50,7 @@ Value chooseExperts(Value logits, Index count);
 /// Sums each token's rows, weighted by the softmax of the chosen experts' logits.
 Value mixExperts(Value rows, Value logits, Value choices);
 
-/// Which input holds the position, if one does.
+/// Which input holds the position, if one does. In an attention with dropout it is the pass number instead.
 std::optional<std::size_t> positionSlotOf(Op op);
 
 /// As in the kernels, a number from which the tokens would not fit stands for the nearest that they do.

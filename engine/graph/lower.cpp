@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/graph/attention_operators.h"
 #include "engine/graph/attention_search.h"
 #include "engine/graph/rearranging.h"
 
@@ -97,6 +98,7 @@ private:
         using enum Definition::Kind;
         switch (node.op) {
             case Op::stopGradient: return input(node, 0);
+            case Op::conv: return readsDoubledPixels(node) ? foldUpsampling(node) : carryOver(node);
             case Op::batchNorm: return replaceBatchNorm(node);
             case Op::leakyRelu:
                 return input(node, 0) * node.attributes.number + relu(input(node, 0)) * (1 - node.attributes.number);
@@ -141,7 +143,7 @@ private:
         const NodeId read = node.inputs[slot];
         const bool isFilters = slot == 1 && (node.op == Op::conv || node.op == Op::convDataGradient);
         return (isFilters && !constant_[read] && old_[read].op != Op::input) ||
-               (kindOf(node.op) == OpKind::contraction && old_[read].isWhole);
+               (kindOf(node.op) == OpKind::contraction && !isAttention(node.op) && old_[read].isWhole);
     }
 
     Value carryOver(const Node& node) {
@@ -195,6 +197,22 @@ private:
                readers_[norm.inputs[3]] == 2 && readers_[norm.inputs[4]] == 1;
     }
 
+    bool readsDoubledPixels(const Node& conv) const {
+        const Node& resize = old_[conv.inputs[0]];
+        if (!rewrites_.foldUpsampling || resize.op != Op::resize || resize.attributes.resampling != Resampling::nearest)
+            return false;
+        const Shape& small = old_[resize.inputs[0]].shape;
+        return resize.shape[1] == 2 * small[1] && resize.shape[2] == 2 * small[2] && !resize.isWhole &&
+               conv.attributes.window == Window{3, 3, 1, 1, 1, 1, 1, 1} && constant_[conv.inputs[1]];
+    }
+
+    // The larger map is never stored, and each output takes four taps instead of nine.
+    Value foldUpsampling(const Node& conv) {
+        const Value x = input(old_[conv.inputs[0]], 0);
+        const Value filters = apply(Op::spreadFilters, {input(conv, 1)}, {x.channels(), 4, 4, channelsOf(conv.shape)});
+        return transposedConv(x, filters, {4, 4, 2, 2, 1, 1, 1, 1});
+    }
+
     bool canGateAfterPool(const Node& gate) const {
         const Node& spread = old_[gate.inputs[0]];
         return rewrites_.gateAfterPools && spread.op == Op::maxPoolGradient && readers_[gate.inputs[0]] == 1 &&
@@ -229,7 +247,13 @@ private:
 
 }  // namespace
 
-Graph lower(const Graph& graph, const Rewrites& rewrites) { return Lowering(graph, rewrites).run(); }
+Graph lower(const Graph& graph, const Rewrites& rewrites) {
+    for (NodeId id = 0; id < graph.size(); ++id) {
+        if (isAttention(graph[id].op) && !rewrites.claims(graph[id]))
+            return Lowering(spellAttention(graph, rewrites.claims), rewrites).run();
+    }
+    return Lowering(graph, rewrites).run();
+}
 
 void carryResults(const Graph& original, const std::vector<NodeId>& places, Graph& rewritten) {
     for (const auto& [role, name, node] : original.outputs) rewritten.outputs.push_back({role, name, places[node]});

@@ -4,7 +4,8 @@
 
 namespace tensordyno {
 
-/// Whether a backend runs this attention, softmax or layer norm whole. If not, it gets their simpler operators.
+/// Whether a backend runs this attention, its gradient, softmax or layer norm whole. If not, it gets their simpler
+/// operators.
 using Claims = std::function<bool(const Node&)>;
 
 struct Rewrites {
@@ -12,6 +13,7 @@ struct Rewrites {
     bool convertFilters = false;      ///< convolutions read a copy of their trained filters, which can be narrower
     bool sumMomentsTogether = false;  ///< a norm's mean and variance over rows take one pass over its input
     bool gateAfterPools = false;      ///< a clamp's gradient reads the max pool that follows it, and not its own output
+    bool foldUpsampling = false;      ///< doubled pixels move into the constant 3x3 filters that read them
     Claims claims = [](const Node&) { return false; };
 
     /// The type in which a linear layer, or attention over a cache, reads its first input.

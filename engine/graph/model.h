@@ -27,6 +27,7 @@ public:
 struct Batch {
     Index count = 0;
     Sizes size;
+    Index steps = 0;  ///< see Test
 };
 
 struct Model {
@@ -38,6 +39,7 @@ struct Model {
     std::vector<std::string> notes;
     Index weightBytes = 0;                            ///< only of a language model
     std::shared_ptr<const onnx_import::Ports> ports;  ///< if it is from an ONNX file
+    std::optional<Index> steps;
 };
 
 }  // namespace tensordyno

@@ -63,6 +63,7 @@ public:
 
     Graph& graph() const { return graph_; }
     Variant variant() const { return variant_; }
+    bool dropsOut() const { return mode_ == Mode::training && variant_ != Variant::aiBenchmark; }
 
     /// For all the layers that follow.
     void setStyle(std::optional<NormStyle> norm, Activation activation);
@@ -106,7 +107,6 @@ private:
     Value branches(Value x, std::string_view& notation, const LayerStyle& style);
     Value word(Value x, const std::string& text, const LayerStyle& style);
     Value convolution(Value x, const Window& window, std::optional<Index> filters, const LayerStyle& style);
-    bool dropsOut() const { return mode_ == Mode::training && variant_ != Variant::aiBenchmark; }
 
     Graph& graph_;
     Mode mode_;

@@ -181,6 +181,7 @@ Value tanh(Value x) { return apply(Op::tanh, {x}, x.shape()); }
 Value sigmoid(Value x) { return apply(Op::sigmoid, {x}, x.shape()); }
 Value erf(Value x) { return apply(Op::erf, {x}, x.shape()); }
 Value gelu(Value x) { return x * (erf(x * (std::numbers::sqrt2_v<float> / 2)) * 0.5 + 0.5); }
+Value silu(Value x) { return x * sigmoid(x); }
 Value exp(Value x) { return apply(Op::exp, {x}, x.shape()); }
 Value log(Value x) { return apply(Op::log, {x}, x.shape()); }
 Value sqrt(Value x) { return apply(Op::sqrt, {x}, x.shape()); }
@@ -228,6 +229,22 @@ Value batchNorm(Value x, Value scale, Value shift, Moments moments, double epsil
     // Rounded, since an ONNX file holds epsilon in 32 bits and must describe the same function.
     return apply(Op::batchNorm, {x, scale, shift, moments.mean, moments.variance}, x.shape(),
                  {.number = static_cast<float>(epsilon)});
+}
+
+// A group's variance is the mean of its channels' variances, plus the variance of their means.
+Value groupNorm(Value x, Index groups, Value scale, Value shift, double epsilon) {
+    requireShapes(x.channels() % groups == 0, Op::batchNorm, x.shape(), {groups});
+    const Moments ofChannels = instanceMoments(x);
+    const Shape grouped{x.shape()[0] * groups, x.channels() / groups};
+    const auto meanOf = [&](Value terms) { return sumChannels(terms) * (1 / static_cast<double>(grouped[1])); };
+    const auto spread = [&](Value each) { return reshape(broadcast(each, grouped), ofChannels.mean.shape()); };
+    const Value means = reshape(ofChannels.mean, grouped);
+    const Value mean = meanOf(means);
+    const Value variance = meanOf(reshape(ofChannels.variance, grouped) + (means - mean) * (means - mean));
+    const Value centre = spread(mean);
+    const Value gain = spread(rsqrt(variance + epsilon)) * scale;
+    const Value offset = shift - centre * gain;
+    return x * gain + offset;
 }
 
 Value crossEntropies(Value logits, Value labels) {

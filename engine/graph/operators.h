@@ -81,6 +81,7 @@ Value tanh(Value x);
 Value sigmoid(Value x);
 Value erf(Value x);
 Value gelu(Value x);
+Value silu(Value x);
 Value mish(Value x);
 Value floor(Value x);
 Value exp(Value x);
@@ -115,6 +116,10 @@ Moments trackedMoments(Value x, Moments stored, double decay);
 
 /// The moments are either stored values or x's own. With layerMoments, the scale and shift must be literals.
 Value batchNorm(Value x, Value scale, Value shift, Moments moments, double epsilon);
+
+/// Over all pixels of an image and each group of neighbouring channels. It reads x twice, and stores nothing of its
+/// size but the result.
+Value groupNorm(Value x, Index groups, Value scale, Value shift, double epsilon);
 
 /// Each row's, for labels whose rows sum to 1.
 Value crossEntropies(Value logits, Value labels);

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "engine/graph/fill.h"
+#include "engine/graph/reference_attention.h"
 #include "engine/graph/reference_copies.h"
 #include "engine/graph/reference_language.h"
 #include "engine/graph/reference_rows.h"
@@ -113,7 +114,7 @@ void Evaluator::evaluate(NodeId id, const Segment& segment, Exact& result) {
     } else if (kindOf(node.op) == OpKind::language) {
         evaluateLanguageOperator(node, known_, segment, result.values.data());
         takeMagnitudesFromValues(result, segment.count);
-    } else if (node.op == Op::attention) {
+    } else if (isAttention(node.op)) {
         evaluateAttention(node, known_, segment, result.values.data());
         takeMagnitudesFromValues(result, segment.count);
     } else if (kindOf(node.op) == OpKind::contraction || kindOf(node.op) == OpKind::window) {

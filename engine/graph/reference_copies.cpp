@@ -23,6 +23,18 @@ void sumGathered(const HostTensor& dy, const HostTensor& numbers, const Segment&
     }
 }
 
+/// Two neighbouring taps along each axis read the same pixel, so they become one. `place` counts [C, 4, 4].
+double spreadTap(const HostTensor& filters, Index filter, Index place) {
+    const Index row = place / 4 % 4;
+    const Index column = place % 4;
+    double sum = 0;
+    for (Index y = std::max<Index>(2 - row, 0); y <= std::min<Index>(3 - row, 2); ++y) {
+        for (Index x = std::max<Index>(2 - column, 0); x <= std::min<Index>(3 - column, 2); ++x)
+            sum += filters.at((filter * 3 + y) * 3 + x, place / 16);
+    }
+    return sum;
+}
+
 }  // namespace
 
 void evaluateCopy(const Node& node, const KnownValues& known, const Segment& segment, double* values) {
@@ -38,6 +50,9 @@ void evaluateCopy(const Node& node, const KnownValues& known, const Segment& seg
         case Op::literal: values[0] = node.attributes.number; break;
         case Op::scaleFilters:
             copyRow(input(0), segment.row, input(1).at(0, segment.row / (node.shape[1] * node.shape[2])));
+            break;
+        case Op::spreadFilters:
+            each([&, &filters = input(0)](Index filter) { return spreadTap(filters, filter, segment.row); });
             break;
         case Op::gather:
             copyRow(input(0), blockNamedBy(elementOf(input(1), segment.row), input(0).layout().rows()));

@@ -87,6 +87,24 @@ void assign(Value variable, Value value) {
     update(variable, apply(Op::convert, {value}, value.shape(), {.stream = static_cast<Index>(variable.id)}));
 }
 
+Value carried(const std::string& name, Value value) {
+    const Value state = variable(*value.graph, name, value.shape());
+    assign(state, value);
+    return state;
+}
+
+Value counter(Graph& graph, const std::string& name) {
+    const Value state = carried(name, literal(graph, 0));
+    graph.markInteger(state.id);
+    return state;
+}
+
+void advance(Value counter) {
+    const Value next = counter + 1;
+    counter.graph->markInteger(next.id);
+    assign(counter, next);
+}
+
 Value writeRows(Value variable, Value rows, Value position) {
     Shape block = variable.shape();
     block[0] = rows.shape().at(0);

@@ -31,14 +31,17 @@ Value biasCorrection(Graph& graph, const std::string& name, double beta) {
 class Updater {
 public:
     Updater(Graph& graph, const TrainingRecipe& recipe) : recipe_(recipe) {
-        if (recipe.optimizer != Optimizer::adam) return;
+        if (recipe.optimizer != Optimizer::adam && recipe.optimizer != Optimizer::adamw) return;
         adamRate_ = literal(graph, recipe.rate) / biasCorrection(graph, "adam.correction1", adamBeta1);
         adamGain_ = rsqrt(biasCorrection(graph, "adam.correction2", adamBeta2));
     }
 
     void update(Value parameter, Value gradient) const {
-        if ((*parameter.graph)[parameter.id].decays) gradient = gradient + parameter * recipe_.weightDecay;
-        addUpdate(parameter, parameter - change(parameter, gradient));
+        const bool decays = (*parameter.graph)[parameter.id].decays;
+        const bool isDecoupled = recipe_.optimizer == Optimizer::adamw;
+        Value step = change(parameter, decays && !isDecoupled ? gradient + parameter * recipe_.weightDecay : gradient);
+        if (decays && isDecoupled) step = step + parameter * (recipe_.rate * recipe_.weightDecay);
+        addUpdate(parameter, parameter - step);
     }
 
 private:

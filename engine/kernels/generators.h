@@ -51,15 +51,28 @@ std::vector<Dispatch> planSum(const Site& site);
 /// Reductions over channels.
 Dispatch planRows(const Site& site);
 
-bool hasKernel(const Attention& attention);
+// Attention, with or without a cache, and its gradient.
+bool hasAttentionKernel(const Node& node);
 std::vector<Candidate> attentionCandidates(const Step& step, const Target& target);
-Dispatch planAttention(const Site& site, const Candidate& candidate);
+std::vector<Dispatch> planAttention(const Site& site, const Candidate& candidate);
+
+/// `unit` is the values that the kernel loads at once.
+void addHeadStrides(KernelBuilder& kernel, const std::string& name, const HeadStrides& strides, Index unit);
+
+/// Adds the number of keys and of their sharers, and for a mask POSITION.
+void addAttentionMask(KernelBuilder& kernel);
+
+// For a few queries of each head. The candidates' names start with splitAttentionName.
+inline constexpr std::string_view splitAttentionName = "attention by tokens";
+bool suitsSplit(const Attention& attention);
+std::vector<Candidate> splitAttentionCandidates(const Step& step, const Target& target);
+std::vector<Dispatch> planSplitAttention(const Site& site, const Candidate& candidate);
 
 std::vector<Candidate> languageCandidates(const Step& step, const Target& target);
 std::vector<Dispatch> planLanguageOperator(const Site& site, const Candidate& candidate);
 
-/// Defines POSITION.
-void addPosition(KernelBuilder& kernel, Index capacity);
+/// Defines POSITION, which is at most `last`.
+void addPosition(KernelBuilder& kernel, Index last);
 
 // Linear layers. A routed one has experts.
 bool isRouted(const Step& step);

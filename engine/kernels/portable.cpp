@@ -102,8 +102,7 @@ CompileOptions compileOptions() {
     // Pointwise steps take a large share of a GPU's pass, so it recomputes none.
     return {.padsRows = true,
             .joinsRows = true,
-            .claims = [](const Node& node,
-                         Mode /*mode*/) { return node.op == Op::attention && hasKernel(*node.attributes.attention); },
+            .claims = [](const Node& node, Mode /*mode*/) { return isAttention(node.op) && hasAttentionKernel(node); },
             .mostVectorRows = mostVectorRows};
 }
 
@@ -126,7 +125,7 @@ Addresses addressesOf(const Launch& launch, std::uint64_t (*addressOf)(const Reg
 
 std::vector<Candidate> portableCandidates(const Step& step, const Target& target) {
     if (step.kind() == OpKind::language) return languageCandidates(step, target);
-    if (step.mainOp == Op::attention) return attentionCandidates(step, target);
+    if (step.attributes.attention) return attentionCandidates(step, target);
     if (step.kind() == OpKind::contraction) {
         std::vector<Candidate> candidates = contractionCandidates(step, target);
         std::ranges::move(winogradCandidates(step, target), std::back_inserter(candidates));
@@ -141,7 +140,7 @@ std::vector<Dispatch> planDispatches(const Step& step, const Candidate& candidat
                                      const Addresses& addresses) {
     const Site site{step, target, addresses};
     if (step.utility) return {planUtilityKernel(site)};
-    if (step.mainOp == Op::attention) return {planAttention(site, candidate)};
+    if (step.attributes.attention) return planAttention(site, candidate);
     if (isSum(step)) return planSum(site);
     if (candidate.name.starts_with(winogradPrefix)) return planWinograd(site, candidate);
     if (step.mainOp == Op::resize || step.mainOp == Op::resizeGradient) return {planResize(site)};

@@ -97,7 +97,13 @@ void holdGenerationAgainstPrompt(Context context, const LanguageModel& whole, co
 
 Fit judgeLanguageProgram(const Context& context, const Program& program, const Test& test) {
     Fit fit = judgeProgram(context, program, test.kernels);
-    if (!fit.fits) fit.reason = "This model does not fit. " + *fit.reason;
+    if (fit.fits) return fit;
+    // Far beyond the limit no workspace is counted, and the need that is named should not depend on the limit.
+    const Rankings ours = listCandidates(context.device, program, KernelSet::portable, context.workspaceLimit);
+    if (Fit whole = judgePlan(context, program, planFor(program, leanestFirst(ours), context.device.limits()));
+        !whole.fits)
+        fit = std::move(whole);
+    fit.reason = "This model does not fit. " + *fit.reason;
     return fit;
 }
 

@@ -8,6 +8,7 @@
 #include "engine/formats/npy.h"
 #include "engine/formats/onnx/export/export.h"
 #include "engine/formats/onnx/rewriting.h"
+#include "engine/graph/attention_operators.h"
 #include "engine/graph/evaluation.h"
 #include "engine/graph/lower.h"
 #include "engine/graph/routines.h"
@@ -140,7 +141,7 @@ void writeFiles(const Model& model, const Test& test, const PassResults& results
     if (model.ports) {
         writeImported(model, *test.file, results, folder.draft());
     } else {
-        writeExported(unrolled(model.graph), test.batch, results, folder.draft());
+        writeExported(spellAttention(unrolled(model.graph)), test.batch, results, folder.draft());
     }
     folder.commit();
 }

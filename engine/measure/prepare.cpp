@@ -163,6 +163,7 @@ Prepared prepareTest(const Context& context, Test test, Result& result) {
     model.graph.replica.number = context.replica;
     result.work.batch = test.batch;
     if (!isMicrobenchmark(test.model)) result.work.size = model.size;
+    result.work.steps = model.steps;
     result.unit = model.unit;
     result.notes.insert(result.notes.end(), model.notes.begin(), model.notes.end());
     result.flops = 2 * model.graph.totalMacs();

@@ -1,6 +1,7 @@
 #include "engine/models/catalog.h"
 
 #include "engine/core/protocol.h"
+#include "engine/core/result.h"
 #include "engine/models/families.h"
 
 namespace tensordyno {
@@ -110,7 +111,67 @@ std::vector<CatalogEntry> recurrentTextModels() {
     };
 }
 
+ModelInfo pictureModel(ModelInfo info, std::int64_t sideMultiple) {
+    constexpr std::int64_t largestSide = 2048;
+    info.smallestSide = info.sideMultiple = sideMultiple;
+    info.largestSide = largestSide;
+    info.trains = false;
+    info.prefersHalves = true;
+    return info;
+}
+
+ModelInfo speechModel(std::string name, std::string title, std::string summary) {
+    constexpr std::int64_t seconds = 30;
+    return {.name = std::move(name),
+            .title = std::move(title),
+            .summary = std::move(summary),
+            .size = Sizes::ofLength(seconds),
+            .largestSide = seconds,
+            .unit = std::string(audioUnit),
+            .countsTokens = true,
+            .trains = false,
+            .steps = 128,
+            .prefersHalves = true};
+}
+
 }  // namespace
+
+const std::vector<CatalogEntry>& generativeEntries() {
+    static const std::vector<CatalogEntry> all{
+        {pictureModel({.name = "stable-diffusion-1.5",
+                       .title = "Stable Diffusion 1.5",
+                       .summary = "Makes a picture from a description; fits a 4 GB card",
+                       .size = {512, 512},
+                       .steps = 20},
+                      64),
+         stableDiffusion, Variant::small},
+        {pictureModel({.name = "sdxl-unet",
+                       .title = "SDXL UNet",
+                       .summary = "One of the 20 or so steps that make a large picture; fits an 8 GB card",
+                       .size = {1024, 1024},
+                       .unit = "steps/s"},
+                      32),
+         sdxlUNet, Variant::small},
+        {speechModel("whisper-base", "Whisper base", "Turns speech into text, quickly enough for live captions"),
+         whisperBase, Variant::small},
+        {speechModel("whisper-small", "Whisper small", "Turns speech into text with fewer mistakes, as for subtitles"),
+         whisperSmall, Variant::small},
+        {{.name = "gpt-2",
+          .title = "GPT-2",
+          .summary = "Stands for training or fine-tuning a language model of your own",
+          .size = Sizes::ofLength(1024),
+          .smallestSide = 2,
+          .defaultBatch = 4,
+          .largestSide = 1024,
+          .unit = "tokens/s",
+          .countsTokens = true,
+          .prefersHalves = true,
+          .optimizer = Optimizer::adamw},
+         gpt2,
+         Variant::small},
+    };
+    return all;
+}
 
 const std::vector<CatalogEntry>& catalogEntries() {
     static const std::vector<CatalogEntry> all = [] {

@@ -13,4 +13,7 @@ struct CatalogEntry {
 /// The unlisted probe included.
 const std::vector<CatalogEntry>& catalogEntries();
 
+/// Those of the suite generative. They stand apart because they are too large for whatever goes through all the others.
+const std::vector<CatalogEntry>& generativeEntries();
+
 }  // namespace tensordyno

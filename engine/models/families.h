@@ -39,5 +39,10 @@ Value lstmSentiment(Net& net, const Batch& batch);
 Value gnmt(Net& net, const Batch& batch);
 Value openNmt(Net& net, const Batch& batch);
 Value bertBase(Net& net, const Batch& batch);
+Value gpt2(Net& net, const Batch& batch);
+Value stableDiffusion(Net& net, const Batch& batch);
+Value sdxlUNet(Net& net, const Batch& batch);
+Value whisperBase(Net& net, const Batch& batch);
+Value whisperSmall(Net& net, const Batch& batch);
 
 }  // namespace tensordyno

@@ -39,10 +39,10 @@ public:
         encode(net_.input("source", {length_, batch_}, {.below = vocabulary}));
         graph_.scope = {.layer = "decoder.start"};
         const Value token = carried("token", net_.input("start", {batch_, 1, 1, 1}, {.below = vocabulary}));
-        const Value position = carried("position", literal(graph_, 0));
+        const Value position = counter(graph_, "decoder.position");
         const Value context = context_ = carried("context", zeros(graph_, {batch_, 1, 1, style.width}));
         const Value tokens = variable(graph_, "decoder.tokens", {2 * length_, batch_});
-        for (const Value& whole : {token, position, tokens}) graph_.markInteger(whole.id);
+        for (const Value& whole : {token, tokens}) graph_.markInteger(whole.id);
         memory_ = carried("memory", memory_);
         keys_ = carried("keys", keys_);
         std::vector<LstmState> states;
@@ -57,7 +57,7 @@ public:
         const Value next = decode(token);
         const Value translation = writeRows(tokens, wholeNumbers(reshape(next, {1, batch_})), position);
         assign(token, next);
-        assign(position, wholeNumbers(position + 1));
+        advance(position);
         assign(context, context_);
         for (std::size_t layer = 0; layer < states.size(); ++layer) {
             assign(states[layer].h, decoder_[layer].state.h);
@@ -73,11 +73,7 @@ private:
     static constexpr LstmStyle style{.width = 1024, .forgetOffset = 1, .recurrentGain = 2};
 
     /// A variable of the decoder's, which starts each translation from this value.
-    Value carried(const std::string& name, Value start) {
-        const Value state = variable(graph_, "decoder." + name, start.shape());
-        assign(state, start);
-        return state;
-    }
+    static Value carried(const std::string& name, Value start) { return tensordyno::carried("decoder." + name, start); }
 
     Value wholeNumbers(Value x) {
         graph_.markInteger(x.id);

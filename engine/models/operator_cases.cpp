@@ -81,28 +81,15 @@ Value cacheRows(Value x) {
     return x + slice(writeRows(cache, rows, position), 0, 3 * x.shape()[0] - 1, x.shape()[0]);
 }
 
-Value attend(Value x) {
-    const Value keys = weights(x, "keys", {2, 3, 37, x.channels()}, {0, 0.3});
-    return matmul(softmax(matmul(x, keys, Transposed::second)), weights(x, "values", {2, 3, 37, 10}));
+Value normaliseGroups(Value x) {
+    const Value scale = weights(x, "scale", {x.channels()}, {1, 0.2});
+    return silu(
+        groupNorm(x + weights(x, "offsets", {x.channels()}), 3, scale, weights(x, "shift", {x.channels()}), 1e-5));
 }
 
-/// As a transformer has it: the heads are views of one product. In inference, a GPU does all but that in one step.
-Value attendToItself(Value x, Index heads, Index width) {
-    const Index items = x.shape()[0];
-    const Index tokens = x.shape()[1];
-    const Value projected = convolve(x, 3 * heads * width, {});
-    const auto part = [&](Index which) {
-        return take(
-            projected,
-            Strides::of({items, tokens, 3 * heads, width}).slice(2, which * heads, heads).transpose({0, 2, 1, 3}));
-    };
-    const Value mixed = matmul(softmax(matmul(part(0) * (2 / std::sqrt(width)), part(1), Transposed::second)), part(2));
-    return take(mixed, Strides::of(mixed.shape()).transpose({0, 2, 1, 3}), {items, tokens, 1, heads * width});
-}
-
-Value attendToOthers(Value x) {
-    const Value scores = matmul(x, weights(x, "keys", {2, 7, x.channels()}), Transposed::second);
-    return plusBias(matmul(softmax(scores * -0.5), weights(x, "values", {2, 7, x.channels()})));
+Value convolveDoubled(Value x) {
+    return plusBias(
+        convolve(resize(x, 2 * x.shape()[1], 2 * x.shape()[2], Resampling::nearest), 10, {3, 3, 1, 1, 1, 1, 1, 1}));
 }
 
 /// For the operators of detectors, segmenters, transformers and recurrent networks.
@@ -117,10 +104,8 @@ std::vector<OperatorCase> furtherCases() {
         {"convTransposed",
          {2, 3, 5, 12},
          [](Value x) { return plusBias(transposedConv(x, weights(x, "filters", {12, 2, 3, 7}), {2, 3, 2, 2})); }},
-        {"attention", {2, 3, 35, 18}, attend},
-        {"selfAttention", {2, 21, 1, 8}, [](Value x) { return attendToItself(x, 3, 16); }},
-        {"selfAttentionOfManyKeys", {1, 133, 1, 8}, [](Value x) { return attendToItself(x, 1, 64); }},
-        {"crossAttention", {2, 19, 48}, attendToOthers},
+        {"groupNorm", {2, 9, 8, 15}, normaliseGroups, {Mode::inference}},
+        {"convOfDoubledPixels", {2, 3, 5, 12}, convolveDoubled, {Mode::inference}},
         {"matmulOfOne",
          {1, 70, 9},
          [](Value x) { return matmul(x, weights(x, "other", {1, 70, 66}), Transposed::first); }},
@@ -244,6 +229,7 @@ const std::vector<OperatorCase>& operatorCases() {
     static const std::vector<OperatorCase> cases = [] {
         std::vector<OperatorCase> all = classifierCases();
         std::ranges::move(furtherCases(), std::back_inserter(all));
+        std::ranges::move(attentionCases(), std::back_inserter(all));
         std::ranges::move(languageCases(), std::back_inserter(all));
         return all;
     }();

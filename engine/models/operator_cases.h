@@ -18,6 +18,10 @@ struct OperatorCase {
 
 const std::vector<OperatorCase>& operatorCases();
 
+/// Those of them that are for attention; and a further one, of any width.
+std::vector<OperatorCase> attentionCases();
+OperatorCase attentionCaseOf(Index width, Index queries);
+
 /// Those of them that are for language models; and further ones, which take one type of weights through each kernel.
 std::vector<OperatorCase> languageCases();
 std::vector<OperatorCase> linearCasesOf(DataType type);

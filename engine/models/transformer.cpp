@@ -2,8 +2,7 @@
 // classes, as transformers has it. Sequences are [batch, tokens, 1, width].
 #include <fmt/format.h>
 
-#include <cmath>
-
+#include "engine/graph/attention_operators.h"
 #include "engine/models/families.h"
 
 namespace tensordyno {
@@ -12,7 +11,6 @@ namespace {
 constexpr int blocks = 12;
 constexpr Index width = 768;
 constexpr Index heads = 12;
-constexpr Index headWidth = width / heads;
 constexpr double branchGain = 0.2;  // 1 / sqrt(24 branches)
 constexpr double bertKeep = 0.9;
 constexpr double bertEpsilon = 1e-12;
@@ -32,20 +30,9 @@ Value project(Net& net, Value x, Index channels, double gain = 1) {
 Value dropIf(Net& net, Value x, double keep) { return keep < 1 ? net.dropped(x, keep) : x; }
 
 Value attention(Net& net, Value x, double keep) {
-    const Index batch = x.shape()[0];
-    const Index tokens = x.shape()[1];
     const Value projected = project(net, x, 3 * width);
-    const auto part = [&](Index which) {
-        return take(
-            projected,
-            Strides::of({batch, tokens, 3 * heads, headWidth}).slice(2, which * heads, heads).transpose({0, 2, 1, 3}));
-    };
-    x = net.layer("attention", "attention", [&] {
-        const Value queries = part(0) * (1 / std::sqrt(headWidth));
-        const Value weights = dropIf(net, softmax(matmul(queries, part(1), Transposed::second)), keep);
-        const Value mixed = matmul(weights, part(2));
-        return take(mixed, Strides::of(mixed.shape()).transpose({0, 2, 1, 3}), {batch, tokens, 1, width});
-    });
+    x = net.layer("attention", "attention",
+                  [&] { return selfAttention(projected, heads, Mask::none, net.dropsOut() ? keep : 1); });
     return dropIf(net, project(net, x, width, branchGain), keep);
 }
 

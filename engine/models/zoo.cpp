@@ -15,7 +15,7 @@ namespace {
 void checkLimits(const ModelInfo& info, Index batch, const Sizes& size) {
     if (batch < 1 || batch > maxBatch) throw UsageError(fmt::format("the batch must be from 1 to {}", maxBatch));
     const auto isAllowed = [&](const Dimension& each) {
-        return each.size >= info.smallestSide && each.size <= info.largestSide;
+        return each.size >= info.smallestSide && each.size <= info.largestSide && each.size % info.sideMultiple == 0;
     };
     if (size.withEach(1) != info.size.withEach(1) || !std::ranges::all_of(size.dimensions(), isAllowed)) {
         throw UsageError(fmt::format("{} takes {} from {} to {}", info.name,
@@ -27,10 +27,16 @@ void checkLimits(const ModelInfo& info, Index batch, const Sizes& size) {
     }
 }
 
+const CatalogEntry& entryNamed(const std::string& name) {
+    for (const std::vector<CatalogEntry>* entries : {&catalogEntries(), &generativeEntries()}) {
+        const auto entry = std::ranges::find(*entries, name, [](const CatalogEntry& each) { return each.info.name; });
+        if (entry != entries->end()) return *entry;
+    }
+    throw UsageError(fmt::format("unknown model '{}'", name));
+}
+
 const CatalogEntry& entryFor(const Test& test) {
-    const auto entry =
-        std::ranges::find(catalogEntries(), test.model, [](const CatalogEntry& each) { return each.info.name; });
-    if (entry == catalogEntries().end()) throw UsageError(fmt::format("unknown model '{}'", test.model));
+    const CatalogEntry* entry = &entryNamed(test.model);
     if (test.variant != Variant::usual && test.variant != entry->variant)
         throw UsageError(fmt::format("{} has no variant '{}'", test.model, nameOf(test.variant)));
     if (test.mode == Mode::training && !entry->info.trains)
@@ -44,11 +50,14 @@ void buildFromCatalog(Model& model, const Test& test, const TrainingRecipe& reci
     model.unit = entry.info.unit;
     checkLimits(entry.info, test.batch, model.size);
     model.items = test.batch * (entry.info.countsTokens ? model.size.length() : 1);
+    if (entry.info.steps) model.steps = test.steps.value_or(*entry.info.steps);
+    if (model.steps && (*model.steps < 1 || *model.steps > maxSteps))
+        throw UsageError(fmt::format("the steps must be from 1 to {}", maxSteps));
 
     Net net(model.graph, test.mode, test.variant);
     net.recipe = recipe;
     if (test.variant == Variant::aiBenchmark) net.recipe.weightDecay = 0;
-    const Value loss = entry.task(net, {test.batch, model.size});
+    const Value loss = entry.task(net, {test.batch, model.size, model.steps.value_or(0)});
     model.layers = net.table();
     if (test.mode == Mode::training) addTraining(loss, net.recipe);
 }
@@ -60,6 +69,12 @@ std::vector<ModelInfo> builtInModels() {
     for (const CatalogEntry& entry : catalogEntries()) {
         if (entry.info.name != probeModel) models.push_back(entry.info);
     }
+    return models;
+}
+
+std::vector<ModelInfo> generativeModels() {
+    std::vector<ModelInfo> models(generativeEntries().size());
+    std::ranges::transform(generativeEntries(), models.begin(), &CatalogEntry::info);
     return models;
 }
 

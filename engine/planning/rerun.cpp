@@ -32,7 +32,7 @@ void requireOneMachine(const RunInfo& run) {
 }  // namespace
 
 RunInfo prepareRunAgain(const RunInfo& earlier, const Inventory& inventory, Catalog catalog) {
-    if (earlier.origin) throw UsageError("other software measured that run; start its suite instead");
+    if (earlier.origin) throw UsageError("other software measured that run; start the same tests with run instead");
     requireOneMachine(earlier);
     RunRequest request = earlier.request;
     for (Job& job : request.jobs) {

@@ -58,17 +58,18 @@ struct BaseTest {
 };
 
 std::vector<BaseTest> testsOfModels(const TestSelection& selection, const Catalog& catalog) {
-    const Optimizer optimizer = selection.variant == Variant::aiBenchmark ? Optimizer::adam : Optimizer::sgd;
     std::vector<BaseTest> tests;
     for (const std::string& name : selection.models) {
         const ModelInfo model = modelNamed(name, catalog);
         for (const Mode mode : chosenOr(selection.modes, Mode::inference)) {
             if (mode == Mode::training && !model.trains)
-                throw UsageError(fmt::format("{} cannot be trained; it runs only in inference", name));
+                throw UsageError(
+                    fmt::format("{} cannot be trained; it runs only in inference", model.file ? model.title : name));
             const Test test{.id = "model/" + model.name,
                             .model = model.name,
                             .mode = mode,
-                            .optimizer = optimizer,
+                            .precision = model.prefersHalves ? Precision::fp16 : Precision::fp32,
+                            .optimizer = selection.variant == Variant::aiBenchmark ? Optimizer::adam : model.optimizer,
                             .batch = model.defaultBatch,
                             .file = model.file};
             for (const Test& each : model.weights.empty() ? std::vector{test} : usualLanguageTests(test, model))
@@ -165,6 +166,10 @@ void checkSize(const Sizes& size, std::int64_t batch, const ModelInfo& model) {
         throw UsageError(fmt::format("{} takes a size of at most {}, not {}", model.name,
                                      formatSizes(sizeWith(model.largestSide)), formatSizes(size)));
     }
+    if (std::ranges::any_of(size.dimensions(),
+                            [&](const Dimension& each) { return each.size % model.sideMultiple != 0; }))
+        throw UsageError(fmt::format("{} takes sides that are multiples of {}, not {}", model.name, model.sideMultiple,
+                                     formatSizes(size)));
     if (const std::int64_t most = maxPixelsPerBatch / size.positions(); batch > most)
         throw UsageError(fmt::format("at {} a batch can be at most {}, not {}", formatSizes(size), most, batch));
 }
@@ -182,7 +187,8 @@ Sizes sizeOf(const Test& base, const ModelInfo& model, const std::optional<Sizes
 void requireTakerOfSize(const std::vector<Test>& tests, const Sizes& chosen) {
     if (std::ranges::count(tests, chosen, &Test::size) > 0) return;
     const Test& first = tests.front();
-    if (!first.size) throw UsageError(fmt::format("{} takes no size", first.model));
+    if (!first.size)
+        throw UsageError(fmt::format("{} takes no size", first.language ? "a language model" : first.model));
     throw UsageError(chosen.isSequence() ? fmt::format("{} takes images; give its size as HEIGHTxWIDTH, such as {}",
                                                        first.model, formatSizes(*first.size))
                                          : fmt::format("{} takes sequences; give its size as a length, such as {}",
@@ -230,6 +236,7 @@ void addModelTests(std::vector<Test>& tests, const BaseTest& base, const TestSel
     Test test = withOverrides(base.test, selection);
     requireSuitableOptimizer(test);
     test.size = size;
+    if (model.steps) test.steps = selection.steps.value_or(test.steps.value_or(*model.steps));
     test.together = test.together || selection.together;
     if (test.together && test.rule.method == Method::learning)
         throw UsageError("training health is judged on each device alone, and not together");
@@ -374,6 +381,18 @@ std::vector<Test> selectTests(const TestSelection& selection, const Catalog& cat
         throw UsageError("only models and the interconnect suite run on devices together");
     if (selection.durationS) keepDurationForBurnIn(tests);
     if (selection.size) requireTakerOfSize(tests, *selection.size);
+    if (selection.steps && std::ranges::count(tests, selection.steps, &Test::steps) == 0)
+        throw UsageError("only Stable Diffusion and Whisper take a number of steps");
+    return tests;
+}
+
+std::vector<Test> testsForDevice(std::vector<Test> tests, const DeviceInfo& device, const TestSelection& selection,
+                                 const Catalog& catalog) {
+    if (!selection.precisions.empty() || std::ranges::count(device.precisions, Precision::fp16) > 0) return tests;
+    for (Test& test : tests) {
+        const auto model = std::ranges::find(catalog.models, test.model, &ModelInfo::name);
+        if (model != catalog.models.end() && model->prefersHalves) test.precision = Precision::fp32;
+    }
     return tests;
 }
 

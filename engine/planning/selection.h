@@ -43,6 +43,7 @@ struct TestSelection {
     bool together = false;
     std::vector<std::string> layers;  ///< "CxHxW:KxRxS...": they replace those of the suite conv-layers
     LanguageChoices language;
+    std::optional<std::int64_t> steps;
 };
 
 /// From what a user typed: numbers, "max", or "lambda".
@@ -53,6 +54,10 @@ std::size_t addModel(Catalog& catalog, const ModelInfo& model);
 
 /// At least one test, none twice, and each with its size filled in.
 std::vector<Test> selectTests(const TestSelection& selection, const Catalog& catalog);
+
+/// Unless the user chose a precision, the models that prefer fp16 run in fp32 on a device that lacks it.
+std::vector<Test> testsForDevice(std::vector<Test> tests, const DeviceInfo& device, const TestSelection& selection,
+                                 const Catalog& catalog);
 
 /// For each piece of hardware the ways to reach it, best first. GPUs come first, and software devices last.
 std::vector<std::vector<DeviceInfo>> groupByHardware(const Inventory& inventory);

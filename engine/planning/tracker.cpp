@@ -21,11 +21,18 @@ constexpr std::array phaseStarts{0.0, 0.04, 0.15, 0.35, 0.45, 0.5, 1.0};
 double expectedSeconds(const Test& test) {
     const PassRule& rule = test.rule;
     if (isMicrobenchmark(test.model)) return rule.durationS.value_or(0) + typicalMicrobenchmarkS;
-    if (test.language) return typicalLanguageS + rule.durationS.value_or(0);
+    if (test.language || test.steps) return typicalLanguageS + rule.durationS.value_or(0);
     double measuringS = rule.timeLimitS;
     if (rule.method == Method::aiBenchmark) measuringS = aiBenchmarkPasses * typicalPassS;
     if (rule.method == Method::tfCnnBenchmarks) measuringS = (tfCnnWarmUpSteps + tfCnnTimedSteps) * typicalPassS;
     return (test.together ? typicalTeamS : typicalPreparationS) + rule.durationS.value_or(measuringS);
+}
+
+double expectedSeconds(const ScheduledTest& scheduled) {
+    constexpr double slownessOfCpus = 5;  // where a pass cannot be cut short
+    const Test& test = scheduled.test;
+    const bool hasLongPasses = test.language || test.steps || test.id.starts_with("generative/");
+    return expectedSeconds(test) * (hasLongPasses && scheduled.device.starts_with("cpu") ? slownessOfCpus : 1);
 }
 
 RunTracker::RunTracker(const RunRequest& request, std::size_t firstIndex)
@@ -34,8 +41,7 @@ RunTracker::RunTracker(const RunRequest& request, std::size_t firstIndex)
     for (const ScheduledTest& scheduled : schedule_) {
         const bool isBeside = scheduled.test.model == burnInName && firstBurnIn != request.jobs.end() &&
                               scheduled.device != firstBurnIn->device;
-        expectedStartsS_.push_back(expectedStartsS_.back() +
-                                   (isBeside ? typicalPassS : expectedSeconds(scheduled.test)));
+        expectedStartsS_.push_back(expectedStartsS_.back() + (isBeside ? typicalPassS : expectedSeconds(scheduled)));
     }
 }
 

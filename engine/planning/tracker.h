@@ -9,6 +9,7 @@ namespace tensordyno {
 
 /// A first guess at how long a test takes, preparation included.
 double expectedSeconds(const Test& test);
+double expectedSeconds(const ScheduledTest& scheduled);
 
 /// Follows a run's events, for progress bars: which test, which phase, how far, how long yet.
 class RunTracker {

@@ -32,6 +32,9 @@ struct Context {
     bool findsPeak = false;            ///< results get the device's peak, to be held against
     bool profiles = false;
 
+    /// Once the checks know that a routine's repeats take longer, it gets as many as fit into a sixth of that.
+    std::optional<double> longestRoutineS;
+
     // For a member of a team.
     Index replica = 0;
     std::function<int(int)> largestOfAll = [](int own) { return own; };  ///< so that all stop after the same pass

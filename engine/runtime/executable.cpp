@@ -113,6 +113,14 @@ double Executable::expectedSeconds() const {
     return seconds;
 }
 
+void Executable::shortenRoutine(std::size_t routine, double longestS, double shortenedS) {
+    double seconds = 0;
+    for (const Launch& launch : launches_) seconds += launch.step->routine == routine ? launch.expectedSeconds : 0;
+    Index& repeats = program_.graph.routines[routine].repeats;
+    if (seconds * static_cast<double>(repeats) > longestS)
+        repeats = std::max<Index>(static_cast<Index>(shortenedS / seconds), 1);
+}
+
 HostTensor Executable::download(NodeId node) const {
     return downloadTensor(device_, regionOf(node), program_.tensors[program_.tensorOf.at(node)].layout);
 }

@@ -25,6 +25,9 @@ public:
     void setExpectedSeconds(std::size_t step, double seconds) { launches_[step].expectedSeconds = seconds; }
     double expectedSeconds() const;
 
+    /// If all its repeats would take longer than `longestS`, later recordings have as many as fit into `shortenedS`.
+    void shortenRoutine(std::size_t routine, double longestS, double shortenedS);
+
     /// One run of one routine.
     std::unique_ptr<Pass> record(std::size_t routine) const;
 

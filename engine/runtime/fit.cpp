@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "engine/core/text.h"
 #include "engine/kernels/portable.h"
 #include "engine/models/zoo.h"
 
@@ -35,6 +36,35 @@ MemoryPlan planWithoutWorkspace(const Program& program, Index arenaLimit) {
 
 Fit judgeTest(const Context& context, const Test& test) {
     return judgeProgram(context, compileFor(context.device, buildModel(test).graph, test.precision), test.kernels);
+}
+
+/// Of about the same proportions, for the models that make pictures.
+std::optional<Sizes> largestFittingSize(const Context& context, Test test) {
+    const std::vector<ModelInfo> models = generativeModels();
+    const auto model = std::ranges::find(models, test.model, &ModelInfo::name);
+    if (model == models.end() || model->size.isSequence()) return std::nullopt;
+    const Sizes asked = test.size.value_or(model->size);
+    const Index longer = std::max(asked.height(), asked.width());
+    const Index grain = model->sideMultiple;
+    std::optional<Sizes> found;
+    for (Index fitting = 0, tooLarge = longer / grain; fitting + 1 < tooLarge;) {
+        const Index grains = (fitting + tooLarge) / 2;
+        const auto shrunk = [&](Index side) { return std::max<Index>(side * grains / longer, 1) * grain; };
+        test.size = Sizes{shrunk(asked.height()), shrunk(asked.width())};
+        const bool fits = judgeTest(context, test).fits;
+        (fits ? fitting : tooLarge) = grains;
+        if (fits) found = test.size;
+    }
+    return found;
+}
+
+std::string adviceOn(const Fit& fit) {
+    const std::string size = fit.fittingSize ? formatSizes(*fit.fittingSize) : "";
+    if (fit.fittingBatch)
+        return fmt::format(" A batch of {} would fit{}.", *fit.fittingBatch,
+                           size.empty() ? "" : ", or a size of " + size);
+    return size.empty() ? " No batch would fit; try a smaller model or size."
+                        : fmt::format(" A size of {} would fit.", size);
 }
 
 }  // namespace
@@ -110,8 +140,8 @@ Fit fitOf(const Context& context, const Test& test) {
     Fit fit = judgeTest(context, sized);
     if (fit.fits || (work && !takesBatch(*work))) return fit;
     fit.fittingBatch = largestFittingBatch(context, sized, sized.batch);
-    *fit.reason += fit.fittingBatch ? fmt::format(" A batch of {} would fit.", *fit.fittingBatch)
-                                    : " No batch would fit; try a smaller model or size.";
+    fit.fittingSize = largestFittingSize(context, sized);
+    *fit.reason += adviceOn(fit);
     return fit;
 }
 

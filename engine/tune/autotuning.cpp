@@ -169,7 +169,11 @@ private:
         const auto slot = static_cast<std::size_t>(&input - step_.inputs.data());
         if (slot >= step_.mainInputs) return {.mean = 1, .deviation = 0.5};
         if (step_.kind() == OpKind::language) return randomInputOfLanguageOperator(step_, slot);
-        if (step_.mainOp == Op::attention) return {.deviation = 1};  // or all keys would weigh the same
+        if (const Attention* attention = step_.attributes.attention.get()) {
+            const Index middle = attention->keys / 2;
+            if (slot == attentionNumberSlot) return {.mean = static_cast<double>(middle)};
+            return {.deviation = 1};  // or all keys would weigh the same
+        }
         const double terms = static_cast<double>(step_.macs) / static_cast<double>(elementsOf(step_.epilogue.shape));
         const auto needsPositive = [](const Term& term) {
             return term.op == Op::log || term.op == Op::sqrt || term.op == Op::rsqrt;

@@ -141,6 +141,7 @@ void runCheckedPass(const Context& context, Executable& executable, Result& resu
     const std::vector<Routine>& routines = executable.program().graph.routines;
     for (std::size_t routine = 0; routine < routines.size(); ++routine) {
         runCheckedRoutine(context, executable, routine, false, result);
+        if (const auto longestS = context.longestRoutineS) executable.shortenRoutine(routine, *longestS, *longestS / 6);
         if (routines[routine].repeats == 1) continue;
         context.report(Phase::checking, 1, executable.expectedSeconds());
         const std::unique_ptr<Pass> replay = executable.record(routine);
@@ -222,7 +223,7 @@ void requireMovedWeights(const Executable& executable, Optimizer optimizer) {
             continue;
         }
         double stepSize = rate * summarise(executable.download(gradient.node)).norm;
-        if (optimizer == Optimizer::adam && !graph.isBuiltIn)
+        if ((optimizer == Optimizer::adam || optimizer == Optimizer::adamw) && !graph.isBuiltIn)
             stepSize = std::min(stepSize, rate);  // however steep it is
         if (stepSize > clearOfRounding * summarise(start).norm + infoOf(DataType::float32).least) {
             fail(fmt::format("layer {}: {} has a gradient, but training did not change it",

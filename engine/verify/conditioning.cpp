@@ -8,7 +8,8 @@
 namespace tensordyno {
 namespace {
 
-constexpr auto undefinedDoubt = "overflows, or leaves its function's domain, on the random inputs that it gets";
+constexpr auto undefinedDoubt =
+    "overflows, or leaves its function's domain, on the random inputs that it gets, or has damaged weights";
 // GPUs divide, and raise to a power, only to a few units in the last place.
 constexpr double largestSafeInteger = 0x1p21;
 

@@ -95,9 +95,11 @@ std::vector<Segment> chooseSamples(const Step& step, const KnownValues& inputs) 
 
 /// What a sample must compute of its whole row, in multiply-accumulates.
 double costOfRow(const Step& step) {
-    if (step.mainOp == Op::attention)
-        return costOfReducedTerm *
-               static_cast<double>(step.attributes.attention->keys * step.attributes.attention->width);
+    if (const Attention* a = step.attributes.attention.get()) {
+        // A key's gradient needs the weights of every query.
+        const double rounds = step.mainOp == Op::attention ? costOfReducedTerm : static_cast<double>(a->queries);
+        return rounds * static_cast<double>(a->keys * a->width);
+    }
     if (step.mainOp == Op::cachedAttention)
         return costOfReducedTerm * step.attributes.number * static_cast<double>(step.attributes.heads.width);
     if (step.kind() == OpKind::row || step.mainOp == Op::rmsNorm)

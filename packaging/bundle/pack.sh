@@ -86,8 +86,8 @@ add_scripts() {
     for program in tensordyno-{cli,operators,steps} llama-bench; do
         install "$root/packaging/bundle/launcher.sh" "$bundle/$program"
     done
-    for module in bench_language gpu_peer gpu_report gpu_targets peer program standard_suite tolerances \
-        torch_{convnets,device,opennmt,passes,tasks,timing,transformers}; do
+    for module in bench_{generative,language} gpu_{peer,report,targets} library_models peer program standard_suite \
+        tolerances torch_{convnets,device,opennmt,passes,tasks,timing,transformers} whisper_cpp; do
         install -D --mode 644 "$root/tests/peers/$module.py" "$bundle/peers/$module.py"
     done
 }

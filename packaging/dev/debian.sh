@@ -43,4 +43,8 @@ install_mesa() {
     unpack_from_debian mesa "trixie trixie-backports" chromium-common
 }
 
-install_llama_bench() { unpack_from_debian llama-bench sid; }
+install_ggml_tools() {
+    local program
+    unpack_from_debian ggml sid
+    for program in llama-bench whisper-bench; do ln -sf "${root:?}/tests/peers/debian-ggml.sh" "$deps/ggml/$program"; done
+}

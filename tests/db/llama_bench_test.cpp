@@ -3,6 +3,7 @@
 #include <QRegularExpression>
 
 #include "db/exchange/import.h"
+#include "engine/analysis/comparison.h"
 #include "tests/db/made_up_llama_bench.h"
 #include "tests/made_up.h"
 
@@ -76,6 +77,35 @@ TEST(LlamaBench, OtherWorkKeepsRowsOfItsOwn) {
 TEST(LlamaBench, AModelThatIsPartlyOnTheCpuIsNotTheCardsResult) {
     EXPECT_THAT(readChanged(llamaBenchMarkdown, " 99 ", " 20 ").at(0).info.devices.at(0).name,
                 HasSubstr("left to the CPU"));
+}
+
+TEST(LlamaBench, OnlyTheCardsThatRanGetTheCredit) {
+    const auto deviceWith = [](const QString& columns, const QString& cells, const QString& before = "") {
+        const QString cards = "Device 0: First, compute capability 8.6\nDevice 1: Second, compute capability 8.9\n";
+        const QString table =
+            "| model | params | backend | %1 | test | t/s |\n| llama 70B Q4_0 | 70.55 B | %2 | tg128 | 9.5 |";
+        return read(cards + before + table.arg(columns, cells)).at(0).info.devices.at(0).name;
+    };
+    EXPECT_EQ(deviceWith("ngl", "CUDA | 99"), "First, Second");
+    EXPECT_EQ(deviceWith("dev", "CUDA | CUDA1"), "Second");
+    EXPECT_EQ(deviceWith("dev", "CUDA | none"), "Unnamed processor");
+    EXPECT_EQ(deviceWith("sm", "CUDA | none"), "First");
+    EXPECT_EQ(deviceWith("main_gpu | sm", "CUDA | 1 | none"), "Second");
+    EXPECT_EQ(deviceWith("dev | ot", "CUDA | CUDA0 | exps=CPU"), "First, with work left to the CPU");
+    EXPECT_EQ(deviceWith("dev | ngl", "CUDA | CUDA0 | 45"), "First, with up to 45 layers on it");
+    EXPECT_EQ(deviceWith("ngl", "Metal | 1"), "Unnamed device");
+    EXPECT_EQ(deviceWith("ngl", "CUDA | 99", "build: abc1234 (7)\n"), "Unnamed device");
+}
+
+TEST(LlamaBench, AUsersFileSharesItsRowUnlessItsRunHasAnotherLikeIt) {
+    const RunRecord theirs = read(llamaBenchMarkdown).at(0);
+    RunRecord ours = theirs;
+    ours.info.id = "ours";
+    ours.info.models.at(0).network = std::exchange(ours.info.models.at(0).name, "gguf-1");
+    for (Result& result : ours.results) result.work.model = "gguf-1";
+    EXPECT_EQ(compareRuns(std::vector{theirs, ours}, {}).rows.size(), 2);
+    ours.info.models.emplace_back(ours.info.models.at(0)).name = "gguf-2";
+    EXPECT_EQ(compareRuns(std::vector{theirs, ours}, {}).rows.size(), 4);
 }
 
 TEST(LlamaBench, OtherSettingsMakeAnotherRun) {

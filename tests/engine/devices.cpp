@@ -130,6 +130,12 @@ Test smallTest(Mode mode) {
             .rule = {.iterations = 3}};
 }
 
+std::vector<Test> generativeTestsToCompile() {
+    std::vector<Test> tests = findSuite("generative").tests;
+    for (const Test& test : findSuite("generative").tests) tests.emplace_back(test).precision = Precision::fp32;
+    return tests;
+}
+
 std::vector<Test> languageTestsToCompile() {
     std::vector<Test> tests = std::ranges::find(allSuites(), "language", &Suite::name)->tests;
     for (Test test : std::vector(tests)) {

@@ -75,6 +75,9 @@ Test smallTest(Mode mode);
 /// The language suite; and for one model also several sequences, and fp16 and fp32.
 std::vector<Test> languageTestsToCompile();
 
+/// That suite, in fp16 and in fp32.
+std::vector<Test> generativeTestsToCompile();
+
 /// The checksum, a loop of each peak instruction, and a scan of each type of float.
 std::vector<Step> utilityKernelsOf(const kernels::Target& target);
 

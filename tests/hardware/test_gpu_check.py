@@ -57,18 +57,21 @@ def bundle(tmp_path):
 def test_every_gpu_is_checked_in_every_precision_and_only_once(bundle):
     assert bundle.check("--jobs 3") == 0
     assert sorted(bundle.calls) == ["cpu:0/fp32", "cuda:0/fp16", "cuda:0/fp32", "vulkan:0/fp32"]
-    assert len(bundle.results) == 1 + 4 + 7 * 2 + 2 + 1
-    assert bundle.runs[:11] == [
+    assert len(bundle.results) == 1 + 4 + 8 * 2 + 3 + 1
+    assert bundle.runs[:14] == [
         "run --suite standard --device cuda:0",
         "run --suite standard --device vulkan:0 --precision fp32",
         "llama cuda:0",
         "llama vulkan:0",
         "run --suite language --device cuda:0",
         "run --suite language --device vulkan:0",
+        "run --suite generative --device cuda:0",
+        "run --suite generative --device vulkan:0",
         "peer",
         "run --suite standard --device cuda:0 --profile",
         "run --suite standard --device vulkan:0 --precision fp32 --profile",
         "peer --compiled",
+        "diffusers cuda:0",
         "run --suite peak --device cuda:0",
     ]
     assert bundle.check() == 0

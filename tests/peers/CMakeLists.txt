@@ -18,6 +18,7 @@ tensordyno_peer_test(bench -m "not full" test_bench.py)
 tensordyno_peer_test(gpu-peer -m "not full" test_gpu_peer.py test_gpu_report.py)
 tensordyno_peer_test(own-models -m "not full" own_models --ignore=own_models/test_conditioning.py)
 tensordyno_peer_test(language -m "not full" language)
+tensordyno_peer_test(generative -m "not full" generative)
 tensordyno_peer_test(conditioning -m "not full" own_models/test_conditioning.py)
 
 foreach(model alexnet vgg-16 resnet-50 resnet-152 inception-v3 inception-v4 mobilenet-v2
@@ -26,6 +27,7 @@ foreach(model alexnet vgg-16 resnet-50 resnet-152 inception-v3 inception-v4 mobi
     tensordyno_full_peer_test(${model} -k ${model} test_agreement.py)
 endforeach()
 tensordyno_full_peer_test(language language)
+tensordyno_full_peer_test(generative generative)
 tensordyno_full_peer_test(bench test_bench.py)
 tensordyno_full_peer_test(gpu-peer test_gpu_peer.py)
 foreach(subject architectures conditioning operators round_trip training)

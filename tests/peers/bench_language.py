@@ -100,7 +100,7 @@ def contest(program: Program, model: str, folder: Path, options: argparse.Namesp
         rows.append(row := Row(model, name_of(prompt, generate)))
         work = ["--prompt", str(prompt), "--generate", str(generate), "--iterations", str(repeats)]
         for _ in range(options.rounds):
-            row.ours.append(program.run_language_model(file, device["id"], *work)[0]["throughput"])
+            row.ours.append(program.run_model(file, device["id"], *work)[0]["throughput"])
             if llama_bench:
                 llama_bench.add_round(row)
         set_target(row, device)

@@ -93,9 +93,11 @@ class Program:
 
     @functools.cached_property
     def default_batches(self) -> dict[str, int]:
-        """Of all but the language models."""
+        """Of all but the language models and the generative ones."""
         models = self.call("models")["models"]
-        return {model["name"]: model["default_batch"] for model in models if not model["weights"]}
+        return {
+            model["name"]: model["default_batch"] for model in models if not (model["weights"] or model["prefers_fp16"])
+        }
 
     def device(self, name: str) -> Json:
         """The device with that id, or that API's first."""
@@ -129,7 +131,7 @@ class Program:
         """The document of a run whose one result is verified."""
         return self._run(workload.arguments(), device, duration_s)
 
-    def run_language_model(self, model: Path, device: str, *options: str) -> list[Json]:
+    def run_model(self, model: Path | str, device: str, *options: str) -> list[Json]:
         """Its verified results."""
         history = ["--db", str(self._scratch / "history.sqlite")]
         return list(self.call("run", "--model", str(model), "--device", device, *options, *history)["results"])

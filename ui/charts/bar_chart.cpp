@@ -115,7 +115,7 @@ private:
 
     [[nodiscard]] QString missingText(const ComparedCell& cell) const {
         if (cell.speed) return needsEnergy(bars_) ? tr("no energy reading") : tr("not reported");
-        return cell.status ? toQString(nameOf(*cell.status)) : tr("not run");
+        return toQString(cell.absence);
     }
 
     [[nodiscard]] QString ratioText(const ComparedWork& work, std::size_t contender, double value) const {

@@ -57,9 +57,12 @@ void ResultsModel::setResult(std::size_t row, const Result& result) {
     announceChange(row);
 }
 
-std::size_t ResultsModel::doomedTests() const {
-    return static_cast<std::size_t>(std::ranges::count_if(
-        rows_, [this](const Row& row) { return lacksPrecision(row) || (row.fit && !row.fit->fits); }));
+std::vector<ScheduledTest> ResultsModel::doomedTests() const {
+    std::vector<ScheduledTest> doomed;
+    for (const Row& row : rows_) {
+        if (lacksPrecision(row) || (row.fit && !row.fit->fits)) doomed.push_back(row.scheduled);
+    }
+    return doomed;
 }
 
 void ResultsModel::announceChange(std::size_t row) {
@@ -118,6 +121,8 @@ ResultsModel::Standing ResultsModel::standingOf(const Row& row) const {
     if (row.fit->fits) return {tr("✓ Fits"), theme.good};
     if (row.scheduled.test.language)
         return {tr("Left out: needs %1").arg(toQString(formatBytes(row.fit->neededBytes))), theme.warning};
+    if (!row.fit->fittingBatch && row.fit->fittingSize)
+        return {tr("⚠ Will not fit; %1 would").arg(toQString(formatSizes(*row.fit->fittingSize))), theme.warning};
     if (!row.fit->fittingBatch) return {tr("⚠ Will not fit"), theme.warning};
     return {tr("⚠ Will not fit; batch %1 would").arg(*row.fit->fittingBatch), theme.warning};
 }
@@ -135,7 +140,10 @@ ResultsModel::Standing ResultsModel::standingOf(const Result& result) const {
         case Status::outOfMemory: return {tr("✕ Out of memory"), theme.bad};
         case Status::crashed: return {tr("✕ Crashed"), theme.bad};
         case Status::timedOut: return {tr("✕ Timed out"), theme.bad};
-        case Status::unsupported: return {tr("Not supported"), theme.muted};
+        case Status::unsupported:
+            return {result.fit ? tr("Left out: needs %1").arg(toQString(formatBytes(result.fit->neededBytes)))
+                               : tr("Not supported"),
+                    theme.muted};
         case Status::cancelled: return {tr("Cancelled"), theme.muted};
     }
     return {};

@@ -39,7 +39,7 @@ public:
     void setResult(std::size_t row, const Result& result);
 
     /// The tests that are known not to fit, or whose precision their device lacks.
-    [[nodiscard]] std::size_t doomedTests() const;
+    [[nodiscard]] std::vector<ScheduledTest> doomedTests() const;
 
 private:
     struct Row {

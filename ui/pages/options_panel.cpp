@@ -3,6 +3,7 @@
 #include <QComboBox>
 #include <QLineEdit>
 #include <QSettings>
+#include <QWheelEvent>
 
 #include <algorithm>
 
@@ -14,6 +15,12 @@ namespace tensordyno {
 namespace {
 
 constexpr int optionsPerRow = 3;
+
+/// The wheel scrolls the page, and does not change whatever passes under the pointer.
+class SteadyComboBox : public QComboBox {
+protected:
+    void wheelEvent(QWheelEvent* event) override { event->ignore(); }
+};
 
 std::optional<std::string> textOf(const QLineEdit* field) {
     const QString text = field->text().trimmed();
@@ -52,6 +59,7 @@ OptionsPanel::OptionsPanel(QSettings& settings)
     prompt_ = addField("prompt", tr("Prompt tokens"), "512");
     generate_ = addField("generate", tr("Generated tokens"), "128");
     depth_ = addField("depth", tr("Depth"), tr("such as 0, 4096, 16384"));
+    steps_ = addField("steps", tr("Steps"), tr("20 for a picture"));
     label_ = new QLineEdit;  // not remembered: it names one run
     label_->setPlaceholderText(tr("a name for the run"));
     place(tr("Label"), label_);
@@ -67,7 +75,7 @@ OptionsPanel::OptionsPanel(QSettings& settings)
 }
 
 QComboBox* OptionsPanel::addChoice(const QString& key, const QString& title, const Vocabulary& vocabulary) {
-    auto* box = new QComboBox;
+    auto* box = new SteadyComboBox;
     box->addItem(tr("default"));
     for (const std::string_view word : vocabulary.words) box->addItem(toQString(word));
     box->setCurrentText(settings_.value("options/" + key).toString());
@@ -102,9 +110,9 @@ void OptionsPanel::place(const QString& title, QWidget* editor) {
 int OptionsPanel::changedCount() const {
     const auto choices = std::ranges::count_if(std::array{precision_, kernels_, optimizer_, profile_},
                                                [](const QComboBox* box) { return box->currentIndex() > 0; });
-    const auto fields = std::ranges::count_if(
-        std::array{batch_, size_, memoryLimit_, duration_, repeats_, layer_, weights_, prompt_, generate_, depth_},
-        [](const QLineEdit* field) { return textOf(field).has_value(); });
+    const auto fields = std::ranges::count_if(std::array{batch_, size_, memoryLimit_, duration_, repeats_, layer_,
+                                                         weights_, prompt_, generate_, depth_, steps_},
+                                              [](const QLineEdit* field) { return textOf(field).has_value(); });
     return static_cast<int>(choices + fields);
 }
 
@@ -131,6 +139,11 @@ LanguageChoices OptionsPanel::languageChoices() const {
     if (const auto text = textOf(generate_)) choices.generations = parseTokenCounts("the generated tokens", *text);
     if (const auto text = textOf(depth_)) choices.depths = parseTokenCounts("a depth", *text);
     return choices;
+}
+
+std::optional<std::int64_t> OptionsPanel::steps() const {
+    const auto text = textOf(steps_);
+    return text ? std::optional(parseCount("steps", *text, 1, maxSteps)) : std::nullopt;
 }
 
 bool OptionsPanel::profiles() const { return profile_->currentIndex() > 0; }

@@ -27,6 +27,7 @@ public:
     [[nodiscard]] std::optional<std::int64_t> memoryLimit() const;
     [[nodiscard]] std::int64_t repeats() const;
     [[nodiscard]] LanguageChoices languageChoices() const;
+    [[nodiscard]] std::optional<std::int64_t> steps() const;
     [[nodiscard]] bool profiles() const;
     [[nodiscard]] std::string label() const;
 
@@ -57,6 +58,7 @@ private:
     QLineEdit* prompt_ = nullptr;
     QLineEdit* generate_ = nullptr;
     QLineEdit* depth_ = nullptr;
+    QLineEdit* steps_ = nullptr;
     QLineEdit* label_;
 };
 

@@ -122,6 +122,8 @@ void RunningView::begin(RunRecord run) {
     tracker_ = RunTracker(run_.request, run.results.size());
     results_->setRun(run);
     table_->setColumnHidden(ResultsModel::device, run_.devices.size() == 1);
+    const auto isDeep = [](const ScheduledTest& each) { return each.test.language.depth > 0; };
+    table_->setColumnHidden(ResultsModel::work, std::ranges::none_of(tracker_.schedule(), isDeep));
     warning_->hide();
     runClock_.start();
     startTest(run.results.size());

@@ -103,6 +103,9 @@ void SetupView::showChoices(const Catalog& catalog, const Inventory& inventory) 
     for (const int column : {ResultsModel::speed, ResultsModel::passTime, ResultsModel::compute, ResultsModel::ofPeak,
                              ResultsModel::kernel, ResultsModel::workspace, ResultsModel::energy})
         planTable_->hideColumn(column);
+    QSizePolicy keepsItsRoom = planTable_->sizePolicy();  // or a half-typed option would make the page jump
+    keepsItsRoom.setRetainSizeWhenHidden(true);
+    planTable_->setSizePolicy(keepsItsRoom);
 
     clearLayout(body_);
     body_->addWidget(makeLabel(tr("Devices"), "heading"));
@@ -149,9 +152,12 @@ void SetupView::pickModel(const ModelInfo& model) {
 RunRequest SetupView::chosenRequest() const {
     TestSelection selection = options_->appliedTo(tests_->selection());
     selection.together = together_->isEnabled() && together_->isChecked();
-    // The options are remembered, so those of language models must not stand in the way of other tests.
-    if (std::ranges::any_of(selectTests(selection, catalog_), [](const Test& test) { return bool(test.language); }))
+    // The options are remembered, so those of some models must not stand in the way of other tests.
+    const std::vector<Test> usual = selectTests(selection, catalog_);
+    if (std::ranges::any_of(usual, [](const Test& test) { return bool(test.language); }))
         selection.language = options_->languageChoices();
+    if (std::ranges::any_of(usual, [](const Test& test) { return test.steps.has_value(); }))
+        selection.steps = options_->steps();
     const Job job{.tests = selectTests(selection, catalog_),
                   .memoryLimit = options_->memoryLimit(),
                   .profiles = options_->profiles()};
@@ -159,9 +165,9 @@ RunRequest SetupView::chosenRequest() const {
     for (const std::string& device : devices_->chosenIds()) {
         Job& own = request.jobs.emplace_back(job);
         own.device = device;
-        if (selection.lambdaBatches)
-            own.tests =
-                withLambdaBatches(job.tests, *std::ranges::find(inventory_.devices, device, &DeviceInfo::id)).tests;
+        const DeviceInfo& info = *std::ranges::find(inventory_.devices, device, &DeviceInfo::id);
+        own.tests = testsForDevice(job.tests, info, selection, catalog_);
+        if (selection.lambdaBatches) own.tests = withLambdaBatches(own.tests, info).tests;
     }
     if (request.jobs.empty()) throw UsageError(tr("tick at least one device").toStdString());
     request.jobs = arrangeJobs(request.jobs);
@@ -186,9 +192,9 @@ void SetupView::updatePlan() {
     plan_->setRun({.info = planned});
     planTable_->setColumnHidden(ResultsModel::device, planned.devices.size() == 1);
     planTable_->setVisible(!request_.jobs.empty());
-    fitHeightToRows(planTable_);
     start_->setEnabled(!request_.jobs.empty());
     if (request_.jobs.empty()) return;
+    fitHeightToRows(planTable_);
     updateSummary();
     fitTimer_.start();
 }
@@ -196,10 +202,13 @@ void SetupView::updatePlan() {
 void SetupView::updateSummary() {
     const RunTracker estimate(request_);
     const std::size_t count = estimate.schedule().size();
-    const std::size_t doomed = plan_->doomedTests() * static_cast<std::size_t>(request_.repeats);
+    const std::size_t doomed = plan_->doomedTests().size() * static_cast<std::size_t>(request_.repeats);
+    double seconds = estimate.secondsLeft();
+    for (const ScheduledTest& each : plan_->doomedTests())
+        seconds -= expectedSeconds(each) * static_cast<double>(request_.repeats);
     QString text = (count == 1 ? tr("%1 test, about %2.") : tr("%1 tests, about %2."))
                        .arg(count)
-                       .arg(toQString(formatRoughTime(estimate.secondsLeft())));
+                       .arg(toQString(formatRoughTime(std::max(seconds, 1.0))));
     if (doomed > 0) text = tr("⚠ %1 %2 cannot run as chosen; the list says why.").arg(text).arg(doomed);
     summary_->setText(text);
     setRole(summary_, doomed > 0 ? "warning" : "muted");

@@ -18,13 +18,17 @@ std::vector<Drawing> barsOf(Bars bars) {
     // Bars of speed also say why there is none.
     if (bars.showsSpeed() ? bars.comparison.rows.empty() : !hasAnyValue(bars)) return {};
     std::vector<ComparedWork>& rows = bars.comparison.rows;
-    if (bars.baseline || !bars.metric.scalesWithThroughput() ||
-        std::ranges::none_of(rows, &ComparedWork::isMicrobenchmark))
+    if (bars.metric.name == firstTokenMetric)
+        std::erase_if(rows, [](const ComparedWork& row) { return row.language.prompt == 0; });
+    if (bars.baseline || !bars.metric.scalesWithThroughput() || std::ranges::none_of(rows, [](const ComparedWork& row) {
+            return row.isMicrobenchmark || row.language || row.test.starts_with("generative/");
+        }))
         return {barDrawing(std::move(bars))};
-    // TFLOP/s and GB/s have no measure in common, so each unit gets a chart.
+    // TFLOP/s and GB/s have no measure in common, so each unit gets a chart. So do prompts, which dwarf generation.
+    const auto kindOf = [](const ComparedWork& row) { return std::pair(row.unit, row.language.prompt > 0); };
     std::vector<Drawing> drawings;
     for (std::vector<ComparedWork> left = std::move(rows); !left.empty();) {
-        const auto isAlike = [unit = left.front().unit](const ComparedWork& row) { return row.unit == unit; };
+        const auto isAlike = [&, kind = kindOf(left.front())](const ComparedWork& row) { return kindOf(row) == kind; };
         rows.clear();
         std::ranges::copy_if(left, std::back_inserter(rows), isAlike);
         std::erase_if(left, isAlike);

@@ -136,6 +136,7 @@ QTableView* makeTable(QAbstractItemModel* model, const QString& accessibleName) 
     table->setAccessibleName(accessibleName);
     table->setShowGrid(false);
     table->setWordWrap(false);
+    table->setTextElideMode(Qt::ElideMiddle);  // a test's title ends in what tells it from the next
     table->setTabKeyNavigation(false);
     table->setSelectionBehavior(QAbstractItemView::SelectRows);
     table->verticalHeader()->hide();

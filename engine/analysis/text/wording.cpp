@@ -104,6 +104,24 @@ std::string languageDetails(const Work& work, NamedDetails named) {
                    std::string(named.precision ? nameOf(work.precision) : "")});
 }
 
+/// The figures that people know such models by, and where the time goes.
+std::string phasesRemark(const Result& result) {
+    const auto figure = [&](std::string_view metric) {
+        return formatFigure(metricNamed(metric).valueIn(result).value_or(0));
+    };
+    std::vector<std::string> parts;
+    for (const auto& [name, ms, repeats, timed] : result.measurement.phases) {
+        const std::string time = ms < 1000 ? formatFigure(ms) + " ms" : formatFigure(ms / 1000) + " s";
+        parts.push_back(fmt::format("{} {} in {}", repeats > 1 ? std::to_string(repeats) : "the", name, time));
+    }
+    const std::string lead = result.unit == audioUnit
+                                 ? fmt::format("{} times as fast as real time, at {} ms a token",
+                                               figure(throughputMetric), figure(tokenTimeMetric))
+                                 : fmt::format("{} s for a picture, at {} steps/s", figure(secondsPerImageMetric),
+                                               figure(stepsPerSecondMetric));
+    return fmt::format("{}: {}.", lead, fmt::join(parts, ", "));
+}
+
 std::string importedSentence(std::size_t measured, std::size_t planned) {
     return fmt::format("Imported from a file, and not verified here. It has {} of {} results.", measured, planned);
 }
@@ -144,9 +162,15 @@ std::string shortWorkDetails(const Result& result, NamedDetails named) {
              std::string(named.kernels && result.work.kernels != KernelSet::best ? nameOf(result.work.kernels) : "")});
     }
     if (result.work.language) return languageDetails(result.work, named);
+    const bool isSpeech = result.work.steps && result.work.size && result.work.size->isSequence();
     return dotted(
         {named.batch ? "batch " + formatBatch(result.work.batch) + (result.device == teamId ? " each" : "") : "",
-         result.work.size ? formatSizes(*result.work.size) : "",
+         isSpeech           ? fmt::format("{} s", result.work.size->length())
+         : result.work.size ? formatSizes(*result.work.size)
+                            : "",
+         result.work.steps ? fmt::format("{} {}{}", *result.work.steps, isSpeech ? "token" : "step",
+                                         *result.work.steps == 1 ? "" : "s")
+                           : "",
          std::string(named.precision ? nameOf(result.work.precision) : ""),
          result.work.optimizer ? std::string(nameOf(*result.work.optimizer)) : ""});
 }
@@ -216,9 +240,13 @@ std::string energyText(const Result& result) {
            formatFigure(*result.measurement.joulesPerItem) + " J";
 }
 
+std::string absenceText(const Result& result) {
+    if (result.status != Status::unsupported || !result.fit) return std::string(nameOf(result.status));
+    return "does not fit: needs " + formatBytes(result.fit->neededBytes);
+}
+
 std::string statusText(const RunInfo& run, const Result& result) {
-    if (result.status == Status::unsupported && result.fit) return "does not fit";
-    if (result.status != Status::ok) return std::string(nameOf(result.status));
+    if (result.status != Status::ok) return absenceText(result);
     std::vector<std::string> words = qualifiersOf(result);
     words.emplace(words.begin(), result.measuredBy ? "reported" : run.imported ? "imported" : "verified");
     return fmt::to_string(fmt::join(words, ", "));
@@ -227,6 +255,7 @@ std::string statusText(const RunInfo& run, const Result& result) {
 std::vector<std::string> remarksOn(const Result& result) {
     std::vector<std::string> remarks;
     if (result.reason) remarks.push_back(*result.reason);
+    if (!result.measurement.phases.empty()) remarks.push_back(phasesRemark(result));
     if (result.measurement.noisy && hasStalls(result)) {
         remarks.emplace_back("Noisy: some passes stalled, so the median flatters the speed. Close other programs.");
     } else if (result.measurement.noisy) {

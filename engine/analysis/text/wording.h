@@ -53,6 +53,9 @@ std::string energyText(const Result& result);  ///< "1.25 J", per item; "~1.25 J
 /// "verified", "imported" or "reported" by other software, with its qualifiers; or why there is no speed.
 std::string statusText(const RunInfo& run, const Result& result);
 
+/// What stands in the place of a speed.
+std::string absenceText(const Result& result);
+
 /// What a reader must know besides the figures: why it failed, noise, the runner's notes, rejected kernels.
 std::vector<std::string> remarksOn(const Result& result);
 

@@ -2,7 +2,8 @@ find_package(hwy REQUIRED)
 
 # Apart from the module, so that tests can offer bf16 on any processor.
 add_library(tensordyno_cpu_core STATIC
-    attention.cpp contraction.cpp copies.cpp cpu_device.cpp dot_products.cpp epilogue.cpp formula.cpp
+    attention.cpp attention_gradient.cpp
+    contraction.cpp copies.cpp cpu_device.cpp dot_products.cpp epilogue.cpp formula.cpp
     integers.cpp interpreter.cpp language.cpp linear.cpp matmul.cpp onednn.cpp patches.cpp resize.cpp rows.cpp simd.cpp
     simd_language.cpp simd_patches.cpp simd_rows.cpp simd_tiles.cpp simd_weights.cpp simd_windows.cpp stretches.cpp
     tensor.cpp utility_kernels.cpp weight_gradient.cpp widening.cpp windows.cpp winograd.cpp

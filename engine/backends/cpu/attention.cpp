@@ -8,6 +8,7 @@
 
 #include "engine/backends/cpu/language.h"
 #include "engine/compile/attention_step.h"
+#include "engine/graph/language_operators.h"
 
 namespace tensordyno::cpu {
 namespace {
@@ -25,11 +26,10 @@ struct Progress {
 struct Division {
     explicit Division(const Step& step)
         : attention(attentionOf(step)),
-          isCausal(step.mainOp == Op::cachedAttention),
           scale(static_cast<float>(attention.scale)),
           width(attention.width),
           tokens(attention.queries),
-          keyHeads(isCausal ? step.inputs[1].layout.shape[1] : attention.heads),
+          keyHeads(attention.heads / sharersOf(step)),
           queries(attention.items * attention.heads * tokens),
           sharers(attention.heads / keyHeads),
           blocks(divideUp(tokens * sharers, mostQueries)),
@@ -38,10 +38,10 @@ struct Division {
 
     Index sumFloats() const { return roundUp(parts * queries * width, cacheLineFloats); }
     Index progressFloats() const { return roundUp(2 * parts * queries, cacheLineFloats); }
-    Index floatsPerThread() const { return (3 * width + tileRows) * mostKeys; }
+    Index stretchFloats() const { return roundUp(width, cacheLineFloats) * mostKeys; }  // panels have whole vectors
+    Index floatsPerThread() const { return 3 * stretchFloats() + tileRows * mostKeys; }
 
     Attention attention;
-    bool isCausal;
     float scale;
     Index width, tokens, keyHeads, queries, sharers, blocks, matrices, parts;
 };
@@ -61,9 +61,9 @@ public:
           progress_(progressIn(bound, d_) + part_ * d_.queries),
           widened_(reinterpret_cast<float*>(progressIn(bound, d_)) + d_.progressFloats() +
                    omp_get_thread_num() * d_.floatsPerThread()),
-          keyPanels_(widened_ + mostKeys * d_.width),
-          valuePanels_(keyPanels_ + mostKeys * d_.width),
-          scores_(valuePanels_ + mostKeys * d_.width) {}
+          keyPanels_(widened_ + d_.stretchFloats()),
+          valuePanels_(keyPanels_ + d_.stretchFloats()),
+          scores_(valuePanels_ + d_.stretchFloats()) {}
 
     static Progress* progressIn(const Bound& bound, const Division& division) {
         return reinterpret_cast<Progress*>(bound.workspace + division.sumFloats() * floatBytes);
@@ -86,8 +86,7 @@ public:
 
 private:
     Index offsetIn(std::size_t slot, Index head, Index token) const {
-        const HeadStrides& strides = d_.attention.strides[slot];
-        return strides.start + matrix_ / d_.keyHeads * strides.item + head * strides.head + token * strides.token;
+        return d_.attention.strides[slot].offsetOf(matrix_ / d_.keyHeads, head, token);
     }
 
     /// Queries count the sharers of a token, and then the tokens.
@@ -99,7 +98,7 @@ private:
     Index placeOf(Index query) const { return offsetOfQuery(3, query) / d_.width; }
 
     const float* valuesOf(Index query) const { return bound_.inputs[0].floats() + offsetOfQuery(0, query); }
-    Index keysOf(Index query) const { return d_.isCausal ? position_ + query / d_.sharers + 1 : d_.attention.keys; }
+    Index keysOf(Index query) const { return d_.attention.keysSeenBy(query / d_.sharers, position_); }
     Index seenBy(Index query, Share keys) const { return std::clamp(keysOf(query), keys.begin, keys.end) - keys.begin; }
 
     Index pitchOf(std::size_t slot) const { return d_.attention.strides[slot].token; }
@@ -111,7 +110,7 @@ private:
     }
 
     /// Turns scores into weights.
-    void weigh(Index query, float* scores, Index count) const {
+    void weigh(Index query, Index firstKey, float* scores, Index count) const {
         if (count == 0) return;
         Progress& progress = progress_[placeOf(query)];
         if (const float largest = loops_.largest(scores, count); largest > progress.largest) {
@@ -123,6 +122,11 @@ private:
         loops_.shiftAndScale(scores, -progress.largest, d_.scale, scores, count);
         loops_.exponential(scores, scores, count);
         progress.total += loops_.sum(scores, count);
+        if (!d_.attention.drops()) return;
+        std::array<float, mostKeys> mask;
+        drawAttentionMask(bound_, d_.attention.firstWeightOf(matrix_, query) + static_cast<std::uint32_t>(firstKey),
+                          mask.data(), count);
+        loops_.multiply(scores, mask.data(), scores, count);
     }
 
     void addByRows(Share keys) const {
@@ -131,7 +135,7 @@ private:
         for (Index query = first_; query < end_; ++query) {
             const Index count = seenBy(query, keys);
             loops_.dotRows({someKeys, count, d_.width, pitchOf(1)}, valuesOf(query), scores_);
-            weigh(query, scores_, count);
+            weigh(query, keys.begin, scores_, count);
             loops_.addRows({someValues, count, d_.width, pitchOf(2)}, scores_, sums_ + placeOf(query) * d_.width);
         }
     }
@@ -173,7 +177,7 @@ private:
         }
         for (Index i = 0; i < rows; ++i) {
             const Index own = seenBy(first + i, keys);
-            weigh(first + i, scores_ + i * mostKeys, own);
+            weigh(first + i, keys.begin, scores_ + i * mostKeys, own);
             std::fill_n(scores_ + i * mostKeys + own, seen - own, 0.0F);
         }
         for (Index column = 0; column < d_.width && seen > 0; column += side) {
@@ -217,7 +221,20 @@ void mergeParts(const Bound& bound, const Division& d, Index place) {
     }
 }
 
+Index positionOfQueries(const Bound& bound, const Attention& attention) {
+    if (attention.mask != Mask::upToPosition) return 0;
+    return positionNamedBy(static_cast<double>(bound.inputs[attentionNumberSlot].numberAt(0)), attention.keys,
+                           attention.queries);
+}
+
 }  // namespace
+
+void drawAttentionMask(const Bound& bound, std::uint32_t firstWeight, float* mask, Index count) {
+    const Attention& attention = *bound.step->attributes.attention;
+    simd().drawMask(firstWeight, static_cast<std::uint32_t>(attention.stream),
+                    static_cast<std::uint32_t>(bound.inputs[attentionNumberSlot].numberAt(0)), attention.keep, mask,
+                    count);
+}
 
 Index attentionWorkspace(const Step& step) {
     const Division d(step);
@@ -226,7 +243,7 @@ Index attentionWorkspace(const Step& step) {
 
 Task bindAttention(const Bound& bound) {
     return [bound, d = Division(*bound.step)] {
-        const Index position = d.isCausal ? positionOf(bound, d.attention.keys) : 0;
+        const Index position = positionOfQueries(bound, d.attention);
 #pragma omp parallel
         {
 #pragma omp for schedule(dynamic)

@@ -69,7 +69,7 @@ private:
 
 Candidate ownCandidate(const Step& step) {
     if (step.mainOp == Op::matmul) return ownMatmul(step);
-    if (step.kind() == OpKind::language || step.mainOp == Op::attention) return languageCandidate(step);
+    if (step.kind() == OpKind::language || step.attributes.attention) return languageCandidate(step);
     if (step.kind() == OpKind::contraction)
         return isWeightGradient(*step.mainOp) ? ownWeightGradient(step) : ownContraction(step);
     if (step.kind() == OpKind::row)
@@ -89,7 +89,7 @@ Task bindOwn(const Bound& bound, const Candidate& candidate) {
     if (needsWidening(*bound.step)) return bindWidened(bound, candidate, bindOwn);
     if (candidate.variant == winogradVariant) return bindWinograd(bound);
     if (bound.step->mainOp == Op::matmul) return bindMatmul(bound);
-    if (bound.step->mainOp == Op::attention) return bindLanguageOperator(bound);
+    if (bound.step->attributes.attention) return bindLanguageOperator(bound);
     switch (bound.step->kind()) {
         case OpKind::contraction:
             return isWeightGradient(*bound.step->mainOp) ? bindWeightGradient(bound) : bindContraction(bound);
@@ -135,7 +135,7 @@ std::vector<std::string> overridesOfCpu() {
 /// sums need the reductions' care.
 bool claims(const Node& node, Mode mode) {
     constexpr Index longestRow = 16384;
-    if (node.op == Op::attention) return node.attributes.attention->scale > 0;
+    if (isAttention(node.op)) return node.attributes.attention->scale > 0;
     return mode == Mode::inference && kindOf(node.op) == OpKind::row && channelsOf(node.shape) <= longestRow;
 }
 

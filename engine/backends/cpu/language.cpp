@@ -114,6 +114,7 @@ Task bindMainOp(const Bound& bound) {
 Index workspaceOf(const Step& step) {
     if (step.mainOp == Op::cacheWrite) return 0;
     if (step.mainOp == Op::rmsNorm) return rowWorkspace(step);
+    if (step.mainOp == Op::attentionGradient) return attentionGradientWorkspace(step);
     return step.mainOp == Op::cachedAttention || step.mainOp == Op::attention
                ? attentionWorkspace(step)
                : elementsOf(step.epilogue.shape) * floatBytes;
@@ -136,6 +137,7 @@ Task bindLanguageOperator(const Bound& bound) {
         case Op::linear: return bindLinear(bound);
         case Op::rmsNorm: return bindRowOperator(bound);
         case Op::cacheWrite: return bindCacheWrite(bound);
+        case Op::attentionGradient: return bindAttentionGradient(bound);
         default: return inSequence({bindMainOp(bound), bindEpilogue(bound, {{bound.workspace}})});
     }
 }

@@ -15,6 +15,12 @@ Task bindLinear(const Bound& bound);
 Index attentionWorkspace(const Step& step);
 Task bindAttention(const Bound& bound);
 
+Index attentionGradientWorkspace(const Step& step);
+Task bindAttentionGradient(const Bound& bound);
+
+/// Dropout's factors for neighbouring weights of an attention.
+void drawAttentionMask(const Bound& bound, std::uint32_t firstWeight, float* mask, Index count);
+
 /// Reads the position from the device.
 Index positionOf(const Bound& bound, Index capacity);
 

@@ -162,7 +162,7 @@ Plan planFor(const Step& step, std::size_t variant) {
 }
 
 std::vector<Primitive> primitivesFor(const Step& step) {
-    if (step.macs == 0 || step.kind() == OpKind::language || step.mainOp == Op::attention) return {};
+    if (step.macs == 0 || step.kind() == OpKind::language || step.attributes.attention) return {};
     if (step.kind() == OpKind::window) return {Primitive::convolution};
     if (step.mainOp == Op::matmul || step.geometry().isDense()) return {Primitive::matmul};
     if (step.attributes.window == Window{}) return {Primitive::convolution, Primitive::matmul};

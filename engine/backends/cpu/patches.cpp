@@ -26,7 +26,7 @@ Patches::Patches(const Step& step)
 
 bool Patches::suit(const Step& step) {
     constexpr Index fewestChannels = 8;  // below that, the transforms cost more than they save
-    if (step.kind() != OpKind::contraction || step.mainOp == Op::matmul || step.mainOp == Op::attention) return false;
+    if (step.kind() != OpKind::contraction || step.mainOp == Op::matmul || step.attributes.attention) return false;
     const Geometry g = step.geometry();
     const Window& w = g.window;
     if (w.height != 3 || w.width != 3 || w.strideY * w.strideX != 1 || g.isDense()) return false;

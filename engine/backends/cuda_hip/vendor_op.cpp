@@ -82,8 +82,7 @@ std::optional<Epilogue> epilogueOf(const Step& step) {
 }  // namespace
 
 std::optional<MainOp> mainOpOf(const Step& step, Form form) {
-    if (step.kind() != OpKind::contraction || step.mainOp == Op::matmul || step.mainOp == Op::attention ||
-        step.macs == 0)
+    if (step.kind() != OpKind::contraction || step.mainOp == Op::matmul || step.attributes.attention || step.macs == 0)
         return std::nullopt;
     const DataType type = step.inputs[0].layout.type;
     const bool keepsType =

@@ -9,8 +9,8 @@ namespace {
 
 const std::vector<TestKind>& allKinds() {
     static const std::vector kinds{
-        learningKind(),  selfTestKind(), layerKind(),    largeProductKind(), arithmeticKind(),
-        bandwidthKind(), latencyKind(),  transferKind(), burnInKind(),       languageKind(),
+        learningKind(), selfTestKind(), layerKind(),  largeProductKind(), arithmeticKind(), bandwidthKind(),
+        latencyKind(),  transferKind(), burnInKind(), languageKind(),     generativeKind(),
         modelKind(),  // claims whatever is left
     };
     return kinds;

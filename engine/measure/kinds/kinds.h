@@ -36,6 +36,7 @@ std::vector<ModelInfo> offeredModels();
 TestKind arithmeticKind();
 TestKind bandwidthKind();
 TestKind burnInKind();
+TestKind generativeKind();
 TestKind languageKind();
 TestKind largeProductKind();
 TestKind latencyKind();

@@ -35,12 +35,13 @@ TEST(VulkanKernels, ForFewRegistersMatchTheReference) {
     adapter.target.hasFewRegisters = true;
     const auto device = vulkan::openAdapter(adapter, {});
     const auto attends = [](const Step& step, const Candidate&) {
-        return step.mainOp == Op::attention || step.mainOp == Op::cachedAttention;
+        return step.attributes.attention || step.mainOp == Op::cachedAttention;
     };
     const auto checked = checkOperatorTable({*device, Precision::fp16, false, attends});
     for (const char* kernel :
          {"attention over the cache: attention on matrix units", "attention over the cache: attention on shared tiles",
-          "attention: attention on matrix units"})
+          "attention: attention on matrix units", "attention gradient: attention on matrix units",
+          "attention gradient: attention on shared tiles"})
         EXPECT_THAT(checked, Contains(kernel));
 }
 

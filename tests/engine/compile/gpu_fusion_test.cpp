@@ -113,6 +113,20 @@ TEST(GpuFusion, TheChecksSeeASmallErrorInAttentionOrInARowsStatistics) {
     EXPECT_THAT(faultAfter(norm, hasStatistics, byFactor(1.003)).value_or(""), ::testing::HasSubstr("relative error"));
 }
 
+TEST(GpuFusion, TheReferenceOfAttentionsGradientIsThatOfItsOperatorsOneByOne) {
+    for (const char* name : {"causalAttention", "attentionWithDropout"}) {
+        const Graph graph = buildCase(*std::ranges::find(operatorCases(), name, &OperatorCase::name), Mode::training);
+        const Graph whole = lower(graph, {.claims = [](const Node& node) { return isAttention(node.op); }});
+        const Graph spelled = lower(graph);
+        const KnownValues oneByOne = evaluateGraph(spelled);
+        const HostTensor& expected = oneByOne.at(spelled.output(Role::gradient).node);
+        EXPECT_LT(whole.size(), spelled.size());
+        EXPECT_LT(compareTensors(evaluateGraph(whole).at(whole.output(Role::gradient).node), expected).norm,
+                  1e-12 * summarise(expected).norm)
+            << name;
+    }
+}
+
 TEST(GpuFusion, TheReferenceOfAttentionIsThatOfItsOperatorsOneByOne) {
     const Program program = compileCase("selfAttention", Mode::inference, Precision::fp32);
     const Graph spelled =

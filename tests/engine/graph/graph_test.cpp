@@ -79,6 +79,7 @@ TEST(Optimizers, FollowTheirFormulas) {
     EXPECT_NEAR(trainThrice(Optimizer::sgd), 0.84375, 1e-12);
     EXPECT_NEAR(trainThrice(Optimizer::momentum), -0.50034375, 1e-12);
     EXPECT_NEAR(trainThrice(Optimizer::adam), 1.70062339189334, 1e-12);
+    EXPECT_NEAR(trainThrice(Optimizer::adamw), 1.43102524366616, 1e-12);
 }
 
 TEST(Optimizers, ClipTheNormOfAllGradientsTogether) {

@@ -51,12 +51,18 @@ check_compiled() { check_pytorch "$@" --compiled; }
 
 plan_llama() { plan_suite; }
 
-check_llama() {
+check_llama() { check_contest bench_language numpy "$1" --llama-bench "$here/llama-bench"; }
+
+plan_diffusers() { plan_pytorch; }
+check_diffusers() { check_contest bench_generative "torch, diffusers, transformers" "$1"; }
+
+# check_contest SCRIPT "PACKAGE, ..." DEVICE [OPTION...]
+check_contest() {
     local code=0 detail
-    "$python" -c 'import sys, numpy; sys.exit(sys.version_info < (3, 10))' 2>/dev/null ||
-        { conclude skipped "it needs Python 3.10 or later with NumPy; name one with --python" && return; }
-    TMPDIR=$work limited "$python" -B "$here/peers/bench_language.py" --cli "$here/tensordyno-cli" --device "$1" \
-        --llama-bench "$here/llama-bench" --cache "$cache" >"$work/output" 2>"$work/errors" || code=$?
+    "$python" -c "import sys, $2; sys.exit(sys.version_info < (3, 10))" 2>/dev/null ||
+        { conclude skipped "it needs Python 3.10 or later with $2; name one with --python" && return; }
+    TMPDIR=$work limited "$python" -B "$here/peers/$1.py" --cli "$here/tensordyno-cli" --device "$3" \
+        --cache "$cache" "${@:4}" >"$work/output" 2>"$work/errors" || code=$?
     cat "$work/output" "$work/errors"
     detail=$(cat "$work/errors" "$work/output" | tail -n 1)
     if ran_out_of_time "$code"; then conclude unfinished && return; fi

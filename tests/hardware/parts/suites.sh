@@ -93,6 +93,9 @@ check_repeat() { check_standard "$@" --profile; }
 plan_language() { plan_suite; }
 check_language() { check_suite language "$1"; }
 
+plan_generative() { plan_suite; }
+check_generative() { check_suite generative "$1"; }
+
 plan_peak() { plan_suite; }
 check_peak() { check_suite peak "$1"; }
 

@@ -85,7 +85,7 @@ private:
         std::vector<std::string> names;
         for (const NodeId input : graph_[id].inputs) {
             const Node& operand = graph_[input];
-            const char* role = graph_[id].op == Op::multiply ? ".factor" : ".operand";
+            const char* role = names.empty() ? ".first" : graph_[id].op == Op::multiply ? ".factor" : ".operand";
             names.push_back(operand.op == Op::literal
                                 ? builder_.filled(builder_.nameOf(id) + role, {}, operand.attributes.number)
                                 : builder_.read(input, layoutFor(id, input)).name);
@@ -169,7 +169,12 @@ private:
     OnnxTensor gather(NodeId id) {
         const Node& node = graph_[id];
         const Shape& table = graph_[node.inputs[0]].shape;
-        const OnnxTensor numbers = builder_.readInOwnOrder(node.inputs[1]);
+        OnnxTensor numbers = builder_.readInOwnOrder(node.inputs[1]);
+        if (!numbers.isInteger) {
+            constexpr Index int64Type = 7;
+            numbers.name =
+                builder_.add({"Cast", {numbers.name}, {builder_.nameOf(id) + ".numbers"}, {{"to", int64Type}}});
+        }
         Shape shape = numbers.layout.shape;
         shape.push_back(channelsOf(table));
         return emit(id, "Gather",

@@ -168,6 +168,36 @@ TEST(ExhaustiveCard, CompilesEveryCandidateOfEveryModel) {
     EXPECT_THAT(misfits, IsEmpty());
 }
 
+TEST(ExhaustiveCard, CompilesEveryCandidateOfGenerativeModels) {
+    Survey survey;
+    std::set<std::string> misfits;
+    for (const tensordyno::Test& test : generativeTestsToCompile())
+        compileEveryCandidate(compileProgram(buildModel(test).graph, test.precision, kernels::compileOptions()), survey,
+                              misfits);
+    survey.print();
+    EXPECT_THAT(misfits, IsEmpty());
+}
+
+TEST(ExhaustiveCard, FitsAttentionAndItsGradientIntoItsRegisters) {
+    std::vector<tensordyno::Test> tests = generativeTestsToCompile();
+    for (const Precision precision : {Precision::fp32, Precision::fp16})
+        tests.push_back({.model = "bert-base", .mode = Mode::training, .precision = precision});
+    Survey survey;
+    std::set<std::string> misfits;
+    for (const tensordyno::Test& test : tests) {
+        const Program program = compileProgram(buildModel(test).graph, test.precision, kernels::compileOptions());
+        for (const Step& step : program.steps) {
+            if (!step.attributes.attention) continue;
+            const Candidate first = kernels::portableCandidates(step, card().target).at(0);
+            if (survey.compile(step, first) > 0)
+                misfits.insert(fmt::format("{}, {}, width {}, {}", test.model, nameOf(test.precision),
+                                           step.attributes.attention->width, nameKernel(step, first)));
+        }
+    }
+    survey.print();
+    EXPECT_THAT(misfits, IsEmpty());
+}
+
 TEST(ExhaustiveCard, CompilesEveryCandidateOfLanguageModels) {
     Survey survey;
     std::set<std::string> misfits;

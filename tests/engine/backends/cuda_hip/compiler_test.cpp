@@ -95,7 +95,7 @@ public:
         }
     }
 
-    void addLanguageTest(const Test& test) {
+    void addTest(const Test& test) {
         add(compileProgram(buildModel(test).graph, test.precision, kernels::compileOptions()), true);
     }
 
@@ -216,7 +216,7 @@ TEST_P(EachInstruction, CompilesLlamaWithoutSpills) {
                           [](const kernels::Source& source, const Step&) { return filesOf(source); });
     for (const tensordyno::Test& test : languageTestsToCompile()) {
         if (test.model == "llama-2-7b" && test.batch == 1 && test.precision == Precision::int8)
-            collection.addLanguageTest(test);
+            collection.addTest(test);
     }
     EXPECT_GE(collection.kernels().size(), 8);
     compileAll(architecture, collection.kernels());
@@ -248,8 +248,18 @@ TEST_P(EveryVariant, OfLanguageModelsCompilesAndTheDefaultsDoNotSpill) {
     Collection collection(architecture.capabilities, [](const kernels::Source& source, const Step&) {
         return source.definitions + filesOf(source);
     });
-    for (const tensordyno::Test& test : languageTestsToCompile()) collection.addLanguageTest(test);
+    for (const tensordyno::Test& test : languageTestsToCompile()) collection.addTest(test);
     collection.addOperatorTable(weightTypeCases(), true);
+    compileAll(architecture, collection.kernels());
+}
+
+TEST_P(EveryVariant, OfGenerativeModelsCompilesAndTheDefaultsDoNotSpill) {
+    const Architecture architecture(GetParam());
+    Collection collection(architecture.capabilities, [](const kernels::Source& source, const Step&) {
+        return source.definitions + filesOf(source);
+    });
+    for (const tensordyno::Test& test : generativeTestsToCompile()) collection.addTest(test);
+    collection.addTest({.model = "bert-base", .mode = Mode::training, .precision = Precision::fp16});
     compileAll(architecture, collection.kernels());
 }
 

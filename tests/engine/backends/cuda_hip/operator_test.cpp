@@ -48,7 +48,7 @@ TEST_P(WholeTable, MatchesTheReference) {
 
 TEST_P(MatrixInstruction, MatchesTheReference) {
     const auto wants = [](const Step& step, const Candidate& candidate) {
-        if (step.mainOp == Op::attention || step.mainOp == Op::cachedAttention)
+        if (step.attributes.attention || step.mainOp == Op::cachedAttention)
             return candidate.name == "attention on matrix units";
         return step.scope.layer == "conv1x1Strided" && usesMatrixUnits(step, candidate);
     };

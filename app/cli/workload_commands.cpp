@@ -145,7 +145,7 @@ void announceModelsThatDoNotFit(const Invocation& invocation, const RunInfo& run
             for (std::size_t index = 0; index < fits.size(); ++index) {
                 const Result work = blankResult(job.tests[index], job.device);
                 if (fits[index].fits) continue;
-                printNotice(fmt::format("{}, {}, needs {}, and is left out: {} has {} for it.", workTitle(run, work),
+                printNotice(fmt::format("{}, {}, needs {}, and will not run: {} has {} for it.", workTitle(run, work),
                                         work.work.language ? llamaBenchName(work.work.language) : workDetails(work),
                                         formatBytes(fits[index].neededBytes), job.device,
                                         formatBytes(fits[index].availableBytes)));
@@ -192,10 +192,11 @@ void printDescription(const Description& description, const Test& test) {
                                  ? QFileInfo(QString::fromStdString(test.file->path)).fileName().toStdString()
                                  : description.model;
     const LanguageWork& language = description.language;
-    const std::string size = language
-                                 ? fmt::format("{}, {}, ", weightsTitle(language.weights), llamaBenchName(language))
-                             : isMicrobenchmark(description.model) ? ""
-                                                                   : formatSizes(description.size) + ", ";
+    const std::string size =
+        language ? fmt::format("{}, {}, ", weightsTitle(language.weights), llamaBenchName(language))
+        : isMicrobenchmark(description.model)
+            ? ""
+            : formatSizes(description.size) + (test.steps ? fmt::format(", steps {}, ", *test.steps) : ", ");
     printLine(fmt::format("{} {}, batch {}, {}{}{}", name, nameOf(description.mode), description.batch, size,
                           nameOf(description.precision),
                           variant == Variant::usual ? "" : fmt::format(", {} variant", nameOf(variant))));

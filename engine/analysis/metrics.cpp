@@ -54,6 +54,7 @@ std::optional<double> secondsPerImage(const Result& result) {
 }
 
 std::optional<double> stepsPerSecond(const Result& result) {
+    if (result.unit == "steps/s") return result.measurement.throughput;
     const std::optional<double> ms = phaseMs(result, stepsPhase);
     return ms ? std::optional(1000 * static_cast<double>(result.work.batch) / *ms) : std::nullopt;
 }

@@ -87,7 +87,7 @@ void requireTakerOfLanguageChoices(const std::vector<Test>& tests, const Languag
     if (choices == LanguageChoices()) return;
     if (tests.empty()) throw UsageError("with no prompt and no tokens to generate, there is nothing to measure");
     if (std::ranges::none_of(tests, [](const Test& test) { return static_cast<bool>(test.language); }))
-        throw UsageError("weights, a prompt, tokens to generate and a depth are only for language models");
+        throw UsageError("weights, a prompt, tokens to generate and a depth are only for language models that chat");
 }
 
 }  // namespace tensordyno

@@ -382,7 +382,7 @@ std::vector<Test> selectTests(const TestSelection& selection, const Catalog& cat
     if (selection.durationS) keepDurationForBurnIn(tests);
     if (selection.size) requireTakerOfSize(tests, *selection.size);
     if (selection.steps && std::ranges::count(tests, selection.steps, &Test::steps) == 0)
-        throw UsageError("only Stable Diffusion and Whisper take a number of steps");
+        throw UsageError("only stable-diffusion-1.5 and the Whisper models take a number of steps");
     return tests;
 }
 

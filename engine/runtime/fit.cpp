@@ -58,13 +58,19 @@ std::optional<Sizes> largestFittingSize(const Context& context, Test test) {
     return found;
 }
 
-std::string adviceOn(const Fit& fit) {
+std::string adviceOn(const Context& context, Test test, const Fit& fit) {
     const std::string size = fit.fittingSize ? formatSizes(*fit.fittingSize) : "";
     if (fit.fittingBatch)
         return fmt::format(" A batch of {} would fit{}.", *fit.fittingBatch,
                            size.empty() ? "" : ", or a size of " + size);
-    return size.empty() ? " No batch would fit; try a smaller model or size."
-                        : fmt::format(" A size of {} would fit.", size);
+    if (!size.empty()) return fmt::format(" A size of {} would fit.", size);
+    if (std::ranges::count(generativeModels(), test.model, &ModelInfo::name) == 0)
+        return " No batch would fit; try a smaller model or size.";
+    for (const Precision precision : context.device.info().precisions) {
+        test.precision = precision;
+        if (judgeTest(context, test).fits) return fmt::format(" It would fit in {}.", nameOf(precision));
+    }
+    return " The model is too large for that.";
 }
 
 }  // namespace
@@ -127,8 +133,10 @@ Fit judgePlan(const Context& context, const Program& program, const MemoryPlan& 
 Fit judgeProgram(const Context& context, const Program& program, KernelSet kernels) {
     const DeviceLimits limits = context.device.limits();
     // Backends are not asked about shapes that cannot fit anyway, which may be too large for their libraries.
-    Fit fit = judgePlan(context, program, planWithoutWorkspace(program, limits.largestBufferBytes));
-    if (!fit.fits) return fit;
+    const MemoryPlan bare = planWithoutWorkspace(program, limits.largestBufferBytes);
+    Context withoutLimit = context;  // so that the need that is named is enough, whatever the user's limit
+    withoutLimit.memoryLimit.reset();
+    if (!judgePlan(withoutLimit, program, bare).fits) return judgePlan(context, program, bare);
     const Rankings leanest = leanestFirst(listCandidates(context.device, program, kernels, context.workspaceLimit));
     return judgePlan(context, program, planFor(program, leanest, limits));
 }
@@ -141,7 +149,7 @@ Fit fitOf(const Context& context, const Test& test) {
     if (fit.fits || (work && !takesBatch(*work))) return fit;
     fit.fittingBatch = largestFittingBatch(context, sized, sized.batch);
     fit.fittingSize = largestFittingSize(context, sized);
-    *fit.reason += adviceOn(fit);
+    *fit.reason += adviceOn(context, sized, fit);
     return fit;
 }
 

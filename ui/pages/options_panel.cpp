@@ -59,7 +59,7 @@ OptionsPanel::OptionsPanel(QSettings& settings)
     prompt_ = addField("prompt", tr("Prompt tokens"), "512");
     generate_ = addField("generate", tr("Generated tokens"), "128");
     depth_ = addField("depth", tr("Depth"), tr("such as 0, 4096, 16384"));
-    steps_ = addField("steps", tr("Steps"), tr("20 for a picture"));
+    steps_ = addField("steps", tr("Steps"), tr("20 for a picture, 128 for Whisper"));
     label_ = new QLineEdit;  // not remembered: it names one run
     label_->setPlaceholderText(tr("a name for the run"));
     place(tr("Label"), label_);

@@ -58,10 +58,13 @@ std::vector<Figure> figuresOf(const RunComparison& comparison, std::size_t conte
     }
     if (!figures.empty()) return figures;
     for (const ComparedWork* work : headlinesOf(comparison, contender)) {
-        figures.push_back({toQString(work->title),
-                           toQString(formatFigure(work->cells[contender].speed.value().median)),
-                           toQString(work->unit),
-                           {toQString(work->details + bracketed(marksOf(work->cells[contender])))}});
+        // People know a picture's time, and not its inverse.
+        const Spread* ofPicture = work->cells[contender].valueOf(metricNamed(secondsPerImageMetric));
+        figures.push_back(
+            {toQString(work->title),
+             toQString(formatFigure((ofPicture != nullptr ? *ofPicture : work->cells[contender].speed.value()).median)),
+             ofPicture != nullptr ? ResultView::tr("seconds a picture") : toQString(work->unit),
+             {toQString(work->details + bracketed(marksOf(work->cells[contender])))}});
     }
     return figures;
 }

@@ -142,7 +142,7 @@ void RunningView::startTest(std::size_t index) {
     results_->setRunning(index);
     redrawTimer_.setInterval(isGpu(deviceOf(run_, current.device)) ? redrawMs : sparingRedrawMs);
     table_->scrollTo(results_->index(static_cast<int>(index), ResultsModel::test));
-    if (changesDevice) clearCharts();
+    if (changesDevice || !chartedTest_) clearCharts();  // an empty chart names the unit that is coming
 }
 
 void RunningView::clearCharts() {

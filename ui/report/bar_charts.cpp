@@ -32,7 +32,9 @@ std::vector<Drawing> barsOf(Bars bars) {
         rows.clear();
         std::ranges::copy_if(left, std::back_inserter(rows), isAlike);
         std::erase_if(left, isAlike);
-        if (hasAnyValue(bars) || (drawings.empty() && left.empty())) drawings.push_back(barDrawing(bars));
+        const bool explainsGaps = bars.showsSpeed() && !rows.front().isMicrobenchmark;
+        if (hasAnyValue(bars) || explainsGaps || (drawings.empty() && left.empty()))
+            drawings.push_back(barDrawing(bars));
     }
     return drawings;
 }

@@ -145,7 +145,7 @@ QTableView* makeTable(QAbstractItemModel* model, const QString& accessibleName) 
     header->setHighlightSections(false);
     header->setResizeContentsPrecision(100);
     header->setSectionResizeMode(QHeaderView::ResizeToContents);
-    header->setMaximumSectionSize(table->fontMetrics().averageCharWidth() * 42);
+    header->setMaximumSectionSize(table->fontMetrics().averageCharWidth() * 48);
     header->setStretchLastSection(true);
     offerAsCsv(table);
     return table;

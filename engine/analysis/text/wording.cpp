@@ -112,7 +112,11 @@ std::string phasesRemark(const Result& result) {
     std::vector<std::string> parts;
     for (const auto& [name, ms, repeats, timed] : result.measurement.phases) {
         const std::string time = ms < 1000 ? formatFigure(ms) + " ms" : formatFigure(ms / 1000) + " s";
-        parts.push_back(fmt::format("{} {} in {}", repeats > 1 ? std::to_string(repeats) : "the", name, time));
+        const bool isCounted = name == stepsPhase || name == tokensPhase;
+        const std::string subject =
+            isCounted ? fmt::format("{} {}", repeats, name.substr(0, name.size() - (repeats == 1 ? 1 : 0)))
+                      : "the " + name;
+        parts.push_back(subject + " in " + time);
     }
     const std::string lead = result.unit == audioUnit
                                  ? fmt::format("{} times as fast as real time, at {} ms a token",

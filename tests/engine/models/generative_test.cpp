@@ -167,6 +167,14 @@ TEST(GenerativeModels, RefuseASizeThatDoesNotFitWithTheLargestThatDoes) {
     EXPECT_THAT(result.reason.value_or(""), HasSubstr("A size of 256x256 would fit."));
 }
 
+TEST(GenerativeModels, NameANeedThatIsEnoughWhateverTheLimit) {
+    Bench bench(cpuDevice());
+    const tensordyno::Test test = smallForm("whisper-base");
+    bench.context.memoryLimit = 1 << 10;
+    bench.context.memoryLimit = fitOf(bench.context, test).neededBytes;
+    EXPECT_TRUE(fitOf(bench.context, test).fits);
+}
+
 TEST(GenerativeModels, RunInFp16WhereADeviceHasItUnlessToldOtherwise) {
     const Catalog catalog{offeredModels()};
     const auto precisionOn = [&](const std::vector<Precision>& offered, const TestSelection& selection) {

@@ -76,7 +76,7 @@ def stable_diffusion(weights, inputs):
 
 
 def sdxl(weights, inputs):
-    latents = torch.cat([inputs["latents"].double()] * 2)
+    latents = torch.cat([inputs["latents"].double().permute(0, 3, 1, 2)] * 2)
     items, height, width = len(latents), 8 * latents.shape[2], 8 * latents.shape[3]
     sizes = torch.tensor([[height, width, 0, 0, height, width]] * items)
     extra = {"text_embeds": inputs["pooled_text"].double().reshape(items, -1), "time_ids": sizes}

@@ -91,7 +91,7 @@ OnnxTensor OnnxBuilder::declare(NodeId id, const OnnxLayout& layout) {
     const OnnxTensor tensor{
         node.name.empty() ? unusedName(node.scope.layer + std::string(suffixOf(node.op))) : node.name,
         node.shape.size() == 1 ? OnnxLayout{node.shape} : layout, node.fill.below > 0};
-    if (node.op == Op::parameter || node.op == Op::state) {
+    if (node.op == Op::parameter || node.op == Op::state || node.op == Op::literal) {
         const auto bytes = [&graph = graph_, id, tensor] {
             const Layout own = Layout::dense(DataType::float32, graph[id].shape);
             const HostTensor values = arrange(startingValue(graph, id, own), tensor.layout);

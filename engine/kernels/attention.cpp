@@ -162,7 +162,6 @@ void addDropout(KernelBuilder& kernel, const Attention& attention) {
 
 void describeBlock(KernelBuilder& kernel, const Block& block) {
     if (block.unit != nullptr) kernel.useMatrixUnit(*block.unit);
-    kernel.setFlag("GROUPED", true);
     kernel.setFlag("LEAN", block.isLean());
     kernel.setFlag("LAZY", block.hasFewRegisters && block.isBackward && block.keys() == widthGrain);
     kernel.setFlag("CHUNKED", block.chunks() > 1);

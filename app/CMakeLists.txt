@@ -13,8 +13,8 @@ find_package(Qt6 6.4 REQUIRED COMPONENTS Core Widgets)
 find_package(CLI11 REQUIRED)
 
 add_library(tensordyno_worker STATIC
-    worker/child_process.cpp worker/device_claims.cpp worker/discovery.cpp worker/mpi_launch.cpp worker/ranks.cpp
-    worker/run_keeper.cpp worker/runner_process.cpp worker/self_test.cpp worker/supervisor.cpp
+    worker/child_process.cpp worker/device_claims.cpp worker/discovery.cpp worker/intake.cpp worker/mpi_launch.cpp
+    worker/ranks.cpp worker/run_keeper.cpp worker/runner_process.cpp worker/self_test.cpp worker/supervisor.cpp
     worker/team_supervisor.cpp worker/vital_signs.cpp worker/wakefulness.cpp worker/worker.cpp)
 target_link_libraries(tensordyno_worker PUBLIC tensordyno_db tensordyno_service)
 

@@ -29,11 +29,12 @@ std::string newRunId() { return fmt::format("{:012x}", QRandomGenerator::system(
 /// Whether `later` is `earlier` after it went on.
 bool continues(const RunRecord& later, const RunRecord& earlier) {
     const std::size_t kept = resultsKeptOnResuming(earlier);
-    const auto isSame = [](const Result& first, const Result& second) {
-        return toJson(first).dump() == toJson(second).dump();
+    const auto stays = [](const Result& before, const Result& after) {
+        return before.status == Status::cancelled || toJson(before).dump() == toJson(after).dump();
     };
-    return canResume(earlier) && resultsKeptOnResuming(later) > kept &&
-           std::ranges::equal(std::span(earlier.results).first(kept), std::span(later.results).first(kept), isSame);
+    return canResume(earlier) && pendingTestsOf(later).size() < pendingTestsOf(earlier).size() &&
+           later.results.size() >= kept &&
+           std::ranges::equal(std::span(earlier.results).first(kept), std::span(later.results).first(kept), stays);
 }
 
 }  // namespace
@@ -119,25 +120,42 @@ void History::insertRun(const RunRecord& run) {
     for (const Result& result : run.results) insertResult(run.info.id, result);
 }
 
-void History::insertResult(const std::string& runId, const Result& result) {
+void History::insertResult(const std::string& runId, const Result& result, std::optional<qint64> number) {
     const QString document = sqlText(jsonText(toJson(result)));
     database_->execute(
-        "INSERT INTO results (run, test, model, mode, device, precision, batch, status, median_ms, throughput, "
-        "document, work) VALUES ((SELECT number FROM runs WHERE id = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        {sqlText(runId), sqlText(result.test), sqlText(result.work.model), sqlText(nameOf(result.work.mode)),
-         sqlText(result.device), sqlText(nameOf(result.work.precision)), static_cast<qint64>(result.work.batch),
-         sqlText(nameOf(result.status)), sqlReal(result.measurement.medianMs), sqlReal(result.measurement.throughput),
-         document, sqlText(keyOf(result.work))});
+        "INSERT OR REPLACE INTO results (number, run, test, model, mode, device, precision, batch, status, median_ms, "
+        "throughput, "
+        "document, work) VALUES (?, (SELECT number FROM runs WHERE id = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        {number ? QVariant(*number) : QVariant(), sqlText(runId), sqlText(result.test), sqlText(result.work.model),
+         sqlText(nameOf(result.work.mode)), sqlText(result.device), sqlText(nameOf(result.work.precision)),
+         static_cast<qint64>(result.work.batch), sqlText(nameOf(result.status)), sqlReal(result.measurement.medianMs),
+         sqlReal(result.measurement.throughput), document, sqlText(keyOf(result.work))});
 }
 
 void History::addResults(const std::string& runId, std::span<const Result> results) {
     database_->transaction([&] {
         for (const Result& result : results) {
             insertResult(runId, result);
-            database_->execute("UPDATE runs SET verified = verified + ?, failed = failed + ? WHERE id = ?",
-                               {result.status == Status::ok ? 1 : 0, wentWrong(result.status) ? 1 : 0, sqlText(runId)});
+            countResult(runId, result);
         }
     });
+}
+
+void History::replaceResult(const std::string& runId, std::size_t index, const Result& result) {
+    database_->transaction([&] {
+        QSqlQuery row = database_->execute("SELECT number FROM results WHERE run = ? ORDER BY number LIMIT 1 OFFSET ?",
+                                           {find(runId).number, static_cast<qint64>(index)});
+        if (!nextRow(row)) throw DatabaseError("the history has lost a result of the run");
+        const qint64 number = row.value(0).toLongLong();
+        row.finish();
+        insertResult(runId, result, number);
+        countResult(runId, result);
+    });
+}
+
+void History::countResult(const std::string& runId, const Result& result) {
+    database_->execute("UPDATE runs SET verified = verified + ?, failed = failed + ? WHERE id = ?",
+                       {result.status == Status::ok ? 1 : 0, wentWrong(result.status) ? 1 : 0, sqlText(runId)});
 }
 
 void History::endRun(const std::string& runId, RunState state) {
@@ -180,9 +198,11 @@ Arrival History::importRun(const RunRecord& run) {
     row.finish();
     // Either may be an export, so they are compared as exports, and what the history has keeps its identifiers.
     if (RunRecord longer = read(number); continues(forSharing(run), forSharing(longer))) {
-        longer.results.resize(resultsKeptOnResuming(longer));
-        longer.results.insert(longer.results.end(), run.results.begin() + std::ssize(longer.results),
-                              run.results.end());
+        const std::vector<std::size_t> pending = pendingTestsOf(longer);
+        longer.results.resize(run.results.size());
+        for (const std::size_t index : pending) {
+            if (index < run.results.size()) longer.results[index] = run.results[index];
+        }
         longer.info.state = run.info.state;
         longer.info.imported = longer.info.imported || run.info.imported;
         database_->execute("DELETE FROM runs WHERE number = ?", {number});

@@ -55,10 +55,12 @@ public:
     /// Returns the run with its id and time. If this object or its program ends before endRun, the run is interrupted.
     RunInfo beginRun(RunInfo run);
 
-    /// Likewise for a run that was cut short. It loses the cancelled results at its end.
+    /// Likewise for a run that was cut short, or has skipped tests. It loses the cancelled results at its end.
     RunRecord resumeRun(const std::string& runId);
     void addResults(const std::string& runId, std::span<const Result> results);
     void addResult(const std::string& runId, const Result& result) { addResults(runId, {&result, 1}); }
+    /// For a test that was cancelled, and has now been made up. `index` counts from 0, in the run's schedule.
+    void replaceResult(const std::string& runId, std::size_t index, const Result& result);
     void endRun(const std::string& runId, RunState state);
 
     /// Stores all of these or none, under their own ids. A run that is here already keeps its label and notes.
@@ -75,6 +77,9 @@ public:
 
     /// It also knows the published references.
     RunRecord load(const std::string& reference);
+
+    /// What belongs in the run's `related`, which `load` has filled in already.
+    std::vector<RelatedResult> resultsRelatedTo(const RunRecord& run);
 
     /// A run that is named twice comes once.
     std::vector<RunRecord> loadAll(const std::vector<std::string>& references);
@@ -102,7 +107,8 @@ private:
     RunInfo readInfo(qint64 number);
     RunRecord read(qint64 number);
     void insertRun(const RunRecord& run);
-    void insertResult(const std::string& runId, const Result& result);
+    void insertResult(const std::string& runId, const Result& result, std::optional<qint64> number = {});
+    void countResult(const std::string& runId, const Result& result);
     Arrival importRun(const RunRecord& run);
 
     QString path_;

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -9,6 +10,7 @@
 #include "db/history.h"
 #include "db/schema.h"
 #include "db/sqlite.h"
+#include "engine/analysis/checkup/checkup.h"
 #include "engine/analysis/qualifiers.h"
 #include "engine/analysis/statistics.h"
 #include "engine/core/json.h"
@@ -129,7 +131,30 @@ RunRecord History::read(qint64 number) {
 RunRecord History::load(const std::string& reference) {
     if (const RunRecord* published = findPublished(reference)) return *published;
     markInterruptedRuns();
-    return read(find(reference).number);
+    RunRecord run = read(find(reference).number);
+    run.related = resultsRelatedTo(run);
+    return run;
+}
+
+std::vector<RelatedResult> History::resultsRelatedTo(const RunRecord& run) {
+    std::vector<RelatedResult> related;
+    for (const Work& work : worksRelatedTo(run)) {
+        // With max(), SQLite takes the other columns from that very row: the newest of each device.
+        QSqlQuery row = database_->execute(
+            "SELECT run, CAST(document AS BLOB), max(started || printf('%020d', results.number)) FROM results "
+            "JOIN run_devices USING (run, device) JOIN runs ON run = runs.number "
+            "WHERE work = ? AND throughput IS NOT NULL AND deleted IS NULL "
+            "GROUP BY name, api, pci_address, uuid, imported",
+            {sqlText(keyOf(work))});
+        while (nextRow(row)) {
+            const RunInfo other = readInfo(row.value(0).toLongLong());
+            const auto result = documentAt<Result>(row, 1);
+            related.push_back({deviceOf(other, result.device), other.started, result, other.imported});
+        }
+        std::ranges::move(measuredReferencesIn(work), std::back_inserter(related));
+    }
+    std::ranges::stable_sort(related, std::greater(), &RelatedResult::started);
+    return related;
 }
 
 std::vector<RunRecord> History::loadAll(const std::vector<std::string>& references) {

@@ -32,6 +32,10 @@ inline Catalog catalog() {
                  model("inception-v3", "Inception-V3", 299), model("mobilenet-v2", "MobileNet-V2", 224),
                  reader("lstm-sentiment", "sequences/s", 1024), reader("gnmt", "sentences/s", 20, false),
                  reader("opennmt", "source tokens/s", 22), reader("bert-base", "sequences/s", 128)}};
+    all.models.push_back(model("resnet-50-v1.5", "ResNet-50 v1.5", 224));
+    all.models.push_back(model("stable-diffusion-1.5", "Stable Diffusion 1.5", 512));
+    for (const char* name : {"whisper-base", "whisper-small"})
+        all.models.push_back(reader(name, "audio seconds/s", 30, false));
     for (const ChatModel& each : chatModels()) all.models.push_back(each.info());
     for (const Suite& suite : allSuites()) {
         for (const Test& test : suite.tests) {

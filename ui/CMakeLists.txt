@@ -12,16 +12,16 @@ else()
     find_package(QCustomPlotQt6 REQUIRED)
 endif()
 add_library(tensordyno_ui STATIC
-    charts/bar_chart.cpp charts/drawing.cpp charts/line_chart.cpp charts/live_chart.cpp charts/loss_chart.cpp
-    charts/profile_chart.cpp
-    main_window.cpp
+    charts/bar_chart.cpp charts/drawing.cpp charts/ladder_view.cpp charts/line_chart.cpp charts/live_chart.cpp
+    charts/loss_chart.cpp charts/profile_chart.cpp
+    help.cpp main_window.cpp own_models.cpp
     models/history_model.cpp models/layers_model.cpp models/results_model.cpp
-    pages/benchmark_page.cpp pages/compare_page.cpp pages/device_picker.cpp pages/filter_bar.cpp pages/history_page.cpp
-    pages/models_page.cpp pages/options_panel.cpp pages/profile_section.cpp pages/result_view.cpp pages/run_chooser.cpp
-    pages/run_list.cpp pages/running_view.cpp pages/setup_view.cpp pages/system_page.cpp pages/test_picker.cpp
-    pages/trend_view.cpp
-    report/bar_charts.cpp report/charts.cpp report/line_charts.cpp report/detail_charts.cpp report/export_button.cpp report/html.cpp report/picture.cpp
-    report/poster.cpp report/saving.cpp
+    pages/benchmark_page.cpp pages/checkup_panel.cpp pages/compare_page.cpp pages/device_picker.cpp pages/filter_bar.cpp
+    pages/history_page.cpp pages/models_page.cpp pages/options_panel.cpp pages/profile_section.cpp pages/result_view.cpp
+    pages/run_chooser.cpp pages/run_list.cpp pages/running_view.cpp pages/setup_view.cpp pages/suite_picker.cpp
+    pages/system_page.cpp pages/test_picker.cpp pages/trend_view.cpp
+    report/bar_charts.cpp report/charts.cpp report/checkup_picture.cpp report/detail_charts.cpp report/export_button.cpp
+    report/html.cpp report/line_charts.cpp report/picture.cpp report/poster.cpp report/saving.cpp report/share_button.cpp
     theme.cpp
     widgets/glyphs.cpp widgets/parts.cpp)
 target_link_libraries(tensordyno_ui
@@ -33,3 +33,6 @@ find_file(TENSORDYNO_FALLBACK_FONT DejaVuSans.ttf PATHS /usr/share/fonts
     PATH_SUFFIXES truetype/dejavu dejavu-sans-fonts dejavu TTF REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 set_source_files_properties(${TENSORDYNO_FALLBACK_FONT} PROPERTIES QT_RESOURCE_ALIAS fallback.ttf)
 qt_add_resources(tensordyno_ui font PREFIX / FILES ${TENSORDYNO_FALLBACK_FONT})
+
+file(GLOB_RECURSE manual CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md ${PROJECT_SOURCE_DIR}/docs/*.png)
+qt_add_resources(tensordyno_ui manual PREFIX / BASE ${PROJECT_SOURCE_DIR} FILES ${manual})

@@ -19,6 +19,9 @@ public:
     /// Answered by `discovered` or `discoveryFailed`.
     virtual void discover() = 0;
 
+    /// The user's models from earlier. Every later catalog has them.
+    virtual void offerModels(std::vector<ModelInfo> models) = 0;
+
     /// Finds the fastest route to each GPU that has several. Answered by `probed`, unless a run overtakes it.
     virtual void probe(Inventory inventory) = 0;
 

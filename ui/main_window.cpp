@@ -9,6 +9,8 @@
 #include <QStatusBar>
 
 #include "ui/benchmark_service.h"
+#include "ui/help.h"
+#include "ui/own_models.h"
 #include "ui/pages/benchmark_page.h"
 #include "ui/pages/compare_page.h"
 #include "ui/pages/history_page.h"
@@ -47,6 +49,7 @@ MainWindow::MainWindow(BenchmarkService& service, History& history, QSettings& s
     columns->addWidget(makeSidebar());
     columns->addWidget(pages_, 1);
 
+    service.offerModels(rememberedModels(settings));
     auto* benchmarkPage = new BenchmarkPage(service, settings);
     auto* comparePage = new ComparePage(history);
     historyPage_ = new HistoryPage(history);
@@ -72,7 +75,8 @@ void MainWindow::connectPages(BenchmarkService& service, BenchmarkPage* benchmar
     connect(historyPage_, &HistoryPage::compareRequested, this, compare);
 
     connect(benchmarkPage, &BenchmarkPage::modelWanted, this, &MainWindow::askForModel);
-    connect(&service, &BenchmarkService::modelOpened, this, [this, benchmarkPage] {
+    connect(&service, &BenchmarkService::modelOpened, this, [this, benchmarkPage](const ModelInfo& model) {
+        rememberModel(settings_, model);
         statusBar()->hide();
         if (dynamic_cast<ModelsPage*>(pages_->currentWidget()) == nullptr) showPage(benchmarkPage);
     });
@@ -92,6 +96,7 @@ void MainWindow::connectPages(BenchmarkService& service, BenchmarkPage* benchmar
     RunList* list = &historyPage_->list();
     connect(list, &RunList::runAgainRequested, this, startBy(&BenchmarkPage::runAgain));
     connect(list, &RunList::resumeRequested, this, startBy(&BenchmarkPage::resume));
+    connect(historyPage_, &HistoryPage::runRequested, this, startBy(&BenchmarkPage::runAgain));
     connect(&service, &BenchmarkService::runEnded, this, [comparePage, list] {
         if (comparePage->isVisible()) comparePage->reload();
         if (list->isVisible()) list->reload();
@@ -183,6 +188,7 @@ void MainWindow::makeMenus() {
                         {theme(ThemeChoice::system, tr("As the &system")), theme(ThemeChoice::light, tr("&Light")),
                          theme(ThemeChoice::dark, tr("&Dark"))});
     viewMenu_->addSeparator();
+    addHelp(*menuBar()->addMenu(tr("He&lp")), this);
 }
 
 void MainWindow::addPage(QWidget* page, const QString& title, Glyph glyph) {

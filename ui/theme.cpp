@@ -4,6 +4,7 @@
 #include <QPainter>
 #include <QProxyStyle>
 #include <QStyleOption>
+#include <QWidget>
 
 #include <algorithm>
 #include <set>
@@ -16,7 +17,11 @@ namespace tensordyno {
 namespace {
 
 constexpr auto styleSheetTemplate = R"(
-    QLabel[role="title"], QLabel[role="heading"], QLabel[role="figure"] { font-weight: 600; }
+    QLabel[role="title"], QLabel[role="heading"], QLabel[role="figure"], QLabel[role="speed"],
+    QLabel[role="verdict"] { font-weight: 600; }
+    QLabel[tone="good"] { color: @good; }
+    QLabel[tone="warning"] { color: @warning; }
+    QLabel[tone="bad"] { color: @bad; }
     QLabel[role="muted"] { color: @muted; }
     QLabel[role="good"] { color: @good; font-weight: 600; }
     QLabel[role="warning"] { color: @warning; font-weight: 600; }
@@ -24,6 +29,9 @@ constexpr auto styleSheetTemplate = R"(
     QLabel[role="bad"] { color: @bad; font-weight: 600; }
     QFrame[role="panel"], QTableView, QListView[role="panel"] {
         background: @surface; border: 1px solid @border; border-radius: 8px; }
+    QFrame[role="panel"][tone="good"] { border: 2px solid @good; }
+    QFrame[role="panel"][tone="warning"] { border: 2px solid @warning; }
+    QFrame[role="panel"][tone="bad"] { border: 2px solid @bad; }
     QTableView, QListView[role="panel"] { padding: 4px; outline: 0; }
     QTableView:focus, QListView[role="panel"]:focus { border-color: @accent; }
     QTableView::item { padding: 0 12px; border: 0; }
@@ -45,6 +53,13 @@ constexpr auto styleSheetTemplate = R"(
     QPushButton[role="primary"]:focus { border-color: @strongAccent; }
     QPushButton[role="primary"]:hover { background: @strongAccent; }
     QPushButton[role="primary"]:disabled { background: @border; color: @muted; border-color: @border; }
+    QPushButton[role="start"] { background: @accent; color: @onAccent; border: 2px solid @accent; border-radius: 8px;
+        padding: 16px 56px; font-weight: 600; }
+    QPushButton[role="start"]:focus { border-color: @text; padding: 16px 56px; }
+    QPushButton[role="start"]:hover { background: @strongAccent; }
+    QPushButton[role="start"]:disabled { background: @border; color: @muted; border-color: @border; }
+    QPushButton[role="tab"] { color: @accent; padding: 2px 10px; font-weight: 600; }
+    QPushButton[role="tab"]:focus { padding: 1px 9px; }
     QPushButton[role="link"] { background: transparent; color: @accent; border: 2px solid transparent;
         padding: 4px 2px; font-weight: 600; }
     QPushButton[role="link"]:focus { border-color: @accent; }
@@ -130,12 +145,18 @@ public:
     void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
                        const QWidget* widget) const override {
         if (element == PE_IndicatorCheckBox) {
-            paintCheckMark(*painter, option->rect, option->state.testFlag(State_On), MarkShape::square);
+            paintCheckMark(*painter, option->rect, option->state.testFlag(State_On));
         } else if (element == PE_PanelButtonCommand) {
             paintCard(*painter, option->rect, {.focused = option->state.testFlag(State_HasFocus)});
         } else {
             QProxyStyle::drawPrimitive(element, option, painter, widget);
         }
+    }
+
+    /// The wheel scrolls the page, and does not change whatever passes under the pointer.
+    int styleHint(StyleHint hint, const QStyleOption* option, const QWidget* widget,
+                  QStyleHintReturn* data) const override {
+        return hint == SH_ComboBox_AllowWheelScrolling ? 0 : QProxyStyle::styleHint(hint, option, widget, data);
     }
 
     QSize sizeFromContents(ContentsType type, const QStyleOption* option, const QSize& size,
@@ -203,6 +224,10 @@ void applyTheme(ThemeChoice choice) {
     const Theme& theme = dark ? darkTheme() : lightTheme();
     QApplication::setPalette(paletteOf(theme));
     qApp->setStyleSheet(styleSheetOf(theme));
+}
+
+void giveTheme(QWidget& widget, const Theme& theme) {
+    widget.setStyleSheet(QString("QLabel { color: %1; }").arg(theme.text.name()) + styleSheetOf(theme));
 }
 
 std::vector<QColor> deviceColors(const std::vector<DeviceInfo>& devices, const Theme& theme) {

@@ -9,6 +9,8 @@
 
 #include "engine/core/inventory.h"
 
+class QWidget;
+
 namespace tensordyno {
 
 struct Contender;
@@ -39,6 +41,9 @@ Vocabulary vocabularyOf(ThemeChoice /*unused*/);
 
 /// Restyles the whole application.
 void applyTheme(ThemeChoice choice);
+
+/// For labels and panels that are drawn into a picture, whatever the application's theme is.
+void giveTheme(QWidget& widget, const Theme& theme);
 
 /// A colour for each device. It follows from the device's id, unless an earlier one in the list has taken it.
 std::vector<QColor> deviceColors(const std::vector<DeviceInfo>& devices, const Theme& theme);

@@ -98,8 +98,9 @@ ExitCode referencesCommand(const Invocation& invocation) {
     for (const RunRecord& run : publishedRuns()) {
         const RunSummary summary = summaryOf(run);
         list.push_back(summaryJson(summary));
-        list.back()["source"] = run.info.origin->source;
-        rows.push_back({summary.id, summary.devices, summary.workload, originText(*run.info.origin)});
+        const Origin origin = run.info.origin.value_or(Origin{"Tensordyno " + run.info.engine, "its own project"});
+        list.back()["source"] = origin.source;
+        rows.push_back({summary.id, summary.devices, summary.workload, originText(origin)});
     }
     if (invocation.json) {
         printJson({{"runs", list}});

@@ -38,7 +38,7 @@ void requestStop(int signal) {
 
 class RunDisplay {
 public:
-    explicit RunDisplay(const RunRecord& run) : run_(run.info), tracker_(run.info.request, resultsKeptOnResuming(run)) {
+    explicit RunDisplay(const RunRecord& run) : run_(run.info), tracker_(run.info.request, run.results) {
         clock_.start();
     }
 

@@ -16,6 +16,7 @@
 #include "engine/analysis/metrics.h"
 #include "engine/analysis/profile.h"
 #include "engine/analysis/statistics.h"
+#include "engine/analysis/text/checkup_text.h"
 #include "engine/analysis/text/score_wording.h"
 #include "engine/analysis/text/team_tables.h"
 #include "engine/analysis/text/wording.h"
@@ -275,6 +276,10 @@ void printRun(const RunRecord& run, bool json) {
     for (const DeviceVerdict& verdict : verdictsOf(run))
         printLine(fmt::format("Verdict on {}, {}", verdict.device, verdictText(verdict)));
     printScores(run);
+    for (const Checkup& checkup : checkupsOf(run)) {
+        printLine();
+        for (const std::string& line : checkupLines(checkup)) printLine(line);
+    }
     if (isThroughput) printModelsByDevices(run);
 }
 

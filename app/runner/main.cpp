@@ -21,6 +21,7 @@ namespace {
 void runOnDevice(const Job& job, Channel& channel, ParentWatch& parentWatch) {
     OpenDevice device(job.device, job, channel, parentWatch);
     const Context& context = device.context();
+    if (job.kind == JobKind::inspect) channel.send(inspectIdleDevice(context.device.info()));
     for (const Test& test : job.tests) {
         if (job.kind == JobKind::fit) {
             channel.send(fitOfBenchmark(context, test));

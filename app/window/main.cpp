@@ -17,6 +17,7 @@
 #include "engine/analysis/judgement.h"
 #include "engine/core/quantities.h"
 #include "ui/main_window.h"
+#include "ui/report/checkup_picture.h"
 #include "ui/report/html.h"
 #include "ui/report/line_charts.h"
 
@@ -61,6 +62,15 @@ Poster trendPosterOf(const Subject& subject, History& history) {
     return trendPoster(history, subject.runs.front(), works.front(), subject.identifiers);
 }
 
+QImage pictureOf(const Subject& subject, History& history, const PictureStyle& style) {
+    const RunRecord first = forSharing(subject.runs.front(), subject.identifiers);
+    const std::vector<Checkup> checkups = checkupsOf(first);
+    const std::string_view chart = subject.chart ? subject.chart->name : "";
+    if ((chart.empty() || chart == "checkup") && subject.runs.size() == 1 && !checkups.empty())
+        return drawCheckups(checkups, first.info.engine, style);
+    return drawPoster(chart == "trend" ? trendPosterOf(subject, history) : posterOf(subject), style);
+}
+
 void writeReport(const QCommandLineParser& parser, const Locations& locations) {
     constexpr std::array<std::string_view, 2> themes{"light", "dark"};
     const bool dark =
@@ -74,9 +84,7 @@ void writeReport(const QCommandLineParser& parser, const Locations& locations) {
     const Subject subject = subjectOf(parser, history);
     if (parser.isSet("html")) writeExport(parser.value("html"), htmlReport(subject, style.theme));
     if (!parser.isSet("png")) return;
-    const Poster poster =
-        subject.chart && subject.chart->name == "trend" ? trendPosterOf(subject, history) : posterOf(subject);
-    writeExport(parser.value("png"), pngOf(drawPoster(poster, style)));
+    writeExport(parser.value("png"), pngOf(pictureOf(subject, history, style)));
 }
 
 int showWindow(const Locations& locations) {

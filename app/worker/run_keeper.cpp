@@ -31,7 +31,11 @@ std::vector<DeviceInfo> localDevicesOf(const RunInfo& run, std::span<const Job> 
 }  // namespace
 
 RunKeeper::RunKeeper(History& history, RunRecord& run, QString cacheFolder)
-    : history_(history), run_(run), cacheFolder_(std::move(cacheFolder)), saved_(run.results.size()) {}
+    : history_(history),
+      run_(run),
+      cacheFolder_(std::move(cacheFolder)),
+      pending_(pendingTestsOf(run)),
+      saved_(run.results.size()) {}
 
 void RunKeeper::beginJobs(std::span<const Job> jobs, std::int64_t repeat) {
     repeat_ = repeat;
@@ -44,15 +48,18 @@ bool RunKeeper::beginTest() {
     return beganShared_ && !std::exchange(hasWarned_, true);
 }
 
-void RunKeeper::endTest(Result result) {
+const Result& RunKeeper::endTest(Result result) {
     result.repeat = repeat_;
     result.unit =
         unitOf(run_.info, result.work.model, result.work.precision);  // a test that failed early does not know it
     if (result.status == Status::ok && (beganShared_ || (claims_ && claims_->areShared())))
         result.notes.emplace_back(sharedDeviceNote);
     const bool canWait = isHurried_ && result.status == Status::cancelled;
-    run_.results.push_back(std::move(result));
-    if (!canWait) save();
+    const std::size_t place = pending_.at(ended_++);
+    const bool isMadeUp = place < run_.results.size();
+    (isMadeUp ? run_.results[place] : run_.results.emplace_back()) = std::move(result);
+    if (!canWait) isMadeUp ? history_.replaceResult(run_.info.id, place, run_.results[place]) : save();
+    return run_.results[place];
 }
 
 void RunKeeper::save() {
@@ -62,7 +69,8 @@ void RunKeeper::save() {
 
 void RunKeeper::finish() {
     save();
-    const bool cutShort = isHurried_ && !run_.results.empty() && run_.results.back().status == Status::cancelled;
+    const bool cutShort =
+        isHurried_ && !pending_.empty() && run_.results.at(pending_.back()).status == Status::cancelled;
     run_.info.state = cutShort ? RunState::stopped : RunState::finished;
     history_.endRun(run_.info.id, run_.info.state);
 }

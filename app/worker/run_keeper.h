@@ -21,7 +21,13 @@ public:
     /// True if this is the first of those jobs' tests to find its hardware in other hands too.
     bool beginTest();
 
-    void endTest(Result result);
+    /// Returns the result as the run now has it.
+    const Result& endTest(Result result);
+
+    /// The place in the schedule of the test that is going, or comes next.
+    [[nodiscard]] std::size_t index() const {
+        return ended_ < pending_.size() ? pending_[ended_] : run_.results.size();
+    }
 
     /// After a stop, thousands of tests may be cancelled. They wait for `finish`, and share one transaction.
     void hurry() { isHurried_ = true; }
@@ -33,6 +39,8 @@ private:
     History& history_;
     RunRecord& run_;
     QString cacheFolder_;
+    std::vector<std::size_t> pending_;
+    std::size_t ended_ = 0;  ///< of those
     std::size_t saved_;
     std::int64_t repeat_ = 0;
     std::optional<DeviceClaims> claims_;

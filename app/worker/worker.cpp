@@ -5,24 +5,26 @@
 #include <utility>
 
 #include "app/worker/discovery.h"
+#include "app/worker/intake.h"
 #include "app/worker/run_keeper.h"
 #include "app/worker/self_test.h"
 #include "app/worker/team_supervisor.h"
 #include "app/worker/wakefulness.h"
 #include "db/history.h"
 #include "engine/analysis/qualifiers.h"
+#include "engine/planning/checkup_plan.h"
 #include "engine/planning/default_route.h"
 #include "engine/planning/selection.h"
 
 namespace tensordyno {
 namespace {
 
-/// Leaves out the first `done` tests, and counts them off.
-std::vector<Job> jobsAfter(std::vector<Job> jobs, std::size_t& done) {
+/// One round's jobs, with only the pending tests. `index` counts through the schedule.
+std::vector<Job> pendingJobs(std::vector<Job> jobs, const std::vector<std::size_t>& pending, std::size_t& index) {
     for (Job& job : jobs) {
-        const std::size_t skipped = std::min(done, job.tests.size());
-        done -= skipped;
-        job.tests.erase(job.tests.begin(), job.tests.begin() + static_cast<std::ptrdiff_t>(skipped));
+        for (Test& test : std::exchange(job.tests, {})) {
+            if (std::ranges::binary_search(pending, index++)) job.tests.push_back(std::move(test));
+        }
     }
     std::erase_if(jobs, [](const Job& job) { return job.tests.empty(); });
     return jobs;
@@ -59,6 +61,10 @@ void Worker::discover() {
             emit discoveryFailed(error.what());
         }
     });
+}
+
+void Worker::offerModels(std::vector<ModelInfo> models) {
+    post([this, models = std::move(models)] { openedModels_ = models; });
 }
 
 void Worker::probe(Inventory inventory) {
@@ -139,9 +145,12 @@ void Worker::runNow(RunInfo info) {
     if (launched_ != nullptr) launched_->moveToThread(&thread_);
     try {
         History history(locations_.history);
+        if (run.info.id.empty() && isCheckup(run.info))
+            run.info.facts = gatherFacts(locations_, run.info, [this] { return quitting_.load(); });
         run = run.info.id.empty() ? RunRecord{.info = history.beginRun(run.info)} : history.resumeRun(run.info.id);
         const Wakefulness awake;
         runJobs(history, run);
+        run.related = history.resultsRelatedTo(run);
     } catch (const std::exception& error) {
         run.info.state = RunState::interrupted;
         const QString path = QDir::toNativeSeparators(locations_.history);
@@ -156,7 +165,7 @@ void Worker::runNow(RunInfo info) {
 void Worker::runJobs(History& history, RunRecord& run) {
     RunKeeper keeper(history, run, locations_.cache);
     const auto begin = [&] {
-        emit testStarted(run.results.size());
+        emit testStarted(keeper.index());
         if (keeper.beginTest()) emit warned(sharedDeviceNote);
     };
     const auto forward = [this](const Event& event) {
@@ -166,15 +175,15 @@ void Worker::runJobs(History& history, RunRecord& run) {
     };
     const auto end = [&](Result result) {
         if (stopping_) keeper.hurry();
-        keeper.endTest(std::move(result));
-        emit testEnded(run.results.back());
+        emit testEnded(keeper.endTest(std::move(result)));
     };
     const JobWatcher watcher{.testStarted = begin, .progressed = forward, .testEnded = end, .cancelled = [&] {
-                                 return stopping_ || skipped_ == run.results.size();
+                                 return stopping_ || skipped_ == keeper.index();
                              }};
-    std::size_t done = run.results.size();  // before the run was resumed
+    const std::vector<std::size_t> pending = pendingTestsOf(run);
+    std::size_t index = 0;
     for (std::int64_t repeat = 0; repeat < run.info.request.repeats; ++repeat) {
-        const std::vector<Job> jobs = jobsAfter(run.info.request.jobs, done);
+        const std::vector<Job> jobs = pendingJobs(run.info.request.jobs, pending, index);
         const auto burnIns = std::find_if_not(jobs.rbegin(), jobs.rend(), isBurnIn).base();
         for (const Job& job : std::span(jobs.begin(), burnIns)) {
             keeper.beginJobs({&job, 1}, repeat);

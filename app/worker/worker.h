@@ -24,6 +24,7 @@ public:
     Q_DISABLE_COPY_MOVE(Worker)
 
     void discover() override;
+    void offerModels(std::vector<ModelInfo> models) override;
     void probe(Inventory inventory) override;
     void checkFit(std::vector<Job> jobs) override;
     void describe(Test test) override;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "db/exchange/checkup_json.h"
 #include "db/exchange/import.h"
 #include "engine/analysis/metrics.h"
 #include "engine/analysis/text/score_wording.h"
@@ -73,10 +74,14 @@ Json documentOf(const RunRecord& run) {
     Json scores = Json::array();
     Json unscored = Json::array();
     for (const Score& score : scoresOf(run)) (score.hasFigures() ? scores : unscored).push_back(scoreJson(score));
-    return {{"format", documentFormat},     {"run", toJson(run.info)},
-            {"results", results},           {"scores", scores},
-            {"unscored", unscored},         {"verdict", verdictJson(overallVerdict(run))},
-            {"verdicts", verdictsJson(run)}};
+    return {{"format", documentFormat},
+            {"run", toJson(run.info)},
+            {"results", results},
+            {"scores", scores},
+            {"unscored", unscored},
+            {"verdict", verdictJson(overallVerdict(run))},
+            {"verdicts", verdictsJson(run)},
+            {"checkups", checkupsJson(run)}};
 }
 
 Json documentsOf(std::span<const RunRecord> runs) {

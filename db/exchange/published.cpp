@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "db/exchange/import.h"
 #include "engine/core/json.h"
 #include "engine/planning/run_setup.h"
 #include "engine/planning/suite.h"
@@ -45,15 +46,34 @@ RunRecord publishedRun(const Json& entry) {
     return run;
 }
 
+RunRecord measuredRun(std::string_view file, std::string_view text) {
+    RunRecord run = parseDocuments(QString::fromUtf8(text.data(), std::ssize(text))).at(0);
+    run.info.id = file.substr(0, file.rfind('.'));
+    run.info.imported = true;
+    return run;
+}
+
 }  // namespace
 
 const std::vector<RunRecord>& publishedRuns() {
     static const std::vector<RunRecord> runs = [] {
         std::vector<RunRecord> all;
         for (const Json& entry : Json::parse(publishedFiles().at("runs.json"))) all.push_back(publishedRun(entry));
+        for (const auto& [file, text] : measuredFiles()) all.push_back(measuredRun(file, text));
         return all;
     }();
     return runs;
+}
+
+std::vector<RelatedResult> measuredReferencesIn(const Work& work) {
+    std::vector<RelatedResult> found;
+    for (const RunRecord& run : publishedRuns()) {
+        for (const Result& result : run.results) {
+            if (result.work == work && result.status == Status::ok && !result.measuredBy)
+                found.push_back({deviceOf(run.info, result.device), run.info.started, result, true, true});
+        }
+    }
+    return found;
 }
 
 const Catalog& reportedModels() {

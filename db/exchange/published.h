@@ -1,4 +1,4 @@
-// Results of other software: those that ship with the program, and how any such run is put together.
+// The results that ship with the program, and how a run of other software's is put together.
 #pragma once
 
 #include <map>
@@ -10,8 +10,11 @@
 
 namespace tensordyno {
 
-/// Their ids start with "ref-", as no other run's does. They have no date.
+/// Other software's, which have no date; then Tensordyno's own, from real GPUs.
 const std::vector<RunRecord>& publishedRuns();
+
+/// Their results in that work which Tensordyno itself measured.
+std::vector<RelatedResult> measuredReferencesIn(const Work& work);
 
 /// Null if there is none with this id.
 const RunRecord* findPublished(const std::string& id);
@@ -28,7 +31,8 @@ void addReportedSpeed(RunRecord& run, double throughput);
 void addReportedTime(RunRecord& run, double meanMs, std::optional<double> deviationMs);
 void addReportedFailure(RunRecord& run, Status status, const std::string& reason);
 
-/// The text of each file, by file name. The build generates its definition.
+/// The text of each file, by file name. The build generates their definitions.
 const std::map<std::string_view, std::string_view>& publishedFiles();
+const std::map<std::string_view, std::string_view>& measuredFiles();
 
 }  // namespace tensordyno

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "engine/analysis/text/wording.h"
+#include "engine/core/microbenchmark.h"
 #include "engine/planning/suite.h"
 
 namespace tensordyno {
@@ -109,12 +111,17 @@ DeviceVerdict judgeAcceptance(const RunRecord& run, const std::vector<DeviceVerd
 }
 
 std::optional<PcieLink> linkOf(const RunRecord& run, const std::string& device) {
-    std::optional<PcieLink> best;  // one reading may catch a link that has just gone idle
+    // A link slows down, and may narrow, while it is idle. Only a transfer is sure to keep it busy.
+    const auto trustIn = [](const Result& result) {
+        const bool isTransfer = isOneOf<microbenchmark::Transfer>(microbenchmarkNamed(result.work.model));
+        return std::tuple(isTransfer, result.link->generation, isTransfer ? 0 : result.link->width);
+    };
+    const Result* best = nullptr;
     for (const Result& result : run.results) {
-        if (result.device == device && result.link && (!best || result.link->generation > best->generation))
-            best = result.link;
+        if (result.device == device && result.link && (best == nullptr || trustIn(result) > trustIn(*best)))
+            best = &result;
     }
-    return best;
+    return best != nullptr ? best->link : std::nullopt;
 }
 
 }  // namespace tensordyno

@@ -70,6 +70,7 @@ std::string distinctTitle(const DeviceInfo& device, const RunInfo& run, std::spa
 
 std::string runName(const RunInfo& run) {
     if (run.origin && run.origin->published) return "published, " + run.origin->software;
+    if (run.id.starts_with("ref-")) return "published, Tensordyno " + run.engine;
     const char* kind = run.origin ? "other software, run " : run.imported ? "imported run " : "run ";
     const std::string id = kind + run.id.substr(0, shortIdLength);
     return run.label.empty() ? id : run.label + ", " + id;
@@ -219,8 +220,6 @@ RunComparison compareRuns(std::span<const RunRecord> runs, Across across) {
     const auto place = [&](const RunInfo& run, const Result& result) {
         const auto [row, isNew] = rowOfWork.try_emplace(rowKeyOf(run, result, across), comparison.rows.size());
         if (isNew) comparison.rows.push_back(rowFor(run, result, across));
-        if (const auto rate = flopsPerSecondOf(result); rate && result.measurement.throughput)
-            comparison.rows[row->second].flopsPerItem = *rate / *result.measurement.throughput;
         byRowAndContender[{row->second, comparison.contenders.size()}][result.work.batch].push_back(&result);
     };
     std::vector<std::int64_t> plannedRepeats;
@@ -282,11 +281,6 @@ std::string marksText(const ComparedCell& cell, const Across& across) {
     std::vector<std::string> marks = marksOf(cell);
     if (across.batches) marks.insert(marks.begin(), "batch " + formatBatch(cell.batch));
     return bracketed(marks);
-}
-
-bool mixesUnits(const RunComparison& comparison) {
-    return std::ranges::any_of(comparison.rows,
-                               [&](const ComparedWork& row) { return row.unit != comparison.rows.front().unit; });
 }
 
 std::vector<const ComparedWork*> headlinesOf(const RunComparison& comparison, std::size_t contender) {

@@ -80,8 +80,7 @@ struct ComparedWork {
     std::string details;
     std::string detailsButBatch;
     std::string unit;
-    std::vector<ComparedCell> cells;     ///< one per contender
-    std::optional<double> flopsPerItem;  ///< turns a speed into FLOP/s; other software does not report it
+    std::vector<ComparedCell> cells;  ///< one per contender
     bool isMicrobenchmark = false;
     LanguageWork language;
     std::string detailsButDepth;
@@ -107,9 +106,6 @@ std::vector<std::string> marksOf(const ComparedCell& cell);
 
 /// What must stand behind a cell's figure, such as " (batch 64, noisy)"; often nothing.
 std::string marksText(const ComparedCell& cell, const Across& across);
-
-/// Whether the rows' speeds have several units, and so cannot share an axis.
-bool mixesUnits(const RunComparison& comparison);
 
 /// A contender's figures for large type: per mode, the work that its suite names, or else the first with a speed.
 /// Of microbenchmarks and language models, all that their suite names.

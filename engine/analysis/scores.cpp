@@ -17,6 +17,7 @@ namespace {
 
 constexpr double pointsAtReference = 10'000;
 constexpr double flopsPerGflop = 1e9;
+constexpr std::string_view changedLead = "No score: the run changed the suite's";
 
 /// A half's tests that have no verified result, by what became of them.
 using Gaps = std::map<std::string_view, std::vector<std::string>>;
@@ -46,8 +47,7 @@ public:
 
     Score score() && {
         if (const std::set<std::string_view> changed = overrides(); !changed.empty()) {
-            score_.reasons.push_back(
-                fmt::format("No score: the run changed the suite's {}.", fmt::join(changed, ", ")));
+            score_.reasons.push_back(fmt::format("{} {}.", changedLead, fmt::join(changed, ", ")));
             return score_;
         }
         if (run_.info.imported && !score_.measuredBy) score_.qualifiers.emplace_back("imported");
@@ -161,6 +161,12 @@ private:
 };
 
 }  // namespace
+
+bool forfeitsScore(const RunInfo& planned) {
+    return std::ranges::any_of(scoresOf({.info = planned}), [](const Score& score) {
+        return !score.reasons.empty() && score.reasons.front().starts_with(changedLead);
+    });
+}
 
 std::vector<Score> scoresOf(const RunRecord& run) {
     std::vector<Score> scores;

@@ -36,6 +36,9 @@ struct Score {
     bool hasFigures() const { return figures.inference || figures.training; }
 };
 
+/// Whether its tests are changed so that a scored suite gives no score, however they go.
+bool forfeitsScore(const RunInfo& planned);
+
 /// Device by device, and in each precision by precision.
 std::vector<Score> scoresOf(const RunRecord& run);
 

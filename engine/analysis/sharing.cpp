@@ -213,6 +213,11 @@ RunRecord forSharing(RunRecord run, Identifiers identifiers) {
     const Redactor redactor(run);
     redactor.clean(run.info);
     for (Result& result : run.results) redactor.clean(result);
+    for (RelatedResult& other : run.related) {
+        const RunRecord own = forSharing({.info = {.devices = {other.device}}, .results = {other.result}}, identifiers);
+        other.device = own.info.devices.front();
+        other.result = own.results.front();
+    }
     return run;
 }
 

@@ -7,6 +7,8 @@
 
 #include "engine/analysis/acceptance.h"
 #include "engine/analysis/burn_in.h"
+#include "engine/analysis/checkup/checkup.h"
+#include "engine/planning/checkup_plan.h"
 #include "engine/planning/recorded_curve.h"
 #include "engine/planning/suite.h"
 
@@ -53,6 +55,7 @@ bool coversEveryDevice(const RunRecord& run, const std::vector<DeviceVerdict>& v
 
 std::vector<DeviceVerdict> verdictsOf(const RunRecord& run) {
     std::vector<DeviceVerdict> verdicts;
+    if (isCheckup(run.info)) return verdicts;  // its load is judged with the rest, and by wider limits
     for (const Result& result : run.results) {
         const bool isBurnIn = result.work.model == burnInName;
         if ((!isBurnIn && result.work.method != Method::learning) || result.status == Status::unsupported) continue;
@@ -98,6 +101,7 @@ bool isAllAboutHealth(const RunRecord& run) {
 }
 
 bool succeeded(const RunRecord& run) {
+    if (std::ranges::count(checkupsOf(run), Condition::faulty, &Checkup::condition) > 0) return false;
     return run.info.state == RunState::finished && std::ranges::count(run.results, Status::ok, &Result::status) > 0 &&
            std::ranges::none_of(run.results, isFailure, &Result::status) && overallVerdict(run).value_or(true);
 }

@@ -83,7 +83,7 @@ Vocabulary vocabularyOf(Maker /*unused*/) {
 }
 
 Vocabulary vocabularyOf(JobKind /*unused*/) {
-    static constexpr std::array words{"models"sv, "devices"sv, "describe"sv, "fit"sv, "run"sv, "dump"sv};
+    static constexpr std::array words{"models"sv, "devices"sv, "describe"sv, "fit"sv, "inspect"sv, "run"sv, "dump"sv};
     return {"job", words};
 }
 

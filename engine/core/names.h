@@ -34,7 +34,7 @@ enum class Phase : std::uint8_t { planning, compiling, tuning, checking, warming
 /// `unknown` is for the devices of other software's results.
 enum class DeviceKind : std::uint8_t { discreteGpu, integratedGpu, cpu, software, unknown };
 enum class Maker : std::uint8_t { other, nvidia, amd, intel };
-enum class JobKind : std::uint8_t { models, devices, describe, fit, run, dump };
+enum class JobKind : std::uint8_t { models, devices, describe, fit, inspect, run, dump };
 
 /// What holds a device's clock down. `hardware` is a slowdown by the board, such as its power brake.
 enum class Throttle : std::uint8_t { power, thermal, hardware };

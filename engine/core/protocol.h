@@ -72,6 +72,7 @@ struct TeamPlan {
 ///   devices   an Inventory of the one API that `device` names; from a team, of all in that list
 ///   describe  a Description per test; loads no driver
 ///   fit       a Fit per test
+///   inspect   an Inspection
 ///   run       per test, in order: Progress and Sample events, then one Result; at any time, a Reading
 ///   dump      Progress events, then one Result that has no times; takes one test
 /// A job that cannot be done at all is answered with a Refusal.
@@ -128,8 +129,8 @@ struct Pulse {
     bool operator==(const Pulse&) const = default;
 };
 
-using Event =
-    std::variant<Progress, Sample, Result, Catalog, Inventory, Description, Fit, Refusal, Reading, Host, Pulse>;
+using Event = std::variant<Progress, Sample, Result, Catalog, Inventory, Description, Fit, Refusal, Reading, Host,
+                           Pulse, Inspection>;
 
 // Lines have no line end. Bytes that are not UTF-8 are replaced. The parsers throw std::exception on anything else.
 std::string toLine(const Job& job);

@@ -99,6 +99,7 @@ struct Fit {
     std::optional<std::int64_t> fittingBatch;  ///< the largest that would fit, if this one does not and any does
     std::optional<std::string> reason;         ///< all this as a sentence, if it does not fit
     std::optional<Sizes> fittingSize;  ///< for a model that makes pictures, the largest that would fit with this batch
+    std::optional<std::int64_t> tokenBytes;  ///< what a language model reads and writes to generate one token
     bool operator==(const Fit&) const = default;
 };
 
@@ -184,7 +185,7 @@ struct Result {
     std::optional<double> peakFlopsPerS;
     std::optional<double> peakBytesPerS;
 
-    std::optional<PcieLink> link;  ///< right after the transfers, since an idle link slows down
+    std::optional<PcieLink> link;  ///< right after the timed passes, since an idle link slows down
 
     // Of a burn-in.
     std::optional<std::int64_t> checkedOutputs;

@@ -64,7 +64,7 @@ RunRequest failedPartOf(const RunRecord& run) {
     const auto failed = [&](const std::string& device, const Test& test) {
         for (std::size_t index = 0; index < std::min(schedule.size(), run.results.size()); ++index) {
             const ScheduledTest& scheduled = schedule[index];
-            if (isFailure(run.results[index].status) && scheduled.device == device && scheduled.test == test)
+            if (wentWrong(run.results[index].status) && scheduled.device == device && scheduled.test == test)
                 return true;
         }
         return false;
@@ -77,9 +77,17 @@ RunRequest failedPartOf(const RunRecord& run) {
     return request;
 }
 
+std::vector<std::size_t> pendingTestsOf(const RunRecord& run) {
+    std::vector<std::size_t> pending;
+    const auto planned = static_cast<std::size_t>(countTests(run.info.request));
+    for (std::size_t index = 0; index < planned; ++index) {
+        if (index >= run.results.size() || run.results[index].status == Status::cancelled) pending.push_back(index);
+    }
+    return pending;
+}
+
 bool canResume(const RunRecord& run) {
-    const bool cutShort = run.info.state == RunState::interrupted || run.info.state == RunState::stopped;
-    return cutShort && !run.info.origin && resultsKeptOnResuming(run) < scheduleOf(run.info.request).size();
+    return run.info.state != RunState::running && !run.info.origin && !pendingTestsOf(run).empty();
 }
 
 std::size_t resultsKeptOnResuming(const RunRecord& run) {

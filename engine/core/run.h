@@ -57,6 +57,21 @@ struct Origin {
     bool operator==(const Origin&) const = default;
 };
 
+struct ModelFit {
+    std::string title;
+    Test test;
+    Fit fit;
+    bool operator==(const ModelFit&) const = default;
+};
+
+/// What a checkup finds out about a device before its first test.
+struct DeviceFacts {
+    std::string device;
+    Inspection inspection;
+    std::vector<ModelFit> fits;
+    bool operator==(const DeviceFacts&) const = default;
+};
+
 /// Everything that is needed to read a run's results on another machine, years later.
 struct RunInfo {
     std::string id;
@@ -74,12 +89,26 @@ struct RunInfo {
     std::vector<Host> hosts;  ///< of a run across MPI
     std::string engineBuild;
     bool imported = false;  ///< it came from a file, so this history cannot vouch for it
+    std::vector<DeviceFacts> facts;
     bool operator==(const RunInfo&) const = default;
+};
+
+/// A result of some other run.
+struct RelatedResult {
+    DeviceInfo device;
+    std::string started;
+    Result result;
+    bool imported = false;
+    bool published = false;
+    bool operator==(const RelatedResult&) const = default;
 };
 
 struct RunRecord {
     RunInfo info;
     std::vector<Result> results;  ///< in the order of scheduleOf; fewer if the run has not reached its end
+
+    /// What a checkup is set beside, newest first. The history finds these each time, and they are never stored.
+    std::vector<RelatedResult> related;
     bool operator==(const RunRecord&) const = default;
 };
 
@@ -120,13 +149,16 @@ inline bool wentWrong(Status status) { return isFailure(status) && status != Sta
 /// Whether there are results, and none is a model's.
 bool isAllMicrobenchmarks(const RunRecord& run);
 
-/// Each test that failed, once, on the device where it did. It has no jobs if none failed.
+/// Each test that went wrong, once, on the device where it did. It has no jobs if none failed.
 RunRequest failedPartOf(const RunRecord& run);
 
-/// Whether it ended before its last test did.
+/// The places in its schedule of the tests that were skipped, cancelled or never reached.
+std::vector<std::size_t> pendingTestsOf(const RunRecord& run);
+
+/// Whether it has ended, and has such tests.
 bool canResume(const RunRecord& run);
 
-/// How many of its results a resumed run keeps: all but the cancelled ones at the end.
+/// How many of its results a resumed run starts with: all but the cancelled ones at the end.
 std::size_t resultsKeptOnResuming(const RunRecord& run);
 
 }  // namespace tensordyno

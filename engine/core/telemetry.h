@@ -37,6 +37,28 @@ struct EccErrors {
     bool operator==(const EccErrors&) const = default;
 };
 
+struct PciId {
+    std::int64_t device = 0;
+    std::optional<std::int64_t> revision;
+    bool operator==(const PciId&) const = default;
+};
+
+/// What is too slow to ask for all the time, or changes too seldom.
+struct Inspection {
+    std::optional<PcieLink> link;
+    std::optional<EccErrors> eccErrors;  ///< running totals
+    std::optional<PciId> pciId;
+    std::optional<double> powerLimitW;
+    std::optional<double> defaultPowerLimitW;
+
+    // Only before a checkup, while Tensordyno leaves the device alone.
+    std::optional<double> busyShare;  ///< the least of several readings
+    std::optional<std::int64_t> memoryUsedBytes;
+    bool hasBattery = false;
+    bool onBattery = false;
+    bool operator==(const Inspection&) const = default;
+};
+
 /// The sensors during a test's timed passes.
 struct Telemetry {
     std::string source;  ///< "NVML"

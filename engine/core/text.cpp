@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <regex>
 
 namespace tensordyno {
 
@@ -21,6 +22,24 @@ std::string bracketed(const std::vector<std::string>& words) {
 std::string formatFigure(double value) {
     const int magnitude = std::isnormal(value) ? static_cast<int>(std::floor(std::log10(std::abs(value)))) : 2;
     return fmt::format("{:.{}f}", value, std::max(0, 2 - magnitude));
+}
+
+std::string formatPlainFigure(double value) {
+    if (value < 0.095) return fmt::format("{:.2g}", value);
+    std::string text = fmt::format("{:.{}f}", value, value < 0.995 ? 2 : value < 19.95 ? 1 : 0);
+    for (auto place = std::ssize(text) - 3; value >= 999.5 && place > 0; place -= 3) text.insert(place, ",");
+    return text;
+}
+
+std::string formatGigabytes(std::int64_t bytes) {
+    const double gib = static_cast<double>(bytes) / 0x1p30;
+    return fmt::format("{:.{}f} GB", gib, gib < 9.95 && std::abs(gib - std::round(gib)) >= 0.05 ? 1 : 0);
+}
+
+std::string plainNameOf(const DeviceInfo& device) {
+    static const std::regex clutter(
+        R"(\((R|TM|tm)\)|^(NVIDIA|AMD|Intel(\(R\))?) (?=.)| \((RADV|LLVM|DG|BMG|NVK).*\)$)");
+    return std::regex_replace(device.name, clutter, "");
 }
 
 std::string formatScaled(double value, std::string_view unit) {

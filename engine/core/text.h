@@ -33,6 +33,15 @@ std::string bracketed(const std::vector<std::string>& words);
 /// At least three significant digits, and no exponent: "0.0123", "16.7", "12345".
 std::string formatFigure(double value);
 
+/// Rounded for a first screen, with separators: "0.25", "9.6", "96", "5,224".
+std::string formatPlainFigure(double value);
+
+/// As cards are sold: "12 GB" for about 12 GiB, and "2.4 GB" for little.
+std::string formatGigabytes(std::int64_t bytes);
+
+/// Without its maker and trade marks: "GeForce RTX 4070", "Radeon RX 7600", "Arc B580 Graphics".
+std::string plainNameOf(const DeviceInfo& device);
+
 /// "11.7 M" for an empty unit, "4.09 GFLOP" for "FLOP".
 std::string formatScaled(double value, std::string_view unit);
 

@@ -195,9 +195,18 @@ void Decoding::check(const Turn& turn, Result& result) {
     requireSameResults(*executable_, checked, "in the replayed pass");
 }
 
+Index bytesOfPass(const Program& program) {
+    Index bytes = 0;
+    for (const Step& step : program.steps) bytes += step.bytes() * program.repeatsOf(step);
+    return bytes;
+}
+
 Fit fitOfLanguageTest(const Context& context, const Test& test) {
     const Graph graph = buildDecoder(languageModelOf(test), planOf(test.language, test.batch));
-    return judgeLanguageProgram(context, compileFor(context.device, graph, test.precision), test);
+    const Program program = compileFor(context.device, graph, test.precision);
+    Fit fit = judgeLanguageProgram(context, program, test);
+    if (test.language.prompt == 0) fit.tokenBytes = bytesOfPass(program) / test.language.generate;
+    return fit;
 }
 
 Decoding prepareDecoding(const Context& context, const Test& test, Result& result) {

@@ -61,6 +61,9 @@ private:
 Decoding prepareDecoding(const Context& context, const Test& test, Result& result);
 
 /// Whether the device has the memory.
+/// What its steps read and write.
+Index bytesOfPass(const Program& program);
+
 Fit fitOfLanguageTest(const Context& context, const Test& test);
 
 /// The position among these at which the cache has just outgrown the largest power of two.

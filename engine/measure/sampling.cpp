@@ -140,7 +140,10 @@ private:
             result_.measurement.values.emplace(fastestPassMetric, afterFirst_.least);
             result_.measurement.values.emplace(slowestPassMetric, afterFirst_.most);
         }
-        if (context_.sensors != nullptr) result_.sensors = context_.sensors->closeWindow();
+        if (context_.sensors != nullptr) {
+            result_.sensors = context_.sensors->closeWindow();
+            result_.link = context_.sensors->inspect().link;
+        }
         if (result_.sensors && result_.sensors->energyJ && pausedS_ == 0)
             result_.measurement.joulesPerItem =
                 *result_.sensors->energyJ / (static_cast<double>(passes_) * loop_.itemsPerPass);

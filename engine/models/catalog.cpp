@@ -21,6 +21,8 @@ std::vector<CatalogEntry> classifiersAndDetectors() {
          ai},
         {{"resnet-50", "ResNet-50", "The usual yardstick: 50 layers with shortcuts", {224, 224}, 32, 64},
          classification(resNet50)},
+        {{"resnet-50-v1.5", "ResNet-50 v1.5", "The ResNet-50 of torchvision, NVIDIA and MLPerf", {224, 224}, 32, 64},
+         classification(resNet50Version15)},
         {{"resnet-152", "ResNet-152", "The same design, three times as deep", {224, 224}, 32, 32},
          classification(resNet152)},
         {{"inception-v3", "Inception-V3", "Parallel branches of many small shapes", {299, 299}, 75, 32},

@@ -9,6 +9,7 @@ namespace tensordyno {
 Value alexNet(Net& net, Value x);
 Value vgg16(Net& net, Value x);
 Value resNet50(Net& net, Value x);
+Value resNet50Version15(Net& net, Value x);
 Value resNet152(Net& net, Value x);
 Value resNetProbe(Net& net, Value x);
 Value resNetV2With50Layers(Net& net, Value x);

@@ -50,7 +50,8 @@ RunInfo prepareRunAgain(const RunInfo& earlier, const Inventory& inventory, Cata
 }
 
 void requireResumable(const RunRecord& run, const Inventory& inventory) {
-    if (!canResume(run)) throw UsageError("only a run of Tensordyno that was stopped or interrupted can be resumed");
+    if (!canResume(run))
+        throw UsageError("only a run of Tensordyno that has skipped or unfinished tests can be resumed");
     requireOneMachine(run.info);
     const auto refuseIf = [](bool changed, std::string_view subject) {
         if (changed) throw UsageError(fmt::format("{} has changed since that run; run it again instead", subject));

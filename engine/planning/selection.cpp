@@ -11,6 +11,7 @@
 #include "engine/core/quantities.h"
 #include "engine/core/spelling.h"
 #include "engine/core/text.h"
+#include "engine/planning/checkup_plan.h"
 #include "engine/planning/lambda_batches.h"
 #include "engine/planning/language_selection.h"
 #include "engine/planning/recorded_curve.h"
@@ -388,6 +389,7 @@ std::vector<Test> selectTests(const TestSelection& selection, const Catalog& cat
 
 std::vector<Test> testsForDevice(std::vector<Test> tests, const DeviceInfo& device, const TestSelection& selection,
                                  const Catalog& catalog) {
+    for (Test& test : tests) test = checkupTestFor(test, device, selection);
     if (!selection.precisions.empty() || std::ranges::count(device.precisions, Precision::fp16) > 0) return tests;
     for (Test& test : tests) {
         const auto model = std::ranges::find(catalog.models, test.model, &ModelInfo::name);

@@ -55,7 +55,8 @@ std::size_t addModel(Catalog& catalog, const ModelInfo& model);
 /// At least one test, none twice, and each with its size filled in.
 std::vector<Test> selectTests(const TestSelection& selection, const Catalog& catalog);
 
-/// Unless the user chose a precision, the models that prefer fp16 run in fp32 on a device that lacks it.
+/// Unless the user chose a precision, the models that prefer fp16 run in fp32 on a device that lacks it. A checkup
+/// takes the work that suits the device.
 std::vector<Test> testsForDevice(std::vector<Test> tests, const DeviceInfo& device, const TestSelection& selection,
                                  const Catalog& catalog);
 

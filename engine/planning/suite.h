@@ -13,8 +13,8 @@
 namespace tensordyno {
 
 inline constexpr std::string_view defaultSuite = "quick";
-inline constexpr std::string_view defaultSuiteOfGpus = "standard";  ///< in the window
 
+inline constexpr std::string_view checkupSuite = "checkup";
 inline constexpr std::string_view acceptanceSuite = "acceptance";
 inline constexpr std::string_view layersSuite = "conv-layers";
 

@@ -10,6 +10,7 @@ namespace {
 constexpr double typicalPreparationS = 5;
 constexpr double typicalTeamS = 20;  // its members are also timed alone
 constexpr double typicalLanguageS = 20;
+constexpr double typicalPictureS = 60;
 constexpr double typicalPassS = 0.2;
 constexpr double typicalMicrobenchmarkS = 3;
 
@@ -21,6 +22,7 @@ constexpr std::array phaseStarts{0.0, 0.04, 0.15, 0.35, 0.45, 0.5, 1.0};
 double expectedSeconds(const Test& test) {
     const PassRule& rule = test.rule;
     if (isMicrobenchmark(test.model)) return rule.durationS.value_or(0) + typicalMicrobenchmarkS;
+    if (test.steps && test.size && !test.size->isSequence()) return typicalPictureS + rule.durationS.value_or(0);
     if (test.language || test.steps) return typicalLanguageS + rule.durationS.value_or(0);
     double measuringS = rule.timeLimitS;
     if (rule.method == Method::aiBenchmark) measuringS = aiBenchmarkPasses * typicalPassS;
@@ -35,13 +37,18 @@ double expectedSeconds(const ScheduledTest& scheduled) {
     return expectedSeconds(test) * (hasLongPasses && scheduled.device.starts_with("cpu") ? slownessOfCpus : 1);
 }
 
-RunTracker::RunTracker(const RunRequest& request, std::size_t firstIndex)
-    : schedule_(scheduleOf(request)), expectedStartsS_{0}, firstIndex_(firstIndex), index_(firstIndex) {
+RunTracker::RunTracker(const RunRequest& request, std::span<const Result> earlier)
+    : schedule_(scheduleOf(request)), expectedStartsS_{0} {
+    const auto isDone = [&](std::size_t index) {
+        return index < earlier.size() && earlier[index].status != Status::cancelled;
+    };
+    while (index_ + 1 < schedule_.size() && isDone(index_)) ++index_;
     const auto firstBurnIn = std::ranges::find_if(request.jobs, isBurnIn);
     for (const ScheduledTest& scheduled : schedule_) {
         const bool isBeside = scheduled.test.model == burnInName && firstBurnIn != request.jobs.end() &&
                               scheduled.device != firstBurnIn->device;
-        expectedStartsS_.push_back(expectedStartsS_.back() + (isBeside ? typicalPassS : expectedSeconds(scheduled)));
+        const double seconds = isBeside ? typicalPassS : expectedSeconds(scheduled);
+        expectedStartsS_.push_back(expectedStartsS_.back() + (isDone(expectedStartsS_.size() - 1) ? 0 : seconds));
     }
 }
 
@@ -49,7 +56,7 @@ void RunTracker::startTest(std::size_t index, double elapsedS) {
     index_ = index;
     phase_ = Phase::planning;
     fractionOfTest_ = 0;
-    if (index > firstIndex_) slowness_ = elapsedS / (expectedStartsS_.at(index) - expectedStartsS_.at(firstIndex_));
+    if (expectedStartsS_.at(index) > 0) slowness_ = elapsedS / expectedStartsS_[index];
 }
 
 void RunTracker::advance(Phase phase, double fractionOfPhase) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "engine/core/run.h"
@@ -14,8 +15,8 @@ double expectedSeconds(const ScheduledTest& scheduled);
 /// Follows a run's events, for progress bars: which test, which phase, how far, how long yet.
 class RunTracker {
 public:
-    /// A resumed run begins at a later test than the first.
-    explicit RunTracker(const RunRequest& request = {}, std::size_t firstIndex = 0);
+    /// A resumed run has `earlier` results, and does only the tests that those lack.
+    explicit RunTracker(const RunRequest& request = {}, std::span<const Result> earlier = {});
 
     void startTest(std::size_t index, double elapsedS);
     void advance(Phase phase, double fractionOfPhase);
@@ -35,8 +36,7 @@ private:
 
     std::vector<ScheduledTest> schedule_;
     std::vector<double> expectedStartsS_;  ///< of each test, and then of the end
-    std::size_t firstIndex_;
-    std::size_t index_;
+    std::size_t index_ = 0;
     Phase phase_ = Phase::planning;
     double fractionOfTest_ = 0;
     double slowness_ = 1;

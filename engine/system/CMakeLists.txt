@@ -6,7 +6,7 @@ target_link_libraries(tensordyno_sensors PUBLIC tensordyno_system Threads::Threa
 
 if(WIN32)
     target_sources(tensordyno_system PRIVATE host_windows.cpp platform_windows.cpp)
-    target_link_libraries(tensordyno_system PRIVATE setupapi)
+    target_link_libraries(tensordyno_system PRIVATE cfgmgr32 setupapi)
     target_sources(tensordyno_sensors PRIVATE sensors/windows_counters.cpp)
     target_link_libraries(tensordyno_sensors PRIVATE pdh)
 else()

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "engine/core/inventory.h"
+#include "engine/core/telemetry.h"
 #include "engine/system/files.h"
 #include "engine/system/platform.h"
 
@@ -45,6 +46,9 @@ inline std::int64_t sharedMemoryBudget(std::int64_t offered) {
 inline std::string formatPciAddress(unsigned domain, unsigned bus, unsigned device, unsigned function) {
     return fmt::format("{:04x}:{:02x}:{:02x}.{:x}", domain, bus, device, function);
 }
+
+/// From the Device Manager, so only on Windows.
+std::optional<PcieLink> linkOfWindowsCard(const std::string& pciAddress);
 
 /// Adds to one API's survey the cards on the PCI bus, and what keeps that API from them, which takes the place of its
 /// driver's guess. On Linux it adds nothing where `root` has none of those folders.

@@ -16,11 +16,14 @@ std::optional<double> levelOf(std::uint64_t count, double perUnit) {
 
 }  // namespace
 
-Adapter::Adapter(const Calls& calls, Handle handle)
-    : calls_(calls), handle_(new Handle(handle), [close = calls.close](const Handle* owned) {
-          close(owned);
-          delete owned;
-      }) {}
+Adapter::Adapter(const Calls& calls, const AdapterInfo& info)
+    : calls_(calls),
+      handle_(new Handle(info.handle),
+              [close = calls.close](const Handle* owned) {
+                  close(owned);
+                  delete owned;
+              }),
+      counterName_(fmt::format("luid_0x{:08X}_0x{:08X}", info.luidHigh, info.luidLow)) {}
 
 template <class Answer>
 Answer Adapter::ask(Topic topic) const {
@@ -47,7 +50,7 @@ std::optional<Adapter> Adapter::find(const Calls& calls, const DeviceInfo& devic
 
     std::vector<Adapter> matches;
     for (const AdapterInfo& info : infos) {
-        if (const Adapter adapter(calls, info.handle); adapter.mayBe(device)) matches.push_back(adapter);
+        if (const Adapter adapter(calls, info); adapter.mayBe(device)) matches.push_back(adapter);
     }
     // A remote desktop's display is listed as a second adapter at its card's address.
     const bool isCertain = device.pciAddress ? !matches.empty() : matches.size() == 1;
@@ -74,6 +77,11 @@ Reading Adapter::read() const {
     return {.temperatureC = levelOf(performance.deciCelsius, 10),
             .clockMhz = levelOf(ask<Engine>(Topic::engine).hertz, 1e6),
             .memoryClockMhz = levelOf(performance.memoryHertz, 1e6)};
+}
+
+std::optional<PciId> Adapter::pciId() const {
+    const auto ids = ask<DeviceIds>(Topic::deviceIds);
+    return ids.device > 0 ? std::optional(PciId{ids.device, ids.revision}) : std::nullopt;
 }
 
 std::optional<std::int64_t> Adapter::unusedBudget() const {

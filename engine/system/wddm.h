@@ -81,11 +81,16 @@ public:
     /// Without power, which Windows gives only as a share of a limit that it does not name.
     Reading read() const;
 
+    std::optional<PciId> pciId() const;
+
+    /// As performance counters spell it: "luid_0x00000000_0x0000D1B3".
+    const std::string& counterName() const { return counterName_; }
+
     /// What this process may still allocate before Windows silently moves some of it to the host's memory.
     std::optional<std::int64_t> unusedBudget() const;
 
 private:
-    Adapter(const Calls& calls, Handle handle);
+    Adapter(const Calls& calls, const AdapterInfo& info);
 
     /// All zeros if there is no answer.
     template <class Answer>
@@ -95,6 +100,7 @@ private:
 
     Calls calls_;
     std::shared_ptr<const Handle> handle_;
+    std::string counterName_;
 };
 
 }  // namespace tensordyno::wddm

@@ -1,6 +1,7 @@
 // Speaks the runner's protocol with made-up numbers, and plays its faults. The environment sets the scene:
 //   STAND_IN_GPUS=SCENE       1: GPUs under Vulkan; two-apis: one that CUDA reaches too, and runs more slowly;
 //                             unreached: one that no API reaches; eight: as many, with long names
+//   STAND_IN_CARD=SCENE       one card of made_up_checkup.h instead, which lacks a library
 //   STAND_IN_DRIVER=NAME      of CUDA
 //   STAND_IN_FAULT=WHO:FAULT  what happens to the tests of a MODEL or a MODEL@DEVICE, or to an API's survey
 //   STAND_IN_SENSORS=1        devices have sensors
@@ -14,7 +15,7 @@
 #include <iostream>
 #include <thread>
 
-#include "tests/made_up.h"
+#include "tests/made_up_checkup.h"
 
 namespace tensordyno {
 namespace {
@@ -41,7 +42,13 @@ void send(const Event& event) { std::cout << toLine(event) << '\n' << std::flush
     }
 }
 
+std::optional<made_up::Card> card() {
+    const std::string scene = setting("STAND_IN_CARD");
+    return scene.empty() ? std::nullopt : std::optional(made_up::cardNamed(scene));
+}
+
 Fit fitOf(const Test& test, const Job& job) {
+    if (card()) return card()->fitOf(test);
     Fit fit{.neededBytes = test.batch * bytesPerImage,
             .availableBytes = job.memoryLimit.value_or(std::int64_t{8} << 30)};
     fit.fits = fit.neededBytes <= fit.availableBytes;
@@ -84,6 +91,11 @@ void meetAnotherBurnIn(const std::filesystem::path& folder, const std::string& d
 Result measure(const Test& test, const Job& job) {
     if (const std::string folder = setting("STAND_IN_MEETING"); !folder.empty() && test.model == burnInName)
         meetAnotherBurnIn(folder, job.device);
+    if (card()) {
+        playFault(test.model, job, test);
+        return card()->resultOf(test);
+    }
+    if (setting("STAND_IN_FAULT") == test.model + ":prepares") waitForCancel();
     const Fit fit = fitOf(test, job);
     if (!fit.fits) return made_up::failed(test, job.device, Status::outOfMemory, fit.reason.value());
     if (test.precision != Precision::fp32) return made_up::failed(test, job.device, Status::unsupported, "Only fp32.");
@@ -112,6 +124,10 @@ Result measure(const Test& test, const Job& job) {
 
 Inventory machine(const std::string& scene) {
     Inventory inventory = made_up::machine(scene == "1");
+    if (card()) {
+        inventory.devices.push_back(card()->device());
+        inventory.problems = {{"cuda", "there is no cuDNN", "Install cuDNN.", ProblemKind::missingLibrary}};
+    }
     if (scene == "two-apis") {
         DeviceInfo cuda = made_up::route("cuda:0", "0000:01:00.0", "a");
         cuda.driver += setting("STAND_IN_DRIVER");
@@ -155,6 +171,7 @@ Event opened(const ModelFile& file) {
 void answer(const Job& job) {
     if (job.kind == JobKind::models) send(job.modelFiles.empty() ? made_up::catalog() : opened(job.modelFiles[0]));
     if (job.kind == JobKind::devices) send(survey(job));
+    if (job.kind == JobKind::inspect) send(card() ? card()->idle : Inspection());
     for (const Test& test : job.tests) {
         if (job.kind == JobKind::describe) {
             send(Description{.model = test.model,

@@ -272,8 +272,10 @@ TEST_F(Import, ScoresACompleteLogAsItsBenchmarkDid) {
 }
 
 TEST(Published, RunsHaveTheirSource) {
-    ASSERT_EQ(publishedRuns().size(), 6U);
-    for (const RunRecord& run : publishedRuns()) EXPECT_THAT(run.info.origin.value().source, HasSubstr("https://"));
+    ASSERT_EQ(publishedRuns().size(), 6U + measuredFiles().size());
+    for (const RunRecord& run : std::span(publishedRuns()).first(6))
+        EXPECT_THAT(run.info.origin.value().source, HasSubstr("https://"));
+    EXPECT_NEAR(scoresOf(*findPublished("ref-h100-cuda-standard")).at(1).figures.total.value(), 151'904, 1);
     const Result& resnet = findPublished("ref-rtx-3090")->results.at(0);
     EXPECT_EQ(resnet.measurement.throughput, 568);
     EXPECT_EQ(workDetails(resnet), "batch 112 · 224x224 · fp32 · sgd · tf_cnn_benchmarks");

@@ -57,12 +57,14 @@ def bundle(tmp_path):
 def test_every_gpu_is_checked_in_every_precision_and_only_once(bundle):
     assert bundle.check("--jobs 3") == 0
     assert sorted(bundle.calls) == ["cpu:0/fp32", "cuda:0/fp16", "cuda:0/fp32", "vulkan:0/fp32"]
-    assert len(bundle.results) == 1 + 4 + 8 * 2 + 3 + 1
-    assert bundle.runs[:14] == [
+    assert len(bundle.results) == 1 + 4 + 9 * 2 + 3 + 1
+    assert bundle.runs[:16] == [
         "run --suite standard --device cuda:0",
         "run --suite standard --device vulkan:0 --precision fp32",
         "llama cuda:0",
         "llama vulkan:0",
+        "run --suite checkup --device cuda:0",
+        "run --suite checkup --device vulkan:0",
         "run --suite language --device cuda:0",
         "run --suite language --device vulkan:0",
         "run --suite generative --device cuda:0",

@@ -21,7 +21,7 @@ tensordyno_peer_test(language -m "not full" language)
 tensordyno_peer_test(generative -m "not full" generative)
 tensordyno_peer_test(conditioning -m "not full" own_models/test_conditioning.py)
 
-foreach(model alexnet vgg-16 resnet-50 resnet-152 inception-v3 inception-v4 mobilenet-v2
+foreach(model alexnet vgg-16 resnet-50 resnet-50-v1.5 resnet-152 inception-v3 inception-v4 mobilenet-v2
         inception-resnet-v2 resnet-v2-50 resnet-v2-152 resnet-32-cifar darknet19 ssd300 vit-b16 bert-base
         srcnn vgg-19-sr srgan dped unet spade icnet pspnet deeplab pixel-rnn lstm-sentiment gnmt opennmt)
     tensordyno_full_peer_test(${model} -k ${model} test_agreement.py)

@@ -31,6 +31,7 @@ CPU_WORK: Work = {
     "alexnet": Amount(32),
     "vgg-16": Amount(8),
     "resnet-50": Amount(8),
+    "resnet-50-v1.5": Amount(8),
     "resnet-152": Amount(4),
     "inception-v3": Amount(8),
     "inception-v4": Amount(4),

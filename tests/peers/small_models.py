@@ -9,6 +9,7 @@ MODELS = {
     "alexnet": ["67x99"],
     "vgg-16": ["32x64", AI_BENCHMARK],
     "resnet-50": ["96x96"],
+    "resnet-50-v1.5": ["96x96"],
     "resnet-152": ["96x96"],
     "inception-v3": ["139x139", AI_BENCHMARK],
     "inception-v4": ["139x139", AI_BENCHMARK],

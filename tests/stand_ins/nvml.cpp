@@ -1,5 +1,6 @@
 // NVML of an old driver, without an energy counter. Like the real one, it ignores CUDA_VISIBLE_DEVICES.
 // The card on PCI bus N draws N hundred watts at 40 + N degrees, and its UUID consists of the Nth letter.
+// Another program keeps the card on bus 2 busy.
 //   STAND_IN_THROTTLED   if set, heat holds every card at 55 % of its clock
 //   STAND_IN_NARROW      if set, links have a quarter of their lanes
 //   STAND_IN_ECC_ERRORS  if set, each look at the corrected errors finds three more
@@ -97,6 +98,16 @@ nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t /*device*/, unsigned* c
 
 nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t /*device*/, unsigned* maxLinkWidth) {
     *maxLinkWidth = 16;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t /*device*/, nvmlPciInfo_t* pci) {
+    *pci = {.pciDeviceId = 0x1c8210de};  // a GTX 1050 Ti, the card with the least memory that has a rating
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t* utilization) {
+    *utilization = {.gpu = device->bus == 2 ? 80U : 0U};
     return NVML_SUCCESS;
 }
 

@@ -1,4 +1,4 @@
-// Every page in a small window. TENSORDYNO_SCREENSHOTS names a folder in which to keep their pictures.
+// Every page in a small window.
 #include <QScrollArea>
 #include <QScrollBar>
 
@@ -17,18 +17,17 @@ protected:
         open();
         applyTheme(GetParam());
         window().resize(smallScreen);
-        label("tests, about");
+        label("nothing is downloaded");
     }
 
     void inspect(const QString& page) {
         SCOPED_TRACE(page.toStdString());
-        for (int turn = 0; turn < 8; ++turn) QTest::qWait(15);  // layouts settle over several turns of the event loop
+        settle();
         EXPECT_EQ(window().size(), smallScreen);
         for (QWidget* widget : window().findChildren<QWidget*>()) {
             if (widget->isVisible()) inspect(*widget);
         }
-        if (const QString folder = qEnvironmentVariable("TENSORDYNO_SCREENSHOTS"); !folder.isEmpty())
-            window().grab().save(QString("%1/%2-%3.png").arg(folder, page, toQString(nameOf(GetParam()))));
+        keepScreenshot(page + "-" + toQString(nameOf(GetParam())));
     }
 
     static void inspect(const QWidget& widget) {
@@ -67,7 +66,9 @@ TEST_P(Layout, OfEightDevicesAndFortyTwoTestsFits) {
     runs[1].info.devices[0].driver = "A newer made-up driver";
     history().importRuns(runs);
     openSmall();
-    shown<QAbstractButton>([](QAbstractButton* card) { return card->objectName() == "ai-benchmark"; })->click();
+    inspect("full-first-screen");
+    chooseSuite("ai-benchmark");
+    click("Options");
     inspect("full-benchmark");
     click("Start");
     label("Test 3 of 336");

@@ -30,7 +30,7 @@ protected:
 
     QTableView* openHistory() {
         open();
-        label("6 tests");
+        label("nothing is downloaded");
         click("History page");
         return named<QTableView>("Runs");
     }
@@ -237,8 +237,7 @@ TEST_F(Pages, ALogIsImportedOnceByDropOrDialog) {
 
 TEST_F(Pages, AModelFileIsDroppedOrOpenedAndThenRun) {
     writeExport(path("net.onnx"), "made up");
-    open();
-    click("History page");
+    openHistory();
     drop(path("net.onnx"));
     const QString title = "R&D <b>net</b>.onnx (0123)";
     EXPECT_TRUE(
@@ -258,7 +257,7 @@ TEST_F(Pages, AModelFileIsDroppedOrOpenedAndThenRun) {
     label("it is no ONNX file");
 }
 
-TEST_F(Pages, AnOpenedModelStaysWhenDevicesAreListedAgain) {
+TEST_F(Pages, AnOpenedModelStaysWhenDevicesAreListedAgainAndAfterARestart) {
     QSettings::setPath(QSettings::IniFormat, QSettings::UserScope, path("settings"));
     writeExport(path("net.onnx"), "made up");
     open();
@@ -272,6 +271,13 @@ TEST_F(Pages, AnOpenedModelStaysWhenDevicesAreListedAgain) {
     click("Benchmark page");
     runToTheEnd();
     EXPECT_EQ(history().load("last").results.at(0).work.model, "onnx-0123");
+
+    openSuite("single-models");
+    runToTheEnd();
+    EXPECT_EQ(history().load("last").results.at(0).work.model, "onnx-0123");
+    QFile::remove(path("net.onnx"));
+    openSuite("single-models");
+    EXPECT_EQ(window().findChild<QAbstractButton*>("onnx-0123"), nullptr);
 }
 
 TEST_F(Pages, ModelsShowTheirLayersAtTheChosenBatch) {
@@ -289,7 +295,7 @@ TEST_F(Pages, ModelsShowTheirLayersAtTheChosenBatch) {
 }
 
 TEST_F(Pages, AProfiledRunGivesItsModelARoofline) {
-    open();
+    openSuite("quick");
     click("Models page");
     choose("View", "Profile");
     label("No run has a profile");
@@ -304,8 +310,7 @@ TEST_F(Pages, AProfiledRunGivesItsModelARoofline) {
 }
 
 TEST_F(Pages, PeakHasAChartForEachUnitAndForTransfers) {
-    open();
-    shown<QAbstractButton>([](QAbstractButton* card) { return card->objectName() == "peak"; })->click();
+    openSuite("peak");
     runToTheEnd();
     const QString bars = hoverTexts("Chart: Speed");
     for (const char* unit : {"TFLOP/s", "GB/s", "launches/s"}) EXPECT_TRUE(bars.contains(unit)) << unit;

@@ -70,13 +70,17 @@ TEST(Picture, IsOpaqueAtTheSizeAskedForWithBarsInProportion) {
     }
 }
 
-TEST(Picture, SpeedsInDifferentUnitsAreDrawnByTheirFlops) {
-    std::vector runs{finishedRun({work("vgg-16")}, 10), finishedRun({work("opennmt")}, 20, "vulkan:0")};
-    runs[1].results[0].unit = "source tokens/s";
-    *runs[1].results[0].measurement.throughput *= 22;
-    const QImage picture = drawPicture(runs, {});
+TEST(Picture, BarsAreAsLongAsTheirNumbersWithAChartForEachUnit) {
+    std::vector runs{finishedRun({work("vgg-16"), work("opennmt")}, 10),
+                     finishedRun({work("resnet-50")}, 30, "vulkan:0")};
+    runs[0].results[1].unit = "source tokens/s";
+    *runs[1].results[0].flops /= 100;
+    const RunComparison comparison = compareRuns(runs);
+    const std::vector<Drawing> drawings = chartNamed("speed").draw({runs, comparison});
+    ASSERT_EQ(drawings.size(), 2U);
+    const QImage picture = drawPoster({.drawings = {drawings[0]}}, {});
     const auto& colors = lightTheme().series;
-    EXPECT_NEAR(1.0 * longestStretchOf(colors[1], picture) / longestStretchOf(colors[0], picture), 2, 0.1);
+    EXPECT_NEAR(1.0 * longestStretchOf(colors[1], picture) / longestStretchOf(colors[0], picture), 3, 0.1);
 }
 
 TEST(Picture, TheSummaryStaysOnePage) {

@@ -28,6 +28,7 @@ inline constexpr int patienceMs = 120'000;  // only ends a test that has already
 class Window : public SandboxTest {
 protected:
     Window() {
+        qunsetenv("STAND_IN_CARD");
         qunsetenv("STAND_IN_FAULT");
         qunsetenv("STAND_IN_GPUS");
         qunsetenv("STAND_IN_SENSORS");
@@ -41,6 +42,29 @@ protected:
         window_ = std::make_unique<MainWindow>(*worker_, history_, settings_);
         window_->show();
         ASSERT_TRUE(QTest::qWaitForWindowActive(window_.get(), patienceMs));
+    }
+
+    void openSuite(const QString& suite) {
+        open();
+        chooseSuite(suite);
+    }
+
+    /// From the first screen.
+    void chooseSuite(const QString& suite) {
+        label("nothing is downloaded");
+        button("More suites")->setChecked(true);
+        shown<QAbstractButton>([&](QAbstractButton* tile) { return tile->objectName() == suite; })->click();
+    }
+
+    /// Layouts settle over several turns of the event loop.
+    static void settle() {
+        for (int turn = 0; turn < 8; ++turn) QTest::qWait(15);
+    }
+
+    /// In the folder that TENSORDYNO_SCREENSHOTS names, if any.
+    void keepScreenshot(const QString& name, const QImage& instead = {}) {
+        if (const QString folder = qEnvironmentVariable("TENSORDYNO_SCREENSHOTS"); !folder.isEmpty())
+            (instead.isNull() ? window().grab().toImage() : instead).save(folder + "/" + name + ".png");
     }
 
     /// Waits until the user can see a widget of this kind that `matches`.

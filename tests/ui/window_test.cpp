@@ -11,8 +11,9 @@ namespace tensordyno {
 namespace {
 
 TEST_F(Window, GoesFromStartToExportedFiles) {
-    open();
+    openSuite("quick");
     EXPECT_TRUE(button("Made-up CPU")->isChecked());
+    click("Details and APIs");
     EXPECT_FALSE(button("Made-up rasteriser")->isChecked());
     label("No GPU was found");
     runToTheEnd();
@@ -34,7 +35,7 @@ TEST_F(Window, GoesFromStartToExportedFiles) {
 }
 
 TEST_F(Window, SavesPicturesInTheChosenThemeAndSize) {
-    open();
+    openSuite("quick");
     runToTheEnd();
     for (const Qt::Key choice : {Qt::Key_D, Qt::Key_1}) {
         QTest::keyClick(&window(), Qt::Key_F, Qt::AltModifier);
@@ -52,7 +53,7 @@ TEST_F(Window, SavesPicturesInTheChosenThemeAndSize) {
 TEST_F(Window, ChartsSensorsLiveAndAfterwards) {
     qputenv("STAND_IN_SENSORS", "1");
     qputenv("STAND_IN_FAULT", "resnet-50:waits");
-    open();
+    openSuite("quick");
     click("Start");
     label("Test 2 of 6");
     for (const char* value : {"250 W", "63.0 °C", "1970 MHz"}) label(value);
@@ -65,7 +66,7 @@ TEST_F(Window, ChartsSensorsLiveAndAfterwards) {
 }
 
 TEST_F(Window, RunsOnlyTheTickedTestsOfASuite) {
-    open();
+    openSuite("quick");
     click("Choose tests");
     click("VGG-16 inference");
     label("5 tests");
@@ -76,9 +77,10 @@ TEST_F(Window, RunsOnlyTheTickedTestsOfASuite) {
     label("6 tests");
 }
 
-TEST_F(Window, AGpuGetsTheStandardSuiteAndItsScore) {
+TEST_F(Window, TheStandardSuiteIsOneClickAwayAndGivesItsScore) {
     qputenv("STAND_IN_GPUS", "1");
     open();
+    click("Standard score");
     label("48 tests");
     click("Options");
     QTest::keyClick(named<QComboBox>("Precision"), Qt::Key_Down);
@@ -90,8 +92,7 @@ TEST_F(Window, AGpuGetsTheStandardSuiteAndItsScore) {
 
 TEST_F(Window, ShowsEachTestsUnitAndWhatTheAiScoreIs) {
     qputenv("STAND_IN_FAULT", "gnmt:waits");
-    open();
-    shown<QAbstractButton>([](QAbstractButton* card) { return card->objectName() == "ai-benchmark"; })->click();
+    openSuite("ai-benchmark");
     click("Start");
     label("12.0 sentences/s");
     named<LiveChart>("sentences/s, higher is better");
@@ -102,7 +103,7 @@ TEST_F(Window, ShowsEachTestsUnitAndWhatTheAiScoreIs) {
 }
 
 TEST_F(Window, RunsFromTheKeyboardAlone) {
-    open();
+    openSuite("quick");
     label("6 tests");
     ASSERT_EQ(QApplication::focusWidget(), button("Start"));
     QTest::keyClick(QApplication::focusWidget(), Qt::Key_Space);
@@ -117,7 +118,7 @@ TEST_F(Window, RunsFromTheKeyboardAlone) {
 
 TEST_F(Window, ShowsLiveChartsAndSkipsAndStops) {
     qputenv("STAND_IN_FAULT", "mobilenet-v2:waits");
-    open();
+    openSuite("quick");
     click("Start");
     auto* speed = named<LiveChart>("images/s, higher is better");
     label("36.0 images/s");
@@ -135,12 +136,49 @@ TEST_F(Window, ShowsLiveChartsAndSkipsAndStops) {
     click("Stop");
     label("3 of 6 tests gave a verified result. 3 cancelled.");
     EXPECT_EQ(history().list().at(0).state, RunState::stopped);
+
+    qunsetenv("STAND_IN_FAULT");
+    click("Resume");
+    label("All 6 results were verified");
+    EXPECT_EQ(history().list().size(), 1U);
+}
+
+TEST_F(Window, ShowsNoCurveOfTheLastTestUnderTheNextOnesHeading) {
+    qputenv("STAND_IN_FAULT", "resnet-50:prepares");
+    openSuite("quick");
+    click("Start");
+    label("Test 2 of 6");
+    label("Waiting for the first timed pass");
+    EXPECT_EQ(named<LiveChart>("images/s, higher is better")->pointCount(), 0);
+    EXPECT_FALSE(named<QTableView>("Results so far")->isColumnHidden(ResultsModel::work));
+}
+
+TEST_F(Window, OptionsStayWithTheirSuiteAndSayWhatTheyCost) {
+    openSuite("ai-benchmark");
+    click("Options");
+    QTest::keyClicks(named<QLineEdit>("Seconds per test"), "2");
+    label("With them, it gives no score.");
+    auto* precision = named<QComboBox>("Precision");
+    QWheelEvent turn({5, 5}, {}, {}, {0, -120}, Qt::NoButton, Qt::NoModifier, Qt::NoScrollPhase, false);
+    QApplication::sendEvent(precision, &turn);
+    EXPECT_EQ(precision->currentIndex(), 0);
+
+    QTest::keyClick(&window(), Qt::Key_Escape);
+    click("Stability");
+    label("1 test, about 10 min");
+    QTest::keyClicks(named<QLineEdit>("Seconds per test"), "5");
+    label("Changed options: Seconds per test: 5. Without them, it takes about 10 min.");
+    click("Reset the options");
+    label("1 test, about 10 min");
+
+    openSuite("ai-benchmark");
+    label("Changed options: Seconds per test: 2.");
 }
 
 TEST_F(Window, WarnsOfAnotherBenchmarkAndSharesItsHistoryWithIt) {
     qputenv("STAND_IN_FAULT", "mobilenet-v2:waits");
     const DeviceClaims other(path("cache"), {{.kind = DeviceKind::cpu}});
-    open();
+    openSuite("quick");
     click("Start");
     label("Another benchmark");
     History another(historyPath());
@@ -154,7 +192,7 @@ TEST_F(Window, WarnsOfAnotherBenchmarkAndSharesItsHistoryWithIt) {
 
 TEST_F(Window, ExplainsAFailureAndRetriesOnlyThat) {
     qputenv("STAND_IN_FAULT", "vgg-16:loses-device");
-    open();
+    openSuite("quick");
     runToTheEnd();
     label("The device was lost.");
     EXPECT_EQ(statusIn("Results", 3), "✕ Crashed");
@@ -166,7 +204,7 @@ TEST_F(Window, ExplainsAFailureAndRetriesOnlyThat) {
 }
 
 TEST_F(Window, MarksWhatCannotFitAndRefusesWrongOptions) {
-    open();
+    openSuite("quick");
     click("Options");
     QTest::keyClicks(named<QLineEdit>("Memory limit"), "5MiB");
     label("3 cannot run as chosen");
@@ -191,7 +229,7 @@ TEST_F(Window, RemembersItsChoices) {
     for (const Qt::Key key : {Qt::Key_T, Qt::Key_D}) QTest::keyClick(QApplication::activePopupWidget(), key);
     applyTheme(ThemeChoice::light);
 
-    open();
+    openSuite("single-models");
     EXPECT_EQ(&currentTheme(), &darkTheme());
     runToTheEnd();
     const std::vector<Result> results = history().load("last").results;
@@ -203,23 +241,25 @@ TEST_F(Window, RemembersItsChoices) {
 
 TEST_F(Window, PlansOneTestForDevicesThatWorkTogether) {
     qputenv("STAND_IN_GPUS", "eight");
-    open();
-    click("Single models");
+    openSuite("single-models");
     label("8 tests");
-    click("Together");
+    click("Options");
+    choose("Devices together", "train one model");
     label("1 test,");
 }
 
 TEST_F(Window, TicksTheFastestApiUntilTheUserPicks) {
     qputenv("STAND_IN_GPUS", "two-apis");
     open();
+    label("Runs through Vulkan");
+    click("Details and APIs");
     label("Vulkan is the default");
     EXPECT_TRUE(button("Vulkan · vulkan:0")->isChecked());
     EXPECT_FALSE(button("CUDA · cuda:0")->isChecked());
     click("CUDA · cuda:0");
 
-    open();
-    label("Vulkan is the default");
+    openSuite("quick");
+    label("Runs through CUDA and Vulkan");
     runToTheEnd();
     EXPECT_EQ(history().load("last").info.devices.size(), 2U);
 }
@@ -227,7 +267,8 @@ TEST_F(Window, TicksTheFastestApiUntilTheUserPicks) {
 TEST_F(Window, ARunOvertakesTheProbeWhichThenStartsAgain) {
     qputenv("STAND_IN_GPUS", "two-apis");
     qputenv("STAND_IN_FAULT", "probe:waits");
-    open();
+    openSuite("quick");
+    click("Details and APIs");
     label("Finding the fastest API");
     runToTheEnd();
     EXPECT_EQ(history().load("last").results.at(0).device, "cuda:0");
@@ -238,7 +279,7 @@ TEST_F(Window, ARunOvertakesTheProbeWhichThenStartsAgain) {
 
 TEST_F(Window, SaysThatTheCpuStandsInForAGpuAndWhatToDo) {
     qputenv("STAND_IN_GPUS", "unreached");
-    open();
+    openSuite("quick");
     label("No API reaches the NVIDIA GPU");
     label("Install NVIDIA's driver.");
     for (const QLabel* each : window().findChildren<QLabel*>()) EXPECT_FALSE(each->text().contains("ROCm"));
@@ -248,10 +289,10 @@ TEST_F(Window, SaysThatTheCpuStandsInForAGpuAndWhatToDo) {
 
 TEST_F(Window, ClosingItStopsTheRunAndKeepsWhatFinished) {
     qputenv("STAND_IN_FAULT", "resnet-50:waits");
-    open();
+    openSuite("quick");
     click("Start");
     label("Test 2 of 6");
-    open();
+    openSuite("quick");
     const RunSummary run = history().list().at(0);
     EXPECT_EQ(run.state, RunState::stopped);
     EXPECT_EQ(run.verified, 1);

@@ -10,23 +10,10 @@ namespace tensordyno {
 namespace {
 
 constexpr int labelGap = 8;
-constexpr double flopsPerGflop = 1e9;
 constexpr double bytesPerGib = 1 << 30;
 
 bool countsBytes(const Bars& bars) { return bars.metric.unit == "bytes"; }
 bool needsEnergy(const Bars& bars) { return bars.metric.unit.ends_with("per watt"); }
-
-bool hasMixedUnits(const Bars& bars) {
-    return !bars.baseline && bars.metric.scalesWithThroughput() && mixesUnits(bars.comparison);
-}
-
-/// That is the one measure which speeds in different units share. Other software does not report it.
-bool isInGflops(const Bars& bars) {
-    return hasMixedUnits(bars) && std::ranges::all_of(bars.comparison.rows, [](const ComparedWork& work) {
-               return work.flopsPerItem ||
-                      std::ranges::none_of(work.cells, [](const ComparedCell& cell) { return cell.speed.has_value(); });
-           });
-}
 
 /// The vertical axis counts pixels from the top, as they are when the chart has its natural height.
 /// A lone bar has its titles beside it. A group has them above, which leaves the width to its longer labels.
@@ -60,13 +47,7 @@ class BarDrawing {
 
 public:
     BarDrawing(Plot& plot, const Bars& bars, const Theme& theme, const QFont& font)
-        : plot_(plot),
-          bars_(bars),
-          rows_(bars.comparison.rows),
-          theme_(theme),
-          font_(font),
-          metrics_(bars, font),
-          inGflops_(isInGflops(bars)) {}
+        : plot_(plot), bars_(bars), rows_(bars.comparison.rows), theme_(theme), font_(font), metrics_(bars, font) {}
 
     void draw() {
         plot_.setLook(theme_, font_);
@@ -107,7 +88,6 @@ public:
 private:
     /// What a row's values are divided by. Nothing if they are relative to a value that is missing.
     [[nodiscard]] std::optional<double> divisorOf(const ComparedWork& work) const {
-        if (inGflops_) return work.flopsPerItem ? std::optional(flopsPerGflop / *work.flopsPerItem) : std::nullopt;
         if (!bars_.baseline) return countsBytes(bars_) ? bytesPerGib : 1;
         const Spread* baseline = work.cells.at(*bars_.baseline).valueOf(bars_.metric);
         return baseline ? std::optional(baseline->median) : std::nullopt;
@@ -133,7 +113,7 @@ private:
         QString text = toQString(formatFigure(value->median));
         if (countsBytes(bars_)) {
             text = toQString(formatBytes(std::llround(value->median)));
-        } else if (bars_.baseline || hasMixedUnits(bars_)) {
+        } else if (bars_.baseline) {
             text += " " + toQString(bars_.metric.unitFor(work.unit));
         }
         if (needsEnergy(bars_) && cell.roughEnergy) text = tr("roughly %1").arg(text);
@@ -210,11 +190,7 @@ private:
     [[nodiscard]] QString axisUnit() const {
         if (bars_.baseline) return tr("times the baseline's %1").arg(toQString(bars_.metric.title));
         if (countsBytes(bars_)) return "GiB";
-        if (inGflops_)
-            return bars_.showsSpeed() ? tr("GFLOP/s, since the tests' units differ")
-                                      : toQString(bars_.metric.unitFor("GFLOP/s"));
-        if (hasMixedUnits(bars_) || rows_.empty()) return tr("each test's own unit");
-        return toQString(bars_.metric.unitFor(rows_.front().unit));
+        return rows_.empty() ? QString() : toQString(bars_.metric.unitFor(rows_.front().unit));
     }
 
     [[nodiscard]] QString axisTitle() const {
@@ -237,7 +213,6 @@ private:
     const Theme& theme_;
     const QFont& font_;
     BarMetrics metrics_;
-    bool inGflops_;
     double longest_ = 0;
     int widestValue_ = 0;
     bool hasWhiskers_ = false;

@@ -8,7 +8,8 @@
 
 namespace tensordyno {
 
-/// What a bar chart shows: a row for each piece of work, and in it a bar for each contender.
+/// What a bar chart shows: a row for each piece of work, and in it a bar for each contender. Unless values
+/// are relative, all rows have one unit.
 struct Bars {
     RunComparison comparison;
     std::optional<std::size_t> baseline;  ///< the contender that values are relative to, if they are not absolute

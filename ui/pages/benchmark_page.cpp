@@ -1,5 +1,6 @@
 #include "ui/pages/benchmark_page.h"
 
+#include "engine/planning/checkup_plan.h"
 #include "engine/planning/rerun.h"
 #include "engine/planning/run_setup.h"
 #include "ui/benchmark_service.h"
@@ -15,11 +16,13 @@ BenchmarkPage::BenchmarkPage(BenchmarkService& service, QSettings& settings)
       setup_(new SetupView(service, settings)),
       running_(new RunningView(service)),
       done_(new ResultView),
-      retry_(makeButton(tr("&Retry failed tests"))) {
+      retry_(makeButton(tr("&Retry failed tests"))),
+      resume_(makeButton("")) {
     addWidget(setup_);
     addWidget(running_);
     addWidget(done_);
     QPushButton* again = makeButton(tr("&New run"), "primary");
+    done_->addButton(resume_);
     done_->addButton(retry_);
     done_->addButton(again);
 
@@ -35,6 +38,9 @@ BenchmarkPage::BenchmarkPage(BenchmarkService& service, QSettings& settings)
     connect(&service, &BenchmarkService::runEnded, this, &BenchmarkPage::showResults);
     connect(done_, &ResultView::compareRequested, this, &BenchmarkPage::compareRequested);
     connect(retry_, &QPushButton::clicked, this, &BenchmarkPage::retryFailedTests);
+    connect(resume_, &QPushButton::clicked, this, [this] { reportingErrors(this, [this] { resume(done_->run()); }); });
+    connect(done_, &ResultView::runRequested, this,
+            [this](const RunRecord& likeThis) { reportingErrors(this, [&] { runAgain(likeThis); }); });
     connect(again, &QPushButton::clicked, this, [this] { setCurrentWidget(setup_); });
 }
 
@@ -64,7 +70,9 @@ void BenchmarkPage::start(const RunRecord& run) {
 
 void BenchmarkPage::showResults(const RunRecord& run, const QString& error) {
     done_->setRun(run, error);
-    retry_->setVisible(!failedPartOf(run).jobs.empty());
+    retry_->setVisible(!failedPartOf(run).jobs.empty() && !isCheckup(run.info));  // which is judged as a whole
+    resume_->setVisible(canResume(run) && error.isEmpty());
+    resume_->setText(run.info.state == RunState::finished ? tr("Make &up skipped tests") : tr("Res&ume"));
     setCurrentWidget(done_);
     if (isVisible()) done_->setFocus();
 }

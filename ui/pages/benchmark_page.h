@@ -44,6 +44,7 @@ private:
     RunningView* running_;
     ResultView* done_;
     QPushButton* retry_;
+    QPushButton* resume_;
 };
 
 }  // namespace tensordyno

@@ -43,19 +43,44 @@ QString softwareDetails(const DeviceInfo& route) {
     return toQString(deviceDetails({.driver = route.driver, .library = route.library, .overrides = route.overrides}));
 }
 
+/// "Graphics card · 12 GB". Only cards of one model need their address, to be told apart.
+QString plainDetails(const DeviceInfo& device, const Inventory& inventory) {
+    const bool hasTwin = std::ranges::any_of(inventory.devices, [&](const DeviceInfo& other) {
+        return other.name == device.name && other.physical != device.physical;
+    });
+    const char* kind = device.kind == DeviceKind::cpu             ? "Processor"
+                       : device.kind == DeviceKind::integratedGpu ? "Built-in graphics"
+                       : device.kind == DeviceKind::discreteGpu   ? "Graphics card"
+                                                                  : "Software, not a GPU";
+    return toQString(dotted({kind, formatGigabytes(device.memoryBytes) + (device.sharedMemory ? " of main memory" : ""),
+                             hasTwin ? placeOf(device) : ""}));
+}
+
+void addProblemLines(QVBoxLayout* layout, const Inventory& inventory, const char* sign, const char* role) {
+    for (const std::string& line : problemLines(inventory.problems)) {
+        QLabel* label = makeLabel(sign + toQString(line), role);
+        label->setTextInteractionFlags(Qt::TextSelectableByMouse);  // remedies hold commands
+        layout->addWidget(label);
+    }
+}
+
+/// Only what keeps a card from being measured is a warning.
 void addProblems(QVBoxLayout* layout, const Inventory& inventory) {
     const auto cpu = std::ranges::find(inventory.devices, DeviceKind::cpu, &DeviceInfo::kind);
     const std::optional<std::string> whyCpu = cpu == inventory.devices.end() ? std::nullopt : cpu->chosenBecause;
+    const bool hasGpu = std::ranges::any_of(inventory.devices, isGpu);
     if (whyCpu) {
         layout->addWidget(makeLabel("⚠ " + toQString(*whyCpu), "bad"));
-    } else if (std::ranges::none_of(inventory.devices, isGpu)) {
+    } else if (!hasGpu) {
         layout->addWidget(
-            makeLabel(DevicePicker::tr("No GPU was found. The processor can still be measured."), "warning"));
+            makeLabel(DevicePicker::tr("No GPU was found. The processor can still be measured."), "caveat"));
     }
-    for (const std::string& line : problemLines(inventory.problems)) {
-        QLabel* label = makeLabel("⚠ " + toQString(line), "warning");
-        label->setTextInteractionFlags(Qt::TextSelectableByMouse);  // remedies hold commands
-        layout->addWidget(label);
+    if (whyCpu || !hasGpu || std::ranges::count(inventory.problems, ProblemKind::unreachedCard, &Problem::kind) > 0) {
+        addProblemLines(layout, inventory, "⚠ ", "warning");
+    } else if (!problemLines(inventory.problems).empty()) {
+        addProblemLines(addFold(layout, DevicePicker::tr("More of its maker's software could make your card faster"),
+                                DevicePicker::tr("see how to add it")),
+                        inventory, "", "");
     }
 }
 
@@ -67,27 +92,40 @@ DevicePicker::DevicePicker(const Inventory& inventory, QSettings& settings) : se
             toQString(device.id + " " + device.name + " " + placeOf(device) + device.onlyByName.value_or("")));
     }
     std::vector<QWidget*> cards;
-    for (const std::vector<DeviceInfo>& routes : groupByHardware(inventory)) cards.push_back(addCard(routes));
+    for (const std::vector<DeviceInfo>& routes : groupByHardware(inventory))
+        cards.push_back(addCard(routes, inventory));
+    QPushButton* toggle = makeButton(tr("&Details and APIs"), "tab");
+    toggle->setCheckable(true);
+    auto* header = new QHBoxLayout;
+    header->addWidget(makeOneLineLabel(tr("What to measure"), "heading"), 1);
+    header->addWidget(toggle);
     QVBoxLayout* layout = makeSectionLayout(this);
-    layout->addLayout(makeCardGrid(cards));
+    layout->addLayout(header);
+    const auto software = std::ranges::count(inventory.devices, DeviceKind::software, &DeviceInfo::kind);
+    layout->addLayout(makeCardGrid(cards, std::ssize(cards) - software <= 2 ? 2 : 3));
     addProblems(layout, inventory);
     restore(inventory);
+    showDetails(false);
+    nameTickedApis();
+    connect(toggle, &QPushButton::toggled, this, &DevicePicker::showDetails);
+    connect(this, &DevicePicker::changed, this, &DevicePicker::nameTickedApis);
     connect(this, &DevicePicker::changed, this, &DevicePicker::remember);
 }
 
-ChoiceCard* DevicePicker::addCard(const std::vector<DeviceInfo>& routes) {
+ChoiceCard* DevicePicker::addCard(const std::vector<DeviceInfo>& routes, const Inventory& inventory) {
     const DeviceInfo& best = routes.front();
-    auto* card = new ChoiceCard(toQString(best.name), hardwareDetails(routes), MarkShape::square);
+    auto* card = new ChoiceCard(toQString(plainNameOf(best)), plainDetails(best, inventory), ChoiceCard::ticked,
+                                isGpu(best) ? "title" : "verdict");
     hardware_.push_back({.physical = best.physical, .card = card});
     connect(card, &ChoiceCard::toggled, this, &DevicePicker::changed);
+    if (best.kind == DeviceKind::software) details_.push_back(card);
+    if (isGpu(best)) card->addRow(hardware_.back().through = makeLabel("", "muted"));
+    addDetail(makeLabel(hardwareDetails(routes), "muted"));
     if (routes.size() > 1) {
         addRouteBoxes(routes);
     } else {
-        const bool software = best.kind == DeviceKind::software;
-        const QString api = toQString(apiTitle(best.api));
-        card->addRow(makeLabel((software ? tr("Software %1, not a GPU").arg(api) : api) + " · " + toQString(best.id),
-                               software ? "warning" : ""));
-        hardware_.back().routes = {{.id = best.id}};
+        hardware_.back().routes = {{.id = best.id, .api = toQString(apiTitle(best.api))}};
+        addDetail(makeLabel(toQString(dotted({apiTitle(best.api), best.id}))));
     }
     if (best.onlyByName)
         card->addRow(makeLabel(tr("Not ticked for you: %1.").arg(toQString(*best.onlyByName)), "warning"));
@@ -101,11 +139,11 @@ void DevicePicker::addRouteBoxes(const std::vector<DeviceInfo>& routes) {
         auto* box = new QCheckBox(toQString(apiTitle(route.api) + " · " + route.id));
         box->setChecked(&route == &routes.front());
         box->setEnabled(false);
-        hardware.card->addRow(box);
+        addDetail(box);
         QLabel* software = makeLabel(softwareDetails(route), "muted");
         software->setIndent(boxWidth);
-        hardware.card->addRow(software);
-        hardware.routes.push_back({.id = route.id, .box = box});
+        addDetail(software);
+        hardware.routes.push_back({.id = route.id, .api = toQString(apiTitle(route.api)), .box = box});
         connect(hardware.card, &ChoiceCard::toggled, box, &QWidget::setEnabled);
         connect(box, &QCheckBox::clicked, this, [this, index = hardware_.size() - 1] {
             hardware_[index].routesPicked = true;
@@ -114,7 +152,32 @@ void DevicePicker::addRouteBoxes(const std::vector<DeviceInfo>& routes) {
     }
     if (routes.front().onlyByName) return;
     hardware.verdict = makeLabel(tr("Finding the fastest API… Starting now uses what is ticked."));
-    hardware.card->addRow(hardware.verdict);
+    addDetail(hardware.verdict);
+}
+
+void DevicePicker::addDetail(QWidget* row) {
+    hardware_.back().card->addRow(row);
+    details_.push_back(row);
+}
+
+/// What is ticked stays in sight.
+void DevicePicker::showDetails(bool areShown) {
+    for (QWidget* detail : details_) {
+        const auto* card = dynamic_cast<ChoiceCard*>(detail);
+        detail->setVisible(areShown || (card != nullptr && card->isChecked()));
+    }
+}
+
+void DevicePicker::nameTickedApis() {
+    for (const Hardware& hardware : hardware_) {
+        QStringList apis;
+        for (const Route& route : hardware.routes) {
+            if (route.box == nullptr || route.box->isChecked()) apis.append(route.api);
+        }
+        if (hardware.through != nullptr)
+            hardware.through->setText(apis.isEmpty() ? tr("No API is ticked")
+                                                     : tr("Runs through %1").arg(apis.join(tr(" and "))));
+    }
 }
 
 void DevicePicker::showDefaults(const Inventory& probed) {

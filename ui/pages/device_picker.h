@@ -15,7 +15,7 @@ namespace tensordyno {
 
 class ChoiceCard;
 
-/// A card for each piece of hardware, and in words whatever is missing.
+/// A card for each piece of hardware, in its owner's words. APIs, libraries and software devices are one click deeper.
 class DevicePicker : public QWidget {
     Q_OBJECT
 
@@ -33,6 +33,7 @@ signals:
 private:
     struct Route {
         std::string id;
+        QString api;
         QCheckBox* box = nullptr;  ///< null if it is the only route
     };
 
@@ -40,18 +41,23 @@ private:
         std::string physical;
         ChoiceCard* card = nullptr;
         std::vector<Route> routes;
+        QLabel* through = nullptr;  ///< names the ticked APIs
         QLabel* verdict = nullptr;  ///< of the probe; null if there is one route
         bool routesPicked = false;  ///< by the user
     };
 
-    ChoiceCard* addCard(const std::vector<DeviceInfo>& routes);
+    ChoiceCard* addCard(const std::vector<DeviceInfo>& routes, const Inventory& inventory);
     void addRouteBoxes(const std::vector<DeviceInfo>& routes);
+    void addDetail(QWidget* row);
+    void showDetails(bool areShown);
+    void nameTickedApis();
     void restore(const Inventory& inventory);
     void remember();
 
     QSettings& settings_;
     QStringList machine_;  ///< choices are remembered only while the devices stay the same
     std::vector<Hardware> hardware_;
+    std::vector<QWidget*> details_;
 };
 
 }  // namespace tensordyno

@@ -30,6 +30,7 @@ HistoryPage::HistoryPage(History& history) : list_(new RunList(history)) {
     connect(list_, &RunList::compareRequested, this, &HistoryPage::compareRequested);
     connect(opened, &ResultView::compareRequested, this,
             [this](const std::string& id) { emit compareRequested({id}); });
+    connect(opened, &ResultView::runRequested, this, &HistoryPage::runRequested);
     connect(back, &QPushButton::clicked, this, &HistoryPage::showList);
     connect(trend, &TrendView::backRequested, this, &HistoryPage::showList);
 }

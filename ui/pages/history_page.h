@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/core/run.h"
+
 namespace tensordyno {
 
 class History;
@@ -21,6 +23,7 @@ public:
     void showList();
 
 signals:
+    void runRequested(const tensordyno::RunRecord& likeThis);
     void compareRequested(const std::vector<std::string>& runIds);
 
 private:

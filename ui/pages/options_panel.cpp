@@ -3,7 +3,6 @@
 #include <QComboBox>
 #include <QLineEdit>
 #include <QSettings>
-#include <QWheelEvent>
 
 #include <algorithm>
 
@@ -15,148 +14,159 @@ namespace tensordyno {
 namespace {
 
 constexpr int optionsPerRow = 3;
+constexpr auto labelKey = "label";  // it names one run, so it is neither remembered nor a change
 
-/// The wheel scrolls the page, and does not change whatever passes under the pointer.
-class SteadyComboBox : public QComboBox {
-protected:
-    void wheelEvent(QWheelEvent* event) override { event->ignore(); }
-};
-
-std::optional<std::string> textOf(const QLineEdit* field) {
-    const QString text = field->text().trimmed();
-    return text.isEmpty() ? std::nullopt : std::optional(text.toStdString());
+QString textIn(const QWidget* editor) {
+    if (const auto* box = qobject_cast<const QComboBox*>(editor))
+        return box->currentIndex() > 0 ? box->currentText() : "";
+    return static_cast<const QLineEdit*>(editor)->text().trimmed();
 }
 
-/// Nothing for the first entry, which leaves a suite's own choice alone.
-template <Named T>
-std::optional<T> choiceOf(const QComboBox* box) {
-    return box->currentIndex() > 0 ? std::optional(static_cast<T>(box->currentIndex() - 1)) : std::nullopt;
+void setTextIn(QWidget* editor, const QString& text) {
+    const QSignalBlocker quiet(editor);
+    if (auto* box = qobject_cast<QComboBox*>(editor)) {
+        box->setCurrentIndex(std::max(box->findText(text), 0));
+    } else {
+        static_cast<QLineEdit*>(editor)->setText(text);
+    }
 }
 
 }  // namespace
 
-OptionsPanel::OptionsPanel(QSettings& settings)
-    : settings_(settings), toggle_(makeButton("", "link")), grid_(new QGridLayout) {
-    QVBoxLayout* layout = makeSectionLayout(this);
-    layout->addWidget(toggle_, 0, Qt::AlignLeft);
-    QVBoxLayout* panel = addPanel(layout);
-    panel->addLayout(grid_);
+OptionsPanel::OptionsPanel(QSettings& settings) : settings_(settings), grid_(new QGridLayout) {
+    addPanel(addFold(makeSectionLayout(this), tr("&Options")))->addLayout(grid_);
     grid_->setHorizontalSpacing(14);
     grid_->setVerticalSpacing(8);
 
-    precision_ = addChoice("precision", tr("Precision"), modelPrecisions());
-    kernels_ = addChoice("kernels", tr("Kernels"), vocabularyOf(KernelSet{}));
-    optimizer_ = addChoice("optimizer", tr("Optimizer"), vocabularyOf(Optimizer{}));
-    batch_ = addField("batch", tr("Batch"), tr("such as 8, 32, max or lambda"));
-    size_ = addField("size", tr("Size"), tr("such as 224x224, or a length"));
-    memoryLimit_ = addField("memoryLimit", tr("Memory limit"), tr("such as 4GiB"));
-    duration_ = addField("duration", tr("Seconds per test"), tr("until it is steady"));
-    repeats_ = addField("repeats", tr("Repeats"), "1");
     constexpr std::array<std::string_view, 1> everyLayer{"every layer"};
-    profile_ = addChoice("profile", tr("Profile"), {.words = everyLayer});
-    layer_ = addField("layer", tr("Own convolution"), tr("such as 64x56x56:128x3x3:p1"));
-    weights_ = addField("weights", tr("Weights"), tr("such as q4_k_m or q8_0"));
-    prompt_ = addField("prompt", tr("Prompt tokens"), "512");
-    generate_ = addField("generate", tr("Generated tokens"), "128");
-    depth_ = addField("depth", tr("Depth"), tr("such as 0, 4096, 16384"));
-    steps_ = addField("steps", tr("Steps"), tr("20 for a picture, 128 for Whisper"));
-    label_ = new QLineEdit;  // not remembered: it names one run
-    label_->setPlaceholderText(tr("a name for the run"));
-    place(tr("Label"), label_);
-
-    toggle_->setAccessibleName(tr("Options"));
-    toggle_->setCheckable(true);
-    toggle_->setChecked(changedCount() > 0);
-    panel->parentWidget()->setVisible(toggle_->isChecked());
-    connect(toggle_, &QPushButton::toggled, panel->parentWidget(), &QWidget::setVisible);
-    connect(toggle_, &QPushButton::toggled, this, &OptionsPanel::updateToggle);
-    connect(this, &OptionsPanel::changed, this, &OptionsPanel::updateToggle);
-    updateToggle();
+    constexpr std::array<std::string_view, 1> asOne{"train one model"};
+    addChoice("precision", tr("Precision"), modelPrecisions());
+    addChoice("kernels", tr("Kernels"), vocabularyOf(KernelSet{}));
+    addChoice("optimizer", tr("Optimizer"), vocabularyOf(Optimizer{}));
+    addField("batch", tr("Batch"), tr("such as 8, 32, max or lambda"));
+    addField("size", tr("Size"), tr("such as 224x224, or a length"));
+    addField("memoryLimit", tr("Memory limit"), tr("such as 4GiB"));
+    addField("duration", tr("Seconds per test"), tr("as the suite says"));
+    addField("repeats", tr("Repeats"), "1");
+    addChoice("profile", tr("Profile"), {.words = everyLayer});
+    addChoice("together", tr("Devices together"), {.words = asOne}, Scope::severalDevices);
+    addField("layer", tr("Own convolution"), tr("such as 64x56x56:128x3x3:p1"), Scope::layers);
+    addField("weights", tr("Weights"), tr("such as q4_k_m or q8_0"), Scope::language);
+    addField("prompt", tr("Prompt tokens"), "512", Scope::language);
+    addField("generate", tr("Generated tokens"), "128", Scope::language);
+    addField("depth", tr("Depth"), tr("such as 0, 4096, 16384"), Scope::language);
+    addField("steps", tr("Steps"), tr("20 for a picture, 128 for Whisper"), Scope::steps);
+    addField(labelKey, tr("Label"), tr("a name for the run"));
 }
 
-QComboBox* OptionsPanel::addChoice(const QString& key, const QString& title, const Vocabulary& vocabulary) {
-    auto* box = new SteadyComboBox;
+void OptionsPanel::addChoice(const QString& key, const QString& title, const Vocabulary& vocabulary, Scope scope) {
+    auto* box = new QComboBox;
     box->addItem(tr("default"));
     for (const std::string_view word : vocabulary.words) box->addItem(toQString(word));
-    box->setCurrentText(settings_.value("options/" + key).toString());
-    connect(box, &QComboBox::currentTextChanged, this, [this, key](const QString& text) {
-        settings_.setValue("options/" + key, text);
-        emit changed();
-    });
-    place(title, box);
-    return box;
+    connect(box, &QComboBox::currentIndexChanged, this, [this, key, box] { remember(key, textIn(box)); });
+    add(key, title, box, scope);
 }
 
-QLineEdit* OptionsPanel::addField(const QString& key, const QString& title, const QString& placeholder) {
-    auto* field = new QLineEdit(settings_.value("options/" + key).toString());
+void OptionsPanel::addField(const QString& key, const QString& title, const QString& placeholder, Scope scope) {
+    auto* field = new QLineEdit;
     field->setPlaceholderText(placeholder);
-    connect(field, &QLineEdit::textChanged, this, [this, key](const QString& text) {
-        settings_.setValue("options/" + key, text);
-        emit changed();
-    });
-    place(title, field);
-    return field;
+    if (key != labelKey)
+        connect(field, &QLineEdit::textChanged, this, [this, key, field] { remember(key, textIn(field)); });
+    add(key, title, field, scope);
 }
 
-void OptionsPanel::place(const QString& title, QWidget* editor) {
-    const int position = grid_->count() / 2;
-    const int column = 2 * (position % optionsPerRow);
+void OptionsPanel::add(const QString& key, const QString& title, QWidget* editor, Scope scope) {
     editor->setAccessibleName(title);
-    grid_->addWidget(makeOneLineLabel(title, "muted"), position / optionsPerRow, column);
-    grid_->addWidget(editor, position / optionsPerRow, column + 1);
-    grid_->setColumnStretch(column + 1, 1);
+    options_.push_back({key, scope, makeOneLineLabel(title, "muted"), editor});
+    for (QWidget* part : {editor, static_cast<QWidget*>(options_.back().title)}) part->setParent(grid_->parentWidget());
 }
 
-int OptionsPanel::changedCount() const {
-    const auto choices = std::ranges::count_if(std::array{precision_, kernels_, optimizer_, profile_},
-                                               [](const QComboBox* box) { return box->currentIndex() > 0; });
-    const auto fields = std::ranges::count_if(std::array{batch_, size_, memoryLimit_, duration_, repeats_, layer_,
-                                                         weights_, prompt_, generate_, depth_, steps_},
-                                              [](const QLineEdit* field) { return textOf(field).has_value(); });
-    return static_cast<int>(choices + fields);
+QString OptionsPanel::settingOf(const QString& key) const { return "options/" + toQString(suite_) + "/" + key; }
+
+void OptionsPanel::remember(const QString& key, const QString& text) {
+    settings_.setValue(settingOf(key), text);
+    emit changed();
 }
 
-void OptionsPanel::updateToggle() {
-    const QString title = changedCount() > 0 ? tr("&Options (%1 changed)").arg(changedCount()) : tr("&Options");
-    toggle_->setText((toggle_->isChecked() ? "▾ " : "▸ ") + title);
+void OptionsPanel::setSuite(const std::string& suite) {
+    suite_ = suite;
+    for (const Option& option : options_) setTextIn(option.editor, settings_.value(settingOf(option.key)).toString());
+}
+
+void OptionsPanel::setTests(const std::vector<Test>& usual, bool hasSeveralDevices) {
+    std::vector scopes{Scope::any};
+    if (suite_ == layersSuite) scopes.push_back(Scope::layers);
+    if (hasSeveralDevices) scopes.push_back(Scope::severalDevices);
+    if (std::ranges::any_of(usual, [](const Test& test) { return bool(test.language); }))
+        scopes.push_back(Scope::language);
+    if (std::ranges::any_of(usual, [](const Test& test) { return test.steps.has_value(); }))
+        scopes.push_back(Scope::steps);
+    if (std::exchange(scopes_, scopes) == scopes) return;
+    int place = 0;
+    for (const auto& [key, scope, title, editor] : options_) {
+        const bool applies = std::ranges::count(scopes_, scope) > 0;
+        int column = 2 * (place % optionsPerRow);
+        for (QWidget* part : {static_cast<QWidget*>(title), editor}) {
+            grid_->removeWidget(part);
+            if (applies) grid_->addWidget(part, place / optionsPerRow, column++);
+            part->setVisible(applies);
+        }
+        if (!applies) continue;
+        grid_->setColumnStretch(column - 1, 1);
+        ++place;
+    }
+}
+
+void OptionsPanel::reset() {
+    settings_.remove(settingOf(""));
+    setSuite(suite_);
+    emit changed();
+}
+
+std::optional<std::string> OptionsPanel::textOf(const QString& key) const {
+    const Option& option = *std::ranges::find(options_, key, &Option::key);
+    const QString text = textIn(option.editor);
+    if (text.isEmpty() || std::ranges::count(scopes_, option.scope) == 0) return std::nullopt;
+    return text.toStdString();
+}
+
+QStringList OptionsPanel::changes() const {
+    QStringList changes;
+    for (const Option& option : options_) {
+        if (const auto text = textOf(option.key); text && option.key != labelKey)
+            changes.append(option.title->text() + ": " + toQString(*text));
+    }
+    return changes;
 }
 
 TestSelection OptionsPanel::appliedTo(TestSelection selection) const {
-    if (const auto precision = choiceOf<Precision>(precision_)) selection.precisions = {*precision};
-    selection.kernels = choiceOf<KernelSet>(kernels_);
-    selection.optimizer = choiceOf<Optimizer>(optimizer_);
-    if (const auto text = textOf(batch_)) chooseBatches(selection, *text);
-    if (const auto text = textOf(size_)) selection.size = parseSize(*text);
-    if (const auto text = textOf(duration_)) selection.durationS = parseDuration(*text);
-    if (const auto text = textOf(layer_); text && selection.suite == layersSuite) selection.layers = splitList(*text);
+    if (const auto text = textOf("precision")) selection.precisions = {parseName<Precision>(*text)};
+    if (const auto text = textOf("kernels")) selection.kernels = parseName<KernelSet>(*text);
+    if (const auto text = textOf("optimizer")) selection.optimizer = parseName<Optimizer>(*text);
+    if (const auto text = textOf("batch")) chooseBatches(selection, *text);
+    if (const auto text = textOf("size")) selection.size = parseSize(*text);
+    if (const auto text = textOf("duration")) selection.durationS = parseDuration(*text);
+    if (const auto text = textOf("layer"); text && selection.suite) selection.layers = splitList(*text);
+    if (const auto text = textOf("steps")) selection.steps = parseCount("steps", *text, 1, maxSteps);
+    LanguageChoices& language = selection.language;
+    if (const auto text = textOf("weights")) language.weights = parseWeights(*text);
+    if (const auto text = textOf("prompt")) language.prompts = parseTokenCounts("a prompt", *text);
+    if (const auto text = textOf("generate")) language.generations = parseTokenCounts("the generated tokens", *text);
+    if (const auto text = textOf("depth")) language.depths = parseTokenCounts("a depth", *text);
+    selection.together = textOf("together").has_value();
     return selection;
 }
 
-LanguageChoices OptionsPanel::languageChoices() const {
-    LanguageChoices choices;
-    if (const auto text = textOf(weights_)) choices.weights = parseWeights(*text);
-    if (const auto text = textOf(prompt_)) choices.prompts = parseTokenCounts("a prompt", *text);
-    if (const auto text = textOf(generate_)) choices.generations = parseTokenCounts("the generated tokens", *text);
-    if (const auto text = textOf(depth_)) choices.depths = parseTokenCounts("a depth", *text);
-    return choices;
-}
-
-std::optional<std::int64_t> OptionsPanel::steps() const {
-    const auto text = textOf(steps_);
-    return text ? std::optional(parseCount("steps", *text, 1, maxSteps)) : std::nullopt;
-}
-
-bool OptionsPanel::profiles() const { return profile_->currentIndex() > 0; }
-
-std::optional<std::int64_t> OptionsPanel::memoryLimit() const {
-    const auto text = textOf(memoryLimit_);
-    return text ? std::optional(parseMemoryLimit(*text)) : std::nullopt;
+Job OptionsPanel::jobWithLimits() const {
+    Job job{.profiles = textOf("profile").has_value()};
+    if (const auto text = textOf("memoryLimit")) job.memoryLimit = parseMemoryLimit(*text);
+    return job;
 }
 
 std::int64_t OptionsPanel::repeats() const {
-    return parseCount("repeats", textOf(repeats_).value_or("1"), 1, maxRepeats);
+    return parseCount("repeats", textOf("repeats").value_or("1"), 1, maxRepeats);
 }
 
-std::string OptionsPanel::label() const { return textOf(label_).value_or(""); }
+std::string OptionsPanel::label() const { return textOf(labelKey).value_or(""); }
 
 }  // namespace tensordyno

@@ -7,59 +7,62 @@
 
 #include "engine/planning/selection.h"
 
-class QComboBox;
 class QGridLayout;
-class QLineEdit;
-class QPushButton;
+class QLabel;
 class QSettings;
 
 namespace tensordyno {
 
-/// The experts' options, folded away unless some are set. They take the same text as the command line's,
-/// and reading one that is wrong throws a UsageError.
+/// The experts' options. Each suite has its own, which take the same text as the command line's. Reading one that is
+/// wrong throws a UsageError.
 class OptionsPanel : public QWidget {
     Q_OBJECT
 
 public:
     explicit OptionsPanel(QSettings& settings);
 
+    /// Takes up what was last set for that suite.
+    void setSuite(const std::string& suite);
+
+    /// Only the options that apply to these tests are shown, and count.
+    void setTests(const std::vector<Test>& usual, bool hasSeveralDevices);
+    void reset();
+
+    /// "Batch 8", for each that is not the suite's own.
+    [[nodiscard]] QStringList changes() const;
+
     [[nodiscard]] TestSelection appliedTo(TestSelection selection) const;
-    [[nodiscard]] std::optional<std::int64_t> memoryLimit() const;
+    [[nodiscard]] Job jobWithLimits() const;
     [[nodiscard]] std::int64_t repeats() const;
-    [[nodiscard]] LanguageChoices languageChoices() const;
-    [[nodiscard]] std::optional<std::int64_t> steps() const;
-    [[nodiscard]] bool profiles() const;
     [[nodiscard]] std::string label() const;
 
 signals:
     void changed();
 
 private:
-    QComboBox* addChoice(const QString& key, const QString& title, const Vocabulary& vocabulary);
-    QLineEdit* addField(const QString& key, const QString& title, const QString& placeholder);
-    void place(const QString& title, QWidget* editor);
-    [[nodiscard]] int changedCount() const;
-    void updateToggle();
+    enum class Scope : std::uint8_t { any, layers, language, steps, severalDevices };
+
+    struct Option {
+        QString key;
+        Scope scope;
+        QLabel* title;
+        QWidget* editor;  ///< a line of text, or a list whose first entry is the default
+    };
+
+    void addChoice(const QString& key, const QString& title, const Vocabulary& vocabulary, Scope scope = Scope::any);
+    void addField(const QString& key, const QString& title, const QString& placeholder, Scope scope = Scope::any);
+    void add(const QString& key, const QString& title, QWidget* editor, Scope scope);
+    void remember(const QString& key, const QString& text);
+    [[nodiscard]] QString settingOf(const QString& key) const;
+
+    /// Nothing if it has its default, or does not apply.
+    [[nodiscard]] std::optional<std::string> textOf(const QString& key) const;
 
     QSettings& settings_;
-    QPushButton* toggle_;
+    std::string suite_;
     QGridLayout* grid_;
-    QComboBox* precision_;
-    QComboBox* kernels_;
-    QComboBox* optimizer_;
-    QLineEdit* batch_;
-    QLineEdit* size_;
-    QLineEdit* memoryLimit_;
-    QLineEdit* duration_;
-    QLineEdit* repeats_;
-    QComboBox* profile_;
-    QLineEdit* layer_;
-    QLineEdit* weights_ = nullptr;
-    QLineEdit* prompt_ = nullptr;
-    QLineEdit* generate_ = nullptr;
-    QLineEdit* depth_ = nullptr;
-    QLineEdit* steps_ = nullptr;
-    QLineEdit* label_;
+    std::vector<Option> options_;
+    std::vector<Scope> scopes_;
 };
 
 }  // namespace tensordyno

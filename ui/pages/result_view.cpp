@@ -9,17 +9,22 @@
 
 #include <algorithm>
 
+#include "engine/analysis/text/checkup_text.h"
 #include "engine/analysis/text/score_wording.h"
 #include "engine/analysis/text/team_tables.h"
 #include "engine/analysis/text/wording.h"
 #include "engine/analysis/verdict.h"
+#include "engine/planning/checkup_plan.h"
 #include "engine/planning/suite.h"
+#include "engine/planning/team_device.h"
 #include "ui/models/history_model.h"
 #include "ui/models/results_model.h"
 #include "ui/models/texts_model.h"
+#include "ui/pages/checkup_panel.h"
 #include "ui/pages/profile_section.h"
 #include "ui/report/export_button.h"
 #include "ui/report/saving.h"
+#include "ui/report/share_button.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {
@@ -86,13 +91,23 @@ QStringList notesOnScores(const RunComparison& comparison) {
 
 }  // namespace
 
-ResultView::ResultView() : subtitle_(makeLabel("", "muted")) {
+ResultView::ResultView()
+    : title_(makeLabel("", "title")),
+      subtitle_(makeLabel("", "muted")),
+      checkedDevice_(new QComboBox),
+      share_(new ShareButton) {
     QVBoxLayout* page = makePageLayout(this);
-    header_ = addPageHeader(page, makeLabel(tr("Results"), "title"), subtitle_);
+    header_ = addPageHeader(page, title_, subtitle_);
+    checkedDevice_->setAccessibleName(tr("Checked device"));
+    checkedDevice_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    checkedDevice_->setMinimumContentsLength(20);
+    header_->addWidget(checkedDevice_);
+    header_->addWidget(share_);
     QPushButton* compare = makeButton(tr("&Compare"));
     header_->addWidget(compare);
     header_->addWidget(new ExportButton([this] { return ExportButton::loaded({.runs = {run_}}); }));
-    body_ = addScrollArea(page);
+    page_ = addScrollArea(page);
+    connect(checkedDevice_, &QComboBox::activated, this, &ResultView::fill);
     connect(compare, &QPushButton::clicked, this, [this] { emit compareRequested(run_.info.id); });
 }
 
@@ -100,15 +115,56 @@ void ResultView::addButton(QPushButton* button) { header_->addWidget(button); }
 
 void ResultView::setRun(RunRecord run, const QString& error) {
     run_ = std::move(run);
-    QStringList facts{toQString(run_.info.label), toQString(workloadTitle(run_.info)),
-                      localTimeText(run_.info.started)};
-    facts.removeAll("");
-    subtitle_->setText(facts.join(" · "));
+    error_ = error;
+    const std::vector<Checkup> checkups = checkupsOf(run_);
+    checkedDevice_->clear();
+    for (const Checkup& checkup : checkups)
+        checkedDevice_->addItem(toQString(dotted({std::string(conditionTitle(checkup.condition)), checkup.title})));
+    // One sound card must not hide the fault of another.
+    for (const Condition worst : {Condition::attention, Condition::faulty}) {
+        if (const auto found = std::ranges::find(checkups, worst, &Checkup::condition); found != checkups.end())
+            checkedDevice_->setCurrentIndex(static_cast<int>(found - checkups.begin()));
+    }
+    checkedDevice_->setVisible(checkups.size() > 1);
+    share_->setVisible(!checkups.empty());
+    fill();
+}
 
+void ResultView::fill() {
     findChild<QScrollArea*>()->ensureVisible(0, 0);
-    clearLayout(body_);
+    clearLayout(page_);
+    if (!error_.isEmpty()) page_->addWidget(makeLabel("✕ " + error_, "bad"));
+    if (checkedDevice_->count() > 0) {
+        addCheckup(static_cast<std::size_t>(checkedDevice_->currentIndex()));
+        body_ = addFold(page_, tr("Every &test, sensors and details"));
+    } else {
+        title_->setText(tr("Results"));
+        subtitle_->setText(toQString(
+            dotted({run_.info.label, workloadTitle(run_.info), localTimeText(run_.info.started).toStdString()})));
+        body_ = page_;
+    }
+    addDetails();
+}
+
+void ResultView::addCheckup(std::size_t device) {
+    const Checkup checkup = checkupsOf(run_).at(device);
+    title_->setText(toQString(checkup.title));
+    subtitle_->setText(toQString(dotted({run_.info.label, checkup.subtitle})));
+    share_->setCheckup(run_, device);
+    auto* panel = new CheckupPanel(checkup);
+    page_->addWidget(panel, 1);
+    connect(panel, &CheckupPanel::measuringRequested, this,
+            [this, own = checkup.device](const std::vector<Test>& tests) {
+                Job job = *std::ranges::find(run_.info.request.jobs, own.id, &Job::device);
+                job.tests = tests;
+                emit runRequested({.info = {.devices = {own}, .request = {.jobs = {job}}}});
+            });
+}
+
+void ResultView::addDetails() {
     const RunComparison comparison = compareRuns({&run_, 1});
-    addOutcome(error);
+    addFindings();
+    addOutcome();
     addVerdicts(comparison);
     addRemarks(true);
     const bool ranksSpeeds = !isAllAboutHealth(run_);
@@ -123,12 +179,25 @@ void ResultView::setRun(RunRecord run, const QString& error) {
     body_->addStretch();
 }
 
-void ResultView::addOutcome(const QString& error) {
+void ResultView::addFindings() {
+    for (const DeviceInfo& device : singleDevicesOf(run_.info)) {
+        const Evidence evidence(run_, device.id);
+        for (const Finding& finding : isCheckup(run_.info) ? findingsOf(evidence) : hindrancesOf(evidence)) {
+            QVBoxLayout* panel = addPanel(body_);
+            panel->parentWidget()->setProperty("tone", "warning");
+            const std::string whose =
+                plainNameOf(device) + (run_.info.devices.size() > 1 ? " (" + device.id + ")" : "");
+            panel->addWidget(makeLabel(toQString(fmt::format("⚠ {}: {}", whose, finding.cause)), "warning"));
+            panel->addWidget(makeLabel(toQString(finding.advice)));
+        }
+    }
+}
+
+/// Verified arithmetic says nothing of a card's health, so it is never green.
+void ResultView::addOutcome() {
     const QString outcome = toQString(outcomeOf(run_));
-    body_->addWidget(succeeded(run_) && !run_.info.origin && !run_.info.imported
-                         ? makeLabel("✓ " + outcome, "good")
-                         : makeLabel("⚠ " + outcome, "warning"));
-    if (!error.isEmpty()) body_->addWidget(makeLabel("✕ " + error, "bad"));
+    const bool isVouchedFor = succeeded(run_) && !run_.info.origin && !run_.info.imported;
+    body_->addWidget(isVouchedFor ? makeLabel(outcome, "muted") : makeLabel("⚠ " + outcome, "warning"));
     if (!run_.info.notes.empty()) body_->addWidget(makeLabel(tr("Notes: %1").arg(toQString(run_.info.notes))));
 }
 

@@ -6,12 +6,15 @@
 
 #include "ui/report/charts.h"
 
+class QComboBox;
 class QHBoxLayout;
 class QLabel;
 class QPushButton;
 class QVBoxLayout;
 
 namespace tensordyno {
+
+class ShareButton;
 
 /// One run's results: just after it, and again from the history.
 class ResultView : public QWidget {
@@ -30,8 +33,15 @@ public:
 signals:
     void compareRequested(const std::string& runId);
 
+    /// It has only a set-up, with the devices as they were in this run.
+    void runRequested(const tensordyno::RunRecord& likeThis);
+
 private:
-    void addOutcome(const QString& error);
+    void fill();
+    void addCheckup(std::size_t device);
+    void addDetails();
+    void addFindings();
+    void addOutcome();
     /// Into `panel`, or if that is null into one of its own.
     void addChart(QVBoxLayout* panel, const Chart& kind, const RunComparison& comparison);
     void addVerdicts(const RunComparison& comparison);
@@ -42,9 +52,14 @@ private:
     void addProfiles();
 
     RunRecord run_;
+    QString error_;
+    QLabel* title_;
     QLabel* subtitle_;
+    QComboBox* checkedDevice_;
+    ShareButton* share_;
+    QVBoxLayout* page_ = nullptr;
     QHBoxLayout* header_ = nullptr;
-    QVBoxLayout* body_ = nullptr;
+    QVBoxLayout* body_ = nullptr;  ///< the page; or under a checkup's answers, its fold
 };
 
 }  // namespace tensordyno

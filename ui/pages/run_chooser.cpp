@@ -31,8 +31,7 @@ public:
         const bool focused = option.state.testFlag(QStyle::State_HasFocus);
         if (ticked || focused)
             paintCard(*painter, option.rect.adjusted(0, 2, 0, -2), {.chosen = ticked, .focused = focused});
-        paintCheckMark(*painter, QRectF(option.rect.topLeft() + QPoint(padding, padding), QSize(16, 16)), ticked,
-                       MarkShape::square);
+        paintCheckMark(*painter, QRectF(option.rect.topLeft() + QPoint(padding, padding), QSize(16, 16)), ticked);
 
         QRect line = option.rect.adjusted(2 * padding + 16, padding, -padding, 0);
         const auto drawLine = [&](const QString& text, const QColor& color) {

@@ -59,7 +59,7 @@ RunningView::RunningView(BenchmarkService& service)
 
     auto* columns = new QHBoxLayout;
     page->addLayout(columns, 1);
-    QVBoxLayout* charts = addPanel(columns, 1);
+    QVBoxLayout* charts = addPanel(columns, 2);
     charts->setSpacing(2);
     chartsTitle_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     charts->addWidget(chartsTitle_);
@@ -72,12 +72,12 @@ RunningView::RunningView(BenchmarkService& service)
     power_->setUnit("W", tr("lower is better"));
     temperature_->setUnit("°C", tr("lower is better"));
     clock_->setUnit("MHz", tr("higher is better"));
-    for (const int column : {ResultsModel::work, ResultsModel::passTime, ResultsModel::compute, ResultsModel::ofPeak,
-                             ResultsModel::kernel, ResultsModel::workspace, ResultsModel::memory, ResultsModel::energy})
+    for (const int column : {ResultsModel::passTime, ResultsModel::compute, ResultsModel::ofPeak, ResultsModel::kernel,
+                             ResultsModel::workspace, ResultsModel::memory, ResultsModel::energy})
         table_->hideColumn(column);
     table_->horizontalHeader()->setStretchLastSection(false);
     table_->horizontalHeader()->setSectionResizeMode(ResultsModel::test, QHeaderView::Stretch);
-    columns->addWidget(table_, 1);
+    columns->addWidget(table_, 3);
 
     redrawTimer_.callOnTimeout(this, &RunningView::redraw);
     connect(skip, &QPushButton::clicked, this, [this, &service] { service.skip(tracker_.index()); });
@@ -119,21 +119,17 @@ void RunningView::begin(RunRecord run) {
     run.results.resize(resultsKeptOnResuming(run));
     run.info.state = RunState::running;
     run_ = run.info;
-    tracker_ = RunTracker(run_.request, run.results.size());
+    tracker_ = RunTracker(run_.request, run.results);
     results_->setRun(run);
     table_->setColumnHidden(ResultsModel::device, run_.devices.size() == 1);
-    const auto isDeep = [](const ScheduledTest& each) { return each.test.language.depth > 0; };
-    table_->setColumnHidden(ResultsModel::work, std::ranges::none_of(tracker_.schedule(), isDeep));
     warning_->hide();
     runClock_.start();
-    startTest(run.results.size());
-    clearCharts();
+    startTest(tracker_.index());
     redraw();
     redrawTimer_.start();
 }
 
 void RunningView::startTest(std::size_t index) {
-    const bool changesDevice = tracker_.schedule().at(index).device != tracker_.schedule().at(tracker_.index()).device;
     tracker_.startTest(index, secondsOn(runClock_));
     const ScheduledTest& current = tracker_.schedule().at(index);
     const Result work = blankResult(current.test, current.device);
@@ -142,11 +138,11 @@ void RunningView::startTest(std::size_t index) {
     results_->setRunning(index);
     redrawTimer_.setInterval(isGpu(deviceOf(run_, current.device)) ? redrawMs : sparingRedrawMs);
     table_->scrollTo(results_->index(static_cast<int>(index), ResultsModel::test));
-    if (changesDevice || !chartedTest_) clearCharts();  // an empty chart names the unit that is coming
+    clearCharts();  // an empty chart names the unit that is coming
 }
 
 void RunningView::clearCharts() {
-    chartedTest_.reset();
+    isTiming_ = false;
     for (LiveChart* chart : charts_) chart->dropPointsBefore(std::numeric_limits<double>::infinity());
     restartCharts();
 }
@@ -155,7 +151,7 @@ void RunningView::noteProgress(const Progress& progress) { tracker_.advance(prog
 
 void RunningView::noteSample(const Sample& sample) {
     tracker_.advance(Phase::measuring, sample.fraction);
-    if (std::exchange(chartedTest_, tracker_.index()) != tracker_.index()) restartCharts();
+    if (!std::exchange(isTiming_, true)) restartCharts();
     newestPointS_ = secondsOn(runClock_);
     speed_->addPoint(*newestPointS_, sample.throughput);
     if (sample.loss) loss_->addPoint(*newestPointS_, *sample.loss);
@@ -185,16 +181,15 @@ void RunningView::restartCharts() {
 }
 
 Result RunningView::chartedWork() const {
-    const ScheduledTest& charted = tracker_.schedule().at(chartedTest_.value_or(tracker_.index()));
+    const ScheduledTest& charted = tracker_.schedule().at(tracker_.index());
     return blankResult(charted.test, charted.device);
 }
 
 void RunningView::redrawCharts() {
     const std::optional<double> newestS = std::exchange(newestPointS_, std::nullopt);
     if (!newestS) return;
-    chartsTitle_->setText(chartedTest_
-                              ? tr("%1, live and not yet verified").arg(toQString(workTitle(run_, chartedWork())))
-                              : tr("Waiting for the first timed pass"));
+    chartsTitle_->setText(isTiming_ ? tr("%1, live and not yet verified").arg(toQString(workTitle(run_, chartedWork())))
+                                    : tr("Waiting for the first timed pass"));
     const double toS = chartsFromS_ + std::max(1.0, std::ceil(1.02 * (*newestS - chartsFromS_)));
     const auto isShown = [this](const LiveChart* chart) { return chart == speed_ || chart->pointCount() > 0; };
     const LiveChart* lowest = *std::find_if(charts_.rbegin(), charts_.rend(), isShown);

@@ -46,7 +46,7 @@ private:
     RunTracker tracker_;
     QElapsedTimer runClock_;
     QTimer redrawTimer_;
-    std::optional<std::size_t> chartedTest_;  ///< the last test's curves stay while the next one prepares
+    bool isTiming_ = false;  ///< the current test has sent a sample
     double chartsFromS_ = 0;
     std::optional<double> newestPointS_;  ///< if it is not drawn yet
 

@@ -1,13 +1,13 @@
 #include "ui/pages/setup_view.h"
 
-#include <QCheckBox>
 #include <QScrollArea>
-#include <QSettings>
+#include <QShortcut>
 #include <QTableView>
 
 #include <algorithm>
 
 #include "engine/analysis/acceptance.h"
+#include "engine/analysis/scores.h"
 #include "engine/analysis/text/wording.h"
 #include "engine/planning/default_route.h"
 #include "engine/planning/lambda_batches.h"
@@ -19,44 +19,88 @@
 #include "ui/models/results_model.h"
 #include "ui/pages/device_picker.h"
 #include "ui/pages/options_panel.h"
+#include "ui/pages/suite_picker.h"
 #include "ui/pages/test_picker.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {
+namespace {
+
+QString roughTime(double seconds) { return toQString(formatRoughTime(std::max(seconds, 1.0))); }
+
+QTableView* makePlanTable(ResultsModel* plan) {
+    QTableView* table = makeTable(plan, SetupView::tr("Planned tests"));
+    for (const int column : {ResultsModel::speed, ResultsModel::passTime, ResultsModel::compute, ResultsModel::ofPeak,
+                             ResultsModel::kernel, ResultsModel::workspace, ResultsModel::energy})
+        table->hideColumn(column);
+    QSizePolicy keepsItsRoom = table->sizePolicy();  // or a half-typed option would make the page jump
+    keepsItsRoom.setRetainSizeWhenHidden(true);
+    table->setSizePolicy(keepsItsRoom);
+    return table;
+}
+
+}  // namespace
 
 SetupView::SetupView(BenchmarkService& service, QSettings& settings)
     : service_(service),
       settings_(settings),
+      back_(makeButton(tr("← &All choices"), "link")),
+      suiteTitle_(makeLabel("", "title")),
+      suiteSummary_(makeLabel("")),
       summary_(makeLabel("", "muted")),
-      start_(makeButton(tr("&Start"), "primary")) {
-    QVBoxLayout* page = makePageLayout(this);
-    addPageHeader(
-        page, makeLabel(tr("Benchmark"), "title"),
-        makeLabel(
-            tr("How fast this machine runs and trains neural networks. Every result is checked before it counts."),
-            "muted"));
-    body_ = addScrollArea(page);
-    auto* footer = new QHBoxLayout;
-    footer->addWidget(summary_, 1);
-    footer->addWidget(start_);
-    page->addLayout(footer);
-    start_->setMinimumSize(180, 42);
-    start_->setEnabled(false);
+      changes_(makeLabel("", "caveat")),
+      reset_(makeButton(tr("&Reset the options"), "link")),
+      start_(makeButton(tr("&Start"), "start")),
+      suites_(new SuitePicker),
+      details_(new QWidget),
+      deviceSection_(new QVBoxLayout) {
+    QVBoxLayout* body = addScrollArea(makePageLayout(this));
+    back_->setAccessibleName(tr("All choices"));
+    body->addWidget(back_, 0, Qt::AlignLeft);
+    body->addLayout(deviceSection_);
+    addStartPanel(body);
+    body->addWidget(suites_);
+    body->addWidget(details_);
+    makeSectionLayout(details_);
+    body->addStretch();
+    showSuite(std::string(checkupSuite));
 
     fitTimer_.setSingleShot(true);
     fitTimer_.setInterval(250);
     fitTimer_.callOnTimeout(this, [this] {
-        if (isVisible()) service_.checkFit(request_.jobs);
+        if (details_->isVisible()) service_.checkFit(request_.jobs);
     });
-    connect(start_, &QPushButton::clicked, this, [this] {
-        probeWasOvertaken_ = awaitsProbe_;
-        emit startRequested(prepareRun(request_, options_->label(), inventory_, catalog_));
-    });
+    connect(back_, &QPushButton::clicked, this, [this] { showSuite(std::string(checkupSuite)); });
+    connect(new QShortcut(QKeySequence::Cancel, this), &QShortcut::activated, back_, &QPushButton::click);
+    connect(suites_, &SuitePicker::chosen, this, &SetupView::showSuite);
+    connect(suites_, &SuitePicker::ownModelChosen, this, &SetupView::modelWanted);
     connect(&service, &BenchmarkService::discovered, this, &SetupView::showChoices);
     connect(&service, &BenchmarkService::discoveryFailed, this, &SetupView::showDiscoveryFailure);
     connect(&service, &BenchmarkService::probed, this, &SetupView::showDefaults);
     connect(&service, &BenchmarkService::modelOpened, this, &SetupView::pickModel);
     QTimer::singleShot(0, this, &SetupView::discover);  // once the other pages are there to hear the answer
+}
+
+void SetupView::addStartPanel(QVBoxLayout* body) {
+    QVBoxLayout* panel = addPanel(body);
+    panel->setContentsMargins(26, 20, 26, 20);
+    auto* row = new QHBoxLayout;
+    auto* words = new QVBoxLayout;
+    panel->addLayout(row);
+    row->addLayout(words, 1);
+    row->addSpacing(20);
+    row->addWidget(start_);
+    for (QLabel* label : {suiteTitle_, suiteSummary_, summary_, changes_}) words->addWidget(label);
+    words->addWidget(reset_, 0, Qt::AlignLeft);
+    changes_->hide();
+    reset_->hide();
+    start_->setFont(makeOwnFont("verdict"));
+    start_->setEnabled(false);
+    connect(reset_, &QPushButton::clicked, this, [this] { options_->reset(); });
+    connect(start_, &QPushButton::clicked, this, [this] {
+        probeWasOvertaken_ = awaitsProbe_;
+        emit startRequested(prepareRun(request_, options_->label(), inventory_, catalog_));
+    });
 }
 
 void SetupView::showEvent(QShowEvent* /*event*/) {
@@ -66,8 +110,8 @@ void SetupView::showEvent(QShowEvent* /*event*/) {
 }
 
 void SetupView::discover() {
-    clearLayout(body_);
-    body_->addWidget(makeOneLineLabel(tr("Looking for devices…"), "muted"), 1, Qt::AlignCenter);
+    clearLayout(deviceSection_);
+    addPanel(deviceSection_)->addWidget(makeLabel(tr("Looking for devices…"), "muted"));
     service_.discover();
 }
 
@@ -77,59 +121,38 @@ void SetupView::showDiscoveryFailure(const QString& reason) {
     request_ = {};
     probeWasOvertaken_ = false;
     start_->setEnabled(false);
-    clearLayout(body_);
-    QVBoxLayout* panel = addPanel(body_);
+    reset_->hide();
+    clearLayout(details_->layout());
+    clearLayout(deviceSection_);
+    QVBoxLayout* panel = addPanel(deviceSection_);
     panel->addWidget(makeLabel(tr("✕ The devices could not be listed"), "bad"));
     panel->addWidget(makeLabel(reason));
-    QPushButton* again = makeButton(tr("Try &again"));
+    QPushButton* again = makeButton(tr("Try a&gain"));
     panel->addWidget(again, 0, Qt::AlignLeft);
-    body_->addStretch();
     connect(again, &QPushButton::clicked, this, &SetupView::discover, Qt::QueuedConnection);  // it deletes the button
 }
 
 void SetupView::showChoices(const Catalog& catalog, const Inventory& inventory) {
     catalog_ = catalog;
     inventory_ = inventory;
+    clearLayout(deviceSection_);
+    clearLayout(details_->layout());
     devices_ = new DevicePicker(inventory, settings_);
-    together_ =
-        new QCheckBox(tr("Use the ticked devices to&gether: train one model across them, and see how it scales"));
-    together_->setAccessibleName(tr("Together"));
-    together_->setChecked(settings_.value("together").toBool());
-    tests_ = new TestPicker(catalog, std::ranges::any_of(inventory.devices, isGpu) ? defaultSuiteOfGpus : defaultSuite,
-                            settings_);
+    tests_ = new TestPicker(catalog, settings_);
     options_ = new OptionsPanel(settings_);
     plan_ = new ResultsModel;
-    planTable_ = makeTable(plan_, tr("Planned tests"));
-    for (const int column : {ResultsModel::speed, ResultsModel::passTime, ResultsModel::compute, ResultsModel::ofPeak,
-                             ResultsModel::kernel, ResultsModel::workspace, ResultsModel::energy})
-        planTable_->hideColumn(column);
-    QSizePolicy keepsItsRoom = planTable_->sizePolicy();  // or a half-typed option would make the page jump
-    keepsItsRoom.setRetainSizeWhenHidden(true);
-    planTable_->setSizePolicy(keepsItsRoom);
-
-    clearLayout(body_);
-    body_->addWidget(makeLabel(tr("Devices"), "heading"));
-    body_->addWidget(devices_);
-    body_->addWidget(together_);
-    body_->addWidget(makeLabel(tr("Tests"), "heading"));
-    body_->addWidget(tests_);
-    body_->addWidget(options_);
-    body_->addWidget(planTable_);
-    body_->addStretch();
-    setTabOrder(planTable_, start_);
+    planTable_ = makePlanTable(plan_);
+    deviceSection_->addWidget(devices_);
+    for (QWidget* part : std::initializer_list<QWidget*>{tests_, options_, planTable_})
+        details_->layout()->addWidget(part);
 
     connect(devices_, &DevicePicker::changed, this, &SetupView::updatePlan);
-    connect(together_, &QCheckBox::toggled, this, [this](bool isTicked) {
-        settings_.setValue("together", isTicked);
-        updatePlan();
-    });
     connect(tests_, &TestPicker::changed, this, &SetupView::updatePlan);
     connect(tests_, &TestPicker::modelWanted, this, &SetupView::modelWanted);
     connect(options_, &OptionsPanel::changed, this, &SetupView::updatePlan);
     connect(&service_, &BenchmarkService::fitChecked, plan_, &ResultsModel::setFits);
     connect(plan_, &ResultsModel::dataChanged, this, &SetupView::updateSummary);
-    updatePlan();
-    if (isVisible()) start_->setFocus();
+    showSuite(suite_);
     awaitsProbe_ = !routesToProbe(inventory).empty();
     if (awaitsProbe_) service_.probe(inventory);
 }
@@ -141,27 +164,35 @@ void SetupView::showDefaults(const Inventory& probed) {
     devices_->showDefaults(probed);
 }
 
-void SetupView::pickModel(const ModelInfo& model) {
-    if (tests_ == nullptr) return;  // the devices could not be listed
-    addModel(catalog_, model);
-    tests_->pickOnly(model);
-    updatePlan();  // the same file may have been opened from another folder
-    QTimer::singleShot(0, this, [this] { findChild<QScrollArea*>()->ensureWidgetVisible(planTable_); });
+void SetupView::showSuite(const std::string& suite) {
+    suite_ = suite;
+    const bool isFirstScreen = suite == checkupSuite;
+    suiteTitle_->setText(suite == singleModels ? tr("Single models") : toQString(findSuite(suite).title));
+    suiteSummary_->setText(suite == singleModels ? tr("Tick the networks below, for inference, training or both.")
+                                                 : toQString(findSuite(suite).summary));
+    back_->setVisible(!isFirstScreen);
+    details_->setVisible(!isFirstScreen);
+    suites_->setVisible(isFirstScreen);
+    findChild<QScrollArea*>()->ensureVisible(0, 0);
+    if (tests_ == nullptr) return;  // the devices are not known
+    options_->setSuite(suite);
+    tests_->setSuite(suite);
+    if (isVisible()) start_->setFocus();
 }
 
-RunRequest SetupView::chosenRequest() const {
-    TestSelection selection = options_->appliedTo(tests_->selection());
-    selection.together = together_->isEnabled() && together_->isChecked();
-    // The options are remembered, so those of some models must not stand in the way of other tests.
-    const std::vector<Test> usual = selectTests(selection, catalog_);
-    if (std::ranges::any_of(usual, [](const Test& test) { return bool(test.language); }))
-        selection.language = options_->languageChoices();
-    if (std::ranges::any_of(usual, [](const Test& test) { return test.steps.has_value(); }))
-        selection.steps = options_->steps();
-    const Job job{.tests = selectTests(selection, catalog_),
-                  .memoryLimit = options_->memoryLimit(),
-                  .profiles = options_->profiles()};
-    RunRequest request{.suite = selection.suite.value_or(""), .repeats = options_->repeats()};
+void SetupView::pickModel(const ModelInfo& model) {
+    if (tests_ == nullptr) return;
+    addModel(catalog_, model);
+    tests_->pickOnly(model);
+    showSuite(std::string(singleModels));
+}
+
+RunRequest SetupView::requestWith(Options options) const {
+    const bool isUsual = options == Options::usual;
+    const TestSelection selection = isUsual ? tests_->selection() : options_->appliedTo(tests_->selection());
+    Job job = isUsual ? Job() : options_->jobWithLimits();
+    job.tests = selectTests(selection, catalog_);
+    RunRequest request{.suite = selection.suite.value_or(""), .repeats = isUsual ? 1 : options_->repeats()};
     for (const std::string& device : devices_->chosenIds()) {
         Job& own = request.jobs.emplace_back(job);
         own.device = device;
@@ -179,9 +210,9 @@ RunRequest SetupView::chosenRequest() const {
 }
 
 void SetupView::updatePlan() {
-    together_->setEnabled(devices_->chosenIds().size() > 1);
     try {
-        request_ = chosenRequest();
+        options_->setTests(selectTests(tests_->selection(), catalog_), devices_->chosenIds().size() > 1);
+        request_ = requestWith(Options::chosen);
     } catch (const UsageError& error) {
         request_ = {};
         summary_->setText(tr("✕ Cannot start: %1.").arg(error.what()));
@@ -193,10 +224,26 @@ void SetupView::updatePlan() {
     planTable_->setColumnHidden(ResultsModel::device, planned.devices.size() == 1);
     planTable_->setVisible(!request_.jobs.empty());
     start_->setEnabled(!request_.jobs.empty());
+    updateChanges(planned);
     if (request_.jobs.empty()) return;
     fitHeightToRows(planTable_);
     updateSummary();
     fitTimer_.start();
+}
+
+void SetupView::updateChanges(const RunInfo& planned) {
+    const QStringList changes = options_->changes();
+    changes_->setVisible(!changes.isEmpty());
+    reset_->setVisible(!changes.isEmpty());
+    if (changes.isEmpty()) return;
+    QStringList sentences{tr("Changed options: %1.").arg(changes.join("; "))};
+    if (!request_.jobs.empty()) {
+        const QString usualTime = roughTime(RunTracker(requestWith(Options::usual)).secondsLeft());
+        if (usualTime != roughTime(RunTracker(request_).secondsLeft()))
+            sentences.append(tr("Without them, it takes about %1.").arg(usualTime));
+        if (forfeitsScore(planned)) sentences.append(tr("With them, it gives no score."));
+    }
+    changes_->setText(sentences.join(' '));
 }
 
 void SetupView::updateSummary() {
@@ -206,9 +253,10 @@ void SetupView::updateSummary() {
     double seconds = estimate.secondsLeft();
     for (const ScheduledTest& each : plan_->doomedTests())
         seconds -= expectedSeconds(each) * static_cast<double>(request_.repeats);
-    QString text = (count == 1 ? tr("%1 test, about %2.") : tr("%1 tests, about %2."))
-                       .arg(count)
-                       .arg(toQString(formatRoughTime(std::max(seconds, 1.0))));
+    QString text =
+        (count == 1 ? tr("%1 test, about %2.") : tr("%1 tests, about %2.")).arg(count).arg(roughTime(seconds));
+    if (suite_ == checkupSuite)
+        text = tr("Chat, pictures, speech and training · about %1 · nothing is downloaded").arg(roughTime(seconds));
     if (doomed > 0) text = tr("⚠ %1 %2 cannot run as chosen; the list says why.").arg(text).arg(doomed);
     summary_->setText(text);
     setRole(summary_, doomed > 0 ? "warning" : "muted");

@@ -5,7 +5,6 @@
 
 #include "engine/core/run.h"
 
-class QCheckBox;
 class QLabel;
 class QPushButton;
 class QSettings;
@@ -18,9 +17,11 @@ class BenchmarkService;
 class DevicePicker;
 class OptionsPanel;
 class ResultsModel;
+class SuitePicker;
 class TestPicker;
 
-/// The Benchmark page before a run: what to measure, and on what.
+/// The Benchmark page before a run. It opens with the checkup and the other choices; one of those takes the checkup's
+/// place, and shows its tests and options.
 class SetupView : public QWidget {
     Q_OBJECT
 
@@ -35,30 +36,43 @@ protected:
     void showEvent(QShowEvent* event) override;
 
 private:
+    enum class Options : std::uint8_t { usual, chosen };
+
+    void addStartPanel(QVBoxLayout* body);
     void discover();
     void showDiscoveryFailure(const QString& reason);
     void showChoices(const Catalog& catalog, const Inventory& inventory);
     void showDefaults(const Inventory& probed);
+    void showSuite(const std::string& suite);
     void pickModel(const ModelInfo& model);
-    [[nodiscard]] RunRequest chosenRequest() const;
+    [[nodiscard]] RunRequest requestWith(Options options) const;
     void updatePlan();
+    void updateChanges(const RunInfo& planned);
     void updateSummary();
 
     BenchmarkService& service_;
     QSettings& settings_;
     Catalog catalog_;
     Inventory inventory_;
+    std::string suite_;
     bool awaitsProbe_ = false;
     bool probeWasOvertaken_ = false;  ///< by a run; it starts again when this view returns
     RunRequest request_;              ///< has no jobs while the choices are incomplete or wrong
     QTimer fitTimer_;                 ///< waits for typing to pause, since each check starts a runner
 
-    QVBoxLayout* body_ = nullptr;
+    QPushButton* back_;
+    QLabel* suiteTitle_;
+    QLabel* suiteSummary_;
     QLabel* summary_;
+    QLabel* changes_;
+    QPushButton* reset_;
     QPushButton* start_;
+    SuitePicker* suites_;
+    QWidget* details_;  ///< of any suite but the checkup
+    QVBoxLayout* deviceSection_;
+
     // These exist once the devices are known.
     DevicePicker* devices_ = nullptr;
-    QCheckBox* together_ = nullptr;
     TestPicker* tests_ = nullptr;
     OptionsPanel* options_ = nullptr;
     ResultsModel* plan_ = nullptr;

@@ -6,13 +6,12 @@
 
 #include "engine/analysis/text/wording.h"
 #include "engine/planning/suite.h"
-#include "engine/planning/tracker.h"
+#include "ui/pages/suite_picker.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {
 namespace {
 
-constexpr auto singleModels = "/models";  // no suite's name, which is a file name, has a slash
 constexpr int boxesPerRow = 4;
 
 QStringList checkedNames(const QButtonGroup* group) {
@@ -31,36 +30,18 @@ QAbstractButton* enlist(QAbstractButton* button, std::string_view name, QButtonG
 
 }  // namespace
 
-TestPicker::TestPicker(const Catalog& catalog, std::string_view usualSuite, QSettings& settings)
+TestPicker::TestPicker(const Catalog& catalog, QSettings& settings)
     : catalog_(catalog),
       settings_(settings),
-      suites_(new QButtonGroup(this)),
       models_(new QButtonGroup(this)),
       modes_(new QButtonGroup(this)),
       tests_(new QButtonGroup(this)),
       testsToggle_(makeButton("", "link")),
       testGrid_(new QGridLayout),
-      modelGrid_(new QGridLayout) {
-    std::vector<QWidget*> cards;
-    for (const Suite& suite : allSuites()) {
-        double seconds = 0;
-        for (const Test& test : suite.tests) seconds += expectedSeconds(test);
-        if (!suite.precisions.empty()) seconds *= static_cast<double>(suite.precisions.size());
-        const QString title = tr("%1 · about %2").arg(toQString(suite.title), toQString(formatRoughTime(seconds)));
-        cards.push_back(enlist(new ChoiceCard(title, toQString(suite.summary), MarkShape::round), suite.name, suites_));
-    }
-    auto* custom = new ChoiceCard(
-        tr("Single models"), tr("Choose the networks yourself, for inference, training or both."), MarkShape::round);
-    cards.push_back(enlist(custom, singleModels, suites_));
-
+      modelGrid_(new QGridLayout),
+      modelBoxes_(makeModelBoxes(catalog)) {
     QVBoxLayout* layout = makeSectionLayout(this);
-    layout->addLayout(makeCardGrid(cards));
-    QWidget* boxes = makeModelBoxes(catalog);
-    layout->addWidget(boxes);
-    boxes->hide();
-    connect(custom, &ChoiceCard::toggled, boxes, &QWidget::setVisible);
-
-    restore(suites_, "tests/suite", {toQString(usualSuite)});
+    layout->addWidget(modelBoxes_);
     restore(models_, "tests/models", {"resnet-50"});
     restore(modes_, "tests/modes", {toQString(nameOf(Mode::inference))});
 
@@ -70,21 +51,25 @@ TestPicker::TestPicker(const Catalog& catalog, std::string_view usualSuite, QSet
     tests_->setExclusive(false);
     testsToggle_->setAccessibleName(tr("Choose tests"));
     testsToggle_->setCheckable(true);
-    showTestsOfSuite();
     connect(testsToggle_, &QPushButton::toggled, this, &TestPicker::showTestsOfSuite);
-    connect(suites_, &QButtonGroup::buttonToggled, this, &TestPicker::showTestsOfSuite);
     connect(tests_, &QButtonGroup::buttonToggled, this, &TestPicker::changed);
+}
+
+void TestPicker::setSuite(const std::string& suite) {
+    suite_ = suite;
+    modelBoxes_->setVisible(suite == singleModels);
+    testsToggle_->setVisible(suite != singleModels);
+    testsToggle_->setChecked(false);
+    showTestsOfSuite();
 }
 
 /// Folding the boxes away ticks them all again, so that no test is left out unseen.
 void TestPicker::showTestsOfSuite() {
-    const QString suite = suites_->checkedButton()->objectName();
-    const bool unfolded = testsToggle_->isChecked() && suite != singleModels;
-    testsToggle_->setVisible(suite != singleModels);
+    const bool unfolded = testsToggle_->isChecked();
     testsToggle_->setText(unfolded ? tr("▾ Run the w&hole suite") : tr("▸ C&hoose tests"));
     clearLayout(testGrid_);
     testGrid_->parentWidget()->setVisible(unfolded);
-    for (const Test& test : unfolded ? findSuite(suite.toStdString()).tests : std::vector<Test>()) {
+    for (const Test& test : unfolded ? findSuite(suite_).tests : std::vector<Test>()) {
         const Result work = blankResult(test, "");
         const int testsPerRow = isMicrobenchmark(test.model) ? 1 : 3;  // their titles do not tell them apart
         auto* box =
@@ -112,11 +97,7 @@ QWidget* TestPicker::makeModelBoxes(const Catalog& catalog) {
     modelGrid_->addWidget(enlist(new QCheckBox(tr("Inference")), nameOf(Mode::inference), modes_), 0, 1);
     modelGrid_->addWidget(enlist(new QCheckBox(tr("Training")), nameOf(Mode::training), modes_), 0, 2);
     modelGrid_->addWidget(makeOneLineLabel(tr("Models"), "muted"), 1, 0);
-    int count = 0;
-    for (const ModelInfo& model : catalog.models) {
-        modelGrid_->addWidget(makeBoxOf(model), 1 + count / boxesPerRow, 1 + count % boxesPerRow);
-        ++count;
-    }
+    for (const ModelInfo& model : catalog.models) addBoxOf(model);
     QPushButton* open = makeButton(tr("+ Your own model, as an ONNX, GGUF or Darknet file…"), "link");
     open->setAccessibleName(tr("Open model"));
     panel->addWidget(open, 0, Qt::AlignLeft);
@@ -124,21 +105,25 @@ QWidget* TestPicker::makeModelBoxes(const Catalog& catalog) {
     return boxes;
 }
 
-QAbstractButton* TestPicker::makeBoxOf(const ModelInfo& model) {
+void TestPicker::addBoxOf(const ModelInfo& model) {
     constexpr int longestTitle = 30;  // in lines' heights
     const QString title =
         fontMetrics().elidedText(toQString(model.title), Qt::ElideMiddle, longestTitle * fontMetrics().height());
     auto* box = new QCheckBox(QString(title).replace('&', "&&"));
     box->setToolTip(plainToolTip(toQString(model.summary)));
-    return enlist(box, model.name, models_);
+    const auto place = static_cast<int>(models_->buttons().size());
+    enlist(box, model.name, models_);
+    if (model.file) {
+        modelGrid_->addWidget(box, modelGrid_->rowCount(), 1, 1, -1);
+    } else {
+        modelGrid_->addWidget(box, 1 + place / boxesPerRow, 1 + place % boxesPerRow);
+    }
 }
 
 void TestPicker::pickOnly(const ModelInfo& model) {
     const QString name = toQString(model.name);
-    if (std::ranges::count(models_->buttons(), name, &QObject::objectName) == 0)
-        modelGrid_->addWidget(makeBoxOf(model), modelGrid_->rowCount(), 1, 1, -1);
+    if (std::ranges::count(models_->buttons(), name, &QObject::objectName) == 0) addBoxOf(model);
     for (QAbstractButton* box : models_->buttons()) box->setChecked(box->objectName() == name);
-    suites_->buttons().back()->setChecked(true);
 }
 
 void TestPicker::restore(QButtonGroup* group, const QString& key, const QStringList& byDefault) {
@@ -154,11 +139,10 @@ void TestPicker::restore(QButtonGroup* group, const QString& key, const QStringL
 }
 
 TestSelection TestPicker::selection() const {
-    const QString suite = suites_->checkedButton()->objectName();
     TestSelection selection;
-    if (suite != singleModels) {
+    if (suite_ != singleModels) {
         const QStringList tests = checkedNames(tests_);
-        if (tests.size() == tests_->buttons().size()) return {.suite = suite.toStdString()};
+        if (tests.size() == tests_->buttons().size()) return {.suite = suite_};
         if (tests.isEmpty()) throw UsageError(tr("tick at least one test").toStdString());
         for (const QString& id : tests) selection.tests.push_back(id.toStdString());
         return selection;

@@ -4,7 +4,6 @@
 
 #include "engine/planning/selection.h"
 
-class QAbstractButton;
 class QButtonGroup;
 class QGridLayout;
 class QPushButton;
@@ -12,13 +11,15 @@ class QSettings;
 
 namespace tensordyno {
 
-/// A card for each suite, whose tests can be unticked, and one under which single models are ticked.
+/// A suite's tests, which can be unticked; or the single models, to be ticked.
 class TestPicker : public QWidget {
     Q_OBJECT
 
 public:
-    /// `usualSuite` is ticked unless the user has chosen before.
-    TestPicker(const Catalog& catalog, std::string_view usualSuite, QSettings& settings);
+    TestPicker(const Catalog& catalog, QSettings& settings);
+
+    /// It may also be `singleModels`.
+    void setSuite(const std::string& suite);
 
     /// Only the work is filled in. Throws a UsageError that says what is left to tick.
     [[nodiscard]] TestSelection selection() const;
@@ -32,20 +33,21 @@ signals:
 
 private:
     QWidget* makeModelBoxes(const Catalog& catalog);
-    QAbstractButton* makeBoxOf(const ModelInfo& model);
+    void addBoxOf(const ModelInfo& model);
     void showTestsOfSuite();
     void restore(QButtonGroup* group, const QString& key, const QStringList& byDefault);
 
     Catalog catalog_;
     QSettings& settings_;
+    std::string suite_;
     // Each button's object name is the name of what it stands for.
-    QButtonGroup* suites_;
     QButtonGroup* models_;
     QButtonGroup* modes_;
     QButtonGroup* tests_;  ///< of the chosen suite
     QPushButton* testsToggle_;
     QGridLayout* testGrid_;
     QGridLayout* modelGrid_;
+    QWidget* modelBoxes_;
 };
 
 }  // namespace tensordyno

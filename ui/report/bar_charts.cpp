@@ -20,11 +20,8 @@ std::vector<Drawing> barsOf(Bars bars) {
     std::vector<ComparedWork>& rows = bars.comparison.rows;
     if (bars.metric.name == firstTokenMetric)
         std::erase_if(rows, [](const ComparedWork& row) { return row.language.prompt == 0; });
-    if (bars.baseline || !bars.metric.scalesWithThroughput() || std::ranges::none_of(rows, [](const ComparedWork& row) {
-            return row.isMicrobenchmark || row.language || row.test.starts_with("generative/");
-        }))
-        return {barDrawing(std::move(bars))};
-    // TFLOP/s and GB/s have no measure in common, so each unit gets a chart. So do prompts, which dwarf generation.
+    if (bars.baseline || !bars.metric.scalesWithThroughput()) return {barDrawing(std::move(bars))};
+    // A bar's length is its number, so each unit gets a chart. So do prompts, which dwarf generation.
     const auto kindOf = [](const ComparedWork& row) { return std::pair(row.unit, row.language.prompt > 0); };
     std::vector<Drawing> drawings;
     for (std::vector<ComparedWork> left = std::move(rows); !left.empty();) {

@@ -23,8 +23,8 @@ std::vector<Drawing> summaryDrawings(const ChartInput& input) {
     return usualChartOf(input.runs).name == "loss" ? lossDrawings(input) : headlineDrawings(input);
 }
 
-/// It needs the history, and so comes from trendDrawing.
-std::vector<Drawing> noTrend(const ChartInput& /*input*/) { return {}; }
+/// A trend needs the history, and so comes from trendDrawing. A checkup is a whole page, from drawCheckups.
+std::vector<Drawing> drawnElsewhere(const ChartInput& /*input*/) { return {}; }
 
 constexpr unsigned everywhere = inResults | inCompare | inReport;
 
@@ -48,7 +48,8 @@ constexpr auto charts = std::to_array<Chart>({
     {"sensors", QT_TRANSLATE_NOOP("Charts", "Sensors"), sensorDrawings, everywhere},
     {"roofline", QT_TRANSLATE_NOOP("Charts", "Roofline"), rooflineDrawings, inCompare | inReport | inProfile},
     {"layers", QT_TRANSLATE_NOOP("Charts", "Time per layer"), layerDrawings, inCompare | inReport | inProfile},
-    {"trend", QT_TRANSLATE_NOOP("Charts", "Speed over time"), noTrend},
+    {"trend", QT_TRANSLATE_NOOP("Charts", "Speed over time"), drawnElsewhere},
+    {"checkup", QT_TRANSLATE_NOOP("Charts", "Checkup"), drawnElsewhere},
     {"summary", QT_TRANSLATE_NOOP("Charts", "Summary"), summaryDrawings},
 });
 

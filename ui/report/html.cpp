@@ -4,6 +4,7 @@
 
 #include "engine/analysis/judgement.h"
 #include "engine/analysis/profile.h"
+#include "engine/analysis/text/checkup_text.h"
 #include "engine/analysis/text/team_tables.h"
 #include "engine/analysis/text/wording.h"
 #include "ui/models/results_model.h"
@@ -45,6 +46,7 @@ public:
         const std::vector<Poster::Caption> heading = headingOf(subject_, comparison_, usual);
         add("title", heading.front().text);
         addCaptions(heading);
+        for (const RunRecord& run : subject_.runs) addCheckups(run);
         if (usual.name == "speed") addCaptions(standingsOf(subject_, comparison_));
         addCaptions(footnotesOf(comparison_));
         for (const Chart& chart : chartsIn(inReport)) {
@@ -87,6 +89,13 @@ private:
                 QString("<img alt=\"%1\" src=\"data:image/png;base64,%2\">\n").arg(chart.title().toHtmlEscaped(), png);
         } catch (const UsageError&) {
             add("p", tr("This chart is too long to draw. The tables have its figures."), "note");
+        }
+    }
+
+    void addCheckups(const RunRecord& run) {
+        for (const Checkup& checkup : checkupsOf(run)) {
+            const std::vector<std::string> lines = checkupLines(checkup);
+            for (const std::string& line : lines) add(&line == &lines.front() ? "h2" : "p", toQString(line));
         }
     }
 

@@ -73,9 +73,9 @@ QIcon applicationIcon() {
     });
 }
 
-void paintCheckMark(QPainter& painter, const QRectF& box, bool checked, MarkShape shape) {
+void paintCheckMark(QPainter& painter, const QRectF& box, bool checked) {
     const Theme& theme = currentTheme();
-    const double radius = shape == MarkShape::round ? 11 : 5;
+    constexpr double radius = 5;
     painter.save();
     painter.setRenderHint(QPainter::Antialiasing);
     painter.translate(box.topLeft());

@@ -16,9 +16,7 @@ enum class Glyph : std::uint8_t { gauge, bars, clock, layers, chip };
 QIcon glyphIcon(Glyph glyph, const QColor& color);
 QIcon applicationIcon();
 
-enum class MarkShape : std::uint8_t { square, round };
-
-void paintCheckMark(QPainter& painter, const QRectF& box, bool checked, MarkShape shape);
+void paintCheckMark(QPainter& painter, const QRectF& box, bool checked);
 
 struct CardLook {
     bool chosen = false;

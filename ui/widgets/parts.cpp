@@ -29,19 +29,23 @@ constexpr int markSide = 18;
 
 }  // namespace
 
-QLabel* makeLabel(const QString& text, const char* role) {
+QFont makeOwnFont(std::string_view role) {
     // Relative to the user's font, which a style sheet cannot express.
-    static const std::map<std::string_view, double> scales{{"title", 1.8}, {"heading", 1.12}, {"figure", 2.7}};
+    static const std::map<std::string_view, double> scales{
+        {"figure", 2.7}, {"speed", 2.2}, {"title", 1.8}, {"verdict", 1.4}, {"heading", 1.12}};
+    QFont font;
+    if (const auto scale = scales.find(role); scale != scales.end())
+        font.setPointSizeF(QFontInfo(font).pointSizeF() * scale->second);
+    return font;
+}
+
+QLabel* makeLabel(const QString& text, const char* role) {
     auto* label = new QLabel;
     label->setTextFormat(Qt::PlainText);
     label->setText(text);
     label->setWordWrap(true);
     label->setProperty("role", role);
-    if (const auto scale = scales.find(role); scale != scales.end()) {
-        QFont font = label->font();
-        font.setPointSizeF(QFontInfo(font).pointSizeF() * scale->second);
-        label->setFont(font);
-    }
+    label->setFont(makeOwnFont(role));
     return label;
 }
 
@@ -78,8 +82,7 @@ QVBoxLayout* makeSectionLayout(QWidget* section) {
     return layout;
 }
 
-QGridLayout* makeCardGrid(const std::vector<QWidget*>& cards) {
-    const int columns = cards.size() <= 2 ? 2 : 3;
+QGridLayout* makeCardGrid(const std::vector<QWidget*>& cards, int columns) {
     auto* grid = new QGridLayout;
     grid->setSpacing(gap);
     for (int column = 0; column < columns; ++column) grid->setColumnStretch(column, 1);
@@ -120,6 +123,22 @@ QVBoxLayout* addScrollArea(QBoxLayout* parent) {
     QVBoxLayout* inside = makeSectionLayout(area->widget());
     inside->setSpacing(gap);
     return inside;
+}
+
+QVBoxLayout* addFold(QBoxLayout* parent, const QString& title, const QString& hint) {
+    const QString text = hint.isEmpty() ? title : title + ": " + hint;
+    QPushButton* link = makeButton("▸ " + text, "link");
+    link->setAccessibleName(QString(title).remove('&'));
+    link->setCheckable(true);
+    auto* section = new QWidget;
+    parent->addWidget(link, 0, Qt::AlignLeft);
+    parent->addWidget(section);
+    section->hide();
+    QObject::connect(link, &QPushButton::toggled, section, [link, section, text](bool isOpen) {
+        link->setText((isOpen ? "▾ " : "▸ ") + text);
+        section->setVisible(isOpen);
+    });
+    return makeSectionLayout(section);
 }
 
 void clearLayout(QLayout* layout) {
@@ -227,18 +246,18 @@ void addFigure(QBoxLayout* row, const QString& title, const QString& number, con
     panel->addStretch();
 }
 
-ChoiceCard::ChoiceCard(const QString& title, const QString& details, MarkShape shape)
-    : shape_(shape), rows_(new QVBoxLayout(this)) {
-    setCheckable(true);
+ChoiceCard::ChoiceCard(const QString& title, const QString& details, Kind kind, const char* titleRole)
+    : rows_(new QVBoxLayout(this)) {
+    setCheckable(kind == ticked);
     setAccessibleName(title);
     setAccessibleDescription(details);
     setAttribute(Qt::WA_Hover);
     setFocusPolicy(Qt::TabFocus);
     setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-    rows_->setContentsMargins(2 * cardPadding + markSide, gap, cardPadding, gap);
+    rows_->setContentsMargins(isCheckable() ? 2 * cardPadding + markSide : cardPadding, gap, cardPadding, gap);
     rows_->setSpacing(3);
     rows_->addStretch();
-    addRow(makeLabel(title, "heading"));
+    addRow(makeLabel(title, titleRole));
     addRow(makeLabel(details, "muted"));
 }
 
@@ -247,7 +266,10 @@ void ChoiceCard::addRow(QWidget* row) { rows_->insertWidget(rows_->count() - 1, 
 void ChoiceCard::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
     paintCard(painter, rect(), {.chosen = isChecked(), .hovered = underMouse(), .focused = hasFocus()});
-    paintCheckMark(painter, QRectF(cardPadding, gap, markSide, markSide), isChecked(), shape_);
+    const int titleLine = rows_->itemAt(0)->widget()->fontMetrics().height();
+    if (isCheckable())
+        paintCheckMark(painter, QRectF(cardPadding, gap + (titleLine - markSide) / 2.0, markSide, markSide),
+                       isChecked());
 }
 
 }  // namespace tensordyno

@@ -30,13 +30,16 @@ inline QString plainToolTip(const QString& text) {
     return text.isEmpty() ? text : "<p style='white-space: pre-wrap'>" + text.toHtmlEscaped() + "</p>";
 }
 
-/// Plain text, wrapped. Roles: title, heading, figure, muted, good, warning, caveat, bad.
+/// The user's font, in the size that a role has.
+QFont makeOwnFont(std::string_view role);
+
+/// Plain text, wrapped. Roles: figure, speed, title, verdict, heading, muted, good, warning, caveat, bad.
 QLabel* makeLabel(const QString& text, const char* role = "");
 
 /// Like makeLabel, but as wide as its text.
 QLabel* makeOneLineLabel(const QString& text, const char* role = "");
 
-/// Roles: primary, link.
+/// Roles: start, primary, link, tab.
 QPushButton* makeButton(const QString& text, const char* role = "");
 
 void setRole(QWidget* widget, const char* role);
@@ -48,7 +51,7 @@ QVBoxLayout* makePageLayout(QWidget* page);
 QVBoxLayout* makeSectionLayout(QWidget* section);
 
 /// Cards in rows of equal columns.
-QGridLayout* makeCardGrid(const std::vector<QWidget*>& cards);
+QGridLayout* makeCardGrid(const std::vector<QWidget*>& cards, int columns = 3);
 
 /// Adds a page's title and subtitle. Buttons added to the returned row stand to their right.
 QHBoxLayout* addPageHeader(QBoxLayout* page, QLabel* title, QLabel* subtitle);
@@ -56,6 +59,9 @@ QHBoxLayout* addPageHeader(QBoxLayout* page, QLabel* title, QLabel* subtitle);
 // These add a container to `parent`, and return the layout of its inside.
 QVBoxLayout* addPanel(QBoxLayout* parent, int stretch = 0);
 QVBoxLayout* addScrollArea(QBoxLayout* parent);
+
+/// A link, and a section that it unfolds. `hint` follows the title, but is no part of the link's accessible name.
+QVBoxLayout* addFold(QBoxLayout* parent, const QString& title, const QString& hint = {});
 
 /// Removes and deletes what is in a layout.
 void clearLayout(QLayout* layout);
@@ -88,10 +94,12 @@ void addRememberedChoice(QMenu& menu, QSettings& settings, const QString& key, c
 void addFigure(QBoxLayout* row, const QString& title, const QString& number, const QString& unit,
                const QStringList& captions);
 
-/// A card that is ticked as a whole: square marks for "any of", round ones for "one of".
+/// A large button, or a card that is ticked as a whole.
 class ChoiceCard : public QAbstractButton {
 public:
-    ChoiceCard(const QString& title, const QString& details, MarkShape shape);
+    enum Kind : std::uint8_t { pressed, ticked };
+
+    ChoiceCard(const QString& title, const QString& details, Kind kind = pressed, const char* titleRole = "heading");
 
     /// For more lines, under the details.
     void addRow(QWidget* row);
@@ -100,7 +108,6 @@ protected:
     void paintEvent(QPaintEvent* event) override;
 
 private:
-    MarkShape shape_;
     QVBoxLayout* rows_;
 };
 

@@ -271,7 +271,8 @@ std::vector<std::string> remarksOn(const Result& result) {
         addSensorRemarks(own, member);
         for (const std::string& remark : own) remarks.push_back(fmt::format("On {}: {}", member.device, remark));
     }
-    if (result.link) remarks.push_back(linkRemark(*result.link));
+    if (result.link && isOneOf<microbenchmark::Transfer>(microbenchmarkNamed(result.work.model)))
+        remarks.push_back(linkRemark(*result.link));
     remarks.insert(remarks.end(), result.notes.begin(), result.notes.end());
     for (const std::string& kernel : result.rejected) remarks.push_back("Rejected kernel: " + kernel);
     return remarks;

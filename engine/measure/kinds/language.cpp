@@ -80,12 +80,6 @@ private:
     double recentSeconds_ = 0;
 };
 
-double bytesOfPass(const Program& program) {
-    double bytes = 0;
-    for (const Step& step : program.steps) bytes += static_cast<double>(step.bytes() * program.repeatsOf(step));
-    return bytes;
-}
-
 /// Every routine once, at the middle of its positions.
 class TypicalTurns final : public Pass {
 public:
@@ -127,7 +121,7 @@ void measureLanguageModel(const Context& shared, const Test& test, Result& resul
     if (TypicalTurns typical(decoding, plan); context.profiles) addProfile(context, executable, typical, result);
     deriveFigures(loop, result);
     if (test.language.prompt == 0)
-        result.measurement.values.emplace(bytesPerPassName, bytesOfPass(executable.program()));
+        result.measurement.values.emplace(bytesPerPassName, static_cast<double>(bytesOfPass(executable.program())));
     if (result.measurement.stopReason == StopReason::timeLimit)
         result.notes.push_back(fewerRepeatsNote(result.measurement.samplesMs.size()));
 }

@@ -11,7 +11,6 @@
 #include "engine/measure/sampling.h"
 #include "engine/runtime/fit.h"
 #include "engine/runtime/trial.h"
-#include "engine/system/sensors/monitor.h"
 
 namespace tensordyno {
 namespace {
@@ -97,7 +96,6 @@ void measureTransfers(const Context& context, const Test& test, Result& result) 
 
     const TimedLoop loop = timedLoopOf(pass, 1, static_cast<double>(largest) / bytesPerGb, 1, result);
     takeSamples(context, loop, rule, result);
-    if (context.sensors != nullptr) result.link = context.sensors->inspect().link;
     pass.check(1);
     deriveFigures(loop, result);
     times.push_back({largest, *result.measurement.medianMs});

@@ -1,4 +1,4 @@
-// The sensors that Linux's drivers publish as files: amdgpu, i915, xe, and the CPU's.
+// The sensors that Linux's drivers publish as files: amdgpu, i915, xe, the CPU's and the battery's.
 #include <algorithm>
 #include <array>
 #include <fstream>
@@ -61,6 +61,42 @@ std::optional<std::vector<Throttle>> intelThrottles(const fs::path& prefix) {
         if (flag > 0) active.insert(throttle);
     }
     return known ? std::optional(std::vector(active.begin(), active.end())) : std::nullopt;
+}
+
+/// From amdgpu's gpu_metrics in version 1.3, which its cards from RDNA 1 on have. Firmware sets the flags of heat even
+/// at rest, so they count only where a thermometer is close to its limit.
+std::optional<std::vector<Throttle>> amdThrottles(const fs::path& card, const fs::path& hwmon) {
+    struct Metrics {
+        std::uint16_t bytes;
+        std::uint8_t format, content;
+        std::array<std::byte, 108> unused;
+        std::uint64_t throttlers;
+    } metrics{};
+    constexpr std::uint64_t ofPowerAndCurrent = 0xffff'ffff;
+    constexpr std::uint64_t ofHeat = std::uint64_t{0xffff} << 32U;
+    constexpr double closeC = 5;
+    if (!std::ifstream(card / "gpu_metrics", std::ios::binary)
+             .read(reinterpret_cast<char*>(&metrics), sizeof metrics) ||
+        metrics.format != 1 || metrics.content != 3 || metrics.throttlers == UINT64_MAX)
+        return std::nullopt;
+    const auto isAtLimit = [&](const std::string& thermometer) {
+        const auto limitC = levelIn({hwmon / (thermometer + "_crit")}, milli);
+        return limitC && levelIn({hwmon / (thermometer + "_input")}, milli) >= *limitC - closeC;
+    };
+    std::vector<Throttle> active;
+    if ((metrics.throttlers & ofPowerAndCurrent) != 0) active.push_back(Throttle::power);
+    if ((metrics.throttlers & ofHeat) != 0 && std::ranges::any_of(std::array{"temp1", "temp2", "temp3"}, isAtLimit))
+        active.push_back(Throttle::thermal);
+    return active;
+}
+
+std::optional<PciId> pciIdOf(const fs::path& card) {
+    const auto numberIn = [&](const char* name) {
+        std::int64_t number = 0;
+        return std::ifstream(card / name) >> std::hex >> number ? std::optional(number) : std::nullopt;
+    };
+    const auto device = numberIn("device");
+    return device ? std::optional(PciId{*device, numberIn("revision")}) : std::nullopt;
 }
 
 /// From a speed such as "16.0 GT/s PCIe"; 0 if there is none.
@@ -170,14 +206,43 @@ Sensors cardSensors(const fs::path& root, const DeviceInfo& device) {
                         .throttles = intelThrottles(xe / "throttle/reason_")};
         if (!reading.clockMhz) reading.clockMhz = levelIn({xe / "act_freq", i915 / "rps_act_freq_mhz"}, 1);
         if (!reading.throttles) reading.throttles = intelThrottles(i915 / "throttle_reason_");
+        if (!reading.throttles) reading.throttles = amdThrottles(card, hwmon);
         return reading;
     };
+    const auto inspect = [=] {
+        return Inspection{
+            .link = linkOf(card),
+            .eccErrors = eccErrorsOf(card),
+            .pciId = pciIdOf(card),
+            .powerLimitW = levelIn({hwmon / "power1_cap", hwmon / "power1_max"}, micro),
+            .defaultPowerLimitW = levelIn({hwmon / "power1_cap_default", hwmon / "power1_rated_max"}, micro)};
+    };
+    const auto busyShare = [card] {
+        const auto percent = valueIn<double>(card / "gpu_busy_percent");
+        return percent ? std::optional(*percent / 100) : std::nullopt;
+    };
     const bool isApu = (device.maker == Maker::amd || device.api == "hip") && device.kind == DeviceKind::integratedGpu;
-    return {isApu ? "hwmon, whose power includes the CPU's" : "hwmon", read,
-            [card] { return Inspection{linkOf(card), eccErrorsOf(card)}; }};
+    return {isApu ? "hwmon, whose power includes the CPU's" : "hwmon", read, inspect, busyShare};
 }
 
 Sensors processorSensors(const fs::path& root) { return {"powercap, hwmon and cpufreq", Processor(root)}; }
+
+/// A mouse's battery has the scope "Device". A laptop's may discharge on the mains, to spare itself.
+Battery batteryUnder(const fs::path& root) {
+    Battery battery;
+    bool hasMains = false;
+    for (const fs::path& supply : entriesOf(root / "sys/class/power_supply")) {
+        if (valueIn<std::string>(supply / "scope") == "Device") continue;
+        const bool isBattery = valueIn<std::string>(supply / "type") == "Battery";
+        battery.isPresent = battery.isPresent || isBattery;
+        battery.isInUse = battery.isInUse || (isBattery && valueIn<std::string>(supply / "status") == "Discharging");
+        hasMains = hasMains || (!isBattery && valueIn<int>(supply / "online") > 0);
+    }
+    battery.isInUse = battery.isInUse && !hasMains;
+    return battery;
+}
+
+Battery systemBattery() { return batteryUnder(hostRoot()); }
 
 std::optional<Sensors> systemSensors(const DeviceInfo& device) {
     if (!isGpu(device)) return processorSensors(hostRoot());

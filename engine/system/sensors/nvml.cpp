@@ -92,7 +92,17 @@ Inspection inspectCard(const Library& library, nvmlDevice_t card) {
     const auto uncorrected = errors(NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
     if (corrected && uncorrected)
         found.eccErrors = {static_cast<std::int64_t>(*corrected), static_cast<std::int64_t>(*uncorrected)};
+    if (const auto pci = ask<nvmlPciInfo_t>(NVML_FUNCTION(library, nvmlDeviceGetPciInfo_v3), card))
+        found.pciId = PciId{pci->pciDeviceId >> 16U};
+    found.powerLimitW = scaled(ask<unsigned>(NVML_FUNCTION(library, nvmlDeviceGetEnforcedPowerLimit), card), milli);
+    found.defaultPowerLimitW =
+        scaled(ask<unsigned>(NVML_FUNCTION(library, nvmlDeviceGetPowerManagementDefaultLimit), card), milli);
     return found;
+}
+
+std::optional<double> busyShareOf(const Library& library, nvmlDevice_t card) {
+    const auto percent = ask<nvmlUtilization_t>(NVML_FUNCTION(library, nvmlDeviceGetUtilizationRates), card);
+    return percent ? std::optional(percent->gpu / 100.0) : std::nullopt;
 }
 
 }  // namespace
@@ -105,7 +115,8 @@ std::optional<Sensors> nvmlSensors(const DeviceInfo& device) {
             if (initialise == nullptr || initialise() != NVML_SUCCESS) throw std::runtime_error("NVML did not start");
             if (const std::optional<nvmlDevice_t> card = handleOf(library, device))
                 sensors = {"NVML", [library, card] { return readCard(library, *card); },
-                           [library, card] { return inspectCard(library, *card); }};
+                           [library, card] { return inspectCard(library, *card); },
+                           [library, card] { return busyShareOf(library, *card); }};
         });
     } catch (const std::runtime_error&) {
         return std::nullopt;  // a benchmark needs no sensors

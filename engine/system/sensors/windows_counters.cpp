@@ -8,6 +8,7 @@
 #include <map>
 #include <span>
 
+#include "engine/system/host.h"
 #include "engine/system/sensors/sensors.h"
 #include "engine/system/wddm.h"
 
@@ -31,12 +32,35 @@ std::map<std::wstring, double> valuesOf(PDH_HCOUNTER counter) {
     return values;
 }
 
+std::shared_ptr<void> openQuery() {
+    PDH_HQUERY query = nullptr;
+    PdhOpenQueryW(nullptr, 0, &query);
+    return {query, PdhCloseQuery};
+}
+
+/// Of the busiest engine, as the Task Manager counts. Playing a video loads engines that we do not use.
+std::optional<double> busyShareOf(const std::string& adapterName) {
+    constexpr DWORD intervalMs = 100;
+    const std::shared_ptr<void> query = openQuery();
+    PDH_HCOUNTER counter = nullptr;
+    PdhAddEnglishCounterW(query.get(), LR"(\GPU Engine(*)\Utilization Percentage)", 0, &counter);
+    PdhCollectQueryData(query.get());
+    Sleep(intervalMs);
+    PdhCollectQueryData(query.get());
+    std::map<std::wstring, double> byEngine;
+    std::optional<double> busiest;
+    for (const auto& [instance, percent] : valuesOf(counter)) {  // "pid_4_luid_..._phys_0_eng_0_engtype_3D"
+        const std::size_t start = instance.find(std::wstring(adapterName.begin(), adapterName.end()));
+        if (start == std::wstring::npos || instance.find(L"engtype_Video") != std::wstring::npos) continue;
+        busiest = std::max(busiest.value_or(0), byEngine[instance.substr(start)] += percent / 100);
+    }
+    return busiest;
+}
+
 class Processor {
 public:
-    Processor() {
-        PDH_HQUERY query = nullptr;
-        PdhOpenQueryW(nullptr, 0, &query);
-        query_.reset(query, PdhCloseQuery);
+    Processor() : query_(openQuery()) {
+        PDH_HQUERY query = query_.get();
         PdhAddEnglishCounterW(query, LR"(\Energy Meter(*)\Energy)", 0, &energy_);
         PdhAddEnglishCounterW(query, LR"(\Processor Information(*)\Processor Frequency)", 0, &nominalMhz_);
         PdhAddEnglishCounterW(query, LR"(\Processor Information(*)\% Processor Performance)", 0, &percentOfNominal_);
@@ -80,7 +104,18 @@ std::optional<Sensors> systemSensors(const DeviceInfo& device) {
     if (!isGpu(device)) return Sensors{"Windows' performance counters", Processor()};
     const std::optional<wddm::Adapter> adapter = wddm::Adapter::find(device);
     if (!adapter) return std::nullopt;
-    return Sensors{"Windows' graphics kernel", [adapter] { return adapter->read(); }};
+    const auto inspect = [adapter, address = device.pciAddress] {
+        return Inspection{.link = address ? linkOfWindowsCard(*address) : std::nullopt, .pciId = adapter->pciId()};
+    };
+    return Sensors{"Windows' graphics kernel", [adapter] { return adapter->read(); }, inspect,
+                   [adapter] { return busyShareOf(adapter->counterName()); }};
+}
+
+Battery systemBattery() {
+    constexpr BYTE noBattery = 128;  // an unknown state has this bit too
+    SYSTEM_POWER_STATUS status{};
+    const bool isPresent = GetSystemPowerStatus(&status) != 0 && (status.BatteryFlag & noBattery) == 0;
+    return {isPresent, isPresent && status.ACLineStatus == 0};
 }
 
 }  // namespace tensordyno

@@ -84,7 +84,7 @@ TEST(OwnLayer, RunsInEveryDirectionWithBothKernelsSideBySide) {
 }
 
 TEST(Link, IsAWarningOnlyBelowTheCardsBest) {
-    Result result;
+    Result result{.work = {.model = "peak:upload:pinned"}};
     for (const PcieLink& link : {PcieLink{3, 16, 4, 16}, {4, 8, 4, 16}}) {
         result.link = link;
         EXPECT_THAT(remarksOn(result), ElementsAre(HasSubstr("Warning")));

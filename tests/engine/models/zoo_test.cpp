@@ -16,12 +16,19 @@ namespace {
 // The counts of the networks in tf_cnn_benchmarks, AI Benchmark, TensorFlow's official models and Darknet.
 TEST(Zoo, HasThePublishedCountsOfTheClassifiers) {
     const std::map<std::string, std::pair<Index, Index>> counts{
-        {"alexnet", {61'842'345, 838'792'896}},        {"vgg-16", {138'361'641, 15'470'268'416}},
-        {"resnet-50", {25'559'081, 3'857'975'296}},    {"resnet-152", {60'194'857, 11'282'417'664}},
-        {"inception-v3", {23'819'401, 5'713'218'144}}, {"inception-v4", {42'649'769, 12'253'976'160}},
-        {"mobilenet-v2", {3'506'153, 300'775'552}},    {"inception-resnet-v2", {55'814'729, 16'726'705'152}},
-        {"resnet-v2-50", {25'570'409, 8'558'226'112}}, {"resnet-v2-152", {60'238'953, 14'244'857'856}},
-        {"resnet-32-cifar", {466'970, 69'386'880}},    {"darknet19", {19'819'426, 3'579'969'536}},
+        {"alexnet", {61'842'345, 838'792'896}},
+        {"vgg-16", {138'361'641, 15'470'268'416}},
+        {"resnet-50", {25'559'081, 3'857'975'296}},
+        {"resnet-152", {60'194'857, 11'282'417'664}},
+        {"resnet-50-v1.5", {25'559'081, 4'089'186'304}},
+        {"inception-v3", {23'819'401, 5'713'218'144}},
+        {"inception-v4", {42'649'769, 12'253'976'160}},
+        {"mobilenet-v2", {3'506'153, 300'775'552}},
+        {"inception-resnet-v2", {55'814'729, 16'726'705'152}},
+        {"resnet-v2-50", {25'570'409, 8'558'226'112}},
+        {"resnet-v2-152", {60'238'953, 14'244'857'856}},
+        {"resnet-32-cifar", {466'970, 69'386'880}},
+        {"darknet19", {19'819'426, 3'579'969'536}},
     };
 
     for (const auto& [model, expected] : counts) {

@@ -57,6 +57,48 @@ TEST_F(HostSensors, GiveTheLinkToTheSlotAndNotTheOneInsideTheCard) {
     EXPECT_EQ(cardSensors(root(), {.pciAddress = "0000:02:00.0"}).inspect().link, std::nullopt);
 }
 
+TEST_F(HostSensors, OfAmdsCardsBelieveAFlagOfHeatOnlyNearTheLimit) {
+    std::string metrics(120, '\0');
+    metrics.replace(0, 4, {120, 0, 1, 3});
+    metrics[112] = 1;     // PPT0
+    metrics[116] = 0x10;  // the hot spot
+    addToCard("01", "gpu_metrics", metrics);
+    addToCard("01", "hwmon/hwmon1/temp2_crit", "110000");
+    addToCard("01", "hwmon/hwmon1/temp2_input", "95000");
+    EXPECT_EQ(readCard("01").throttles, std::vector{Throttle::power});
+    addToCard("01", "hwmon/hwmon1/temp2_input", "109000");
+    EXPECT_EQ(readCard("01").throttles, (std::vector{Throttle::power, Throttle::thermal}));
+    metrics[2] = 2;  // an APU's, whose layout differs
+    addToCard("01", "gpu_metrics", metrics);
+    EXPECT_EQ(readCard("01").throttles, std::nullopt);
+}
+
+TEST_F(HostSensors, GiveACardsIdItsPowerLimitAndItsLoad) {
+    addToCard("01", "device", "0x744c");
+    addToCard("01", "revision", "0xc8");
+    addToCard("01", "gpu_busy_percent", "97");
+    addToCard("01", "hwmon/hwmon1/power1_cap", "200000000");
+    addToCard("01", "hwmon/hwmon1/power1_cap_default", "303000000");
+    const Sensors sensors = cardSensors(root(), {.pciAddress = "0000:01:00.0"});
+    EXPECT_EQ(sensors.inspect(),
+              (Inspection{.pciId = PciId{0x744c, 0xc8}, .powerLimitW = 200, .defaultPowerLimitW = 303}));
+    EXPECT_EQ(sensors.busyShare(), 0.97);
+}
+
+TEST_F(HostSensors, OfTheBatteryIgnoreAMouseAndTheMains) {
+    const auto addBattery = [&](const std::string& name) {
+        addFile("sys/class/power_supply/" + name + "/type", "Battery");
+        addFile("sys/class/power_supply/" + name + "/status", "Discharging");
+    };
+    addBattery("mouse");
+    addFile("sys/class/power_supply/mouse/scope", "Device");
+    EXPECT_FALSE(batteryUnder(root()).isPresent);
+    addBattery("BAT0");
+    EXPECT_TRUE(batteryUnder(root()).isInUse);
+    addFile("sys/class/power_supply/AC/online", "1");
+    EXPECT_FALSE(batteryUnder(root()).isInUse);
+}
+
 TEST_F(HostSensors, OfIntelsCardsTakeNoLimitForAReading) {
     addToCard("01", "hwmon/hwmon2/power1_max", "190000000");
     addToCard("01", "hwmon/hwmon2/energy1_input", "5000000");

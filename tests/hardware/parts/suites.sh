@@ -90,6 +90,9 @@ check_standard() {
 plan_repeat() { plan_suite; }
 check_repeat() { check_standard "$@" --profile; }
 
+plan_checkup() { plan_suite; }
+check_checkup() { check_suite checkup "$1"; }
+
 plan_language() { plan_suite; }
 check_language() { check_suite language "$1"; }
 

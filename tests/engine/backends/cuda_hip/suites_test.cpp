@@ -53,6 +53,25 @@ TEST_F(SimulatedSuites, OneFlippedBitFailsTheBurnIn) {
     EXPECT_THAT(run.json()["results"][1].value("reason", ""), HasSubstr("wrong checksum"));
 }
 
+TEST_F(SimulatedSuites, ACheckupKnowsItsCardsAndFindsOneFlippedBit) {
+    set("STAND_IN_CUDA_CARDS",
+        "Twin,sm_80,0000:01:00.0,aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa,4096;"
+        "Twin,sm_80,0000:02:00.0,bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb,4096");
+    strikeSecondCard("flipped-bit");
+    const Reply run =
+        cli("run --json --suite checkup --model burn-in --memory-limit 200KiB --tuning-limit 0 --device cuda:0,cuda:1 "
+            "--duration 0.2");
+    const nlohmann::json checkups = run.json()["checkups"];
+    EXPECT_EQ(run.code, 1);
+    EXPECT_EQ(checkups[0]["card"], "GeForce GTX 1050 Ti");
+    EXPECT_EQ(checkups[0]["condition"], "not-judged");
+    EXPECT_EQ(checkups[0]["fits"][1]["fits"], false);
+    EXPECT_NEAR(checkups[0]["fits"][1].value("needed_bytes", 0.0), 3.8e9, 1e8);
+    EXPECT_EQ(checkups[1]["condition"], "faulty");
+    EXPECT_THAT(checkups[1]["findings"][1].get<std::string>(), HasSubstr("80 % busy"));
+    EXPECT_THAT(cli("show last").out.toStdString(), HasSubstr("Faulty: It computed wrong numbers"));
+}
+
 TEST_F(SimulatedSuites, ACardATenthSlowerThanItsTwinFailsTheBurnIn) {
     strikeSecondCard("slow");
     const Reply run = burn();

@@ -117,7 +117,7 @@ build_sqlite() {
 
 # Tablets are off because Debian strips wintab.h.
 build_qt() {
-    local unused=(concurrent dbus gif jpeg network pdf sql_odbc tabletevent testlib textmarkdownreader textodfwriter xml)
+    local unused=(concurrent dbus gif jpeg network pdf sql_odbc tabletevent testlib textodfwriter xml)
     unused=("${unused[@]/#/-DFEATURE_}")
     unpack qt6-base bookworm
     # Without PDF there are no printers, which Qt 6.4 forgets on Windows; and one platform plug-in is enough.

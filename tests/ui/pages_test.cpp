@@ -237,7 +237,8 @@ TEST_F(Pages, ALogIsImportedOnceByDropOrDialog) {
 
 TEST_F(Pages, AModelFileIsDroppedOrOpenedAndThenRun) {
     writeExport(path("net.onnx"), "made up");
-    openHistory();
+    open();
+    click("History page");
     drop(path("net.onnx"));
     const QString title = "R&D <b>net</b>.onnx (0123)";
     EXPECT_TRUE(

@@ -86,7 +86,7 @@ TEST_F(Bench, OfALargeHistory) {
                    const History opened(historyPath());
                    open();
                }));
-    label("6 tests");
+    label("nothing is downloaded");
     report("Showing the History page", [&] { click("History page"); }, [&] { click("Benchmark page"); });
     click("History page");
     auto* search = named<QLineEdit>("Search");
@@ -115,7 +115,7 @@ TEST_F(Bench, OfARunWithTheWindowOpen) {
     std::vector<double> ratios;
     const auto lastSpeed = [&] { return history().load("last").results.at(0).measurement.throughput.value(); };
     open(siblingProgram("tensordyno-runner"));
-    label("tests, about");
+    label("nothing is downloaded");
     for (int round = 0; round < rounds; ++round) {
         QProcess terminal;
         terminal.start(siblingProgram("tensordyno-cli"),

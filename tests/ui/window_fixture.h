@@ -99,7 +99,7 @@ protected:
 
     void click(const QString& name) {
         QAbstractButton* target = button(name);
-        ASSERT_TRUE(QTest::qWaitFor([&] { return target->isEnabled(); }, patienceMs));
+        ASSERT_TRUE(QTest::qWaitFor([&] { return target->isEnabled() && !target->size().isEmpty(); }, patienceMs));
         QTest::mouseClick(target, Qt::LeftButton, {}, {10, target->height() / 2});
     }
 

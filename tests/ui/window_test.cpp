@@ -150,7 +150,7 @@ TEST_F(Window, ShowsNoCurveOfTheLastTestUnderTheNextOnesHeading) {
     label("Test 2 of 6");
     label("Waiting for the first timed pass");
     EXPECT_EQ(named<LiveChart>("images/s, higher is better")->pointCount(), 0);
-    EXPECT_FALSE(named<QTableView>("Results so far")->isColumnHidden(ResultsModel::work));
+    EXPECT_TRUE(named<QTableView>("Results so far")->model()->index(1, 0).data().toString().endsWith("fp32"));
 }
 
 TEST_F(Window, OptionsStayWithTheirSuiteAndSayWhatTheyCost) {

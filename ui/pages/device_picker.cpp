@@ -14,6 +14,7 @@
 namespace tensordyno {
 namespace {
 
+constexpr std::size_t mostLargeCards = 4;
 constexpr auto machineKey = "devices/machine";
 constexpr auto cardsKey = "devices/cards";
 constexpr auto routesKey = "devices/routes";
@@ -114,8 +115,9 @@ DevicePicker::DevicePicker(const Inventory& inventory, QSettings& settings) : se
 
 ChoiceCard* DevicePicker::addCard(const std::vector<DeviceInfo>& routes, const Inventory& inventory) {
     const DeviceInfo& best = routes.front();
-    auto* card = new ChoiceCard(toQString(plainNameOf(best)), plainDetails(best, inventory), ChoiceCard::ticked,
-                                isGpu(best) ? "title" : "verdict");
+    auto* card =
+        new ChoiceCard(toQString(plainNameOf(best)), plainDetails(best, inventory), ChoiceCard::ticked,
+                       isGpu(best) && groupByHardware(inventory).size() <= mostLargeCards ? "title" : "verdict");
     hardware_.push_back({.physical = best.physical, .card = card});
     connect(card, &ChoiceCard::toggled, this, &DevicePicker::changed);
     if (best.kind == DeviceKind::software) details_.push_back(card);

@@ -26,7 +26,8 @@ bool oneOfOurs(std::size_t /*selected*/, const RunSummary* only) { return only !
 bool oneWithSpeeds(std::size_t /*selected*/, const RunSummary* only) { return only != nullptr && only->verified > 0; }
 
 bool oneCutShort(std::size_t selected, const RunSummary* only) {
-    return oneOfOurs(selected, only) && (only->state == RunState::stopped || only->state == RunState::interrupted);
+    return oneOfOurs(selected, only) && only->state != RunState::running &&
+           only->verified + only->failed < only->planned;
 }
 
 void askForLabelAndNotes(QWidget* parent, const RunInfo& run,

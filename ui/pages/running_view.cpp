@@ -2,6 +2,7 @@
 
 #include <QDate>
 #include <QHeaderView>
+#include <QIdentityProxyModel>
 #include <QProgressBar>
 #include <QTableView>
 
@@ -27,6 +28,21 @@ constexpr double leadInS = 3;  // of the sensors, before a test's first timed pa
 
 double secondsOn(const QElapsedTimer& clock) { return static_cast<double>(clock.elapsed()) / 1000; }
 
+/// The list is too narrow for a column of details, so they stand under each test's title.
+class TwoLineTests : public QIdentityProxyModel {
+public:
+    explicit TwoLineTests(ResultsModel* results) {
+        results->setParent(this);
+        QIdentityProxyModel::setSourceModel(results);
+    }
+
+    [[nodiscard]] QVariant data(const QModelIndex& index, int role) const override {
+        const QVariant own = QIdentityProxyModel::data(index, role);
+        if (role != Qt::DisplayRole || index.column() != ResultsModel::test) return own;
+        return (own.toString() + '\n' + index.siblingAtColumn(ResultsModel::work).data().toString()).trimmed();
+    }
+};
+
 }  // namespace
 
 RunningView::RunningView(BenchmarkService& service)
@@ -38,7 +54,7 @@ RunningView::RunningView(BenchmarkService& service)
       progress_(new QProgressBar),
       chartsTitle_(makeOneLineLabel("")),
       results_(new ResultsModel),
-      table_(makeTable(results_, tr("Results so far"))) {
+      table_(makeTable(new TwoLineTests(results_), tr("Results so far"))) {
     QVBoxLayout* page = makePageLayout(this);
     QHBoxLayout* header = addPageHeader(page, title_, subtitle_);
     QPushButton* skip = makeButton(tr("S&kip this test"));
@@ -59,7 +75,7 @@ RunningView::RunningView(BenchmarkService& service)
 
     auto* columns = new QHBoxLayout;
     page->addLayout(columns, 1);
-    QVBoxLayout* charts = addPanel(columns, 2);
+    QVBoxLayout* charts = addPanel(columns, 1);
     charts->setSpacing(2);
     chartsTitle_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     charts->addWidget(chartsTitle_);
@@ -72,12 +88,13 @@ RunningView::RunningView(BenchmarkService& service)
     power_->setUnit("W", tr("lower is better"));
     temperature_->setUnit("°C", tr("lower is better"));
     clock_->setUnit("MHz", tr("higher is better"));
-    for (const int column : {ResultsModel::passTime, ResultsModel::compute, ResultsModel::ofPeak, ResultsModel::kernel,
-                             ResultsModel::workspace, ResultsModel::memory, ResultsModel::energy})
+    for (const int column : {ResultsModel::work, ResultsModel::passTime, ResultsModel::compute, ResultsModel::ofPeak,
+                             ResultsModel::kernel, ResultsModel::workspace, ResultsModel::memory, ResultsModel::energy})
         table_->hideColumn(column);
+    table_->verticalHeader()->setDefaultSectionSize(3 * fontMetrics().height());
     table_->horizontalHeader()->setStretchLastSection(false);
     table_->horizontalHeader()->setSectionResizeMode(ResultsModel::test, QHeaderView::Stretch);
-    columns->addWidget(table_, 3);
+    columns->addWidget(table_, 1);
 
     redrawTimer_.callOnTimeout(this, &RunningView::redraw);
     connect(skip, &QPushButton::clicked, this, [this, &service] { service.skip(tracker_.index()); });
@@ -137,7 +154,7 @@ void RunningView::startTest(std::size_t index) {
     subtitle_->setText(toQString(workDetails(work) + " · " + deviceTitle(deviceOf(run_, current.device))));
     results_->setRunning(index);
     redrawTimer_.setInterval(isGpu(deviceOf(run_, current.device)) ? redrawMs : sparingRedrawMs);
-    table_->scrollTo(results_->index(static_cast<int>(index), ResultsModel::test));
+    table_->scrollTo(table_->model()->index(static_cast<int>(index), ResultsModel::test));
     clearCharts();  // an empty chart names the unit that is coming
 }
 

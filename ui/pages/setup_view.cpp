@@ -255,11 +255,12 @@ void SetupView::updateSummary() {
         seconds -= expectedSeconds(each) * static_cast<double>(request_.repeats);
     QString text =
         (count == 1 ? tr("%1 test, about %2.") : tr("%1 tests, about %2.")).arg(count).arg(roughTime(seconds));
+    const bool warns = doomed > 0 && suite_ != checkupSuite;  // whose answer says what it left out
     if (suite_ == checkupSuite)
         text = tr("Chat, pictures, speech and training · about %1 · nothing is downloaded").arg(roughTime(seconds));
-    if (doomed > 0) text = tr("⚠ %1 %2 cannot run as chosen; the list says why.").arg(text).arg(doomed);
+    if (warns) text = tr("⚠ %1 %2 cannot run as chosen; the list says why.").arg(text).arg(doomed);
     summary_->setText(text);
-    setRole(summary_, doomed > 0 ? "warning" : "muted");
+    setRole(summary_, warns ? "warning" : "muted");
 }
 
 }  // namespace tensordyno

@@ -14,7 +14,7 @@ SuitePicker::SuitePicker() {
         makeTile("language", tr("Chat models"), tr("How fast six models read and write")),
         makeTile("generative", tr("Pictures and speech"), tr("Stable Diffusion, Whisper, and fine-tuning")),
         makeTile("standard", tr("Standard score"), tr("One figure for running and training six networks")),
-        makeTile(burnInName, tr("Stability"), tr("Ten minutes at full load, with every result checked")),
+        makeTile(burnInName, tr("Stability"), tr("Ten minutes at full load, all of it checked")),
         own,
         makeTile(singleModels, tr("Single models"), tr("Choose the networks yourself"))};
     std::vector<QWidget*> others;

@@ -56,7 +56,10 @@ bool namesAKindOfFile(const QString& ending) {
 
 bool isEmptyOrExport(const QString& path, const QString& ending) {
     static const std::map<QString, QRegularExpression> starts{
-        {"csv", QRegularExpression(R"(\Arun[,;](started|label)[,;])")},
+        {"csv", QRegularExpression(R"(\A(run[,;](started|label)|Card[,;]"?(Speed|Device)|Test[,;]Work)[,;])")},
+        {"md", QRegularExpression(R"(\A\| (Card \| (Speed|Device)|Test \| Work))")},
+        {"svg", QRegularExpression(R"(\A<svg role="img" )")},
+        {"pdf", QRegularExpression(R"(\A%PDF-1\.4\n1 0 obj\n<<\n/Title )")},
         {"json", QRegularExpression(R"re(\A\[?\s*\{\s*"(format|traceEvents)":)re")},
         {"txt", QRegularExpression(R"(\ATensordyno \S+ \(build )")},
         {"png", QRegularExpression(R"(\A.PNG\r\n)")},

@@ -30,9 +30,15 @@ std::string newRunId() { return fmt::format("{:012x}", QRandomGenerator::system(
 bool continues(const RunRecord& later, const RunRecord& earlier) {
     const std::size_t kept = resultsKeptOnResuming(earlier);
     const auto stays = [](const Result& before, const Result& after) {
-        return before.status == Status::cancelled || toJson(before).dump() == toJson(after).dump();
+        const bool wasMadeUp = canBeMadeUp(before) && !earlierFailuresOf(after).empty() && after.status == Status::ok;
+        return before.status == Status::cancelled || wasMadeUp || toJson(before).dump() == toJson(after).dump();
     };
-    return canResume(earlier) && pendingTestsOf(later).size() < pendingTestsOf(earlier).size() &&
+    const auto openTestsOf = [](const RunRecord& run) {
+        return std::ssize(pendingTestsOf(run)) + std::ranges::count_if(run.results, canBeMadeUp);
+    };
+    const bool hasGoneOn =
+        pendingTestsOf(later).size() < pendingTestsOf(earlier).size() || openTestsOf(later) < openTestsOf(earlier);
+    return earlier.info.state != RunState::running && !earlier.info.origin && hasGoneOn &&
            later.results.size() >= kept &&
            std::ranges::equal(std::span(earlier.results).first(kept), std::span(later.results).first(kept), stays);
 }
@@ -95,7 +101,7 @@ RunRecord History::resumeRun(const std::string& runId) {
             "DELETE FROM results WHERE number IN "
             "(SELECT number FROM results WHERE run = ? ORDER BY number LIMIT -1 OFFSET ?)",
             {number, static_cast<qint64>(run.results.size())});
-        database_->execute("UPDATE runs SET state = 'running' WHERE number = ?", {number});
+        database_->execute("UPDATE runs SET state = 'running', score = NULL WHERE number = ?", {number});
     });
     runLock_ = std::move(lock);
     return run;
@@ -107,16 +113,19 @@ void History::insertRun(const RunRecord& run) {
         database_
             ->execute(
                 "INSERT INTO runs (id, started, label, notes, workload, devices, software, state, planned, verified, "
-                "failed, imported, engine) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "failed, imported, engine, machine, score) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 {sqlText(summary.id), sqlText(summary.started), sqlText(summary.label), sqlText(summary.notes),
                  sqlText(summary.workload), sqlText(summary.devices), sqlText(summary.software),
                  sqlText(nameOf(summary.state)), static_cast<qint64>(summary.planned),
                  static_cast<qint64>(summary.verified), static_cast<qint64>(summary.failed), summary.imported ? 1 : 0,
-                 sqlText(engineTitle(run.info.engine, run.info.engineBuild))})
+                 sqlText(engineTitle(run.info.engine, run.info.engineBuild)), sqlText(summary.machine),
+                 run.info.state == RunState::running ? QVariant() : sqlText(summary.score)})
             .lastInsertId();
     database_->execute("INSERT INTO run_setups (run, document) VALUES (?, ?)",
                        {number, sqlText(jsonText(toJson(run.info)))});
     database_->execute(QString("INSERT INTO run_devices %1 WHERE run = ?").arg(devicesOfSetups), {number});
+    database_->execute("INSERT OR IGNORE INTO card_colors (name) SELECT name FROM run_devices WHERE run = ?", {number});
+    insertLabels(number.toLongLong(), run.info);
     for (const Result& result : run.results) insertResult(run.info.id, result);
 }
 
@@ -141,15 +150,31 @@ void History::addResults(const std::string& runId, std::span<const Result> resul
     });
 }
 
+void History::overwriteResult(const std::string& runId, std::size_t index, const Result& result) {
+    QSqlQuery row = database_->execute("SELECT number FROM results WHERE run = ? ORDER BY number LIMIT 1 OFFSET ?",
+                                       {find(runId).number, static_cast<qint64>(index)});
+    if (!nextRow(row)) throw DatabaseError("the history has lost a result of the run");
+    const qint64 number = row.value(0).toLongLong();
+    row.finish();
+    insertResult(runId, result, number);
+}
+
 void History::replaceResult(const std::string& runId, std::size_t index, const Result& result) {
     database_->transaction([&] {
-        QSqlQuery row = database_->execute("SELECT number FROM results WHERE run = ? ORDER BY number LIMIT 1 OFFSET ?",
-                                           {find(runId).number, static_cast<qint64>(index)});
-        if (!nextRow(row)) throw DatabaseError("the history has lost a result of the run");
-        const qint64 number = row.value(0).toLongLong();
-        row.finish();
-        insertResult(runId, result, number);
+        overwriteResult(runId, index, result);
         countResult(runId, result);
+    });
+}
+
+void History::reopenFailures(const std::string& runId) {
+    requireFitForRuns();
+    database_->transaction([&] {
+        const RunRecord run = read(find(runId).number);
+        for (std::size_t index = 0; run.info.state != RunState::running && index < run.results.size(); ++index) {
+            if (!canBeMadeUp(run.results[index])) continue;
+            overwriteResult(runId, index, reopened(run.results[index]));
+            database_->execute("UPDATE runs SET failed = failed - 1 WHERE id = ?", {sqlText(runId)});
+        }
     });
 }
 
@@ -181,7 +206,10 @@ std::vector<Arrival> History::importRuns(std::span<const RunRecord> runs) {
     markInterruptedRuns();
     std::vector<Arrival> arrivals;
     database_->transaction([&] {
-        for (const RunRecord& run : runs) arrivals.push_back(importRun(run));
+        for (const RunRecord& run : runs) {
+            arrivals.push_back(importRun(run));
+            for (const ComparisonChoices& comparison : run.comparisons) insertComparison(comparison, false);
+        }
     });
     return arrivals;
 }
@@ -196,12 +224,13 @@ Arrival History::importRun(const RunRecord& run) {
     const qint64 number = row.value(0).toLongLong();
     const bool wasDeleted = row.value(1).toBool();
     row.finish();
+    insertLabels(number, run.info);
     // Either may be an export, so they are compared as exports, and what the history has keeps its identifiers.
     if (RunRecord longer = read(number); continues(forSharing(run), forSharing(longer))) {
-        const std::vector<std::size_t> pending = pendingTestsOf(longer);
+        const std::size_t had = longer.results.size();
         longer.results.resize(run.results.size());
-        for (const std::size_t index : pending) {
-            if (index < run.results.size()) longer.results[index] = run.results[index];
+        for (std::size_t index = 0; index < run.results.size(); ++index) {
+            if (index >= had || isFailure(longer.results[index].status)) longer.results[index] = run.results[index];
         }
         longer.info.state = run.info.state;
         longer.info.imported = longer.info.imported || run.info.imported;

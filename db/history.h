@@ -2,6 +2,7 @@
 
 #include <QString>
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -57,6 +58,9 @@ public:
 
     /// Likewise for a run that was cut short, or has skipped tests. It loses the cancelled results at its end.
     RunRecord resumeRun(const std::string& runId);
+
+    /// Makes the failures that can be made up pending, so that resuming the run does them again.
+    void reopenFailures(const std::string& runId);
     void addResults(const std::string& runId, std::span<const Result> results);
     void addResult(const std::string& runId, const Result& result) { addResults(runId, {&result, 1}); }
     /// For a test that was cancelled, and has now been made up. `index` counts from 0, in the run's schedule.
@@ -67,6 +71,21 @@ public:
     std::vector<Arrival> importRuns(std::span<const RunRecord> runs);
 
     void annotate(const std::string& reference, const std::string& label, const std::string& notes);
+
+    /// Keeps the nickname and price of that run's device. Its card's other runs get them too, unless they have their
+    /// own.
+    void labelCard(const std::string& reference, const DeviceInfo& device);
+
+    /// Gives the devices of a run that is about to begin their cards' nicknames, prices and colours.
+    void recogniseCards(RunInfo& run);
+
+    /// Replaces one of the same name.
+    void saveComparison(const ComparisonChoices& comparison);
+    void removeComparison(const std::string& name);
+    ComparisonChoices comparisonNamed(const std::string& name);
+
+    /// By name: all of them, or those that have this run.
+    std::vector<ComparisonChoices> comparisons(const std::string& runId = "");
 
     /// Both do all or nothing, and return the ids. A run that is still going cannot be deleted.
     std::vector<std::string> remove(const std::vector<std::string>& references);
@@ -109,6 +128,13 @@ private:
     void insertRun(const RunRecord& run);
     void insertResult(const std::string& runId, const Result& result, std::optional<qint64> number = {});
     void countResult(const std::string& runId, const Result& result);
+    void overwriteResult(const std::string& runId, std::size_t index, const Result& result);
+    void fillInScores();
+    void insertLabel(qint64 run, const DeviceInfo& device, bool replaces);
+    void insertLabels(qint64 run, const RunInfo& info);
+    void readLabel(qint64 run, DeviceInfo& device);
+    std::map<qint64, std::string> readNicknames();
+    void insertComparison(const ComparisonChoices& comparison, bool replaces);
     Arrival importRun(const RunRecord& run);
 
     QString path_;

@@ -42,6 +42,7 @@ std::optional<std::string> optionalTextAt(const QSqlQuery& row, int column) {
 
 std::vector<RunSummary> History::list(Shelf shelf) {
     markInterruptedRuns();
+    fillInScores();
     const std::tuple now(shelf, database_->integer("PRAGMA data_version"),
                          database_->integer("SELECT total_changes()"));
     if (listedAt_ != now) listed_ = readList(shelf);
@@ -49,14 +50,31 @@ std::vector<RunSummary> History::list(Shelf shelf) {
     return listed_;
 }
 
+/// Of the runs that have just ended, and a few at a time of those from before the column was there.
+void History::fillInScores() {
+    if (isReadOnly_) return;
+    std::vector<qint64> numbers;
+    QSqlQuery row = database_->execute(
+        "SELECT number FROM runs WHERE score IS NULL AND state <> 'running' ORDER BY number DESC LIMIT 50");
+    while (nextRow(row)) numbers.push_back(row.value(0).toLongLong());
+    try {
+        for (const qint64 number : numbers)
+            database_->execute("UPDATE runs SET score = ? WHERE number = ?",
+                               {sqlText(summaryOf(read(number)).score), number});
+    } catch (const std::exception&) {
+        return;  // a full disk or a damaged run must not cost the list
+    }
+}
+
 std::vector<RunSummary> History::readList(Shelf shelf) {
+    std::map<qint64, std::string> nicknames = readNicknames();
     std::map<qint64, std::vector<std::string>> deviceNames;
     for (QSqlQuery row = database_->execute("SELECT run, name FROM run_devices"); nextRow(row);)
         deviceNames[row.value(0).toLongLong()].push_back(textAt(row, 1));
     std::vector<RunSummary> runs;
     QSqlQuery row = database_->execute(
         "SELECT id, started, label, notes, workload, devices, number, software, state, planned, verified, failed, "
-        "imported" +
+        "imported, machine, score" +
         runsOn(shelf) + newestFirst(shelf));
     while (nextRow(row)) {
         runs.push_back({.id = textAt(row, 0),
@@ -71,7 +89,10 @@ std::vector<RunSummary> History::readList(Shelf shelf) {
                         .planned = row.value(9).toLongLong(),
                         .verified = row.value(10).toLongLong(),
                         .failed = row.value(11).toLongLong(),
-                        .imported = row.value(12).toBool()});
+                        .imported = row.value(12).toBool(),
+                        .nicknames = std::move(nicknames[row.value(6).toLongLong()]),
+                        .machine = textAt(row, 13),
+                        .score = textAt(row, 14)});
     }
     return runs;
 }
@@ -115,6 +136,7 @@ RunInfo History::readInfo(qint64 number) {
     info.notes = textAt(setup, 2);
     info.state = parseName<RunState>(textAt(setup, 3));
     info.imported = setup.value(4).toBool();
+    for (DeviceInfo& device : info.devices) readLabel(number, device);
     return info;
 }
 
@@ -133,6 +155,7 @@ RunRecord History::load(const std::string& reference) {
     markInterruptedRuns();
     RunRecord run = read(find(reference).number);
     run.related = resultsRelatedTo(run);
+    run.comparisons = comparisons(run.info.id);
     return run;
 }
 

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "engine/analysis/ranking.h"
+#include "engine/analysis/text/checkup_text.h"
 #include "engine/analysis/text/wording.h"
 #include "engine/planning/identity.h"
 
@@ -13,11 +15,23 @@ namespace {
 
 std::string deviceList(const RunInfo& run) {
     std::string list;
-    for (const DeviceInfo& device : run.devices) {
+    for (DeviceInfo device : run.devices) {
+        device.nickname.clear();  // it may change, and this text is stored
         const std::string place = placeOf(device);
         list += (list.empty() ? "" : ", ") + deviceTitle(device) + (place.empty() ? "" : " " + place);
     }
     return list;
+}
+
+std::string scoreText(const RunRecord& run) {
+    std::vector<std::string> parts;
+    for (const Checkup& checkup : checkupsOf(run)) parts.emplace_back(conditionTitle(checkup.condition));
+    if (!parts.empty()) return dotted(parts);
+    for (const Score& score : scoresOf(run)) {
+        if (score.figures.total && score.device == run.info.request.jobs.front().device)
+            parts.push_back(formatTableFigure(*score.figures.total) + " " + std::string(nameOf(score.precision)));
+    }
+    return dotted(parts) + (!parts.empty() && run.info.devices.size() > 1 ? " (first card)" : "");
 }
 
 /// Times in this form sort as text.
@@ -25,9 +39,10 @@ std::string startOf(const QDate& day) { return day.startOfDay().toUTC().toString
 
 bool hasWords(const RunSummary& run, const QStringList& words) {
     if (words.isEmpty()) return true;
-    const QString text = QString::fromStdString(run.id + ' ' + run.label + ' ' + run.notes + ' ' + run.workload + ' ' +
-                                                run.devices + ' ' + run.software)
-                             .toCaseFolded();
+    const QString text =
+        QString::fromStdString(run.id + ' ' + run.label + ' ' + run.notes + ' ' + run.workload + ' ' + run.devices +
+                               ' ' + run.software + ' ' + run.nicknames + ' ' + run.machine)
+            .toCaseFolded();
     return std::ranges::all_of(words, [&](const QString& word) { return text.contains(word); });
 }
 
@@ -54,8 +69,13 @@ RunSummary summaryOf(const RunRecord& run) {
                        .planned = std::ssize(scheduleOf(info.request)),
                        .verified = info.origin ? 0 : std::ranges::count(run.results, Status::ok, &Result::status),
                        .failed = std::ranges::count_if(run.results, wentWrong, &Result::status),
-                       .imported = info.imported};
-    for (const DeviceInfo& device : info.devices) summary.deviceNames.push_back(device.name);
+                       .imported = info.imported,
+                       .machine = info.system.cpu,
+                       .score = scoreText(run)};
+    for (const DeviceInfo& device : info.devices) {
+        summary.deviceNames.push_back(device.name);
+        summary.nicknames = dotted({summary.nicknames, device.nickname});
+    }
     return summary;
 }
 

@@ -26,6 +26,9 @@ struct RunSummary {
     std::int64_t verified = 0;
     std::int64_t failed = 0;  ///< without the cancelled and the unsupported
     bool imported = false;
+    std::string nicknames;
+    std::string machine;  ///< its processor
+    std::string score;    ///< of its first device: "35,678 fp32 · 151,904 fp16"; of a checkup, "Healthy"
 
     bool operator==(const RunSummary&) const = default;
 };

@@ -92,6 +92,23 @@ std::span<const Migration> historyMigrations() {
             "ALTER TABLE runs ADD COLUMN engine TEXT NOT NULL DEFAULT ''",
             "UPDATE runs SET imported = software <> '', engine = "
             "coalesce((SELECT json_extract(document, '$.engine') FROM run_setups WHERE run = number), '')",
+        },
+        {
+            "ALTER TABLE runs ADD COLUMN machine TEXT NOT NULL DEFAULT ''",
+            "ALTER TABLE runs ADD COLUMN score TEXT",  // null until it has been worked out
+            "UPDATE runs SET (machine, score) = (SELECT coalesce(json_extract(document, '$.system.cpu'), ''), "
+            "iif(json_array_length(document, '$.scoring') > 0, NULL, '') FROM run_setups WHERE run = number) "
+            "WHERE number IN (SELECT run FROM run_setups)",
+            R"(CREATE TABLE card_labels (
+            run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+            device TEXT NOT NULL,
+            card TEXT NOT NULL,
+            nickname TEXT NOT NULL,
+            price REAL,
+            UNIQUE (run, device)))",
+            "CREATE TABLE card_colors (number INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE)",
+            "INSERT OR IGNORE INTO card_colors (name) SELECT name FROM run_devices ORDER BY run",
+            "CREATE TABLE comparisons (name TEXT PRIMARY KEY, document TEXT NOT NULL)",
         }};
     return migrations;
 }

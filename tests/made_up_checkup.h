@@ -1,6 +1,7 @@
 // Made-up cards in a checkup, for tests and the stand-in runner.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <map>
 
@@ -24,6 +25,7 @@ struct Card {
     double peakC = 67;
     std::vector<Throttle> throttles{Throttle::power};
     bool flipsABit = false;
+    double watts = 250;
 
     DeviceInfo device() const {
         DeviceInfo info = route("vulkan:0", "0000:01:00.0", name, name);
@@ -49,6 +51,9 @@ struct Card {
         const std::map<std::string, double> speeds{{"arithmetic", tflops},    {"memory", gbPerS},
                                                    {"bus", uploadGbPerS},     {"speech", 4.5 * tflops},
                                                    {"training", 28 * tflops}, {"load", 0.6 * tflops}};
+        if (test.id.starts_with("list/"))
+            return 900 * std::pow(tflops, 1 - 0.02 * static_cast<double>(test.model.size())) /
+                   (test.mode == Mode::training ? 9 : 3);
         return speeds.contains(purposeOf(test.id)) ? speeds.at(purposeOf(test.id)) : tflops / 48;
     }
 
@@ -62,15 +67,48 @@ struct Card {
             result.measurement.values.emplace(bytesPerPassName, *fitOf(test).tokenBytes * test.language.tokens());
         std::vector readings{reading(0), reading(3), reading(6)};
         for (Reading& each : readings) {
-            each.temperatureC = isLoad ? peakC : 55;
-            each.throttles = isLoad ? throttles : std::vector<Throttle>();
+            each.powerW = watts;
+            each.temperatureC = isLoad || test.id.starts_with("list/") ? peakC : 55;
+            each.throttles = isLoad || test.id.starts_with("list/") ? throttles : std::vector<Throttle>();
         }
         result.sensors = summariseReadings("made up", readings);
+        result.measurement.joulesPerItem = watts / speedIn(test);
         return result;
     }
 };
 
+/// One of sixteen, with made-up speeds. The fourth gets too hot.
+inline Card reviewedCard(std::size_t number) {
+    constexpr std::array names{"NVIDIA GeForce RTX 4070",
+                               "NVIDIA GeForce RTX 4090",
+                               "AMD Radeon RX 7900 XTX (RADV NAVI31)",
+                               "Intel(R) Arc(tm) B580 Graphics (BMG G21)",
+                               "NVIDIA GeForce RTX 5070 Ti",
+                               "AMD Radeon RX 9070 XT",
+                               "NVIDIA GeForce RTX 5090",
+                               "NVIDIA RTX PRO 6000 Blackwell Workstation Edition",
+                               "NVIDIA GeForce RTX 3060",
+                               "AMD Radeon RX 7600",
+                               "NVIDIA GeForce RTX 4060 Ti",
+                               "NVIDIA GeForce GTX 1080",
+                               "Intel(R) Arc(tm) A770 Graphics",
+                               "AMD Radeon RX 6800",
+                               "NVIDIA GeForce RTX 3090",
+                               "NVIDIA GeForce RTX 5080"};
+    constexpr std::array speeds{30.0, 83.0, 48.0, 13.0, 44.0, 31.0, 105.0, 120.0,
+                                12.7, 11.0, 22.0, 9.0,  16.0, 16.2, 36.0,  56.0};
+    const std::string name = names.at(number);
+    const Maker maker = name.starts_with("AMD") ? Maker::amd : name.starts_with("Intel") ? Maker::intel : Maker::nvidia;
+    return {.name = name,
+            .maker = maker,
+            .tflops = speeds.at(number),
+            .peakC = number == 3 ? 91 : 62 + static_cast<double>(number),
+            .throttles = {number == 3 ? Throttle::thermal : Throttle::power},
+            .watts = 100 + 4 * speeds.at(number)};
+}
+
 inline Card cardNamed(const std::string& scene) {
+    if (scene.starts_with("review-")) return reviewedCard(std::stoul(scene.substr(7)));
     Card card;
     if (scene == "hot") card = {.peakC = 91, .throttles = {Throttle::thermal}};
     if (scene == "narrow") card = {.uploadGbPerS = 6.4, .link = {4, 4, 4, 16}};

@@ -32,7 +32,7 @@ public:
     virtual void describe(Test test) = 0;
 
     /// Reads a user's model. Answered by `modelOpened` or `modelRefused`. It waits for a run to end.
-    virtual void openModel(QString path) = 0;
+    virtual void openModel(QString path, std::vector<Dimension> dimensions) = 0;
 
     /// Tests every kernel, for at most three minutes. Answered by `selfTested`. It waits for a run to end, and a later
     /// run cuts it short.

@@ -63,6 +63,22 @@ private:
     }
 };
 
+void showAbout(QWidget* window) {
+    auto* box = new QMessageBox(
+        QMessageBox::NoIcon, Manual::tr("About Tensordyno"),
+        Manual::tr(
+            "Tensordyno %1\n\nA benchmark of AI work for graphics cards and processors. It checks the arithmetic "
+            "behind every speed, and neither downloads nor uploads anything.\n\nIt uses Qt %2, under the LGPL, "
+            "and QCustomPlot, under the GPL. The manual names the sources of the published figures.")
+            .arg(toQString(engineTitle(engineVersion(), engineBuild())), qVersion()),
+        QMessageBox::Close, window);
+    box->setIconPixmap(applicationIcon().pixmap(64));
+    box->setAttribute(Qt::WA_DeleteOnClose);
+    box->open();
+}
+
+}  // namespace
+
 void showManual(QWidget* window, const QString& page) {
     auto* dialog = new QDialog(window);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
@@ -85,22 +101,6 @@ void showManual(QWidget* window, const QString& page) {
     dialog->resize(860, 640);
     dialog->show();
 }
-
-void showAbout(QWidget* window) {
-    auto* box = new QMessageBox(
-        QMessageBox::NoIcon, Manual::tr("About Tensordyno"),
-        Manual::tr(
-            "Tensordyno %1\n\nA benchmark of AI work for graphics cards and processors. It checks the arithmetic "
-            "behind every speed, and neither downloads nor uploads anything.\n\nIt uses Qt %2, under the LGPL, "
-            "and QCustomPlot, under the GPL. The manual names the sources of the published figures.")
-            .arg(toQString(engineTitle(engineVersion(), engineBuild())), qVersion()),
-        QMessageBox::Close, window);
-    box->setIconPixmap(applicationIcon().pixmap(64));
-    box->setAttribute(Qt::WA_DeleteOnClose);
-    box->open();
-}
-
-}  // namespace
 
 void addHelp(QMenu& menu, QWidget* window) {
     menu.addAction(Manual::tr("&Guide"), QKeySequence(Qt::Key_F1), window,

@@ -2,7 +2,7 @@
 
 #include <QButtonGroup>
 #include <QDropEvent>
-#include <QFileDialog>
+#include <QFileInfo>
 #include <QMenuBar>
 #include <QMimeData>
 #include <QSettings>
@@ -15,10 +15,12 @@
 #include "ui/pages/compare_page.h"
 #include "ui/pages/history_page.h"
 #include "ui/pages/models_page.h"
+#include "ui/pages/result_view.h"
 #include "ui/pages/run_list.h"
 #include "ui/pages/system_page.h"
 #include "ui/report/saving.h"
 #include "ui/theme.h"
+#include "ui/widgets/dialogs.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {
@@ -50,7 +52,7 @@ MainWindow::MainWindow(BenchmarkService& service, History& history, QSettings& s
     columns->addWidget(pages_, 1);
 
     service.offerModels(rememberedModels(settings));
-    auto* benchmarkPage = new BenchmarkPage(service, settings);
+    auto* benchmarkPage = new BenchmarkPage(service, history, settings);
     auto* comparePage = new ComparePage(history);
     historyPage_ = new HistoryPage(history);
     addPage(benchmarkPage, tr("Benchmark"), Glyph::gauge);
@@ -61,6 +63,9 @@ MainWindow::MainWindow(BenchmarkService& service, History& history, QSettings& s
     showPage(benchmarkPage);
     connectPages(service, benchmarkPage, comparePage);
 
+    statusBar()->hide();
+    connect(statusBar(), &QStatusBar::messageChanged, this,
+            [this](const QString& text) { statusBar()->setHidden(text.isEmpty()); });
     setAcceptDrops(true);
     resize(1240, 700);
     restoreGeometry(settings.value(geometryKey).toByteArray());
@@ -71,17 +76,18 @@ void MainWindow::connectPages(BenchmarkService& service, BenchmarkPage* benchmar
         comparePage->compare(runIds);
         showPage(comparePage);
     };
-    connect(benchmarkPage, &BenchmarkPage::compareRequested, this, [compare](const std::string& id) { compare({id}); });
+    connect(&benchmarkPage->results(), &ResultView::compareRequested, this,
+            [compare](const std::string& id) { compare({id}); });
     connect(historyPage_, &HistoryPage::compareRequested, this, compare);
 
     connect(benchmarkPage, &BenchmarkPage::modelWanted, this, &MainWindow::askForModel);
     connect(&service, &BenchmarkService::modelOpened, this, [this, benchmarkPage](const ModelInfo& model) {
         rememberModel(settings_, model);
-        statusBar()->hide();
+        statusBar()->clearMessage();
         if (dynamic_cast<ModelsPage*>(pages_->currentWidget()) == nullptr) showPage(benchmarkPage);
     });
     connect(&service, &BenchmarkService::modelRefused, this, [this](const QString& reason) {
-        statusBar()->hide();
+        statusBar()->clearMessage();
         reportingErrors(this, [&] { throw UsageError(reason.toStdString()); });
     });
 
@@ -96,7 +102,13 @@ void MainWindow::connectPages(BenchmarkService& service, BenchmarkPage* benchmar
     RunList* list = &historyPage_->list();
     connect(list, &RunList::runAgainRequested, this, startBy(&BenchmarkPage::runAgain));
     connect(list, &RunList::resumeRequested, this, startBy(&BenchmarkPage::resume));
-    connect(historyPage_, &HistoryPage::runRequested, this, startBy(&BenchmarkPage::runAgain));
+    connect(list, &RunList::runOnFittedCardRequested, this, startBy(&BenchmarkPage::runOnChosenDevices));
+    connect(comparePage, &ComparePage::runRequested, this, startBy(&BenchmarkPage::runOnChosenDevices));
+    for (const ResultView* view : {&benchmarkPage->results(), &historyPage_->opened()}) {
+        connect(view, &ResultView::measuringRequested, this, startBy(&BenchmarkPage::measureForCheckup));
+        connect(view, &ResultView::resumeRequested, this, startBy(&BenchmarkPage::resume));
+        connect(view, &ResultView::retryRequested, this, startBy(&BenchmarkPage::retryFailures));
+    }
     connect(&service, &BenchmarkService::runEnded, this, [comparePage, list] {
         if (comparePage->isVisible()) comparePage->reload();
         if (list->isVisible()) list->reload();
@@ -129,19 +141,14 @@ void MainWindow::dropEvent(QDropEvent* event) {
 }
 
 void MainWindow::askForModel() {
-    auto* dialog = new QFileDialog(this, tr("Open a model"), {},
-                                   tr("ONNX, GGUF and Darknet (*.onnx *.gguf *.cfg);;All files (*)"));
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->setFileMode(QFileDialog::ExistingFile);
-    connect(dialog, &QFileDialog::fileSelected, this, &MainWindow::openModel);
-    showFileDialog(dialog);
+    askForFile(this, tr("Open a model"), tr("ONNX, GGUF and Darknet (*.onnx *.gguf *.cfg)"),
+               [this](const QString& path) { openModel(path); });
 }
 
 void MainWindow::openModel(const QString& path) {
-    statusBar()->show();
     statusBar()->showMessage(
         tr("Reading %1… If a run is going, this waits for its end.").arg(QFileInfo(path).fileName()));
-    service_.openModel(path);
+    service_.openModel(path, {});
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {

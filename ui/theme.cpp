@@ -7,10 +7,8 @@
 #include <QWidget>
 
 #include <algorithm>
-#include <set>
 
 #include "engine/analysis/comparison.h"
-#include "engine/planning/identity.h"
 #include "ui/widgets/glyphs.h"
 
 namespace tensordyno {
@@ -35,9 +33,12 @@ constexpr auto styleSheetTemplate = R"(
     QTableView, QListView[role="panel"] { padding: 4px; outline: 0; }
     QTableView:focus, QListView[role="panel"]:focus { border-color: @accent; }
     QTableView::item { padding: 0 12px; border: 0; }
+    #runs::item { padding: 0 4px; }
+    #runs QHeaderView::section { padding: 6px; }
     QTableView::item:selected { background: @wash; color: @text; }
     #models::item { padding: 6px 8px; border-radius: 4px; }
     #models::item:selected { background: @wash; color: @text; }
+    QHeaderView::up-arrow, QHeaderView::down-arrow { subcontrol-origin: padding; subcontrol-position: top center; }
     QHeaderView { background: @surface; }
     QHeaderView::section { background: @surface; color: @muted; padding: 6px 14px; border: 0;
         border-bottom: 1px solid @border; }
@@ -60,6 +61,10 @@ constexpr auto styleSheetTemplate = R"(
     QPushButton[role="start"]:disabled { background: @border; color: @muted; border-color: @border; }
     QPushButton[role="tab"] { color: @accent; padding: 2px 10px; font-weight: 600; }
     QPushButton[role="tab"]:focus { padding: 1px 9px; }
+    QPushButton[role="view"] { border-radius: 13px; padding: 5px 12px; }
+    QPushButton[role="view"]:checked { color: @accent; }
+    QPushButton[role="view"]:focus { padding: 4px 11px; }
+    QPushButton[role="link"]:disabled { color: @muted; }
     QPushButton[role="link"] { background: transparent; color: @accent; border: 2px solid transparent;
         padding: 4px 2px; font-weight: 600; }
     QPushButton[role="link"]:focus { border-color: @accent; }
@@ -77,6 +82,8 @@ constexpr auto styleSheetTemplate = R"(
     QMenu { background: @surface; border: 1px solid @border; padding: 4px; }
     QMenu::item { padding: 6px 18px; border-radius: 4px; }
     QMenu::item:selected { background: @wash; color: @text; }
+    QMenu::item:disabled { color: @handle; }
+    QTableView QLineEdit { padding: 0 6px; }
     QMenu::separator { height: 1px; background: @border; margin: 4px 0; }
     QMenuBar { background: @sidebar; color: @sidebarMuted; }
     QMenuBar::item:selected { background: @sidebarWash; color: @sidebarText; }
@@ -230,18 +237,26 @@ void giveTheme(QWidget& widget, const Theme& theme) {
     widget.setStyleSheet(QString("QLabel { color: %1; }").arg(theme.text.name()) + styleSheetOf(theme));
 }
 
+QColor deviceColor(const DeviceInfo& device, const Theme& theme) {
+    const std::size_t count = theme.series.size();
+    const std::size_t ofItsId = 1 + QString::fromStdString(device.id).section(':', 1).toUInt() % (count - 1);
+    const std::size_t slot = device.color.index.value_or(device.kind == DeviceKind::cpu ? 0 : ofItsId);
+    const QColor& color = theme.series.at(slot % count);
+    return slot / count % 2 == 0 ? color : blend(color, Qt::black);
+}
+
 std::vector<QColor> deviceColors(const std::vector<DeviceInfo>& devices, const Theme& theme) {
+    constexpr int shades = 5;
     std::vector<QColor> colors;
-    std::set<std::size_t> taken;
     for (const DeviceInfo& device : devices) {
-        if (taken.size() == theme.series.size()) taken.clear();
-        // An id may be another card's in the next run, so it counts only where nothing better is known.
-        const std::string place = placeOf(device);
-        const std::size_t number =
-            place.empty() ? QString::fromStdString(device.id).section(':', 1).toUInt() : qChecksum(place + device.api);
-        std::size_t slot = device.kind == DeviceKind::cpu ? 0 : 1 + number % (theme.series.size() - 1);
-        while (!taken.insert(slot % theme.series.size()).second) ++slot;
-        colors.push_back(theme.series.at(slot % theme.series.size()));
+        std::vector choices(1, deviceColor(device, theme));
+        for (int shade = 1; shade < shades; ++shade) {
+            const QColor& last = choices[static_cast<std::size_t>(std::max(shade - 2, 0))];
+            choices.push_back(blend(last, shade % 2 == 1 ? Qt::white : Qt::black));
+        }
+        choices.insert(choices.end(), theme.series.begin(), theme.series.end());
+        colors.push_back(
+            std::ranges::min(choices, {}, [&](const QColor& color) { return std::ranges::count(colors, color); }));
     }
     return colors;
 }

@@ -45,7 +45,10 @@ void applyTheme(ThemeChoice choice);
 /// For labels and panels that are drawn into a picture, whatever the application's theme is.
 void giveTheme(QWidget& widget, const Theme& theme);
 
-/// A colour for each device. It follows from the device's id, unless an earlier one in the list has taken it.
+/// The one that the history has given to its model, or else one that follows from its id.
+QColor deviceColor(const DeviceInfo& device, const Theme& theme);
+
+/// For a chart with a legend: a device whose colour an earlier one has taken gets a shade of it.
 std::vector<QColor> deviceColors(const std::vector<DeviceInfo>& devices, const Theme& theme);
 std::vector<QColor> contenderColors(const std::vector<Contender>& contenders, const Theme& theme);
 

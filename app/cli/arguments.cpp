@@ -30,7 +30,7 @@ struct CommandSyntax {
 };
 
 Options workloadOptions() {
-    return {{"--suite", "NAME", "a suite; see 'suites'"},
+    return {{"--suite", "NAME", "a suite, as 'suites' lists them; or your own list of tests, as FILE.json"},
             {"--test", "SUITE/ID,...", "some tests of a suite"},
             {"--model", "NAME,...",
              "see 'models', or your own .onnx, .gguf or .cfg file. With --suite, its tests of these"},
@@ -52,17 +52,31 @@ Options workloadOptions() {
 
 Options exportOptions() {
     return {
-        {"--format", "NAME", "csv, json, png, html, or trace for Perfetto; default: by the ending of --out"},
+        {"--format", "NAME",
+         "csv, md, json, png, svg, pdf, html, or trace for Perfetto; default: by the ending of --out"},
         {"--out", "FILE", "the file to write, or - for standard output"},
         {"--table", "NAME",
-         "of a CSV: results (default), samples, sensors, profile, transfers, members, scaling, all-reduce, pairs or "
-         "network"},
+         "of CSV or Markdown: comparison, scores or systems. Of CSV also results (default), samples, sensors, profile, "
+         "transfers, members, scaling, all-reduce, pairs or network"},
         {"--separator", "NAME", "of a CSV: comma (default), or semicolon with decimal commas"},
         {"--chart", "NAME",
-         "of a PNG: speed, score, efficiency, memory, sweep, depth, first-token, loss, sensors, trend, summary, "
-         "transfers, stability, layers, roofline, scaling or links"},
-        {"--size", "HxW", "of a PNG, in pixels; default: 1920 wide, and as high as needed"},
-        {"--theme", "NAME", "of a PNG or HTML: light (default) or dark"}};
+         "of a PNG or SVG: overall, tests, per-watt, value, heat, speed, score, efficiency, memory, sweep, depth, "
+         "first-token, loss, sensors, trend, summary, transfers, stability, layers, roofline, scaling, links or "
+         "checkup"},
+        {"--size", "HxW", "of a PNG, in pixels, with the height first"},
+        {"--pages", "", "split a long PNG into 16:9 pages, as the chart 'tests' always is"},
+        {"--theme", "NAME", "of a chart or report: light (default) or dark"}};
+}
+
+Options comparisonOptions() {
+    return {{"--saved", "NAME", "a saved comparison, in the place of runs"},
+            {"--baseline", "N", "the contender that the others are judged against, by number or name"},
+            {"--across", "WHAT,...", "precision, batch or nothing; default: as little as needed"},
+            {"--merge", "", "several runs of one card are one contender"},
+            {"--test", "NAME,...", "only these tests or models"},
+            {"--highlight", "N", "the card that charts pick out, by number or name"},
+            {"--title", "TEXT", "of charts and reports"},
+            {"--logo", "FILE", "a PNG for their corner"}};
 }
 
 std::vector<CommandSyntax> commandSyntax() {
@@ -95,9 +109,14 @@ std::vector<CommandSyntax> commandSyntax() {
                             {"--since", "DATE", "such as 2026-01-31"},
                             {"--until", "DATE", "the last day"},
                             {"--deleted", "", "list the deleted runs instead"}};
-    const Options comparing{{"--baseline", "N", "the contender that the others are judged against; default: 1"},
-                            {"--across", "WHAT,...", "precision, batch or nothing; default: as little as needed"}};
-    const Options gating{{"--fail-below", "PERCENT", "exit with 1 if a test is this much slower than the baseline's"}};
+    const Options comparing = comparisonOptions();
+    const Options gating{{"--fail-below", "PERCENT", "exit with 1 if a test is this much slower than the baseline's"},
+                         {"--save", "NAME", "keep this comparison under that name"}};
+    const Options naming{{"--device-name", "TEXT", "your name for its card; empty: its own"},
+                         {"--price", "NUMBER", "of its card, in any one currency; empty: none"},
+                         {"--device", "ID", "which card, if the run has several"}};
+    const Options moving{{"--device", "ID,...", "run them on these instead; 'all' is whatever is fitted now"}};
+    const Options retrying{{"--failed", "", "also make up the tests that failed"}};
     const Options selfTesting{
         {"--report", "FILE", "test every kernel, for at most three minutes, and write a text that is safe to post"}};
     const Options dumping{{"--out", "DIR", "the folder to write"}};
@@ -111,21 +130,26 @@ std::vector<CommandSyntax> commandSyntax() {
              "Measure; with no arguments, the quick suite",
              runCommand,
              {workload, device, measuring, sharing, teaming, labelling, confirming}},
-            {"rerun", "Run a saved run's tests again, on the same devices", rerunCommand, {labelling, confirming}, 1},
-            {"resume", "Finish a run that was stopped or interrupted", resumeCommand, {}, 1},
+            {"rerun", "Run a saved run's tests again", rerunCommand, {moving, labelling, confirming}, 1},
+            {"resume", "Finish a run, and make up its skipped tests", resumeCommand, {retrying}, 1},
             {"dump",
              "Write out one pass for other engines to check; --device may be 'reference'",
              dumpCommand,
              {workload, device, dumping}},
             {"history", "List the saved runs, newest first", historyCommand, {filtering}},
-            {"references", "List the published results of other software, to compare with", referencesCommand},
+            {"references", "List the results that ship with the program, to compare with", referencesCommand},
+            {"comparisons", "List the saved comparisons", comparisonsCommand},
             {"show", "Show a saved run", showCommand, {}, 1},
             {"compare",
              "Say which devices or runs are faster, allowing for noise",
              compareCommand,
              {comparing, gating},
              anyNumber},
-            {"annotate", "Change a saved run's label or notes", annotateCommand, {labelling, noting}, 1},
+            {"annotate",
+             "Change a saved run's label or notes, or name and price its card",
+             annotateCommand,
+             {labelling, noting, naming},
+             1},
             {"delete", "Delete saved runs; 'restore' undoes it", deleteCommand, {}, anyNumber},
             {"restore", "Bring deleted runs back", restoreCommand, {}, anyNumber},
             {"export",
@@ -163,7 +187,7 @@ void addCommand(CLI::App& app, const CommandSyntax& syntax, Invocation& invocati
     CLI::App* command = app.add_subcommand(syntax.name, syntax.help);
     if (syntax.mostOperands != 0) {
         command->add_option(syntax.operand.first, invocation.operands, syntax.operand.second)
-            ->required()
+            ->required(syntax.name != "compare" && syntax.name != "export")  // --saved can take their place
             ->expected(1, syntax.mostOperands);
     }
     for (const Options& group : syntax.options) {

@@ -6,6 +6,8 @@
 
 namespace tensordyno {
 
+class History;
+
 // device_commands.cpp
 ExitCode devicesCommand(const Invocation& invocation);
 ExitCode doctorCommand(const Invocation& invocation);
@@ -23,11 +25,15 @@ ExitCode dumpCommand(const Invocation& invocation);
 
 // history_commands.cpp
 ExitCode historyCommand(const Invocation& invocation);
+ExitCode comparisonsCommand(const Invocation& invocation);
 ExitCode showCommand(const Invocation& invocation);
 ExitCode referencesCommand(const Invocation& invocation);
 ExitCode annotateCommand(const Invocation& invocation);
 ExitCode deleteCommand(const Invocation& invocation);
 ExitCode restoreCommand(const Invocation& invocation);
+
+/// Only the commands that add runs create a history.
+History existingHistory(const Invocation& invocation);
 
 /// Those that the command's operands name.
 std::vector<RunRecord> namedRuns(const Invocation& invocation);

@@ -2,7 +2,10 @@
 #include <nlohmann/json.hpp>
 
 #include "app/cli/commands.h"
+#include "app/cli/comparison_options.h"
 #include "app/cli/output.h"
+#include "db/history.h"
+#include "engine/analysis/chosen_comparison.h"
 #include "engine/analysis/gate.h"
 #include "engine/analysis/judgement.h"
 #include "engine/analysis/text/score_wording.h"
@@ -92,22 +95,32 @@ void printVerdict(const std::vector<std::string>& shortfalls) {
     printLine(fmt::format("Verdict: {}", verdictWord(shortfalls.empty())));
 }
 
+/// Scripts rely on this command's own default. A gate that loosened by itself would pass unlike work.
+Invocation withAcrossSettled(Invocation invocation) {
+    if (invocation.option("--across") || invocation.operands.empty()) return invocation;
+    invocation.options["--across"] =
+        acrossText(invocation.option("--fail-below") ? Across() : compareWhatIsShared(namedRuns(invocation)).across);
+    return invocation;
+}
+
 }  // namespace
 
 ExitCode compareCommand(const Invocation& invocation) {
-    const std::vector<RunRecord> runs = namedRuns(invocation);
-    const auto across = invocation.option("--across");
     const auto limit = invocation.option("--fail-below");
-    // A gate that loosened by itself would pass unlike work.
-    const RunComparison comparison =
-        across || limit ? compareRuns(runs, parseAcross(across.value_or("nothing"))) : compareWhatIsShared(runs);
+    if (limit && invocation.option("--saved")) throw UsageError("--fail-below takes runs, and no saved comparison");
+    auto [runs, choices] = chosenRuns(withAcrossSettled(invocation));
+    const RunComparison comparison = compareAsChosen(runs, choices);
     if (comparison.contenders.size() < 2)
         throw UsageError(fmt::format("compare needs two runs, or one with several devices or{} precisions",
                                      limit ? ", with --across precision," : ""));
-    const std::size_t baseline = parseBaseline(invocation.option("--baseline").value_or("1"), comparison);
+    const std::size_t baseline = contenderWithKey(comparison, choices.baseline).value_or(0);
     const std::vector<std::string> shortfalls =
         limit ? shortfallsOf(comparison, baseline, parsePercentage("--fail-below", *limit))
               : std::vector<std::string>();
+    if (const auto name = invocation.option("--save")) {
+        choices.name = *name;
+        History(invocation.locations.history).saveComparison(choices);
+    }
     if (invocation.json) {
         Json document = comparisonJson(comparison, baseline);
         document.update(

@@ -14,20 +14,24 @@
 namespace tensordyno {
 namespace {
 
-// Only the commands that add runs create a history.
 bool historyExists(const Invocation& invocation) { return QFileInfo::exists(invocation.locations.history); }
 
-History existingHistory(const Invocation& invocation) {
-    if (!historyExists(invocation))
-        throw UsageError(fmt::format("there is no history at '{}' yet", invocation.locations.history.toStdString()));
-    return History(invocation.locations.history);
-}
-
 Json summaryJson(const RunSummary& run) {
-    return {
-        {"id", run.id},           {"started", run.started},     {"label", run.label},       {"workload", run.workload},
-        {"devices", run.devices}, {"state", nameOf(run.state)}, {"planned", run.planned},   {"verified", run.verified},
-        {"failed", run.failed},   {"notes", run.notes},         {"software", run.software}, {"imported", run.imported}};
+    return {{"id", run.id},
+            {"started", run.started},
+            {"label", run.label},
+            {"workload", run.workload},
+            {"devices", run.devices},
+            {"state", nameOf(run.state)},
+            {"planned", run.planned},
+            {"verified", run.verified},
+            {"failed", run.failed},
+            {"notes", run.notes},
+            {"software", run.software},
+            {"imported", run.imported},
+            {"nicknames", run.nicknames},
+            {"machine", run.machine},
+            {"score", run.score}};
 }
 
 TableRow summaryRow(const RunSummary& run) {
@@ -38,7 +42,8 @@ TableRow summaryRow(const RunSummary& run) {
                                  : "other software",
             std::to_string(run.failed),
             run.workload,
-            run.devices,
+            run.score,
+            dotted({run.nicknames, run.devices}),
             run.label};
 }
 
@@ -60,7 +65,28 @@ RunFilter filterOf(const Invocation& invocation) {
         .until = dateOption(invocation, "--until")};
 }
 
+DeviceInfo cardToLabel(const Invocation& invocation, const RunInfo& run) {
+    const auto id = invocation.option("--device");
+    std::vector<std::string_view> ids(run.devices.size());
+    std::ranges::transform(run.devices, ids.begin(), &DeviceInfo::id);
+    if (!id && ids.size() != 1)
+        throw UsageError(
+            fmt::format("that run has several devices; choose with --device from {}", fmt::join(ids, ", ")));
+    DeviceInfo device = run.devices[id ? indexOfWord({.subject = "device", .words = ids}, *id) : 0];
+    if (const auto name = invocation.option("--device-name"))
+        device.nickname = QString::fromStdString(*name).simplified().toStdString();
+    if (const auto price = invocation.option("--price"))
+        device.price = price->empty() ? std::nullopt : std::optional(parsePrice(*price));
+    return device;
+}
+
 }  // namespace
+
+History existingHistory(const Invocation& invocation) {
+    if (!historyExists(invocation))
+        throw UsageError(fmt::format("there is no history at '{}' yet", invocation.locations.history.toStdString()));
+    return History(invocation.locations.history);
+}
 
 std::vector<RunRecord> namedRuns(const Invocation& invocation) {
     if (historyExists(invocation) || !std::ranges::all_of(invocation.operands, findPublished))
@@ -85,9 +111,10 @@ ExitCode historyCommand(const Invocation& invocation) {
         printLine(runs.empty() && shelf == Shelf::kept ? "No runs yet. Start one with 'tensordyno-cli run'."
                                                        : "No run matches.");
     } else {
-        std::vector<TableRow> rows{{"Run", "Started", "State", "Verified", "Failed", "Tests", "Devices", "Label"}};
+        std::vector<TableRow> rows{
+            {"Run", "Started", "State", "Verified", "Failed", "Tests", "Score", "Devices", "Label"}};
         for (const std::size_t place : places) rows.push_back(summaryRow(runs[place]));
-        printTable("lllrrlll", rows);
+        printTable("lllrrllll", rows);
     }
     return allWell;
 }
@@ -110,6 +137,18 @@ ExitCode referencesCommand(const Invocation& invocation) {
     return allWell;
 }
 
+ExitCode comparisonsCommand(const Invocation& invocation) {
+    Json list = Json::array();
+    std::vector<TableRow> rows{{"Name", "Runs"}};
+    for (const ComparisonChoices& saved :
+         historyExists(invocation) ? existingHistory(invocation).comparisons() : std::vector<ComparisonChoices>()) {
+        list.push_back(toJson(saved));
+        rows.push_back({saved.name, listed(saved.runs)});
+    }
+    invocation.json ? printJson({{"comparisons", list}}) : printTable("ll", rows);
+    return allWell;
+}
+
 ExitCode showCommand(const Invocation& invocation) {
     printRun(namedRuns(invocation).front(), invocation.json);
     return allWell;
@@ -118,9 +157,11 @@ ExitCode showCommand(const Invocation& invocation) {
 ExitCode annotateCommand(const Invocation& invocation) {
     const auto label = invocation.option("--label");
     const auto notes = invocation.option("--notes");
-    if (!label && !notes) throw UsageError("annotate needs --label, --notes or both");
+    const bool labelsCard = invocation.option("--device-name") || invocation.option("--price");
+    if (!label && !notes && !labelsCard) throw UsageError("annotate needs --label, --notes, --device-name or --price");
     History history = existingHistory(invocation);
     const RunInfo run = history.load(invocation.operands.front()).info;
+    if (labelsCard) history.labelCard(run.id, cardToLabel(invocation, run));
     history.annotate(run.id, label.value_or(run.label), notes.value_or(run.notes));
     printAnswer(invocation.json, summaryJson(summaryOf(history.load(run.id))), "Changed run " + run.id);
     return allWell;

@@ -13,6 +13,7 @@
 #include "app/worker/discovery.h"
 #include "app/worker/supervisor.h"
 #include "db/history.h"
+#include "db/test_lists.h"
 #include "engine/analysis/acceptance.h"
 #include "engine/analysis/text/wording.h"
 #include "engine/core/quantities.h"
@@ -36,10 +37,16 @@ LanguageChoices languageChoicesOf(const Invocation& invocation) {
     return choices;
 }
 
+std::optional<QString> listFileOf(const Invocation& invocation) {
+    const QString suite = QString::fromStdString(invocation.option("--suite").value_or(""));
+    return suite.endsWith(".json", Qt::CaseInsensitive) ? std::optional(suite) : std::nullopt;
+}
+
 TestSelection selectionOf(const Invocation& invocation) {
     TestSelection selection{.suite = invocation.option("--suite"),
                             .tests = invocation.list("--test"),
                             .models = invocation.list("--model")};
+    if (listFileOf(invocation)) selection.suite.reset();
     if (selection.suite) selection.suite = findSuite(*selection.suite).name;
     for (const std::string& word : invocation.list("--mode")) selection.modes.push_back(parseName<Mode>(word));
     for (const std::string& word : invocation.list("--precision")) selection.precisions.push_back(parsePrecision(word));
@@ -89,9 +96,28 @@ Catalog catalogOf(const Invocation& invocation) {
     return askRunnerFor<Catalog>(invocation.locations, Job{.kind = JobKind::models}).front();
 }
 
+/// Reads its model files into the catalog too.
+std::vector<Test> listedTests(const Invocation& invocation, const QString& path, Catalog& catalog) {
+    if (invocation.option("--model") || invocation.option("--test"))
+        throw UsageError("a list runs whole; leave out --model and --test");
+    const TestList list = readTestList(path);
+    for (const TestList::Entry& entry : list.entries) {
+        if (!isUnread(entry, catalog)) continue;
+        try {
+            catalog.models.push_back(
+                openModelFile(invocation.locations, QString::fromStdString(entry.model), entry.dimensions));
+        } catch (const UsageError& error) {
+            throw UsageError(
+                fmt::format("cannot use the list '{}': line {}: {}", path.toStdString(), entry.line, error.what()));
+        }
+    }
+    return testsOfListFile(path, list, catalog);
+}
+
 /// Also has the selection's files, which are then named as the catalog names them.
 Catalog catalogWithFiles(const Invocation& invocation, TestSelection& selection) {
     Catalog catalog = catalogOf(invocation);
+    if (const auto path = listFileOf(invocation)) selection.listed = listedTests(invocation, *path, catalog);
     const std::size_t builtIn = catalog.models.size();
     const auto text = invocation.option("--dim");
     const std::vector<Dimension> dimensions = text ? parseDimensions(*text) : std::vector<Dimension>();
@@ -247,9 +273,11 @@ ExitCode describeCommand(const Invocation& invocation) {
 ExitCode runCommand(const Invocation& invocation) {
     // From the cheapest check to the dearest, so that a slip is refused before any driver loads.
     TestSelection selection = selectionOf(invocation);
-    if (!selection.suite && selection.tests.empty() && selection.models.empty()) selection.suite = defaultSuite;
+    if (!invocation.option("--suite") && !selection.suite && selection.tests.empty() && selection.models.empty())
+        selection.suite = defaultSuite;
     RunRequest request{.suite = selection.suite.value_or(""),
                        .repeats = parseCount("repeat", invocation.option("--repeat").value_or("1"), 1, maxRepeats)};
+    if (const auto path = listFileOf(invocation)) request.list = readTestList(*path).title;
     Job job = jobWithLimits(JobKind::run, invocation);
     const Catalog catalog = catalogWithFiles(invocation, selection);
     job.tests = selectTests(selection, catalog);
@@ -285,14 +313,23 @@ ExitCode runCommand(const Invocation& invocation) {
 
 ExitCode rerunCommand(const Invocation& invocation) {
     const RunInfo earlier = namedRuns(invocation).front().info;
-    RunInfo run = prepareRunAgain(earlier, surveyMachine(invocation.locations), catalogOf(invocation));
+    RunInfo run;
+    if (invocation.option("--device")) {
+        DeviceChoice devices(invocation.locations, invocation.list("--device"));
+        devices.settle(earlier.request.jobs.front());
+        run = prepareRunOn(devices.ids(), earlier, devices.inventory(), catalogOf(invocation));
+    } else {
+        run = prepareRunAgain(earlier, surveyMachine(invocation.locations), catalogOf(invocation));
+    }
     run.label = invocation.option("--label").value_or(run.label);
     return runInTerminal(invocation, {.info = run});
 }
 
 ExitCode resumeCommand(const Invocation& invocation) {
-    const RunRecord run = namedRuns(invocation).front();
+    RunRecord run = namedRuns(invocation).front();
+    if (invocation.option("--failed")) run = withFailuresReopened(std::move(run));
     requireResumable(run, surveyMachine(invocation.locations));
+    if (invocation.option("--failed")) History(invocation.locations.history).reopenFailures(run.info.id);
     return runInTerminal(invocation, run);
 }
 

@@ -57,6 +57,7 @@ const Result& RunKeeper::endTest(Result result) {
     const bool canWait = isHurried_ && result.status == Status::cancelled;
     const std::size_t place = pending_.at(ended_++);
     const bool isMadeUp = place < run_.results.size();
+    if (isMadeUp) std::ranges::move(earlierFailuresOf(run_.results[place]), std::back_inserter(result.notes));
     (isMadeUp ? run_.results[place] : run_.results.emplace_back()) = std::move(result);
     if (!canWait) isMadeUp ? history_.replaceResult(run_.info.id, place, run_.results[place]) : save();
     return run_.results[place];

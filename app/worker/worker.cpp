@@ -107,10 +107,10 @@ void Worker::describe(Test test) {
     });
 }
 
-void Worker::openModel(QString path) {
-    post([this, path = std::move(path)] {
+void Worker::openModel(QString path, std::vector<Dimension> dimensions) {
+    post([this, path = std::move(path), dimensions = std::move(dimensions)] {
         try {
-            openedModels_.push_back(openModelFile(locations_, path, {}, [this] { return quitting_.load(); }));
+            openedModels_.push_back(openModelFile(locations_, path, dimensions, [this] { return quitting_.load(); }));
             emit modelOpened(openedModels_.back());
         } catch (const std::exception& error) {
             emit modelRefused(error.what());
@@ -147,7 +147,9 @@ void Worker::runNow(RunInfo info) {
         History history(locations_.history);
         if (run.info.id.empty() && isCheckup(run.info))
             run.info.facts = gatherFacts(locations_, run.info, [this] { return quitting_.load(); });
-        run = run.info.id.empty() ? RunRecord{.info = history.beginRun(run.info)} : history.resumeRun(run.info.id);
+        const bool isNew = run.info.id.empty();
+        run = isNew ? RunRecord{.info = history.beginRun(run.info)} : history.resumeRun(run.info.id);
+        if (isNew) history.recogniseCards(run.info);
         const Wakefulness awake;
         runJobs(history, run);
         run.related = history.resultsRelatedTo(run);

@@ -320,6 +320,28 @@ std::string resultsCsv(std::span<const RunRecord> runs, CsvTable table, CsvStyle
     return csv;
 }
 
+std::string reviewCsv(const ReviewTable& table, CsvStyle style) {
+    std::vector<std::string> headings = table.headings;
+    headings.emplace_back("Notes");
+    std::string csv = lineOf(headings, std::identity(), style);
+    for (const std::vector<TableCell>& row : table.rows) {
+        std::vector<Cell> cells;
+        std::vector<std::string> notes;
+        for (const TableCell& cell : row) {
+            if (!cell.marks.empty()) notes.push_back(headings[cells.size()] + ": " + listed(cell.marks));
+            cells.push_back(cell.number ? Cell(std::round(*cell.number * 1e4) / 1e4) : Cell(cell.text));
+        }
+        cells.emplace_back(notes);
+        csv += lineOf(cells, std::identity(), style);
+    }
+    return csv;
+}
+
+bool hasCsvLines(const RunRecord& run, CsvTable table) {
+    return std::ranges::any_of(run.results,
+                               [&](const Result& result) { return !detailsOf(result, table).lines.empty(); });
+}
+
 std::string textsCsv(const std::vector<std::vector<std::string>>& rows, CsvStyle style) {
     std::string csv;
     for (const std::vector<std::string>& row : rows) csv += lineOf(row, std::identity(), style);

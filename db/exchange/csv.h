@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/core/run.h"
+#include "engine/analysis/text/review_tables.h"
 
 namespace tensordyno {
 
@@ -32,6 +32,12 @@ Vocabulary vocabularyOf(CsvTable /*unused*/);
 
 std::string resultsCsv(std::span<const RunRecord> runs, CsvTable table = CsvTable::results,
                        CsvStyle style = CsvStyle::comma);
+
+/// Numbers stay numbers, so their marks go into a last column.
+std::string reviewCsv(const ReviewTable& table, CsvStyle style);
+
+/// Whether that table would have a line besides its header.
+bool hasCsvLines(const RunRecord& run, CsvTable table);
 
 /// For a table of words, such as one that the window shows.
 std::string textsCsv(const std::vector<std::vector<std::string>>& rows, CsvStyle style);

@@ -71,6 +71,8 @@ Json resultJson(const Result& result) {
 Json documentOf(const RunRecord& run) {
     Json results = Json::array();
     for (const Result& result : run.results) results.push_back(resultJson(result));
+    Json comparisons = Json::array();
+    for (const ComparisonChoices& comparison : run.comparisons) comparisons.push_back(toJson(comparison));
     Json scores = Json::array();
     Json unscored = Json::array();
     for (const Score& score : scoresOf(run)) (score.hasFigures() ? scores : unscored).push_back(scoreJson(score));
@@ -81,7 +83,8 @@ Json documentOf(const RunRecord& run) {
             {"unscored", unscored},
             {"verdict", verdictJson(overallVerdict(run))},
             {"verdicts", verdictsJson(run)},
-            {"checkups", checkupsJson(run)}};
+            {"checkups", checkupsJson(run)},
+            {"comparisons", comparisons}};
 }
 
 Json documentsOf(std::span<const RunRecord> runs) {

@@ -12,6 +12,7 @@
 #include "db/exchange/consistency.h"
 #include "db/exchange/document.h"
 #include "db/exchange/import.h"
+#include "engine/analysis/chosen_comparison.h"
 #include "engine/analysis/methods.h"
 #include "engine/core/json.h"
 #include "engine/core/quantities.h"
@@ -63,6 +64,8 @@ void checkRequest(const RunInfo& run) {
     require(!request.jobs.empty(), "it has no tests");
     std::set<std::string> devices;
     for (const DeviceInfo& device : run.devices) require(devices.insert(device.id).second, "it lists a device twice");
+    for (const DeviceInfo& device : run.devices)
+        require(!device.price || (isPositive(device.price) && device.price <= 1e12), "a price is out of range");
 
     std::set<std::pair<std::string, bool>> jobs;
     for (const Job& job : request.jobs) {
@@ -166,6 +169,12 @@ RunRecord runOf(const Json& document) {
     RunRecord run{.info = fromJson<RunInfo>(document.at("run"))};
     for (const Json& result : document.at("results").get_ref<const Json::array_t&>())
         run.results.push_back(fromJson<Result>(result));
+    for (const Json& saved : document.value("comparisons", Json::array())) {
+        const ComparisonChoices& choices = run.comparisons.emplace_back(fromJson<ComparisonChoices>(saved));
+        require(!choices.name.empty() && std::ssize(choices.logo) <= 2 * mostLogoBytes,
+                "a saved comparison has no name, or too large a logo");
+        if (!choices.across.empty()) parseAcross(choices.across);
+    }
     if (run.info.state == RunState::running) run.info.state = RunState::interrupted;  // no more will arrive here
     checkRun(run);
     requireConsistent(run);

@@ -6,9 +6,10 @@
 #include <array>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "engine/analysis/comparison_caveats.h"
-#include "engine/analysis/methods.h"
+#include "engine/analysis/contender_names.h"
 #include "engine/analysis/statistics.h"
 #include "engine/analysis/text/wording.h"
 #include "engine/core/protocol.h"
@@ -51,7 +52,10 @@ ComparedWork rowFor(const RunInfo& run, const Result& result, const Across& acro
         .isMicrobenchmark = isMicrobenchmark(result.work.model),
         .language = result.work.language,
         .detailsButDepth =
-            workDetails(result, {.batch = !across.batches, .precision = !across.precisions, .depth = false})};
+            workDetails(result, {.batch = !across.batches, .precision = !across.precisions, .depth = false}),
+        .key = rowKeyOf(run, result, across),
+        .model = result.work.model,
+        .precision = result.work.precision};
 }
 
 /// Adds to a device's title what tells it from its namesakes.
@@ -88,7 +92,10 @@ Contender contenderOf(const RunRecord& record, const Job& job, std::optional<Pre
                         .scores = scoresOf(record),
                         .system = run.system,
                         .imported = run.imported,
-                        .ranToItsEnd = run.state == RunState::finished};
+                        .ranToItsEnd = run.state == RunState::finished,
+                        .label = run.label,
+                        .started = run.started,
+                        .parts = {{run.id, job.device}}};
     std::erase_if(contender.scores, [&](const Score& score) {
         return score.device != job.device || score.precision != precision.value_or(score.precision);
     });
@@ -147,12 +154,18 @@ ComparedCell cellOf(const Repeats& repeats, std::int64_t plannedRepeats) {
         cell.status = repeats.front()->status;
         cell.absence = absenceText(*repeats.front());
     }
+    std::vector<double> powers;
     for (const Result* result : repeats) {
+        if (result->sensors && result->status == Status::ok) {
+            if (result->sensors->meanPowerW) powers.push_back(*result->sensors->meanPowerW);
+            cell.peakC = std::max(cell.peakC, result->sensors->peakTemperatureC);
+        }
         cell.uncertainty = std::max(cell.uncertainty, result->measurement.uncertainty.value_or(0));
         cell.failedRepeats += wentWrong(result->status) ? 1 : 0;
         addQualifiers(cell.qualifiers, *result);
         cell.roughEnergy = cell.roughEnergy || (result->sensors && result->sensors->energyCaveat);
     }
+    if (!powers.empty()) cell.powerW = median(powers);
     return cell;
 }
 
@@ -170,6 +183,45 @@ ComparedCell fastestCellOf(const std::map<std::int64_t, Repeats>& repeatsByBatch
             fastest.failedBatches += other.failedRepeats > 0 ? 1 : 0;
     }
     return fastest;
+}
+
+bool isOneCard(const Contender& first, const Contender& second) {
+    return !first.origin && !second.origin && first.run != second.run && first.device.api == second.device.api &&
+           cardKeyOf(first.device) == cardKeyOf(second.device) && first.device.nickname == second.device.nickname &&
+           first.precision == second.precision && first.kernels == second.kernels;
+}
+
+/// A score is of one run, so of several it keeps the lower median.
+void keepMedianScores(std::vector<Score>& scores) {
+    std::map<std::tuple<std::string, std::int64_t, Precision>, std::vector<Score>> byKind;
+    for (Score& score : std::exchange(scores, {}))
+        byKind[{score.suite, score.version, score.precision}].push_back(std::move(score));
+    for (auto& [kind, all] : byKind) {
+        std::ranges::sort(all, std::greater(), [](const Score& score) { return score.figures.total; });
+        const auto complete =
+            std::ranges::count_if(all, [](const Score& score) { return score.figures.total.has_value(); });
+        scores.push_back(all[static_cast<std::size_t>(complete / 2)]);
+    }
+}
+
+/// Returns its place.
+std::size_t addContender(RunComparison& comparison, Contender contender, bool mergesRuns) {
+    std::vector<Contender>& all = comparison.contenders;
+    const auto same =
+        std::ranges::find_if(all, [&](const Contender& other) { return mergesRuns && isOneCard(other, contender); });
+    if (same == all.end()) {
+        all.push_back(std::move(contender));
+        return all.size() - 1;
+    }
+    if (same->device.driver != contender.device.driver || same->engine != contender.engine)
+        comparison.caveats.push_back(plainNameOf(same->device) +
+                                     ": its merged runs have different drivers or engines.");
+    same->parts.push_back(contender.parts.front());
+    same->name = fmt::format("{} · {} runs", deviceTitle(same->device), same->parts.size());
+    same->imported = same->imported || contender.imported;
+    same->ranToItsEnd = same->ranToItsEnd && contender.ranToItsEnd;
+    std::ranges::move(contender.scores, std::back_inserter(same->scores));
+    return static_cast<std::size_t>(same - all.begin());
 }
 
 bool hasSharedRow(const RunComparison& comparison) {
@@ -202,6 +254,10 @@ const Spread* ComparedCell::valueOf(const Metric& metric) const {
     return found == otherMetrics.end() ? nullptr : &found->second;
 }
 
+std::string Contender::key() const {
+    return fmt::format("{}/{}/{}/{}", run, device.id, precision ? nameOf(*precision) : "", nameOf(kernels));
+}
+
 Across parseAcross(std::string_view list) {
     constexpr std::array<std::string_view, 3> words{"precision", "batch", "nothing"};
     Across across;
@@ -213,22 +269,25 @@ Across parseAcross(std::string_view list) {
     return across;
 }
 
-RunComparison compareRuns(std::span<const RunRecord> runs, Across across) {
+RunComparison compareRuns(std::span<const RunRecord> runs, Across across, bool mergesRuns) {
     RunComparison comparison{.across = across};
     std::map<std::string, std::size_t> rowOfWork;
-    std::map<std::pair<std::size_t, std::size_t>, std::map<std::int64_t, Repeats>> byRowAndContender;
-    const auto place = [&](const RunInfo& run, const Result& result) {
-        const auto [row, isNew] = rowOfWork.try_emplace(rowKeyOf(run, result, across), comparison.rows.size());
-        if (isNew) comparison.rows.push_back(rowFor(run, result, across));
-        byRowAndContender[{row->second, comparison.contenders.size()}][result.work.batch].push_back(&result);
+    struct Gathered {
+        std::map<std::int64_t, Repeats> byBatch;
+        std::int64_t plannedRepeats = 0;
+        const RunRecord* lastRun = nullptr;
     };
-    std::vector<std::int64_t> plannedRepeats;
-    const auto enter = [&](const RunRecord& run, Contender contender) {
-        plannedRepeats.push_back(run.info.request.repeats);
+    std::map<std::pair<std::size_t, std::size_t>, Gathered> byRowAndContender;
+    const auto enter = [&](const RunRecord& run, const Contender& contender) {
+        const std::size_t place = addContender(comparison, contender, mergesRuns);
         for (const Result& result : run.results) {
-            if (contender.gave(result)) place(run.info, result);
+            if (!contender.gave(result)) continue;
+            const auto [row, isNew] = rowOfWork.try_emplace(rowKeyOf(run.info, result, across), comparison.rows.size());
+            if (isNew) comparison.rows.push_back(rowFor(run.info, result, across));
+            Gathered& cell = byRowAndContender[{row->second, place}];
+            cell.byBatch[result.work.batch].push_back(&result);
+            if (std::exchange(cell.lastRun, &run) != &run) cell.plannedRepeats += run.info.request.repeats;
         }
-        comparison.contenders.push_back(std::move(contender));
     };
     for (const RunRecord& run : runs) {
         std::set<std::string> entered;  // a device's burn-in can be a second job
@@ -241,8 +300,12 @@ RunComparison compareRuns(std::span<const RunRecord> runs, Across across) {
         }
     }
     for (ComparedWork& row : comparison.rows) row.cells.resize(comparison.contenders.size());
-    for (const auto& [at, repeats] : byRowAndContender)
-        comparison.rows[at.first].cells[at.second] = fastestCellOf(repeats, plannedRepeats[at.second]);
+    for (const auto& [at, cell] : byRowAndContender)
+        comparison.rows[at.first].cells[at.second] = fastestCellOf(cell.byBatch, cell.plannedRepeats);
+    for (Contender& contender : comparison.contenders) {
+        if (contender.parts.size() > 1) keepMedianScores(contender.scores);
+    }
+    giveShortNames(comparison.contenders);
     noteCaveats(comparison);
     for (const RunRecord& run : runs) {
         if (run.info.origin && run.info.origin->published && !run.info.notes.empty())

@@ -26,7 +26,7 @@ struct Across {
 /// From a list of "precision" and "batch", or "nothing". Throws a UsageError on anything else.
 Across parseAcross(std::string_view list);
 
-/// One device in one run, with one set of kernels.
+/// One device with one set of kernels, in one run or in several that are merged.
 struct Contender {
     std::string name;  ///< unlike that of any other contender
     std::string run;
@@ -39,6 +39,14 @@ struct Contender {
     SystemInfo system;
     bool imported = false;
     bool ranToItsEnd = true;
+    std::string shortName;  ///< for charts and tables; unlike any other's too
+    std::string label;
+    std::string started;
+    std::vector<std::pair<std::string, std::string>> parts;  ///< each run and device id that it stands for
+    bool isHighlighted = false;
+
+    /// It stays the same when cards are renamed, or other runs join the comparison.
+    std::string key() const;
 
     bool gave(const Result& result) const {
         return result.device == device.id && result.work.precision == precision.value_or(result.work.precision) &&
@@ -68,6 +76,8 @@ struct ComparedCell {
     std::map<std::int64_t, bool> fitsAtBatch;  ///< across batches
     std::vector<std::string> qualifiers;       ///< of any repeat
     std::string absence = "not run";           ///< what stands in the place of a speed
+    std::optional<double> powerW;
+    std::optional<double> peakC;
 
     /// Null if it has none.
     const Spread* valueOf(const Metric& metric) const;
@@ -84,6 +94,9 @@ struct ComparedWork {
     bool isMicrobenchmark = false;
     LanguageWork language;
     std::string detailsButDepth;
+    std::string key;
+    std::string model;
+    Precision precision = Precision::fp32;
 };
 
 struct RunComparison {
@@ -93,7 +106,8 @@ struct RunComparison {
     std::vector<std::string> caveats;  ///< what differs besides the devices, as sentences
 };
 
-RunComparison compareRuns(std::span<const RunRecord> runs, Across across = {});
+/// With `mergesRuns`, all runs of one card are one contender, and count as its repeats.
+RunComparison compareRuns(std::span<const RunRecord> runs, Across across = {}, bool mergesRuns = false);
 
 /// Looks across as little as gives two contenders a speed in one row; and across nothing if that does not help.
 RunComparison compareWhatIsShared(std::span<const RunRecord> runs);

@@ -79,21 +79,30 @@ std::optional<Judgement> judge(const RunComparison& comparison, const ComparedWo
     return judgementOf(own.speed->median / other.speed->median, std::exp(error));
 }
 
-OverallJudgement judgeOverall(const RunComparison& comparison, std::size_t contender, std::size_t baseline) {
-    OverallJudgement overall;
+Judgement judgeRows(const RunComparison& comparison, std::span<const std::size_t> rows, std::size_t contender,
+                    std::size_t baseline) {
     std::vector<double> ratios;
     std::vector<double> margins;
-    for (const ComparedWork& row : comparison.rows) {
-        const std::optional<Judgement> judgement = judge(comparison, row, contender, baseline);
-        if (!judgement) continue;
-        ratios.push_back(judgement->ratio);
-        margins.push_back(judgement->margin);
-        overall.lacksRepeats =
-            overall.lacksRepeats || !hasRepeats(row.cells[contender]) || !hasRepeats(row.cells[baseline]);
+    for (const std::size_t row : rows) {
+        const Judgement judgement = judge(comparison, comparison.rows[row], contender, baseline).value();
+        ratios.push_back(judgement.ratio);
+        margins.push_back(judgement.margin);
     }
-    overall.sharedRows = ratios.size();
     // Heat and other programs slow all of a run's tests together, so more tests do not narrow the margin.
-    if (!ratios.empty()) overall.judgement = judgementOf(geometricMean(ratios), geometricMean(margins));
+    return judgementOf(geometricMean(ratios), geometricMean(margins));
+}
+
+OverallJudgement judgeOverall(const RunComparison& comparison, std::size_t contender, std::size_t baseline) {
+    OverallJudgement overall;
+    std::vector<std::size_t> shared;
+    for (std::size_t row = 0; row < comparison.rows.size(); ++row) {
+        const std::vector<ComparedCell>& cells = comparison.rows[row].cells;
+        if (!cells.at(contender).speed || !cells.at(baseline).speed) continue;
+        shared.push_back(row);
+        overall.lacksRepeats = overall.lacksRepeats || !hasRepeats(cells[contender]) || !hasRepeats(cells[baseline]);
+    }
+    overall.sharedRows = shared.size();
+    if (!shared.empty()) overall.judgement = judgeRows(comparison, shared, contender, baseline);
     return overall;
 }
 
@@ -132,7 +141,7 @@ std::vector<std::vector<std::string>> comparisonTable(const RunComparison& compa
 }
 
 std::size_t parseBaseline(std::string_view text, const RunComparison& comparison) {
-    return static_cast<std::size_t>(parseCount("the baseline", text, 1, std::ssize(comparison.contenders)) - 1);
+    return static_cast<std::size_t>(parseCount("a contender's number", text, 1, std::ssize(comparison.contenders)) - 1);
 }
 
 }  // namespace tensordyno

@@ -24,6 +24,10 @@ struct Judgement {
 std::optional<Judgement> judge(const RunComparison& comparison, const ComparedWork& row, std::size_t contender,
                                std::size_t baseline);
 
+/// Of the geometric mean over these rows, in all of which both have a speed.
+Judgement judgeRows(const RunComparison& comparison, std::span<const std::size_t> rows, std::size_t contender,
+                    std::size_t baseline);
+
 struct OverallJudgement {
     std::optional<Judgement> judgement;  ///< of the geometric mean; absent if they share no work
     std::size_t sharedRows = 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/analysis/methods.h"
+#include "engine/core/run.h"
 
 namespace tensordyno {
 namespace {
@@ -50,6 +51,7 @@ std::vector<std::string> qualifiersOf(const Result& result) {
     if (hasNote(result, sharedDeviceNote)) words.emplace_back("shared its device");
     if (hasNote(result, untunedStart)) words.emplace_back("not fully tuned");
     if (hasNote(result, tightMemoryNote) || hasNote(result, littleMemoryLead)) words.emplace_back("short of memory");
+    if (hasNote(result, earlierFailureLead)) words.emplace_back("failed before");
     const auto isShortened = [](const PhaseTime& phase) { return phase.timedRepeats < phase.repeats; };
     if (std::ranges::any_of(result.measurement.phases, isShortened)) words.emplace_back("extrapolated");
     return words;

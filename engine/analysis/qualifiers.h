@@ -18,8 +18,8 @@ std::string fewerStepsNote(const PhaseTime& phase);
 /// By heat or by the board. Running at the power limit is what a loaded GPU should do, and gets only a remark.
 bool wasThrottled(const Result& result);
 
-/// Any of "noisy", "throttled", "slowed down", "shared its device", "not fully tuned", "short of memory" and
-/// "extrapolated".
+/// Any of "noisy", "throttled", "slowed down", "shared its device", "not fully tuned", "short of memory",
+/// "failed before" and "extrapolated".
 std::vector<std::string> qualifiersOf(const Result& result);
 
 /// Adds those of the result's that the list lacks.

@@ -10,6 +10,12 @@
 
 namespace tensordyno {
 
+/// The colour that a history has given to a model of device. It is never stored with a run, nor tells devices apart.
+struct PaletteSlot {
+    std::optional<std::size_t> index;
+    bool operator==(const PaletteSlot& /*other*/) const { return true; }
+};
+
 /// One way to reach a device: an API and its driver.
 struct DeviceInfo {
     std::string id;   ///< "vulkan:0"
@@ -34,6 +40,9 @@ struct DeviceInfo {
     std::optional<std::string> chosenBecause;  ///< why it is the default, where that needs saying
     std::string host;                          ///< only in a run across MPI
     std::vector<DeviceInfo> members;           ///< if this is no single device, but a team of these
+    std::string nickname;                      ///< the user's name for it
+    std::optional<double> price;
+    PaletteSlot color;
     bool operator==(const DeviceInfo&) const = default;
 };
 

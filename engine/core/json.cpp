@@ -128,6 +128,8 @@ template Json toJson(const Refusal&);
 template Refusal fromJson(const Json&);
 template Json toJson(const RunInfo&);
 template RunInfo fromJson(const Json&);
+template Json toJson(const ComparisonChoices&);
+template ComparisonChoices fromJson(const Json&);
 
 std::string jsonText(const Json& json, int indent) {
     return json.dump(indent, ' ', false, Json::error_handler_t::replace);

@@ -282,6 +282,8 @@ void eachField(Is<DeviceInfo> auto& value, auto field) {
     field("chosen_because", value.chosenBecause);
     field("host", value.host);
     field("members", value.members);
+    field("nickname", value.nickname);
+    field("price", value.price);
 }
 
 void eachField(Is<PciCard> auto& value, auto field) {
@@ -440,6 +442,7 @@ void eachField(Is<RunRequest> auto& value, auto field) {
     field("jobs", value.jobs);
     field("repeats", value.repeats);
     field("device_count", value.deviceCount);
+    field("list", value.list);
 }
 
 void eachField(Is<ScoredTest> auto& value, auto field) {
@@ -470,6 +473,19 @@ void eachField(Is<DeviceFacts> auto& value, auto field) {
     field("device", value.device);
     field("inspection", value.inspection);
     field("fits", value.fits);
+}
+
+void eachField(Is<ComparisonChoices> auto& value, auto field) {
+    field("name", value.name);
+    field("runs", value.runs);
+    field("chart", value.chart);
+    field("across", value.across);
+    field("merges_runs", value.mergesRuns);
+    field("baseline", value.baseline);
+    field("highlight", value.highlight);
+    field("hidden_rows", value.hiddenRows);
+    field("title", value.title);
+    field("logo", value.logo);
 }
 
 void eachField(Is<RunInfo> auto& value, auto field) {

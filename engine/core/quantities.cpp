@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <regex>
 
 #include "engine/core/spelling.h"
 
@@ -126,6 +127,18 @@ double parsePercentage(std::string_view subject, std::string_view text) {
     // "0.05" might be meant as a fraction.
     if (percent && (hasSign || *percent == 0 || *percent >= 1)) return *percent / 100;
     throw UsageError(fmt::format("{} must be from 0% to 100%, such as 5% or 0.5%, not '{}'", subject, text));
+}
+
+double parsePrice(std::string_view text) {
+    // A comma before two digits is a decimal one, and before three a separator. "1.599" could be either.
+    static const std::regex form(R"((?:\$|€|£|¥)? ?(\d{1,3}(?:,\d{3})+|\d+)(?:[.,](\d{1,2}))? ?(?:\$|€|£|¥)?)");
+    const std::string whole(trimmed(text));
+    if (std::smatch parts; whole.size() < 40 && std::regex_match(whole, parts, form)) {
+        std::string units = parts[1];
+        std::erase(units, ',');
+        if (const auto price = numberIn(units + "." + parts[2].str() + "0", 0.01, 1e12)) return *price;
+    }
+    throw UsageError(fmt::format("a price is a positive number, such as 1599 or 249.99, not '{}'", text));
 }
 
 std::int64_t parseBytes(std::string_view subject, std::string_view text) {

@@ -42,6 +42,9 @@ double parsePercentage(std::string_view subject, std::string_view text);
 /// "512MiB", "1.5GB", or a plain count of bytes. "4G" is 4 GiB, as in Docker and Java.
 std::int64_t parseBytes(std::string_view subject, std::string_view text);
 
+/// "1599", "1,599.99" or "$1599", in any one currency.
+double parsePrice(std::string_view text);
+
 /// As parseBytes, but never zero.
 std::int64_t parseMemoryLimit(std::string_view text);
 

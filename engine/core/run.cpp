@@ -1,5 +1,7 @@
 #include "engine/core/run.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -59,22 +61,24 @@ bool isAllMicrobenchmarks(const RunRecord& run) {
            std::ranges::all_of(run.results, [](const Result& result) { return isMicrobenchmark(result.work.model); });
 }
 
-RunRequest failedPartOf(const RunRecord& run) {
-    const std::vector<ScheduledTest> schedule = scheduleOf(run.info.request);
-    const auto failed = [&](const std::string& device, const Test& test) {
-        for (std::size_t index = 0; index < std::min(schedule.size(), run.results.size()); ++index) {
-            const ScheduledTest& scheduled = schedule[index];
-            if (wentWrong(run.results[index].status) && scheduled.device == device && scheduled.test == test)
-                return true;
-        }
-        return false;
-    };
-    RunRequest request;
-    for (Job job : run.info.request.jobs) {
-        std::erase_if(job.tests, [&](const Test& test) { return !failed(job.device, test); });
-        if (!job.tests.empty()) request.jobs.push_back(std::move(job));
-    }
-    return request;
+bool canBeMadeUp(const Result& result) {
+    return wentWrong(result.status) && result.work.model != burnInName && result.work.method != Method::learning &&
+           !result.test.starts_with("checkup/") && !result.test.starts_with("acceptance/");
+}
+
+std::vector<std::string> earlierFailuresOf(const Result& result) {
+    std::vector<std::string> notes = result.notes;
+    std::erase_if(notes, [](const std::string& note) { return !note.starts_with(earlierFailureLead); });
+    return notes;
+}
+
+Result reopened(Result failure) {
+    failure.notes = earlierFailuresOf(failure);
+    failure.notes.push_back(
+        fmt::format("{}{}: {}", earlierFailureLead, nameOf(failure.status), failure.reason.value_or("")));
+    failure.status = Status::cancelled;
+    failure.reason = "It has not been made up yet.";
+    return failure;
 }
 
 std::vector<std::size_t> pendingTestsOf(const RunRecord& run) {
@@ -92,7 +96,9 @@ bool canResume(const RunRecord& run) {
 
 std::size_t resultsKeptOnResuming(const RunRecord& run) {
     std::size_t kept = run.results.size();
-    while (kept > 0 && run.results[kept - 1].status == Status::cancelled) --kept;
+    while (kept > 0 && run.results[kept - 1].status == Status::cancelled &&
+           earlierFailuresOf(run.results[kept - 1]).empty())
+        --kept;
     return kept;
 }
 

@@ -27,6 +27,7 @@ struct RunRequest {
     std::vector<Job> jobs;  ///< one per device, then the team's, then each device's burn-in
     std::int64_t repeats = 1;
     std::optional<DeviceCount> deviceCount;
+    std::string list;  ///< the title of the user's list that the tests come from
     bool operator==(const RunRequest&) const = default;
 };
 
@@ -103,12 +104,28 @@ struct RelatedResult {
     bool operator==(const RelatedResult&) const = default;
 };
 
+/// How the user looks at some runs. Contenders and rows are named by their keys.
+struct ComparisonChoices {
+    std::string name;  ///< under which it is saved
+    std::vector<std::string> runs;
+    std::string chart;
+    std::string across;  ///< as --across spells it; empty: as little as is needed
+    bool mergesRuns = false;
+    std::string baseline;
+    std::string highlight;
+    std::vector<std::string> hiddenRows;
+    std::string title;
+    std::string logo;  ///< a PNG, in base 64
+    bool operator==(const ComparisonChoices&) const = default;
+};
+
 struct RunRecord {
     RunInfo info;
     std::vector<Result> results;  ///< in the order of scheduleOf; fewer if the run has not reached its end
 
     /// What a checkup is set beside, newest first. The history finds these each time, and they are never stored.
     std::vector<RelatedResult> related;
+    std::vector<ComparisonChoices> comparisons;  ///< the saved ones that it is a part of
     bool operator==(const RunRecord&) const = default;
 };
 
@@ -149,8 +166,15 @@ inline bool wentWrong(Status status) { return isFailure(status) && status != Sta
 /// Whether there are results, and none is a model's.
 bool isAllMicrobenchmarks(const RunRecord& run);
 
-/// Each test that went wrong, once, on the device where it did. It has no jobs if none failed.
-RunRequest failedPartOf(const RunRecord& run);
+/// Whether a failed test may be made up. One that a verdict rests on may not, or trying again would hide a fault.
+bool canBeMadeUp(const Result& result);
+
+/// Begins the note that a test keeps when it is made up after a failure.
+inline constexpr std::string_view earlierFailureLead = "An earlier attempt ended as ";
+std::vector<std::string> earlierFailuresOf(const Result& result);
+
+/// As it stands while it waits to be made up.
+Result reopened(Result failure);
 
 /// The places in its schedule of the tests that were skipped, cancelled or never reached.
 std::vector<std::size_t> pendingTestsOf(const RunRecord& run);
@@ -158,7 +182,7 @@ std::vector<std::size_t> pendingTestsOf(const RunRecord& run);
 /// Whether it has ended, and has such tests.
 bool canResume(const RunRecord& run);
 
-/// How many of its results a resumed run starts with: all but the cancelled ones at the end.
+/// How many of its results a resumed run starts with: all but those at the end that were merely cancelled.
 std::size_t resultsKeptOnResuming(const RunRecord& run);
 
 }  // namespace tensordyno

@@ -39,7 +39,7 @@ std::string formatGigabytes(std::int64_t bytes) {
 std::string plainNameOf(const DeviceInfo& device) {
     static const std::regex clutter(
         R"(\((R|TM|tm)\)|^(NVIDIA|AMD|Intel(\(R\))?) (?=.)| \((RADV|LLVM|DG|BMG|NVK).*\)$)");
-    return std::regex_replace(device.name, clutter, "");
+    return !device.nickname.empty() ? device.nickname : std::regex_replace(device.name, clutter, "");
 }
 
 std::string formatScaled(double value, std::string_view unit) {
@@ -70,9 +70,9 @@ std::string apiTitle(const std::string& api) {
 }
 
 std::string deviceTitle(const DeviceInfo& device) {
-    if (device.api.empty()) return device.name;
-    return fmt::format("{} ({}{})", device.name, device.kind == DeviceKind::software ? "software " : "",
-                       apiTitle(device.api));
+    const std::string& name = device.nickname.empty() ? device.name : device.nickname;
+    if (device.api.empty()) return name;
+    return fmt::format("{} ({}{})", name, device.kind == DeviceKind::software ? "software " : "", apiTitle(device.api));
 }
 
 std::string problemText(const Problem& problem) {

@@ -39,7 +39,8 @@ std::string formatPlainFigure(double value);
 /// As cards are sold: "12 GB" for about 12 GiB, and "2.4 GB" for little.
 std::string formatGigabytes(std::int64_t bytes);
 
-/// Without its maker and trade marks: "GeForce RTX 4070", "Radeon RX 7600", "Arc B580 Graphics".
+/// The user's name for it; or its own, without its maker and trade marks: "GeForce RTX 4070", "Radeon RX 7600", "Arc
+/// B580 Graphics".
 std::string plainNameOf(const DeviceInfo& device);
 
 /// "11.7 M" for an empty unit, "4.09 GFLOP" for "FLOP".

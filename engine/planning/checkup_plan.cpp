@@ -82,7 +82,7 @@ std::vector<ModelFit> modelsToFit(const DeviceInfo& device) {
         if (test.id.ends_with("/generation") && !isToy) models.push_back({std::string(model->title), test});
     }
     for (const auto& [title, id] : {std::pair("Stable Diffusion 1.5", "stable-diffusion-1.5-inference"),
-                                    std::pair("SDXL's UNet", "sdxl-unet-inference")}) {
+                                    std::pair("Stable Diffusion XL", "sdxl-unet-inference")}) {
         models.push_back({title, testOfSuite("generative", id)});
         models.back().test.precision = halvesOrFloats(device);
     }

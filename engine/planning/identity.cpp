@@ -104,6 +104,10 @@ std::string aliasOfUuid(const std::string& uuid) {
     return fmt::format("{:08x}{}", hash, ending);
 }
 
+std::string cardKeyOf(const DeviceInfo& device) {
+    return device.name + "/" + (device.uuid ? aliasOfUuid(*device.uuid) : "");
+}
+
 bool areDifferentGpus(const DeviceInfo& first, const DeviceInfo& second) {
     if (!isGpu(first) || !isGpu(second)) return false;
     if (first.pciAddress && second.pciAddress && first.pciAddress != second.pciAddress) return true;

@@ -24,6 +24,9 @@ inline bool isSameDevice(const DeviceInfo& first, const DeviceInfo& second) {
     return first.api == second.api && first.name == second.name && !areDifferentGpus(first, second);
 }
 
+/// Equal for all runs of one card, in any slot and in exports. Some drivers give two cards of a model the same.
+std::string cardKeyOf(const DeviceInfo& device);
+
 /// What tells a GPU from others of its model: "0000:01:00.0", or "UUID 4b2c1a9f" for a slice of a card and where the
 /// address is unknown. Empty for what is no GPU.
 std::string placeOf(const DeviceInfo& device);

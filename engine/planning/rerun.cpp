@@ -3,11 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "engine/core/text.h"
+#include "engine/planning/checkup_plan.h"
 #include "engine/planning/identity.h"
 #include "engine/planning/run_setup.h"
+#include "engine/planning/suite.h"
 #include "engine/planning/team_device.h"
+#include "engine/planning/team_plan.h"
 
 namespace tensordyno {
 namespace {
@@ -47,6 +51,36 @@ RunInfo prepareRunAgain(const RunInfo& earlier, const Inventory& inventory, Cata
     }
     std::ranges::copy(earlier.models, std::back_inserter(catalog.models));  // only the run knows its files
     return prepareRun(std::move(request), earlier.label, inventory, catalog);
+}
+
+RunInfo prepareRunOn(const std::vector<std::string>& devices, const RunInfo& earlier, const Inventory& inventory,
+                     Catalog catalog) {
+    if (devices.empty()) throw UsageError("no device is chosen");
+    if (std::ranges::any_of(earlier.request.jobs, [](const Job& job) { return job.team.has_value(); }))
+        throw UsageError("that run used devices together; start it anew");
+    std::ranges::copy(earlier.models, std::back_inserter(catalog.models));
+    Job job = earlier.request.jobs.at(0);
+    for (const Job& other : earlier.request.jobs | std::views::drop(1)) {
+        if (other.device == job.device) std::ranges::copy(other.tests, std::back_inserter(job.tests));
+    }
+    const TestSelection checkup{.suite = std::string(checkupSuite)};
+    std::vector jobs(devices.size(), job);
+    for (std::size_t index = 0; index < jobs.size(); ++index) {
+        jobs[index].device = devices[index];
+        const DeviceInfo& device = *std::ranges::find(inventory.devices, devices[index], &DeviceInfo::id);
+        if (isCheckup(earlier))
+            jobs[index].tests = testsForDevice(selectTests(checkup, catalog), device, checkup, catalog);
+    }
+    RunRequest request = earlier.request;
+    request.jobs = arrangeJobs(jobs);
+    return prepareRun(std::move(request), "", inventory, catalog);
+}
+
+RunRecord withFailuresReopened(RunRecord run) {
+    for (Result& result : run.results) {
+        if (canBeMadeUp(result)) result = reopened(result);
+    }
+    return run;
 }
 
 void requireResumable(const RunRecord& run, const Inventory& inventory) {

@@ -139,6 +139,7 @@ std::vector<BaseTest> testsOfSuites(const TestSelection& selection) {
     } else if (selection.suite) {
         tests = testsOfSuite(findSuite(*selection.suite), selection.models);
     }
+    for (const Test& test : selection.listed) tests.push_back({test});
     for (const std::string& id : selection.tests) addTestsNamed(tests, id);
     if (!selection.modes.empty()) {
         std::erase_if(tests,
@@ -151,7 +152,7 @@ std::vector<BaseTest> testsOfSuites(const TestSelection& selection) {
 void checkChoices(const TestSelection& selection) {
     if (!selection.layers.empty() && (selection.suite != layersSuite || !selection.models.empty()))
         throw UsageError(fmt::format("a layer of your own is only for the suite {}", layersSuite));
-    if (selection.tests.empty() == (!selection.suite && selection.models.empty()))
+    if (selection.listed.empty() && selection.tests.empty() == (!selection.suite && selection.models.empty()))
         throw UsageError("name the work with --suite, --model or both, or else with --test");
     if (selection.iterations && selection.durationS) throw UsageError("give --iterations or --duration, not both");
 }
@@ -364,7 +365,7 @@ std::size_t addModel(Catalog& catalog, const ModelInfo& model) {
 std::vector<Test> selectTests(const TestSelection& selection, const Catalog& catalog) {
     checkChoices(selection);
     std::vector<Test> tests;
-    const bool ofSuites = selection.suite || !selection.tests.empty();
+    const bool ofSuites = selection.suite || !selection.tests.empty() || !selection.listed.empty();
     const std::vector<BaseTest> bases = ofSuites ? testsOfSuites(selection) : testsOfModels(selection, catalog);
     requireFewEnough(bases.size(), selection);
     for (const BaseTest& base : bases) {

@@ -44,6 +44,7 @@ struct TestSelection {
     std::vector<std::string> layers;  ///< "CxHxW:KxRxS...": they replace those of the suite conv-layers
     LanguageChoices language;
     std::optional<std::int64_t> steps;
+    std::vector<Test> listed;  ///< of a user's list, which takes the place of a suite
 };
 
 /// From what a user typed: numbers, "max", or "lambda".

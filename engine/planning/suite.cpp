@@ -7,8 +7,8 @@
 #include <tuple>
 #include <utility>
 
-#include "engine/core/json.h"
 #include "engine/core/quantities.h"
+#include "engine/planning/suite_file.h"
 
 namespace tensordyno {
 namespace {
@@ -35,27 +35,7 @@ std::vector<Json> combinationsOf(Json given) {
     for (const Json& patches : lists) {
         for (const Json& entry : std::exchange(entries, {})) {
             for (const Json& patch : patches) entries.push_back(patched(entry, patch));
-        }
-    }
-    return entries;
-}
-
-/// The file's tests with its defaults filled in, each once for every one of its modes. An entry with "suite" stands for
-/// all of that suite's.
-std::vector<Json> entriesOf(const Json& file) {
-    std::vector<Json> entries;
-    for (const Json& listed : file.at("tests")) {
-        if (const std::string name = listed.value("suite", ""); !name.empty()) {
-            for (const Json& entry : entriesOf(Json::parse(suiteFiles().at(name + ".json"))))
-                entries.push_back(patched({{"id", name + "/"}}, entry));
-            continue;
-        }
-        for (const Json& given : combinationsOf(listed)) {
-            for (const Json& mode : file.value("modes", Json::array({nameOf(Mode::inference)}))) {
-                Json& entry = entries.emplace_back(file.value("defaults", Json::object()));
-                if (!entry.contains("mode")) entry["mode"] = mode;
-                entry.merge_patch(given);
-            }
+            if (std::ssize(entries) > mostTestsUnasked) throw UsageError("its patches multiply to too many tests");
         }
     }
     return entries;
@@ -95,6 +75,25 @@ Suite parseSuite(std::string_view fileName, const Json& file) {
 }
 
 }  // namespace
+
+std::vector<Json> entriesOf(const Json& file) {
+    std::vector<Json> entries;
+    for (const Json& listed : file.at("tests")) {
+        if (const std::string name = listed.value("suite", ""); !name.empty()) {
+            for (const Json& entry : entriesOf(Json::parse(suiteFiles().at(name + ".json"))))
+                entries.push_back(patched({{"id", name + "/"}}, entry));
+            continue;
+        }
+        for (const Json& given : combinationsOf(listed)) {
+            for (const Json& mode : file.value("modes", Json::array({nameOf(Mode::inference)}))) {
+                Json& entry = entries.emplace_back(file.value("defaults", Json::object()));
+                if (!entry.contains("mode")) entry["mode"] = mode;
+                entry.merge_patch(given);
+            }
+        }
+    }
+    return entries;
+}
 
 const std::vector<Suite>& allSuites() {
     static const std::vector<Suite> suites = [] {

@@ -117,14 +117,19 @@ build_sqlite() {
 
 # Tablets are off because Debian strips wintab.h.
 build_qt() {
-    local unused=(concurrent dbus gif jpeg network pdf sql_odbc tabletevent testlib textodfwriter xml)
+    local unused=(concurrent dbus gif jpeg network printer sql_odbc tabletevent testlib textodfwriter xml)
     unused=("${unused[@]/#/-DFEATURE_}")
     unpack qt6-base bookworm
-    # Without PDF there are no printers, which Qt 6.4 forgets on Windows; and one platform plug-in is enough.
+    # Qt 6.4 forgets on Windows that printers can be off; and one platform plug-in is enough.
     sed -i 's/PrintSupport CONDITION WIN32$/& AND QT_FEATURE_printer/' source/src/printsupport/CMakeLists.txt
     sed -i '/add_subdirectory(direct2d)/d' source/src/plugins/platforms/CMakeLists.txt
     cross_build source -DBUILD_SHARED_LIBS=ON -DINPUT_opengl=no -DFEATURE_vulkan=OFF -DFEATURE_system_sqlite=ON \
         "${unused[@]/%/=OFF}"
+}
+
+build_qtsvg() {
+    unpack qt6-svg bookworm
+    cross_build source -DBUILD_SHARED_LIBS=ON
 }
 
 build_qcustomplot() {
@@ -157,7 +162,7 @@ build_windows_dependencies() {
     local name recipe has_list=false
     mkdir -p "$windows_prefix"
     exec 8>"$windows_cache/lock" && flock 8
-    for name in headers vulkan fmt highway nettle protobuf onnx glslang googletest sqlite qt qcustomplot onednn; do
+    for name in headers vulkan fmt highway nettle protobuf onnx glslang googletest sqlite qt qtsvg qcustomplot onednn; do
         recipe=$(declare -f "build_$name")
         stamp_is "$windows_cache/$name.stamp" "$recipe" && continue
         $has_list || update_source_list

@@ -11,7 +11,7 @@ add_custom_target(stand_in_programs
     DEPENDS stand_in_runner tensordyno tensordyno-cli
     VERBATIM)
 
-add_executable(app_tests cli_test.cpp discovery_test.cpp history_cli_test.cpp suites_test.cpp)
+add_executable(app_tests cli_test.cpp discovery_test.cpp history_cli_test.cpp review_cli_test.cpp suites_test.cpp)
 add_dependencies(app_tests stand_in_programs)
 target_link_libraries(app_tests PRIVATE tensordyno_db qt_test_main)
 target_compile_definitions(app_tests PRIVATE

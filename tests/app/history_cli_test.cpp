@@ -127,7 +127,8 @@ TEST_F(SavedRuns, ImportStoresAllOrNothingAndNoDuplicates) {
 TEST_F(SavedRuns, EveryChartIsDrawnAtItsSizeAtAnyScale) {
     const QString sweep = run("--device cpu:0,cuda:0 --batch 1,4");
     std::set<QByteArray> pictures;
-    for (const char* chart : {"speed", "efficiency", "memory", "sweep", "sensors", "trend", "summary"}) {
+    for (const char* chart : {"overall", "tests", "per-watt", "heat", "speed", "efficiency", "memory", "sweep",
+                              "sensors", "trend", "summary"}) {
         const QByteArray png = exported(sweep + " --size 1080x1920 --chart " + chart, "chart.png");
         EXPECT_EQ(qFromBigEndian<qint32>(png.mid(16).constData()), 1920) << chart;
         EXPECT_EQ(qFromBigEndian<qint32>(png.mid(20).constData()), 1080) << chart;
@@ -158,8 +159,9 @@ TEST_F(SavedRuns, TheHtmlReportStandsAloneAndKeepsTextAsText) {
     EXPECT_TRUE(html.contains("&lt;/p&gt;&lt;img src=x&gt;"));
     EXPECT_FALSE(html.contains("<script"));
     EXPECT_TRUE(html.contains("<td>27.0 images/s</td>"));
-    EXPECT_EQ(html.count("<img "), 3);
-    EXPECT_EQ(html.count(QRegularExpression(R"(<img alt="[^"]+" src="data:image/png;base64,iVBOR)")), 3);
+    EXPECT_FALSE(html.contains("<img"));
+    EXPECT_LT(html.indexOf(">Overall speed</text>"), html.indexOf("<table>"));
+    EXPECT_EQ(html.count("<svg "), 6) << "overall, per watt, power, heat, and two tests";
     EXPECT_FALSE(html.contains("href"));
 }
 

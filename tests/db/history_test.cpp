@@ -181,6 +181,31 @@ TEST_F(HistoryFile, OfTheFirstSchemaGainsFiltersAndTrends) {
     EXPECT_EQ(history.trendOf(run.info.devices[0], run.results[0].work).size(), 1U);
 }
 
+TEST_F(HistoryFile, OfTheFirstReleaseGainsScoresMachinesAndNames) {
+    RunRecord run = made_up::finishedRunOf({.suite = "ai-benchmark"});
+    run.info.system.cpu = "Made-up processor";
+    {
+        Sqlite database(historyPath());
+        migrateHistory(database, historyMigrations().first(1));
+        database.execute(
+            "INSERT INTO runs VALUES (1, '0123456789ab', '2026-01-02T03:04:05Z', '', '', '', 'finished', 42, 42, 0)");
+        database.execute("INSERT INTO run_setups VALUES (1, ?)", {sqlText(jsonText(toJson(run.info)))});
+        for (const Result& result : run.results)
+            database.execute("INSERT INTO results VALUES (NULL, 1, '', '', '', 'cpu:0', '', 8, '', 1, 12.5, ?)",
+                             {sqlText(jsonText(toJson(result)))});
+        migrateHistory(database, historyMigrations().first(3));
+    }
+    History history(historyPath());
+    EXPECT_EQ(history.list().at(0).machine, "Made-up processor");
+    EXPECT_TRUE(history.list().at(0).score.ends_with(" fp32"));
+    EXPECT_EQ(history.load("last").info.devices[0].color.index, 0U);
+    run.info.devices[0].nickname = "'; DROP TABLE runs; --";
+    run.info.devices[0].price = 249.99;
+    history.labelCard("last", run.info.devices[0]);
+    EXPECT_EQ(history.load("last"), run);
+    EXPECT_EQ(history.list().at(0).nicknames, run.info.devices[0].nickname);
+}
+
 TEST_F(HistoryFile, FindsAModelsNewestProfileAndPrefersItsPrecision) {
     History history(historyPath());
     const auto add = [&](char id, Precision precision, bool profiles) {

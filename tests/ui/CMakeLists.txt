@@ -6,7 +6,7 @@ target_compile_definitions(widgets_test_main PUBLIC STAND_IN_RUNNER="$<TARGET_FI
 find_package(QCustomPlotQt6 REQUIRED)
 add_executable(ui_tests
     checkup_test.cpp layout_test.cpp live_chart_test.cpp loss_chart_test.cpp pages_test.cpp picture_test.cpp
-    window_test.cpp)
+    review_test.cpp window_test.cpp)
 target_link_libraries(ui_tests PRIVATE widgets_test_main QCustomPlotQt6::QCustomPlotQt6)
 gtest_discover_tests(ui_tests DISCOVERY_MODE PRE_TEST)
 

@@ -84,7 +84,7 @@ TEST_F(CheckMyCard, TheFirstScreenHasNoJargonAndNeedsNoScrolling) {
         EXPECT_FALSE(isJargon && each->isVisible()) << each->text().toStdString();
     }
     expectNoScrolling("first-screen");
-    click("More of its maker's software could make your card faster");
+    click("Your card may be faster with its maker's libraries");
     label("Install cuDNN.");
 }
 
@@ -96,15 +96,12 @@ TEST_F(CheckMyCard, RanksEarlierCardsAndMeasuresItsEstimates) {
     expectNoScrolling("checkup-earlier");
     click("All cards");
     EXPECT_TRUE(ladder().contains("GeForce RTX 5090 · 300 tokens/s · llama.cpp"));
+    expectNoScrolling("checkup-all-cards");
     click("Training");
     EXPECT_TRUE(ladder().contains("Your GeForce GTX 1080 · 252 images/s · Tensordyno, 2026-05-02, batch 112"));
 
     label("about 400 tokens/s");
     click("Measure them");
-    label("All 4 results were verified");
-    click("History page");
-    clickRow(named<QTableView>("Runs"), 1);
-    click("Open");
     EXPECT_EQ(label("450 tokens/s")->text(), "450 tokens/s");
 }
 

@@ -6,6 +6,7 @@
 
 #include "db/files.h"
 #include "db/library_folder.h"
+#include "engine/analysis/ranking.h"
 #include "tests/db/made_up_log.h"
 #include "tests/made_up_team.h"
 #include "tests/ui/window_fixture.h"
@@ -83,18 +84,20 @@ TEST_F(Pages, CompareJudgesAgainstTheChosenBaselineInEachChart) {
     clickRow(runs, 0);
     clickRow(runs, 1, Qt::ControlModifier);
     click("Compare");
-    label("Faster: 1.50× the baseline's speed over 2 tests");
-    EXPECT_EQ(label("<b>new")->textFormat(), Qt::PlainText);
-    choose("Scale of the bars", "<b>new");
-    label("Slower: 0.67×");
-    const QString chart = "Chart of the comparison";
-    EXPECT_TRUE(hoverTexts(chart).contains("150 images/s"));
-    choose("Chart", "Speed per watt");
-    EXPECT_TRUE(hoverTexts(chart).contains("0.6 images/s per watt"));
-    choose("Chart", "Memory");
-    EXPECT_TRUE(hoverTexts(chart).contains("8388608 bytes"));
-    choose("Chart", "Speed by batch");
-    EXPECT_TRUE(hoverTexts(chart).contains("150 images/s\nbatch"));
+    EXPECT_TRUE(chartText().contains("<b>new: 150 % · ▲ faster")) << chartText().toStdString();
+    click("Caveats and noise");
+    EXPECT_EQ(label("Faster: 1.50× the baseline's speed over 2 tests")->textFormat(), Qt::PlainText);
+
+    ASSERT_TRUE(pick("Baseline", {"Made-up <b>card</b> · <b>new"}));
+    EXPECT_TRUE(chartText().contains("old: 67 % · ▼ slower")) << chartText().toStdString();
+    for (const auto& [chart, text] :
+         {std::pair("Speed", "150 images/s"), std::pair("Speed per watt", "0.6 images/s per watt"),
+          std::pair("Memory needed", "8388608 bytes"), std::pair("Speed by batch", "150 images/s\nbatch")}) {
+        ASSERT_TRUE(pick("More", {chart}));
+        EXPECT_TRUE(hoverTexts("Chart of the comparison").contains(text)) << chart;
+    }
+    EXPECT_FALSE(pick("More", {"Loss curves"}));
+    EXPECT_FALSE(pick("Export", {"Profiled steps as CSV…"}));
     EXPECT_EQ(exportAs(Qt::Key_C, path("both.csv")).count(",ok,"), 4);
 }
 
@@ -102,7 +105,8 @@ TEST_F(Pages, CompareJoinsALoneRunWithAPublishedOneAndChartsTheirScores) {
     store("mine", made_up::runOnCards(1));
     clickRow(openHistory(), 0);
     click("Compare");
-    choose("Chart", "Scores");
+    ASSERT_TRUE(pick("More", {"Scores"}));
+    click("Caveats and noise");
     label("on a different engine");
     const QString texts = hoverTexts("Chart of the comparison");
     EXPECT_TRUE(texts.contains("11739 points"));
@@ -121,12 +125,40 @@ TEST_F(Pages, CompareKeepsTicksWhileSearchingAndNeverRanksUnlikeWorkSilently) {
     QTest::keyClick(named<QLineEdit>("Search"), Qt::Key_A, Qt::ControlModifier);
     QTest::keyClicks(named<QLineEdit>("Search"), "mine");
     clickRow(list, 0);
+    click("Caveats and noise");
     label("Faster: 2.00×");
     label("Measured by other software");
     label("Batches may differ within a row");
-    click("Across batches");
-    label("Not ranked");
+    ASSERT_TRUE(pick("Options", {"Across batches: each card's fastest"}));
+    label("Made-up CPU is not ranked: it needs a speed in ");
+    click("Caveats and noise");
     label("The work differs in 7 of 7 rows");
+
+    shown<QAbstractButton>([](QAbstractButton* each) {
+        return each->text().endsWith("3090 on the fitted card");
+    })->click();
+    button("New run");
+    const RunRecord again = history().load("last");
+    EXPECT_EQ(commonWorkOf(compareRuns(std::vector{history().load("ref-rtx-3090"), again})).rows.size(), 6U);
+}
+
+TEST_F(Pages, CompareTakesABaselineThatSharesWorkWithTheRest) {
+    store("odd", made_up::finishedRun({work("resnet-50")}, 10, "cpu:0"));
+    store("slow", sweepAt(100));
+    store("fast", sweepAt(200, "vulkan:2"));
+    openHistory()->selectAll();
+    click("Compare");
+    EXPECT_TRUE(chartText().contains("Made-up <b>card</b> = 100 %")) << chartText().toStdString();
+    EXPECT_TRUE(chartText().endsWith("Made-up CPU: not ranked: it lacks these tests"));
+}
+
+TEST_F(Pages, EscLeadsBackToTheListOfRuns) {
+    store("only", sweepAt(1));
+    QTableView* runs = openHistory();
+    clickRow(runs, 0);
+    click("Open");
+    QTest::keyClick(&window(), Qt::Key_Escape);
+    EXPECT_TRUE(runs->isVisible());
 }
 
 TEST_F(Pages, HistoryIsSearchedFilteredAndSorted) {
@@ -327,6 +359,8 @@ TEST_F(Pages, AnAcceptanceShowsItsVerdictItsCardsAndTheirScaling) {
     const auto* scaling =
         shown<QTableView>([](QTableView* table) { return table->accessibleName().startsWith("Scaling"); });
     EXPECT_EQ(scaling->model()->index(2, 3).data(), "90%");
+    ASSERT_TRUE(pick("Export", {"Devices that worked together", "Scaling as CSV…"}));
+    EXPECT_TRUE(saveAs(path("scaling.csv")).contains(",efficiency"));
 }
 
 TEST_F(Pages, SystemGivesEachProblemItsRemedyAndIsCopied) {

@@ -14,7 +14,7 @@ using made_up::finishedRun;
 using made_up::work;
 
 QImage drawPicture(const std::vector<RunRecord>& runs, const PictureStyle& style) {
-    return drawPoster(posterOf({.runs = runs}), style);
+    return drawPoster(posterOf({.runs = runs, .choices = {.chart = "speed"}}), style);
 }
 
 /// As WCAG defines it.
@@ -83,8 +83,32 @@ TEST(Picture, BarsAreAsLongAsTheirNumbersWithAChartForEachUnit) {
     EXPECT_NEAR(1.0 * longestStretchOf(colors[1], picture) / longestStretchOf(colors[0], picture), 3, 0.1);
 }
 
+TEST(Picture, RankedBarsAreAsLongAsTheirNumbers) {
+    const std::vector runs{finishedRun({work("vgg-16")}, 10), finishedRun({work("vgg-16")}, 40, "vulkan:0")};
+    const QImage picture = drawPoster(posterOf({.runs = runs}), {});
+    EXPECT_EQ(picture.size(), QSize(1920, 1080));
+    const auto& colors = lightTheme().series;
+    EXPECT_NEAR(1.0 * longestStretchOf(colors[1], picture) / longestStretchOf(colors[0], picture), 4, 0.1);
+}
+
+TEST(Picture, PagesLoseNoChartAndNoneIsTooFull) {
+    const Subject subject{.runs = {made_up::runOnCards(6)}};
+    for (const char* chart : {"tests", "speed"}) {
+        const std::vector<Poster> pages = picturesOf(posterOf({subject.runs, {.chart = chart}}), {.hasPages = true});
+        std::size_t charts = 0;
+        for (const Poster& page : pages) {
+            EXPECT_LE(naturalHeightOf(page), chart == std::string("tests") ? 720 : 1200);
+            charts += page.drawings.size();
+        }
+        EXPECT_GT(pages.size(), 10U);
+        EXPECT_TRUE(charts == 42 || chart == std::string("speed"));
+    }
+}
+
 TEST(Picture, TheSummaryStaysOnePage) {
-    const QImage page = drawPoster(posterOf({.runs = {made_up::runOnCards(8)}, .chart = chartNamed("summary")}), {});
+    EXPECT_EQ(posterOf({{made_up::runOnCards(8)}, {.chart = "summary"}}).above.at(2).text,
+              "The bars show 2 of 42 tests.");
+    const QImage page = drawPoster(posterOf({.runs = {made_up::runOnCards(8)}, .choices = {.chart = "summary"}}), {});
     EXPECT_LE(page.height(), page.width() * 297 / 210);
 }
 

@@ -34,10 +34,10 @@ void fill(History& history) {
     Sqlite database(history.path());
     database.execute(
         "WITH RECURSIVE copies(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM copies WHERE n < ?) "
-        "INSERT INTO runs (number, id, started, label, workload, devices, state, planned, verified) "
+        "INSERT INTO runs (number, id, started, label, workload, devices, state, planned, verified, score) "
         "SELECT n, printf('%012x', n * 2654435761), strftime('%Y-%m-%dT%H:%M:%SZ', started, n || ' hours'), 'Made up ' "
         "|| n, "
-        "workload, devices, state, planned, verified FROM copies, runs WHERE number = 1",
+        "workload, devices, state, planned, verified, score FROM copies, runs WHERE number = 1",
         {runCount});
     database.execute(
         "INSERT INTO run_setups SELECT runs.number, json_set(document, '$.id', id) FROM runs, run_setups WHERE run = 1 "
@@ -103,8 +103,21 @@ TEST_F(Bench, OfALargeHistory) {
     clickRow(runs, 1, Qt::ControlModifier);
     report("Comparing two runs from the History", [&] { click("Compare"); }, [&] { click("History page"); });
     click("Compare");
+    click("Choose runs");
     auto* list = named<QListView>("Runs to compare");
     report("Ticking a third run", [&] { clickRow(list, 2); }, [&] { clickRow(list, 2); });
+    for (int row = 2; row < 15; ++row)
+        list->selectionModel()->select(list->model()->index(row, 0),
+                                       QItemSelectionModel::Select | QItemSelectionModel::Rows);
+    const auto toggleLast = [&] {
+        list->selectionModel()->select(list->model()->index(15, 0),
+                                       QItemSelectionModel::Toggle | QItemSelectionModel::Rows);
+    };
+    report("Ticking a sixteenth run", toggleLast, toggleLast);
+    toggleLast();
+    EXPECT_EQ(named<QTableView>("Cards")->model()->rowCount(), 16);
+    report("Sixteen cards, by test", [&] { click("By test"); }, [&] { click("Overall"); });
+    report("Sixteen cards, overall", [&] { click("Overall"); }, [&] { click("By test"); });
     const QString status = contentsOf("/proc/self/status");
     fmt::print("Peak memory: {}\n", status.section("VmHWM:", 1).section('\n', 0, 0).trimmed().toStdString());
     EXPECT_EQ(runs->model()->rowCount(), runCount);

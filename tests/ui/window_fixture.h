@@ -38,10 +38,17 @@ protected:
         if (window_) window_->close();
         window_.reset();
         worker_ =
-            std::make_unique<Worker>(Locations{.history = historyPath(), .cache = path("cache"), .runner = runner});
-        window_ = std::make_unique<MainWindow>(*worker_, history_, settings_);
+            std::make_unique<Worker>(Locations{.history = history_->path(), .cache = path("cache"), .runner = runner});
+        window_ = std::make_unique<MainWindow>(*worker_, *history_, settings_);
         window_->show();
         ASSERT_TRUE(QTest::qWaitForWindowActive(window_.get(), patienceMs));
+    }
+
+    /// As on another machine.
+    void openHistoryAt(const QString& file) {
+        window_.reset();
+        history_ = std::make_unique<History>(file);
+        open();
     }
 
     void openSuite(const QString& suite) {
@@ -63,6 +70,7 @@ protected:
 
     /// In the folder that TENSORDYNO_SCREENSHOTS names, if any.
     void keepScreenshot(const QString& name, const QImage& instead = {}) {
+        settle();
         if (const QString folder = qEnvironmentVariable("TENSORDYNO_SCREENSHOTS"); !folder.isEmpty())
             (instead.isNull() ? window().grab().toImage() : instead).save(folder + "/" + name + ".png");
     }
@@ -126,6 +134,28 @@ protected:
         return saveAs(file, fileType);
     }
 
+    /// `items` leads through the submenus. False if one is missing or disabled.
+    bool pick(const QString& menuButton, const QStringList& items) {
+        bool found = true;
+        QTimer::singleShot(0, window_.get(), [&] {
+            for (const QString& item : items) {
+                auto* menu = qobject_cast<QMenu*>(QApplication::activePopupWidget());
+                const QList<QAction*> actions = menu->actions();
+                const auto action = std::ranges::find(actions, item, &QAction::iconText);
+                found = action != actions.end() && (*action)->isEnabled();
+                if (!found) break;
+                menu->setActiveAction(*action);
+                if ((*action)->menu() == nullptr || QApplication::activePopupWidget() == menu)
+                    QTest::keyClick(menu, Qt::Key_Return);
+            }
+            while (!found && QApplication::activePopupWidget() != nullptr) QApplication::activePopupWidget()->close();
+        });
+        click(menuButton);
+        return found;
+    }
+
+    QString chartText() { return named<ChartView>("Chart of the comparison")->accessibleDescription(); }
+
     static void useContextMenu(QWidget* widget, Qt::Key item) {
         QTimer::singleShot(0, widget, [item] { QTest::keyClick(QApplication::activePopupWidget(), item); });
         QContextMenuEvent event(QContextMenuEvent::Keyboard, {5, 5}, widget->mapToGlobal(QPoint(5, 5)));
@@ -163,12 +193,12 @@ protected:
         return texts.join('\n');
     }
 
-    History& history() { return history_; }
+    History& history() { return *history_; }
     Worker& worker() { return *worker_; }
     MainWindow& window() { return *window_; }
 
 private:
-    History history_{historyPath()};
+    std::unique_ptr<History> history_ = std::make_unique<History>(historyPath());
     QSettings settings_{path("settings.ini"), QSettings::IniFormat};
     std::unique_ptr<Worker> worker_;
     std::unique_ptr<MainWindow> window_;

@@ -1,5 +1,6 @@
 // The Benchmark page.
 #include <QClipboard>
+#include <QStatusBar>
 
 #include "app/worker/device_claims.h"
 #include "engine/analysis/verdict.h"
@@ -28,8 +29,8 @@ TEST_F(Window, GoesFromStartToExportedFiles) {
     EXPECT_EQ(exportAs(Qt::Key_T, path("samples.csv"), 1).count(";ok;"), 3 * std::ssize(run.results));
     EXPECT_TRUE(exportAs(Qt::Key_H, path("report.html")).contains("<td>27.0 images/s</td>"));
     EXPECT_TRUE(exportAs(Qt::Key_J, path("run.json")).contains(run.info.id.c_str()));
-    named<QPushButton>("Export")->menu()->findChild<QMenu*>()->actions().at(1)->trigger();
-    EXPECT_TRUE(saveAs(path("scaling.csv")).contains(",efficiency"));
+    EXPECT_TRUE(window().statusBar()->currentMessage().startsWith("Saved "));
+    EXPECT_FALSE(pick("Export", {"Devices that worked together", "Scaling as CSV…"}));
     useContextMenu(named<QTableView>("Results"), Qt::Key_C);
     EXPECT_EQ(saveAs(path("table.csv")).count("✓ Verified"), std::ssize(run.results));
 }
@@ -199,8 +200,10 @@ TEST_F(Window, ExplainsAFailureAndRetriesOnlyThat) {
 
     qunsetenv("STAND_IN_FAULT");
     click("Retry failed tests");
-    label("The result was verified");
-    EXPECT_EQ(history().load("last").results.at(0).work.model, "vgg-16");
+    label("results were verified");
+    ASSERT_EQ(history().list().size(), 1U);
+    EXPECT_EQ(history().list()[0].failed, 0);
+    EXPECT_TRUE(statusIn("Results", 3).contains("failed before"));
 }
 
 TEST_F(Window, MarksWhatCannotFitAndRefusesWrongOptions) {

@@ -240,7 +240,22 @@ Drawing barDrawing(Bars bars) {
             return BarDrawing::describe(*shared, font, plot.yAxis->pixelToCoord(position.y()));
         };
     };
-    return {height, draw};
+    const auto split = [shared, height](int mostHeight, const QFont& font) {
+        const std::vector<ComparedWork>& rows = shared->comparison.rows;
+        const int pitch = BarMetrics(*shared, font).row;
+        const int frame = height(font) - pitch * static_cast<int>(rows.size());
+        const std::ptrdiff_t perPiece = std::max(1, (mostHeight - frame) / pitch);
+        std::vector<Drawing> pieces;
+        for (auto first = rows.begin(); first != rows.end();) {
+            const auto last = std::ranges::next(first, perPiece, rows.end());
+            pieces.push_back(barDrawing(
+                {{shared->comparison.across, shared->comparison.contenders, {std::exchange(first, last), last}},
+                 shared->baseline,
+                 shared->metric}));
+        }
+        return pieces;
+    };
+    return {.height = height, .draw = draw, .split = split};
 }
 
 }  // namespace tensordyno

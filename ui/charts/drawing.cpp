@@ -3,29 +3,66 @@
 #include "ui/charts/plot.h"
 
 namespace tensordyno {
-namespace {
-
-constexpr int gap = 16;
-
-}  // namespace
 
 int heightOf(const std::vector<Drawing>& drawings, const QFont& font) {
     int height = 0;
-    for (const Drawing& drawing : drawings) height += drawing.height(font) + gap;
-    return std::max(0, height - gap);
+    for (const Drawing& drawing : drawings) height += drawing.height(font) + drawing.gapBelow;
+    return drawings.empty() ? 0 : height - drawings.back().gapBelow;
 }
 
-void paintDrawings(QImage& image, const QTransform& placement, const QSize& size, const std::vector<Drawing>& drawings,
-                   const Theme& theme, const QFont& font) {
-    const double stretch = 1.0 * size.height() / std::max(1, heightOf(drawings, font));
-    double top = 0;
+std::vector<Drawing> piecesOf(const Drawing& drawing, int mostHeight, const QFont& font) {
+    return drawing.split && drawing.height(font) > mostHeight ? drawing.split(mostHeight, font) : std::vector{drawing};
+}
+
+std::vector<std::vector<Drawing>> fillPages(const std::vector<Drawing>& drawings, int height, const QFont& font) {
+    std::vector<std::vector<Drawing>> pages(1);
+    std::vector<Drawing> group;
+    int used = 0;
+    const auto placeGroup = [&] {
+        const int needed = heightOf(group, font);
+        if (used > 0 && used + needed > height) {
+            pages.emplace_back();
+            used = 0;
+        }
+        used += needed + group.back().gapBelow;
+        std::ranges::move(std::exchange(group, {}), std::back_inserter(pages.back()));
+    };
     for (const Drawing& drawing : drawings) {
-        Plot plot;
-        drawing.draw(plot, theme, font);
-        QCPPainter painter(&image);
-        painter.setTransform(QTransform(placement).translate(0, std::round(top)));
-        plot.paintWith(painter, {size.width(), static_cast<int>(stretch * drawing.height(font))});
-        top += stretch * (drawing.height(font) + gap);
+        const int taken = group.empty() ? 0 : heightOf(group, font) + group.back().gapBelow;
+        for (Drawing& piece : piecesOf(drawing, height - taken, font)) {
+            group.push_back(std::move(piece));
+            if (!drawing.leadsTheNext || &drawing == &drawings.back()) placeGroup();
+        }
+    }
+    return pages;
+}
+
+ChartPainter::ChartPainter(QPaintDevice& device) : painter_(std::make_unique<QCPPainter>(&device)) {
+    painter_->setMode(QCPPainter::pmVectorized, device.devType() != QInternal::Image);
+}
+
+ChartPainter::~ChartPainter() = default;
+
+QPainter& ChartPainter::painter() { return *painter_; }
+
+void ChartPainter::paint(const std::vector<Drawing>& drawings, const QRect& box, const Theme& theme,
+                         const QFont& font) {
+    const double stretch = 1.0 * box.height() / std::max(1, heightOf(drawings, font));
+    double top = box.top();
+    for (const Drawing& drawing : drawings) {
+        const int height = drawing.height(font);
+        const QSize size(box.width(), static_cast<int>(stretch * height));
+        painter_->save();
+        painter_->translate(box.left(), std::round(top));
+        if (drawing.paint) {
+            drawing.paint(*painter_, size, theme, font);
+        } else {
+            Plot plot;
+            drawing.draw(plot, theme, font);
+            plot.paintWith(*painter_, size);
+        }
+        painter_->restore();
+        top += stretch * (height + drawing.gapBelow);
     }
 }
 
@@ -41,11 +78,14 @@ void ChartView::setDrawings(std::vector<Drawing> drawings) {
     setHidden(drawings.empty());
     parts_.clear();
     int top = 0;
+    QStringList texts;
     for (Drawing& drawing : drawings) {
         const int partHeight = drawing.height(font());
-        parts_.push_back({.drawing = std::move(drawing), .top = top, .height = partHeight});
-        top += partHeight + gap;
+        const Part& part = parts_.emplace_back(Part{std::move(drawing), top, partHeight});
+        top += partHeight + part.drawing.gapBelow;
+        texts.append(part.drawing.text);
     }
+    setAccessibleDescription(texts.join('\n').trimmed());
     update();
 }
 
@@ -63,6 +103,7 @@ Plot& ChartView::plotOf(Part& part) {
 QString ChartView::describe(const QPoint& position) {
     for (Part& part : parts_) {
         if (position.y() < part.top || position.y() >= part.top + part.height) continue;
+        if (part.drawing.paint) return part.drawing.text;
         Plot& plot = plotOf(part);
         plot.layOut({width(), part.height});
         return plot.describePoint ? plot.describePoint(position - QPoint(0, part.top)) : QString();
@@ -82,7 +123,11 @@ void ChartView::paintEvent(QPaintEvent* event) {
         if (!event->rect().intersects({0, part.top, width(), part.height})) continue;
         QCPPainter painter(this);
         painter.translate(0, part.top);
-        plotOf(part).paintWith(painter, {width(), part.height});
+        if (part.drawing.paint) {
+            part.drawing.paint(painter, {width(), part.height}, currentTheme(), font());
+        } else {
+            plotOf(part).paintWith(painter, {width(), part.height});
+        }
     }
     if (!hasFocus()) return;
     QPainter painter(this);

@@ -6,6 +6,8 @@
 #include <memory>
 #include <vector>
 
+class QCPPainter;
+
 namespace tensordyno {
 
 class Plot;
@@ -15,13 +17,36 @@ struct Theme;
 struct Drawing {
     std::function<int(const QFont&)> height;  ///< at which no label overlaps another
     std::function<void(Plot&, const Theme&, const QFont&)> draw;
+    std::function<void(QPainter&, const QSize&, const Theme&, const QFont&)> paint;  ///< instead, if it has no axes
+    std::function<std::vector<Drawing>(int mostHeight, const QFont&)> split;         ///< if it can be
+    QString text;  ///< what it says, for screen readers
+    int gapBelow = 16;
+    bool leadsTheNext = false;  ///< so no page ends with it
 };
 
 int heightOf(const std::vector<Drawing>& drawings, const QFont& font);
 
-/// Into a picture, one under another, stretched to this size, and then moved and scaled by `placement`.
-void paintDrawings(QImage& image, const QTransform& placement, const QSize& size, const std::vector<Drawing>& drawings,
-                   const Theme& theme, const QFont& font);
+/// Itself, unless it is too high and can be split.
+std::vector<Drawing> piecesOf(const Drawing& drawing, int mostHeight, const QFont& font);
+
+/// In their order. A page may be too high if a drawing cannot be split.
+std::vector<std::vector<Drawing>> fillPages(const std::vector<Drawing>& drawings, int height, const QFont& font);
+
+/// Paints on an image, an SVG or a PDF. The last two are finished by their first painter, so there is only this one.
+class ChartPainter {
+public:
+    explicit ChartPainter(QPaintDevice& device);
+    ~ChartPainter();
+    Q_DISABLE_COPY_MOVE(ChartPainter)
+
+    [[nodiscard]] QPainter& painter();
+
+    /// One under another, stretched to the box.
+    void paint(const std::vector<Drawing>& drawings, const QRect& box, const Theme& theme, const QFont& font);
+
+private:
+    std::unique_ptr<QCPPainter> painter_;
+};
 
 /// Shows drawings one under another, and hides itself when it has none. It keeps no pixels, so a chart that is many
 /// screens long costs no memory, and is sharp at any scale.

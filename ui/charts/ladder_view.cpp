@@ -31,6 +31,9 @@ int widestOf(const std::vector<Rung>& rungs, const QFont& font, std::string (*te
 
 std::string figureOf(const Rung& rung) { return formatPlainFigure(rung.throughput); }
 
+/// The series says enough, and leaves room for the model.
+std::string nameOf(const Rung& rung) { return toQString(rungTitle(rung)).replace("GeForce ", "").toStdString(); }
+
 QString describe(const Rung& rung, const std::string& unit) {
     return toQString(dotted({rungTitle(rung), figureOf(rung) + " " + unit, rungDetails(rung)}));
 }
@@ -73,6 +76,14 @@ void LadderView::setLadder(Ladder ladder, bool showsAll) {
     update();
 }
 
+int LadderView::heightOfFewest() const { return leastPitch() * fewestRungs; }
+
+int LadderView::middleOfOwnRung() const {
+    const std::vector<Rung> rungs = shownRungs();
+    const auto own = static_cast<int>(std::ranges::find(rungs, Owner::self, &Rung::owner) - rungs.begin());
+    return pitchOf(rungs.size()) * (2 * own + 1) / 2;
+}
+
 int LadderView::leastPitch() const { return fontMetrics().height() * 7 / 4; }
 
 std::vector<Rung> LadderView::shownRungs() const {
@@ -100,7 +111,8 @@ void LadderView::paintEvent(QPaintEvent* /*event*/) {
     const Theme& theme = theme_ != nullptr ? *theme_ : currentTheme();
     const std::vector<Rung> rungs = shownRungs();
     const QFont bold = boldOf(font());
-    const int names = std::min(widestOf(rungs, bold, rungTitle), width() * 42 / 100);
+    const int places = fontMetrics().horizontalAdvance("00");
+    const int names = places + gap + std::min(widestOf(rungs, bold, nameOf), width() * 38 / 100);
     const int details = std::min(widestOf(rungs, font(), rungDetails), width() * 72 / 100 - names);
     const int figures = widestOf(rungs, bold, figureOf);
     const int longest = width() - names - details - figures - 5 * gap;
@@ -113,11 +125,14 @@ void LadderView::paintEvent(QPaintEvent* /*event*/) {
         fillRounded(painter, bar, colorOf(rung.owner, theme));
         painter.setPen(theme.text);
         painter.setFont(rung.owner == Owner::published ? font() : bold);
-        drawElided(painter, {gap, row.top(), names, row.height()}, Qt::AlignRight, rungTitle(rung));
+        drawElided(painter, {places + 2 * gap, row.top(), names - places - gap, row.height()}, Qt::AlignLeft,
+                   nameOf(rung));
         drawElided(painter, {static_cast<int>(bar.right()) + gap, row.top(), figures, row.height()}, Qt::AlignLeft,
                    figureOf(rung));
         painter.setPen(theme.muted);
         painter.setFont(font());
+        painter.drawText(QRect(gap / 2, row.top(), places, row.height()),
+                         Qt::AlignRight | Qt::AlignVCenter | Qt::TextDontClip, QString::number(rung.place));
         drawElided(painter, {width() - details - gap, row.top(), details, row.height()}, Qt::AlignRight,
                    rungDetails(rung));
         row.translate(0, row.height());

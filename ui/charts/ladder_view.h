@@ -19,6 +19,9 @@ public:
 
     void setLadder(Ladder ladder, bool showsAll);
 
+    [[nodiscard]] int heightOfFewest() const;
+    [[nodiscard]] int middleOfOwnRung() const;
+
 protected:
     bool event(QEvent* event) override;
     void paintEvent(QPaintEvent* event) override;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
 #include "ui/charts/plot.h"
 
@@ -69,10 +70,20 @@ void setByteTicks(QCPAxis& axis) {
     axis.rescale();
 }
 
+/// At the points, as far as their labels have room.
 void setCountTicks(QCPAxis& axis, const Lines& chart) {
-    const auto ticker = QSharedPointer<QCPAxisTickerText>::create();
+    constexpr double leastShareBetween = 0.05;
+    std::set<double> counts;
     for (const Lines::Line& line : chart.lines) {
-        for (const Lines::Point& point : line.points) ticker->addTick(point.x, QString::number(point.x));
+        for (const Lines::Point& point : line.points) counts.insert(point.x);
+    }
+    const auto placeOf = [&](double count) { return chart.scale == Lines::Scale::doubling ? std::log(count) : count; };
+    const auto ticker = QSharedPointer<QCPAxisTickerText>::create();
+    double next = -std::numeric_limits<double>::infinity();
+    for (const double count : counts) {
+        if (placeOf(count) < next) continue;
+        ticker->addTick(count, QString::number(count, 'f', 0));
+        next = placeOf(count) + leastShareBetween * (placeOf(*counts.rbegin()) - placeOf(*counts.begin()));
     }
     axis.setTicker(ticker);
 }
@@ -87,16 +98,11 @@ void setUpAxes(Plot& plot, const Lines& chart) {
     plot.xAxis->setLabel(chart.xTitle);
     plot.xAxis->grid()->setVisible(false);
     if (chart.scale == Lines::Scale::doubling) {
-        const auto ticker = QSharedPointer<QCPAxisTickerLog>::create();
-        ticker->setLogBase(2);
-        ticker->setTickCount(10);
         plot.xAxis->setScaleType(QCPAxis::stLogarithmic);
-        plot.xAxis->setTicker(ticker);
-        plot.xAxis->setNumberPrecision(7);
         plot.xAxis->rescale();
     }
     if (chart.scale == Lines::Scale::bytes) setByteTicks(*plot.xAxis);
-    if (chart.scale == Lines::Scale::counts) setCountTicks(*plot.xAxis, chart);
+    if (chart.scale == Lines::Scale::counts || chart.scale == Lines::Scale::doubling) setCountTicks(*plot.xAxis, chart);
     plot.xAxis->scaleRange(margin);
     if (chart.scale != Lines::Scale::dates) return;
     plot.xAxis->setRange(plot.xAxis->range().center(), std::max(shortestSpanS, plot.xAxis->range().size()),

@@ -92,7 +92,7 @@ void LiveChart::changeEvent(QEvent* event) {
 
 void LiveChart::applyLook() {
     const Theme& theme = currentTheme();
-    QColor color = deviceColors({device_}, theme).front();
+    QColor color = deviceColor(device_, theme);
     plot_->setLook(theme, font());
     graph_->setPen(QPen(color, 1.5));
     color.setAlphaF(0.15F);

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/analysis/comparison.h"
 #include "engine/analysis/text/wording.h"
 #include "ui/theme.h"
 #include "ui/widgets/parts.h"
@@ -22,6 +23,11 @@ QColor outcomeColor(const RunSummary& run) {
     return run.verified == run.planned ? theme.good : theme.warning;
 }
 
+QString sortKeyOf(const QString& text, bool isScore) {
+    const double figure = isScore ? text.section(' ', 0, 0).remove(',').toDouble() : 0;
+    return figure > 0 ? QString::asprintf("~%020.3f", figure) : text.toCaseFolded();
+}
+
 }  // namespace
 
 QString localTimeText(const std::string& isoTime) {
@@ -30,8 +36,14 @@ QString localTimeText(const std::string& isoTime) {
 }
 
 HistoryModel::HistoryModel()
-    : TableModel(
-          {{tr("Started")}, {tr("Label and notes")}, {tr("Tests")}, {tr("Devices")}, {tr("Outcome")}, {tr("Run")}}) {}
+    : TableModel({{tr("Started")},
+                  {tr("Label")},
+                  {tr("Tests")},
+                  {tr("Devices")},
+                  {tr("Score")},
+                  {tr("Machine")},
+                  {tr("Outcome")},
+                  {tr("Run")}}) {}
 
 void HistoryModel::setRuns(std::vector<RunSummary> runs) {
     beginResetModel();
@@ -61,7 +73,8 @@ void HistoryModel::arrange() {
         std::vector<std::pair<QString, std::size_t>> keyed;
         keyed.reserve(shown_.size());
         for (const std::size_t place : shown_)
-            keyed.emplace_back(textOf(runs_[place], static_cast<Column>(sortColumn_)).toCaseFolded(), place);
+            keyed.emplace_back(sortKeyOf(textOf(runs_[place], static_cast<Column>(sortColumn_)), sortColumn_ == score),
+                               place);
         std::ranges::sort(keyed);
         std::ranges::transform(keyed, shown_.begin(), [](const auto& each) { return each.second; });
     }
@@ -93,6 +106,8 @@ QItemSelection HistoryModel::selectionOf(const std::vector<std::string>& ids) co
 
 QVariant HistoryModel::cell(std::size_t row, int column, int role) const {
     const RunSummary& run = runAt(static_cast<int>(row));
+    if (role == Qt::DisplayRole && column == id) return toQString(run.id.substr(0, shortIdLength));
+    if (role == exportRole && column == id) return toQString(run.id);
     if (role == Qt::DisplayRole) return textOf(run, static_cast<Column>(column));
     if (role == exportRole && column == started) return toQString(run.started);
     if (role == Qt::ToolTipRole) return plainToolTip(textOf(run, static_cast<Column>(column)));
@@ -106,7 +121,9 @@ QString HistoryModel::textOf(const RunSummary& run, Column column) {
         case started: return localTimeText(run.started);
         case label: return toQString(dotted({run.label, run.notes})).simplified();
         case workload: return toQString(run.workload);
-        case devices: return toQString(run.devices);
+        case devices: return toQString(dotted({run.nicknames, run.devices}));
+        case score: return toQString(run.score);
+        case machine: return toQString(run.machine);
         case outcome: return outcomeText(run);
         case id: return toQString(run.id);
     }

@@ -19,7 +19,7 @@ class HistoryModel : public TableModel {
     Q_DECLARE_TR_FUNCTIONS(HistoryModel)
 
 public:
-    enum Column : std::uint8_t { started, label, workload, devices, outcome, id };
+    enum Column : std::uint8_t { started, label, workload, devices, score, machine, outcome, id };
 
     HistoryModel();
 

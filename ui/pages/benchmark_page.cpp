@@ -1,8 +1,8 @@
 #include "ui/pages/benchmark_page.h"
 
-#include "engine/planning/checkup_plan.h"
+#include "db/history.h"
+#include "engine/analysis/verdict.h"
 #include "engine/planning/rerun.h"
-#include "engine/planning/run_setup.h"
 #include "ui/benchmark_service.h"
 #include "ui/pages/result_view.h"
 #include "ui/pages/running_view.h"
@@ -11,19 +11,16 @@
 
 namespace tensordyno {
 
-BenchmarkPage::BenchmarkPage(BenchmarkService& service, QSettings& settings)
+BenchmarkPage::BenchmarkPage(BenchmarkService& service, History& history, QSettings& settings)
     : service_(service),
-      setup_(new SetupView(service, settings)),
+      history_(history),
+      setup_(new SetupView(service, settings, history.path())),
       running_(new RunningView(service)),
-      done_(new ResultView),
-      retry_(makeButton(tr("&Retry failed tests"))),
-      resume_(makeButton("")) {
+      done_(new ResultView) {
     addWidget(setup_);
     addWidget(running_);
     addWidget(done_);
     QPushButton* again = makeButton(tr("&New run"), "primary");
-    done_->addButton(resume_);
-    done_->addButton(retry_);
     done_->addButton(again);
 
     connect(setup_, &SetupView::startRequested, this, [this](const RunInfo& run) { start({.info = run}); });
@@ -36,11 +33,6 @@ BenchmarkPage::BenchmarkPage(BenchmarkService& service, QSettings& settings)
         if (currentWidget() == done_) setCurrentWidget(setup_);
     });
     connect(&service, &BenchmarkService::runEnded, this, &BenchmarkPage::showResults);
-    connect(done_, &ResultView::compareRequested, this, &BenchmarkPage::compareRequested);
-    connect(retry_, &QPushButton::clicked, this, &BenchmarkPage::retryFailedTests);
-    connect(resume_, &QPushButton::clicked, this, [this] { reportingErrors(this, [this] { resume(done_->run()); }); });
-    connect(done_, &ResultView::runRequested, this,
-            [this](const RunRecord& likeThis) { reportingErrors(this, [&] { runAgain(likeThis); }); });
     connect(again, &QPushButton::clicked, this, [this] { setCurrentWidget(setup_); });
 }
 
@@ -55,14 +47,34 @@ void BenchmarkPage::runAgain(const RunRecord& run) {
     start({.info = prepareRunAgain(run.info, inventory_, catalog_)});
 }
 
+void BenchmarkPage::runOnChosenDevices(const RunRecord& run) {
+    requireReady();
+    start({.info = prepareRunOn(setup_->chosenDevices(), run.info, inventory_, catalog_)});
+}
+
 void BenchmarkPage::resume(const RunRecord& run) {
     requireReady();
     requireResumable(run, inventory_);
     start(run);
 }
 
+void BenchmarkPage::retryFailures(const RunRecord& run) {
+    requireReady();
+    const RunRecord reopened = withFailuresReopened(run);
+    requireResumable(reopened, inventory_);
+    history_.reopenFailures(run.info.id);
+    start(reopened);
+}
+
+void BenchmarkPage::measureForCheckup(const RunRecord& likeThis) {
+    runAgain(likeThis);
+    waitingCheckup_ = likeThis.info.id;
+}
+
 void BenchmarkPage::start(const RunRecord& run) {
-    running_->begin(run);
+    RunRecord shown = run;
+    if (run.info.id.empty()) reportingErrors(this, [&] { history_.recogniseCards(shown.info); });
+    running_->begin(std::move(shown));
     setCurrentWidget(running_);
     running_->setFocus();  // and not Skip, where a second press of the key that started the run would land
     service_.start(run.info);
@@ -70,16 +82,11 @@ void BenchmarkPage::start(const RunRecord& run) {
 
 void BenchmarkPage::showResults(const RunRecord& run, const QString& error) {
     done_->setRun(run, error);
-    retry_->setVisible(!failedPartOf(run).jobs.empty() && !isCheckup(run.info));  // which is judged as a whole
-    resume_->setVisible(canResume(run) && error.isEmpty());
-    resume_->setText(run.info.state == RunState::finished ? tr("Make &up skipped tests") : tr("Res&ume"));
+    if (const std::string checkup = std::exchange(waitingCheckup_, {});
+        !checkup.empty() && error.isEmpty() && succeeded(run))
+        reportingErrors(this, [&] { done_->setRun(history_.load(checkup)); });
     setCurrentWidget(done_);
     if (isVisible()) done_->setFocus();
-}
-
-void BenchmarkPage::retryFailedTests() {
-    const RunInfo& last = done_->run().info;
-    start({.info = prepareRun(failedPartOf(done_->run()), last.label, inventory_, {last.models})});
 }
 
 }  // namespace tensordyno

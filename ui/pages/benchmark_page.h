@@ -1,17 +1,16 @@
 #pragma once
 
 #include <QStackedWidget>
-
 #include <string>
 
 #include "engine/core/run.h"
 
-class QPushButton;
 class QSettings;
 
 namespace tensordyno {
 
 class BenchmarkService;
+class History;
 class ResultView;
 class RunningView;
 class SetupView;
@@ -21,30 +20,34 @@ class BenchmarkPage : public QStackedWidget {
     Q_OBJECT
 
 public:
-    BenchmarkPage(BenchmarkService& service, QSettings& settings);
+    BenchmarkPage(BenchmarkService& service, History& history, QSettings& settings);
 
-    // Both throw a UsageError if a run is going, or this machine is not as that one needs it.
+    [[nodiscard]] ResultView& results() const { return *done_; }
+
+    // These throw a UsageError if a run is going, or this machine is not as that one needs it.
     void runAgain(const RunRecord& run);
+    void runOnChosenDevices(const RunRecord& run);
     void resume(const RunRecord& run);
+    void retryFailures(const RunRecord& run);
+    /// If all goes well, the checkup with that id is shown again, with the new speeds.
+    void measureForCheckup(const RunRecord& likeThis);
 
 signals:
-    void compareRequested(const std::string& runId);
     void modelWanted();
 
 private:
     void requireReady() const;
     void start(const RunRecord& run);
     void showResults(const RunRecord& run, const QString& error);
-    void retryFailedTests();
 
     BenchmarkService& service_;
+    History& history_;
     Catalog catalog_;  ///< empty until the devices are known
     Inventory inventory_;
+    std::string waitingCheckup_;
     SetupView* setup_;
     RunningView* running_;
     ResultView* done_;
-    QPushButton* retry_;
-    QPushButton* resume_;
 };
 
 }  // namespace tensordyno

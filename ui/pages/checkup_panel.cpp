@@ -2,6 +2,7 @@
 
 #include <QButtonGroup>
 
+#include <QScrollArea>
 #include <array>
 
 #include "engine/analysis/text/checkup_text.h"
@@ -60,15 +61,15 @@ void CheckupPanel::addHealth(QBoxLayout* page) {
     auto* words = new QVBoxLayout;
     row->addLayout(words, 1);
     words->setSpacing(3);
-    QLabel* headline = makeLabel(QString(signs.at(condition)) + " " + toQString(checkup_.headline), "verdict");
+    const QString lead = checkup_.condition == Condition::faulty ? tr("Faulty: ") : "";
+    QLabel* headline = makeLabel(QString(signs.at(condition)) + " " + lead + toQString(checkup_.headline), "verdict");
     headline->setProperty("tone", tones.at(condition));
     headline->setAccessibleName(toQString(conditionTitle(checkup_.condition)) + ": " + toQString(checkup_.headline));
     words->addWidget(headline);
     words->addWidget(makeLabel(toQString(checkup_.advice)));
-    QStringList others;
     for (std::size_t index = 1; index < checkup_.findings.size(); ++index)
-        others.append(toQString(checkup_.findings[index].cause) + '.');
-    if (!others.isEmpty()) words->addWidget(makeLabel(tr("Also: %1").arg(others.join(' ')), "caveat"));
+        words->addWidget(makeLabel("⚠ " + toQString(checkup_.findings[index].text()), "caveat"));
+
     QStringList passed;
     for (const std::string& check : checkup_.passed) passed.append("✓ " + toQString(check));
     row->addWidget(makeOneLineLabel(passed.join('\n'), "muted"));
@@ -99,7 +100,15 @@ void CheckupPanel::addLadder(QBoxLayout* row) {
     QLabel* caption = makeLabel("", "muted");
     auto* view = new LadderView(pictureTheme_);
     panel->addWidget(caption);
-    panel->addWidget(view, 1);
+    auto* area = new QScrollArea;
+    area->setFrameShape(QFrame::NoFrame);
+    area->setWidgetResizable(true);
+    area->setFocusPolicy(Qt::NoFocus);
+    area->setWidget(view);
+    area->setMinimumHeight(view->heightOfFewest());
+    area->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
+    for (QWidget* part : {area->viewport(), static_cast<QWidget*>(view)}) part->setAutoFillBackground(false);
+    panel->addWidget(area, 1);
 
     QPushButton* chat = makeTab(tr("Chat"));
     QPushButton* training = makeTab(tr("Training"));
@@ -113,6 +122,8 @@ void CheckupPanel::addLadder(QBoxLayout* row) {
         const Ladder& ladder = chat->isChecked() ? checkup_.chatLadder : checkup_.trainingLadder;
         caption->setText(toQString(ladderCaption(ladder)));
         view->setLadder(ladder, all->isChecked());
+        view->resize(view->width(), std::max(view->minimumHeight(), area->viewport()->height()));
+        area->ensureVisible(0, view->middleOfOwnRung(), 0, area->height() / 2);
     };
     for (QPushButton* tab : {chat, training, all}) {
         if (tab == all) header->addSpacing(gap);

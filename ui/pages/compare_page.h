@@ -1,58 +1,69 @@
 #pragma once
 
-#include <QCoreApplication>
 #include <QWidget>
 
+#include "ui/models/cards_model.h"
 #include "ui/report/picture.h"
 
-class QCheckBox;
-class QComboBox;
-class QLabel;
+class QMenu;
 class QPushButton;
+class QTableView;
 class QVBoxLayout;
 
 namespace tensordyno {
 
+class CompareBar;
 class RunChooser;
 
-/// The runs that are ticked in a list, side by side: which is faster, what else differs, and a chart.
+/// The runs that are ticked in a list, as a chart and a table of their cards.
 class ComparePage : public QWidget {
-    Q_DECLARE_TR_FUNCTIONS(ComparePage)
+    Q_OBJECT
 
 public:
     explicit ComparePage(History& history);
 
-    /// Ticks these runs. One alone is joined by the newest other run of the same tests, or else by a published one.
+    /// Starts a comparison of these runs. One alone is joined by others of the same tests.
     void compare(std::vector<std::string> runIds);
 
     /// Reads the list again, and keeps the ticks.
     void reload();
 
+signals:
+    /// Its tests are wanted on whatever card is fitted now.
+    void runRequested(const tensordyno::RunRecord& likeThis);
+
 protected:
     void showEvent(QShowEvent* event) override;
 
 private:
-    QWidget* makeControls();
+    void addHeader(QVBoxLayout* page);
+    void setUpTable();
     void readList();
+    void open(ComparisonChoices choices);
     void loadTickedRuns();
     void lineUp();
-    void offerCharts();
-    void draw();
-    void showStandings();
+    [[nodiscard]] QString hint() const;
+    void addWhatWouldRank();
+    void addCaveats();
+    void edit(const Contender& contender, CardsModel::Field field, const QString& text);
+    void offerSaved(QMenu& menu);
+    void save(const std::string& name);
+    void showName();
 
     History& history_;
-    Subject subject_;  ///< has no runs while too few or too many are ticked
+    Subject subject_;  ///< has no runs while none or too many are ticked
     RunComparison comparison_;
+    ComparisonChoices saved_;  ///< as it was last opened or saved
+    bool isUntouched_ = true;
     RunChooser* chooser_;
-    QComboBox* kind_;
-    QComboBox* scale_;
-    QCheckBox* acrossPrecisions_;
-    QCheckBox* acrossBatches_;
-    QWidget* controls_ = nullptr;
+    CompareBar* bar_;
+    QPushButton* name_;
+    QPushButton* choose_;
     QPushButton* export_;
-    QVBoxLayout* standings_ = nullptr;
-    QLabel* hint_;
     ChartView* chart_;
+    QVBoxLayout* remarks_;
+    CardsModel* cards_;
+    QTableView* table_;
 };
 
 }  // namespace tensordyno

@@ -9,6 +9,7 @@
 #include "engine/planning/identity.h"
 #include "engine/planning/selection.h"
 #include "engine/planning/survey.h"
+#include "ui/help.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {
@@ -76,11 +77,17 @@ void addProblems(QVBoxLayout* layout, const Inventory& inventory) {
         layout->addWidget(
             makeLabel(DevicePicker::tr("No GPU was found. The processor can still be measured."), "caveat"));
     }
+    if (whyCpu || !hasGpu) {
+        QPushButton* help = makeButton(DevicePicker::tr("Why is my card missing?"), "link");
+        layout->addWidget(help, 0, Qt::AlignLeft);
+        QObject::connect(help, &QPushButton::clicked, help,
+                         [help] { showManual(help->window(), "guide/troubleshooting.md"); });
+    }
     if (whyCpu || !hasGpu || std::ranges::count(inventory.problems, ProblemKind::unreachedCard, &Problem::kind) > 0) {
         addProblemLines(layout, inventory, "⚠ ", "warning");
     } else if (!problemLines(inventory.problems).empty()) {
-        addProblemLines(addFold(layout, DevicePicker::tr("More of its maker's software could make your card faster"),
-                                DevicePicker::tr("see how to add it")),
+        addProblemLines(addFold(layout, DevicePicker::tr("Your card may be faster with its maker's libraries"),
+                                DevicePicker::tr("how to add them")),
                         inventory, "", "");
     }
 }

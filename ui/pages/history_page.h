@@ -10,6 +10,7 @@
 namespace tensordyno {
 
 class History;
+class ResultView;
 class RunList;
 
 /// The list of all runs, or one of them opened, or its trend.
@@ -20,14 +21,15 @@ public:
     explicit HistoryPage(History& history);
 
     [[nodiscard]] RunList& list() const { return *list_; }
+    [[nodiscard]] ResultView& opened() const { return *opened_; }
     void showList();
 
 signals:
-    void runRequested(const tensordyno::RunRecord& likeThis);
     void compareRequested(const std::vector<std::string>& runIds);
 
 private:
     RunList* list_;
+    ResultView* opened_;
 };
 
 }  // namespace tensordyno

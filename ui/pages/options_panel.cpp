@@ -42,9 +42,9 @@ OptionsPanel::OptionsPanel(QSettings& settings) : settings_(settings), grid_(new
     constexpr std::array<std::string_view, 1> asOne{"train one model"};
     addChoice("precision", tr("Precision"), modelPrecisions());
     addChoice("kernels", tr("Kernels"), vocabularyOf(KernelSet{}));
-    addChoice("optimizer", tr("Optimizer"), vocabularyOf(Optimizer{}));
-    addField("batch", tr("Batch"), tr("such as 8, 32, max or lambda"));
-    addField("size", tr("Size"), tr("such as 224x224, or a length"));
+    addChoice("optimizer", tr("Optimizer"), vocabularyOf(Optimizer{}), Scope::training);
+    addField("batch", tr("Batch"), tr("such as 8, 32, max or lambda"), Scope::models);
+    addField("size", tr("Size"), tr("such as 224x224, or a length"), Scope::models);
     addField("memoryLimit", tr("Memory limit"), tr("such as 4GiB"));
     addField("duration", tr("Seconds per test"), tr("as the suite says"));
     addField("repeats", tr("Repeats"), "1");
@@ -95,6 +95,8 @@ void OptionsPanel::setSuite(const std::string& suite) {
 
 void OptionsPanel::setTests(const std::vector<Test>& usual, bool hasSeveralDevices) {
     std::vector scopes{Scope::any};
+    if (suite_ != burnInName) scopes.push_back(Scope::models);
+    if (std::ranges::count(usual, Mode::training, &Test::mode) > 0) scopes.push_back(Scope::training);
     if (suite_ == layersSuite) scopes.push_back(Scope::layers);
     if (hasSeveralDevices) scopes.push_back(Scope::severalDevices);
     if (std::ranges::any_of(usual, [](const Test& test) { return bool(test.language); }))

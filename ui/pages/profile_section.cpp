@@ -39,7 +39,8 @@ void addProfileSection(QVBoxLayout* layout, const RunInfo& run, const Result& re
         auto* chart = new ChartView(Words::tr("Chart: %1").arg(kind.title()));
         addPanel(layout)->addWidget(chart);
         chart->setDrawings(std::move(drawings));
-        offerAsPicture(chart, [alone, kind] { return posterOf({.runs = {alone}, .chart = kind}); });
+        offerAsPicture(
+            chart, [alone, kind] { return posterOf({.runs = {alone}, .choices = {.chart = std::string(kind.name)}}); });
     }
     QTableView* table = makeTable(new TextsModel(profileTable(result), profileAlignment), Words::tr("Time per layer"));
     layout->addWidget(table);

@@ -95,7 +95,9 @@ ResultView::ResultView()
     : title_(makeLabel("", "title")),
       subtitle_(makeLabel("", "muted")),
       checkedDevice_(new QComboBox),
-      share_(new ShareButton) {
+      share_(new ShareButton),
+      resume_(makeButton("")),
+      retry_(makeButton(tr("&Retry failed tests"))) {
     QVBoxLayout* page = makePageLayout(this);
     header_ = addPageHeader(page, title_, subtitle_);
     checkedDevice_->setAccessibleName(tr("Checked device"));
@@ -106,7 +108,11 @@ ResultView::ResultView()
     QPushButton* compare = makeButton(tr("&Compare"));
     header_->addWidget(compare);
     header_->addWidget(new ExportButton([this] { return ExportButton::loaded({.runs = {run_}}); }));
+    header_->addWidget(resume_);
+    header_->addWidget(retry_);
     page_ = addScrollArea(page);
+    connect(resume_, &QPushButton::clicked, this, [this] { emit resumeRequested(run_); });
+    connect(retry_, &QPushButton::clicked, this, [this] { emit retryRequested(run_); });
     connect(checkedDevice_, &QComboBox::activated, this, &ResultView::fill);
     connect(compare, &QPushButton::clicked, this, [this] { emit compareRequested(run_.info.id); });
 }
@@ -127,6 +133,10 @@ void ResultView::setRun(RunRecord run, const QString& error) {
     }
     checkedDevice_->setVisible(checkups.size() > 1);
     share_->setVisible(!checkups.empty());
+    const bool isOurs = error.isEmpty() && !run_.info.origin && run_.info.state != RunState::running;
+    resume_->setVisible(isOurs && canResume(run_));
+    resume_->setText(run_.info.state == RunState::finished ? tr("Make &up skipped tests") : tr("Res&ume"));
+    retry_->setVisible(isOurs && std::ranges::any_of(run_.results, canBeMadeUp));
     fill();
 }
 
@@ -157,7 +167,7 @@ void ResultView::addCheckup(std::size_t device) {
             [this, own = checkup.device](const std::vector<Test>& tests) {
                 Job job = *std::ranges::find(run_.info.request.jobs, own.id, &Job::device);
                 job.tests = tests;
-                emit runRequested({.info = {.devices = {own}, .request = {.jobs = {job}}}});
+                emit measuringRequested({.info = {.id = run_.info.id, .devices = {own}, .request = {.jobs = {job}}}});
             });
 }
 
@@ -207,7 +217,8 @@ void ResultView::addChart(QVBoxLayout* panel, const Chart& kind, const RunCompar
     auto* chart = new ChartView(tr("Chart: %1").arg(kind.title()));
     (panel != nullptr ? panel : addPanel(body_))->addWidget(chart);
     chart->setDrawings(std::move(drawings));
-    offerAsPicture(chart, [this, kind] { return posterOf({.runs = {run_}, .chart = kind}); });
+    offerAsPicture(chart,
+                   [this, kind] { return posterOf({.runs = {run_}, .choices = {.chart = std::string(kind.name)}}); });
 }
 
 void ResultView::addVerdicts(const RunComparison& comparison) {

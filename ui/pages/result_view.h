@@ -33,8 +33,10 @@ public:
 signals:
     void compareRequested(const std::string& runId);
 
-    /// It has only a set-up, with the devices as they were in this run.
-    void runRequested(const tensordyno::RunRecord& likeThis);
+    /// It has only this run's id and a set-up, with the devices as they were.
+    void measuringRequested(const tensordyno::RunRecord& likeThis);
+    void resumeRequested(const tensordyno::RunRecord& run);
+    void retryRequested(const tensordyno::RunRecord& run);
 
 private:
     void fill();
@@ -57,6 +59,8 @@ private:
     QLabel* subtitle_;
     QComboBox* checkedDevice_;
     ShareButton* share_;
+    QPushButton* resume_;
+    QPushButton* retry_;
     QVBoxLayout* page_ = nullptr;
     QHBoxLayout* header_ = nullptr;
     QVBoxLayout* body_ = nullptr;  ///< the page; or under a checkup's answers, its fold

@@ -45,7 +45,7 @@ public:
         const QString source =
             run.started.empty() ? RunChooser::tr("Other software, published") : RunChooser::tr("Other software");
         const QString id = run.started.empty() ? "" : " · " + toQString(run.id.substr(0, shortIdLength));
-        drawLine(toQString(dotted({run.label, run.devices})), currentTheme().text);
+        drawLine(toQString(dotted({run.nicknames, run.label, run.devices})), currentTheme().text);
         drawLine(toQString(run.workload), currentTheme().muted);
         drawLine((run.software.empty() ? day : source) + id, currentTheme().muted);
     }

@@ -74,7 +74,11 @@ RunList::RunList(History& history)
     header->addWidget(undo_);
     addCommand(header, tr("&Import…"), [](auto... /*unused*/) { return true; }, [this] { askForFilesToImport(); });
     auto* exportButton = new ExportButton([this] {
-        return [path = history_.path(), ids = selectedIds()] { return Subject{.runs = History(path).loadAll(ids)}; };
+        constexpr std::size_t mostLoadedAtOnce = 16;
+        const std::vector<std::string> ids = selectedIds();
+        return ExportButton::Source{
+            [path = history_.path(), ids] { return Subject{.runs = History(path).loadAll(ids)}; },
+            ids.size() <= mostLoadedAtOnce};
     });
     header->addWidget(exportButton);
     commands_.emplace_back(exportButton, anySelected);
@@ -100,11 +104,14 @@ RunList::RunList(History& history)
 void RunList::setUpTable() {
     QHeaderView* header = table_->horizontalHeader();
     header->setStretchLastSection(false);
-    for (const int column : {HistoryModel::label, HistoryModel::devices})
-        header->setSectionResizeMode(column, QHeaderView::Stretch);
+    header->setSectionResizeMode(HistoryModel::devices, QHeaderView::Stretch);
     header->setMaximumSectionSize(-1);
-    header->setSectionResizeMode(HistoryModel::workload, QHeaderView::Interactive);
-    header->resizeSection(HistoryModel::workload, 11 * fontMetrics().height());
+    for (const int column : {HistoryModel::label, HistoryModel::workload, HistoryModel::score, HistoryModel::machine}) {
+        header->setSectionResizeMode(column, QHeaderView::Interactive);
+        header->resizeSection(column, 15 * fontMetrics().height() / 2);
+    }
+    table_->setTextElideMode(Qt::ElideRight);
+    table_->setObjectName("runs");
     header->setSortIndicator(HistoryModel::started, Qt::DescendingOrder);
     header->setSortIndicatorShown(true);
     setFocusProxy(table_);
@@ -123,6 +130,7 @@ void RunList::addCommands(QBoxLayout* row) {
     addCommand(row, tr("&Trend"), oneWithSpeeds, [this] { emit trendRequested(selectedRun()); });
     addCommand(row, tr("&Label and notes…"), oneSelected, [this] { editSelected(); });
     addCommand(row, tr("Run &again"), oneOfOurs, [this] { emit runAgainRequested(selectedRun()); });
+    addCommand(row, tr("Run on the &fitted card"), oneOfOurs, [this] { emit runOnFittedCardRequested(selectedRun()); });
     addCommand(row, tr("&Resume"), oneCutShort, [this] { emit resumeRequested(selectedRun()); });
     row->addStretch();
     QPushButton* remove = addCommand(row, tr("&Delete"), anySelected, [this] { deleteSelected(); });

@@ -35,6 +35,7 @@ signals:
     void openRequested(const tensordyno::RunRecord& run);
     void trendRequested(const tensordyno::RunRecord& run);
     void runAgainRequested(const tensordyno::RunRecord& run);
+    void runOnFittedCardRequested(const tensordyno::RunRecord& run);
     void resumeRequested(const tensordyno::RunRecord& run);
     void compareRequested(const std::vector<std::string>& runIds);
 

@@ -18,6 +18,7 @@
 #include "ui/benchmark_service.h"
 #include "ui/models/results_model.h"
 #include "ui/pages/device_picker.h"
+#include "ui/pages/list_panel.h"
 #include "ui/pages/options_panel.h"
 #include "ui/pages/suite_picker.h"
 #include "ui/pages/test_picker.h"
@@ -41,7 +42,7 @@ QTableView* makePlanTable(ResultsModel* plan) {
 
 }  // namespace
 
-SetupView::SetupView(BenchmarkService& service, QSettings& settings)
+SetupView::SetupView(BenchmarkService& service, QSettings& settings, const QString& historyPath)
     : service_(service),
       settings_(settings),
       back_(makeButton(tr("← &All choices"), "link")),
@@ -51,7 +52,9 @@ SetupView::SetupView(BenchmarkService& service, QSettings& settings)
       changes_(makeLabel("", "caveat")),
       reset_(makeButton(tr("&Reset the options"), "link")),
       start_(makeButton(tr("&Start"), "start")),
-      suites_(new SuitePicker),
+      suites_(new SuitePicker(historyPath)),
+      list_(new ListPanel(historyPath, catalog_,
+                          [this] { return selectTests(options_->appliedTo(chosenWork()), catalog_); })),
       details_(new QWidget),
       deviceSection_(new QVBoxLayout) {
     QVBoxLayout* body = addScrollArea(makePageLayout(this));
@@ -60,6 +63,7 @@ SetupView::SetupView(BenchmarkService& service, QSettings& settings)
     body->addLayout(deviceSection_);
     addStartPanel(body);
     body->addWidget(suites_);
+    body->addWidget(list_);
     body->addWidget(details_);
     makeSectionLayout(details_);
     body->addStretch();
@@ -73,6 +77,11 @@ SetupView::SetupView(BenchmarkService& service, QSettings& settings)
     connect(back_, &QPushButton::clicked, this, [this] { showSuite(std::string(checkupSuite)); });
     connect(new QShortcut(QKeySequence::Cancel, this), &QShortcut::activated, back_, &QPushButton::click);
     connect(suites_, &SuitePicker::chosen, this, &SetupView::showSuite);
+    connect(suites_, &SuitePicker::listChosen, this, &SetupView::showList);
+    connect(list_, &ListPanel::listChanged, this, [this](const QString& path) {
+        suites_->showLists();
+        if (suite_ == ownList) path.isEmpty() ? back_->click() : showList(path);
+    });
     connect(suites_, &SuitePicker::ownModelChosen, this, &SetupView::modelWanted);
     connect(&service, &BenchmarkService::discovered, this, &SetupView::showChoices);
     connect(&service, &BenchmarkService::discoveryFailed, this, &SetupView::showDiscoveryFailure);
@@ -122,6 +131,7 @@ void SetupView::showDiscoveryFailure(const QString& reason) {
     probeWasOvertaken_ = false;
     start_->setEnabled(false);
     reset_->hide();
+    list_->hide();
     clearLayout(details_->layout());
     clearLayout(deviceSection_);
     QVBoxLayout* panel = addPanel(deviceSection_);
@@ -167,32 +177,71 @@ void SetupView::showDefaults(const Inventory& probed) {
 void SetupView::showSuite(const std::string& suite) {
     suite_ = suite;
     const bool isFirstScreen = suite == checkupSuite;
-    suiteTitle_->setText(suite == singleModels ? tr("Single models") : toQString(findSuite(suite).title));
-    suiteSummary_->setText(suite == singleModels ? tr("Tick the networks below, for inference, training or both.")
-                                                 : toQString(findSuite(suite).summary));
+    if (suite != ownList) list_->setList("");
+    const Suite words =
+        suite == ownList ? Suite{.title = list_->list().title, .summary = list_->list().summary}
+        : suite == singleModels
+            ? Suite{.title = tr("Single models").toStdString(),
+                    .summary = tr("Tick the networks below, for inference, training or both.").toStdString()}
+            : findSuite(suite);
+    suiteTitle_->setText(toQString(words.title));
+    suiteSummary_->setText(toQString(words.summary));
+    suiteSummary_->setVisible(!words.summary.empty());
+    list_->setVisible(!isFirstScreen && tests_ != nullptr);
     back_->setVisible(!isFirstScreen);
     details_->setVisible(!isFirstScreen);
     suites_->setVisible(isFirstScreen);
     findChild<QScrollArea*>()->ensureVisible(0, 0);
     if (tests_ == nullptr) return;  // the devices are not known
     options_->setSuite(suite);
-    tests_->setSuite(suite);
+    tests_->setVisible(suite != ownList);
+    suite == ownList ? updatePlan() : tests_->setSuite(suite);
+    if (suite == ownList) readModelsOfList();
     if (isVisible()) start_->setFocus();
+}
+
+void SetupView::showList(const QString& path) {
+    reportingErrors(this, [&] {
+        list_->setList(path);
+        awaitedModels_.clear();
+        showSuite(std::string(ownList));
+    });
+}
+
+/// One at a time: each answer leads here again.
+void SetupView::readModelsOfList() {
+    const std::vector<TestList::Entry>& entries = list_->list().entries;
+    const auto unread =
+        std::ranges::find_if(entries, [this](const TestList::Entry& entry) { return isUnread(entry, catalog_); });
+    if (unread == entries.end() || !awaitedModels_.insert(unread->json).second) return;
+    service_.openModel(toQString(unread->model), unread->dimensions);
 }
 
 void SetupView::pickModel(const ModelInfo& model) {
     if (tests_ == nullptr) return;
     addModel(catalog_, model);
     tests_->pickOnly(model);
-    showSuite(std::string(singleModels));
+    const bool isListed =
+        std::ranges::count(list_->list().entries, model.file.value().path, &TestList::Entry::model) > 0;
+    showSuite(std::string(isListed ? ownList : singleModels));
+}
+
+std::vector<std::string> SetupView::chosenDevices() const {
+    return tests_ == nullptr ? std::vector<std::string>() : devices_->chosenIds();
+}
+
+TestSelection SetupView::chosenWork() const {
+    return suite_ == ownList ? TestSelection{.listed = list_->tests()} : tests_->selection();
 }
 
 RunRequest SetupView::requestWith(Options options) const {
     const bool isUsual = options == Options::usual;
-    const TestSelection selection = isUsual ? tests_->selection() : options_->appliedTo(tests_->selection());
+    const TestSelection selection = isUsual ? chosenWork() : options_->appliedTo(chosenWork());
     Job job = isUsual ? Job() : options_->jobWithLimits();
     job.tests = selectTests(selection, catalog_);
-    RunRequest request{.suite = selection.suite.value_or(""), .repeats = isUsual ? 1 : options_->repeats()};
+    RunRequest request{.suite = selection.suite.value_or(""),
+                       .repeats = isUsual ? 1 : options_->repeats(),
+                       .list = list_->list().title};
     for (const std::string& device : devices_->chosenIds()) {
         Job& own = request.jobs.emplace_back(job);
         own.device = device;
@@ -211,7 +260,7 @@ RunRequest SetupView::requestWith(Options options) const {
 
 void SetupView::updatePlan() {
     try {
-        options_->setTests(selectTests(tests_->selection(), catalog_), devices_->chosenIds().size() > 1);
+        options_->setTests(selectTests(chosenWork(), catalog_), devices_->chosenIds().size() > 1);
         request_ = requestWith(Options::chosen);
     } catch (const UsageError& error) {
         request_ = {};

@@ -2,8 +2,10 @@
 
 #include <QTimer>
 #include <QWidget>
+#include <set>
 
 #include "engine/core/run.h"
+#include "engine/planning/selection.h"
 
 class QLabel;
 class QPushButton;
@@ -15,6 +17,7 @@ namespace tensordyno {
 
 class BenchmarkService;
 class DevicePicker;
+class ListPanel;
 class OptionsPanel;
 class ResultsModel;
 class SuitePicker;
@@ -26,7 +29,9 @@ class SetupView : public QWidget {
     Q_OBJECT
 
 public:
-    SetupView(BenchmarkService& service, QSettings& settings);
+    SetupView(BenchmarkService& service, QSettings& settings, const QString& historyPath);
+
+    [[nodiscard]] std::vector<std::string> chosenDevices() const;
 
 signals:
     void startRequested(const tensordyno::RunInfo& run);
@@ -44,7 +49,10 @@ private:
     void showChoices(const Catalog& catalog, const Inventory& inventory);
     void showDefaults(const Inventory& probed);
     void showSuite(const std::string& suite);
+    void showList(const QString& path);
+    void readModelsOfList();
     void pickModel(const ModelInfo& model);
+    [[nodiscard]] TestSelection chosenWork() const;
     [[nodiscard]] RunRequest requestWith(Options options) const;
     void updatePlan();
     void updateChanges(const RunInfo& planned);
@@ -55,6 +63,7 @@ private:
     Catalog catalog_;
     Inventory inventory_;
     std::string suite_;
+    std::set<std::string> awaitedModels_;  ///< the entries whose files were asked for
     bool awaitsProbe_ = false;
     bool probeWasOvertaken_ = false;  ///< by a run; it starts again when this view returns
     RunRequest request_;              ///< has no jobs while the choices are incomplete or wrong
@@ -68,6 +77,7 @@ private:
     QPushButton* reset_;
     QPushButton* start_;
     SuitePicker* suites_;
+    ListPanel* list_;
     QWidget* details_;  ///< of any suite but the checkup
     QVBoxLayout* deviceSection_;
 

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "db/test_lists.h"
 #include "engine/planning/suite.h"
+#include "ui/widgets/dialogs.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {
 
-SuitePicker::SuitePicker() {
+SuitePicker::SuitePicker(QString historyPath) : historyPath_(std::move(historyPath)), lists_(new QVBoxLayout) {
     auto* own = new ChoiceCard(tr("My own model"), tr("Drop an ONNX, GGUF or Darknet file here"));
     connect(own, &ChoiceCard::clicked, this, &SuitePicker::ownModelChosen);
     const std::vector<QWidget*> purposes{
@@ -26,8 +28,31 @@ SuitePicker::SuitePicker() {
     QVBoxLayout* layout = makeSectionLayout(this);
     layout->addWidget(makeLabel(tr("Or look closer"), "heading"));
     layout->addLayout(makeCardGrid(purposes));
-    addFold(layout, tr("&More suites"), tr("AI Benchmark, throughput, peaks, single layers, servers"))
-        ->addLayout(makeCardGrid(others));
+    layout->addLayout(lists_);
+    QPushButton* open = makeButton(tr("Open a &list of tests…"), "link");
+    QVBoxLayout* more = addFold(layout, tr("&More suites"),
+                                tr("AI Benchmark, throughput, peaks, single layers, servers, your own list"));
+    more->addWidget(open, 0, Qt::AlignLeft);
+    more->addLayout(makeCardGrid(others));
+    connect(open, &QPushButton::clicked, this, [this] {
+        askForFile(this, tr("Open a list of tests"), tr("Lists (*.json)"), [this](const QString& path) {
+            const QString kept = keepTestList(historyPath_, readTestList(path));
+            showLists();
+            emit listChosen(kept);
+        });
+    });
+    showLists();
+}
+
+void SuitePicker::showLists() {
+    clearLayout(lists_);
+    std::vector<QWidget*> tiles;
+    for (const QString& path : keptTestLists(historyPath_)) {
+        auto* tile = new ChoiceCard(titleOfKeptList(path), tr("Your list of tests"));
+        connect(tile, &ChoiceCard::clicked, this, [this, path] { emit listChosen(path); });
+        tiles.push_back(tile);
+    }
+    if (!tiles.empty()) lists_->addLayout(makeCardGrid(tiles));
 }
 
 QWidget* SuitePicker::makeTile(std::string_view suite, const QString& title, const QString& details) {

@@ -109,7 +109,7 @@ void TestPicker::addBoxOf(const ModelInfo& model) {
     constexpr int longestTitle = 30;  // in lines' heights
     const QString title =
         fontMetrics().elidedText(toQString(model.title), Qt::ElideMiddle, longestTitle * fontMetrics().height());
-    auto* box = new QCheckBox(QString(title).replace('&', "&&"));
+    auto* box = new QCheckBox(menuText(title));
     box->setToolTip(plainToolTip(toQString(model.summary)));
     const auto place = static_cast<int>(models_->buttons().size());
     enlist(box, model.name, models_);

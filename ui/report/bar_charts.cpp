@@ -66,6 +66,15 @@ Spread spreadOf(const Score& score, ScorePart part) {
     return spread;
 }
 
+std::string whyUnscored(const RunComparison& comparison, std::size_t contender) {
+    if (comparison.contenders[contender].scores.empty()) return "not run";
+    for (const ComparedWork& row : comparison.rows) {
+        const ComparedCell& cell = row.cells[contender];
+        if (cell.status && isFailure(*cell.status)) return "no score: " + row.title + ", " + cell.absence;
+    }
+    return "no score";
+}
+
 /// A row for the total and for each half of every kind of score.
 RunComparison scoresAsRows(const RunComparison& comparison) {
     const std::array<std::pair<ScorePart, std::string>, 3> parts{{{&ScoreFigures::total, ""},
@@ -94,6 +103,10 @@ RunComparison scoresAsRows(const RunComparison& comparison) {
             }
         }
     }
+    for (ComparedWork& row : scores.rows) {
+        for (std::size_t contender = 0; contender < row.cells.size(); ++contender)
+            row.cells[contender].absence = whyUnscored(comparison, contender);
+    }
     return scores;
 }
 
@@ -105,6 +118,8 @@ std::vector<Drawing> metricDrawings(const ChartInput& input, std::string_view me
 std::vector<Drawing> scoreDrawings(const ChartInput& input) {
     return barsOf({scoresAsRows(input.comparison), input.baseline});
 }
+std::size_t headlineCount(const RunComparison& comparison) { return shortened(comparison).rows.size(); }
+
 std::vector<Drawing> headlineDrawings(const ChartInput& input) {
     return barsOf({shortened(input.comparison), input.baseline});
 }

@@ -10,5 +10,6 @@ std::vector<Drawing> scoreDrawings(const ChartInput& input);
 
 /// A few of the speeds.
 std::vector<Drawing> headlineDrawings(const ChartInput& input);
+std::size_t headlineCount(const RunComparison& comparison);
 
 }  // namespace tensordyno

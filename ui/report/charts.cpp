@@ -7,6 +7,7 @@
 
 #include "engine/analysis/verdict.h"
 #include "ui/charts/loss_chart.h"
+#include "ui/charts/ranking_chart.h"
 #include "ui/report/bar_charts.h"
 #include "ui/report/detail_charts.h"
 #include "ui/report/line_charts.h"
@@ -26,12 +27,25 @@ std::vector<Drawing> summaryDrawings(const ChartInput& input) {
 /// A trend needs the history, and so comes from trendDrawing. A checkup is a whole page, from drawCheckups.
 std::vector<Drawing> drawnElsewhere(const ChartInput& /*input*/) { return {}; }
 
-constexpr unsigned everywhere = inResults | inCompare | inReport;
+template <std::vector<Ranking> (*Rank)(const RunComparison&, std::optional<std::size_t>)>
+std::vector<Drawing> rankingDrawings(const ChartInput& input) {
+    std::vector<Drawing> drawings;
+    std::ranges::transform(Rank(input.comparison, input.baseline), std::back_inserter(drawings), rankingDrawing);
+    return drawings;
+}
+
+constexpr unsigned everywhere = inResults | inCompare | inReport | inReview;
+constexpr unsigned ranking = amongRankings | inReview;
 
 constexpr auto charts = std::to_array<Chart>({
+    {"overall", QT_TRANSLATE_NOOP("Charts", "Overall"), rankingDrawings<rankOverall>, ranking},
+    {"tests", QT_TRANSLATE_NOOP("Charts", "By test"), rankingDrawings<rankByTest>, ranking},
+    {"per-watt", QT_TRANSLATE_NOOP("Charts", "Per watt"), rankingDrawings<rankPerWatt>, ranking},
+    {"value", QT_TRANSLATE_NOOP("Charts", "For the money"), rankingDrawings<rankForTheMoney>, ranking},
+    {"heat", QT_TRANSLATE_NOOP("Charts", "Heat and power"), rankingDrawings<rankHeatAndPower>, ranking},
     {"score", QT_TRANSLATE_NOOP("Charts", "Scores"), scoreDrawings, inCompare | inReport},
     {"speed", QT_TRANSLATE_NOOP("Charts", "Speed"),
-     [](const ChartInput& input) { return metricDrawings(input, throughputMetric); }, everywhere},
+     [](const ChartInput& input) { return metricDrawings(input, throughputMetric); }, inResults | inCompare | inReport},
     {"efficiency", QT_TRANSLATE_NOOP("Charts", "Speed per watt"),
      [](const ChartInput& input) { return metricDrawings(input, "items_per_joule"); }, inCompare | inReport},
     {"memory", QT_TRANSLATE_NOOP("Charts", "Memory needed"),
@@ -42,12 +56,14 @@ constexpr auto charts = std::to_array<Chart>({
     {"sweep", QT_TRANSLATE_NOOP("Charts", "Speed by batch"), sweepDrawings, everywhere},
     {"depth", QT_TRANSLATE_NOOP("Charts", "Speed by depth"), depthDrawings, everywhere},
     {"first-token", QT_TRANSLATE_NOOP("Charts", "Time to the first token"),
-     [](const ChartInput& input) { return metricDrawings(input, firstTokenMetric); }, everywhere},
+     [](const ChartInput& input) { return metricDrawings(input, firstTokenMetric); }, inResults | inCompare | inReport},
     {"transfers", QT_TRANSLATE_NOOP("Charts", "Transfers by size"), transferDrawings, everywhere},
     {"stability", QT_TRANSLATE_NOOP("Charts", "Speed under load"), stabilityDrawings, everywhere},
-    {"sensors", QT_TRANSLATE_NOOP("Charts", "Sensors"), sensorDrawings, everywhere},
-    {"roofline", QT_TRANSLATE_NOOP("Charts", "Roofline"), rooflineDrawings, inCompare | inReport | inProfile},
-    {"layers", QT_TRANSLATE_NOOP("Charts", "Time per layer"), layerDrawings, inCompare | inReport | inProfile},
+    {"sensors", QT_TRANSLATE_NOOP("Charts", "Sensors"), sensorDrawings, inResults | inCompare | inReport},
+    {"roofline", QT_TRANSLATE_NOOP("Charts", "Roofline"), rooflineDrawings,
+     inCompare | inReport | inReview | inProfile},
+    {"layers", QT_TRANSLATE_NOOP("Charts", "Time per layer"), layerDrawings,
+     inCompare | inReport | inReview | inProfile},
     {"trend", QT_TRANSLATE_NOOP("Charts", "Speed over time"), drawnElsewhere},
     {"checkup", QT_TRANSLATE_NOOP("Charts", "Checkup"), drawnElsewhere},
     {"summary", QT_TRANSLATE_NOOP("Charts", "Summary"), summaryDrawings},

@@ -17,7 +17,14 @@ struct ChartInput {
 };
 
 /// Where a chart is shown without being asked for by name. They combine.
-enum ChartPlace : std::uint8_t { inResults = 1, inCompare = 2, inReport = 4, inProfile = 8 };
+enum ChartPlace : std::uint8_t {
+    inResults = 1,
+    inCompare = 2,
+    inReport = 4,
+    inProfile = 8,
+    inReview = 16,  ///< the report of cards that are ranked
+    amongRankings = 32
+};
 
 struct Chart {
     std::string_view name;  ///< for --chart
@@ -28,6 +35,7 @@ struct Chart {
     unsigned places = 0;
 
     QString title() const;
+    bool isRanking() const { return (places & amongRankings) != 0; }
 };
 
 /// In the order in which they are shown.

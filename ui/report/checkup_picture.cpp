@@ -44,7 +44,7 @@ QImage drawCheckups(std::span<const Checkup> checkups, const std::string& engine
                    QImage::Format_RGB32);
     const QSizeF used = QSizeF(all).scaled(picture.size(), Qt::KeepAspectRatio);
     if (used.width() < usualPixels.width() / 3.0)
-        throw UsageError("a checkup needs a size of at least 360x640 to be readable");
+        throw UsageError("to be readable, a checkup must be at least 640 pixels wide and 360 high");
     picture.fill(style.theme.window);
     QPainter painter(&picture);
     painter.setRenderHint(QPainter::SmoothPixmapTransform);

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "engine/analysis/checkup/checkup.h"
-#include "ui/report/poster.h"
+#include "ui/report/picture_files.h"
 
 namespace tensordyno {
 

@@ -1,17 +1,15 @@
 #include "ui/report/html.h"
 
-#include <QCoreApplication>
+#include <array>
 
-#include "engine/analysis/judgement.h"
-#include "engine/analysis/profile.h"
-#include "engine/analysis/text/checkup_text.h"
-#include "engine/analysis/text/team_tables.h"
-#include "engine/analysis/text/wording.h"
-#include "ui/models/results_model.h"
+#include "ui/report/report.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {
 namespace {
+
+// A piece of a chart fits a printed page, upright or lying.
+constexpr QSize mostChartSize(1000, 620);
 
 constexpr auto head = R"(<!DOCTYPE html>
 <html lang="en">
@@ -19,126 +17,81 @@ constexpr auto head = R"(<!DOCTYPE html>
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <style>
-body { max-width: 1200px; margin: 2em auto; padding: 0 1em; font: 15px/1.45 system-ui, sans-serif; background: %1; color: %2; }
-h2 { margin-top: 1.8em; }
+html { background: %1; color: %2; print-color-adjust: exact; -webkit-print-color-adjust: exact; }
+body { max-width: 1000px; margin: 2em auto; padding: 0 1em; font: 15px/1.45 system-ui, sans-serif; }
+h1 { margin: 0; }
+h2 { margin: 1.6em 0 0.4em; }
+h1, h2, h3 { break-after: avoid; overflow-wrap: anywhere; }
 p { margin: 0.3em 0; white-space: pre-wrap; overflow-wrap: anywhere; }
-img { width: 100%; }
-table { display: block; overflow-x: auto; border-collapse: collapse; margin: 1em 0; font-size: 13px; }
-th, td { padding: 4px 10px; border-bottom: 1px solid %3; text-align: left; white-space: nowrap; }
+img { float: right; max-width: 200px; max-height: 60px; margin-left: 1em; }
+svg { display: block; clear: both; width: 100%; height: auto; margin: 1.6em 0; break-inside: avoid; }
+table { width: 100%; border-collapse: collapse; margin: 1em 0; font-size: 13px; }
+tr { break-inside: avoid; }
+th, td { padding: 0.3em 0.6em; border-bottom: 1px solid %3; text-align: left; vertical-align: top; }
 th, .subtitle, .note { color: %4; }
+.number { text-align: right; font-variant-numeric: tabular-nums; }
+.long { overflow-wrap: anywhere; }
 .figure { font-size: 18px; font-weight: 600; }
 .warning { color: %5; }
+@media print { body { margin: 0; padding: 0; font-size: 12px; } table { font-size: 9.5px; } }
 </style>
 )";
 
-/// Text reaches the page only through `add`, which escapes it.
-class Report {
-    Q_DECLARE_TR_FUNCTIONS(Report)
+/// Text reaches the page only through this, which escapes it.
+QString element(const QString& tag, const QString& text, const QString& look = {}) {
+    return QString("<%1%2>%3</%1>\n").arg(tag, look.isEmpty() ? look : " class=\"" + look + '"', text.toHtmlEscaped());
+}
 
-public:
-    Report(const Subject& subject, const Theme& theme)
-        : subject_(subject), theme_(theme), comparison_(comparisonOf(subject)) {}
+QString htmlOf(const Poster::Caption& caption, const Theme& /*theme*/) {
+    constexpr std::array tags{"h1", "p", "p", "p", "p", "p", "h2", "h3"};
+    constexpr std::array looks{"", "subtitle", "", "figure", "note", "warning", "", ""};
+    const auto look = static_cast<std::size_t>(caption.look);
+    return element(tags.at(look), caption.text, looks.at(look));
+}
 
-    QByteArray write() && {
-        html_ = QString(head).arg(theme_.surface.name(), theme_.text.name(), theme_.border.name(), theme_.muted.name(),
-                                  theme_.warning.name());
-        const Chart& usual = usualChartOf(subject_.runs);
-        const std::vector<Poster::Caption> heading = headingOf(subject_, comparison_, usual);
-        add("title", heading.front().text);
-        addCaptions(heading);
-        for (const RunRecord& run : subject_.runs) addCheckups(run);
-        if (usual.name == "speed") addCaptions(standingsOf(subject_, comparison_));
-        addCaptions(footnotesOf(comparison_));
-        for (const Chart& chart : chartsIn(inReport)) {
-            if (usual.name == "speed" || chart.name == usual.name) addChart(chart);
-        }
-        if (usual.name == "speed" && comparison_.contenders.size() > 1) addComparison();
-        for (const RunRecord& run : subject_.runs) addRun(run);
-        return (html_ + "</html>\n").toUtf8();
+QString htmlOf(const Drawing& drawing, const Theme& theme) {
+    QString html;
+    const QFont font = posterFont(15);
+    for (const Drawing& piece : piecesOf(drawing, mostChartSize.height(), font))
+        html += QString::fromUtf8(svgOf(piece, mostChartSize.width(), theme, font));
+    return html;
+}
+
+/// Only a word that could push a column off the page is broken.
+QString cellOf(const char* tag, const QString& text, bool isNumber) {
+    constexpr qsizetype longestWord = 16;
+    QStringList looks;
+    if (isNumber) looks.append("number");
+    if (std::ranges::any_of(text.split(' '), [](const QString& word) { return word.size() > longestWord; }))
+        looks.append("long");
+    return element(tag, text, looks.join(' '));
+}
+
+QString htmlOf(const ReviewTable& table, const Theme& /*theme*/) {
+    QString html;
+    for (const std::vector<std::string>& row : table.texts()) {
+        const bool isHeading = html.isEmpty();
+        html += isHeading ? "<table>\n<thead><tr>" : "<tr>";
+        for (std::size_t column = 0; column < row.size(); ++column)
+            html += cellOf(isHeading ? "th" : "td", toQString(row[column]), table.hasNumbers(column));
+        html += isHeading ? "</tr></thead>\n" : "</tr>\n";
     }
-
-private:
-    void add(const QString& tag, const QString& text, const QString& look = {}) {
-        html_ +=
-            QString("<%1%2>%3</%1>\n").arg(tag, look.isEmpty() ? look : " class=\"" + look + '"', text.toHtmlEscaped());
-    }
-
-    void addCaptions(const std::vector<Poster::Caption>& captions) {
-        constexpr std::array looks{"", "subtitle", "", "figure", "note", "warning"};
-        for (const auto& [text, look] : captions)
-            add(look == Poster::Look::title ? "h1" : "p", text, looks.at(static_cast<std::size_t>(look)));
-    }
-
-    void addTable(const std::vector<std::vector<std::string>>& rows) {
-        html_ += "<table>\n";
-        for (const std::vector<std::string>& row : rows) {
-            html_ += "<tr>";
-            for (const std::string& cell : row) add(&row == &rows.front() ? "th" : "td", toQString(cell));
-            html_ += "</tr>\n";
-        }
-        html_ += "</table>\n";
-    }
-
-    void addChart(const Chart& chart) {
-        const Poster bare{.drawings = chart.draw({subject_.runs, comparison_, subject_.baseline})};
-        if (bare.drawings.empty()) return;
-        add("h2", chart.title());
-        try {
-            const QString png = pngOf(drawPoster(bare, {.theme = theme_})).toBase64();
-            html_ +=
-                QString("<img alt=\"%1\" src=\"data:image/png;base64,%2\">\n").arg(chart.title().toHtmlEscaped(), png);
-        } catch (const UsageError&) {
-            add("p", tr("This chart is too long to draw. The tables have its figures."), "note");
-        }
-    }
-
-    void addCheckups(const RunRecord& run) {
-        for (const Checkup& checkup : checkupsOf(run)) {
-            const std::vector<std::string> lines = checkupLines(checkup);
-            for (const std::string& line : lines) add(&line == &lines.front() ? "h2" : "p", toQString(line));
-        }
-    }
-
-    void addComparison() {
-        add("h2", tr("Test by test"));
-        for (std::size_t index = 0; index < comparison_.contenders.size(); ++index)
-            add("p", QString::number(index + 1) + ": " + toQString(comparison_.contenders[index].name));
-        addTable(comparisonTable(comparison_, subject_.baseline.value_or(0)));
-    }
-
-    void addRun(const RunRecord& run) {
-        const RunInfo& info = run.info;
-        add("h2", tr("Run %1").arg(toQString(dotted({info.id, info.label}))));
-        add("p", toQString(dotted({workloadTitle(info), info.started, info.system.os, info.system.cpu})), "subtitle");
-        for (const DeviceInfo& device : info.devices)
-            add("p", toQString(dotted({device.id, deviceTitle(device), deviceDetails(device)})), "subtitle");
-        add("p", toQString(outcomeOf(run)));
-        if (!info.notes.empty()) add("p", tr("Notes: %1").arg(toQString(info.notes)));
-        ResultsModel results;
-        results.setRun(run);
-        addTable(textsOf(results));
-        for (const RunRemark& remark : remarksOn(run))
-            add("p", toQString(remark.subject + ": " + remark.text), remark.failure ? "warning" : "note");
-        for (const TitledTable& table : teamTablesOf(run)) {
-            add("h3", toQString(table.title));
-            addTable(table.rows);
-        }
-        for (const Result& result : run.results) {
-            if (result.measurement.profile.empty()) continue;
-            add("h3", toQString(dotted({workTitle(info, result), workDetails(result), result.device})));
-            add("p", toQString(profileSummary(result)), "note");
-            addTable(profileTable(result));
-        }
-    }
-
-    const Subject& subject_;
-    const Theme& theme_;
-    RunComparison comparison_;
-    QString html_;
-};
+    return html + "</table>\n";
+}
 
 }  // namespace
 
-QByteArray htmlReport(const Subject& subject, const Theme& theme) { return Report(forSharing(subject), theme).write(); }
+QByteArray htmlReport(const Subject& subject, const Theme& theme) {
+    const Report report = reportOf(subject);
+    QString html = QString(head).arg(theme.surface.name(), theme.text.name(), theme.border.name(), theme.muted.name(),
+                                     theme.warning.name());
+    html += element("title", report.heading.front().text);
+    if (!report.logo.isNull())
+        html += R"(<img alt="" src="data:image/png;base64,)" + pngOf(report.logo).toBase64() + "\">\n";
+    for (const Poster::Caption& caption : report.heading) html += htmlOf(caption, theme);
+    for (const Report::Block& block : report.blocks)
+        html += std::visit([&](const auto& each) { return htmlOf(each, theme); }, block);
+    return (html + "</html>\n").toUtf8();
+}
 
 }  // namespace tensordyno

@@ -6,11 +6,14 @@
 
 #include <set>
 
-#include "engine/analysis/judgement.h"
+#include "engine/analysis/chosen_comparison.h"
+#include "engine/analysis/ranking.h"
 #include "engine/analysis/text/score_wording.h"
 #include "engine/analysis/text/wording.h"
 #include "engine/analysis/verdict.h"
+#include "engine/planning/checkup_plan.h"
 #include "engine/planning/suite.h"
+#include "ui/report/bar_charts.h"
 #include "ui/report/line_charts.h"
 #include "ui/widgets/parts.h"
 
@@ -29,6 +32,9 @@ class Words {
 void append(Captions& captions, const Captions& more) { captions.insert(captions.end(), more.begin(), more.end()); }
 
 QString titleOf(const Subject& subject, const Chart& chart) {
+    if (!subject.choices.title.empty()) return toQString(subject.choices.title).simplified();
+    if (!subject.choices.name.empty()) return toQString(subject.choices.name).simplified();
+    if (chart.isRanking()) return Words::tr("Deep-learning speed, compared");
     QString title = chart.title();
     if (chart.name == "speed" || chart.name == "summary")
         title =
@@ -59,17 +65,29 @@ QString precisionsOf(const std::vector<RunRecord>& runs) {
     return names.join(", ");
 }
 
-Captions hardwareVerdictsOf(const std::vector<RunRecord>& runs) {
-    Captions lines;
-    for (const RunRecord& run : runs) {
-        for (const DeviceVerdict& verdict : verdictsOf(run)) {
-            if (verdict.suite != burnInName && verdict.suite != acceptanceSuite) continue;
-            const std::string whose = runs.size() > 1 ? verdict.device + " in run " + run.info.id : verdict.device;
-            lines.push_back({Words::tr("Verdict on %1, %2").arg(toQString(whose), toQString(verdictText(verdict))),
-                             verdict.passes.value_or(false) ? Look::plain : Look::warning});
-        }
+/// One paragraph, which names a card only where its set-up differs from the others'. Qualifiers stand on the bars.
+Captions briefFootnotesOf(const RunComparison& comparison) {
+    const std::vector<Contender>& all = comparison.contenders;
+    const auto differ = [&](auto textOf) { return distinctTexts(all, textOf).size() > 1; };
+    const bool namesMachines = differ([](const Contender& each) { return each.system.cpu; });
+    const auto setUpOf = [&](const Contender& each) {
+        if (each.origin) return each.origin->software;
+        return listed(distinctTexts(
+            std::vector{apiTitle(each.device.api), each.device.driver, listed(each.device.overrides),
+                        each.kernels == KernelSet::best ? "" : fmt::format("{} kernels", nameOf(each.kernels)),
+                        namesMachines ? each.system.cpu : ""},
+            std::identity()));
+    };
+    QStringList sentences;
+    for (const std::string& setUp : distinctTexts(all, setUpOf)) {
+        const auto nameIfItsOwn = [&](const Contender& each) { return setUpOf(each) == setUp ? each.shortName : ""; };
+        sentences.append(toQString(differ(setUpOf) ? listed(distinctTexts(all, nameIfItsOwn)) + ": " + setUp : setUp) +
+                         '.');
     }
-    return lines;
+    if (comparison.across.batches) sentences.append(Words::tr("Each card's fastest batch counts."));
+    const auto engines = distinctTexts(all, [](const Contender& each) { return each.origin ? "" : each.engine; });
+    if (!engines.empty()) sentences.prepend(Words::tr("Measured with Tensordyno %1.").arg(toQString(listed(engines))));
+    return {{sentences.join(' '), Look::note}};
 }
 
 Captions remarksOf(const std::vector<RunRecord>& runs) {
@@ -88,6 +106,19 @@ Captions remarksOf(const std::vector<RunRecord>& runs) {
 
 }  // namespace
 
+Captions hardwareVerdictsOf(const std::vector<RunRecord>& runs) {
+    Captions lines;
+    for (const RunRecord& run : runs) {
+        for (const DeviceVerdict& verdict : verdictsOf(run)) {
+            if (verdict.suite != burnInName && verdict.suite != acceptanceSuite) continue;
+            const std::string whose = runs.size() > 1 ? verdict.device + " in run " + run.info.id : verdict.device;
+            lines.push_back({Words::tr("Verdict on %1, %2").arg(toQString(whose), toQString(verdictText(verdict))),
+                             verdict.passes.value_or(false) ? Look::plain : Look::warning});
+        }
+    }
+    return lines;
+}
+
 Subject forSharing(Subject subject) {
     subject.runs = forSharing(std::move(subject.runs), subject.identifiers);
     return subject;
@@ -96,8 +127,25 @@ Subject forSharing(Subject subject) {
 RunComparison comparisonOf(const Subject& subject) {
     if (subject.runs.size() > mostRunsDrawn)
         throw UsageError(fmt::format("at most {} runs can be drawn together", mostRunsDrawn));
-    if (subject.across) return compareRuns(subject.runs, *subject.across);
-    return subject.runs.size() == 1 ? compareRuns(subject.runs) : compareWhatIsShared(subject.runs);
+    return compareAsChosen(subject.runs, subject.choices);
+}
+
+bool isReview(const Subject& subject, const RunComparison& comparison) {
+    const RunRecord& first = subject.runs.front();
+    const bool isTeam = std::ranges::count(first.info.devices, teamId, &DeviceInfo::id) > 0;
+    if (subject.runs.size() == 1 && (isTeam || isCheckup(first.info) || !verdictsOf(first).empty())) return false;
+    return usualChartOf(subject.runs).name == "speed" &&
+           commonWorkOf(comparison).unranked() + 1 < comparison.contenders.size();
+}
+
+std::optional<std::size_t> baselineOf(const Subject& subject, const RunComparison& comparison) {
+    return contenderWithKey(comparison, subject.choices.baseline);
+}
+
+QImage logoOf(const ComparisonChoices& choices) {
+    QImage logo = QImage::fromData(QByteArray::fromBase64(QByteArray::fromStdString(choices.logo)), "PNG");
+    if (logo.isNull() && !choices.logo.empty()) throw UsageError("the logo is no readable PNG");
+    return logo;
 }
 
 Captions headingOf(const Subject& subject, const RunComparison& comparison, const Chart& chart) {
@@ -106,8 +154,8 @@ Captions headingOf(const Subject& subject, const RunComparison& comparison, cons
     workloads.removeDuplicates();
     QStringList facts{workloads.join("; "), daysOf(subject.runs)};
     if (subject.runs.size() == 1) facts.append(toQString(outcomeOf(subject.runs.front())));
-    if (subject.baseline)
-        facts.append(Words::tr("baseline: %1").arg(toQString(comparison.contenders.at(*subject.baseline).name)));
+    if (const auto baseline = baselineOf(subject, comparison); baseline && !chart.isRanking())
+        facts.append(Words::tr("baseline: %1").arg(toQString(comparison.contenders[*baseline].name)));
     facts.removeAll("");
     return {{titleOf(subject, chart), Look::title}, {facts.join(" · "), Look::subtitle}};
 }
@@ -127,6 +175,7 @@ Captions meaningsOf(const RunComparison& comparison) {
 Captions standingsOf(const Subject& subject, const RunComparison& comparison) {
     Captions lines;
     const bool several = comparison.contenders.size() > 1;
+    const std::size_t baseline = commonWorkOf(comparison, baselineOf(subject, comparison)).baseline;
     for (std::size_t index = 0; index < comparison.contenders.size(); ++index) {
         const Contender& contender = comparison.contenders[index];
         if (several) lines.push_back({toQString(contender.name), Look::plain});
@@ -134,8 +183,7 @@ Captions standingsOf(const Subject& subject, const RunComparison& comparison) {
             lines.push_back({toQString(scoreLine(score)), Look::figure});
             for (const std::string& remark : remarksOn(score)) lines.push_back({toQString(remark), Look::note});
         }
-        if (several)
-            lines.push_back({toQString(standingText(comparison, index, subject.baseline.value_or(0))), Look::note});
+        if (several) lines.push_back({toQString(standingText(comparison, index, baseline)), Look::note});
     }
     append(lines, hardwareVerdictsOf(subject.runs));
     append(lines, meaningsOf(comparison));
@@ -157,20 +205,43 @@ Captions footnotesOf(const RunComparison& comparison) {
     return lines;
 }
 
+const Chart& chartOf(const Subject& subject, const RunComparison& comparison) {
+    if (!subject.choices.chart.empty()) return chartNamed(subject.choices.chart);
+    return isReview(subject, comparison) ? chartNamed("overall") : usualChartOf(subject.runs);
+}
+
+bool hasChart(const Subject& subject) {
+    const RunComparison comparison = comparisonOf(subject);
+    return !chartOf(subject, comparison).draw({subject.runs, comparison, baselineOf(subject, comparison)}).empty();
+}
+
 Poster posterOf(const Subject& whole) {
     const Subject subject = forSharing(whole);
     const RunComparison comparison = comparisonOf(subject);
     const Chart& usual = usualChartOf(subject.runs);
-    const Chart chart = subject.chart.value_or(usual);
+    const Chart& chart = chartOf(subject, comparison);
     Poster poster{.above = headingOf(subject, comparison, chart.name == "summary" ? usual : chart),
-                  .drawings = chart.draw({subject.runs, comparison, subject.baseline})};
-    if (poster.drawings.empty())
-        throw UsageError(fmt::format("these runs have nothing to show in a '{}' chart", chart.name));
+                  .drawings = chart.draw({subject.runs, comparison, baselineOf(subject, comparison)}),
+                  .logo = logoOf(subject.choices)};
+    if (poster.drawings.empty()) {
+        throw UsageError(fmt::format("these runs have nothing to show in a '{}' chart{}", chart.name,
+                                     chart.name == "value" ? "; give their cards a price" : ""));
+    }
+    if (chart.isRanking()) {
+        poster.below = briefFootnotesOf(comparison);
+        poster.layout = Poster::Layout::filling;
+        return poster;
+    }
+    if (const std::size_t shown = headlineCount(comparison);
+        chart.name == "summary" && usual.name == "speed" && shown < comparison.rows.size())
+        poster.above.push_back(
+            {Words::tr("The bars show %1 of %2 tests.").arg(shown).arg(comparison.rows.size()), Look::subtitle});
     if (usual.name == "speed" && (chart.name == "speed" || chart.name == "summary"))
         append(poster.above, standingsOf(subject, comparison));
     if (chart.name == "stability") append(poster.above, hardwareVerdictsOf(subject.runs));
     if (chart.name == "score") append(poster.above, meaningsOf(comparison));
     if (chart.name == "summary") poster.below = remarksOf(subject.runs);
+    poster.staysWhole = chart.name == "summary";
     if (chart.name == "loss" || chart.name == "sensors") poster.above.back().text += " · " + precisionsOf(subject.runs);
     append(poster.below, footnotesOf(comparison));
     return poster;

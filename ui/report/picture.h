@@ -3,7 +3,7 @@
 
 #include "engine/analysis/sharing.h"
 #include "ui/report/charts.h"
-#include "ui/report/poster.h"
+#include "ui/report/picture_files.h"
 
 namespace tensordyno {
 
@@ -15,9 +15,7 @@ inline constexpr std::size_t mostRunsDrawn = 64;
 /// Some runs, and how to look at them. What is absent is chosen to suit them.
 struct Subject {
     std::vector<RunRecord> runs;  ///< at least one
-    std::optional<Chart> chart;
-    std::optional<Across> across;
-    std::optional<std::size_t> baseline;  ///< absent: absolute values, judged against the first contender
+    ComparisonChoices choices;
     Identifiers identifiers = Identifiers::removed;
 };
 
@@ -26,6 +24,19 @@ Subject forSharing(Subject subject);
 
 /// Throws a UsageError if there are too many runs.
 RunComparison comparisonOf(const Subject& subject);
+
+/// Whether it is about which of several cards is fastest, and about nothing that must come before that.
+bool isReview(const Subject& subject, const RunComparison& comparison);
+
+/// Absent unless the user has chosen one. Charts with axes then show absolute values.
+std::optional<std::size_t> baselineOf(const Subject& subject, const RunComparison& comparison);
+
+/// Null if there is none. Throws a UsageError if it is no picture.
+QImage logoOf(const ComparisonChoices& choices);
+
+/// The chosen one, or else the one that suits it.
+const Chart& chartOf(const Subject& subject, const RunComparison& comparison);
+bool hasChart(const Subject& subject);
 
 /// Throws a UsageError if the runs have nothing to show in that chart.
 Poster posterOf(const Subject& whole);
@@ -37,6 +48,7 @@ Poster trendPoster(History& history, const RunRecord& whole, const Result& work,
 std::vector<Poster::Caption> headingOf(const Subject& subject, const RunComparison& comparison, const Chart& chart);
 std::vector<Poster::Caption> meaningsOf(const RunComparison& comparison);  ///< of its scores
 std::vector<Poster::Caption> standingsOf(const Subject& subject, const RunComparison& comparison);
+std::vector<Poster::Caption> hardwareVerdictsOf(const std::vector<RunRecord>& runs);
 std::vector<Poster::Caption> footnotesOf(const RunComparison& comparison);
 
 }  // namespace tensordyno

@@ -1,9 +1,7 @@
-// Charts with the words that let them stand alone, and their drawing as a picture.
+// Charts with the words that let them stand alone, and their layout on pages.
 #pragma once
 
 #include <QImage>
-
-#include <optional>
 #include <vector>
 
 #include "ui/charts/drawing.h"
@@ -12,30 +10,39 @@
 namespace tensordyno {
 
 struct Poster {
-    enum class Look : std::uint8_t { title, subtitle, plain, figure, note, warning };
+    enum class Look : std::uint8_t { title, subtitle, plain, figure, note, warning, heading, subheading };
 
     struct Caption {
         QString text;
         Look look = Look::plain;
     };
 
+    /// How it takes to a page: in its middle, filling it, or from the top as a document does.
+    enum class Layout : std::uint8_t { centred, filling, flowing };
+
     std::vector<Caption> above;
     std::vector<Drawing> drawings;
     std::vector<Caption> below;
+    QImage logo;
+    Layout layout = Layout::centred;
+    bool staysWhole = false;  ///< even where pages are asked for
+    int chartPixels = 15;     ///< the size of its charts' type
 };
 
-struct PictureStyle {
-    Theme theme = lightTheme();
-    std::optional<ImageSize> size;  ///< in pixels; absent: 1920 wide, and as high as the chart needs
-};
+/// Posters are laid out at this width, and then scaled.
+inline constexpr int pageWidth = 1280;
+inline constexpr int pageMargin = 40;
 
-/// Opaque, and the same at any screen scale. Throws a UsageError if the size is too small to read, or the chart too
-/// long to draw.
-QImage drawPoster(const Poster& poster, const PictureStyle& style);
+QFont posterFont(int pixels, QFont::Weight weight = QFont::Normal);
+int naturalHeightOf(const Poster& poster);
 
-QByteArray pngOf(const QImage& picture);
+/// Each has all the words, and its number. Charts that fill their pages get as large a type as fits.
+std::vector<Poster> pagesOf(const Poster& poster, int pageHeight);
 
-/// For a server: if the system has no font at all, the application gets the one that is built in.
-void ensureFont();
+/// For words among a document's drawings.
+Drawing captionDrawing(const Poster::Caption& caption);
+
+/// Scaled to fit. Throws a UsageError if that makes it too small to read.
+void paintPoster(ChartPainter& canvas, const Poster& poster, const Theme& theme, const QSize& size);
 
 }  // namespace tensordyno

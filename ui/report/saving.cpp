@@ -4,12 +4,15 @@
 #include <QDateTime>
 #include <QFileDialog>
 #include <QGuiApplication>
+#include <QHeaderView>
 #include <QMenu>
+#include <QRegularExpression>
 #include <QTableView>
 
 #include "db/files.h"
 #include "ui/models/table_model.h"
 #include "ui/models/texts_model.h"
+#include "ui/widgets/dialogs.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {
@@ -39,6 +42,32 @@ QFileDialog* openSaveDialog(QWidget* parent, const QString& name, const QString&
         QString("tensordyno-%1-%2.%3").arg(name, QDateTime::currentDateTime().toString("yyyyMMdd-hhmmss"), suffix));
     showFileDialog(dialog);
     return dialog;
+}
+
+std::vector<std::vector<std::string>> exportedTextsOf(const QTableView& table) {
+    const auto* words = dynamic_cast<const TextsModel*>(table.model());
+    return words != nullptr ? words->exportedTexts() : textsOf(*table.model());
+}
+
+/// The headings and the selected rows, or else all, as a spreadsheet takes them.
+void copyRows(QTableView* table) {
+    static const QRegularExpression formula(R"(\A[=+@"-])");
+    const std::vector<std::vector<std::string>> rows = exportedTextsOf(*table);
+    const QItemSelectionModel* selection = table->selectionModel();
+    QStringList lines;
+    for (int row = 0; row < std::ssize(rows); ++row) {
+        if (row > 0 && selection->hasSelection() && !selection->rowIntersectsSelection(row - 1)) continue;
+        QStringList cells;
+        for (int place = 0; place < table->model()->columnCount(); ++place) {
+            const int column = table->horizontalHeader()->logicalIndex(place);
+            const QString text =
+                toQString(rows[static_cast<std::size_t>(row)][static_cast<std::size_t>(column)]).simplified();
+            if (!table->isColumnHidden(column)) cells.append(text.contains(formula) ? "'" + text : text);
+        }
+        lines.append(cells.join('\t'));
+    }
+    QGuiApplication::clipboard()->setText(lines.join('\n') + '\n');
+    announce(table, lines.size() == 2 ? Words::tr("Copied 1 row") : Words::tr("Copied %1 rows").arg(lines.size() - 1));
 }
 
 }  // namespace
@@ -79,45 +108,62 @@ void addPictureChoices(QMenu& menu, QSettings& settings) {
                          {"dark", Words::tr("&Dark"), theme(&darkTheme())}});
     menu.addSeparator();
     addRememberedChoice(menu, settings, "pictures/size",
-                        {{"natural", Words::tr("1920 wide, and as &high as needed"), size(std::nullopt)},
-                         {"1080", Words::tr("&1920 × 1080"), size(ImageSize{1080, 1920})},
-                         {"2160", Words::tr("&3840 × 2160"), size(ImageSize{2160, 3840})}});
+                        {{"1080", Words::tr("Pages, &1920 wide and 1080 high"), size(ImageSize{1080, 1920})},
+                         {"2160", Words::tr("Pages, &3840 wide and 2160 high"), size(ImageSize{2160, 3840})},
+                         {"natural", Words::tr("1920 wide, and as &high as needed"), size(std::nullopt)}});
 }
 
 PictureStyle chosenPictureStyle() {
     const PictureChoices& choices = pictureChoices();
-    return {.theme = choices.theme != nullptr ? *choices.theme : currentTheme(), .size = choices.size};
+    return {choices.theme != nullptr ? *choices.theme : currentTheme(), choices.size, choices.size.has_value()};
 }
 
-void savePoster(const QString& path, const Poster& poster) {
-    writeExport(path, pngOf(drawPoster(poster, chosenPictureStyle())));
+void saveFile(QWidget* from, const QString& path, QByteArrayView contents) {
+    writeExport(path, contents);
+    announceSaved(from, {path});
 }
 
-void copyPoster(const Poster& poster) {
+void announceSaved(QWidget* from, const QStringList& files) {
+    const QString first = QDir::toNativeSeparators(files.front());
+    announce(from, files.size() == 1
+                       ? Words::tr("Saved %1").arg(first)
+                       : Words::tr("Saved %1 pages, from %2 to %3")
+                             .arg(QString::number(files.size()), first, QFileInfo(files.back()).fileName()));
+}
+
+void savePoster(QWidget* from, const QString& path, const Poster& poster) {
+    announceSaved(from, writePictures(path, poster, chosenPictureStyle()));
+}
+
+void copyPoster(QWidget* from, const Poster& poster) {
     QGuiApplication::clipboard()->setImage(drawPoster(poster, chosenPictureStyle()));
+    announce(from, Words::tr("Copied the chart"));
 }
 
 void offerAsPicture(QWidget* chart, const std::function<Poster()>& poster) {
     chart->setContextMenuPolicy(Qt::ActionsContextMenu);
     chart->addAction(Words::tr("Save as &PNG…"), chart, [=] {
         reportingErrors(chart, [&] {
-            askWhereToSave(chart, "chart", "png", [shown = poster()](const QString& path) { savePoster(path, shown); });
+            askWhereToSave(chart, "chart", "png", [window = chart->window(), shown = poster()](const QString& path) {
+                savePoster(window, path, shown);
+            });
         });
     });
     chart
         ->addAction(Words::tr("C&opy"), QKeySequence::Copy, chart,
-                    [=] { reportingErrors(chart, [&] { copyPoster(poster()); }); })
+                    [=] { reportingErrors(chart, [&] { copyPoster(chart, poster()); }); })
         ->setShortcutContext(Qt::WidgetShortcut);
 }
 
 void offerAsCsv(QTableView* table) {
     table->setContextMenuPolicy(Qt::ActionsContextMenu);
     table->addAction(Words::tr("Save the table as &CSV…"), table, [table] {
-        const auto* words = dynamic_cast<const TextsModel*>(table->model());
-        const auto rows = words != nullptr ? words->exportedTexts() : textsOf(*table->model());
         askWhereToSaveCsv(table, "table",
-                          [rows](const QString& path, CsvStyle style) { writeExport(path, textsCsv(rows, style)); });
+                          [window = table->window(), rows = exportedTextsOf(*table)](
+                              const QString& path, CsvStyle style) { saveFile(window, path, textsCsv(rows, style)); });
     });
+    table->addAction(Words::tr("C&opy"), QKeySequence::Copy, table, [table] { copyRows(table); })
+        ->setShortcutContext(Qt::WidgetShortcut);
 }
 
 }  // namespace tensordyno

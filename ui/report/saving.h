@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "db/exchange/csv.h"
-#include "ui/report/poster.h"
+#include "ui/report/picture_files.h"
 
 class QMenu;
 class QSettings;
@@ -22,8 +22,11 @@ void askWhereToSaveCsv(QWidget* parent, const QString& name,
 void addPictureChoices(QMenu& menu, QSettings& settings);
 PictureStyle chosenPictureStyle();
 
-void savePoster(const QString& path, const Poster& poster);
-void copyPoster(const Poster& poster);
+// These say at the foot of the window what they have done.
+void saveFile(QWidget* from, const QString& path, QByteArrayView contents);
+void announceSaved(QWidget* from, const QStringList& files);
+void savePoster(QWidget* from, const QString& path, const Poster& poster);
+void copyPoster(QWidget* from, const Poster& poster);
 
 // Both give a widget the context menu that saves or copies it.
 void offerAsPicture(QWidget* chart, const std::function<Poster()>& poster);

@@ -5,7 +5,6 @@
 #include <QMenu>
 #include <QToolTip>
 
-#include "db/files.h"
 #include "engine/analysis/sharing.h"
 #include "engine/analysis/text/checkup_text.h"
 #include "ui/report/checkup_picture.h"
@@ -20,7 +19,7 @@ ShareButton::ShareButton() : QPushButton(tr("S&hare ▾")) {
     setMenu(new QMenu(this));
     menu()->addAction(tr("Save as a &picture…"), this, [this] {
         askWhereToSave(this, "checkup", "png",
-                       [shown = picture()](const QString& path) { writeExport(path, pngOf(shown)); });
+                       [this, shown = picture()](const QString& path) { saveFile(this, path, pngOf(shown)); });
     });
     menu()->addAction(tr("&Copy the picture"), this, [this] {
         QGuiApplication::clipboard()->setImage(picture());

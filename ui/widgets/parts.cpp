@@ -62,6 +62,20 @@ QPushButton* makeButton(const QString& text, const char* role) {
     return button;
 }
 
+QPushButton* makeMenuButton(const QString& title, const char* role, const std::function<void(QMenu&)>& fill) {
+    QPushButton* button = makeButton(title + " ▾", role);
+    auto* menu = new QMenu(button);
+    button->setAccessibleName(QString(title).remove('&'));
+    button->setMenu(menu);
+    QObject::connect(menu, &QMenu::aboutToShow, button, [=] {
+        menu->clear();
+        reportingErrors(button, [&] { fill(*menu); });
+    });
+    return button;
+}
+
+QString menuText(const QString& text) { return text.simplified().replace('&', "&&"); }
+
 void setRole(QWidget* widget, const char* role) {
     widget->setProperty("role", role);
     widget->style()->unpolish(widget);

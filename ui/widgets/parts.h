@@ -39,8 +39,14 @@ QLabel* makeLabel(const QString& text, const char* role = "");
 /// Like makeLabel, but as wide as its text.
 QLabel* makeOneLineLabel(const QString& text, const char* role = "");
 
-/// Roles: start, primary, link, tab.
+/// Roles: start, primary, link, tab, view.
 QPushButton* makeButton(const QString& text, const char* role = "");
+
+/// Its menu is filled anew each time that it opens.
+QPushButton* makeMenuButton(const QString& title, const char* role, const std::function<void(QMenu&)>& fill);
+
+/// For a button or a menu, which would take an ampersand for a key's mark.
+QString menuText(const QString& text);
 
 void setRole(QWidget* widget, const char* role);
 

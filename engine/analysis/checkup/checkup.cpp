@@ -31,6 +31,11 @@ bool isComplete(const Evidence& evidence) {
            evidence.verifiedFor("arithmetic") != nullptr && evidence.verifiedFor("memory") != nullptr;
 }
 
+bool holdsForAPeak(const Evidence& evidence, bool (RatedPeak::*holds)() const) {
+    return std::ranges::any_of(std::array{arithmeticOf(evidence), bandwidthOf(evidence)},
+                               [&](const std::optional<RatedPeak>& peak) { return peak && std::invoke(holds, *peak); });
+}
+
 /// Empty if it is judged.
 std::string whyNotJudged(const Evidence& evidence) {
     if (evidence.device.kind == DeviceKind::software) return "This is a software driver on the processor, and no card.";
@@ -39,6 +44,8 @@ std::string whyNotJudged(const Evidence& evidence) {
         return "Built-in graphics depend on the machine's memory and cooling.";
     if (evidence.isPortable()) return "Each laptop sets its own limits on power and heat.";
     if (evidence.match.isAmbiguous) return "Several cards with different ratings look alike to the system.";
+    if (holdsForAPeak(evidence, &RatedPeak::isImplausible))
+        return "It is far faster than the rating that Tensordyno has for it, so that must be another card's.";
     return evidence.match.rating ? "" : "Tensordyno has no rating for this card.";
 }
 
@@ -55,10 +62,16 @@ void judge(Checkup& checkup, const Evidence& evidence) {
     } else if (!isComplete(evidence)) {
         conclude(Condition::notJudged, "The check is not complete",
                  canResume(evidence.run)
-                     ? "No fault was found so far. Resume it to get an answer."
+                     ? "No fault was found so far. Run the rest to get an answer."
                      : "No fault was found, but an answer needs the whole check, with its full load.");
     } else if (const std::string reason = whyNotJudged(evidence); !reason.empty()) {
         conclude(Condition::notJudged, "No fault was found, but its speed is not judged", reason);
+    } else if (!checkup.bandwidth.value().nominal) {
+        conclude(Condition::notJudged, "No fault was found, but its memory is not judged",
+                 "Its memory's speed could not be held to a rating.");
+    } else if (holdsForAPeak(evidence, &RatedPeak::isLowerThanUsual)) {
+        conclude(Condition::good, "No fault was found",
+                 "It is somewhat slower than most of its kind. Close other programs, and check again.");
     } else {
         conclude(Condition::good, "This card is healthy", "It is as fast as it should be. There is nothing to do.");
     }
@@ -74,7 +87,7 @@ std::vector<std::string> passedChecksOf(const Evidence& evidence) {
         passed.push_back("Holds its speed" + (peakC ? fmt::format(", at {:.0f} °C", *peakC) : " under load"));
     }
     if (const std::optional<PcieLink> link = slotLinkOf(evidence); link && !linkFinding(evidence)) {
-        const bool hasFewer = evidence.match.rating && link->width < link->cardWidth;
+        const bool hasFewer = evidence.match.rating && link->width > 4 && link->width < link->cardWidth;
         passed.push_back(fmt::format("PCIe{} ×{}{}", link->generation > 0 ? fmt::format(" {}.0", link->generation) : "",
                                      link->width,
                                      hasFewer ? fmt::format(" of {}, which is enough", link->cardWidth) : ""));
@@ -86,6 +99,9 @@ std::string ratingTextOf(const Checkup& checkup, const Evidence& evidence) {
     if (const std::string reason = whyNotJudged(evidence); !reason.empty()) return "Not judged. " + reason;
     if (!checkup.arithmetic || !checkup.bandwidth) return "Not judged, since a test is missing.";
     const bool isLow = checkup.arithmetic->isLow() || checkup.bandwidth->isLow();
+    if (!isLow && !checkup.bandwidth->nominal) return "Its memory is not judged; its arithmetic is sound.";
+    if (!isLow && holdsForAPeak(evidence, &RatedPeak::isLowerThanUsual))
+        return fmt::format("Nearly: that is lower than usual for the {}.", *checkup.card);
     const bool showsHalf = evidence.match.rating->countsPairs && checkup.arithmetic->share() < 0.75;
     return fmt::format("{} for the {}.{}", isLow ? "No: that is too slow" : "Yes: that is normal", *checkup.card,
                        showsHalf && !isLow ? " It seldom reaches more than half of its rated arithmetic." : "");

@@ -5,9 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <regex>
 
 #include "engine/analysis/acceptance.h"
+#include "engine/analysis/metrics.h"
 #include "engine/analysis/text/wording.h"
+#include "engine/core/microbenchmark.h"
+#include "engine/planning/checkup_plan.h"
 
 namespace tensordyno {
 namespace {
@@ -16,9 +20,15 @@ using Found = std::optional<Finding>;
 using Rule = Found (*)(const Evidence&);
 
 // Four fifths of the least that healthy cards are known to measure.
-constexpr double leastArithmeticShare = 0.8 * 0.66;
-constexpr double leastPairedArithmeticShare = 0.8 * 0.5;
-constexpr double leastBandwidthShare = 0.8 * 0.74;
+constexpr double leeway = 0.8;
+constexpr double leastArithmeticShare = leeway * 0.66;
+constexpr double leastPairedArithmeticShare = leeway * 0.5;
+constexpr double leastBandwidthShare = leeway * 0.74;
+constexpr double mostPlausibleShare = 1.26 / leeway;
+
+constexpr double leastChatShare = 0.15;
+constexpr double fastChat = 100;  ///< in tokens/s; beyond it, launches limit even a sound card
+constexpr double mostTemperatureC = 100;
 
 constexpr double leastSustainedShare = 0.9;
 constexpr double leastPowerLimitShare = 0.85;
@@ -86,6 +96,18 @@ Found unreachedCardFinding(const Evidence& evidence) {
                      "The System page, or the command 'doctor', says what is missing.");
 }
 
+Found nameFinding(const Evidence& evidence) {
+    static const std::regex model(R"((?:RTX|GTX|RX) (\d{3,4})\b)");
+    std::smatch chip;
+    const std::optional<Rating>& rating = evidence.match.rating;
+    const std::string& name = evidence.device.name;
+    if (!rating || !std::regex_search(rating->name, chip, model) || !std::regex_search(name, model) ||
+        name.find(chip.str(1)) != std::string::npos)
+        return std::nullopt;
+    return attention(fmt::format("It calls itself {}, but its chip is that of the {}", name, rating->name),
+                     "Unless you changed its firmware, show this to the seller.");
+}
+
 Found batteryFinding(const Evidence& evidence) {
     if (!evidence.facts.inspection.onBattery) return std::nullopt;
     return attention("It is running on battery", "Laptops slow down to save power. Plug it in, and check again.");
@@ -126,6 +148,19 @@ Found lowPeakFinding(const std::optional<RatedPeak>& peak, std::string_view subj
                      "low, ask the seller.");
 }
 
+Found slowChatFinding(const Evidence& evidence) {
+    const Result* chat = evidence.verifiedFor("chat");
+    const Result* memory = evidence.verifiedFor("memory");
+    if (chat == nullptr || memory == nullptr || evidence.isPortable() || isSmallerWork(chat->test)) return std::nullopt;
+    const auto passBytes = chat->measurement.values.find(bytesPerPassName);
+    const double speed = chat->measurement.throughput.value();
+    if (passBytes == chat->measurement.values.end() || speed >= fastChat) return std::nullopt;
+    const double bytesPerS = speed * passBytes->second / static_cast<double>(chat->work.language.tokens());
+    if (bytesPerS >= leastChatShare * memory->measurement.throughput.value() * bytesPerGb) return std::nullopt;
+    return attention("Chat runs far slower than its memory allows",
+                     "That is seldom the card's fault. Close other programs, update the driver, and check again.");
+}
+
 std::vector<Finding> apply(std::initializer_list<Rule> rules, const Evidence& evidence) {
     std::vector<Finding> findings;
     for (const Rule rule : rules) {
@@ -146,6 +181,10 @@ Vocabulary vocabularyOf(Condition /*unused*/) {
     static constexpr std::array<std::string_view, 4> words{"good", "attention", "faulty", "not-judged"};
     return {.subject = "condition", .words = words};
 }
+
+bool RatedPeak::isLowerThanUsual() const { return leastSoundShare && share() < *leastSoundShare / leeway; }
+
+bool RatedPeak::isImplausible() const { return share() > mostPlausibleShare; }
 
 std::optional<RatedPeak> arithmeticOf(const Evidence& evidence) {
     std::optional<RatedPeak> peak = peakOf(evidence, "arithmetic", "Arithmetic");
@@ -197,6 +236,11 @@ Found heatFinding(const Evidence& evidence) {
         return attention("It gets too hot, and slows down" + (peakC ? fmt::format(" at {:.0f} °C", *peakC) : ""),
                          advice);
     }
+    if (const Result* hot = firstResult(evidence, [](const Result& result) {
+            return result.sensors && result.sensors->peakTemperatureC >= mostTemperatureC;
+        }))
+        return attention(fmt::format("It gets too hot: {:.0f} °C", hot->sensors.value().peakTemperatureC.value()),
+                         advice);
     const Result* load = evidence.verifiedFor("load");
     if (load == nullptr || !load->measurement.burstThroughput) return std::nullopt;
     const double kept = load->measurement.sustainedThroughput.value_or(0) / *load->measurement.burstThroughput;
@@ -207,10 +251,11 @@ Found heatFinding(const Evidence& evidence) {
 
 Found linkFinding(const Evidence& evidence) {
     const std::optional<PcieLink> link = slotLinkOf(evidence);
-    if (!link) return std::nullopt;
-    // Drivers report 16 lanes for some cards that have 8, or 4. Half of 16 costs little, and many boards give no more.
-    const bool knowsLanes = evidence.match.rating.has_value();
-    if (link->width <= 4 && (knowsLanes ? link->width < link->cardWidth : 4 * link->width <= link->cardWidth)) {
+    if (!link || evidence.facts.inspection.hasBattery) return std::nullopt;  // a laptop's external card has 4 lanes
+    // AMD's and Intel's bridges claim 16 lanes for cards that have 8, or 4. Half of 16 costs little, and many boards
+    // give no more.
+    const bool knowsLanes = evidence.match.rating || evidence.device.maker == Maker::nvidia;
+    if (link->width <= 4 && (knowsLanes ? link->width < link->cardWidth : 8 * link->width <= link->cardWidth)) {
         return attention(fmt::format("It has only {} of its {} PCIe lanes", link->width, link->cardWidth),
                          "Models load more slowly. Move it to the slot nearest the processor, and check any riser.");
     }
@@ -225,11 +270,12 @@ std::vector<Finding> hindrancesOf(const Evidence& evidence) {
 }
 
 std::vector<Finding> findingsOf(const Evidence& evidence) {
-    std::vector<Finding> findings =
-        apply({arithmeticFinding, memoryErrorFinding, crashFinding, rejectionFinding, unreachedCardFinding}, evidence);
+    std::vector<Finding> findings = apply(
+        {arithmeticFinding, memoryErrorFinding, crashFinding, nameFinding, rejectionFinding, unreachedCardFinding},
+        evidence);
     std::ranges::move(hindrancesOf(evidence), std::back_inserter(findings));
-    for (const Found& low :
-         {lowPeakFinding(arithmeticOf(evidence), "arithmetic"), lowPeakFinding(bandwidthOf(evidence), "memory")}) {
+    for (const Found& low : {lowPeakFinding(arithmeticOf(evidence), "arithmetic"),
+                             lowPeakFinding(bandwidthOf(evidence), "memory"), slowChatFinding(evidence)}) {
         if (low) findings.push_back(*low);
     }
     return findings;

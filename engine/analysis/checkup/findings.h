@@ -28,6 +28,8 @@ struct RatedPeak {
 
     std::optional<double> share() const { return nominal ? std::optional(measured / *nominal) : std::nullopt; }
     bool isLow() const { return leastSoundShare && share() < leastSoundShare; }
+    bool isLowerThanUsual() const;
+    bool isImplausible() const;
 };
 
 std::optional<RatedPeak> arithmeticOf(const Evidence& evidence);

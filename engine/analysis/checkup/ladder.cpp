@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <regex>
 #include <set>
 
 #include "engine/analysis/qualifiers.h"
@@ -54,6 +55,12 @@ Rung rungOf(const DeviceInfo& device, const Result& result, Owner owner, bool is
     return rung;
 }
 
+/// Imported results name several cards as "2 x A" or "A, B", and a share of the CPU after a comma.
+bool isOneWholeCard(const DeviceInfo& device) {
+    static const std::regex more(R"(^\d+ x |, (?![^(]*\)))");
+    return device.members.empty() && !std::regex_search(device.name, more);
+}
+
 /// One rung for each other card, from its newest result.
 void addRelatedRungs(std::vector<Rung>& rungs, const Evidence& evidence, const Work& work) {
     const std::vector<Work> works = worksRankedWith(work);
@@ -62,7 +69,7 @@ void addRelatedRungs(std::vector<Rung>& rungs, const Evidence& evidence, const W
         const auto isThatCard = [&](const DeviceInfo& device) {
             return plainNameOf(device) == plainNameOf(other.device) && !areDifferentGpus(device, other.device);
         };
-        if (std::ranges::count(works, other.result.work) == 0) continue;
+        if (std::ranges::count(works, other.result.work) == 0 || !isOneWholeCard(other.device)) continue;
         if (!other.published && std::ranges::any_of(seen, isThatCard)) continue;
         if (!other.published) seen.push_back(other.device);
         Rung& rung = rungs.emplace_back(
@@ -81,6 +88,7 @@ Ladder ladderOf(const Evidence& evidence, const Result* own, std::string purpose
     ladder.rungs.push_back(rungOf(evidence.device, *own, Owner::self, evidence.run.info.imported));
     addRelatedRungs(ladder.rungs, evidence, own->work);
     std::ranges::stable_sort(ladder.rungs, std::greater(), &Rung::throughput);
+    for (std::size_t index = 0; index < ladder.rungs.size(); ++index) ladder.rungs[index].place = index + 1;
     return ladder;
 }
 

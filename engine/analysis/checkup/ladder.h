@@ -17,6 +17,7 @@ struct Rung {
     Owner owner = Owner::published;
     std::vector<std::string> marks;  ///< whatever must stand beside it: "batch 448", "throttled"
     std::vector<std::string> sources;
+    std::size_t place = 0;  ///< from 1
 };
 
 struct Ladder {

@@ -39,22 +39,31 @@ std::optional<double> estimateOf(const ModelFit& model, const Evidence& evidence
     return 1 / (perLayer * layersOf(model.test.model) + perByte * static_cast<double>(*model.fit.tokenBytes));
 }
 
-const Result* measurementOf(const Work& work, const Evidence& evidence) {
+/// With its day, if that is not the checkup's. What came before the checkup may be of a card in another state.
+std::pair<const Result*, std::string> measurementOf(const Work& work, const Evidence& evidence) {
     for (const Result* result : {evidence.verifiedFor("chat"), evidence.verifiedFor("pictures")}) {
-        if (result != nullptr && result->work == work) return result;
+        if (result != nullptr && result->work == work) return {result, ""};
     }
+    const std::string& started = evidence.run.info.started;
     for (const RelatedResult& other : evidence.run.related) {
         if (other.result.work == work && !other.published && other.imported == evidence.run.info.imported &&
-            isSameDevice(other.device, evidence.device))
-            return &other.result;
+            other.started >= started && isSameDevice(other.device, evidence.device)) {
+            const std::string day = other.started.substr(0, 10);
+            return {&other.result, started.starts_with(day) ? "" : day};
+        }
     }
-    return nullptr;
+    return {};
 }
 
 }  // namespace
 
 std::string Outlook::text() const {
-    if (!model.fit.fits) return "needs " + formatGigabytes(model.fit.neededBytes);
+    if (!model.fit.fits) {
+        // Or a card that is sold with 8 GB would seem to have what is needed.
+        const bool isClose = model.fit.neededBytes < model.fit.availableBytes / 4 * 5;
+        return "needs " + formatGigabytes(model.fit.neededBytes) +
+               (isClose ? ", with " + formatGigabytes(model.fit.availableBytes) + " free" : "");
+    }
     if (!throughput) return "fits";
     if (unit == "images/s") return formatPlainFigure(1 / *throughput) + " s a picture" + bracketed(qualifiers);
     if (!isEstimated) return formatPlainFigure(*throughput) + " " + unit + bracketed(qualifiers);
@@ -66,11 +75,12 @@ std::vector<Outlook> outlooksOf(const Evidence& evidence) {
     std::vector<Outlook> outlooks;
     for (const ModelFit& model : evidence.facts.fits) {
         Outlook& outlook = outlooks.emplace_back(Outlook{model});
-        if (const Result* measured = measurementOf(workOf(model.test), evidence)) {
+        if (const auto [measured, day] = measurementOf(workOf(model.test), evidence); measured != nullptr) {
             outlook.model.fit.fits = true;
             outlook.throughput = measured->measurement.throughput;
             outlook.unit = measured->unit;
             outlook.qualifiers = qualifiersOf(*measured);
+            if (!day.empty()) outlook.qualifiers.push_back(day);
         } else if (const std::optional<double> estimate = estimateOf(model, evidence); estimate && model.fit.fits) {
             outlook.throughput = estimate;
             outlook.unit = "tokens/s";

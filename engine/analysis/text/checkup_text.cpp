@@ -16,7 +16,7 @@ void addHealth(Lines& lines, const Checkup& checkup) {
     lines.push_back(fmt::format("{}: {}. {}", conditionTitle(checkup.condition), checkup.headline, checkup.advice));
     for (std::size_t index = 1; index < checkup.findings.size(); ++index)
         lines.push_back("  Also: " + checkup.findings[index].text());
-    if (!checkup.passed.empty()) lines.push_back("  Found well: " + dotted(checkup.passed));
+    if (!checkup.passed.empty()) lines.push_back("  Passed: " + dotted(checkup.passed));
     lines.push_back("As fast as it should be? " + checkup.ratingText);
     for (const auto& peak : {checkup.arithmetic, checkup.bandwidth}) {
         if (peak) lines.push_back(fmt::format("  {}: {}", peak->title, peakText(*peak)));
@@ -33,7 +33,7 @@ void addLadder(Lines& lines, const Ladder& ladder) {
     if (ladder.rungs.size() < 2) return;
     lines.push_back(fmt::format("{} beside other cards: {}", ladder.purpose, placeText(ladder)));
     for (const Rung& rung : ladder.neighbours(mostRungs)) {
-        lines.push_back(fmt::format("{} {:>6}  {} ({})", rung.owner == Owner::self ? '>' : ' ',
+        lines.push_back(fmt::format("{} {:>2}. {:>6}  {} ({})", rung.owner == Owner::self ? '>' : ' ', rung.place,
                                     formatPlainFigure(rung.throughput), rungTitle(rung), rungDetails(rung)));
     }
 }

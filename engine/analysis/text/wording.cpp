@@ -10,6 +10,7 @@
 #include "engine/analysis/methods.h"
 #include "engine/analysis/metrics.h"
 #include "engine/core/microbenchmark.h"
+#include "engine/planning/checkup_plan.h"
 #include "engine/planning/identity.h"
 #include "engine/planning/suite.h"
 #include "engine/planning/team_device.h"
@@ -189,6 +190,7 @@ std::string suiteTitle(const std::string& name) {
 }
 
 std::string workloadTitle(const RunInfo& run) {
+    if (!run.request.list.empty()) return run.request.list;
     if (!run.request.suite.empty()) return suiteTitle(run.request.suite) + " suite";
     std::vector<std::string> titles;
     titles.reserve(run.models.size());
@@ -283,6 +285,9 @@ std::vector<RunRemark> remarksOn(const RunRecord& run) {
     std::map<std::string, std::vector<std::string>> subjectsByText;
     for (const Result& result : run.results) {
         for (const std::string& text : remarksOn(result)) {
+            // A checkup's findings judge these, and know what is normal for the card.
+            if (isCheckup(run.info) && (text.starts_with("Throttled: ") || text.starts_with("Warning: the link")))
+                continue;
             const std::string subject = subjectOf(run, result);
             std::vector<std::string>& subjects = subjectsByText[text];
             if (subjects.empty()) {

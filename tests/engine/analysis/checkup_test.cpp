@@ -70,6 +70,8 @@ TEST(Checkups, NameWhatHoldsACardBack) {
     expectAttention(idling([](Inspection& idle) { idle.onBattery = true; }), "battery");
     expectAttention(idling([](Inspection& idle) { idle.busyShare = 0.9; }), "90 % busy");
     expectAttention(idling([](Inspection& idle) { idle.memoryUsedBytes = std::int64_t{9} << 30; }), "hold 9 GB");
+    expectAttention({.name = "NVIDIA GeForce RTX 4090"}, "its chip is that of the GeForce RTX 4070");
+    expectAttention({.peakC = 104}, "104 °C");
     expectAttention({.throttles = {Throttle::hardware}}, "power runs short");
     expectAttention({.uploadGbPerS = 3.2, .link = {1, 16, 4, 16}}, "PCIe 1.0");
 
@@ -99,6 +101,15 @@ TEST(Checkups, RaiseNoFalseAlarm) {
     EXPECT_EQ(checked(flash).condition, Condition::good);
 }
 
+TEST(Checkups, CallNoCardHealthyThatIsFarFromWhatIsUsual) {
+    EXPECT_EQ(checked(Card{.gbPerS = 330}).headline, "No fault was found");
+    EXPECT_THAT(checked(Card{.gbPerS = 330}).ratingText, HasSubstr("lower than usual"));
+    EXPECT_EQ(checked(Card{.tflops = 80}).condition, Condition::notJudged);
+    RunRecord slowChat = made_up::checkupOf({});
+    slowChat.results.at(3).measurement.throughput = 8;
+    EXPECT_EQ(checked(slowChat).headline, "Chat runs far slower than its memory allows");
+}
+
 TEST(Checkups, CallNoCardHealthyOnAPartOfTheEvidence) {
     RunRecord run = made_up::checkupOf({});
     run.results.back().measurement.timedS = 5;
@@ -106,7 +117,7 @@ TEST(Checkups, CallNoCardHealthyOnAPartOfTheEvidence) {
     run = made_up::checkupOf({});
     run.results[4] = made_up::failed(run.info.request.jobs[0].tests[4], "vulkan:0", Status::cancelled, "Skipped.");
     EXPECT_EQ(checked(run).condition, Condition::notJudged);
-    EXPECT_THAT(checked(run).advice, HasSubstr("Resume"));
+    EXPECT_THAT(checked(run).advice, HasSubstr("Run the rest"));
     run.results.clear();
     EXPECT_THAT(checked(run).passed, testing::IsEmpty());
 }

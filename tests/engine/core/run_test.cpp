@@ -6,6 +6,7 @@
 #include "engine/analysis/comparison.h"
 #include "engine/analysis/text/wording.h"
 #include "engine/analysis/verdict.h"
+#include "engine/planning/rerun.h"
 #include "engine/planning/tracker.h"
 #include "tests/made_up.h"
 
@@ -28,7 +29,7 @@ TEST(Runs, UnsupportedIsNoFailureButSomethingMustBeMeasured) {
     RunRecord run = finishedRun({work("vgg-16"), work("resnet-50")}, 10);
     run.results[0] = failed(work("vgg-16"), "cpu:0", Status::unsupported, "no");
     EXPECT_TRUE(succeeded(run));
-    EXPECT_TRUE(failedPartOf(run).jobs.empty());
+    EXPECT_FALSE(canBeMadeUp(run.results[0]));
     run.results[1] = failed(work("resnet-50"), "cpu:0", Status::unsupported, "no");
     EXPECT_FALSE(succeeded(run));
     EXPECT_EQ(outcomeOf(run), "Nothing was measured. 2 not supported.");
@@ -38,7 +39,8 @@ TEST(Runs, ARetryHoldsOnlyWhatFailed) {
     RunRecord run = finishedRun({work("vgg-16"), work("resnet-50")}, 10);
     run.results[1] = failed(work("resnet-50"), "cpu:0", Status::crashed, "lost");
     EXPECT_FALSE(succeeded(run));
-    EXPECT_EQ(failedPartOf(run).jobs.at(0).tests, std::vector{work("resnet-50")});
+    EXPECT_EQ(pendingTestsOf(withFailuresReopened(run)), std::vector<std::size_t>{1});
+    EXPECT_FALSE(canBeMadeUp(failed(work("burn-in"), "cpu:0", Status::invalid, "a wrong checksum")));
 }
 
 TEST(Runs, RemarksComeOnceWithFailuresFirst) {

@@ -1,0 +1,114 @@
+// Lists, names, prices, saved comparisons and a review's exports, beside the stand-in runner.
+#include <QStringEncoder>
+
+#include "db/files.h"
+#include "tests/app/cli_fixture.h"
+
+namespace tensordyno {
+namespace {
+
+class ReviewInTerminal : public CliFixture {
+protected:
+    ReviewInTerminal() : CliFixture(STAND_IN_FOLDER "/tensordyno-cli") {
+        fit(0);
+        writeExport(path("list.json"), list);
+    }
+
+    ~ReviewInTerminal() override {
+        for (const char* name : {"STAND_IN_CARD", "STAND_IN_FAULT"}) qunsetenv(name);
+    }
+
+    static constexpr auto list = R"({"title": "Mine", "defaults": {"precision": "fp16"}, "tests": [
+        {"model": "resnet-50", "batch": 32, "size": "128x128"},
+        {"model": "vgg-16", "mode": "training", "precision": "fp32"}]})";
+
+    static void fit(int card) { qputenv("STAND_IN_CARD", "review-" + QByteArray::number(card)); }
+
+    [[nodiscard]] QString idOf(const QString& command) const {
+        const Reply reply = cli(command + " --json");
+        EXPECT_EQ(reply.code, 0) << reply.err.toStdString();
+        return QString::fromStdString(reply.json()["run"]["id"]);
+    }
+
+    [[nodiscard]] QString runOnTwoCards() const {
+        const QString first = idOf("run --suite list.json");
+        fit(1);
+        return first + " " + idOf("rerun last --device all");
+    }
+};
+
+TEST_F(ReviewInTerminal, AListIsTheSameHoweverNotepadSavedIt) {
+    const auto jobsOf = [&](const QByteArray& bytes) {
+        writeExport(path("list.json"), bytes);
+        return cli("run --json --suite list.json").json()["run"]["request"];
+    };
+    const nlohmann::json clean = jobsOf(list);
+    const nlohmann::json& first = clean["jobs"][0]["tests"][0];
+    EXPECT_EQ(first["batch"], 32);
+    EXPECT_EQ(first["precision"], "fp16");
+    EXPECT_EQ(clean["jobs"][0]["tests"][1]["precision"], "fp32");
+    const QString windows =
+        QString(list).replace("\n", "\r\n").replace("\"batch\"", "\"Batch\"").replace("vgg-16", "VGG16");
+    EXPECT_EQ(jobsOf("\xEF\xBB\xBF" + windows.toUtf8()), clean);
+    for (const auto encoding : {QStringConverter::Utf16LE, QStringConverter::Utf16BE})
+        EXPECT_EQ(jobsOf(QStringEncoder(encoding, QStringConverter::Flag::WriteBom)(windows)), clean);
+}
+
+TEST_F(ReviewInTerminal, ABadListIsRefusedWithItsLine) {
+    for (const char* entry :
+         {R"({"model": "vgg-61"})", R"({"model": "vgg-16", "batch": 0})", R"({"model": "vgg-16" "batch": 1})",
+          R"({"modle": "vgg-16"})", R"("vgg-16")", R"({"model": "missing.cfg"})", R"({"suite": "none"})"}) {
+        writeExport(path("bad.json"), QByteArray("{\"tests\": [\n{\"model\": \"vgg-16\"},\n") + entry + "\n]}");
+        const Reply reply = cli("run --suite bad.json");
+        EXPECT_EQ(reply.code, 2) << entry;
+        EXPECT_TRUE(reply.err.contains("'bad.json': line 3: ")) << reply.err.toStdString();
+    }
+    EXPECT_FALSE(QFile::exists(historyPath()));
+}
+
+TEST_F(ReviewInTerminal, AFailureIsMadeUpAndCompletesTheScore) {
+    qputenv("STAND_IN_FAULT", "vgg-16:loses-device");
+    EXPECT_EQ(cli("run --suite standard --precision fp32").code, 1);
+    EXPECT_EQ(cli("history --json").json()["runs"][0]["score"], "");
+    qunsetenv("STAND_IN_FAULT");
+    EXPECT_EQ(cli("resume last").code, 2);
+    const nlohmann::json score = cli("resume last --failed --json").json()["scores"].at(0);
+    EXPECT_GT(score["total"], 0);
+    EXPECT_EQ(score["qualifiers"], nlohmann::json::array({"failed before"}));
+    const nlohmann::json runs = cli("history --json").json()["runs"];
+    ASSERT_EQ(runs.size(), 1U);
+    EXPECT_EQ(runs[0]["failed"], 0);
+    EXPECT_NE(runs[0]["score"], "");
+}
+
+TEST_F(ReviewInTerminal, ACardKeepsItsNameAndPriceInLaterRuns) {
+    const QString both = runOnTwoCards();
+    EXPECT_EQ(cli("export " + both + " --chart value --out value.svg").code, 2);
+    EXPECT_EQ(cli("annotate last --price -5").code, 2);
+    EXPECT_EQ(cli(R"(annotate last --device-name "Big <one>" --price 1500)").code, 0);
+    const nlohmann::json later = cli("rerun last --json").json()["run"]["devices"][0];
+    EXPECT_EQ(later["nickname"], "Big <one>");
+    EXPECT_EQ(later["price"], 1500);
+    EXPECT_TRUE(cli("export " + both + " --chart value --format svg --out -").out.contains(">Big &lt;one&gt;</text>"));
+}
+
+TEST_F(ReviewInTerminal, ASavedComparisonGivesEveryExport) {
+    ASSERT_EQ(cli("compare " + runOnTwoCards() +
+                  R"( --baseline "geforce rtx 4090" --test vgg-16 --title "T <&>" --save Spring)")
+                  .code,
+              0);
+    EXPECT_EQ(cli("comparisons --json").json()["comparisons"][0]["name"], "Spring");
+    const QStringList table = cli("export --saved spring --format md --table scores --out -").out.split('\n');
+    EXPECT_TRUE(table.at(2).startsWith("| GeForce RTX 4090 | 100 |")) << table.at(2).toStdString();
+    EXPECT_TRUE(table.at(3).startsWith("| GeForce RTX 4070 | 41 |")) << "(30 / 83) to the power of 0.88";
+    EXPECT_TRUE(cli("export --saved spring --format svg --out -").out.contains(">T &lt;&amp;&gt;</text>"));
+    for (const QString format : {"pdf", "svg", "md", "png", "csv --table systems"}) {
+        for (int time = 0; time < 2; ++time)
+            EXPECT_EQ(cli("export --saved spring --out out." + format.left(2) + "x1 --format " + format).code, 0)
+                << format.toStdString();
+    }
+    EXPECT_EQ(cli("export --saved autumn --out x.png").code, 2);
+}
+
+}  // namespace
+}  // namespace tensordyno

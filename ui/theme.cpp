@@ -242,7 +242,7 @@ QColor deviceColor(const DeviceInfo& device, const Theme& theme) {
     const std::size_t ofItsId = 1 + QString::fromStdString(device.id).section(':', 1).toUInt() % (count - 1);
     const std::size_t slot = device.color.index.value_or(device.kind == DeviceKind::cpu ? 0 : ofItsId);
     const QColor& color = theme.series.at(slot % count);
-    return slot / count % 2 == 0 ? color : blend(color, Qt::black);
+    return slot / count % 2 == 0 ? color : blend(color, theme.text);
 }
 
 std::vector<QColor> deviceColors(const std::vector<DeviceInfo>& devices, const Theme& theme) {

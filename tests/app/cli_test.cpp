@@ -148,7 +148,7 @@ TEST_F(Cli, ListsWhatCanRun) {
     EXPECT_EQ(cli("devices --json").json()["devices"].size(), 5U);
     EXPECT_EQ(cli("models --json").json()["models"][0]["name"], "vgg-16");
     EXPECT_TRUE(cli("suites").out.contains("quick/resnet-50-training"));
-    EXPECT_EQ(cli("--json suites").json()["suites"][0]["name"], "quick");
+    EXPECT_EQ(cli("--json suites").json()["suites"][0]["name"], "checkup");
     EXPECT_EQ(cli("history --json").json()["runs"].size(), 0U);
 }
 

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "db/exchange/published.h"
 #include "db/files.h"
 #include "tests/app/cli_fixture.h"
 #include "tests/db/made_up_log.h"
@@ -60,7 +61,7 @@ TEST_F(SavedRuns, CompareTellsApisApartButNotARunFromItsTwin) {
 }
 
 TEST_F(SavedRuns, PublishedResultsAreThereWithoutAHistoryAndAlwaysMarked) {
-    EXPECT_EQ(cli("references --json").json()["runs"].size(), 6U);
+    EXPECT_EQ(cli("references --json").json()["runs"].size(), publishedRuns().size());
     const QString compared = cli("compare ref-gtx-1080ti ref-rtx-3090 --across batch").out;
     EXPECT_TRUE(compared.contains("568 (batch 112) · 2.72× (faster)")) << compared.toStdString();
     EXPECT_TRUE(compared.contains("not verified by Tensordyno"));

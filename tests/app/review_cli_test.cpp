@@ -10,6 +10,7 @@ namespace {
 class ReviewInTerminal : public CliFixture {
 protected:
     ReviewInTerminal() : CliFixture(STAND_IN_FOLDER "/tensordyno-cli") {
+        qunsetenv("STAND_IN_GPUS");
         fit(0);
         writeExport(path("list.json"), list);
     }
@@ -67,7 +68,7 @@ TEST_F(ReviewInTerminal, ABadListIsRefusedWithItsLine) {
 }
 
 TEST_F(ReviewInTerminal, AFailureIsMadeUpAndCompletesTheScore) {
-    qputenv("STAND_IN_FAULT", "vgg-16:loses-device");
+    qputenv("STAND_IN_FAULT", "bert-base:loses-device");
     EXPECT_EQ(cli("run --suite standard --precision fp32").code, 1);
     EXPECT_EQ(cli("history --json").json()["runs"][0]["score"], "");
     qunsetenv("STAND_IN_FAULT");

@@ -29,7 +29,8 @@ TEST_F(Window, GoesFromStartToExportedFiles) {
     EXPECT_EQ(exportAs(Qt::Key_T, path("samples.csv"), 1).count(";ok;"), 3 * std::ssize(run.results));
     EXPECT_TRUE(exportAs(Qt::Key_H, path("report.html")).contains("<td>27.0 images/s</td>"));
     EXPECT_TRUE(exportAs(Qt::Key_J, path("run.json")).contains(run.info.id.c_str()));
-    EXPECT_TRUE(window().statusBar()->currentMessage().startsWith("Saved "));
+    EXPECT_TRUE(
+        QTest::qWaitFor([&] { return window().statusBar()->currentMessage().endsWith("run.json"); }, patienceMs));
     EXPECT_FALSE(pick("Export", {"Devices that worked together", "Scaling as CSV…"}));
     useContextMenu(named<QTableView>("Results"), Qt::Key_C);
     EXPECT_EQ(saveAs(path("table.csv")).count("✓ Verified"), std::ssize(run.results));

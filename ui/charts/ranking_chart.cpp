@@ -110,7 +110,7 @@ private:
         if (bar.value) {
             QColor color = deviceColor(bar.device, theme_);
             if (!bar.isHighlighted && std::ranges::any_of(ranking_.bars, &RankedBar::isHighlighted))
-                color.setAlphaF(0.35F);
+                color.setAlphaF(0.42F);
             shape.setWidth(std::max(1.0, scale_ * *bar.value));
             painter.setBrush(color);
             painter.drawRoundedRect(shape, 2, 2);

@@ -22,8 +22,11 @@ public:
     TableLayout(const ReviewTable& table, int width, const QFont& font) : texts_(table.texts()), font_(smaller(font)) {
         for (std::size_t column = 0; column < table.headings.size(); ++column) {
             int widest = 0;
-            for (const std::vector<std::string>& row : texts_)
-                widest = std::max(widest, QFontMetrics(font_).horizontalAdvance(toQString(row[column])));
+            const auto makeRoomFor = [&](const QString& text) {
+                widest = std::max(widest, QFontMetrics(font_).horizontalAdvance(text));
+            };
+            std::ranges::for_each(toQString(table.headings[column]).split(' '), makeRoomFor);  // headings wrap first
+            for (const std::vector<TableCell>& row : table.rows) makeRoomFor(toQString(row[column].markedText()));
             widths_.push_back(std::min(width, widest + 2 * padding + 2));
             flags_.push_back(Qt::TextWordWrap |
                              static_cast<int>(table.hasNumbers(column) ? Qt::AlignRight : Qt::AlignLeft));

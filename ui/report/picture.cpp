@@ -34,6 +34,7 @@ void append(Captions& captions, const Captions& more) { captions.insert(captions
 QString titleOf(const Subject& subject, const Chart& chart) {
     if (!subject.choices.title.empty()) return toQString(subject.choices.title).simplified();
     if (!subject.choices.name.empty()) return toQString(subject.choices.name).simplified();
+    if (chart.name == "heat") return Words::tr("Heat and power in deep learning");
     if (chart.isRanking()) return Words::tr("Deep-learning speed, compared");
     QString title = chart.title();
     if (chart.name == "speed" || chart.name == "summary")

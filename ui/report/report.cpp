@@ -1,6 +1,7 @@
 #include "ui/report/report.h"
 
 #include <QCoreApplication>
+#include <map>
 
 #include "engine/analysis/profile.h"
 #include "engine/analysis/text/checkup_text.h"
@@ -30,12 +31,10 @@ public:
         report_.heading = headingOf(subject_, comparison_, ranks ? chartNamed("overall") : usualChartOf(subject_.runs));
         report_.logo = logoOf(subject_.choices);
         ranks ? addReview() : addResults();
+        const bool isBrief = ranks && subject_.runs.size() > 1;  // its tables have given every speed
+        if (isBrief) addNotes();
         for (const RunRecord& run : subject_.runs) {
-            if (ranks && subject_.runs.size() > 1) {
-                addNotes(run);
-            } else {
-                addRun(run);
-            }
+            if (!isBrief) addRun(run);
             addDetails(run);
         }
         return std::move(report_);
@@ -103,14 +102,20 @@ private:
         }
     }
 
-    /// Of a run whose speeds the tables of a review have given.
-    void addNotes(const RunRecord& run) {
-        if (run.info.notes.empty() && remarksOn(run).empty() && teamTablesOf(run).empty()) return;
-        add(tr("Notes on %1")
-                .arg(toQString(dotted({listed(distinctTexts(run.info.devices, plainNameOf)), run.info.label,
-                                       run.info.started.substr(0, 10)}))),
-            Look::subheading);
-        if (!run.info.notes.empty()) add(run.info.notes);
+    /// What holds for several cards is said once.
+    void addNotes() {
+        std::map<std::string, std::vector<std::string>> cardsByNote;
+        for (const RunRecord& run : subject_.runs) {
+            const std::string cards = listed(distinctTexts(run.info.devices, plainNameOf));
+            if (!run.info.notes.empty()) cardsByNote[run.info.notes].push_back(cards);
+            for (const RunRemark& remark : remarksOn(run))
+                cardsByNote[remark.subject + ": " + remark.text].push_back(cards);
+        }
+        if (!cardsByNote.empty()) add(tr("Notes"), Look::heading);
+        for (const auto& [note, cards] : cardsByNote) {
+            add(listed(distinctTexts(cards, std::identity())));
+            add(note, Look::note);
+        }
     }
 
     void addRun(const RunRecord& run) {
@@ -124,11 +129,11 @@ private:
         ResultsModel results;
         results.setRun(run);
         addTable(textsOf(results));
+        for (const RunRemark& remark : remarksOn(run))
+            add(remark.subject + ": " + remark.text, remark.failure ? Look::warning : Look::note);
     }
 
     void addDetails(const RunRecord& run) {
-        for (const RunRemark& remark : remarksOn(run))
-            add(remark.subject + ": " + remark.text, remark.failure ? Look::warning : Look::note);
         for (const TitledTable& table : teamTablesOf(run)) {
             add(table.title, Look::subheading);
             addTable(table.rows);

@@ -24,7 +24,7 @@ constexpr double leeway = 0.8;
 constexpr double leastArithmeticShare = leeway * 0.66;
 constexpr double leastPairedArithmeticShare = leeway * 0.5;
 constexpr double leastBandwidthShare = leeway * 0.74;
-constexpr double mostPlausibleShare = 1.26 / leeway;
+constexpr double mostPlausibleShare = 2;  // an MI250X packs two floats, and its rating counts one
 
 constexpr double leastChatShare = 0.15;
 constexpr double fastChat = 100;  ///< in tokens/s; beyond it, launches limit even a sound card
@@ -96,8 +96,9 @@ Found unreachedCardFinding(const Evidence& evidence) {
                      "The System page, or the command 'doctor', says what is missing.");
 }
 
+/// Only of NVIDIA's cards, since AMD sells one chip under several numbers.
 Found nameFinding(const Evidence& evidence) {
-    static const std::regex model(R"((?:RTX|GTX|RX) (\d{3,4})\b)");
+    static const std::regex model(R"((?:RTX|GTX) (\d{3,4})\b)");
     std::smatch chip;
     const std::optional<Rating>& rating = evidence.match.rating;
     const std::string& name = evidence.device.name;

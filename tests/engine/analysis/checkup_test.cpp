@@ -50,6 +50,7 @@ TEST(Checkups, CallEveryCardSoundThatIsKnownToBe) {
         const auto rating = std::ranges::find(allRatings(), name, &Rating::name);
         ASSERT_NE(rating, allRatings().end()) << name;
         Card card = cardWith(rating->maker, rating->ids.front(), 0.97 * rating->memoryGib.value());
+        card.name = name;
         card.tflops = tflops;
         card.gbPerS = gbPerS > 0 ? gbPerS : rating->gbPerS.value();
         EXPECT_EQ(checked(card).condition, Condition::good) << name << ": " << checked(card).headline;
@@ -90,6 +91,8 @@ TEST(Checkups, RaiseNoFalseAlarm) {
     Card narrowByDesign = cardWith(Maker::amd, {0x743f, 0xc1}, 4);
     narrowByDesign.link = {4, 4, 4, 16};
     narrowByDesign.uploadGbPerS = 6;
+    narrowByDesign.tflops = 5.5;
+    narrowByDesign.gbPerS = 130;
     for (const Card& card :
          {narrowByDesign, Card{.uploadGbPerS = 12, .link = {4, 8, 4, 16}},
           Card{.uploadGbPerS = 12, .link = {3, 16, 4, 16}}, Card{.link = {1, 16, 4, 16}},  // read when it had gone idle

@@ -59,7 +59,7 @@ bool isEmptyOrExport(const QString& path, const QString& ending) {
         {"csv", QRegularExpression(R"(\A(run[,;](started|label)|Card[,;]"?(Speed|Device)|Test[,;]Work)[,;])")},
         {"md", QRegularExpression(R"(\A\| (Card \| (Speed|Device)|Test \| Work))")},
         {"svg", QRegularExpression(R"(\A<svg role="img" )")},
-        {"pdf", QRegularExpression(R"(\A%PDF-1\.4\n1 0 obj\n<<\n/Title )")},
+        {"pdf", QRegularExpression(R"(\A%PDF-1\.4\n.*\n?1 0 obj\n<<\n/Title )")},
         {"json", QRegularExpression(R"re(\A\[?\s*\{\s*"(format|traceEvents)":)re")},
         {"txt", QRegularExpression(R"(\ATensordyno \S+ \(build )")},
         {"png", QRegularExpression(R"(\A.PNG\r\n)")},

@@ -70,6 +70,10 @@ ParsedFile parseWithLines(const std::string& text) {
         file.json = Json::parse(stream, follow, true, true);
     } catch (const Json::parse_error& error) {
         countTo(error.byte);
+        const std::size_t before = text.find_last_not_of(" \t\r\n", error.byte - 2);
+        if (error.byte > 1 && error.byte <= text.size() && before != std::string::npos && text[before] == ',' &&
+            std::string_view("]}").find(text[error.byte - 1]) != std::string_view::npos)
+            throw UsageError(fmt::format("line {}: remove the comma before the '{}'", line, text[error.byte - 1]));
         throw UsageError(fmt::format("line {}: {}", line, causeOf(error)));
     } catch (const Json::exception& error) {
         throw UsageError(fmt::format("line {}: {}", line, causeOf(error)));

@@ -64,6 +64,8 @@ TEST_F(ReviewInTerminal, ABadListIsRefusedWithItsLine) {
         EXPECT_EQ(reply.code, 2) << entry;
         EXPECT_TRUE(reply.err.contains("'bad.json': line 3: ")) << reply.err.toStdString();
     }
+    writeExport(path("bad.json"), "{\"tests\": [{\"model\": \"vgg-16\"},\n]}");
+    EXPECT_TRUE(cli("run --suite bad.json").err.contains("line 2: remove the comma before the ']'"));
     EXPECT_FALSE(QFile::exists(historyPath()));
 }
 

@@ -22,12 +22,13 @@ void History::labelCard(const std::string& reference, const DeviceInfo& device) 
     insertLabel(find(reference).number, device, true);
 }
 
+/// Other software names its devices too vaguely for a label to pass to other runs.
 void History::insertLabel(qint64 run, const DeviceInfo& device, bool replaces) {
     database_->execute(
         QString("INSERT OR %1 INTO card_labels (run, device, card, nickname, price) VALUES (?, ?, ?, ?, ?)")
             .arg(replaces ? "REPLACE" : "IGNORE"),
-        {run, sqlText(device.id), sqlText(cardKeyOf(device)), sqlText(device.nickname),
-         device.price ? QVariant(*device.price) : QVariant()});
+        {run, sqlText(device.id), sqlText(device.kind == DeviceKind::unknown ? "" : cardKeyOf(device)),
+         sqlText(device.nickname), device.price ? QVariant(*device.price) : QVariant()});
 }
 
 void History::insertLabels(qint64 run, const RunInfo& info) {
@@ -39,9 +40,9 @@ void History::insertLabels(qint64 run, const RunInfo& info) {
 /// Two cards of one model may look alike, so a run's own label goes before the newest one of its card.
 void History::readLabel(qint64 run, DeviceInfo& device) {
     QSqlQuery row = database_->execute(
-        "SELECT nickname, price FROM card_labels WHERE card = ? ORDER BY run = ? AND device = ? DESC, rowid DESC LIMIT "
-        "1",
-        {sqlText(cardKeyOf(device)), run, sqlText(device.id)});
+        "SELECT nickname, price, run = ? AND device = ? AS own FROM card_labels WHERE own OR card = ? ORDER BY own "
+        "DESC, rowid DESC LIMIT 1",
+        {run, sqlText(device.id), sqlText(cardKeyOf(device))});
     if (nextRow(row)) {
         device.nickname = textAt(row, 0);
         device.price = row.isNull(1) ? std::nullopt : std::optional(row.value(1).toDouble());

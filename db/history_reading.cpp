@@ -14,6 +14,7 @@
 #include "engine/analysis/qualifiers.h"
 #include "engine/analysis/statistics.h"
 #include "engine/core/json.h"
+#include "engine/core/stable_sort.h"
 #include "engine/planning/identity.h"
 
 namespace tensordyno {
@@ -176,7 +177,7 @@ std::vector<RelatedResult> History::resultsRelatedTo(const RunRecord& run) {
         }
         std::ranges::move(measuredReferencesIn(work), std::back_inserter(related));
     }
-    std::ranges::stable_sort(related, std::greater(), &RelatedResult::started);
+    stableSort(related, std::greater(), &RelatedResult::started);
     return related;
 }
 

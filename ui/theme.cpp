@@ -32,15 +32,14 @@ constexpr auto styleSheetTemplate = R"(
     QFrame[role="panel"][tone="bad"] { border: 2px solid @bad; }
     QTableView, QListView[role="panel"] { padding: 4px; outline: 0; }
     QTableView:focus, QListView[role="panel"]:focus { border-color: @accent; }
-    QTableView::item { padding: 0 12px; border: 0; }
-    #runs::item { padding: 0 4px; }
-    #runs QHeaderView::section { padding: 6px; }
+    QTableView::item { padding: 0 13px; border: 0; }
+    #dense::item { padding: 0 5px; }
+    #dense QHeaderView::section { padding: 6px 8px; }
     QTableView::item:selected { background: @wash; color: @text; }
     #models::item { padding: 6px 8px; border-radius: 4px; }
     #models::item:selected { background: @wash; color: @text; }
-    QHeaderView::up-arrow, QHeaderView::down-arrow { subcontrol-origin: padding; subcontrol-position: top center; }
     QHeaderView { background: @surface; }
-    QHeaderView::section { background: @surface; color: @muted; padding: 6px 14px; border: 0;
+    QHeaderView::section { background: @surface; color: @muted; padding: 6px 16px; border: 0;
         border-bottom: 1px solid @border; }
 
     QPushButton { background: @surface; color: @text; border: 1px solid @border; border-radius: 6px;

@@ -111,7 +111,8 @@ std::vector<CommandSyntax> commandSyntax() {
                             {"--deleted", "", "list the deleted runs instead"}};
     const Options comparing = comparisonOptions();
     const Options gating{{"--fail-below", "PERCENT", "exit with 1 if a test is this much slower than the baseline's"},
-                         {"--save", "NAME", "keep this comparison under that name"}};
+                         {"--save", "NAME", "keep this comparison under that name"},
+                         {"--yes", "", "even in the place of another"}};
     const Options naming{{"--device-name", "TEXT", "your name for its card; empty: its own"},
                          {"--price", "NUMBER", "of its card, in any one currency; empty: none"},
                          {"--device", "ID", "which card, if the run has several"}};

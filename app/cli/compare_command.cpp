@@ -7,7 +7,7 @@
 #include "db/history.h"
 #include "engine/analysis/chosen_comparison.h"
 #include "engine/analysis/gate.h"
-#include "engine/analysis/judgement.h"
+#include "engine/analysis/ranking.h"
 #include "engine/analysis/text/score_wording.h"
 #include "engine/analysis/text/wording.h"
 #include "engine/analysis/verdict.h"
@@ -87,6 +87,31 @@ void printComparison(const RunComparison& comparison, std::size_t baseline) {
     }
     if (!comparison.caveats.empty()) printLine();
     for (const std::string& caveat : comparison.caveats) printLine(caveat);
+    const CommonWork common = commonWorkOf(comparison, baseline);
+    for (std::size_t index = 0; index < common.isRanked.size(); ++index) {
+        if (index == baseline || !common.isRanked[index] ||
+            judgeOverall(comparison, index, baseline).sharedRows == common.rows.size())
+            continue;
+        printLine(
+            fmt::format("Each verdict is over all that a card shares with the baseline. Charts take only {}, so their "
+                        "figures differ.",
+                        commonWorkText(comparison, common)));
+        break;
+    }
+}
+
+void printWhatWouldRank(const RunComparison& comparison, const RunComparison& looser) {
+    if (commonWorkOf(looser).unranked() < commonWorkOf(comparison).unranked())
+        printLine(fmt::format("With --across {}, more of them can be ranked.", acrossText(looser.across)));
+}
+
+void save(const Invocation& invocation, ComparisonChoices choices, const std::string& name) {
+    History history(invocation.locations.history);
+    const bool isTaken = std::ranges::count(history.comparisons(), name, &ComparisonChoices::name) > 0;
+    if (isTaken && choices.name != name && !invocation.option("--yes"))
+        throw UsageError(fmt::format("a comparison is saved as '{}' already; add --yes to replace it", name));
+    choices.name = name;
+    history.saveComparison(choices);
 }
 
 void printVerdict(const std::vector<std::string>& shortfalls) {
@@ -117,10 +142,7 @@ ExitCode compareCommand(const Invocation& invocation) {
     const std::vector<std::string> shortfalls =
         limit ? shortfallsOf(comparison, baseline, parsePercentage("--fail-below", *limit))
               : std::vector<std::string>();
-    if (const auto name = invocation.option("--save")) {
-        choices.name = *name;
-        History(invocation.locations.history).saveComparison(choices);
-    }
+    if (const auto name = invocation.option("--save")) save(invocation, choices, *name);
     if (invocation.json) {
         Json document = comparisonJson(comparison, baseline);
         document.update(
@@ -128,7 +150,7 @@ ExitCode compareCommand(const Invocation& invocation) {
         printJson(document);
     } else {
         printComparison(comparison, baseline);
-        if (limit) printVerdict(shortfalls);
+        limit ? printVerdict(shortfalls) : printWhatWouldRank(comparison, compareForRanking(runs, choices.mergesRuns));
     }
     return shortfalls.empty() ? allWell : testFailed;
 }

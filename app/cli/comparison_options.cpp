@@ -5,6 +5,7 @@
 #include <QFile>
 
 #include "app/cli/commands.h"
+#include "db/exchange/published.h"
 #include "db/history.h"
 #include "engine/analysis/chosen_comparison.h"
 
@@ -21,6 +22,21 @@ std::string logoIn(const std::string& path) {
     return png.toBase64().toStdString();
 }
 
+/// A chart must not lose a card unnoticed.
+ComparisonChoices savedComparison(const Invocation& invocation, const std::string& name) {
+    History history = existingHistory(invocation);
+    ComparisonChoices choices = history.comparisonNamed(name);
+    const std::vector<RunSummary> kept = history.list();
+    for (const std::string& id : choices.runs) {
+        if (findPublished(id) == nullptr && std::ranges::count(kept, id, &RunSummary::id) == 0)
+            throw UsageError(
+                fmt::format("'{0}' has the run {1}, which is not in the history; 'restore {1}' or import it, or save "
+                            "the comparison anew",
+                            choices.name, id));
+    }
+    return choices;
+}
+
 }  // namespace
 
 ChosenRuns chosenRuns(const Invocation& invocation) {
@@ -29,7 +45,7 @@ ChosenRuns chosenRuns(const Invocation& invocation) {
         throw UsageError("name some runs, or else a comparison with --saved");
     ChosenRuns chosen;
     ComparisonChoices& choices = chosen.choices;
-    if (saved) choices = existingHistory(invocation).comparisonNamed(*saved);
+    if (saved) choices = savedComparison(invocation, *saved);
     chosen.runs =
         namedRuns({.operands = saved ? choices.runs : invocation.operands, .locations = invocation.locations});
     choices.runs.resize(chosen.runs.size());

@@ -331,6 +331,7 @@ std::string reviewCsv(const ReviewTable& table, CsvStyle style) {
             if (!cell.marks.empty()) notes.push_back(headings[cells.size()] + ": " + listed(cell.marks));
             cells.push_back(cell.number ? Cell(std::round(*cell.number * 1e4) / 1e4) : Cell(cell.text));
         }
+        if (&row == &table.rows.front() && !table.note.empty()) notes.push_back(table.note);
         cells.emplace_back(notes);
         csv += lineOf(cells, std::identity(), style);
     }

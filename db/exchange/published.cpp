@@ -60,6 +60,8 @@ const std::vector<RunRecord>& publishedRuns() {
         std::vector<RunRecord> all;
         for (const Json& entry : Json::parse(publishedFiles().at("runs.json"))) all.push_back(publishedRun(entry));
         for (const auto& [file, text] : measuredFiles()) all.push_back(measuredRun(file, text));
+        constexpr std::size_t grey = 7;  // no card of the user's
+        for (RunRecord& run : all) run.info.devices.front().color.index = grey;
         return all;
     }();
     return runs;

@@ -100,6 +100,7 @@ Contender contenderOf(const RunRecord& record, const Job& job, std::optional<Pre
         return score.device != job.device || score.precision != precision.value_or(score.precision);
     });
 
+    if (run.origin && run.origin->published) contender.publishedNote = run.notes;
     contender.name = distinctTitle(contender.device, run, runs);
     if (precision) contender.name += fmt::format(" · {}", nameOf(*precision));
     if (std::ranges::count(job.tests, kernels, &Test::kernels) < std::ssize(job.tests))
@@ -307,9 +308,8 @@ RunComparison compareRuns(std::span<const RunRecord> runs, Across across, bool m
     }
     giveShortNames(comparison.contenders);
     noteCaveats(comparison);
-    for (const RunRecord& run : runs) {
-        if (run.info.origin && run.info.origin->published && !run.info.notes.empty())
-            comparison.caveats.push_back(run.info.devices.front().name + ": " + run.info.notes);
+    for (const Contender& each : comparison.contenders) {
+        if (!each.publishedNote.empty()) comparison.caveats.push_back(each.device.name + ": " + each.publishedNote);
     }
     return comparison;
 }

@@ -44,6 +44,7 @@ struct Contender {
     std::string started;
     std::vector<std::pair<std::string, std::string>> parts;  ///< each run and device id that it stands for
     bool isHighlighted = false;
+    std::string publishedNote;  ///< what its source says of the figures
 
     /// It stays the same when cards are renamed, or other runs join the comparison.
     std::string key() const;

@@ -5,8 +5,10 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <utility>
 
 #include "engine/analysis/statistics.h"
+#include "engine/core/stable_sort.h"
 #include "engine/core/text.h"
 
 namespace tensordyno {
@@ -80,6 +82,10 @@ OverallFigures figuresOf(const RunComparison& comparison, const CommonWork& comm
     for (const std::size_t row : common.rows) {
         for (const std::string& mark : marksOf(comparison.rows[row].cells[contender])) addOnce(figures.marks, mark);
     }
+    const auto failed = std::ranges::count_if(comparison.rows, [&](const ComparedWork& row) {
+        return wentWrong(row.cells[contender].status.value_or(Status::ok));
+    });
+    if (failed > 0) figures.marks.push_back(fmt::format("could not run {} test{}", failed, failed == 1 ? "" : "s"));
     return figures;
 }
 
@@ -98,13 +104,19 @@ RankedBar barOf(const Contender& contender) {
             .notes = originMarksOf(contender)};
 }
 
+/// It gives the difference, so that "157 %" is not quoted as "157 % faster".
 std::string verdictOf(const Judgement& judgement) {
-    constexpr std::array words{"▲ faster", "▼ slower", "= the same", "≈ too close to call"};
-    return words.at(static_cast<std::size_t>(judgement.standing));
+    switch (judgement.standing) {
+        case Standing::faster: return "▲ " + percentText(judgement.ratio - 1) + " faster";
+        case Standing::slower: return "▼ " + percentText(1 - judgement.ratio) + " slower";
+        case Standing::same: return "= the same";
+        case Standing::inconclusive: break;
+    }
+    return "≈ too close to call";
 }
 
 std::vector<Ranking> sorted(Ranking ranking, Direction direction = Direction::higherIsBetter) {
-    std::ranges::stable_sort(ranking.bars, {}, [&](const RankedBar& bar) {
+    stableSort(ranking.bars, std::less(), [&](const RankedBar& bar) {
         return !bar.value ? INFINITY : direction == Direction::higherIsBetter ? -*bar.value : *bar.value;
     });
     if (ranking.bars.empty() || !ranking.bars.front().value) return {};
@@ -167,8 +179,12 @@ void setValue(RankedBar& bar, const std::optional<double>& value, std::string_vi
 CommonWork commonWorkOf(const RunComparison& comparison, std::optional<std::size_t> baseline) {
     if (comparison.contenders.empty()) return {};
     CommonWork best = commonWorkAround(comparison, baseline.value_or(0));
-    for (std::size_t other = 1; !baseline && best.unranked() > 0 && other < comparison.contenders.size(); ++other) {
-        if (CommonWork common = commonWorkAround(comparison, other); common.unranked() < best.unranked())
+    const auto figuresCompared = [](const CommonWork& common) {
+        return (std::ranges::count(common.isRanked, true) - 1) * std::ssize(common.rows);
+    };
+    const bool isWhole = best.unranked() == 0 && best.rows == rowsThatCount(comparison);
+    for (std::size_t other = 1; !baseline && !isWhole && other < comparison.contenders.size(); ++other) {
+        if (CommonWork common = commonWorkAround(comparison, other); figuresCompared(common) > figuresCompared(best))
             best = std::move(common);
     }
     return best;
@@ -225,7 +241,7 @@ std::vector<Ranking> rankForTheMoney(const RunComparison& comparison, std::optio
     return sorted(ranker.rank("Speed for the money", ranker.relativeTo(&OverallFigures::forTheMoney),
                               [](RankedBar& bar, const OverallFigures& own, std::size_t /*index*/) {
                                   setValue(bar, own.forTheMoney, "%", "no price");
-                                  if (own.forTheMoney) bar.verdict = "at " + priceText(bar.device.price.value());
+                                  if (own.forTheMoney) bar.verdict = "price " + priceText(bar.device.price.value());
                               }));
 }
 
@@ -258,16 +274,44 @@ std::vector<Ranking> rankByTest(const RunComparison& comparison, std::optional<s
             if (comparison.across.batches) bar.notes.push_back("batch " + formatBatch(cell.batch));
             bar.marks = marksOf(cell);
             if (const auto judgement = judge(comparison, row, index, yardstick); judgement && index != yardstick)
-                bar.verdict = percentText(judgement->ratio) + " " + verdictOf(*judgement);
+                bar.verdict = verdictOf(*judgement);
         }
         if (row.cells[yardstick].speed && row.cells.size() > 1)
-            ranking.subtitle += " · " + comparison.contenders[yardstick].shortName + " = 100 %";
+            ranking.subtitle += " · against " + comparison.contenders[yardstick].shortName;
         std::ranges::move(sorted(std::move(ranking)), std::back_inserter(rankings));
     }
     return rankings;
 }
 
+std::string commonWorkText(const RunComparison& comparison, const CommonWork& common) {
+    constexpr std::size_t mostNamed = 8;
+    const std::vector<std::string> titles =
+        distinctTexts(common.rows, [&](std::size_t row) { return comparison.rows[row].title; });
+    const std::vector<std::string> models =
+        distinctTexts(common.rows, [&](std::size_t row) { return comparison.rows[row].model; });
+    if (titles.size() > mostNamed) return fmt::format("{} tests of {} models", common.rows.size(), models.size());
+    return titles.size() == common.rows.size() ? listed(titles)
+                                               : fmt::format("{} tests of {}", common.rows.size(), listed(titles));
+}
+
+std::vector<std::string> standingTexts(RunComparison comparison, const CommonWork& common) {
+    std::vector<ComparedWork> all = std::exchange(comparison.rows, {});
+    for (const std::size_t row : common.rows) comparison.rows.push_back(std::move(all[row]));
+    std::vector<std::string> texts;
+    texts.reserve(common.isRanked.size());
+    for (const bool isRanked : common.isRanked)
+        texts.push_back(isRanked ? standingText(comparison, texts.size(), common.baseline)
+                                 : "Not ranked: it lacks the tests that the others share.");
+    return texts;
+}
+
+std::string legendNameOf(const RunComparison& comparison, const Contender& contender) {
+    return comparison.contenders.size() == 1 ? contender.name
+                                             : contender.shortName + bracketed(originMarksOf(contender));
+}
+
 std::vector<std::string> originMarksOf(const Contender& contender) {
+    if (contender.publishedNote.find("TF32") != std::string::npos) return {"other software", "TF32"};
     if (contender.origin) return {"other software"};
     return contender.imported && !contender.run.starts_with("ref-") ? std::vector<std::string>{"imported"}
                                                                     : std::vector<std::string>();

@@ -16,7 +16,7 @@ struct CommonWork {
     std::size_t unranked() const { return static_cast<std::size_t>(std::ranges::count(isRanked, false)); }
 };
 
-/// With no baseline, it takes the first that ranks the most others.
+/// With no baseline, it takes the first that lets the most speeds be compared.
 CommonWork commonWorkOf(const RunComparison& comparison, std::optional<std::size_t> baseline = {});
 
 /// Looks across as little as ranks the most contenders.
@@ -58,6 +58,14 @@ std::vector<Ranking> rankPerWatt(const RunComparison& comparison, std::optional<
 std::vector<Ranking> rankForTheMoney(const RunComparison& comparison, std::optional<std::size_t> baseline);
 std::vector<Ranking> rankHeatAndPower(const RunComparison& comparison, std::optional<std::size_t> baseline);
 std::vector<Ranking> rankByTest(const RunComparison& comparison, std::optional<std::size_t> baseline);
+
+/// Their names, if they are few.
+std::string commonWorkText(const RunComparison& comparison, const CommonWork& common);
+
+/// By contender: the overall ranking's verdicts, with their margins.
+std::vector<std::string> standingTexts(RunComparison comparison, const CommonWork& common);
+
+std::string legendNameOf(const RunComparison& comparison, const Contender& contender);
 
 /// "other software" or "imported", if it is.
 std::vector<std::string> originMarksOf(const Contender& contender);

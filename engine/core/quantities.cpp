@@ -130,12 +130,13 @@ double parsePercentage(std::string_view subject, std::string_view text) {
 }
 
 double parsePrice(std::string_view text) {
-    // A comma before two digits is a decimal one, and before three a separator. "1.599" could be either.
-    static const std::regex form(R"((?:\$|€|£|¥)? ?(\d{1,3}(?:,\d{3})+|\d+)(?:[.,](\d{1,2}))? ?(?:\$|€|£|¥)?)");
+    // A mark before one or two digits is a decimal one, and before three a separator. Only "1.599" could be either.
+    static const std::regex form(
+        R"((?:\$|€|£|¥)? ?(\d{1,3}(?:[, ']\d{3})+|\d{1,3}(?:\.\d{3})+(?=,\d)|\d+)(?:[.,](\d{1,2}))? ?(?:\$|€|£|¥)?)");
     const std::string whole(trimmed(text));
     if (std::smatch parts; whole.size() < 40 && std::regex_match(whole, parts, form)) {
         std::string units = parts[1];
-        std::erase(units, ',');
+        std::erase_if(units, [](char letter) { return letter < '0'; });
         if (const auto price = numberIn(units + "." + parts[2].str() + "0", 0.01, 1e12)) return *price;
     }
     throw UsageError(fmt::format("a price is a positive number, such as 1599 or 249.99, not '{}'", text));

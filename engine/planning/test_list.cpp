@@ -7,10 +7,12 @@
 #include <array>
 #include <ranges>
 #include <regex>
+#include <set>
 #include <sstream>
 
 #include "engine/core/json.h"
 #include "engine/core/quantities.h"
+#include "engine/core/spelling.h"
 #include "engine/core/text.h"
 #include "engine/planning/selection.h"
 #include "engine/planning/suite_file.h"
@@ -41,6 +43,19 @@ auto atLine(int line, Work work) {
     }
 }
 
+/// The usual slips in plain words.
+std::string adviceOn(const Json::parse_error& error, std::string_view text) {
+    const std::string_view before = text.substr(0, text.substr(0, error.byte - 1).find_last_not_of(" \t\r\n") + 1);
+    const std::string_view rest = text.substr(std::min(error.byte - 1, text.size()));
+    if (before.ends_with(',') && (rest.starts_with(']') || rest.starts_with('}')))
+        return fmt::format("remove the comma before the '{}'", rest.front());
+    if (rest.starts_with("“") || rest.starts_with("„") || rest.starts_with('\''))
+        return R"(use straight double quotes: ")";
+    if (before.ends_with('\\')) return "write a path with / in the place of each backslash";
+    const std::string cause = causeOf(error);
+    return cause.substr(0, cause.find("; last read"));  // which may end within a character
+}
+
 struct ParsedFile {
     Json json;
     std::vector<int> testLines;
@@ -57,9 +72,13 @@ ParsedFile parseWithLines(const std::string& text) {
         for (; counted + 1 < std::min(place, text.size()); ++counted) line += text[counted] == '\n' ? 1 : 0;
     };
     std::string key;
+    std::map<int, std::set<std::string>> keysByDepth;
     const auto follow = [&](int depth, Json::parse_event_t event, const Json& value) {
         countTo(static_cast<std::size_t>(stream.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in)));
         if (depth > deepestNesting) throw UsageError(fmt::format("line {}: it is nested too deeply", line));
+        if (event == Json::parse_event_t::object_start) keysByDepth[depth + 1].clear();
+        if (event == Json::parse_event_t::key && !keysByDepth[depth].insert(lowercase(value.get<std::string>())).second)
+            throw UsageError(fmt::format("line {}: {} is given twice", line, jsonText(value)));
         if (depth == 1 && event == Json::parse_event_t::key) file.keyLines[key = value.get<std::string>()] = line;
         if (depth == 2 && key == "tests" && event != Json::parse_event_t::object_end &&
             event != Json::parse_event_t::array_end)
@@ -70,11 +89,7 @@ ParsedFile parseWithLines(const std::string& text) {
         file.json = Json::parse(stream, follow, true, true);
     } catch (const Json::parse_error& error) {
         countTo(error.byte);
-        const std::size_t before = text.find_last_not_of(" \t\r\n", error.byte - 2);
-        if (error.byte > 1 && error.byte <= text.size() && before != std::string::npos && text[before] == ',' &&
-            std::string_view("]}").find(text[error.byte - 1]) != std::string_view::npos)
-            throw UsageError(fmt::format("line {}: remove the comma before the '{}'", line, text[error.byte - 1]));
-        throw UsageError(fmt::format("line {}: {}", line, causeOf(error)));
+        throw UsageError(fmt::format("line {}: {}", line, adviceOn(error, text)));
     } catch (const Json::exception& error) {
         throw UsageError(fmt::format("line {}: {}", line, causeOf(error)));
     }

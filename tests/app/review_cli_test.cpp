@@ -3,6 +3,7 @@
 
 #include "db/files.h"
 #include "tests/app/cli_fixture.h"
+#include "tests/db/made_up_log.h"
 
 namespace tensordyno {
 namespace {
@@ -58,7 +59,8 @@ TEST_F(ReviewInTerminal, AListIsTheSameHoweverNotepadSavedIt) {
 TEST_F(ReviewInTerminal, ABadListIsRefusedWithItsLine) {
     for (const char* entry :
          {R"({"model": "vgg-61"})", R"({"model": "vgg-16", "batch": 0})", R"({"model": "vgg-16" "batch": 1})",
-          R"({"modle": "vgg-16"})", R"("vgg-16")", R"({"model": "missing.cfg"})", R"({"suite": "none"})"}) {
+          R"({"modle": "vgg-16"})", R"("vgg-16")", R"({"model": "missing.cfg"})", R"({"suite": "none"})",
+          R"({"model": "C:\models\a.onnx"})", "{“model”: 1}", R"({"model": "vgg-16", "batch": 1, "Batch": 2})"}) {
         writeExport(path("bad.json"), QByteArray("{\"tests\": [\n{\"model\": \"vgg-16\"},\n") + entry + "\n]}");
         const Reply reply = cli("run --suite bad.json");
         EXPECT_EQ(reply.code, 2) << entry;
@@ -111,6 +113,33 @@ TEST_F(ReviewInTerminal, ASavedComparisonGivesEveryExport) {
                 << format.toStdString();
     }
     EXPECT_EQ(cli("export --saved autumn --out x.png").code, 2);
+    EXPECT_TRUE(cli("compare ref-gtx-1080ti ref-rtx-3090 --save Spring").err.contains("add --yes"));
+    EXPECT_EQ(cli("delete last").code, 0);
+    EXPECT_TRUE(cli("export --saved spring --out x.png").err.contains("'restore "));
+}
+
+TEST_F(ReviewInTerminal, FurtherPagesReplaceOnlyTheirOwnKind) {
+    const QString both = "export ref-gtx-1080ti ref-rtx-3090 --chart tests --out t.png";
+    writeExport(path("t-page-2.png"), "the user's");
+    EXPECT_EQ(cli(both).code, 2);
+    EXPECT_EQ(contentsOf(path("t-page-2.png")), "the user's");
+    QFile::remove(path("t-page-2.png"));
+    for (int time = 0; time < 2; ++time) EXPECT_EQ(cli(both + " --json").json()["files"].size(), 2U);
+    EXPECT_EQ(cli(both + " --test vgg-16").code, 0);
+    EXPECT_FALSE(QFile::exists(path("t-page-2.png")));
+}
+
+TEST_F(ReviewInTerminal, OtherSoftwaresDevicesKeepTheirNamesToThemselves) {
+    writeExport(path("a.txt"), made_up::logStart().toUtf8());
+    writeExport(path("b.txt"), made_up::logStart().replace("x224: ", "x224: 1").toUtf8());
+    const QString first = idOf("import a.txt");
+    ASSERT_NE(idOf("import b.txt"), first);
+    EXPECT_EQ(cli("annotate " + first + " --device-name Mine --price 300").code, 0);
+    EXPECT_EQ(cli("show " + first + " --json").json()["run"]["devices"][0]["nickname"], "Mine");
+    EXPECT_EQ(cli("show last --json").json()["run"]["devices"][0]["nickname"], "");
+    EXPECT_EQ(cli("history --json --search Mine").json()["runs"].size(), 1U);
+    EXPECT_TRUE(
+        cli("export ref-rtx-3090 ref-v100-32gb --format md --out -").out.contains("3090 (other software, TF32)"));
 }
 
 }  // namespace

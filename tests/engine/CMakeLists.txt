@@ -1,6 +1,6 @@
 # These need none of the engine that computes.
 add_executable(analysis_tests
-    analysis/checkup_test.cpp analysis/gate_test.cpp analysis/judgement_test.cpp analysis/metrics_test.cpp
+    analysis/checkup_test.cpp analysis/ranking_test.cpp analysis/gate_test.cpp analysis/judgement_test.cpp analysis/metrics_test.cpp
     analysis/scores_test.cpp analysis/sharing_test.cpp analysis/verdict_test.cpp
     core/microbenchmark_test.cpp core/run_test.cpp core/sensor_summary_test.cpp core/spelling_test.cpp
     planning/language_selection_test.cpp planning/rerun_test.cpp planning/selection_test.cpp planning/survey_test.cpp

@@ -84,12 +84,12 @@ TEST_F(Pages, CompareJudgesAgainstTheChosenBaselineInEachChart) {
     clickRow(runs, 0);
     clickRow(runs, 1, Qt::ControlModifier);
     click("Compare");
-    EXPECT_TRUE(chartText().contains("<b>new: 150 % · ▲ faster")) << chartText().toStdString();
+    EXPECT_TRUE(chartText().contains("<b>new: 150 % · ▲ 50 % faster")) << chartText().toStdString();
     click("Caveats and noise");
     EXPECT_EQ(label("Faster: 1.50× the baseline's speed over 2 tests")->textFormat(), Qt::PlainText);
 
     ASSERT_TRUE(pick("Baseline", {"Made-up <b>card</b> · <b>new"}));
-    EXPECT_TRUE(chartText().contains("old: 67 % · ▼ slower")) << chartText().toStdString();
+    EXPECT_TRUE(chartText().contains("old: 67 % · ▼ 33 % slower")) << chartText().toStdString();
     for (const auto& [chart, text] :
          {std::pair("Speed", "150 images/s"), std::pair("Speed per watt", "0.6 images/s per watt"),
           std::pair("Memory needed", "8388608 bytes"), std::pair("Speed by batch", "150 images/s\nbatch")}) {
@@ -130,7 +130,7 @@ TEST_F(Pages, CompareKeepsTicksWhileSearchingAndNeverRanksUnlikeWorkSilently) {
     label("Measured by other software");
     label("Batches may differ within a row");
     ASSERT_TRUE(pick("Options", {"Across batches: each card's fastest"}));
-    label("Made-up CPU is not ranked: it needs a speed in ");
+    label("To be ranked, Made-up CPU would need a speed in ");
     click("Caveats and noise");
     label("The work differs in 7 of 7 rows");
 

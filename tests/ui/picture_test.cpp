@@ -106,8 +106,8 @@ TEST(Picture, PagesLoseNoChartAndNoneIsTooFull) {
 }
 
 TEST(Picture, TheSummaryStaysOnePage) {
-    EXPECT_EQ(posterOf({{made_up::runOnCards(8)}, {.chart = "summary"}}).above.at(2).text,
-              "The bars show 2 of 42 tests.");
+    EXPECT_EQ(posterOf({{made_up::runOnCards(1)}, {.chart = "summary"}}).above.at(2).text,
+              "The bars show 8 of 42 tests.");
     const QImage page = drawPoster(posterOf({.runs = {made_up::runOnCards(8)}, .choices = {.chart = "summary"}}), {});
     EXPECT_LE(page.height(), page.width() * 297 / 210);
 }

@@ -88,7 +88,7 @@ protected:
         auto* table = named<QTableView>("Cards");
         const QPoint place = table->visualRect(cellOf(card, heading)).center();
         QTest::mouseClick(table->viewport(), Qt::LeftButton, {}, place);
-        QTest::mouseDClick(table->viewport(), Qt::LeftButton, {}, place);
+        if (heading == "Card") QTest::mouseDClick(table->viewport(), Qt::LeftButton, {}, place);
         auto* editor = shown<QLineEdit>([&](QLineEdit* each) { return table->isAncestorOf(each); });
         type(editor, text);
         QTest::keyClick(editor, Qt::Key_Return);
@@ -175,9 +175,9 @@ TEST_F(Review, OfSixCardsFromTwoHistories) {
     edit("GeForce RTX 4070", "Price", "599");
     ASSERT_TRUE(pick("Highlight", {"Radeon RX 7900 XTX"}));
     // (83 / 30) to the power of the three tests' mean exponent, and that for 1999 against 599.
-    EXPECT_EQ(chartText().section('\n', 1, 1), oddName + ": 235 % · ▲ faster");
+    EXPECT_EQ(chartText().section('\n', 1, 1), oddName + ": 235 % · ▲ 135 % faster");
     EXPECT_EQ(cellOf(oddName, "For the money, %").data(), "70");
-    EXPECT_TRUE(chartText().endsWith("▼ slower · throttled"));
+    EXPECT_TRUE(chartText().endsWith("▼ 50 % slower · throttled"));
     giveTitleAndLogo();
     ASSERT_TRUE(pick("Saved comparisons", {"Save as…"}));
     giveName("Spring review");

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/analysis/judgement.h"
+#include "engine/analysis/ranking.h"
 #include "engine/analysis/text/wording.h"
 #include "ui/charts/plot.h"
 
@@ -54,8 +54,8 @@ public:
         const std::vector<Contender>& contenders = bars_.comparison.contenders;
         const std::vector<QColor> colors = contenderColors(contenders, theme_);
         for (std::size_t contender = 0; contender < colors.size(); ++contender) {
-            plot_.addLegendLine(contender, colors[contender], toQString(contenders[contender].name), theme_.text,
-                                font_);
+            plot_.addLegendLine(contender, colors[contender],
+                                toQString(legendNameOf(bars_.comparison, contenders[contender])), theme_.text, font_);
             addBarsOf(contender, colors[contender]);
         }
         // Also under the legend, since the axis of a long chart is out of sight.

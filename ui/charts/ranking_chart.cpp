@@ -57,7 +57,9 @@ void paintLine(QPainter& painter, const Line& line, QRectF box, const QFont& fon
     }
 }
 
-std::string remarkOf(const RankedBar& bar) { return dotted({bar.verdict, listed(bar.notes)}); }
+std::string remarkOf(const RankedBar& bar) {
+    return toQString(bar.verdict + bracketed(bar.notes)).trimmed().toStdString();
+}
 
 Line nameOf(const RankedBar& bar, const Theme& theme) {
     return {{toQString(bar.name).simplified(), theme.text, bar.isHighlighted ? QFont::Bold : QFont::Normal}};
@@ -116,8 +118,25 @@ private:
             painter.drawRoundedRect(shape, 2, 2);
         }
         const double labelLeft = shape.right() + (bar.value ? gap_ : 0);
-        paintLine(painter, nameOf(bar, theme_), {0, row.top(), names_, row.height()}, font_, Qt::AlignRight);
+        paintName(painter, nameOf(bar, theme_).front(), {0, row.top(), names_, row.height()});
         paintLine(painter, labelOf(bar, theme_), {labelLeft, row.top(), width_ - labelLeft, row.height()}, font_);
+    }
+
+    /// A long one takes two lines, since its middle is the model's number.
+    void paintName(QPainter& painter, const Words& name, const QRectF& box) const {
+        constexpr double mostExcess = 1.2;
+        const qsizetype space = name.text.lastIndexOf(' ', name.text.size() * 6 / 10);
+        if (space < 0 || widthOf({name}, font_) < mostExcess * box.width()) {
+            paintLine(painter, {name}, box, font_, Qt::AlignRight);
+            return;
+        }
+        const double line = std::min<double>(box.height() / 2, lineOf(font_));
+        QRectF half(0, box.center().y() - line, box.width(), line);
+        for (const QString& text : {name.text.left(space), name.text.mid(space + 1)}) {
+            paintLine(painter, {{text, name.color, name.weight}}, half,
+                      scaled(font_, line / lineOf(font_), QFont::Normal), Qt::AlignRight);
+            half.translate(0, line);
+        }
     }
 
     const Ranking& ranking_;

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "db/exchange/published.h"
+#include "engine/core/stable_sort.h"
 #include "engine/core/text.h"
 #include "ui/models/table_model.h"
 #include "ui/theme.h"
@@ -31,7 +32,11 @@ QVariant CardsModel::headerData(int section, Qt::Orientation orientation, int ro
     if (orientation != Qt::Horizontal || section < 0 || section >= columnCount({})) return {};
     if (role == Qt::TextAlignmentRole)
         return ((section == 0 ? Qt::AlignLeft : Qt::AlignRight) | Qt::AlignVCenter).toInt();
-    return role == Qt::DisplayRole ? toQString(table_.headings[static_cast<std::size_t>(section)]) : QVariant();
+    QString heading = toQString(table_.headings[static_cast<std::size_t>(section)]);
+    if (role == exportRole) return heading;
+    if (const qsizetype comma = heading.indexOf(", "); comma >= 0)
+        heading.replace(comma, 2, '\n');  // for narrow columns
+    return role == Qt::DisplayRole ? heading : QVariant();
 }
 
 std::optional<CardsModel::Field> CardsModel::fieldOf(const QModelIndex& index) const {
@@ -78,7 +83,7 @@ void CardsModel::sort(int column, Qt::SortOrder order) {
         return std::pair(cell.number, toQString(cell.text).toCaseFolded());
     };
     beginResetModel();
-    std::ranges::stable_sort(order_, [&](std::size_t first, std::size_t second) {
+    stableSort(order_, [&](std::size_t first, std::size_t second) {
         return order == Qt::AscendingOrder ? keyOf(first) < keyOf(second) : keyOf(second) < keyOf(first);
     });
     endResetModel();

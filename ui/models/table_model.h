@@ -16,7 +16,9 @@ inline constexpr int exportRole = Qt::UserRole;
 inline std::vector<std::vector<std::string>> textsOf(const QAbstractItemModel& model) {
     std::vector<std::vector<std::string>> rows(static_cast<std::size_t>(model.rowCount()) + 1);
     for (int column = 0; column < model.columnCount(); ++column) {
-        rows.front().push_back(model.headerData(column, Qt::Horizontal).toString().toStdString());
+        const QVariant heading = model.headerData(column, Qt::Horizontal, exportRole);
+        rows.front().push_back(
+            (heading.isValid() ? heading : model.headerData(column, Qt::Horizontal)).toString().toStdString());
         for (int row = 0; row < model.rowCount(); ++row) {
             const QModelIndex cell = model.index(row, column);
             const QVariant text = cell.data(exportRole).isValid() ? cell.data(exportRole) : cell.data();

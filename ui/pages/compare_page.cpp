@@ -5,6 +5,7 @@
 #include <QTableView>
 #include <QTimer>
 #include <algorithm>
+#include <map>
 
 #include "db/exchange/published.h"
 #include "db/history.h"
@@ -122,7 +123,12 @@ void ComparePage::setUpTable() {
     header->setSortIndicator(speedColumn, Qt::DescendingOrder);
     table_->setSortingEnabled(true);
     table_->setIconSize({10, 10});
-    table_->setEditTriggers(QAbstractItemView::DoubleClicked | QAbstractItemView::EditKeyPressed);
+    table_->setEditTriggers(QAbstractItemView::DoubleClicked | QAbstractItemView::EditKeyPressed |
+                            QAbstractItemView::AnyKeyPressed);
+    table_->setObjectName("dense");
+    connect(table_, &QTableView::clicked, this, [this](const QModelIndex& cell) {
+        if (cell.column() > 0 && cell.flags().testFlag(Qt::ItemIsEditable)) table_->edit(cell);  // a price
+    });
     table_->verticalHeader()->setDefaultSectionSize(fontMetrics().height() * 7 / 4);
 }
 
@@ -140,9 +146,10 @@ void ComparePage::reload() {
     readList();
     subject_.runs.clear();  // they may have been relabelled or resumed
     const std::vector<RunSummary>& runs = chooser_->runs();
-    std::vector<std::string> newest =
-        isUntouched_ && !runs.empty() ? withOtherCards(runs.front(), runs) : std::vector<std::string>();
+    const bool follows = followsHistory_ && subject_.choices == saved_ && !runs.empty();
+    std::vector<std::string> newest = follows ? withOtherCards(runs.front(), runs) : std::vector<std::string>();
     newest.size() > 1 ? open({.runs = std::move(newest)}) : loadTickedRuns();
+    followsHistory_ = follows || runs.empty();
 }
 
 void ComparePage::compare(std::vector<std::string> runIds) {
@@ -155,18 +162,16 @@ void ComparePage::compare(std::vector<std::string> runIds) {
 void ComparePage::open(ComparisonChoices choices) {
     if (!choices.chart.empty()) chartNamed(choices.chart);  // an imported one may name a chart that is not here
     chooser_->setTicked(choices.runs);
-    if (const std::size_t missing = choices.runs.size() - chooser_->ticked().size(); missing > 0)
-        announce(this, tr("Runs of that comparison that are not in this history: %1").arg(missing));
+
     choose_->setChecked(chooser_->ticked().size() < 2);
     saved_ = subject_.choices = std::move(choices);
-    isUntouched_ = false;
+    followsHistory_ = false;
     if (isVisible()) loadTickedRuns();
 }
 
 void ComparePage::loadTickedRuns() {
     const std::vector<std::string>& ids = subject_.choices.runs = chooser_->ticked();
     std::vector<RunRecord> loaded = std::exchange(subject_.runs, {});
-    isUntouched_ = isUntouched_ && ids.empty();
     if (ids.empty()) subject_.choices.across.clear();
     reportingErrors(this, [&] {
         for (const std::string& id : ids.size() <= mostRunsDrawn ? ids : std::vector<std::string>()) {
@@ -186,6 +191,7 @@ void ComparePage::lineUp() {
     clearLayout(remarks_);
     if (const QString text = hint(); !text.isEmpty()) remarks_->addWidget(makeLabel(text, "muted"));
     if (comparison_.contenders.size() > 1) addWhatWouldRank();
+    addMissingRuns();
     if (hasRuns) addCaveats();
 
     const QHeaderView* header = table_->horizontalHeader();
@@ -206,7 +212,7 @@ QString ComparePage::hint() const {
             "with.");
     if (!subject_.runs.empty() && chart_->isHidden()) {
         return subject_.choices.chart == "value"
-                   ? tr("Give the cards a price in the table below: double-click its cell.")
+                   ? tr("Give the cards a price in the table below: click its cell.")
                    : tr("These runs have no figures for this chart. Power and heat need a card's sensors.");
     }
     return comparison_.contenders.size() < 2 ? tr("Tick two or more runs in the list.") : QString();
@@ -216,15 +222,17 @@ QString ComparePage::hint() const {
 void ComparePage::addWhatWouldRank() {
     const CommonWork common = commonWorkOf(comparison_, baselineOf(subject_, comparison_));
     const Contender* model = nullptr;
+    std::map<QString, std::vector<std::string>> namesByNeed;
     for (std::size_t index = 0; index < comparison_.contenders.size(); ++index) {
         if (common.isRanked[index]) continue;
         const Contender& contender = comparison_.contenders[index];
         const bool isOwn = !contender.origin && findPublished(contender.run) == nullptr;
         if (isOwn || model == nullptr) model = isOwn ? &comparison_.contenders[common.baseline] : &contender;
-        remarks_->addWidget(
-            makeLabel(tr("%1 is not ranked: it needs a speed in %2.")
-                          .arg(toQString(contender.shortName), testsLackedBy(index, comparison_, common)),
-                      "caveat"));
+        namesByNeed[testsLackedBy(index, comparison_, common)].push_back(contender.shortName);
+    }
+    for (const auto& [need, names] : namesByNeed) {
+        const QString who = names.size() <= 3 ? toQString(listed(names)) : tr("%1 cards").arg(names.size());
+        remarks_->addWidget(makeLabel(tr("To be ranked, %1 would need a speed in %2.").arg(who, need), "caveat"));
     }
     if (model == nullptr) return;
     QPushButton* offer =
@@ -239,13 +247,21 @@ void ComparePage::addWhatWouldRank() {
         Qt::QueuedConnection);
 }
 
+void ComparePage::addMissingRuns() {
+    for (const std::string& id : saved_.name.empty() ? std::vector<std::string>() : saved_.runs) {
+        if (std::ranges::count(chooser_->runs(), id, &RunSummary::id) > 0) continue;
+        remarks_->addWidget(makeLabel(
+            tr("⚠ This comparison's run %1 is deleted, or was never imported.").arg(toQString(id)), "caveat"));
+    }
+}
+
 void ComparePage::addCaveats() {
     const std::vector<std::string>& caveats = comparison_.caveats;
     QStringList standings;
-    const std::size_t baseline = commonWorkOf(comparison_, baselineOf(subject_, comparison_)).baseline;
-    for (std::size_t index = 0; index < comparison_.contenders.size(); ++index)
-        standings.append(
-            toQString(comparison_.contenders[index].name + ": " + standingText(comparison_, index, baseline)));
+    const Contender* contender = comparison_.contenders.data();
+    for (const std::string& text :
+         standingTexts(comparison_, commonWorkOf(comparison_, baselineOf(subject_, comparison_))))
+        standings.append(toQString(contender++->name + ": " + text));
     for (const Poster::Caption& meaning : meaningsOf(comparison_)) standings.append(meaning.text);
     const QString count = caveats.size() == 1 ? tr("1 thing differs between these runs")
                                               : tr("%1 things differ between these runs").arg(caveats.size());
@@ -303,6 +319,7 @@ void ComparePage::save(const std::string& name) {
     named.name = name;
     history_.saveComparison(named);
     saved_ = subject_.choices = named;
+    followsHistory_ = false;
     reload();  // its runs now carry it into their exports
     announce(this, tr("Saved the comparison “%1”").arg(toQString(name)));
 }

@@ -44,6 +44,7 @@ private:
     void lineUp();
     [[nodiscard]] QString hint() const;
     void addWhatWouldRank();
+    void addMissingRuns();
     void addCaveats();
     void edit(const Contender& contender, CardsModel::Field field, const QString& text);
     void offerSaved(QMenu& menu);
@@ -53,8 +54,8 @@ private:
     History& history_;
     Subject subject_;  ///< has no runs while none or too many are ticked
     RunComparison comparison_;
-    ComparisonChoices saved_;  ///< as it was last opened or saved
-    bool isUntouched_ = true;
+    ComparisonChoices saved_;     ///< as it was last opened or saved
+    bool followsHistory_ = true;  ///< it shows the newest run of each card, until the user chooses anything
     RunChooser* chooser_;
     CompareBar* bar_;
     QPushButton* name_;

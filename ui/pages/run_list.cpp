@@ -111,7 +111,9 @@ void RunList::setUpTable() {
         header->resizeSection(column, 15 * fontMetrics().height() / 2);
     }
     table_->setTextElideMode(Qt::ElideRight);
-    table_->setObjectName("runs");
+    table_->setWordWrap(true);
+    table_->verticalHeader()->setDefaultSectionSize(fontMetrics().lineSpacing() * 11 / 4);
+    table_->setObjectName("dense");
     header->setSortIndicator(HistoryModel::started, Qt::DescendingOrder);
     header->setSortIndicatorShown(true);
     setFocusProxy(table_);

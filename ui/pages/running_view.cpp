@@ -37,7 +37,7 @@ public:
     }
 
     [[nodiscard]] QVariant data(const QModelIndex& index, int role) const override {
-        const QVariant own = QIdentityProxyModel::data(index, role);
+        QVariant own = QIdentityProxyModel::data(index, role);
         if (role != Qt::DisplayRole || index.column() != ResultsModel::test) return own;
         return (own.toString() + '\n' + index.siblingAtColumn(ResultsModel::work).data().toString()).trimmed();
     }

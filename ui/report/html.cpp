@@ -30,6 +30,7 @@ tr { break-inside: avoid; }
 th, td { padding: 0.3em 0.6em; border-bottom: 1px solid %3; text-align: left; vertical-align: top; }
 th, .subtitle, .note { color: %4; }
 .number { text-align: right; font-variant-numeric: tabular-nums; }
+.tests td:nth-child(-n + 2) { min-width: 11em; }
 .long { overflow-wrap: anywhere; }
 .figure { font-size: 18px; font-weight: 600; }
 .warning { color: %5; }
@@ -71,12 +72,12 @@ QString htmlOf(const ReviewTable& table, const Theme& /*theme*/) {
     QString html;
     for (const std::vector<std::string>& row : table.texts()) {
         const bool isHeading = html.isEmpty();
-        html += isHeading ? "<table>\n<thead><tr>" : "<tr>";
+        html += isHeading ? "<thead><tr>" : "<tr>";
         for (std::size_t column = 0; column < row.size(); ++column)
             html += cellOf(isHeading ? "th" : "td", toQString(row[column]), table.hasNumbers(column));
         html += isHeading ? "</tr></thead>\n" : "</tr>\n";
     }
-    return html + "</table>\n";
+    return (table.leadingColumns > 2 ? "<table class=\"tests\">\n" : "<table>\n") + html + "</table>\n";
 }
 
 }  // namespace

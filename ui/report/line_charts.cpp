@@ -10,6 +10,7 @@
 #include <set>
 
 #include "db/history.h"
+#include "engine/analysis/ranking.h"
 #include "engine/analysis/text/wording.h"
 #include "ui/charts/line_chart.h"
 #include "ui/widgets/parts.h"
@@ -25,7 +26,7 @@ std::vector<Lines::Line> emptyLinesOf(const RunComparison& comparison) {
     std::vector<Lines::Line> lines;
     lines.reserve(comparison.contenders.size());
     for (const Contender& contender : comparison.contenders)
-        lines.push_back({toQString(contender.name), contender.device, {}});
+        lines.push_back({toQString(legendNameOf(comparison, contender)), contender.device, {}});
     return lines;
 }
 

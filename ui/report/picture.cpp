@@ -85,6 +85,9 @@ Captions briefFootnotesOf(const RunComparison& comparison) {
         sentences.append(toQString(differ(setUpOf) ? listed(distinctTexts(all, nameIfItsOwn)) + ": " + setUp : setUp) +
                          '.');
     }
+    for (const Contender& each : all) {
+        if (!each.publishedNote.empty()) sentences.append(toQString(each.shortName + ": " + each.publishedNote));
+    }
     if (comparison.across.batches) sentences.append(Words::tr("Each card's fastest batch counts."));
     const auto engines = distinctTexts(all, [](const Contender& each) { return each.origin ? "" : each.engine; });
     if (!engines.empty()) sentences.prepend(Words::tr("Measured with Tensordyno %1.").arg(toQString(listed(engines))));
@@ -103,6 +106,18 @@ Captions remarksOf(const std::vector<RunRecord>& runs) {
     lines.resize(mostSummaryRemarks);
     lines.push_back({Words::tr("Further remarks in the full report: %1.").arg(more), Look::note});
     return lines;
+}
+
+Poster summaryOfReview(const Subject& subject, const RunComparison& comparison) {
+    Poster poster{.above = headingOf(subject, comparison, chartNamed("overall")),
+                  .below = briefFootnotesOf(comparison),
+                  .logo = logoOf(subject.choices),
+                  .staysWhole = true};
+    for (const char* name : {"overall", "per-watt", "value"})
+        std::ranges::move(chartNamed(name).draw({subject.runs, comparison, baselineOf(subject, comparison)}),
+                          std::back_inserter(poster.drawings));
+    append(poster.above, hardwareVerdictsOf(subject.runs));
+    return poster;
 }
 
 }  // namespace
@@ -158,6 +173,7 @@ Captions headingOf(const Subject& subject, const RunComparison& comparison, cons
     if (const auto baseline = baselineOf(subject, comparison); baseline && !chart.isRanking())
         facts.append(Words::tr("baseline: %1").arg(toQString(comparison.contenders[*baseline].name)));
     facts.removeAll("");
+    facts.removeAll(titleOf(subject, chart));
     return {{titleOf(subject, chart), Look::title}, {facts.join(" · "), Look::subtitle}};
 }
 
@@ -176,7 +192,8 @@ Captions meaningsOf(const RunComparison& comparison) {
 Captions standingsOf(const Subject& subject, const RunComparison& comparison) {
     Captions lines;
     const bool several = comparison.contenders.size() > 1;
-    const std::size_t baseline = commonWorkOf(comparison, baselineOf(subject, comparison)).baseline;
+    const std::vector<std::string> standings =
+        standingTexts(comparison, commonWorkOf(comparison, baselineOf(subject, comparison)));
     for (std::size_t index = 0; index < comparison.contenders.size(); ++index) {
         const Contender& contender = comparison.contenders[index];
         if (several) lines.push_back({toQString(contender.name), Look::plain});
@@ -184,7 +201,7 @@ Captions standingsOf(const Subject& subject, const RunComparison& comparison) {
             lines.push_back({toQString(scoreLine(score)), Look::figure});
             for (const std::string& remark : remarksOn(score)) lines.push_back({toQString(remark), Look::note});
         }
-        if (several) lines.push_back({toQString(standingText(comparison, index, baseline)), Look::note});
+        if (several) lines.push_back({toQString(standings[index]), Look::note});
     }
     append(lines, hardwareVerdictsOf(subject.runs));
     append(lines, meaningsOf(comparison));
@@ -221,6 +238,7 @@ Poster posterOf(const Subject& whole) {
     const RunComparison comparison = comparisonOf(subject);
     const Chart& usual = usualChartOf(subject.runs);
     const Chart& chart = chartOf(subject, comparison);
+    if (chart.name == "summary" && isReview(subject, comparison)) return summaryOfReview(subject, comparison);
     Poster poster{.above = headingOf(subject, comparison, chart.name == "summary" ? usual : chart),
                   .drawings = chart.draw({subject.runs, comparison, baselineOf(subject, comparison)}),
                   .logo = logoOf(subject.choices)};
@@ -231,6 +249,10 @@ Poster posterOf(const Subject& whole) {
     if (chart.isRanking()) {
         poster.below = briefFootnotesOf(comparison);
         poster.layout = Poster::Layout::filling;
+        const CommonWork common = commonWorkOf(comparison, baselineOf(subject, comparison));
+        if (chart.name != "tests")
+            poster.below.front().text.prepend(
+                Words::tr("Over %1. ").arg(toQString(commonWorkText(comparison, common))));
         return poster;
     }
     if (const std::size_t shown = headlineCount(comparison);

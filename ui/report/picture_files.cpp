@@ -4,6 +4,7 @@
 #include <QFileInfo>
 #include <QFontDatabase>
 #include <QGuiApplication>
+#include <QImageReader>
 #include <QPainter>
 #include <QPdfWriter>
 #include <QRawFont>
@@ -17,6 +18,7 @@ namespace tensordyno {
 namespace {
 
 constexpr QSize usualPixels(1920, 1080);
+constexpr auto furtherPageMark = "A page by Tensordyno";
 constexpr int mostPixelHeight = 30'000;  // QPainter's coordinates end at 2^15
 
 QSize pixelsOf(const PictureStyle& style) {
@@ -44,6 +46,16 @@ QImage drawAt(const QSize& pixels, const Poster& poster, const Theme& theme) {
         paintPoster(canvas, poster, theme, pixels);
     }
     return picture;
+}
+
+/// `page` counts from 0.
+QString fileOfPage(const QString& first, qsizetype page) {
+    const QString ending = QFileInfo(first).suffix().isEmpty() ? "" : "." + QFileInfo(first).suffix();
+    return first.chopped(ending.size()) + "-page-" + QString::number(page + 1) + ending;
+}
+
+bool isFurtherPage(const QString& path) {
+    return QFileInfo(path).isFile() && QImageReader(path, "PNG").text("Comment") == furtherPageMark;
 }
 
 /// Qt writes characters that XML forbids, only this machine's name for a font, and a size in millimetres.
@@ -94,15 +106,22 @@ QByteArray pngOf(const QImage& picture) {
 }
 
 QStringList writePictures(const QString& path, const Poster& poster, const PictureStyle& style) {
-    const QString ending = QFileInfo(path).suffix().isEmpty() ? "" : "." + QFileInfo(path).suffix();
     const std::vector<Poster> pictures = picturesOf(poster, style);
     QStringList files{path};
     while (files.size() < std::ssize(pictures)) {
-        files.append(path.chopped(ending.size()) + "-page-" + QString::number(files.size() + 1) + ending);
+        files.append(fileOfPage(path, files.size()));
         requireExportable(files.back(), "png");
+        if (QFile::exists(files.back()) && !isFurtherPage(files.back()))
+            throw UsageError("a further page would replace '" + files.back().toStdString() + "'; choose another name");
     }
-    for (qsizetype page = 0; page < files.size(); ++page)
-        writeExport(files[page], pngOf(drawPage(pictures[static_cast<std::size_t>(page)], style)));
+    for (qsizetype page = 0; page < files.size(); ++page) {
+        QImage picture = drawPage(pictures[static_cast<std::size_t>(page)], style);
+        if (page > 0) picture.setText("Comment", furtherPageMark);
+        writeExport(files[page], pngOf(picture));
+    }
+    // Left over from a longer export, they would pass for a part of this one.
+    for (qsizetype page = files.size(); isFurtherPage(fileOfPage(path, page)); ++page)
+        QFile::remove(fileOfPage(path, page));
     return files;
 }
 

@@ -22,7 +22,7 @@ QImage drawPoster(const Poster& poster, const PictureStyle& style);
 
 QByteArray pngOf(const QImage& picture);
 
-/// Further pages go to NAME-page-2.png and so on. It returns the files.
+/// Further pages go to NAME-page-2.png and so on, and replace only an earlier export's. It returns the files.
 QStringList writePictures(const QString& path, const Poster& poster, const PictureStyle& style);
 
 QByteArray svgOf(const Poster& poster, const Theme& theme);

@@ -57,6 +57,7 @@ private:
         const ReviewTable table = sortedBySpeed(reviewTable(kind, comparison_, baseline_));
         add(table.title, Look::heading);
         add(table.split(kind == ReviewTableKind::comparison ? mostCardsAcross : mostColumnsAcross));
+        if (!table.note.empty()) add(table.note, Look::note);
     }
 
     void addChart(const Chart& chart) {

@@ -10,6 +10,7 @@
 
 #include "engine/analysis/qualifiers.h"
 #include "engine/core/json.h"
+#include "engine/core/stable_sort.h"
 #include "engine/core/text.h"
 #include "engine/planning/checkup_plan.h"
 #include "engine/planning/identity.h"
@@ -87,7 +88,7 @@ Ladder ladderOf(const Evidence& evidence, const Result* own, std::string purpose
     ladder.rungs = std::move(published);
     ladder.rungs.push_back(rungOf(evidence.device, *own, Owner::self, evidence.run.info.imported));
     addRelatedRungs(ladder.rungs, evidence, own->work);
-    std::ranges::stable_sort(ladder.rungs, std::greater(), &Rung::throughput);
+    stableSort(ladder.rungs, std::greater(), &Rung::throughput);
     for (std::size_t index = 0; index < ladder.rungs.size(); ++index) ladder.rungs[index].place = index + 1;
     return ladder;
 }

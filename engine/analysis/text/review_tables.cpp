@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "engine/analysis/text/score_wording.h"
+#include "engine/core/stable_sort.h"
 #include "engine/core/text.h"
 
 namespace tensordyno {
@@ -88,8 +89,8 @@ ReviewTable testsTable(const RunComparison& comparison, const std::vector<Overal
         table.rows[row] = {{rows[row].title}, {rows[row].details}, {rows[row].unit}};
     std::vector<std::size_t> order(all.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(),
-                             [&](std::size_t index) { return all[index].speed ? all[index].speed->ratio : 0; });
+    stableSort(order, std::greater(),
+               [&](std::size_t index) { return all[index].speed ? all[index].speed->ratio : 0; });
     for (const std::size_t index : order) {
         const Contender& contender = comparison.contenders[index];
         addColumn(table, contender.shortName + bracketed(originMarksOf(contender)), [&](std::size_t row) {
@@ -177,8 +178,14 @@ Vocabulary vocabularyOf(ReviewTableKind /*unused*/) {
 
 ReviewTable reviewTable(ReviewTableKind kind, const RunComparison& comparison, std::optional<std::size_t> baseline) {
     if (kind == ReviewTableKind::systems) return systemsTable(comparison);
-    const std::vector<OverallFigures> all = overallFiguresOf(comparison, commonWorkOf(comparison, baseline));
-    return kind == ReviewTableKind::scores ? scoresTable(comparison, all) : testsTable(comparison, all);
+    const CommonWork common = commonWorkOf(comparison, baseline);
+    const std::vector<OverallFigures> all = overallFiguresOf(comparison, common);
+    if (kind == ReviewTableKind::comparison) return testsTable(comparison, all);
+    ReviewTable table = scoresTable(comparison, all);
+    if (!common.rows.empty())
+        table.note = fmt::format("Speeds are means over {}, with {} at 100 %.", commonWorkText(comparison, common),
+                                 comparison.contenders[common.baseline].shortName);
+    return table;
 }
 
 ReviewTable tableOfTexts(const std::vector<std::vector<std::string>>& texts, std::size_t leadingColumns) {
@@ -190,7 +197,7 @@ ReviewTable tableOfTexts(const std::vector<std::vector<std::string>>& texts, std
 
 ReviewTable sortedBySpeed(ReviewTable table) {
     if (table.headings.size() > 1 && table.headings[1] == speedHeading)
-        std::ranges::stable_sort(table.rows, std::greater(), [](const Cells& row) { return row[1].number; });
+        stableSort(table.rows, std::greater(), [](const Cells& row) { return row[1].number; });
     return table;
 }
 
@@ -205,7 +212,7 @@ std::string markdownOf(const ReviewTable& table) {
             markdown += table.hasNumbers(column) ? "|---:" : "|---";
         markdown += "|\n";
     }
-    return markdown;
+    return table.note.empty() ? markdown : markdown + "\n" + escaped(table.note) + "\n";
 }
 
 }  // namespace tensordyno

@@ -18,6 +18,7 @@ struct ReviewTable {
     std::vector<std::string> headings;
     std::size_t leadingColumns = 1;  ///< name a row, and so are repeated where a wide table is split
     std::vector<std::vector<TableCell>> rows;
+    std::string note;
 
     /// The headings, and then each row's cells with their marks.
     std::vector<std::vector<std::string>> texts() const;

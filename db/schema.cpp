@@ -96,9 +96,10 @@ std::span<const Migration> historyMigrations() {
         {
             "ALTER TABLE runs ADD COLUMN machine TEXT NOT NULL DEFAULT ''",
             "ALTER TABLE runs ADD COLUMN score TEXT",  // null until it has been worked out
-            "UPDATE runs SET (machine, score) = (SELECT coalesce(json_extract(document, '$.system.cpu'), ''), "
-            "iif(json_array_length(document, '$.scoring') > 0, NULL, '') FROM run_setups WHERE run = number) "
-            "WHERE number IN (SELECT run FROM run_setups)",
+            R"(UPDATE runs SET (machine, score) = (
+            SELECT coalesce(json_extract(document, '$.system.cpu'), ''),
+                iif(json_array_length(document, '$.scoring') > 0, NULL, '') FROM run_setups WHERE run = number)
+            WHERE number IN (SELECT run FROM run_setups))",
             R"(CREATE TABLE card_labels (
             run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
             device TEXT NOT NULL,

@@ -47,7 +47,7 @@ RunRecord publishedRun(const Json& entry) {
 }
 
 RunRecord measuredRun(std::string_view file, std::string_view text) {
-    RunRecord run = parseDocuments(QString::fromUtf8(text.data(), std::ssize(text))).at(0);
+    RunRecord run = parseDocuments(QString::fromUtf8(QByteArrayView(text))).at(0);
     run.info.id = file.substr(0, file.rfind('.'));
     run.info.imported = true;
     return run;

@@ -325,7 +325,9 @@ std::string withSeparators(std::string number) {
 
 std::string formatTableFigure(double value) { return withSeparators(formatFigure(value)); }
 
-std::string percentText(double ratio) { return formatPlainFigure(100 * ratio) + " %"; }
+std::string percentText(double ratio) {
+    return (ratio < 0.1 ? formatPlainFigure(100 * ratio) : withSeparators(fmt::format("{:.0f}", 100 * ratio))) + " %";
+}
 
 std::string priceText(double price) {
     const auto cents = std::llround(100 * price);

@@ -165,7 +165,7 @@ std::vector<Work> worksRankedWith(const Work& work) {
 }
 
 std::string shortWorkTitle(const RunInfo& run, const Work& work) {
-    const std::string model = modelOf(run, work.model).title;
+    std::string model = modelOf(run, work.model).title;
     if (work.language) return model + " " + weightsTitle(work.language.weights);
     if (work.mode == Mode::training) return fmt::format("{}, {}", model, nameOf(work.precision));
     if (!work.size || work.size->isSequence()) return model;

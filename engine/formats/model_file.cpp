@@ -34,7 +34,7 @@ Contents readContents(const std::string& path, const std::vector<Dimension>& dim
     }
     if (lowercase(path).ends_with(".safetensors"))
         throw std::invalid_argument("it holds only weights; convert the model to GGUF, or export it to ONNX");
-    if (!lowercase(path).ends_with(".cfg")) {
+    if (!lowercase(path).ends_with(".cfg") && !lowercase(path).ends_with(".cfg.txt")) {  // as Notepad saves it
         onnx_import::FileModel model = onnx_import::readModel(pathFromUtf8(path));
         onnx_import::requireSupported(model);
         onnx_import::findMixingAxes(model, dimensions);

@@ -5,6 +5,7 @@ find_library(NETTLE_LIBRARY nettle REQUIRED)
 add_library(tensordyno_formats STATIC
     default_loss.cpp dump_folder.cpp files.cpp model_file.cpp npy.cpp
     darknet/cfg.cpp darknet/network.cpp
+    darknet/activations.cpp darknet/heads.cpp darknet/joins.cpp darknet/layers.cpp darknet/maps.cpp darknet/weighted.cpp
     gguf/file.cpp gguf/reading.cpp gguf/writing.cpp
     onnx/arithmetic.cpp onnx/array.cpp onnx/batch_axis.cpp onnx/call.cpp onnx/control_flow.cpp onnx/conversion.cpp
     onnx/file.cpp onnx/folding.cpp onnx/inputs.cpp onnx/masks.cpp onnx/ordering.cpp onnx/proto.cpp onnx/reading.cpp

@@ -36,11 +36,6 @@ LineError::LineError(int line, std::string_view fault) : invalid_argument(fmt::f
 
 const Setting* Section::find(const std::string& key) const {
     const auto [first, end] = settings.equal_range(key);
-    for (auto other = first; other != end; ++other) {
-        if (other->second.value != first->second.value)
-            throw LineError(other->second.line,
-                            fmt::format("{} has another value in line {}", key, first->second.line));
-    }
     return first == end ? nullptr : &first->second;
 }
 

@@ -24,7 +24,7 @@ struct Section {
     int line = 0;
     std::multimap<std::string, Setting> settings;
 
-    /// Throws if it is set twice, and not to the same.
+    /// The first, if it is set twice.
     const Setting* find(const std::string& key) const;
 
     /// One without a default must be there.

@@ -12,7 +12,7 @@ void requireSupported(const std::vector<Section>& sections);
 /// The batch of one pass, and the size, that [net] gives.
 Batch batchOf(const std::vector<Section>& sections);
 
-/// With seeded weights, and a line in the table for each section. Returns its [yolo] layers, or else the last.
+/// With seeded weights, and a line in the table for each section. Returns its detecting layers, or else the last.
 std::vector<Value> buildNetwork(Net& net, const std::vector<Section>& sections, const Batch& batch,
                                 std::vector<std::string>& notes);
 

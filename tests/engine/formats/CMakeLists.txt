@@ -1,4 +1,4 @@
-add_executable(darknet_tests darknet_test.cpp)
+add_executable(darknet_tests darknet_test.cpp darknet_values_test.cpp)
 target_link_libraries(darknet_tests PRIVATE tensordyno_test_devices GTest::gmock_main)
 tensordyno_loads_backends(darknet_tests)
 add_test(NAME imports.darknet COMMAND darknet_tests)

@@ -71,14 +71,92 @@ classes=2
 scale_x_y=1.1
 )";
 
+/// Every kind of section that the detector lacks.
+const std::string medley = std::string(head) + R"(
+[crop]
+crop_width=8
+crop_height=8
+[batchnorm]
+[convolutional]
+filters=8
+size=3
+pad=1
+batch_normalize=1
+activation=ramp
+[convolutional]
+filters=8
+size=3
+pad=1
+batch_normalize=1
+activation=elu
+[convolutional]
+share_index=-1
+filters=8
+size=3
+pad=1
+stride=2
+dilation=2
+batch_normalize=1
+activation=hard_mish
+[shortcut]
+from=2
+weights_type=per_channel
+weights_normalization=softmax
+[implicit]
+filters=8
+mean=1
+[scale_channels]
+from=-2
+[activation]
+activation=logistic
+[sam]
+from=-2
+[reorg]
+stride=2
+[reorg3d]
+stride=2
+reverse=1
+[local_avgpool]
+size=3
+stride=1
+[local]
+filters=20
+size=3
+pad=1
+activation=gelu
+[gaussian_yolo]
+num=2
+classes=1
+[route]
+layers=-2
+[region]
+num=2
+classes=5
+softmax=1
+[route]
+layers=-2
+[maxpool]
+size=2
+stride=2
+antialiasing=1
+[connected]
+output=28
+activation=linear
+[detection]
+side=2
+classes=2
+coords=4
+softmax=1
+)";
+
 std::string replaced(const std::string& text, const char* pattern, const char* by) {
     return std::regex_replace(text, std::regex(pattern), by);
 }
 
 class Darknet : public ::testing::Test {
 protected:
-    tensordyno::Test testOf(const std::string& text, Mode mode = Mode::inference) const {
-        const std::filesystem::path path = folder_.path / "net.CFG";
+    tensordyno::Test testOf(const std::string& text, Mode mode = Mode::inference, const char* name = "net.CFG") const {
+        const std::filesystem::path path = folder_.path / name;
         std::ofstream(path, std::ios::binary) << text;
         const ModelInfo info = inspectModelFile({utf8FromPath(path)});
         return {
@@ -152,9 +230,11 @@ TEST_F(Darknet, RunsAndTrains) {
         for (Device* device : {&cpuDevice(), &softwareDevice()}) {
             Bench bench(*device);
             bench.context.tuningBudgetS = 0;
-            const Result result = runBenchmark(bench.context, testOf(detector, mode));
-            ASSERT_EQ(result.status, Status::ok) << result.reason.value_or("");
-            EXPECT_TRUE(mode == Mode::inference || result.loss.back() < result.loss.front());
+            for (const std::string& text : {detector, medley}) {
+                const Result result = runBenchmark(bench.context, testOf(text, mode));
+                ASSERT_EQ(result.status, Status::ok) << result.reason.value_or("");
+                EXPECT_TRUE(mode == Mode::inference || result.loss.back() < result.loss.front());
+            }
         }
     }
 }
@@ -171,9 +251,51 @@ TEST_F(Darknet, FilesAsPeopleEditThemReadTheSame) {
         EXPECT_EQ(layersOf(text), clean) << text;
 }
 
+TEST_F(Darknet, NotepadsEndingOpens) {
+    const std::vector<LayerInfo> layers = describeTest(testOf(detector, Mode::inference, "net.cfg.TXT")).layers;
+    EXPECT_EQ(layers, layersOf(detector));
+}
+
+TEST_F(Darknet, TheFirstOfTwoValuesCountsAndTheOtherIsNamed) {
+    const std::string twice = replaced(detector, "filters=14", "filters=14\nfilters=21\nfilters=14");
+    EXPECT_EQ(layersOf(twice), layersOf(detector));
+    EXPECT_THAT(buildModel(testOf(twice)).notes, ::testing::ElementsAre(HasSubstr("Ignored: filters in line 46.")));
+}
+
+TEST_F(Darknet, OnlyConvolutionsCountAsFlops) {
+    const Description description =
+        describeTest(testOf(std::string(head) + "[conv]\nfilters=4\nstride=2\nantialiasing=1\n[local]\nfilters=2\n"
+                                                "[connected]\noutput=5\n"));
+    EXPECT_EQ(description.flops, 2 * (2 * 8 * 12) * 4 * 3);
+    EXPECT_EQ(description.parameters, (4 * 3 + 4) + 4 * 6 * (2 * 4 + 2) + (4 * 6 * 2 * 5 + 5));
+}
+
+TEST_F(Darknet, SectionsThatDoNotFitTheirInputSayWhy) {
+    for (const auto& [sections, reason] : std::vector<std::pair<std::string, std::string>>{
+             {"[crop]\ncrop_height=9", "line 7: layer 0 [crop]: a 9x1 crop does not fit a 8x12 map"},
+             {"[reorg]\nstride=2", "3 channels are no multiple"},
+             {"[reorg3d]\nstride=3", "a stride of 3 does not divide a 8x12 map"},
+             {"[reorg]\nstride=1000000\nreverse=1", "3 channels are no multiple"},
+             {"[region]\nnum=5", "need filters=125 before it"},
+             {"[gaussian_yolo]\nclasses=1", "need filters=10 before it"},
+             {"[detection]\nside=1000000\nnum=1000000\ncoords=1000000", "and not 288 values"},
+             {"[softmax]\ngroups=5", "5 groups do not divide its 288 values"},
+             {"[softmax]\ntemperature=0", "temperature must be positive"},
+             {"[local]\nsize=5\npad=1", "pad=1 needs size=3"},
+             {"[local]\nsize=100001\npad=50000", "size can be at most 32"},
+             {"[maxpool]\nmaxpool_depth=1\nout_channels=2", "does not divide its 3 channels"},
+             {"[conv]\n[conv]\nshare_index=0", "cannot share the weights of layer 0"},
+             {"[conv]\nshare_index=0", "line 8: layer 0 refers to layer 0"},
+             {"[conv]\n[conv]\nstride_x=2\n[shortcut]\nfrom=0", "not in one ratio"},
+             {"[conv]\n[shortcut]\nfrom=0\nweights_type=all", "line 10: weights_type must be"},
+             {"[conv]\n[avgpool]\n[sam]\nfrom=0", "the layer before it must give"},
+             {"[conv]\n[scale_channels]\nfrom=0", "the layer before it must give"}})
+        expectRefusal(head + sections, reason);
+}
+
 TEST_F(Darknet, AllThatIsLackedIsNamedAtOnce) {
-    expectRefusal(std::string(head) + "[reorg]\n[convolutional]\nactivation=selu\nxnor=1\n[lstm]\n",
-                  "not supported: [lstm] in line 11, [reorg] in line 7, activation=selu in line 9, xnor in line 10");
+    expectRefusal(std::string(head) + "[crnn]\n[convolutional]\nactivation=stair\nxnor=1\n[lstm]\n",
+                  "not supported: [crnn] in line 7, [lstm] in line 11, activation=stair in line 9, xnor in line 10");
 }
 
 TEST_F(Darknet, FaultsNameTheirLine) {
@@ -182,8 +304,6 @@ TEST_F(Darknet, FaultsNameTheirLine) {
     expectRefusal(replaced(detector, "-1,0", "-1,4"), "line 41: layer 7 [route]");
     expectRefusal(replaced(detector, "filters=14", "filters=15"), "need filters=14 before it");
     expectRefusal(replaced(detector, "filters=14", "filters=99999999999"), "line 45: filters");
-    expectRefusal(replaced(detector, "filters=14", "filters=14\nfilters=21"),
-                  "line 46: filters has another value in line 45");
     expectRefusal(replaced(detector, "size=3", "size 3"), "line 11: 'size3' is neither");
     expectRefusal(replaced(detector, "width=12", "width=99999"), "line 1: an image's sides");
     expectRefusal(replaced(detector, "width=12\n", ""), "line 1: [net] needs width");
@@ -201,13 +321,16 @@ TEST_F(Darknet, AFileThatHasChangedIsNotTakenForTheEarlierOne) {
 }
 
 std::string damaged(Dice& dice) {
-    static const std::vector<std::string> keys{"size",     "stride",      "stride_x", "filters", "groups", "group_id",
-                                               "dilation", "padding",     "pad",      "layers",  "from",   "output",
-                                               "classes",  "probability", "channels", "scale"};
-    static const std::vector<std::string> sections{"[connected]", "[avgpool]", "[softmax]", "[dropout]",
-                                                   "[upsample]",  "[maxpool]", "[cost]",    "[convolutional]"};
+    static const std::vector<std::string> keys{
+        "size",    "stride", "stride_x",     "filters",     "groups",  "group_id",    "dilation", "padding",
+        "pad",     "layers", "from",         "output",      "classes", "probability", "channels", "scale",
+        "reverse", "extra",  "antialiasing", "share_index", "num",     "side",        "atoms",    "maxpool_depth"};
+    static const std::vector<std::string> sections{
+        "[connected]",     "[avgpool]", "[softmax]", "[dropout]", "[upsample]", "[maxpool]",  "[cost]",
+        "[convolutional]", "[reorg]",   "[reorg3d]", "[local]",   "[crop]",     "[implicit]", "[local_avgpool]"};
     std::vector<std::string> lines;
-    std::istringstream stream(dice.below(2) == 0 ? detector : detector.substr(0, detector.find("[shortcut]")));
+    std::vector texts{detector, detector.substr(0, detector.find("[shortcut]")), medley};
+    std::istringstream stream(dice.pick(texts));
     for (std::string line; std::getline(stream, line);) lines.push_back(line);
     for (Index left = 1 + dice.below(3); left > 0; --left) {
         std::string& line = dice.pick(lines);

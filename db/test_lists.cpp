@@ -44,10 +44,14 @@ TestList readTestList(const QString& path) {
         return parseTestList(QTextStream(&file).readAll().toStdString());
     });
     if (list.title.empty()) list.title = info.completeBaseName().toStdString();
+    const auto anchor = [&](std::string& file) {
+        file = QDir::cleanPath(info.absoluteDir().absoluteFilePath(QString::fromStdString(file))).toStdString();
+    };
     for (TestList::Entry& entry : list.entries) {
-        if (namesModelFile(entry.model))
-            entry.model =
-                QDir::cleanPath(info.absoluteDir().absoluteFilePath(QString::fromStdString(entry.model))).toStdString();
+        if (namesModelFile(entry.model)) anchor(entry.model);
+        for (InputValues& input : entry.settings.values) {
+            if (!input.number) anchor(input.path);
+        }
     }
     return list;
 }

@@ -17,11 +17,11 @@ add_library(tensordyno_ui STATIC
     help.cpp main_window.cpp own_models.cpp
     models/cards_model.cpp models/history_model.cpp models/layers_model.cpp models/results_model.cpp
     pages/benchmark_page.cpp pages/checkup_panel.cpp pages/compare_bar.cpp pages/compare_page.cpp pages/device_picker.cpp
-    pages/filter_bar.cpp pages/history_page.cpp pages/list_panel.cpp pages/models_page.cpp pages/options_panel.cpp
+    pages/filter_bar.cpp pages/history_page.cpp pages/inputs_panel.cpp pages/list_panel.cpp pages/models_page.cpp pages/options_panel.cpp
     pages/profile_section.cpp pages/result_view.cpp pages/run_chooser.cpp pages/run_list.cpp pages/running_view.cpp
     pages/setup_view.cpp pages/suite_picker.cpp pages/system_page.cpp pages/test_picker.cpp pages/trend_view.cpp
     report/bar_charts.cpp report/charts.cpp report/checkup_picture.cpp report/detail_charts.cpp report/export_button.cpp
-    report/html.cpp report/line_charts.cpp report/picture.cpp report/picture_files.cpp report/poster.cpp
+    report/html.cpp report/latency_charts.cpp report/line_charts.cpp report/picture.cpp report/picture_files.cpp report/poster.cpp
     report/preview.cpp report/report.cpp report/saving.cpp report/share_button.cpp
     theme.cpp
     widgets/dialogs.cpp widgets/glyphs.cpp widgets/parts.cpp)

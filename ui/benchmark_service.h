@@ -32,7 +32,7 @@ public:
     virtual void describe(Test test) = 0;
 
     /// Reads a user's model. Answered by `modelOpened` or `modelRefused`. It waits for a run to end.
-    virtual void openModel(QString path, std::vector<Dimension> dimensions) = 0;
+    virtual void openModel(ModelFile file) = 0;
 
     /// Tests every kernel, for at most three minutes. Answered by `selfTested`. It waits for a run to end, and a later
     /// run cuts it short.
@@ -59,7 +59,7 @@ signals:
     void describeFailed(const tensordyno::Test& test, const QString& reason);
 
     void modelOpened(const tensordyno::ModelInfo& model);
-    void modelRefused(const QString& reason);
+    void modelRefused(const QString& reason, const tensordyno::ModelFile& file);
 
     void selfTestProgressed(const QString& what);
     void selfTested(const std::vector<tensordyno::Result>& results);

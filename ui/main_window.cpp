@@ -131,7 +131,8 @@ void MainWindow::dropEvent(QDropEvent* event) {
     event->accept();
     QStringList others;
     for (const QString& path : filesIn(*event->mimeData())) {
-        if (QStringList{"onnx", "gguf", "cfg"}.contains(path.section('.', -1), Qt::CaseInsensitive)) {
+        if (QStringList{"onnx", "gguf", "cfg"}.contains(path.section('.', -1), Qt::CaseInsensitive) ||
+            path.endsWith(".cfg.txt", Qt::CaseInsensitive)) {
             openModel(path);
         } else {
             others.append(path);
@@ -141,14 +142,14 @@ void MainWindow::dropEvent(QDropEvent* event) {
 }
 
 void MainWindow::askForModel() {
-    askForFile(this, tr("Open a model"), tr("ONNX, GGUF and Darknet (*.onnx *.gguf *.cfg)"),
+    askForFile(this, tr("Open a model"), tr("ONNX, GGUF and Darknet (*.onnx *.gguf *.cfg *.cfg.txt)"),
                [this](const QString& path) { openModel(path); });
 }
 
 void MainWindow::openModel(const QString& path) {
     statusBar()->showMessage(
         tr("Reading %1… If a run is going, this waits for its end.").arg(QFileInfo(path).fileName()));
-    service_.openModel(path, {});
+    service_.openModel({.path = path.toStdString()});
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {

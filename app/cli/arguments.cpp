@@ -34,11 +34,14 @@ Options workloadOptions() {
             {"--test", "SUITE/ID,...", "some tests of a suite"},
             {"--model", "NAME,...",
              "see 'models', or your own .onnx, .gguf or .cfg file. With --suite, its tests of these"},
-            {"--dim", "NAME=N,...", "the size of an ONNX file's symbolic axes"},
+            {"--dim", "NAME=N,...", "the size of an ONNX file's named axes; NAME=16,64 sweeps one"},
+            {"--shape", "NAME=1x3x48x320,...", "the whole shape of one of its inputs"},
+            {"--input", "NAME=FILE.npy,...", "the values of one; or NAME=NUMBER"},
+            {"--output", "NAME,...", "cut its graph at these tensors"},
             {"--layer", "SHAPE,...", "for conv-layers: your own, as CxHxW:KxRxS[:sSTRIDE][:pPAD]"},
             {"--mode", "MODE,...", "inference (default for models) or training"},
             {"--batch", "N,...", "a number, a list to sweep, max, or lambda: Lambda's, by memory size"},
-            {"--size", "HxW", "the size of the images, or the length of the sequences"},
+            {"--size", "HxW,...", "the size of the images, or the length of the sequences; a list sweeps"},
             {"--precision", "NAME,...",
              "fp32, tf32, fp16 or bf16; default: fp32, but fp16 for generative models and int8 for quantised ones"},
             {"--weights", "NAME,...", "of a built-in language model: q4_0, q4_k_m, q8_0, f16 or bf16"},
@@ -60,7 +63,8 @@ Options exportOptions() {
          "transfers, members, scaling, all-reduce, pairs or network"},
         {"--separator", "NAME", "of a CSV: comma (default), or semicolon with decimal commas"},
         {"--chart", "NAME",
-         "of a PNG or SVG: overall, tests, per-watt, value, heat, speed, score, efficiency, memory, sweep, depth, "
+         "of a PNG or SVG: overall, tests, per-watt, value, heat, speed, score, efficiency, memory, sweep, sizes, "
+         "latency, p90, p99, speed-latency, depth, "
          "first-token, loss, sensors, trend, summary, transfers, stability, layers, roofline, scaling, links or "
          "checkup"},
         {"--size", "HxW", "of a PNG, in pixels, with the height first"},
@@ -71,7 +75,7 @@ Options exportOptions() {
 Options comparisonOptions() {
     return {{"--saved", "NAME", "a saved comparison, in the place of runs"},
             {"--baseline", "N", "the contender that the others are judged against, by number or name"},
-            {"--across", "WHAT,...", "precision, batch or nothing; default: as little as needed"},
+            {"--across", "WHAT,...", "precision, batch, model or nothing; default: as little as needed"},
             {"--merge", "", "several runs of one card are one contender"},
             {"--test", "NAME,...", "only these tests or models"},
             {"--highlight", "N", "the card that charts pick out, by number or name"},
@@ -90,6 +94,7 @@ std::vector<CommandSyntax> commandSyntax() {
         {"--iterations", "N", "time exactly this many passes"},
         {"--duration", "SECONDS", "time each test for this long"},
         {"--repeat", "N", "run everything N times, in fresh runners"},
+        {"--with-transfers", "", "time each pass with the upload of its inputs and the download of its outputs"},
         {"--profile", "", "also time each layer"},
         {"--silence-limit", "SECONDS", "when to take a silent device for hung; default: 120 and more"},
         {"--report", "FILE", "also write the run as .html, .png, .json or .csv"},
@@ -111,6 +116,8 @@ std::vector<CommandSyntax> commandSyntax() {
                             {"--deleted", "", "list the deleted runs instead"}};
     const Options comparing = comparisonOptions();
     const Options gating{{"--fail-below", "PERCENT", "exit with 1 if a test is this much slower than the baseline's"},
+                         {"--fail-above-ms", "N", "exit with 1 if a test's median pass takes longer"},
+                         {"--percentile", "N", "hold the 90th or 99th percentile to that limit instead"},
                          {"--save", "NAME", "keep this comparison under that name"},
                          {"--yes", "", "even in the place of another"}};
     const Options naming{{"--device-name", "TEXT", "your name for its card; empty: its own"},

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include <array>
+
 #include "app/cli/commands.h"
 #include "app/cli/comparison_options.h"
 #include "app/cli/output.h"
@@ -31,6 +33,7 @@ Json contenderJson(const RunComparison& comparison, std::size_t index, std::size
               {"device", toJson(contender.device)},
               {"precision", contender.precision ? Json(nameOf(*contender.precision)) : Json()},
               {"kernels", nameOf(contender.kernels)},
+              {"model", contender.model.empty() ? Json() : Json(contender.model)},
               {"measured_by", contender.origin ? Json(contender.origin->software) : Json()},
               {"imported", contender.imported},
               {"shared_tests", overall.sharedRows}};
@@ -67,15 +70,40 @@ Json comparisonJson(const RunComparison& comparison, std::size_t baseline) {
             {{"test", row.test}, {"title", row.title}, {"work", row.details}, {"unit", row.unit}, {"cells", cells}});
     }
     return {{"baseline", baseline + 1},
-            {"across", {{"precision", comparison.across.precisions}, {"batch", comparison.across.batches}}},
+            {"across",
+             {{"precision", comparison.across.precisions},
+              {"batch", comparison.across.batches},
+              {"model", comparison.across.models}}},
             {"contenders", contenders},
             {"rows", rows},
             {"caveats", comparison.caveats}};
 }
 
+/// Only of single models, since a suite is about speed.
+void printLatencies(const RunComparison& comparison) {
+    std::vector<TableRow> rows{{"Latency in ms", "Work"}};
+    for (std::size_t number = 1; number <= comparison.contenders.size(); ++number)
+        rows.front().push_back(fmt::format("{}: median / 90 % / 99 %", number));
+    for (const ComparedWork& row : comparison.rows) {
+        if (row.mode != Mode::inference || row.language || !row.test.starts_with("model/")) continue;
+        TableRow& texts = rows.emplace_back(TableRow{row.title, row.details});
+        for (const ComparedCell& cell : row.cells) {
+            const auto figure = [&](std::string_view metric) {
+                const Spread* ms = cell.valueOf(metricNamed(metric));
+                return ms != nullptr ? formatFigure(ms->median) : "-";
+            };
+            texts.push_back(fmt::format("{} / {} / {}", figure("median_ms"), figure("p90_ms"), figure("p99_ms")));
+        }
+    }
+    if (rows.size() == 1) return;
+    printLine();
+    printTable(std::string(rows.front().size(), 'l'), rows);
+}
+
 void printComparison(const RunComparison& comparison, std::size_t baseline) {
     const std::vector<TableRow> rows = comparisonTable(comparison, baseline);
     printTable(std::string(rows.front().size(), 'l'), rows);
+    printLatencies(comparison);
     for (std::size_t index = 0; index < comparison.contenders.size(); ++index) {
         const Contender& contender = comparison.contenders[index];
         printLine();
@@ -120,28 +148,53 @@ void printVerdict(const std::vector<std::string>& shortfalls) {
     printLine(fmt::format("Verdict: {}", verdictWord(shortfalls.empty())));
 }
 
+bool isGate(const Invocation& invocation) {
+    return invocation.option("--fail-below") || invocation.option("--fail-above-ms");
+}
+
+const Metric& limitedTimeOf(const Invocation& invocation) {
+    constexpr std::array<std::string_view, 3> words{"50", "90", "99"};
+    constexpr std::array<std::string_view, 3> metrics{"median_ms", "p90_ms", "p99_ms"};
+    const std::string percent = invocation.option("--percentile").value_or("50");
+    return metricNamed(metrics.at(indexOfWord({.subject = "percentile", .words = words}, percent)));
+}
+
+std::vector<std::string> shortfallsAsked(const Invocation& invocation, const RunComparison& comparison,
+                                         std::size_t baseline) {
+    std::vector<std::string> shortfalls;
+    if (const auto text = invocation.option("--fail-below"))
+        shortfalls = shortfallsOf(comparison, baseline, parsePercentage("--fail-below", *text));
+    if (const auto text = invocation.option("--fail-above-ms")) {
+        const double limitMs = parseMilliseconds("--fail-above-ms", *text);
+        std::ranges::move(excessesOf(comparison, limitedTimeOf(invocation), limitMs), std::back_inserter(shortfalls));
+    }
+    return shortfalls;
+}
+
 /// Scripts rely on this command's own default. A gate that loosened by itself would pass unlike work.
 Invocation withAcrossSettled(Invocation invocation) {
     if (invocation.option("--across") || invocation.operands.empty()) return invocation;
     invocation.options["--across"] =
-        acrossText(invocation.option("--fail-below") ? Across() : compareWhatIsShared(namedRuns(invocation)).across);
+        acrossText(isGate(invocation) ? Across() : compareWhatIsShared(namedRuns(invocation)).across);
     return invocation;
 }
 
 }  // namespace
 
 ExitCode compareCommand(const Invocation& invocation) {
-    const auto limit = invocation.option("--fail-below");
-    if (limit && invocation.option("--saved")) throw UsageError("--fail-below takes runs, and no saved comparison");
+    const bool limit = isGate(invocation);
+    if (limit && invocation.option("--saved"))
+        throw UsageError("--fail-below and --fail-above-ms take runs, and no saved comparison");
+    if (invocation.option("--percentile") && !invocation.option("--fail-above-ms"))
+        throw UsageError("--percentile is for --fail-above-ms");
     auto [runs, choices] = chosenRuns(withAcrossSettled(invocation));
     const RunComparison comparison = compareAsChosen(runs, choices);
-    if (comparison.contenders.size() < 2)
+    const bool needsTwo = invocation.option("--fail-below") || !limit;
+    if (comparison.contenders.size() < (needsTwo ? 2 : 1))
         throw UsageError(fmt::format("compare needs two runs, or one with several devices or{} precisions",
                                      limit ? ", with --across precision," : ""));
     const std::size_t baseline = contenderWithKey(comparison, choices.baseline).value_or(0);
-    const std::vector<std::string> shortfalls =
-        limit ? shortfallsOf(comparison, baseline, parsePercentage("--fail-below", *limit))
-              : std::vector<std::string>();
+    const std::vector<std::string> shortfalls = shortfallsAsked(invocation, comparison, baseline);
     if (const auto name = invocation.option("--save")) save(invocation, choices, *name);
     if (invocation.json) {
         Json document = comparisonJson(comparison, baseline);

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 #include <tuple>
@@ -74,6 +75,26 @@ void printResultTable(const RunRecord& run) {
                         statusText(run.info, result)});
     }
     printTable("lllrrrrl", rows);
+    printLine();
+}
+
+void printLatencyTable(const RunRecord& run) {
+    constexpr std::array<std::string_view, 5> metrics{fastestPassMetric, "median_ms", "p90_ms", "p99_ms",
+                                                      slowestPassMetric};
+    std::vector<TableRow> rows{
+        {"Latency in ms", "Work", "Device", "Samples", "Fastest", "Median", "90 %", "99 %", "Slowest"}};
+    for (const Result& result : run.results) {
+        if (!hasLatency(result)) continue;
+        TableRow& row =
+            rows.emplace_back(TableRow{workTitle(run.info, result) + roundOf(run.info, result), workDetails(result),
+                                       result.device, std::to_string(result.measurement.samplesMs.size())});
+        for (const std::string_view metric : metrics) {
+            const std::optional<double> ms = metricNamed(metric).valueIn(result);
+            row.push_back(ms ? formatFigure(*ms) : "");
+        }
+    }
+    if (rows.size() == 1) return;
+    printTable("lllrrrrrr", rows);
     printLine();
 }
 
@@ -266,6 +287,7 @@ void printRun(const RunRecord& run, bool json) {
         printMicrobenchmarkTable(run);
     } else {
         printResultTable(run);
+        if (run.info.request.suite.empty()) printLatencyTable(run);
     }
     printTransfers(run);
     printTeamTables(run);

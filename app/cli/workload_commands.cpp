@@ -51,10 +51,11 @@ TestSelection selectionOf(const Invocation& invocation) {
     for (const std::string& word : invocation.list("--mode")) selection.modes.push_back(parseName<Mode>(word));
     for (const std::string& word : invocation.list("--precision")) selection.precisions.push_back(parsePrecision(word));
     selection.together = invocation.option("--together") || invocation.option("--hosts");
+    selection.withTransfers = invocation.option("--with-transfers").has_value();
     selection.layers = invocation.list("--layer");
     if (!selection.layers.empty() && !selection.suite) selection.suite = layersSuite;
     if (const auto text = invocation.option("--batch")) chooseBatches(selection, *text);
-    if (const auto text = invocation.option("--size")) selection.size = parseSize(*text);
+    if (const auto text = invocation.option("--size")) selection.sizes = parseSizes(*text);
     if (const auto text = invocation.option("--kernels")) selection.kernels = parseName<KernelSet>(*text);
     if (const auto text = invocation.option("--optimizer")) selection.optimizer = parseName<Optimizer>(*text);
     if (const auto text = invocation.option("--variant")) selection.variant = parseName<Variant>(*text);
@@ -105,7 +106,7 @@ std::vector<Test> listedTests(const Invocation& invocation, const QString& path,
         if (!isUnread(entry, catalog)) continue;
         try {
             catalog.models.push_back(
-                openModelFile(invocation.locations, QString::fromStdString(entry.model), entry.dimensions));
+                openModelFile(invocation.locations, {.path = entry.model, .settings = entry.settings}));
         } catch (const UsageError& error) {
             throw UsageError(
                 fmt::format("cannot use the list '{}': line {}: {}", path.toStdString(), entry.line, error.what()));
@@ -118,20 +119,27 @@ std::vector<Test> listedTests(const Invocation& invocation, const QString& path,
 Catalog catalogWithFiles(const Invocation& invocation, TestSelection& selection) {
     Catalog catalog = catalogOf(invocation);
     if (const auto path = listFileOf(invocation)) selection.listed = listedTests(invocation, *path, catalog);
-    const std::size_t builtIn = catalog.models.size();
-    const auto text = invocation.option("--dim");
-    const std::vector<Dimension> dimensions = text ? parseDimensions(*text) : std::vector<Dimension>();
+    const std::vector<FileSettings> sweep =
+        parseSettings({invocation.option("--dim"), invocation.option("--shape"), invocation.option("--input"),
+                       invocation.option("--output")});
     if (const auto whole = invocation.option("--model");
         whole && isModelFile(*whole) && QFileInfo::exists(QString::fromStdString(*whole)))
         selection.models = {*whole};  // its name may hold a comma
-    for (std::string& name : selection.models) {
-        if (!isModelFile(name)) continue;
+    for (const std::string& name : std::exchange(selection.models, {})) {
+        if (!isModelFile(name)) {
+            selection.models.push_back(name);
+            continue;
+        }
         if (selection.suite) throw UsageError("a model from a file is in no suite; leave out --suite");
-        name =
-            catalog.models.emplace_back(openModelFile(invocation.locations, QString::fromStdString(name), dimensions))
-                .name;
+        for (const FileSettings& settings : sweep) {
+            const ModelInfo model = openModelFile(invocation.locations, {.path = name, .settings = settings});
+            if (std::ranges::count(selection.models, model.name) == 0) selection.models.push_back(model.name);
+            selection.files.push_back(model);
+            addModel(catalog, model);
+        }
     }
-    if (text && catalog.models.size() == builtIn) throw UsageError("--dim is for --model FILE.onnx");
+    if (sweep.front() != FileSettings() && selection.files.empty())
+        throw UsageError("--dim, --shape, --input and --output are for --model FILE.onnx");
     return catalog;
 }
 
@@ -140,8 +148,8 @@ std::vector<Test> testsToInspect(const Invocation& invocation) {
     TestSelection selection = selectionOf(invocation);
     if (selection.lambdaBatches) throw UsageError("--batch lambda is only for run; give a number");
     Catalog catalog = catalogWithFiles(invocation, selection);
-    for (ModelInfo& model : catalog.models) {
-        if (!model.hasFixedBatch) model.defaultBatch = 1;
+    for (std::vector<ModelInfo>* models : {&catalog.models, &selection.files}) {
+        for (ModelInfo& model : *models) model.defaultBatch = model.hasFixedBatch ? model.defaultBatch : 1;
     }
     return selectTests(selection, catalog);
 }
@@ -212,6 +220,15 @@ std::vector<Test> lambdaTestsFor(const DeviceInfo& device, const std::vector<Tes
 /// Darknet's unit: a thousand million FLOPs.
 double bflopsOf(std::int64_t macs) { return 2 * static_cast<double>(macs) / 1e9; }
 
+void printInputs(const std::vector<InputInfo>& inputs) {
+    if (inputs.empty()) return;
+    std::vector<TableRow> rows{{"Input", "Type", "Shape", "Axes"}};
+    for (const InputInfo& input : inputs)
+        rows.push_back({input.name, input.type, describeShape(input.shape), axesText(input)});
+    printTable("llll", rows);
+    printLine();
+}
+
 void printDescription(const Description& description, const Test& test) {
     const Variant variant = test.variant;
     const std::string name = test.file && test.language
@@ -226,6 +243,7 @@ void printDescription(const Description& description, const Test& test) {
     printLine(fmt::format("{} {}, batch {}, {}{}{}", name, nameOf(description.mode), description.batch, size,
                           nameOf(description.precision),
                           variant == Variant::usual ? "" : fmt::format(", {} variant", nameOf(variant))));
+    if (test.file) printInputs(description.inputs);
     const auto bflops = [](std::int64_t macs) { return macs > 0 ? fmt::format("{:.3f}", bflopsOf(macs)) : ""; };
     std::vector<TableRow> rows{{"Layer", "Kind", "Output", "Parameters", "MACs", "BFLOPs"}};
     for (const LayerInfo& layer : description.layers) {

@@ -168,9 +168,14 @@ std::vector<Event> askRunner(const Locations& locations, Job job, const CancelCh
     return answers;
 }
 
-ModelInfo openModelFile(const Locations& locations, const QString& path, const std::vector<Dimension>& dimensions,
-                        const CancelCheck& cancelled) {
-    const ModelFile file{.path = QFileInfo(path).absoluteFilePath().toStdString(), .dimensions = dimensions};
+ModelInfo openModelFile(const Locations& locations, ModelFile file, const CancelCheck& cancelled) {
+    const auto anchor = [](std::string& path) {
+        path = QFileInfo(QString::fromStdString(path)).absoluteFilePath().toStdString();
+    };
+    anchor(file.path);
+    for (InputValues& input : file.settings.values) {
+        if (!input.number) anchor(input.path);
+    }
     const Job job{.kind = JobKind::models, .modelFiles = {file}};
     return askRunnerFor<Catalog>(locations, job, cancelled).front().models.at(0);
 }

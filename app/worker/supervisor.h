@@ -38,8 +38,7 @@ std::vector<Event> askRunner(const Locations& locations, Job job, const CancelCh
 
 /// Has a runner read a user's model, and throws as askRunner does.
 ModelInfo openModelFile(
-    const Locations& locations, const QString& path, const std::vector<Dimension>& dimensions,
-    const CancelCheck& cancelled = [] { return false; });
+    const Locations& locations, ModelFile file, const CancelCheck& cancelled = [] { return false; });
 
 template <class Answer, class... Arguments>
 std::vector<Answer> askRunnerFor(const Arguments&... arguments) {

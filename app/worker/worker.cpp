@@ -107,13 +107,13 @@ void Worker::describe(Test test) {
     });
 }
 
-void Worker::openModel(QString path, std::vector<Dimension> dimensions) {
-    post([this, path = std::move(path), dimensions = std::move(dimensions)] {
+void Worker::openModel(ModelFile file) {
+    post([this, file = std::move(file)] {
         try {
-            openedModels_.push_back(openModelFile(locations_, path, dimensions, [this] { return quitting_.load(); }));
+            openedModels_.push_back(openModelFile(locations_, file, [this] { return quitting_.load(); }));
             emit modelOpened(openedModels_.back());
         } catch (const std::exception& error) {
-            emit modelRefused(error.what());
+            emit modelRefused(error.what(), file);
         }
     });
 }

@@ -28,7 +28,7 @@ public:
     void probe(Inventory inventory) override;
     void checkFit(std::vector<Job> jobs) override;
     void describe(Test test) override;
-    void openModel(QString path, std::vector<Dimension> dimensions) override;
+    void openModel(ModelFile file) override;
     void selfTest(Inventory inventory) override;
     void start(RunInfo run) override;
     void skip(std::size_t index) override;

@@ -69,9 +69,10 @@ std::optional<double> itemsPerPassOf(const Result& result, const RunInfo& run) {
     if (result.work.language)
         return static_cast<double>(result.work.batch) * static_cast<double>(result.work.language.tokens());
     if (!work) {
-        const bool countsTokens = modelOf(run, result.work.model).countsTokens && result.work.size;
+        const ModelInfo model = modelOf(run, result.work.model);
+        const bool countsTokens = model.countsTokens && result.work.size;
         return static_cast<double>(result.work.batch) *
-               static_cast<double>(countsTokens ? result.work.size->length() : 1);
+               static_cast<double>(countsTokens ? result.work.size->length() : model.newTokens.value_or(1));
     }
     if (isOneOf<microbenchmark::Bandwidth>(work)) return std::nullopt;
     if (isOneOf<microbenchmark::Latency>(work)) return 1;
@@ -94,8 +95,8 @@ void checkTimes(const Result& result) {
                                                 : agree(result.measurement.meanMs, mean(samples)),
             result, "has a mean that contradicts its samples");
     const bool isUneven = result.measurement.uncertainty > noisyUncertainty ||
-                          (result.work.method == Method::median && samples.size() > 2 &&
-                           medianUncertainty(samples) > 1.01 * noisyUncertainty);
+                          ((result.work.method == Method::median || result.work.method == Method::withTransfers) &&
+                           samples.size() > 2 && medianUncertainty(samples) > 1.01 * noisyUncertainty);
     require(result.measurement.noisy || result.work.method == Method::learning || !isUneven, result,
             "is not marked as noisy, though its times are");
     const double allowed = toleranceOf(

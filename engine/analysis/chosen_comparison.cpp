@@ -55,9 +55,11 @@ std::vector<std::string> rowsBesides(const RunComparison& comparison, const std:
 }
 
 std::string acrossText(const Across& across) {
-    return across.precisions ? (across.batches ? "precision,batch" : "precision")
-           : across.batches  ? "batch"
-                             : "nothing";
+    std::vector<std::string_view> words;
+    if (across.precisions) words.emplace_back("precision");
+    if (across.batches) words.emplace_back("batch");
+    if (across.models) words.emplace_back("model");
+    return words.empty() ? "nothing" : fmt::to_string(fmt::join(words, ","));
 }
 
 }  // namespace tensordyno

@@ -31,21 +31,29 @@ std::string sharedNameOf(const RunInfo& run, const Work& work) {
     return std::ranges::count_if(run.models, isAlike) == 1 ? own->network : work.model;
 }
 
-/// Results share a row if this is equal. The kernels tell contenders apart instead.
-std::string rowKeyOf(const RunInfo& run, const Result& result, const Across& across) {
+/// The kernels tell contenders apart instead.
+Work sharedWorkOf(const RunInfo& run, const Result& result, const Across& across) {
     Work work = result.work;
-    work.model = sharedNameOf(run, work);
+    work.model = across.models ? "" : sharedNameOf(run, work);
     work.kernels = {};
     if (across.batches) work.batch = 0;
     if (across.precisions) work.precision = {};
-    return keyOf(work) + result.unit;
+    return work;
+}
+
+SizedWork sizedWorkIn(const RunInfo& run, const Result& result, const Across& across) {
+    SizedWork sized = sizedWorkOf(modelOf(run, result.work.model), sharedWorkOf(run, result, across));
+    sized.title =
+        dotted({fmt::format("{} {}", across.models ? "Each model's" : sized.title, nameOf(result.work.mode)),
+                workDetails(result, {.batch = !across.batches, .precision = !across.precisions, .size = false})});
+    return sized;
 }
 
 ComparedWork rowFor(const RunInfo& run, const Result& result, const Across& across) {
     return {
         .test = result.test,
         .mode = result.work.mode,
-        .title = workTitle(run, result),
+        .title = across.models ? fmt::format("Each model's {}", nameOf(result.work.mode)) : workTitle(run, result),
         .details = workDetails(result, {.batch = !across.batches, .precision = !across.precisions, .kernels = false}),
         .detailsButBatch = workDetails(result, {.batch = false, .precision = !across.precisions, .kernels = false}),
         .unit = result.unit,
@@ -55,7 +63,8 @@ ComparedWork rowFor(const RunInfo& run, const Result& result, const Across& acro
             workDetails(result, {.batch = !across.batches, .precision = !across.precisions, .depth = false}),
         .key = rowKeyOf(run, result, across),
         .model = result.work.model,
-        .precision = result.work.precision};
+        .precision = result.work.precision,
+        .sized = sizedWorkIn(run, result, across)};
 }
 
 /// Adds to a device's title what tells it from its namesakes.
@@ -130,6 +139,21 @@ std::set<KernelSet> kernelSetsOf(const RunRecord& run, const Job& job) {
     return sets;
 }
 
+/// Across models, one for each that it ran.
+std::vector<Contender> byModel(const Contender& whole, const RunRecord& run, const Across& across) {
+    if (!across.models) return {whole};
+    std::vector<Contender> parts;
+    for (const Result& result : run.results) {
+        if (!whole.gave(result) || std::ranges::count(parts, result.work.model, &Contender::model) > 0) continue;
+        Contender& part = parts.emplace_back(whole);
+        part.model = result.work.model;
+        part.modelTitle = modelOf(run.info, part.model).title;
+        part.name = dotted({part.modelTitle, part.name});
+        part.scores.clear();
+    }
+    return parts.empty() ? std::vector{whole} : parts;
+}
+
 using Repeats = std::vector<const Result*>;
 
 std::optional<Spread> spreadOf(const Repeats& repeats, const Metric& metric) {
@@ -189,7 +213,7 @@ ComparedCell fastestCellOf(const std::map<std::int64_t, Repeats>& repeatsByBatch
 bool isOneCard(const Contender& first, const Contender& second) {
     return !first.origin && !second.origin && first.run != second.run && first.device.api == second.device.api &&
            cardKeyOf(first.device) == cardKeyOf(second.device) && first.device.nickname == second.device.nickname &&
-           first.precision == second.precision && first.kernels == second.kernels;
+           first.precision == second.precision && first.kernels == second.kernels && first.model == second.model;
 }
 
 /// A score is of one run, so of several it keeps the lower median.
@@ -218,7 +242,7 @@ std::size_t addContender(RunComparison& comparison, Contender contender, bool me
         comparison.caveats.push_back(plainNameOf(same->device) +
                                      ": its merged runs have different drivers or engines.");
     same->parts.push_back(contender.parts.front());
-    same->name = fmt::format("{} · {} runs", deviceTitle(same->device), same->parts.size());
+    same->name = dotted({same->modelTitle, deviceTitle(same->device), fmt::format("{} runs", same->parts.size())});
     same->imported = same->imported || contender.imported;
     same->ranToItsEnd = same->ranToItsEnd && contender.ranToItsEnd;
     std::ranges::move(contender.scores, std::back_inserter(same->scores));
@@ -249,6 +273,10 @@ std::vector<const ComparedWork*> lastLanguageRows(const RunComparison& compariso
 
 }  // namespace
 
+std::string rowKeyOf(const RunInfo& run, const Result& result, const Across& across) {
+    return keyOf(sharedWorkOf(run, result, across)) + result.unit;
+}
+
 const Spread* ComparedCell::valueOf(const Metric& metric) const {
     if (metric.name == throughputMetric) return speed ? &*speed : nullptr;
     const auto found = otherMetrics.find(metric.name);
@@ -256,16 +284,18 @@ const Spread* ComparedCell::valueOf(const Metric& metric) const {
 }
 
 std::string Contender::key() const {
-    return fmt::format("{}/{}/{}/{}", run, device.id, precision ? nameOf(*precision) : "", nameOf(kernels));
+    return fmt::format("{}/{}/{}/{}", run, device.id, precision ? nameOf(*precision) : "", nameOf(kernels)) +
+           (model.empty() ? "" : "/" + model);
 }
 
 Across parseAcross(std::string_view list) {
-    constexpr std::array<std::string_view, 3> words{"precision", "batch", "nothing"};
+    constexpr std::array<std::string_view, 4> words{"precision", "batch", "model", "nothing"};
     Across across;
     for (const std::string& word : splitList(list)) {
         const std::size_t index = indexOfWord({.subject = "difference", .words = words}, word);
         across.precisions = across.precisions || index == 0;
         across.batches = across.batches || index == 1;
+        across.models = across.models || index == 2;
     }
     return across;
 }
@@ -295,8 +325,10 @@ RunComparison compareRuns(std::span<const RunRecord> runs, Across across, bool m
         for (const Job& job : run.info.request.jobs) {
             if (!entered.insert(job.device).second) continue;
             for (const std::optional<Precision>& precision : precisionsOf(run, job, across)) {
-                for (const KernelSet kernels : kernelSetsOf(run, job))
-                    enter(run, contenderOf(run, job, precision, kernels, runs));
+                for (const KernelSet kernels : kernelSetsOf(run, job)) {
+                    for (const Contender& each : byModel(contenderOf(run, job, precision, kernels, runs), run, across))
+                        enter(run, each);
+                }
             }
         }
     }

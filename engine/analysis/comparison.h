@@ -1,5 +1,5 @@
 // Results lined up for bars. Only the very same work shares a row, unless the comparison is asked to look across
-// precisions or batches, and then it says so.
+// precisions, batches or models, and then it says so.
 #pragma once
 
 #include <map>
@@ -10,6 +10,7 @@
 
 #include "engine/analysis/metrics.h"
 #include "engine/analysis/scores.h"
+#include "engine/analysis/sized_work.h"
 
 namespace tensordyno {
 
@@ -20,10 +21,11 @@ inline constexpr std::size_t shortIdLength = 6;
 struct Across {
     bool precisions = false;  ///< then each precision of a device is a contender
     bool batches = false;     ///< then each contender's fastest batch counts
+    bool models = false;      ///< then each model on a device is a contender
     bool operator==(const Across&) const = default;
 };
 
-/// From a list of "precision" and "batch", or "nothing". Throws a UsageError on anything else.
+/// From a list of "precision", "batch" and "model", or "nothing". Throws a UsageError on anything else.
 Across parseAcross(std::string_view list);
 
 /// One device with one set of kernels, in one run or in several that are merged.
@@ -45,13 +47,15 @@ struct Contender {
     std::vector<std::pair<std::string, std::string>> parts;  ///< each run and device id that it stands for
     bool isHighlighted = false;
     std::string publishedNote;  ///< what its source says of the figures
+    std::string model;          ///< across models only, as is its title
+    std::string modelTitle;
 
     /// It stays the same when cards are renamed, or other runs join the comparison.
     std::string key() const;
 
     bool gave(const Result& result) const {
         return result.device == device.id && result.work.precision == precision.value_or(result.work.precision) &&
-               result.work.kernels == kernels;
+               result.work.kernels == kernels && (model.empty() || result.work.model == model);
     }
 };
 
@@ -98,6 +102,7 @@ struct ComparedWork {
     std::string key;
     std::string model;
     Precision precision = Precision::fp32;
+    SizedWork sized;
 };
 
 struct RunComparison {
@@ -106,6 +111,9 @@ struct RunComparison {
     std::vector<ComparedWork> rows;
     std::vector<std::string> caveats;  ///< what differs besides the devices, as sentences
 };
+
+/// Results share a row if this is equal.
+std::string rowKeyOf(const RunInfo& run, const Result& result, const Across& across);
 
 /// With `mergesRuns`, all runs of one card are one contender, and count as its repeats.
 RunComparison compareRuns(std::span<const RunRecord> runs, Across across = {}, bool mergesRuns = false);

@@ -56,6 +56,9 @@ void noteUnlikeWork(RunComparison& comparison) {
             fmt::format("The work differs in {} of {} rows. Only like work shares a row, and only that is ranked.",
                         unshared, comparison.rows.size()));
     }
+    if (comparison.across.models)
+        comparison.caveats.emplace_back(
+            "Models differ within a row. Only their speeds are compared, and not their answers.");
     if (comparison.across.batches)
         comparison.caveats.emplace_back("Batches may differ within a row: each device's fastest counts.");
     noteDifference(comparison, "Precisions", [](const Contender& contender) {

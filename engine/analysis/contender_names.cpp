@@ -37,7 +37,8 @@ void giveShortNames(std::vector<Contender>& contenders) {
         [](const Contender& each) { return "run " + each.run.substr(0, shortIdLength); },
         [](const Contender& each) { return each.run; }};
     for (Contender& each : contenders)
-        each.shortName = dotted({plainNameOf(each.device), std::string(each.precision ? nameOf(*each.precision) : "")});
+        each.shortName = dotted(
+            {each.modelTitle, plainNameOf(each.device), std::string(each.precision ? nameOf(*each.precision) : "")});
     for (const Detail detail : details) {
         std::vector<std::string> names(contenders.size());
         std::ranges::transform(contenders, names.begin(), [&](const Contender& own) {

@@ -19,9 +19,14 @@ bool areCounterparts(const Contender& first, const Contender& second) {
 std::size_t yardstickOf(const RunComparison& comparison, std::size_t contender, std::size_t baseline) {
     const std::vector<Contender>& all = comparison.contenders;
     const Contender& own = all[contender];
-    const auto same = std::ranges::find_if(all, [&](const Contender& other) {
-        return other.run == all[baseline].run && other.run != own.run && areCounterparts(other, own);
+    const auto isCounterpart = [&](const Contender& other) {
+        const bool isOtherWork = other.run != own.run || other.model != own.model;
+        return other.run == all[baseline].run && isOtherWork && areCounterparts(other, own);
+    };
+    auto same = std::ranges::find_if(all, [&](const Contender& other) {
+        return isCounterpart(other) && other.model == (own.run == other.run ? all[baseline].model : own.model);
     });
+    if (same == all.end() && own.run != all[baseline].run) same = std::ranges::find_if(all, isCounterpart);
     return same == all.end() ? baseline : static_cast<std::size_t>(same - all.begin());
 }
 
@@ -48,6 +53,20 @@ std::vector<std::string> faultsOf(const ComparedCell& own, const ComparedCell& w
     }
     if (const double loss = wanted.speed ? 1 - own.speed->median / wanted.speed->median : 0; loss > tolerated)
         faults.push_back(fmt::format("is {:.1f}% slower", 100 * loss));
+    return faults;
+}
+
+std::vector<std::string> faultsOf(const ComparedCell& cell, const Metric& time, double limitMs) {
+    if (cell.status) return {fmt::format("ended as {}", nameOf(*cell.status))};
+    if (!cell.speed) return {};
+    std::vector<std::string> faults;
+    for (const std::string& gap : gapsOf(cell)) faults.push_back("is incomplete: " + gap);
+    const Spread* ms = cell.valueOf(time);
+    if (ms == nullptr) {
+        faults.push_back(fmt::format("has too few timed passes for a {}", time.title));
+    } else if (ms->median > limitMs) {
+        faults.push_back(fmt::format("has a {} of {} ms, above {} ms", time.title, formatFigure(ms->median), limitMs));
+    }
     return faults;
 }
 
@@ -94,6 +113,20 @@ void addGapsOfRuns(std::vector<std::string>& shortfalls, const RunComparison& co
 
 }  // namespace
 
+std::vector<std::string> excessesOf(const RunComparison& comparison, const Metric& time, double limitMs) {
+    std::vector<std::string> excesses;
+    for (std::size_t index = 0; index < comparison.contenders.size(); ++index) {
+        const Contender& contender = comparison.contenders[index];
+        if (!contender.ranToItsEnd) excesses.push_back(fmt::format("{} did not reach its end.", contender.name));
+        for (const ComparedWork& row : comparison.rows) {
+            for (const std::string& fault : faultsOf(row.cells[index], time, limitMs))
+                excesses.push_back(fmt::format("{}: {} {}.", contender.name, dotted({row.title, row.details}), fault));
+        }
+    }
+    if (comparison.rows.empty()) excesses.emplace_back("Nothing was measured.");
+    return excesses;
+}
+
 std::vector<std::string> shortfallsOf(const RunComparison& comparison, std::size_t baseline, double tolerated) {
     const std::vector<Contender>& all = comparison.contenders;
     const auto isOfBaselinesRun = [&](const Contender& each) { return each.run == all.at(baseline).run; };
@@ -101,7 +134,9 @@ std::vector<std::string> shortfallsOf(const RunComparison& comparison, std::size
     std::vector<std::string> shortfalls;
     addGapsOfRuns(shortfalls, comparison, baseline);
     for (std::size_t contender = 0; contender < all.size(); ++contender) {
-        if (isOneRun ? contender == baseline : isOfBaselinesRun(all[contender])) continue;
+        const bool isYardstick =
+            comparison.across.models ? all[contender].model == all[baseline].model : contender == baseline;
+        if (isOneRun ? isYardstick : isOfBaselinesRun(all[contender])) continue;
         addShortfalls(shortfalls, comparison, contender, yardstickOf(comparison, contender, baseline), tolerated);
     }
     return shortfalls;

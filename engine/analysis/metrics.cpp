@@ -95,6 +95,12 @@ std::string Metric::unitFor(std::string_view unitOfThroughput) const {
 
 std::span<const Metric> allMetrics() { return metrics; }
 
+bool hasLatency(const Result& result) {
+    const Work& work = result.work;
+    return result.status == Status::ok && work.mode == Mode::inference && !work.language &&
+           !isMicrobenchmark(work.model) && metricNamed("p90_ms").valueIn(result);
+}
+
 const Metric& metricNamed(std::string_view name) {
     for (const Metric& metric : metrics) {
         if (metric.name == name) return metric;

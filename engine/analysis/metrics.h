@@ -30,6 +30,9 @@ std::span<const Metric> allMetrics();
 /// Throws std::logic_error if there is none.
 const Metric& metricNamed(std::string_view name);
 
+/// Whether it is a network's inference with enough passes for a percentile.
+bool hasLatency(const Result& result);
+
 // The metric that ranks, and the two that sampling stores when it keeps only some of the passes.
 inline constexpr std::string_view throughputMetric = "throughput";
 inline constexpr std::string_view fastestPassMetric = "min_ms";

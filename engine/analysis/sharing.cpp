@@ -171,7 +171,9 @@ private:
     }
 
     static void clean(std::optional<ModelFile>& file) {
-        if (file) file->path = fileNameOf(file->path);
+        if (!file) return;
+        file->path = fileNameOf(file->path);
+        for (InputValues& input : file->settings.values) input.path = fileNameOf(input.path);
     }
 
     /// "HOST/DEVICE", where a host may well be called "cuda".

@@ -127,6 +127,14 @@ struct Inventory {
     bool operator==(const Inventory&) const = default;
 };
 
+struct InputInfo {
+    std::string name;
+    std::string type;  ///< as NumPy spells it
+    std::vector<std::int64_t> shape;
+    std::vector<std::string> axes;  ///< of an ONNX file's: the name of each open one, or "?"; empty where it is fixed
+    bool operator==(const InputInfo&) const = default;
+};
+
 struct ModelInfo {
     std::string name;   ///< "resnet-50"
     std::string title;  ///< "ResNet-50"
@@ -147,6 +155,8 @@ struct ModelInfo {
     std::int64_t sideMultiple = 1;
     bool prefersHalves = false;  ///< unless told otherwise it runs in fp16, on the devices that have it
     Optimizer optimizer = Optimizer::sgd;
+    std::vector<InputInfo> inputs;          ///< of an ONNX file, at its default batch and size
+    std::optional<std::int64_t> newTokens;  ///< of each sequence in a pass, if it is an ONNX decoder with a cache
     bool operator==(const ModelInfo&) const = default;
 };
 
@@ -172,6 +182,7 @@ struct Description {
     std::vector<LayerInfo> layers;
     LanguageWork language;
     std::optional<std::int64_t> weightBytes;  ///< of a language model's tensors, as a file holds them
+    std::vector<InputInfo> inputs;
     bool operator==(const Description&) const = default;
 };
 

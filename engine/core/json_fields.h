@@ -27,10 +27,24 @@ void eachField(Is<Dimension> auto& value, auto field) {
     field("size", value.size);
 }
 
+void eachField(Is<InputShape> auto& value, auto field) {
+    field("name", value.name);
+    field("shape", value.shape);
+}
+
+void eachField(Is<InputValues> auto& value, auto field) {
+    field("name", value.name);
+    field("number", value.number);
+    field("path", value.path);
+}
+
 void eachField(Is<ModelFile> auto& value, auto field) {
     field("path", value.path);
     field("sha256", value.sha256);
-    field("dimensions", value.dimensions);
+    field("dimensions", value.settings.dimensions);
+    field("shapes", value.settings.shapes);
+    field("values", value.settings.values);
+    field("outputs", value.settings.outputs);
 }
 
 /// Its fields stand among its owner's, and are written only for a language model.
@@ -339,6 +353,13 @@ void eachField(Is<Inventory> auto& value, auto field) {
     field("hosts", value.hosts);
 }
 
+void eachField(Is<InputInfo> auto& value, auto field) {
+    field("name", value.name);
+    field("type", value.type);
+    field("shape", value.shape);
+    field("axes", value.axes);
+}
+
 void eachField(Is<ModelInfo> auto& value, auto field) {
     field("name", value.name);
     field("title", value.title);
@@ -359,6 +380,8 @@ void eachField(Is<ModelInfo> auto& value, auto field) {
     field("side_multiple", value.sideMultiple);
     field("prefers_fp16", value.prefersHalves);
     field("optimizer", value.optimizer);
+    field("inputs", value.inputs);
+    field("new_tokens", value.newTokens);
 }
 
 void eachField(Is<LayerInfo> auto& value, auto field) {
@@ -382,6 +405,7 @@ void eachField(Is<Description> auto& value, auto field) {
     field("layers", value.layers);
     eachField(value.language, field);
     field("weight_bytes", value.weightBytes);
+    field("inputs", value.inputs);
 }
 
 void eachField(Is<Member> auto& value, auto field) {

@@ -50,8 +50,8 @@ Vocabulary vocabularyOf(Variant /*unused*/) {
 }
 
 Vocabulary vocabularyOf(Method /*unused*/) {
-    static constexpr std::array words{"median"sv, "ai-benchmark"sv, "tf-cnn-benchmarks"sv, "learning"sv,
-                                      "llama-bench"sv};
+    static constexpr std::array words{"median"sv,   "ai-benchmark"sv, "tf-cnn-benchmarks"sv,
+                                      "learning"sv, "llama-bench"sv,  "with-transfers"sv};
     return {"method", words};
 }
 

@@ -26,7 +26,8 @@ enum class Optimizer : std::uint8_t { sgd, momentum, adam, adamw };
 enum class Variant : std::uint8_t { usual, aiBenchmark, small };
 
 /// What is timed, how often, and how the passes are summed up. `learning` judges the loss instead.
-enum class Method : std::uint8_t { median, aiBenchmark, tfCnnBenchmarks, learning, llamaBench };
+/// `withTransfers` is `median` with each pass's upload and download on the clock.
+enum class Method : std::uint8_t { median, aiBenchmark, tfCnnBenchmarks, learning, llamaBench, withTransfers };
 
 enum class Status : std::uint8_t { ok, invalid, outOfMemory, unsupported, crashed, timedOut, cancelled };
 enum class StopReason : std::uint8_t { converged, timeLimit, iterations, duration };

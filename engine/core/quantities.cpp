@@ -92,22 +92,13 @@ Sizes parseSize(std::string_view text) {
         const auto [height, width] = parseImageSize(text);
         return {height, width};
     }
-    return Sizes::ofLength(parseCount("a size other than HEIGHTxWIDTH", text, 1, maxImageSide));
+    return Sizes::ofLength(parseCount("a size other than HEIGHTxWIDTH", text, 1, maxLength));
 }
 
-std::vector<Dimension> parseDimensions(std::string_view text) {
-    constexpr std::int64_t longestAxis = 1 << 24;
-    std::vector<Dimension> dimensions;
-    for (const std::string& item : splitList(text)) {
-        const std::size_t sign = item.rfind('=');
-        if (sign == std::string::npos) throw UsageError(fmt::format("a dimension is set as NAME=SIZE, not '{}'", item));
-        const std::string name(trimmed(std::string_view(item).substr(0, sign)));
-        if (std::ranges::count(dimensions, name, &Dimension::name) > 0)
-            throw UsageError(fmt::format("the dimension '{}' is set twice", name));
-        dimensions.push_back({name, parseCount("the dimension '" + name + "'", item.substr(sign + 1), 0, longestAxis)});
-    }
-    std::ranges::sort(dimensions, {}, &Dimension::name);
-    return dimensions;
+std::vector<Sizes> parseSizes(std::string_view text) {
+    std::vector<Sizes> sizes;
+    for (const std::string& item : splitList(text)) sizes.push_back(parseSize(item));
+    return sizes;
 }
 
 double parseSeconds(std::string_view subject, std::string_view text, double least) {
@@ -119,6 +110,13 @@ double parseSeconds(std::string_view subject, std::string_view text, double leas
 }
 
 double parseDuration(std::string_view text) { return parseSeconds("duration", text, 0.001); }
+
+double parseMilliseconds(std::string_view subject, std::string_view text) {
+    static const std::map<std::string, double> units{{"", 1}, {"us", 1e-3}, {"ms", 1}, {"s", 1000}};
+    if (const auto ms = amountIn(text, units, 1000 * maxDurationS); ms > 0) return *ms;
+    throw UsageError(
+        fmt::format("{} must be a number of milliseconds above 0, such as 20 or 2.5, not '{}'", subject, text));
+}
 
 double parsePercentage(std::string_view subject, std::string_view text) {
     const std::string_view whole = trimmed(text);

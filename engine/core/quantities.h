@@ -29,12 +29,15 @@ ImageSize parseImageSize(std::string_view text);
 /// That, or "128", the length of a sequence.
 Sizes parseSize(std::string_view text);
 
-/// "frames=16,past=0", sorted by name.
-std::vector<Dimension> parseDimensions(std::string_view text);
+/// "16,64"
+std::vector<Sizes> parseSizes(std::string_view text);
 
 /// "30", "30s", "500ms", "5min" or "1h", up to a day.
 double parseSeconds(std::string_view subject, std::string_view text, double least);
 double parseDuration(std::string_view text);
+
+/// "20", "20ms" or "1.5s"
+double parseMilliseconds(std::string_view subject, std::string_view text);
 
 /// "5%" or "5" gives 0.05.
 double parsePercentage(std::string_view subject, std::string_view text);

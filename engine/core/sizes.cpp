@@ -1,8 +1,12 @@
 #include "engine/core/sizes.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace tensordyno {
+
+std::string describeShape(const std::vector<std::int64_t>& shape) { return fmt::to_string(fmt::join(shape, "x")); }
 
 Sizes Sizes::ofLength(std::int64_t length) {
     Sizes sizes;

@@ -12,6 +12,9 @@ struct Dimension {
     bool operator==(const Dimension&) const = default;
 };
 
+/// "1x3x48x320"
+std::string describeShape(const std::vector<std::int64_t>& shape);
+
 struct ImageSize {
     std::int64_t height = 0;
     std::int64_t width = 0;

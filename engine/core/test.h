@@ -5,14 +5,15 @@
 #include <string>
 #include <vector>
 
+#include "engine/core/file_settings.h"
 #include "engine/core/language.h"
-#include "engine/core/sizes.h"
 
 namespace tensordyno {
 
 // These keep every count of elements, bytes and operations far inside 64 bits.
 inline constexpr std::int64_t maxBatch = 1'000'000;
 inline constexpr std::int64_t maxImageSide = 8192;
+inline constexpr std::int64_t maxLength = 1 << 24;
 inline constexpr std::int64_t maxPixelsPerBatch = std::int64_t{1} << 40;
 inline constexpr std::int64_t maxSteps = 448;  ///< as many tokens as Whisper has positions
 
@@ -46,8 +47,8 @@ inline bool isMicrobenchmark(std::string_view model) {
 /// A user's own model.
 struct ModelFile {
     std::string path;    ///< absolute, in UTF-8
-    std::string sha256;  ///< of it and then its external weights; empty until it has been read
-    std::vector<Dimension> dimensions;
+    std::string sha256;  ///< of it, its external weights and its inputs' files; empty until it has been read
+    FileSettings settings;
     bool operator==(const ModelFile&) const = default;
 };
 

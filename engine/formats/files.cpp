@@ -27,6 +27,7 @@ constexpr auto foreignFiles = std::to_array<Signature>({
     {0, "\x80\x02", "it is a Python pickle; export the model to ONNX"},
     {0, "\x89hdf", "it is an HDF5 file, as Keras saves; convert it to ONNX"},
     {0, "\x1f\x8b", "it is compressed; unpack it"},
+    {4, "ortm", "it is in ONNX Runtime's own format; use the .onnx file that it was converted from"},
     {4, "tfl3", "it is a TensorFlow Lite file; convert it to ONNX"},
     {0, "\xff\xfe", "it is text in UTF-16; save it as UTF-8"},
 });

@@ -10,8 +10,9 @@
 #include "engine/formats/default_loss.h"
 #include "engine/formats/files.h"
 #include "engine/formats/gguf/reading.h"
-#include "engine/formats/onnx/batch_axis.h"
+#include "engine/formats/model_names.h"
 #include "engine/formats/onnx/conversion.h"
+#include "engine/formats/onnx/preparation.h"
 #include "engine/graph/lower.h"
 #include "engine/system/files.h"
 
@@ -24,28 +25,27 @@ struct Contents {
     std::string path;
     std::string sha256;
     std::variant<Cfg, onnx_import::FileModel, gguf::FileModel> model;
-    std::vector<Dimension> dimensions;
+    FileSettings settings;
 };
 
-Contents readContents(const std::string& path, const std::vector<Dimension>& dimensions) {
+Contents readContents(const std::string& path, const FileSettings& settings) {
     if (gguf::isGguf(pathFromUtf8(path))) {
         gguf::FileModel model = gguf::readModel(pathFromUtf8(path));
-        return {path, model.sha256, std::move(model), dimensions};
+        return {path, model.sha256, std::move(model), settings};
     }
     if (lowercase(path).ends_with(".safetensors"))
         throw std::invalid_argument("it holds only weights; convert the model to GGUF, or export it to ONNX");
     if (!lowercase(path).ends_with(".cfg") && !lowercase(path).ends_with(".cfg.txt")) {  // as Notepad saves it
         onnx_import::FileModel model = onnx_import::readModel(pathFromUtf8(path));
-        onnx_import::requireSupported(model);
-        onnx_import::findMixingAxes(model, dimensions);
-        return {path, model.sha256, std::move(model), dimensions};
+        onnx_import::prepare(model, settings);
+        return {path, model.sha256, std::move(model), settings};
     }
     const std::string text(textOf(openModelFile(pathFromUtf8(path), darknet::mostCfgBytes).bytes));
     const Cfg sections = darknet::parseCfg(text);
     darknet::requireSupported(sections);
     Sha256 hash;
     hash.add(text);
-    return {path, hash.finish(), sections, dimensions};
+    return {path, hash.finish(), sections, settings};
 }
 
 /// A test builds its model several times, so the last file is kept.
@@ -67,10 +67,10 @@ constexpr auto changedFault = "it has changed since it was opened; start a new r
 
 const Contents& contentsOf(const ModelFile& file) {
     std::optional<Contents>& last = lastContents();
-    if (!last || last->path != file.path || last->sha256 != file.sha256 || last->dimensions != file.dimensions ||
+    if (!last || last->path != file.path || last->sha256 != file.sha256 || last->settings != file.settings ||
         changedFileOf(*last) != nullptr) {
         last.reset();
-        last = readContents(file.path, file.dimensions);
+        last = readContents(file.path, file.settings);
     }
     if (!file.sha256.empty() && last->sha256 != file.sha256) throw std::invalid_argument(changedFault);
     return *last;
@@ -85,8 +85,13 @@ auto namingFile(const ModelFile& file, Work work) {
     }
 }
 
+void requireNoSettings(const ModelFile& file, std::string_view format) {
+    if (file.settings != FileSettings())
+        throw std::invalid_argument(fmt::format("{} has no named dimensions, inputs or outputs", format));
+}
+
 ModelInfo infoOf(const Cfg& sections, const ModelFile& file) {
-    if (!file.dimensions.empty()) throw std::invalid_argument("a Darknet file has no named dimensions");
+    requireNoSettings(file, "a Darknet file");
     const Batch batch = darknet::batchOf(sections);
     return {.name = "darknet",
             .summary = fmt::format("Darknet, {} layers, with seeded weights", sections.size() - 1),
@@ -94,12 +99,10 @@ ModelInfo infoOf(const Cfg& sections, const ModelFile& file) {
             .defaultBatch = batch.count};
 }
 
-ModelInfo infoOf(const onnx_import::FileModel& model, const ModelFile& file) {
-    return onnx_import::infoOf(model, file.dimensions);
-}
+ModelInfo infoOf(const onnx_import::FileModel& model, const ModelFile& /*file*/) { return onnx_import::infoOf(model); }
 
 ModelInfo infoOf(const gguf::FileModel& contents, const ModelFile& file) {
-    if (!file.dimensions.empty()) throw std::invalid_argument("a GGUF file has no named dimensions");
+    requireNoSettings(file, "a GGUF file");
     const LanguageModel& model = contents.model;
     ModelInfo info = languageModelInfo(
         "gguf", "",
@@ -123,9 +126,25 @@ std::vector<Value> addForwardPass(Model& model, const Cfg& sections, const Test&
 }
 
 std::vector<Value> addForwardPass(Model& model, const onnx_import::FileModel& file, const Test& test) {
-    const onnx_import::InputSizes sizes{test.batch, model.size, test.file->dimensions};
+    const onnx_import::InputSizes sizes{test.batch, model.size};
     onnx_import::requireHonoured(file, sizes);
-    return onnx_import::convert(model, file, sizes, test.mode);
+    try {
+        return onnx_import::convert(model, file, sizes, test.mode);
+    } catch (const std::logic_error& error) {
+        throw std::invalid_argument(error.what() + onnx_import::adviceOnInputs(file, sizes, error.what()));
+    }
+}
+
+/// Work is named after the shapes that ran, and not after the options that gave them.
+FileSettings settingsThatMatter(const Contents& contents) {
+    FileSettings settings = contents.settings;
+    const auto* model = std::get_if<onnx_import::FileModel>(&contents.model);
+    const bool hasSizes = !settings.dimensions.empty() || !settings.shapes.empty();
+    if (model != nullptr && hasSizes && onnx_import::followsFromBatchAndSize(*model)) {
+        settings.dimensions.clear();
+        settings.shapes.clear();
+    }
+    return settings;
 }
 
 void requireVaryingOutput(const Graph& graph) {
@@ -140,16 +159,13 @@ ModelInfo inspectModelFile(const ModelFile& file) {
     ModelInfo info = namingFile(file, [&] {
         const Contents& contents = contentsOf(file);
         ModelInfo own = std::visit([&](const auto& model) { return infoOf(model, file); }, contents.model);
-        own.file = {file.path, contents.sha256, file.dimensions};
+        own.file = {file.path, contents.sha256, file.settings};
+        const std::string suffix = suffixOf(settingsThatMatter(contents));
+        own.name += "-" + contents.sha256.substr(0, 12) + suffix;
+        own.title =
+            fmt::format("{} ({}{})", fileTitleOf(pathFromUtf8(file.path)), contents.sha256.substr(0, 6), suffix);
         return own;
     });
-    const std::string& hash = info.file->sha256;
-    info.name += "-" + hash.substr(0, 12);
-    std::string settings;
-    for (const auto& [name, size] : file.dimensions) settings += fmt::format("+{}={}", printable(name), size);
-    info.name += settings;
-    info.title = fmt::format("{} ({}{})", printable(utf8FromPath(pathFromUtf8(file.path).filename())),
-                             hash.substr(0, 6), settings);
     if (info.hasFixedSize) {  // no option could mend its faults
         Model model;
         buildFromFile(model, {.batch = info.defaultBatch, .file = info.file}, {});
@@ -170,7 +186,7 @@ void buildFromFile(Model& model, const Test& test, const TrainingRecipe& recipe)
             const ModelInfo info = infoOf(file, *test.file);
             model.size = test.size.value_or(info.size);
             model.unit = info.unit;
-            model.items = test.batch;
+            model.items = test.batch * info.newTokens.value_or(1);
             return addForwardPass(model, file, test);
         };
         const std::vector<Value> outputs = std::visit(forward, contents->model);

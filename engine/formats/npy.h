@@ -6,6 +6,16 @@
 
 namespace tensordyno {
 
+struct NpyArray {
+    std::string type;  ///< as NumPy's files spell it: "f4"
+    Shape shape;
+    bool isFortranOrder = false;
+    SharedBytes data;
+};
+
+/// Only of numbers and booleans. Throws std::invalid_argument with the cause.
+NpyArray parseNpy(const SharedBytes& file);
+
 /// Writes NumPy's format, version 1.0. The type is as NumPy spells it: "f4".
 void writeNpy(std::ostream& stream, std::string_view type, const Shape& shape, std::span<const std::byte> bytes);
 

@@ -88,6 +88,13 @@ Interval transform(const Node& node, Interval x) {
             return widened(rising([](double value) { return 1 / (1 + std::exp(-value)); }), ofExponential, negligible);
         case Op::tanh: return widened(rising([](double value) { return std::tanh(value); }), 4 * rounding);
         case Op::erf: return widened(rising([](double value) { return std::erf(value); }), 4 * rounding);
+        case Op::sin:
+        case Op::cos: {  // their slope is at most 1
+            const double middle = (x.low + x.high) / 2;
+            const double value = node.op == Op::sin ? std::sin(middle) : std::cos(middle);
+            const double reach = x.high - middle + rounding * (1 + x.magnitude());
+            return widened({std::max(value - reach, -1.0), std::min(value + reach, 1.0)}, rounding);
+        }
         case Op::sqrt: return widened(rising([](double value) { return std::sqrt(value); }), rounding);
         case Op::log:
             if (x.low < smallestNormal) return anything;

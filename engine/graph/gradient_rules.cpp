@@ -46,6 +46,8 @@ public:
             case Op::rsqrt: return dy_ * y_ / x * -0.5;
             case Op::tanh: return dy_ * (1 - y_ * y_);
             case Op::sigmoid: return dy_ * (y_ * (1 - y_));
+            case Op::sin: return dy_ * cos(x);
+            case Op::cos: return dy_ * sin(x) * -1;
             case Op::erf: return dy_ * (exp(x * x * -1) * (2 * std::numbers::inv_sqrtpi));
             case Op::softmax: return y_ * (dy_ - sumChannels(dy_ * y_));
             case Op::logSoftmax: return dy_ - exp(y_) * sumChannels(dy_);

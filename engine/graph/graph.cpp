@@ -59,6 +59,8 @@ constexpr auto opFacts = std::to_array<OpFacts>({
     {Op::tanh, pointwise, "tanh"},
     {Op::sigmoid, pointwise, "sigmoid"},
     {Op::erf, pointwise, "erf"},
+    {Op::sin, pointwise, "sin"},
+    {Op::cos, pointwise, "cos"},
     {Op::floor, pointwise, "floor"},
     {Op::floorDivide, pointwise, "floor division"},
     {Op::greater, pointwise, "greater"},

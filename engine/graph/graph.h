@@ -64,6 +64,8 @@ enum class Op : std::uint8_t {
     tanh,
     sigmoid,
     erf,
+    sin,
+    cos,
     floor,
     floorDivide,  ///< of whole numbers, rounded down
     greater,      ///< 1 or 0, as is equal

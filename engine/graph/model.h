@@ -40,6 +40,7 @@ struct Model {
     Index weightBytes = 0;                            ///< only of a language model
     std::shared_ptr<const onnx_import::Ports> ports;  ///< if it is from an ONNX file
     std::optional<Index> steps;
+    std::vector<InputInfo> inputs;  ///< an ONNX file's, as it names and orders them
 };
 
 }  // namespace tensordyno

@@ -180,6 +180,8 @@ Value floor(Value x) { return apply(Op::floor, {x}, x.shape()); }
 Value tanh(Value x) { return apply(Op::tanh, {x}, x.shape()); }
 Value sigmoid(Value x) { return apply(Op::sigmoid, {x}, x.shape()); }
 Value erf(Value x) { return apply(Op::erf, {x}, x.shape()); }
+Value sin(Value x) { return apply(Op::sin, {x}, x.shape()); }
+Value cos(Value x) { return apply(Op::cos, {x}, x.shape()); }
 Value gelu(Value x) { return x * (erf(x * (std::numbers::sqrt2_v<float> / 2)) * 0.5 + 0.5); }
 Value silu(Value x) { return x * sigmoid(x); }
 Value exp(Value x) { return apply(Op::exp, {x}, x.shape()); }

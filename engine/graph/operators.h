@@ -80,6 +80,8 @@ Value choose(Value condition, Value ifOne, Value ifZero);
 Value tanh(Value x);
 Value sigmoid(Value x);
 Value erf(Value x);
+Value sin(Value x);
+Value cos(Value x);
 Value gelu(Value x);
 Value silu(Value x);
 Value mish(Value x);

@@ -76,6 +76,13 @@ void transform(const Node& node, const Segment& segment, Exact& x) {
         case Op::tanh: each([](double value) { return std::tanh(value); }); break;
         case Op::sigmoid: each([](double value) { return 1 / (1 + std::exp(-value)); }); break;
         case Op::erf: each([](double value) { return std::erf(value); }); break;
+        case Op::sin:
+        case Op::cos:  // an angle's rounding to float32 comes through whole, however small the result is
+            for (Index i = 0; i < segment.count; ++i) {
+                x.values[i] = node.op == Op::sin ? std::sin(x.values[i]) : std::cos(x.values[i]);
+                x.magnitudes[i] = std::abs(x.values[i]) + x.magnitudes[i] / 64;
+            }
+            break;
         case Op::noise:
             each([&](double pass) { return normalNoise(element++, stream, static_cast<std::uint32_t>(pass)); });
             break;

@@ -22,8 +22,6 @@ Index elementsOf(const Shape& shape) {
     return std::accumulate(shape.begin(), shape.end(), Index{1}, std::multiplies());
 }
 
-std::string describeShape(const Shape& shape) { return fmt::format("{}", fmt::join(shape, "x")); }
-
 void requireAtMost(const Shape& shape, double elements) {
     double count = 1;
     for (const Index size : shape) {

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/core/sizes.h"
+
 namespace tensordyno {
 
 using Index = std::int64_t;
@@ -14,7 +16,6 @@ using Shape = std::vector<Index>;
 Index elementsOf(const Shape& shape);
 inline Index channelsOf(const Shape& shape) { return shape.back(); }
 inline Index rowsOf(const Shape& shape) { return elementsOf(shape) / channelsOf(shape); }
-std::string describeShape(const Shape& shape);
 
 /// Throws std::invalid_argument for a negative size or too many elements, whose count need not fit an Index.
 void requireAtMost(const Shape& shape, double elements);

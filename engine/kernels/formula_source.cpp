@@ -103,6 +103,8 @@ private:
             case Op::rsqrt: return "inversesqrt(" + a + ")";
             case Op::tanh: return "hyperbolicTangent(" + a + ")";
             case Op::sigmoid: return "logistic(" + a + ")";
+            case Op::sin: return "sine(" + a + ")";
+            case Op::cos: return "cosine(" + a + ")";
             case Op::erf: return "errorFunction(" + a + ")";
             case Op::greater: return fmt::format("isGreater({}, {})", a, b);
             case Op::equal: return fmt::format("isEqual({}, {})", a, b);

@@ -66,7 +66,7 @@ Test checkupTestFor(Test test, const DeviceInfo& device, const TestSelection& se
 
     const Test whole = test;
     if (purpose == "chat") shrinkChat(test, device, selection);
-    if (purpose == "pictures" && !selection.size && !(isGpu(device) && hasMemoryOf(device, 4)))
+    if (purpose == "pictures" && selection.sizes.empty() && !(isGpu(device) && hasMemoryOf(device, 4)))
         test.size = Sizes{256, 256};
     if (purpose == "speech" && !isGpu(device)) test.model = "whisper-base";
     if (sizesBatch && !lambdaBatchOf(device)) test.batch = smallerBatchOf(device);

@@ -46,6 +46,7 @@ ModelInfo modelNamed(const std::string& name, const Catalog& catalog) {
 /// Before the tests are listed, which takes time by the square of their number.
 void requireFewEnough(std::size_t bases, const TestSelection& selection) {
     const std::size_t tests = bases * std::max<std::size_t>(selection.batches.size(), 1) *
+                              std::max<std::size_t>(selection.sizes.size(), 1) *
                               std::max<std::size_t>(selection.precisions.size(), 1);
     if (std::cmp_greater(tests, mostTestsUnasked))
         throw UsageError(fmt::format("those lists multiply to {} tests, and at most {} can be chosen at once", tests,
@@ -56,16 +57,27 @@ void requireFewEnough(std::size_t bases, const TestSelection& selection) {
 struct BaseTest {
     Test test;
     std::vector<Precision> precisions;
+    std::optional<ModelInfo> model;  ///< absent: the catalog's
 };
+
+std::vector<ModelInfo> chosenModels(const TestSelection& selection, const Catalog& catalog) {
+    std::vector<ModelInfo> models;
+    for (const std::string& name : selection.models) {
+        const std::size_t before = models.size();
+        std::ranges::copy_if(selection.files, std::back_inserter(models),
+                             [&](const ModelInfo& file) { return file.name == name; });
+        if (models.size() == before) models.push_back(modelNamed(name, catalog));
+    }
+    return models;
+}
 
 std::vector<BaseTest> testsOfModels(const TestSelection& selection, const Catalog& catalog) {
     std::vector<BaseTest> tests;
-    for (const std::string& name : selection.models) {
-        const ModelInfo model = modelNamed(name, catalog);
+    for (const ModelInfo& model : chosenModels(selection, catalog)) {
         for (const Mode mode : chosenOr(selection.modes, Mode::inference)) {
             if (mode == Mode::training && !model.trains)
-                throw UsageError(
-                    fmt::format("{} cannot be trained; it runs only in inference", model.file ? model.title : name));
+                throw UsageError(fmt::format("{} cannot be trained; it runs only in inference",
+                                             model.file ? model.title : model.name));
             const Test test{.id = "model/" + model.name,
                             .model = model.name,
                             .mode = mode,
@@ -74,7 +86,7 @@ std::vector<BaseTest> testsOfModels(const TestSelection& selection, const Catalo
                             .batch = model.defaultBatch,
                             .file = model.file};
             for (const Test& each : model.weights.empty() ? std::vector{test} : usualLanguageTests(test, model))
-                tests.push_back({each});
+                tests.push_back({.test = each, .model = model});
         }
     }
     return tests;
@@ -176,14 +188,16 @@ void checkSize(const Sizes& size, std::int64_t batch, const ModelInfo& model) {
         throw UsageError(fmt::format("at {} a batch can be at most {}, not {}", formatSizes(size), most, batch));
 }
 
-Sizes sizeOf(const Test& base, const ModelInfo& model, const std::optional<Sizes>& chosen) {
-    if (chosen && model.hasFixedSize && chosen != model.size && model.file && !model.file->dimensions.empty())
-        throw UsageError(fmt::format("with those named dimensions, {} has no size left to choose", model.title));
-    if (chosen && model.hasFixedSize && chosen != model.size)
-
-        throw UsageError(fmt::format(
-            "{} fixes its inputs' sizes; export it with those that you want, or with dynamic axes", model.title));
-    return chosen && chosen->isSequence() == model.size.isSequence() ? *chosen : base.size.value_or(model.size);
+std::vector<Sizes> sizesOf(const Test& base, const ModelInfo& model, std::vector<Sizes> chosen) {
+    if (model.hasFixedSize && std::ranges::count(chosen, model.size) < std::ssize(chosen)) {
+        throw UsageError(
+            model.file && model.file->settings != FileSettings()
+                ? fmt::format("with those dimensions and shapes, {} has no size left to choose", model.title)
+                : fmt::format("{} fixes its inputs' sizes; export it with those that you want, or with dynamic axes",
+                              model.title));
+    }
+    std::erase_if(chosen, [&](const Sizes& size) { return size.isSequence() != model.size.isSequence(); });
+    return chosenOr(chosen, base.size.value_or(model.size));
 }
 
 void requireTakerOfSize(const std::vector<Test>& tests, const Sizes& chosen) {
@@ -232,14 +246,14 @@ void requireSuitableOptimizer(const Test& test) {
 }
 
 void addModelTests(std::vector<Test>& tests, const BaseTest& base, const TestSelection& selection,
-                   const Catalog& catalog) {
-    const ModelInfo model = modelNamed(base.test.model, catalog);
-    const Sizes size = sizeOf(base.test, model, selection.size);
+                   const ModelInfo& model, const Sizes& size) {
     Test test = withOverrides(base.test, selection);
     requireSuitableOptimizer(test);
     test.size = size;
     if (model.steps) test.steps = selection.steps.value_or(test.steps.value_or(*model.steps));
     test.together = test.together || selection.together;
+    if (selection.withTransfers && test.rule.method == Method::median && !test.steps)
+        test.rule.method = Method::withTransfers;
     if (test.together && test.rule.method == Method::learning)
         throw UsageError("training health is judged on each device alone, and not together");
     for (const Precision precision :
@@ -299,6 +313,15 @@ void addMicrobenchmarkTests(std::vector<Test>& tests, const Test& base, const Te
             test.batch = batch;
             addOnce(tests, test);
         }
+    }
+}
+
+void requireTransfersTimed(const std::vector<Test>& tests) {
+    for (const Test& test : tests) {
+        if (test.rule.method == Method::withTransfers || test.rule.method == Method::aiBenchmark) continue;
+        throw UsageError(fmt::format(
+            "{} is timed by a method of its own, which cannot take transfers; single networks and your own files can",
+            test.id));
     }
 }
 
@@ -374,7 +397,9 @@ std::vector<Test> selectTests(const TestSelection& selection, const Catalog& cat
         } else if (base.test.language) {
             addLanguageTests(tests, base.test, selection, catalog);
         } else {
-            addModelTests(tests, base, selection, catalog);
+            const ModelInfo model = base.model ? *base.model : modelNamed(base.test.model, catalog);
+            for (const Sizes& size : sizesOf(base.test, model, selection.sizes))
+                addModelTests(tests, base, selection, model, size);
         }
     }
     requireTakerOfLanguageChoices(tests, selection.language);
@@ -382,7 +407,8 @@ std::vector<Test> selectTests(const TestSelection& selection, const Catalog& cat
     if (selection.together && std::ranges::none_of(tests, &Test::together))
         throw UsageError("only models and the interconnect suite run on devices together");
     if (selection.durationS) keepDurationForBurnIn(tests);
-    if (selection.size) requireTakerOfSize(tests, *selection.size);
+    for (const Sizes& size : selection.sizes) requireTakerOfSize(tests, size);
+    if (selection.withTransfers) requireTransfersTimed(tests);
     if (selection.steps && std::ranges::count(tests, selection.steps, &Test::steps) == 0)
         throw UsageError("only stable-diffusion-1.5 and the Whisper models take a number of steps");
     return tests;

@@ -33,7 +33,7 @@ struct TestSelection {
     std::vector<Mode> modes;  ///< of models, inference by default; a suite's tests are filtered by it
     std::vector<std::int64_t> batches;
     std::vector<Precision> precisions;
-    std::optional<Sizes> size;  ///< a length is for the sequence models, and a height and width for the others
+    std::vector<Sizes> sizes;  ///< a length is for the sequence models, and a height and width for the others
     std::optional<KernelSet> kernels;
     std::optional<Optimizer> optimizer;
     std::optional<std::int64_t> iterations;
@@ -44,13 +44,15 @@ struct TestSelection {
     std::vector<std::string> layers;  ///< "CxHxW:KxRxS...": they replace those of the suite conv-layers
     LanguageChoices language;
     std::optional<std::int64_t> steps;
-    std::vector<Test> listed;  ///< of a user's list, which takes the place of a suite
+    std::vector<Test> listed;      ///< of a user's list, which takes the place of a suite
+    std::vector<ModelInfo> files;  ///< a name in `models` stands for all of these that have it, before the catalog's
+    bool withTransfers = false;
 };
 
 /// From what a user typed: numbers, "max", or "lambda".
 void chooseBatches(TestSelection& selection, std::string_view text);
 
-/// Replaces one of the same name. Returns its place.
+/// Replaces one of the same name, which may differ in its default size. Returns its place.
 std::size_t addModel(Catalog& catalog, const ModelInfo& model);
 
 /// At least one test, none twice, and each with its size filled in.

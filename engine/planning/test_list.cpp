@@ -23,9 +23,9 @@ namespace {
 constexpr auto listKeys = std::to_array<std::string_view>(
     {"title", "summary", "tests", "defaults", "modes", "precisions", "position", "headlines", "score", "version"});
 constexpr auto testKeys = std::to_array<std::string_view>(
-    {"id",      "model",     "mode",          "batch",   "size",   "variant",      "precision",
-     "kernels", "optimizer", "learning_rate", "weights", "prompt", "generate",     "depth",
-     "steps",   "together",  "rule",          "dim",     "gflop",  "reference_ms", "curve"});
+    {"id",        "model",         "mode",    "batch",  "size",     "variant", "precision",    "kernels",
+     "optimizer", "learning_rate", "weights", "prompt", "generate", "depth",   "steps",        "together",
+     "rule",      "dim",           "shape",   "input",  "output",   "gflop",   "reference_ms", "curve"});
 constexpr auto ruleKeys = std::to_array<std::string_view>({"method", "time_limit_s", "iterations", "duration_s"});
 
 /// The library's messages begin with its own code for them.
@@ -137,15 +137,14 @@ std::vector<Json> testsInEntry(Json file, const Json& entry) {
     return tests;
 }
 
-TestSelection selectionOf(const Json& entry, const std::string& model) {
-    TestSelection selection{.models = {model}};
+TestSelection withOptions(TestSelection selection, const Json& entry) {
     for (const std::string& word : splitList(textAt(entry, "mode").value()))
         selection.modes.push_back(parseName<Mode>(word));
     if (const auto text = textAt(entry, "precision")) {
         for (const std::string& word : splitList(*text)) selection.precisions.push_back(parseName<Precision>(word));
     }
     if (const auto text = textAt(entry, "batch")) selection.batches = parseBatches(*text);
-    if (const auto text = textAt(entry, "size")) selection.size = parseSize(*text);
+    if (const auto text = textAt(entry, "size")) selection.sizes = parseSizes(*text);
     if (const auto text = textAt(entry, "kernels")) selection.kernels = parseName<KernelSet>(*text);
     if (const auto text = textAt(entry, "optimizer")) selection.optimizer = parseName<Optimizer>(*text);
     if (const auto text = textAt(entry, "variant")) selection.variant = parseName<Variant>(*text);
@@ -187,14 +186,24 @@ void finish(Test& test, const Json& entry) {
 
 const ModelInfo* fileModelOf(const TestList::Entry& entry, const Catalog& catalog) {
     for (const ModelInfo& model : catalog.models | std::views::reverse) {
-        if (model.file && model.file->path == entry.model && model.file->dimensions == entry.dimensions) return &model;
+        if (model.file && model.file->path == entry.model && model.file->settings == entry.settings) return &model;
     }
     return nullptr;
 }
 
-std::string catalogNameOf(const TestList::Entry& entry, const Catalog& catalog) {
+TestSelection modelOf(const TestList::Entry& entry, const Catalog& catalog) {
     if (isUnread(entry, catalog)) throw UsageError(fmt::format("the file '{}' has not been read", entry.model));
-    return namesModelFile(entry.model) ? fileModelOf(entry, catalog)->name : entry.model;
+    if (namesModelFile(entry.model))
+        return {.models = {fileModelOf(entry, catalog)->name}, .files = {*fileModelOf(entry, catalog)}};
+    if (entry.settings != FileSettings()) throw UsageError("dim, shape, input and output are for an ONNX file");
+    return {.models = {entry.model}};
+}
+
+void addSettings(Json& entry, const FileSettings& settings) {
+    const auto [dim, shape, input, output] = typedFormOf(settings);
+    for (const auto& [key, text] : {std::pair("dim", dim), {"shape", shape}, {"input", input}, {"output", output}}) {
+        if (text) entry[key] = *text;
+    }
 }
 
 Json entryOf(const Test& test) {
@@ -212,8 +221,7 @@ Json entryOf(const Test& test) {
         if (whole.value(key, Json()) != usual.value(key, Json()) && whole[key] != 0) entry[key] = whole[key];
     }
     if (test.file) entry.erase("weights");
-    for (const Dimension& axis : test.file ? test.file->dimensions : std::vector<Dimension>())
-        entry["dim"].push_back(fmt::format("{}={}", axis.name, axis.size));
+    if (test.file) addSettings(entry, test.file->settings);
     for (const auto& [key, value] : whole["rule"].items()) {
         if (value != usual["rule"][key]) entry["rule"][key] = value;
     }
@@ -224,7 +232,7 @@ Json entryOf(const Test& test) {
 }  // namespace
 
 bool namesModelFile(const std::string& model) {
-    static const std::regex ofFile(R"([/\\]|\.(onnx|gguf|cfg)$)", std::regex::icase);
+    static const std::regex ofFile(R"([/\\]|\.(onnx|gguf|cfg|cfg\.txt)$)", std::regex::icase);
     return std::regex_search(model, ofFile);
 }
 
@@ -246,9 +254,9 @@ TestList parseTestList(const std::string& text) {
         const int line = file.testLines.at(index);
         atLine(line, [&] {
             for (const Json& test : testsInEntry(file.json, entries[index])) {
-                const auto axes = textAt(test, "dim");
-                list.entries.push_back({line, jsonText(test), test["model"].get<std::string>(),
-                                        axes ? parseDimensions(*axes) : std::vector<Dimension>()});
+                for (const FileSettings& settings : parseSettings(
+                         {textAt(test, "dim"), textAt(test, "shape"), textAt(test, "input"), textAt(test, "output")}))
+                    list.entries.push_back({line, jsonText(test), test["model"].get<std::string>(), settings});
             }
             if (std::ssize(list.entries) > mostTestsUnasked)
                 throw UsageError(fmt::format("a list can have at most {} tests", mostTestsUnasked));
@@ -262,7 +270,7 @@ std::vector<Test> testsOfList(const TestList& list, const Catalog& catalog) {
     for (const TestList::Entry& each : list.entries) {
         atLine(each.line, [&] {
             const Json entry = Json::parse(each.json);
-            for (Test test : selectTests(selectionOf(entry, catalogNameOf(each, catalog)), catalog)) {
+            for (Test test : selectTests(withOptions(modelOf(each, catalog), entry), catalog)) {
                 finish(test, entry);
                 tests.push_back(std::move(test));
             }
@@ -275,7 +283,9 @@ std::vector<Test> testsOfList(const TestList& list, const Catalog& catalog) {
 
 void addTests(TestList& list, const std::vector<Test>& tests) {
     for (const Test& test : tests)
-        list.entries.push_back({.json = jsonText(entryOf(test)), .model = test.file ? test.file->path : test.model});
+        list.entries.push_back({.json = jsonText(entryOf(test)),
+                                .model = test.file ? test.file->path : test.model,
+                                .settings = test.file ? test.file->settings : FileSettings()});
 }
 
 std::string testListText(const TestList& list) {
@@ -283,6 +293,7 @@ std::string testListText(const TestList& list) {
     for (const TestList::Entry& entry : list.entries) {
         Json test = Json::parse(entry.json);
         test["model"] = entry.model;
+        addSettings(test, entry.settings);
         if (std::string line = "    " + jsonText(test); std::ranges::count(lines, line) == 0)
             lines.push_back(std::move(line));
     }

@@ -10,7 +10,7 @@ struct TestList {
         int line = 0;
         std::string json;  ///< of one test, with the list's defaults filled in
         std::string model;
-        std::vector<Dimension> dimensions;
+        FileSettings settings;
     };
 
     std::string title;

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "engine/core/text.h"
+#include "engine/graph/training.h"
 #include "engine/kernels/portable.h"
 #include "engine/models/zoo.h"
 
@@ -71,6 +72,16 @@ std::string adviceOn(const Context& context, Test test, const Fit& fit) {
         if (judgeTest(context, test).fits) return fmt::format(" It would fit in {}.", nameOf(precision));
     }
     return " The model is too large for that.";
+}
+
+std::vector<InputInfo> inputsOf(const Graph& graph) {
+    std::vector<InputInfo> inputs;
+    for (NodeId id = 0; id < graph.size(); ++id) {
+        const Node& node = graph[id];
+        if (node.op == Op::input && !isSetting(node.name))
+            inputs.push_back({node.name, node.isWhole ? "int32" : "float32", node.shape});
+    }
+    return inputs;
 }
 
 }  // namespace
@@ -176,6 +187,7 @@ Description describeTest(const Test& test) {
             .totalBytes();
     description.language = test.language;
     if (test.language) description.weightBytes = model.weightBytes;
+    description.inputs = model.ports ? model.inputs : inputsOf(model.graph);
     description.layers = std::move(model.layers);
     return description;
 }

@@ -8,7 +8,7 @@ namespace {
 constexpr Index elementsWorthThreads = Index{1} << 16;
 
 /// This is timed, and HostTensor's own conversion spends more on an image's rows of three than on their values.
-void convert(const HostTensor& given, HostTensor& converted) {
+void narrow(const HostTensor& given, HostTensor& converted) {
     const Layout& layout = converted.layout();
     const Index rows = layout.rows();
     const Index channels = layout.channels();
@@ -43,13 +43,15 @@ Transfers::Transfers(const Executable& executable, Mode mode) : device_(executab
         if (mode == Mode::inference && output.role == Role::prediction)
             answers_.push_back({executable.regionOf(output.node), executable.download(output.node)});
     }
+    convert();
+}
+
+void Transfers::convert() {
+    for (Input& input : inputs_) narrow(input.given, input.converted);
 }
 
 void Transfers::upload() {
-    for (Input& input : inputs_) {
-        convert(input.given, input.converted);
-        device_.upload(input.region, input.converted.bytes());
-    }
+    for (Input& input : inputs_) device_.upload(input.region, input.converted.bytes());
 }
 
 void Transfers::download() {

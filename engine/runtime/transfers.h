@@ -4,12 +4,13 @@
 
 namespace tensordyno {
 
-/// What AI Benchmark's timed call moves between the host and the device. Only the constructor allocates.
+/// What a timed call moves between the host and the device. Only the constructor allocates.
 class Transfers {
 public:
     Transfers(const Executable& executable, Mode mode);
 
-    /// Converts every input and target from float64, as a NumPy array holds it, and uploads it.
+    /// Every input and target from float64, as a NumPy array holds it. AI Benchmark times this too.
+    void convert();
     void upload();
 
     /// In inference, the whole output; in training, nothing.

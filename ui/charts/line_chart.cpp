@@ -46,6 +46,19 @@ void addRings(Plot& plot, std::vector<Lines::Point> points, const QColor& color)
     graph->setScatterStyle({QCPScatterStyle::ssCircle, color, 14});
 }
 
+void addLabels(Plot& plot, const std::vector<Lines::Point>& points, const QColor& color, const QFont& font) {
+    for (const Lines::Point& point : points) {
+        if (point.label.isEmpty()) continue;
+        auto* label = new QCPItemText(&plot);
+        label->setText(point.label);
+        label->setFont(font);
+        label->setColor(color);
+        label->setPadding({4, 4, 4, 4});
+        label->setPositionAlignment(Qt::AlignTop | Qt::AlignHCenter);
+        label->position->setCoords(point.x, point.y);
+    }
+}
+
 void addMark(Plot& plot, double x, const QColor& color) {
     auto* mark = new QCPItemStraightLine(&plot);
     mark->setPen(QPen(color, 1, Qt::DashLine));
@@ -140,6 +153,7 @@ void drawLines(Plot& plot, const Lines& chart, const Theme& theme, const QFont& 
         plot.addLegendLine(legendLine++, colors[index], chart.lines[index].name, theme.text, font);
         addLine(plot, chart.lines[index], colors[index]);
         addRings(plot, chart.lines[index].points, theme.warning);
+        addLabels(plot, chart.lines[index].points, colors[index], font);
     }
     setUpAxes(plot, chart);
     for (const double x : chart.marks) addMark(plot, x, theme.muted);

@@ -18,6 +18,7 @@ struct Lines {
         double y = 0;
         QString note;  ///< for hovering
         bool isRinged = false;
+        QString label;  ///< stands below it
     };
 
     /// One with no points only keeps its colour from the others.

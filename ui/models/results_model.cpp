@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/analysis/metrics.h"
 #include "engine/analysis/text/wording.h"
 #include "engine/core/microbenchmark.h"
 #include "ui/theme.h"
@@ -15,6 +16,7 @@ ResultsModel::ResultsModel()
                   {tr("Device")},
                   {tr("Speed"), Qt::AlignRight},
                   {tr("Per pass"), Qt::AlignRight},
+                  {tr("Slow passes"), Qt::AlignRight},
                   {tr("Compute"), Qt::AlignRight},
                   {tr("Of peak"), Qt::AlignRight},
                   {tr("Kernel")},
@@ -100,6 +102,7 @@ QString ResultsModel::textOf(const Row& row, Column column) const {
         case device: return toQString(result.device);
         case speed: return toQString(speedText(result));
         case passTime: return toQString(passTimeText(result));
+        case tailTime: return hasLatency(result) ? toQString(tailTimeText(result)) : "";
         case compute: return toQString(computeRateText(result));
         case ofPeak: return toQString(shareOfPeakText(result));
         case kernel: return isMicrobenchmark(result.work.model) ? toQString(kernelText(result)) : "";

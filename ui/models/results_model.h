@@ -22,6 +22,7 @@ public:
         device,
         speed,
         passTime,
+        tailTime,
         compute,
         ofPeak,
         kernel,

@@ -83,11 +83,12 @@ void CompareBar::offerOptions(QMenu& menu) {
             choices_.hiddenRows.clear();  // they are other rows now
         };
     };
-    const auto [precisions, batches] = comparison_.across;
+    const auto [precisions, batches, models] = comparison_.across;
     addChoice(menu, tr("Merge the runs of each card"), choices_.mergesRuns,
               [this] { choices_.mergesRuns = !choices_.mergesRuns; });
-    addChoice(menu, tr("Across precisions: a bar for each"), precisions, lookAcross({!precisions, batches}));
-    addChoice(menu, tr("Across batches: each card's fastest"), batches, lookAcross({precisions, !batches}));
+    addChoice(menu, tr("Across precisions: a bar for each"), precisions, lookAcross({!precisions, batches, models}));
+    addChoice(menu, tr("Across batches: each card's fastest"), batches, lookAcross({precisions, !batches, models}));
+    addChoice(menu, tr("Across models: a bar for each"), models, lookAcross({precisions, batches, !models}));
 }
 
 void CompareBar::askForTests() {

@@ -8,6 +8,7 @@
 
 #include "engine/core/quantities.h"
 #include "engine/planning/suite.h"
+#include "ui/pages/suite_picker.h"
 #include "ui/widgets/parts.h"
 
 namespace tensordyno {
@@ -40,15 +41,17 @@ OptionsPanel::OptionsPanel(QSettings& settings) : settings_(settings), grid_(new
 
     constexpr std::array<std::string_view, 1> everyLayer{"every layer"};
     constexpr std::array<std::string_view, 1> asOne{"train one model"};
+    constexpr std::array<std::string_view, 1> timed{"on the clock"};
     addChoice("precision", tr("Precision"), modelPrecisions());
     addChoice("kernels", tr("Kernels"), vocabularyOf(KernelSet{}));
     addChoice("optimizer", tr("Optimizer"), vocabularyOf(Optimizer{}), Scope::training);
     addField("batch", tr("Batch"), tr("such as 8, 32, max or lambda"), Scope::models);
-    addField("size", tr("Size"), tr("such as 224x224, or a length"), Scope::models);
+    addField("size", tr("Size"), tr("such as 224x224, or 128, 512"), Scope::models);
     addField("memoryLimit", tr("Memory limit"), tr("such as 4GiB"));
     addField("duration", tr("Seconds per test"), tr("as the suite says"));
     addField("repeats", tr("Repeats"), "1");
     addChoice("profile", tr("Profile"), {.words = everyLayer});
+    addChoice("transfers", tr("Transfers"), {.words = timed}, Scope::singleModels);
     addChoice("together", tr("Devices together"), {.words = asOne}, Scope::severalDevices);
     addField("layer", tr("Own convolution"), tr("such as 64x56x56:128x3x3:p1"), Scope::layers);
     addField("weights", tr("Weights"), tr("such as q4_k_m or q8_0"), Scope::language);
@@ -97,6 +100,7 @@ void OptionsPanel::setTests(const std::vector<Test>& usual, bool hasSeveralDevic
     std::vector scopes{Scope::any};
     if (suite_ != burnInName) scopes.push_back(Scope::models);
     if (std::ranges::count(usual, Mode::training, &Test::mode) > 0) scopes.push_back(Scope::training);
+    if (suite_ == singleModels) scopes.push_back(Scope::singleModels);
     if (suite_ == layersSuite) scopes.push_back(Scope::layers);
     if (hasSeveralDevices) scopes.push_back(Scope::severalDevices);
     if (std::ranges::any_of(usual, [](const Test& test) { return bool(test.language); }))
@@ -146,7 +150,7 @@ TestSelection OptionsPanel::appliedTo(TestSelection selection) const {
     if (const auto text = textOf("kernels")) selection.kernels = parseName<KernelSet>(*text);
     if (const auto text = textOf("optimizer")) selection.optimizer = parseName<Optimizer>(*text);
     if (const auto text = textOf("batch")) chooseBatches(selection, *text);
-    if (const auto text = textOf("size")) selection.size = parseSize(*text);
+    if (const auto text = textOf("size")) selection.sizes = parseSizes(*text);
     if (const auto text = textOf("duration")) selection.durationS = parseDuration(*text);
     if (const auto text = textOf("layer"); text && selection.suite) selection.layers = splitList(*text);
     if (const auto text = textOf("steps")) selection.steps = parseCount("steps", *text, 1, maxSteps);
@@ -155,6 +159,7 @@ TestSelection OptionsPanel::appliedTo(TestSelection selection) const {
     if (const auto text = textOf("prompt")) language.prompts = parseTokenCounts("a prompt", *text);
     if (const auto text = textOf("generate")) language.generations = parseTokenCounts("the generated tokens", *text);
     if (const auto text = textOf("depth")) language.depths = parseTokenCounts("a depth", *text);
+    selection.withTransfers = textOf("transfers").has_value();
     selection.together = textOf("together").has_value();
     return selection;
 }

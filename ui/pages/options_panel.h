@@ -40,7 +40,7 @@ signals:
     void changed();
 
 private:
-    enum class Scope : std::uint8_t { any, models, training, layers, language, steps, severalDevices };
+    enum class Scope : std::uint8_t { any, models, singleModels, training, layers, language, steps, severalDevices };
 
     struct Option {
         QString key;

@@ -180,7 +180,8 @@ void ResultView::addDetails() {
     const bool ranksSpeeds = !isAllAboutHealth(run_);
     if (ranksSpeeds && std::ranges::count(run_.results, Status::ok, &Result::status) > 0) {
         addHeadlines(comparison);
-        for (const Chart& kind : chartsIn(inResults)) addChart(nullptr, kind, comparison);
+        for (const Chart& kind : chartsIn(run_.info.request.suite.empty() ? inResults | inOwnResults : inResults))
+            addChart(nullptr, kind, comparison);
     }
     addRemarks(false);
     addTable();
@@ -273,13 +274,15 @@ void ResultView::addTable() {
     table->setColumnHidden(ResultsModel::energy, std::ranges::none_of(run_.results, [](const Result& result) {
                                return result.measurement.joulesPerItem.has_value();
                            }));
+    table->setColumnHidden(ResultsModel::tailTime,
+                           !run_.info.request.suite.empty() || std::ranges::none_of(run_.results, hasLatency));
     const bool areMicrobenchmarks = isAllMicrobenchmarks(run_);
     for (const int column : {ResultsModel::kernel, ResultsModel::workspace})
         table->setColumnHidden(column, !areMicrobenchmarks);
     for (const int column : {ResultsModel::compute, ResultsModel::memory})
         table->setColumnHidden(column, areMicrobenchmarks);
     // Where the columns outgrow the page, it is not the status that goes out of sight.
-    table->horizontalHeader()->moveSection(ResultsModel::status, ResultsModel::compute);
+    table->horizontalHeader()->moveSection(ResultsModel::status, ResultsModel::tailTime);
     body_->addWidget(table);
     fitHeightToRows(table);
 }

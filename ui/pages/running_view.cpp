@@ -88,8 +88,9 @@ RunningView::RunningView(BenchmarkService& service)
     power_->setUnit("W", tr("lower is better"));
     temperature_->setUnit("°C", tr("lower is better"));
     clock_->setUnit("MHz", tr("higher is better"));
-    for (const int column : {ResultsModel::work, ResultsModel::passTime, ResultsModel::compute, ResultsModel::ofPeak,
-                             ResultsModel::kernel, ResultsModel::workspace, ResultsModel::memory, ResultsModel::energy})
+    for (const int column : {ResultsModel::work, ResultsModel::passTime, ResultsModel::tailTime, ResultsModel::compute,
+                             ResultsModel::ofPeak, ResultsModel::kernel, ResultsModel::workspace, ResultsModel::memory,
+                             ResultsModel::energy})
         table_->hideColumn(column);
     table_->verticalHeader()->setDefaultSectionSize(3 * fontMetrics().height());
     table_->horizontalHeader()->setStretchLastSection(false);

@@ -18,6 +18,7 @@
 #include "ui/benchmark_service.h"
 #include "ui/models/results_model.h"
 #include "ui/pages/device_picker.h"
+#include "ui/pages/inputs_panel.h"
 #include "ui/pages/list_panel.h"
 #include "ui/pages/options_panel.h"
 #include "ui/pages/suite_picker.h"
@@ -29,10 +30,15 @@ namespace {
 
 QString roughTime(double seconds) { return toQString(formatRoughTime(std::max(seconds, 1.0))); }
 
+/// The reader names an option wherever one could help.
+bool mayBeMended(const QString& refusal, const ModelFile& file) {
+    return file.settings != FileSettings() || refusal.contains(" --");
+}
+
 QTableView* makePlanTable(ResultsModel* plan) {
     QTableView* table = makeTable(plan, SetupView::tr("Planned tests"));
-    for (const int column : {ResultsModel::speed, ResultsModel::passTime, ResultsModel::compute, ResultsModel::ofPeak,
-                             ResultsModel::kernel, ResultsModel::workspace, ResultsModel::energy})
+    for (const int column : {ResultsModel::speed, ResultsModel::passTime, ResultsModel::tailTime, ResultsModel::compute,
+                             ResultsModel::ofPeak, ResultsModel::kernel, ResultsModel::workspace, ResultsModel::energy})
         table->hideColumn(column);
     QSizePolicy keepsItsRoom = table->sizePolicy();  // or a half-typed option would make the page jump
     keepsItsRoom.setRetainSizeWhenHidden(true);
@@ -87,6 +93,7 @@ SetupView::SetupView(BenchmarkService& service, QSettings& settings, const QStri
     connect(&service, &BenchmarkService::discoveryFailed, this, &SetupView::showDiscoveryFailure);
     connect(&service, &BenchmarkService::probed, this, &SetupView::showDefaults);
     connect(&service, &BenchmarkService::modelOpened, this, &SetupView::pickModel);
+    connect(&service, &BenchmarkService::modelRefused, this, &SetupView::offerSettings);
     QTimer::singleShot(0, this, &SetupView::discover);  // once the other pages are there to hear the answer
 }
 
@@ -149,16 +156,18 @@ void SetupView::showChoices(const Catalog& catalog, const Inventory& inventory) 
     clearLayout(details_->layout());
     devices_ = new DevicePicker(inventory, settings_);
     tests_ = new TestPicker(catalog, settings_);
+    inputs_ = new InputsPanel;
     options_ = new OptionsPanel(settings_);
     plan_ = new ResultsModel;
     planTable_ = makePlanTable(plan_);
     deviceSection_->addWidget(devices_);
-    for (QWidget* part : std::initializer_list<QWidget*>{tests_, options_, planTable_})
+    for (QWidget* part : std::initializer_list<QWidget*>{tests_, inputs_, options_, planTable_})
         details_->layout()->addWidget(part);
 
     connect(devices_, &DevicePicker::changed, this, &SetupView::updatePlan);
     connect(tests_, &TestPicker::changed, this, &SetupView::updatePlan);
     connect(tests_, &TestPicker::modelWanted, this, &SetupView::modelWanted);
+    connect(inputs_, &InputsPanel::applied, &service_, &BenchmarkService::openModel);
     connect(options_, &OptionsPanel::changed, this, &SetupView::updatePlan);
     connect(&service_, &BenchmarkService::fitChecked, plan_, &ResultsModel::setFits);
     connect(plan_, &ResultsModel::dataChanged, this, &SetupView::updateSummary);
@@ -195,6 +204,7 @@ void SetupView::showSuite(const std::string& suite) {
     if (tests_ == nullptr) return;  // the devices are not known
     options_->setSuite(suite);
     tests_->setVisible(suite != ownList);
+    inputs_->setVisible(suite == singleModels);
     suite == ownList ? updatePlan() : tests_->setSuite(suite);
     if (suite == ownList) readModelsOfList();
     if (isVisible()) start_->setFocus();
@@ -213,17 +223,28 @@ void SetupView::readModelsOfList() {
     const std::vector<TestList::Entry>& entries = list_->list().entries;
     const auto unread =
         std::ranges::find_if(entries, [this](const TestList::Entry& entry) { return isUnread(entry, catalog_); });
-    if (unread == entries.end() || !awaitedModels_.insert(unread->json).second) return;
-    service_.openModel(toQString(unread->model), unread->dimensions);
+    if (unread == entries.end() ||
+        !awaitedModels_.insert(unread->json + typedFormOf(unread->settings).dim.value_or("")).second)
+        return;
+    service_.openModel({.path = unread->model, .settings = unread->settings});
 }
 
 void SetupView::pickModel(const ModelInfo& model) {
     if (tests_ == nullptr) return;
-    addModel(catalog_, model);
-    tests_->pickOnly(model);
     const bool isListed =
         std::ranges::count(list_->list().entries, model.file.value().path, &TestList::Entry::model) > 0;
+    // A list may have one file at several sizes, which share a name.
+    if (!isListed) std::erase_if(catalog_.models, [&](const ModelInfo& other) { return other.name == model.name; });
+    catalog_.models.push_back(model);
+    tests_->pickOnly(model);
+    inputs_->showModel(model);
     showSuite(std::string(isListed ? ownList : singleModels));
+}
+
+void SetupView::offerSettings(const QString& refusal, const ModelFile& file) {
+    if (tests_ == nullptr || suite_ == ownList || !mayBeMended(refusal, file)) return;
+    inputs_->showRefused(file, refusal);
+    showSuite(std::string(singleModels));
 }
 
 std::vector<std::string> SetupView::chosenDevices() const {

@@ -17,6 +17,7 @@ namespace tensordyno {
 
 class BenchmarkService;
 class DevicePicker;
+class InputsPanel;
 class ListPanel;
 class OptionsPanel;
 class ResultsModel;
@@ -52,6 +53,7 @@ private:
     void showList(const QString& path);
     void readModelsOfList();
     void pickModel(const ModelInfo& model);
+    void offerSettings(const QString& refusal, const ModelFile& file);
     [[nodiscard]] TestSelection chosenWork() const;
     [[nodiscard]] RunRequest requestWith(Options options) const;
     void updatePlan();
@@ -84,6 +86,7 @@ private:
     // These exist once the devices are known.
     DevicePicker* devices_ = nullptr;
     TestPicker* tests_ = nullptr;
+    InputsPanel* inputs_ = nullptr;
     OptionsPanel* options_ = nullptr;
     ResultsModel* plan_ = nullptr;
     QTableView* planTable_ = nullptr;

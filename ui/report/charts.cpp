@@ -10,6 +10,7 @@
 #include "ui/charts/ranking_chart.h"
 #include "ui/report/bar_charts.h"
 #include "ui/report/detail_charts.h"
+#include "ui/report/latency_charts.h"
 #include "ui/report/line_charts.h"
 
 namespace tensordyno {
@@ -54,6 +55,13 @@ constexpr auto charts = std::to_array<Chart>({
     {"links", QT_TRANSLATE_NOOP("Charts", "Links by size"), linkDrawings, everywhere},
     {"loss", QT_TRANSLATE_NOOP("Charts", "Loss curves"), lossDrawings, inCompare | inReport},
     {"sweep", QT_TRANSLATE_NOOP("Charts", "Speed by batch"), sweepDrawings, everywhere},
+    {"sizes", QT_TRANSLATE_NOOP("Charts", "Speed by size"), sizeDrawings, everywhere},
+    {"speed-latency", QT_TRANSLATE_NOOP("Charts", "Speed against latency"), speedLatencyDrawings, everywhere},
+    {"latency", QT_TRANSLATE_NOOP("Charts", "Latency"), latencyDrawings, inOwnResults | inCompare},
+    {"p90", QT_TRANSLATE_NOOP("Charts", "Latency, 90th percentile"),
+     [](const ChartInput& input) { return metricDrawings(input, "p90_ms"); }, inCompare},
+    {"p99", QT_TRANSLATE_NOOP("Charts", "Latency, 99th percentile"),
+     [](const ChartInput& input) { return metricDrawings(input, "p99_ms"); }, inCompare},
     {"depth", QT_TRANSLATE_NOOP("Charts", "Speed by depth"), depthDrawings, everywhere},
     {"first-token", QT_TRANSLATE_NOOP("Charts", "Time to the first token"),
      [](const ChartInput& input) { return metricDrawings(input, firstTokenMetric); }, inResults | inCompare | inReport},
@@ -73,10 +81,10 @@ constexpr auto charts = std::to_array<Chart>({
 
 QString Chart::title() const { return QCoreApplication::translate("Charts", untranslatedTitle); }
 
-std::vector<Chart> chartsIn(ChartPlace place) {
+std::vector<Chart> chartsIn(unsigned places) {
     std::vector<Chart> found;
     std::ranges::copy_if(charts, std::back_inserter(found),
-                         [&](const Chart& chart) { return (chart.places & place) != 0; });
+                         [&](const Chart& chart) { return (chart.places & places) != 0; });
     return found;
 }
 

@@ -23,7 +23,8 @@ enum ChartPlace : std::uint8_t {
     inReport = 4,
     inProfile = 8,
     inReview = 16,  ///< the report of cards that are ranked
-    amongRankings = 32
+    amongRankings = 32,
+    inOwnResults = 64  ///< those of a run that is no suite's
 };
 
 struct Chart {
@@ -39,7 +40,7 @@ struct Chart {
 };
 
 /// In the order in which they are shown.
-std::vector<Chart> chartsIn(ChartPlace place);
+std::vector<Chart> chartsIn(unsigned places);
 
 /// Takes a name as users type it. Throws a UsageError that lists the names.
 const Chart& chartNamed(std::string_view name);

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include "db/history.h"
@@ -21,16 +22,6 @@ namespace {
 class Words {
     Q_DECLARE_TR_FUNCTIONS(Charts)
 };
-
-std::vector<Lines::Line> emptyLinesOf(const RunComparison& comparison) {
-    std::vector<Lines::Line> lines;
-    lines.reserve(comparison.contenders.size());
-    for (const Contender& contender : comparison.contenders)
-        lines.push_back({toQString(legendNameOf(comparison, contender)), contender.device, {}});
-    return lines;
-}
-
-QString speedAxisTitle(const std::string& unit) { return Words::tr("%1, higher is better").arg(toQString(unit)); }
 
 using Quantity = std::optional<double> Reading::*;
 
@@ -49,7 +40,75 @@ std::vector<Lines::Point> readingsOf(const RunRecord& run, const Contender& cont
     return points;
 }
 
+using Rows = std::vector<const ComparedWork*>;
+
+/// The sets of rows that differ in that axis alone. An image's width may change with its height.
+std::vector<Rows> sweepsAlong(const RunComparison& comparison, const std::string& axis) {
+    std::map<std::string, Rows> byRest;
+    for (const ComparedWork& row : comparison.rows) {
+        if (std::ranges::count(row.sized.axes, axis, &Dimension::name) == 0) continue;
+        std::string key = row.sized.rest;
+        for (const auto& [name, size] : row.sized.axes)
+            key += name == axis || (axis == "height" && name == "width") ? "" : fmt::format("/{}={}", name, size);
+        byRest[key].push_back(&row);
+    }
+    std::vector<Rows> sweeps;
+    for (auto& [key, rows] : byRest) {
+        if (rows.size() > 1) sweeps.push_back(std::move(rows));
+    }
+    return sweeps;
+}
+
+/// Nothing unless one contender has speeds at several sizes.
+std::optional<Lines> sizeChartOf(const RunComparison& comparison, const Rows& rows, const std::string& axis) {
+    Lines chart{.xTitle = toQString(axis),
+                .yTitle = speedAxisTitle(rows.front()->unit),
+                .scale = Lines::Scale::doubling,
+                .lines = emptyLinesOf(comparison)};
+    std::vector<std::string> title{rows.front()->sized.title};
+    for (const auto& [name, size] : rows.front()->sized.axes)
+        title.push_back(name == axis || (axis == "height" && name == "width") ? "" : fmt::format("{} {}", name, size));
+    chart.title = toQString(dotted(title));
+    for (const ComparedWork* row : rows) {
+        const auto size = static_cast<double>(std::ranges::find(row->sized.axes, axis, &Dimension::name)->size);
+        if (size == 0) chart.scale = Lines::Scale::counts;
+        for (std::size_t contender = 0; contender < row->cells.size(); ++contender) {
+            if (const std::optional<Spread>& speed = row->cells[contender].speed)
+                chart.lines[contender].points.push_back({size, speed->median, toQString(row->details)});
+        }
+    }
+    const bool isSwept = std::ranges::any_of(chart.lines, [](const Lines::Line& line) {
+        return std::ranges::adjacent_find(line.points, std::not_equal_to(), &Lines::Point::x) != line.points.end();
+    });
+    return isSwept ? std::optional(chart) : std::nullopt;
+}
+
 }  // namespace
+
+std::vector<Lines::Line> emptyLinesOf(const RunComparison& comparison) {
+    std::vector<Lines::Line> lines;
+    lines.reserve(comparison.contenders.size());
+    for (const Contender& contender : comparison.contenders)
+        lines.push_back({toQString(legendNameOf(comparison, contender)), contender.device, {}});
+    return lines;
+}
+
+QString speedAxisTitle(const std::string& unit) { return Words::tr("%1, higher is better").arg(toQString(unit)); }
+
+std::vector<Drawing> sizeDrawings(const ChartInput& input) {
+    std::set<std::string> axes;
+    for (const ComparedWork& row : input.comparison.rows) {
+        for (const Dimension& axis : row.sized.axes) axes.insert(axis.name);
+    }
+    std::vector<Drawing> drawings;
+    for (const std::string& axis : axes) {
+        for (const Rows& rows : sweepsAlong(input.comparison, axis)) {
+            if (auto chart = sizeChartOf(input.comparison, rows, axis))
+                drawings.push_back(lineDrawing(std::move(*chart)));
+        }
+    }
+    return drawings;
+}
 
 std::vector<Drawing> sweepDrawings(const ChartInput& input) {
     std::vector<Drawing> drawings;

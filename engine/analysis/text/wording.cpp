@@ -27,6 +27,9 @@ std::string subjectOf(const RunRecord& run, const Result& result) {
                other.work.language == result.work.language &&
                (other.work.batch != result.work.batch || other.work.precision != result.work.precision);
     });
+    const bool sweptSizes = std::ranges::any_of(run.results, [&](const Result& other) {
+        return other.test == result.test && other.work.size != result.work.size;
+    });
     std::string subject = workTitle(run.info, result);
     if (isMicrobenchmark(result.work.model)) {
         const std::string details = workDetails(result);
@@ -34,6 +37,7 @@ std::string subjectOf(const RunRecord& run, const Result& result) {
                (run.info.devices.size() > 1 ? " " + placeText(result.device) : "");
     }
     if (result.work.language) subject += ", " + llamaBenchName(result.work.language);
+    if (sweptSizes && result.work.size) subject += ", " + formatSizes(*result.work.size);
     if (swept) subject += fmt::format(", batch {}, {}", formatBatch(result.work.batch), nameOf(result.work.precision));
     if (run.info.devices.size() > 1) subject += " " + placeText(result.device);
     return subject;
@@ -43,6 +47,7 @@ std::string variantAndMethod(const Result& result) {
     if (result.work.variant == Variant::aiBenchmark && result.work.method == Method::aiBenchmark) return "AI Benchmark";
     return dotted({result.work.variant == Variant::usual ? "" : fmt::format("{} variant", nameOf(result.work.variant)),
                    result.work.method == Method::aiBenchmark ? "ai-benchmark method" : "",
+                   result.work.method == Method::withTransfers ? "with transfers" : "",
                    result.work.method == Method::tfCnnBenchmarks ? "tf_cnn_benchmarks" : ""});
 }
 
@@ -170,7 +175,8 @@ std::string shortWorkDetails(const Result& result, NamedDetails named) {
     const bool isSpeech = result.work.steps && result.work.size && result.work.size->isSequence();
     return dotted(
         {named.batch ? "batch " + formatBatch(result.work.batch) + (result.device == teamId ? " each" : "") : "",
-         isSpeech           ? fmt::format("{} s", result.work.size->length())
+         !named.size        ? ""
+         : isSpeech         ? fmt::format("{} s", result.work.size->length())
          : result.work.size ? formatSizes(*result.work.size)
                             : "",
          result.work.steps ? fmt::format("{} {}{}", *result.work.steps, isSpeech ? "token" : "step",
@@ -182,6 +188,15 @@ std::string shortWorkDetails(const Result& result, NamedDetails named) {
 
 std::string workDetails(const Result& result, NamedDetails named) {
     return dotted({shortWorkDetails(result, named), variantAndMethod(result)});
+}
+
+std::string axesText(const InputInfo& input) {
+    std::vector<std::string> axes = input.axes;
+    axes.resize(input.shape.size());
+    for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+        if (axes[axis].empty()) axes[axis] = std::to_string(input.shape[axis]);
+    }
+    return fmt::to_string(fmt::join(axes, ", "));
 }
 
 std::string suiteTitle(const std::string& name) {
@@ -214,6 +229,15 @@ std::string passTimeText(const Result& result) {
     const std::string time = formatFigure(*passMs) + " ms";
     return result.measurement.uncertainty ? fmt::format("{} ±{:.1f}%", time, 100 * *result.measurement.uncertainty)
                                           : time;
+}
+
+std::string tailTimeText(const Result& result) {
+    const auto part = [&](const std::string& name) {
+        const std::optional<double> ms = metricNamed(name + "_ms").valueIn(result);
+        return ms ? name + " " + formatFigure(*ms) : "";
+    };
+    const std::string text = dotted({part("p90"), part("p99")});
+    return text.empty() ? text : text + " ms";
 }
 
 std::string computeRateText(const Result& result) {

@@ -25,6 +25,7 @@ struct NamedDetails {
     bool precision = true;
     bool kernels = true;  ///< only of a microbenchmark, whose suite may have several sets
     bool depth = true;
+    bool size = true;
 };
 
 /// "batch 8 · 224x224 · fp32 · sgd", for where the suite is known.
@@ -32,6 +33,9 @@ std::string shortWorkDetails(const Result& result, NamedDetails named = {});
 
 /// The same, with the variant and method unless they are the usual ones.
 std::string workDetails(const Result& result, NamedDetails named = {});
+
+/// "batch, 3, ?, width": a fixed axis by its size, and an open one by its name.
+std::string axesText(const InputInfo& input);
 
 std::string suiteTitle(const std::string& name);
 
@@ -41,6 +45,7 @@ std::string workloadTitle(const RunInfo& run);
 // A result's figures with their units; empty if it has none.
 std::string speedText(const Result& result);        ///< "16.7 images/s"
 std::string passTimeText(const Result& result);     ///< "479 ms ±0.4%"
+std::string tailTimeText(const Result& result);     ///< "p90 481 · p99 497 ms"
 std::string computeRateText(const Result& result);  ///< "137 GFLOP/s"
 
 std::string shareOfPeakText(const Result& result);  ///< "62%"

@@ -190,6 +190,8 @@ void Interpreter::computeOnFloats(const Term& term, const float* a, const float*
         case Op::greater: simd_.greater(a, b, result, count); break;
         case Op::equal: simd_.equal(a, b, result, count); break;
         case Op::floor: each([](float x) { return std::floor(x); }); break;
+        case Op::sin: each([](float x) { return std::sin(x); }); break;
+        case Op::cos: each([](float x) { return std::cos(x); }); break;
         case Op::log: each([](float x) { return std::log(x); }); break;
         case Op::dropoutMask:
         case Op::noise: draw(term, a[0], block, result); break;

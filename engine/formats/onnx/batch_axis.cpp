@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/formats/model_file.h"
+#include "engine/formats/onnx/axes.h"
 #include "engine/formats/onnx/conversion.h"
 #include "engine/graph/dependence.h"
 
@@ -35,15 +36,15 @@ void markAxes(FileModel& file, const Model& model) {
 
 }  // namespace
 
-void findMixingAxes(FileModel& file, const std::vector<Dimension>& named) {
-    const ModelInfo guess = infoOf(file, named);
+void findMixingAxes(FileModel& file) {
+    const ModelInfo guess = infoOf(file);
     if (!hasDoubtfulBatch(file)) return;
     // The second is for an open axis that is really an image's side, and too short at the first.
     for (const Index items : {3, 224}) {
         Model model;
         model.graph.limits = limitsOfFiles;
         try {
-            convert(model, file, {items, guess.size, named}, Mode::inference);
+            convert(model, file, {items, guess.size}, Mode::inference);
         } catch (const std::logic_error&) {
             if (guess.hasFixedBatch) return;
             continue;

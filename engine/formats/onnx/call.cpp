@@ -21,6 +21,18 @@ const Value& onlyOf(const std::vector<Value>& values, const std::string& name) {
 
 }  // namespace
 
+const Converters& converters() {
+    static const Converters all = [] {
+        Converters found;
+        for (const auto family :
+             {pointwiseConverters, shapeConverters, indexingConverters, reductionConverters, normConverters,
+              windowConverters, resizeConverters, productConverters, recurrentConverters, fusedConverters})
+            found.merge(family());
+        return found;
+    }();
+    return all;
+}
+
 const Array& Call::operator[](std::size_t slot) const {
     if (!has(slot)) throw std::invalid_argument(fmt::format("its input {} is missing", slot + 1));
     return *inputs[slot];

@@ -75,6 +75,10 @@ Converters windowConverters();
 Converters resizeConverters();
 Converters productConverters();
 Converters recurrentConverters();
+Converters fusedConverters();
+
+/// All of those.
+const Converters& converters();
 
 /// For those that have one output.
 inline Converter single(std::function<Array(const Call&)> convert) {

@@ -1,5 +1,7 @@
 #include "engine/formats/onnx/control_flow.h"
 
+#include <algorithm>
+
 namespace tensordyno::onnx_import {
 namespace {
 
@@ -37,6 +39,8 @@ Arrays unrolled(const Call& call, const RunGraph& run) {
 }
 
 }  // namespace
+
+bool isControlFlow(const FileNode& node) { return std::ranges::count(controlFlowOperators, node.type) > 0; }
 
 Arrays followControlFlow(const Call& call, const RunGraph& run) {
     if (call.node.type == "Loop") return unrolled(call, run);

@@ -12,4 +12,6 @@ inline constexpr std::array<std::string_view, 2> controlFlowOperators{"If", "Loo
 
 Arrays followControlFlow(const Call& call, const RunGraph& run);
 
+bool isControlFlow(const FileNode& node);
+
 }  // namespace tensordyno::onnx_import

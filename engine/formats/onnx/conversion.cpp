@@ -14,27 +14,24 @@
 namespace tensordyno::onnx_import {
 namespace {
 
-bool isControlFlow(const FileNode& node) { return std::ranges::count(controlFlowOperators, node.type) > 0; }
-
-const Converters& converters() {
-    static const Converters all = [] {
-        Converters found;
-        for (const auto family :
-             {pointwiseConverters, shapeConverters, indexingConverters, reductionConverters, normConverters,
-              windowConverters, resizeConverters, productConverters, recurrentConverters})
-            found.merge(family());
-        return found;
-    }();
-    return all;
+const FileTensor* constantOf(const FileNode& node) {
+    const auto value = node.attributes.find("value");
+    const bool isTensor = node.type == "Constant" && value != node.attributes.end() && value->second.tensor;
+    return isTensor && node.outputs.size() == 1 ? &*value->second.tensor : nullptr;
 }
 
-void noteLacked(const FileGraph& graph, std::map<std::string, int>& lacked) {
-    for (const FileNode* node : neededNodes(graph)) {
-        if (!isControlFlow(*node) && !converters().contains(node->type)) ++lacked[printable(node->type)];
-        for (const auto& [name, attribute] : node->attributes) {
-            if (attribute.graph) noteLacked(*attribute.graph, lacked);
-        }
-    }
+/// PaddlePaddle's exporter writes every weight as a Constant node.
+bool keepsWeightsInConstants(const FileGraph& graph) {
+    const auto realsIn = [](const FileTensor& tensor) {
+        return isReal(tensor.element) ? static_cast<double>(elementsOf(tensor.shape)) : 0;
+    };
+    double initialized = 0;
+    double constant = 0;
+    for (const FileTensor& tensor : graph.initializers) initialized += tensor.shape.empty() ? 0 : realsIn(tensor);
+    forEachNode(graph, [&](const FileNode& node) {
+        if (const FileTensor* tensor = constantOf(node)) constant += realsIn(*tensor);
+    });
+    return initialized == 0 && constant > 0;
 }
 
 /// Booleans and bytes are exact in 16 bits too.
@@ -96,6 +93,19 @@ Arrays convertOperator(const Call& call) {
     return outputs;
 }
 
+template <class Map>
+Map extracted(Map& map, const std::set<std::string>& names) {
+    Map taken;
+    for (const std::string& name : names) taken.insert(map.extract(name));
+    return taken;
+}
+
+template <class Map>
+void restore(Map& map, const std::set<std::string>& names, Map& earlier) {
+    for (const std::string& name : names) map.erase(name);
+    map.merge(earlier);
+}
+
 class Conversion {
 public:
     Conversion(Model& model, const FileModel& file, Mode mode)
@@ -107,7 +117,9 @@ public:
         const std::vector<Shape> shapes = inputShapes(file_, sizes);
         for (std::size_t index = 0; index < shapes.size(); ++index) defineInput(file_.inputs[index], shapes[index]);
         convertGraph(file_.graph);
-        for (const Port& input : findings_.ports.inputs) fillOtherIntegers(input.array);
+        for (std::size_t index = 0; index < shapes.size(); ++index)
+            finishInput(file_.inputs[index], findings_.ports.inputs[index].array);
+        model_.inputs = inputInfosOf(file_, sizes);
         std::vector<Value> reals = addOutputs();
         countMacs();
         for (const auto& [tensor, weight] : weights_) {
@@ -180,26 +192,23 @@ private:
         }
     }
 
-    /// Its names are forgotten afterwards, since another branch or turn may use them again.
+    /// Its names hide the outer ones, and are forgotten afterwards, since another branch or turn may use them again.
     Arrays convertInner(const FileGraph& graph, const Arrays& inputs) {
         require(graph.inputs.size() == inputs.size(), "its branch or body has the wrong number of inputs");
         innerNodes_ += graph.nodes.size() + 1;
         require(innerNodes_ <= mostFileNodes, "its loops unroll to too many nodes");
+        const std::set<std::string> own = namesDefinedIn(graph);
+        auto hiddenArrays = extracted(arrays_, own);
+        auto hiddenMasks = extracted(mild_, own);
+        auto hiddenInitializers = extracted(initializers_, own);
         for (std::size_t slot = 0; slot < inputs.size(); ++slot) define(graph.inputs[slot], inputs[slot]);
         convertGraph(graph);
         Arrays outputs;
         for (const std::string& name : graph.outputs) outputs.push_back(arrayNamed(name));
-        for (const FileNode& node : graph.nodes) {
-            for (const std::string& name : node.outputs) forget(name);
-        }
-        for (const std::string& name : graph.inputs) forget(name);
-        for (const FileTensor& tensor : graph.initializers) forget(tensor.name);
+        restore(arrays_, own, hiddenArrays);
+        restore(mild_, own, hiddenMasks);
+        restore(initializers_, own, hiddenInitializers);
         return outputs;
-    }
-
-    void forget(const std::string& name) {
-        arrays_.erase(name);
-        mild_.erase(name);
     }
 
     Arrays addLayer(Call& call) {
@@ -258,6 +267,11 @@ private:
     }
 
     void convertNode(const FileNode& node) {
+        if (const FileTensor* tensor = constantOf(node);
+            tensor && constantsAreWeights_ && elementsOf(tensor->shape) > 1) {
+            initializers_[node.outputs[0]] = tensor;
+            return;
+        }
         Call call{node, {}, graph_, file_.opset, mode_, findings_};
         for (const std::string& name : node.inputs)
             call.inputs.push_back(name.empty() ? std::nullopt : std::optional(arrayNamed(name)));
@@ -298,7 +312,7 @@ private:
     Graph& graph_;
     const FileModel& file_;
     const Masks masks_{file_.graph};
-
+    const bool constantsAreWeights_ = keepsWeightsInConstants(file_.graph);
     Mode mode_;
     Findings findings_;
     Folder folder_;
@@ -314,29 +328,6 @@ private:
 };
 
 }  // namespace
-
-std::vector<std::string> supportedOperators() {
-    std::vector<std::string> names(controlFlowOperators.begin(), controlFlowOperators.end());
-    for (const auto& [name, converter] : converters()) names.push_back(name);
-    std::ranges::sort(names);
-    return names;
-}
-
-void requireSupported(const FileModel& file) {
-    if (file.opset < oldestOpset || file.opset > newestOpset) {
-        throw std::invalid_argument(
-            fmt::format("it has opset {}, and {} to {} are supported; onnx.version_converter changes that", file.opset,
-                        oldestOpset, newestOpset));
-    }
-    require(!file.graph.outputs.empty(), "it has no outputs");
-    std::map<std::string, int> lacked;
-    noteLacked(file.graph, lacked);
-    std::vector<std::string> names;
-    names.reserve(lacked.size());
-    for (const auto& [name, count] : lacked)
-        names.push_back(count > 1 ? fmt::format("{} ({} nodes)", name, count) : name);
-    if (!names.empty()) throw std::invalid_argument("these operators are not supported: " + listOf(names));
-}
 
 std::vector<Value> convert(Model& model, const FileModel& file, const InputSizes& sizes, Mode mode) {
     return Conversion(model, file, mode).run(sizes);

@@ -3,14 +3,10 @@
 
 #include "engine/formats/onnx/call.h"
 #include "engine/formats/onnx/inputs.h"
+#include "engine/formats/onnx/support.h"
 #include "engine/graph/model.h"
 
 namespace tensordyno::onnx_import {
-
-std::vector<std::string> supportedOperators();
-
-/// Names all the operators that we lack at once.
-void requireSupported(const FileModel& file);
 
 /// Adds the pass and its predictions to the model's graph, and fills in its layers, notes and ports. Returns the
 /// outputs that a loss can be made of.

@@ -39,6 +39,15 @@ Index bytesOf(Element element) {
     return 0;
 }
 
+std::string typeNameOf(Element element) {
+    using enum Element;
+    if (bytesOf(element) == 0) return fmt::format("type {}", static_cast<int>(element));
+    if (element == boolean) return "bool";
+    const bool isUnsigned = element == uint8 || element == uint16 || element == uint32 || element == uint64;
+    const char* kind = element == bfloat16 ? "bfloat" : isReal(element) ? "float" : isUnsigned ? "uint" : "int";
+    return fmt::format("{}{}", kind, 8 * bytesOf(element));
+}
+
 Element requireKnown(Element element) {
     if (bytesOf(element) > 0) return element;
     throw std::invalid_argument(
@@ -64,6 +73,15 @@ double decode(Element element, std::span<const std::byte> bytes, Index index) {
         case int64: return static_cast<double>(numberAt<std::int64_t>(bytes, index));
     }
     return 0;
+}
+
+void forEachNode(const FileGraph& graph, const std::function<void(const FileNode&)>& visit) {
+    for (const FileNode& node : graph.nodes) {
+        visit(node);
+        for (const auto& [name, attribute] : node.attributes) {
+            if (attribute.graph) forEachNode(*attribute.graph, visit);
+        }
+    }
 }
 
 std::string describe(const FileNode& node) {

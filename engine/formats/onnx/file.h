@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -35,6 +36,9 @@ constexpr bool isReal(Element element) {
 /// 0 for the types that we lack.
 Index bytesOf(Element element);
 
+/// As NumPy spells it.
+std::string typeNameOf(Element element);
+
 /// Throws std::invalid_argument for those.
 Element requireKnown(Element element);
 
@@ -43,7 +47,7 @@ double decode(Element element, std::span<const std::byte> bytes, Index index);
 inline constexpr double mostElements = 0x1p40;
 inline constexpr std::size_t mostAxes = 16;
 inline constexpr std::size_t mostFileNodes = 250'000;
-inline constexpr Index oldestOpset = 9;
+inline constexpr Index oldestOpset = 7;
 inline constexpr Index newestOpset = 29;
 
 struct FileTensor {
@@ -62,6 +66,7 @@ struct FileAttribute {
     std::vector<std::string> texts;
     std::optional<FileTensor> tensor;
     std::shared_ptr<const FileGraph> graph;
+    std::string reference;  ///< in a function's body: the attribute of its call that this one stands for
 };
 
 struct FileNode {
@@ -84,13 +89,23 @@ struct FileAxis {
     std::optional<Index> size;
     std::string symbol;  ///< axes with the same one have the same size
     bool denotesBatch = false;
-    bool mixes = false;  ///< some output depends on several of its places; see batch_axis.h
+    bool mixes = false;          ///< some output depends on several of its places; see batch_axis.h
+    std::optional<Index> given;  ///< the user's size for an open one
 };
 
 struct FileInput {
     std::string name;
     Element element = Element::float32;
     std::vector<FileAxis> axes;
+    std::function<double(Index)> values;  ///< the user's, in the order of its axes
+};
+
+/// What open axes get unless the user chooses; see preparation.h.
+struct UsualSizes {
+    ImageSize image{224, 224};
+    Index length = 128;
+    Index channels = 3;
+    bool statesHaveBatchSecond = false;  ///< as a recurrent layer's do
 };
 
 struct FileModel {
@@ -99,10 +114,14 @@ struct FileModel {
     FileGraph graph;
     std::string sha256;
     std::vector<FileStamp> files;  ///< that its tensors lie in
+    UsualSizes usual;
 };
 
 /// Throws std::invalid_argument with the cause.
 FileModel readModel(const std::filesystem::path& path);
+
+/// Calls visit(node) for its nodes, and for those of the graphs in them.
+void forEachNode(const FileGraph& graph, const std::function<void(const FileNode&)>& visit);
 
 /// "node 'conv1' (Conv)"
 std::string describe(const FileNode& node);

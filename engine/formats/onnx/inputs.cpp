@@ -3,118 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 #include "engine/core/text.h"
 #include "engine/formats/files.h"
+#include "engine/formats/onnx/axes.h"
 #include "engine/formats/onnx/storage.h"
 
 namespace tensordyno::onnx_import {
 namespace {
-
-constexpr ImageSize usualImage{224, 224};
-constexpr Index usualLength = 128;
-constexpr Index usualChannels = 3;
-
-enum class Meaning : std::uint8_t { batch, channels, height, width, length };
-
-/// The first node that takes the input as its first.
-const FileNode& firstReaderOf(const FileModel& model, const FileInput& input) {
-    static const FileNode none;
-    const auto reader = std::ranges::find_if(model.graph.nodes, [&](const FileNode& node) {
-        return !node.inputs.empty() && node.inputs[0] == input.name && node.type != "Shape";
-    });
-    return reader == model.graph.nodes.end() ? none : *reader;
-}
-
-bool hasIntegers(const FileNode& node, const std::string& attribute, const Shape& values) {
-    return node.attributes.contains(attribute) && node.attributes.at(attribute).integers == values;
-}
-
-bool isNamedBatch(const FileAxis& axis) {
-    return axis.denotesBatch || lowercase(axis.symbol).find("batch") != std::string::npos;
-}
-
-std::size_t likelyBatchAxisOf(const FileInput& input, const FileNode& reader) {
-    const auto named = std::ranges::find_if(input.axes, isNamedBatch);
-    if (named != input.axes.end()) return named - input.axes.begin();
-    const bool recurs = reader.type == "LSTM" || reader.type == "GRU" || reader.type == "RNN";
-    return recurs && !hasIntegers(reader, "layout", {1}) ? 1 : 0;
-}
-
-/// If the first axis mixes, a sequence may have its time first, and its batch second.
-std::optional<std::size_t> batchAxisOf(const FileModel& model, const FileInput& input, const FileNode& reader) {
-    const std::vector<FileAxis>& axes = input.axes;
-    const std::size_t likely = likelyBatchAxisOf(input, reader);
-    if (likely >= axes.size()) return std::nullopt;
-    if (isNamedBatch(axes[likely]) || !axes[likely].mixes) return likely;
-    const auto convolves = [](const FileNode& node) { return node.type.starts_with("Conv"); };
-    const bool isSequence = axes.size() == (isReal(input.element) || input.element == Element::uint8 ? 3 : 2) &&
-                            std::ranges::none_of(model.graph.nodes, convolves);
-    return isSequence && likely == 0 && !axes[1].mixes ? std::optional<std::size_t>(1) : std::nullopt;
-}
-
-std::vector<Meaning> meaningsOf(const FileModel& model, const FileInput& input) {
-    using enum Meaning;
-    const FileNode& reader = firstReaderOf(model, input);
-    const std::vector<FileAxis>& axes = input.axes;
-    std::vector meanings(axes.size(), length);
-    const std::optional<std::size_t> batchAxis = batchAxisOf(model, input, reader);
-    const Meaning first = batchAxis ? batch : length;
-    if (batchAxis) meanings[*batchAxis] = batch;
-    if (batchAxis > 0) return meanings;
-    const bool isConvolved = reader.type.starts_with("Conv") && axes.size() > 2;
-    const bool mayBePixels = isReal(input.element) || input.element == Element::uint8;
-    const auto isFew = [&](std::size_t axis) { return axes[axis].size.value_or(usualImage.width) <= 4; };
-    if (!batchAxis && mayBePixels && axes.size() == 3 && !isConvolved) {
-        if (isFew(2)) return {height, width, channels};
-        if (isFew(0)) return {channels, height, width};
-    }
-    if (axes.size() != 4 || !mayBePixels) {
-        if (isConvolved) meanings[1] = channels;
-        return meanings;
-    }
-    const bool endsInChannels = hasIntegers(reader, "perm", {0, 3, 1, 2}) || (isFew(3) && !isFew(1));
-    return endsInChannels && !isConvolved ? std::vector{first, height, width, channels}
-                                          : std::vector{first, channels, height, width};
-}
-
-struct MeantAxis {
-    const FileAxis& axis;
-    Meaning meaning;
-    std::optional<Index> size;  ///< the file's or the user's
-    std::size_t input;
-    std::size_t rank;  ///< of that input
-};
-
-/// A symbol means what it does where it first appears.
-std::vector<MeantAxis> meantAxes(const FileModel& model, const std::vector<Dimension>& named) {
-    constexpr std::size_t mostInputs = 1000;
-    require(model.inputs.size() <= mostInputs, fmt::format("it has more than {} inputs", mostInputs));
-    std::vector<MeantAxis> all;
-    std::map<std::string, Meaning> ofSymbols;
-    for (std::size_t input = 0; input < model.inputs.size(); ++input) {
-        const std::vector<Meaning> meanings = meaningsOf(model, model.inputs[input]);
-        for (std::size_t index = 0; index < meanings.size(); ++index) {
-            const FileAxis& axis = model.inputs[input].axes[index];
-            MeantAxis meant{axis, meanings[index], axis.size, input, meanings.size()};
-            if (!axis.size && !axis.symbol.empty())
-                meant.meaning = ofSymbols.emplace(axis.symbol, meant.meaning).first->second;
-            const auto given = std::ranges::find(named, axis.symbol, &Dimension::name);
-            if (!axis.size && given != named.end()) meant.size = given->size;
-            all.push_back(meant);
-        }
-    }
-    for (const Dimension& dimension : named) {
-        if (ofSymbols.contains(dimension.name)) continue;
-        std::vector<std::string> names;
-        names.reserve(ofSymbols.size());
-        for (const auto& [name, meaning] : ofSymbols) names.push_back("'" + printable(name) + "'");
-        throw std::invalid_argument(fmt::format("it has no dimension '{}'; it has {}", printable(dimension.name),
-                                                names.empty() ? "none" : listOf(names)));
-    }
-    return all;
-}
 
 /// The first, but an open one if there is one. The batch is that of the images, say, and not of a time step beside
 /// them.
@@ -152,39 +48,117 @@ Sizes sizeOf(const std::vector<MeantAxis>& axes, const ImageSize& image, Index l
 }
 
 std::string summaryOf(const FileModel& model) {
+    constexpr std::size_t mostNamed = 6;
     std::vector<std::string> inputs;
-    for (const FileInput& input : model.inputs) {
-        std::vector<std::string> axes;
-        axes.reserve(input.axes.size());
-        for (const FileAxis& axis : input.axes)
-            axes.push_back(axis.size ? std::to_string(*axis.size) : axis.symbol.empty() ? "?" : printable(axis.symbol));
-        inputs.push_back(fmt::format("{} [{}]", printable(input.name), listOf(axes)));
-    }
+    for (std::size_t index = 0; index < std::min(model.inputs.size(), mostNamed); ++index)
+        inputs.push_back(describe(model.inputs[index]));
+    if (model.inputs.size() > mostNamed) inputs.push_back(fmt::format("and {} more", model.inputs.size() - mostNamed));
     return fmt::format("ONNX, opset {}: {}", model.opset, listOf(inputs));
+}
+
+class AxisSizes {
+public:
+    AxisSizes(const FileModel& model, const InputSizes& sizes)
+        : model_(model), sizes_(sizes), axes_(meantAxes(model)) {}
+
+    std::vector<Shape> shapes() const {
+        std::vector<Shape> shapes(model_.inputs.size());
+        for (const MeantAxis& axis : axes_) shapes[axis.input].push_back(of(axis));
+        return shapes;
+    }
+
+private:
+    Index of(const MeantAxis& axis) const {
+        if (axis.size && (axis.meaning != Meaning::total || axis.axis.size || !isSymbolOfTokens(axis)))
+            return *axis.size;
+        switch (axis.meaning) {
+            case Meaning::batch: return sizes_.batch;
+            case Meaning::channels: return model_.usual.channels;
+            case Meaning::height: return sizes_.size.sides().height;
+            case Meaning::width: return sizes_.size.sides().width;
+            case Meaning::length: return sizes_.size.isSequence() ? sizes_.size.length() : model_.usual.length;
+            case Meaning::tokens: return 1;
+            case Meaning::total: return pastLength() + sizeOf(axes_, Meaning::tokens, 1);
+            case Meaning::sum: return sumOf(axis.axis.symbol);
+            case Meaning::other: break;
+        }
+        return model_.usual.length;
+    }
+
+    bool isSymbolOfTokens(const MeantAxis& axis) const {
+        return !axis.axis.symbol.empty() && std::ranges::any_of(axes_, [&](const MeantAxis& other) {
+            return other.meaning == Meaning::tokens && other.axis.symbol == axis.axis.symbol;
+        });
+    }
+
+    Index pastLength() const {
+        const auto past = std::ranges::find_if(axes_, [&](const MeantAxis& axis) {
+            return axis.meaning == Meaning::length && isCache(model_.inputs[axis.input]);
+        });
+        return past == axes_.end() ? 0 : of(*past);
+    }
+
+    Index sumOf(const std::string& symbol) const {
+        Index sum = 0;
+        for (const std::string& term : termsOf(symbol)) {
+            const auto named = std::ranges::find(axes_, term, [](const MeantAxis& each) { return each.axis.symbol; });
+            sum += named == axes_.end() ? std::stoll(term) : std::min(of(*named), maxLength);
+        }
+        return sum;
+    }
+
+    const FileModel& model_;
+    const InputSizes& sizes_;
+    std::vector<MeantAxis> axes_;
+};
+
+std::string unitOf(const FileModel& model, const std::vector<MeantAxis>& axes) {
+    if (const MeantAxis* height = findAxis(axes, Meaning::height))
+        return height->rank == 4 && findAxis(axes, Meaning::batch) == nullptr ? "items/s" : "images/s";
+    const bool isText = !model.inputs.empty() && (model.inputs[0].axes.size() == 3 || !isReal(model.inputs[0].element));
+    return isText ? "sequences/s" : "items/s";
+}
+
+void feed(const FileInput& input, const Array& array) {
+    Graph& graph = array.graph();
+    const Index rows = graph[array.value.id].fill.below;
+    const auto stored = std::make_shared<std::vector<double>>(array.count());
+    for (Index number = 0; number < array.count(); ++number) {
+        const double value = input.values(number);
+        if (rows > 0 && (value >= static_cast<double>(rows) || value < static_cast<double>(-rows)))
+            throw std::invalid_argument(fmt::format("the input '{}' picks one of {} rows, so it cannot hold {}",
+                                                    printable(input.name), rows, value));
+        (*stored)[array.placeOf(number)] = value;
+    }
+    const auto given = [stored, channels = array.value.channels()](Index row, Index channel) {
+        return (*stored)[row * channels + channel];
+    };
+    graph.setFill(array.value.id, {.below = rows, .given = given});
 }
 
 }  // namespace
 
-ModelInfo infoOf(const FileModel& model, const std::vector<Dimension>& named) {
-    const std::vector<MeantAxis> axes = meantAxes(model, named);
-    const bool hasImage = findAxis(axes, Meaning::height) != nullptr;
+ModelInfo infoOf(const FileModel& model) {
+    const std::vector<MeantAxis> axes = meantAxes(model);
     ModelInfo info{.name = "onnx",
                    .summary = summaryOf(model),
-                   .size = sizeOf(axes, usualImage, usualLength),
+                   .size = sizeOf(axes, model.usual.image, model.usual.length),
                    .defaultBatch = sizeOf(axes, Meaning::batch, 1),
+                   .unit = unitOf(model, axes),
                    .hasFixedBatch = !isOpen(axes, Meaning::batch),
                    .hasFixedSize = !hasOpenImage(axes) && !isOpen(axes, Meaning::length)};
     require(info.defaultBatch <= maxBatch, fmt::format("its batch is above {}", maxBatch));
-    const bool isText = !model.inputs.empty() && (model.inputs[0].axes.size() == 3 || !isReal(model.inputs[0].element));
-    if (!hasImage) info.unit = isText ? "sequences/s" : "items/s";
-    const bool mixesImages =
-        hasImage && findAxis(axes, Meaning::height)->rank == 4 && findAxis(axes, Meaning::batch) == nullptr;
-    if (mixesImages) info.unit = "items/s";
+    if (info.size.isSequence()) info.largestSide = maxLength;
+    if (std::ranges::any_of(model.inputs, isCache) && findAxis(axes, Meaning::tokens) != nullptr) {
+        info.unit = "tokens/s";
+        info.newTokens = sizeOf(axes, Meaning::tokens, 1);
+    }
+    info.inputs = inputInfosOf(model, {info.defaultBatch, info.size});
     return info;
 }
 
 void requireHonoured(const FileModel& model, const InputSizes& sizes) {
-    const std::vector<MeantAxis> axes = meantAxes(model, sizes.named);
+    const std::vector<MeantAxis> axes = meantAxes(model);
     const Index batch = sizeOf(axes, Meaning::batch, sizes.batch);
     require(batch == sizes.batch, fmt::format("it takes a batch of {}, and not of {}", batch, sizes.batch));
     const Sizes size = sizeOf(axes, sizes.size.sides(), sizes.size.sides().height);
@@ -193,27 +167,41 @@ void requireHonoured(const FileModel& model, const InputSizes& sizes) {
                         formatSizes(sizes.size), formatSizes(size)));
 }
 
-bool hasDoubtfulBatch(const FileModel& model) {
-    return std::ranges::any_of(model.inputs, [&](const FileInput& input) {
-        const std::size_t likely = likelyBatchAxisOf(input, firstReaderOf(model, input));
-        return likely < input.axes.size() && !isNamedBatch(input.axes[likely]) && input.axes[likely].size != 1;
-    });
+std::vector<Shape> inputShapes(const FileModel& model, const InputSizes& sizes) {
+    return AxisSizes(model, sizes).shapes();
 }
 
-std::vector<Shape> inputShapes(const FileModel& model, const InputSizes& sizes) {
-    const Index length = sizes.size.isSequence() ? sizes.size.length() : usualLength;
-    const ImageSize image = sizes.size.sides();
-    const std::array open{sizes.batch, usualChannels, image.height, image.width, length};
-    std::vector<Shape> shapes(model.inputs.size());
-    for (const MeantAxis& axis : meantAxes(model, sizes.named))
-        shapes[axis.input].push_back(axis.size.value_or(open.at(static_cast<std::size_t>(axis.meaning))));
-    return shapes;
+std::vector<InputInfo> inputInfosOf(const FileModel& model, const InputSizes& sizes) {
+    std::vector<InputInfo> infos;
+    for (Shape& shape : inputShapes(model, sizes)) {
+        const FileInput& input = model.inputs[infos.size()];
+        infos.push_back({printable(input.name), typeNameOf(input.element), std::move(shape)});
+        for (const FileAxis& axis : input.axes)
+            infos.back().axes.push_back(axis.size ? "" : axis.symbol.empty() ? "?" : printable(axis.symbol));
+    }
+    return infos;
+}
+
+std::string describe(const FileInput& input) {
+    std::vector<std::string> axes;
+    axes.reserve(input.axes.size());
+    for (const FileAxis& axis : input.axes)
+        axes.push_back(axis.size ? std::to_string(*axis.size) : axis.symbol.empty() ? "?" : printable(axis.symbol));
+    return fmt::format("{} [{}]", printable(input.name), listOf(axes));
+}
+
+bool isSwitch(const FileModel& model, const FileInput& input) {
+    constexpr Index mostValues = 8;
+    const bool isShort =
+        input.axes.empty() || (input.axes.size() == 1 && input.axes[0].size.value_or(mostValues + 1) <= mostValues);
+    return isShort && !isReal(input.element) && model.inputs.size() > 1;
 }
 
 Array addInput(Graph& graph, const FileModel& model, const FileInput& input, const Shape& shape) {
     requireKnown(input.element);
     requireShape(shape);
     if (elementsOf(shape) == 0) return filled(graph, shape, input.element, 0);
+    if (input.values && isSwitch(model, input)) return knownArray(graph, shape, input.element, input.values);
     const std::vector<Meaning> meanings = meaningsOf(model, input);
     Axes order = allAxes(shape.size());
     std::ranges::sort(order, {},
@@ -225,10 +213,13 @@ Array addInput(Graph& graph, const FileModel& model, const FileInput& input, con
                               shape, input.element);
 }
 
-void fillOtherIntegers(const Array& input) {
-    if (input.known || isReal(input.element)) return;
-    if (const Fill& fill = input.graph()[input.value.id].fill; fill.below > 0 || fill.mean != 0) return;
-    input.graph().setFill(input.value.id, input.element == Element::uint8 ? Fill{.below = 256} : Fill{.mean = 1});
+void finishInput(const FileInput& input, const Array& array) {
+    if (array.known) return;
+    if (input.values) feed(input, array);
+    const Fill& fill = array.graph()[array.value.id].fill;
+    if (isReal(input.element) || fill.given || fill.below > 0 || fill.mean != 0) return;
+    const bool arePixels = input.element == Element::uint8 || (input.element == Element::int32 && array.rank() == 4);
+    array.graph().setFill(array.value.id, arePixels ? Fill{.below = 256} : Fill{.mean = 1});
 }
 
 }  // namespace tensordyno::onnx_import

@@ -1,4 +1,4 @@
-// What a file's inputs are taken to be, and the sizes that their symbolic axes get.
+// The sizes that a file's open axes get, and the values that its inputs hold.
 #pragma once
 
 #include "engine/core/inventory.h"
@@ -9,26 +9,29 @@ namespace tensordyno::onnx_import {
 struct InputSizes {
     Index batch = 1;
     Sizes size;
-    std::vector<Dimension> named;
 };
 
-/// All but its title and its file. Throws std::invalid_argument for a dimension that it does not have.
-ModelInfo infoOf(const FileModel& model, const std::vector<Dimension>& named);
+/// All but its title and its file.
+ModelInfo infoOf(const FileModel& model);
 
 /// Throws std::invalid_argument if the inputs would get another batch or size than these.
 void requireHonoured(const FileModel& model, const InputSizes& sizes);
 
-/// Whether an axis is taken for the batch by its place alone, and may hold several items.
-bool hasDoubtfulBatch(const FileModel& model);
-
-/// One for each input.
+// One for each input.
 std::vector<Shape> inputShapes(const FileModel& model, const InputSizes& sizes);
+std::vector<InputInfo> inputInfosOf(const FileModel& model, const InputSizes& sizes);
 
-/// Images are stored channels last. Whole numbers are zeros until a lookup gives them a range, or see
-/// fillOtherIntegers.
+/// "x [batch, 3, ?, ?]"
+std::string describe(const FileInput& input);
+
+/// Whether it holds a few whole numbers, such as a flag or a sampling rate. Values that are given for it are constants,
+/// so that branches and shapes may follow from them.
+bool isSwitch(const FileModel& model, const FileInput& input);
+
+/// Images are stored channels last.
 Array addInput(Graph& graph, const FileModel& model, const FileInput& input, const Shape& shape);
 
-/// Those that name no rows are masks of ones, or pixels.
-void fillOtherIntegers(const Array& input);
+/// Fills in its values, once lookups have given it a range. Whole numbers that name no rows are ones, or pixels.
+void finishInput(const FileInput& input, const Array& array);
 
 }  // namespace tensordyno::onnx_import

@@ -31,16 +31,6 @@ void addMakers(std::vector<std::size_t>& found, const std::vector<std::string>& 
     }
 }
 
-/// A branch may read whatever its node could.
-void addMakers(std::vector<std::size_t>& found, const FileNode& node, const Makers& makers) {
-    addMakers(found, node.inputs, makers);
-    for (const auto& [name, attribute] : node.attributes) {
-        if (!attribute.graph) continue;
-        addMakers(found, attribute.graph->outputs, makers);
-        for (const FileNode& inner : attribute.graph->nodes) addMakers(found, inner, makers);
-    }
-}
-
 /// For each needed node, the nodes that it reads.
 std::map<std::size_t, std::vector<std::size_t>> dependencies(const FileGraph& graph) {
     const Makers makers = makersOf(graph);
@@ -51,13 +41,35 @@ std::map<std::size_t, std::vector<std::size_t>> dependencies(const FileGraph& gr
         const auto [entry, isNew] = reads.try_emplace(open.back());
         open.pop_back();
         if (!isNew) continue;
-        addMakers(entry->second, graph.nodes[entry->first], makers);
+        addMakers(entry->second, namesReadBy(graph.nodes[entry->first]), makers);
         open.insert(open.end(), entry->second.begin(), entry->second.end());
     }
     return reads;
 }
 
 }  // namespace
+
+std::set<std::string> namesDefinedIn(const FileGraph& graph) {
+    std::set<std::string> names(graph.inputs.begin(), graph.inputs.end());
+    for (const FileTensor& tensor : graph.initializers) names.insert(tensor.name);
+    for (const FileNode& node : graph.nodes) names.insert(node.outputs.begin(), node.outputs.end());
+    return names;
+}
+
+std::vector<std::string> namesReadBy(const FileNode& node) {
+    std::vector<std::string> names = node.inputs;
+    for (const auto& [name, attribute] : node.attributes) {
+        if (!attribute.graph) continue;
+        const std::set<std::string> own = namesDefinedIn(*attribute.graph);
+        const auto addOuter = [&](const std::vector<std::string>& read) {
+            std::ranges::copy_if(read, std::back_inserter(names),
+                                 [&](const auto& each) { return !own.contains(each); });
+        };
+        addOuter(attribute.graph->outputs);
+        for (const FileNode& inner : attribute.graph->nodes) addOuter(namesReadBy(inner));
+    }
+    return names;
+}
 
 std::vector<const FileNode*> neededNodes(const FileGraph& graph) {
     const auto reads = dependencies(graph);

@@ -1,5 +1,6 @@
 // From protobuf's messages to plain values.
 #include <fmt/core.h>
+#include <google/protobuf/unknown_field_set.h>
 
 #include <algorithm>
 #include <array>
@@ -8,6 +9,7 @@
 #include "engine/formats/files.h"
 #include "engine/formats/onnx/export/file.h"
 #include "engine/formats/onnx/file.h"
+#include "engine/formats/onnx/functions.h"
 #include "engine/formats/onnx/proto.h"
 
 namespace tensordyno::onnx_import {
@@ -58,26 +60,64 @@ FileAttribute takeAttribute(onnx::AttributeProto& proto, const MappedValues& map
     if (proto.has_s()) attribute.texts = {proto.s()};
     if (proto.has_t()) attribute.tensor = takeTensor(*proto.mutable_t(), mapped);
     if (proto.has_g()) attribute.graph = std::make_shared<FileGraph>(takeGraph(*proto.mutable_g(), mapped));
+    attribute.reference = proto.ref_attr_name();
     return attribute;
+}
+
+std::string typeOf(const std::string& domain, const std::string& name) {
+    return isOwnDomain(domain) ? name : domain + "." + name;
+}
+
+FileNode takeNode(onnx::NodeProto& proto, const MappedValues& mapped) {
+    FileNode node{typeOf(proto.domain(), proto.op_type()),
+                  proto.name(),
+                  {proto.input().begin(), proto.input().end()},
+                  {proto.output().begin(), proto.output().end()}};
+    node.isUncounted = proto.doc_string() == uncountedMark;
+    for (onnx::AttributeProto& attribute : *proto.mutable_attribute())
+        node.attributes[attribute.name()] = takeAttribute(attribute, mapped);
+    return node;
 }
 
 FileGraph takeGraph(onnx::GraphProto& proto, const MappedValues& mapped) {
     FileGraph graph;
-    for (onnx::NodeProto& each : *proto.mutable_node()) {
-        FileNode node{(isOwnDomain(each.domain()) ? "" : each.domain() + ".") + each.op_type(),
-                      each.name(),
-                      {each.input().begin(), each.input().end()},
-                      {each.output().begin(), each.output().end()}};
-        node.isUncounted = each.doc_string() == uncountedMark;
-        for (onnx::AttributeProto& attribute : *each.mutable_attribute())
-            node.attributes[attribute.name()] = takeAttribute(attribute, mapped);
-        graph.nodes.push_back(std::move(node));
-    }
+    for (onnx::NodeProto& node : *proto.mutable_node()) graph.nodes.push_back(takeNode(node, mapped));
     for (onnx::TensorProto& tensor : *proto.mutable_initializer())
         graph.initializers.push_back(takeTensor(tensor, mapped));
     for (const onnx::ValueInfoProto& input : proto.input()) graph.inputs.push_back(input.name());
     for (const onnx::ValueInfoProto& output : proto.output()) graph.outputs.push_back(output.name());
     return graph;
+}
+
+/// They are read by their field's number, since older headers of ONNX do not know it.
+std::map<std::string, FileAttribute> defaultsOf(const onnx::FunctionProto& proto) {
+    constexpr int defaultsField = 11;
+    google::protobuf::UnknownFieldSet fields;
+    fields.ParseFromString(proto.SerializeAsString());
+    std::map<std::string, FileAttribute> defaults;
+    for (int index = 0; index < fields.field_count(); ++index) {
+        const google::protobuf::UnknownField& field = fields.field(index);
+        onnx::AttributeProto attribute;
+        if (field.number() == defaultsField && field.type() == google::protobuf::UnknownField::TYPE_LENGTH_DELIMITED &&
+            attribute.ParseFromString(field.length_delimited()))
+            defaults[attribute.name()] = takeAttribute(attribute, {});
+    }
+    return defaults;
+}
+
+Functions takeFunctions(onnx::ModelProto& model) {
+    Functions functions;
+    for (onnx::FunctionProto& proto : *model.mutable_functions()) {
+        const auto [entry, isNew] = functions.try_emplace(typeOf(proto.domain(), proto.name()));
+        if (!isNew)
+            throw std::invalid_argument(fmt::format(
+                "its function '{}' has several overloads; onnx.inliner removes them", printable(proto.name())));
+        entry->second = {{.inputs = {proto.input().begin(), proto.input().end()},
+                          .outputs = {proto.output().begin(), proto.output().end()}},
+                         defaultsOf(proto)};
+        for (onnx::NodeProto& node : *proto.mutable_node()) entry->second.body.nodes.push_back(takeNode(node, {}));
+    }
+    return functions;
 }
 
 /// Some converters write a word for "not known" on every open axis, which ties none to another.
@@ -106,6 +146,7 @@ FileModel readModel(const std::filesystem::path& path) {
     auto [proto, mapped, sha256, files] = mapModel(path);
     FileModel model{
         .opset = opsetOf(proto), .graph = takeGraph(*proto.mutable_graph(), mapped), .sha256 = sha256, .files = files};
+    if (proto.functions_size() > 0) model.graph = inlined(model.graph, takeFunctions(proto));
     std::set<std::string> initialized;
     for (const FileTensor& tensor : model.graph.initializers) initialized.insert(tensor.name);
     for (const onnx::ValueInfoProto& input : proto.graph().input()) {

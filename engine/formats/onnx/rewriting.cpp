@@ -106,7 +106,8 @@ void writeAsRun(std::ostream& stream, const std::filesystem::path& original, con
     const Index opset = opsetOf(model);
     onnx::GraphProto& main = *model.mutable_graph();
     fixShapes(*main.mutable_input(), ports.inputs);
-    fixShapes(*main.mutable_output(), ports.outputs);
+    main.clear_output();  // the user may have chosen others
+    for (const Port& output : ports.outputs) declare(*main.add_output(), output.name, output.array);
     for (const Port& mask : ports.masks) declare(*main.add_input(), maskNameOf(mask), mask.array);
     const std::map<std::string, std::string> names = safeNamesOf(ports);
     forEachGraph(main, [&](onnx::GraphProto& graph) {

@@ -24,8 +24,9 @@ public:
         : executable_(*prepared.executable),
           pass_(*prepared.pass),
           result_(result),
-          trains_(result.work.mode == Mode::training) {
-        if (rule.method == Method::aiBenchmark) transfers_.emplace(executable_, result.work.mode);
+          trains_(result.work.mode == Mode::training),
+          convertsInputs_(rule.method == Method::aiBenchmark) {
+        if (convertsInputs_ || rule.method == Method::withTransfers) transfers_.emplace(executable_, result.work.mode);
     }
 
     void runUntimed() {
@@ -43,6 +44,7 @@ public:
         const bool restores = needsRestoring();
         if (restores) runUntimed();
         const Stopwatch watch;
+        if (convertsInputs_) transfers_->convert();
         if (transfers_) transfers_->upload();
         const std::optional<double> deviceSeconds = pass_.run();
         if (transfers_) transfers_->download();
@@ -68,6 +70,7 @@ private:
     Result& result_;
     std::optional<Transfers> transfers_;
     bool trains_;
+    bool convertsInputs_;
     int passesSinceRestore_ = 1;  // the replay
 };
 

@@ -119,7 +119,7 @@ private:
 bool runs(const FileModel& file, Mode mode) {
     return testing::isAcceptedAndRuns([&](Model& model) {
         requireSupported(file);
-        const ModelInfo info = infoOf(file, {});
+        const ModelInfo info = infoOf(file);
         const std::vector<Value> outputs = convert(model, file, {info.defaultBatch, info.size}, mode);
         if (mode == Mode::training) addTraining(defaultLoss(model, outputs, info.defaultBatch), {});
     });

@@ -191,9 +191,9 @@ TEST(GenerativeModels, RunInFp16WhereADeviceHasItUnlessToldOtherwise) {
 
 TEST(GenerativeModels, RefuseWhatTheyCannotTake) {
     const std::vector<std::pair<TestSelection, std::string>> cases{
-        {{.models = {stableDiffusion}, .size = Sizes{500, 512}}, "multiples of 64"},
+        {{.models = {stableDiffusion}, .sizes = {Sizes{500, 512}}}, "multiples of 64"},
         {{.models = {stableDiffusion}, .modes = {Mode::training}}, "cannot be trained"},
-        {{.models = {"whisper-base"}, .size = Sizes::ofLength(31)}, "at most"},
+        {{.models = {"whisper-base"}, .sizes = {Sizes::ofLength(31)}}, "at most"},
         {{.models = {"gpt-2"}, .steps = 4}, "number of steps"}};
     for (const auto& each : cases)
         EXPECT_THAT([&] { selectTests(each.first, {offeredModels()}); },

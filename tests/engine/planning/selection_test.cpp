@@ -101,10 +101,10 @@ TEST(Selection, ASuitesPrecisionsAllRunUnlessOneIsPicked) {
 }
 
 TEST(Selection, ASizeGoesToTheModelsOfItsKind) {
-    const auto tests = select({.models = {"vgg-16", "bert-base"}, .size = parseSize("16")});
+    const auto tests = select({.models = {"vgg-16", "bert-base"}, .sizes = parseSizes("16")});
     EXPECT_EQ(tests.at(0).size, (Sizes{224, 224}));
     EXPECT_EQ(tests.at(1).size, (Sizes::ofLength(16)));
-    for (const char* text : {"0", "8193", "", "12.5", "8x"}) EXPECT_THROW(parseSize(text), UsageError) << text;
+    for (const char* text : {"0", "16777217", "", "12.5", "8x"}) EXPECT_THROW(parseSize(text), UsageError) << text;
 }
 
 TEST(Selection, LambdasBatchesFollowTheMemory) {
@@ -135,12 +135,12 @@ TEST(Selection, RefusesWhatCannotRun) {
         {.suite = "quick", .tests = {"quick/vgg-16-inference"}},
         {.tests = {"quick/vgg-16-inference"}, .models = {"vgg-16"}},
         {.models = {"gnmt"}, .modes = {Mode::inference, Mode::training}},
-        {.models = {"vgg-16"}, .size = parseSize("224")},
-        {.models = {"bert-base"}, .size = parseSize("224x224")},
-        {.models = {"bert-base"}, .size = parseSize("1025")},
+        {.models = {"vgg-16"}, .sizes = parseSizes("224")},
+        {.models = {"bert-base"}, .sizes = parseSizes("224x224")},
+        {.models = {"bert-base"}, .sizes = parseSizes("1025")},
         {.tests = {"quick/vgg-16-inference"}, .modes = {Mode::training}},
-        {.models = {"vgg-16"}, .size = Sizes{31, 224}},
-        {.models = {"vgg-16"}, .batches = {maxBatch}, .size = Sizes{maxImageSide, maxImageSide}},
+        {.models = {"vgg-16"}, .sizes = {Sizes{31, 224}}},
+        {.models = {"vgg-16"}, .batches = {maxBatch}, .sizes = {Sizes{maxImageSide, maxImageSide}}},
         {.suite = "quick", .iterations = 1, .durationS = 1}};
     for (std::size_t index = 0; index < selections.size(); ++index)
         EXPECT_THROW(select(selections[index]), UsageError) << index;

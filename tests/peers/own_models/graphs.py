@@ -4,17 +4,19 @@ import numpy as np
 import onnx
 import onnx.parser
 import onnxruntime
+import pytest
 
 import tolerances
-from program import Dump
+from program import Dump, ProgramError
 
 
 def write_graph(path, text, opset=17, **weights):
     """From ONNX's own notation. A weight is an array, or a shape to draw one of."""
-    model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": {opset}]> {text}')
+    others = ', "com.microsoft": 1' if "com.microsoft" in text else ""
+    model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": {opset}{others}]> {text}')
     random = np.random.default_rng(1)
     for name, given in weights.items():
-        values = given if isinstance(given, np.ndarray) else (random.normal(size=given) * 0.3).astype(np.float32)
+        values = given if isinstance(given, np.ndarray) else np.array(random.normal(size=given) * 0.3, np.float32)
         model.graph.initializer.append(onnx.numpy_helper.from_array(values, name))
     onnx.save(model, path)
     return path
@@ -25,6 +27,12 @@ def write_classifier(path, shape="batch, 3, height, width"):
         a = Conv <pads = [1, 1, 1, 1]> (x, w, b)   r = Relu (a)   p = GlobalAveragePool (r)
         f = Flatten (p)   y = Gemm <transB = 1> (f, v) }}"""
     return write_graph(path, text, w=(8, 3, 3, 3), b=(8,), v=(5, 8))
+
+
+def refusal(program, file, *options, command="describe"):
+    with pytest.raises(ProgramError, match="exit code 2") as caught:
+        program.call(command, "--model", str(file), *options)
+    return str(caught.value).split("\n", 1)[1]
 
 
 def dump_file(program, file, device, folder, *options):

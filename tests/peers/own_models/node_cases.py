@@ -15,7 +15,6 @@ from onnx.backend.test.case.node import collect_testcases
 # The tests feed sizes and settings in as inputs. Real files hold them as constants, and we need them to.
 SETTINGS = {
     "ConstantOfShape": [0],
-    "Cos": [0],
     "CumSum": [1],
     "Dropout": [1, 2],
     "Expand": [1],
@@ -26,7 +25,6 @@ SETTINGS = {
     "Reshape": [1],
     "Resize": [1, 2, 3],
     "ScatterND": [1],
-    "Sin": [0],
     "Slice": [1, 2, 3, 4],
     "Split": [1],
     "Squeeze": [1],

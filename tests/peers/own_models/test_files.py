@@ -6,19 +6,13 @@ import shutil
 import numpy as np
 import onnx
 import pytest
-from graphs import dump_file, error_against_onnx_runtime, write_classifier, write_graph
+from graphs import dump_file, error_against_onnx_runtime, refusal, write_classifier, write_graph
 from node_cases import cases_of
 
 import tolerances
 from program import ProgramError
 
 TINY = ["--size", "8x8", "--device", "cpu:0", "--iterations", "3"]
-
-
-def refusal(program, file, *options, command="describe"):
-    with pytest.raises(ProgramError, match="exit code 2") as caught:
-        program.call(command, "--model", str(file), *options)
-    return str(caught.value).split("\n", 1)[1]
 
 
 def test_a_file_gets_all_that_a_built_in_model_has(program, scratch):
@@ -205,8 +199,8 @@ def test_limits(program, scratch):
     model.graph.node.extend([onnx.NodeProto()] * 250_000)
     onnx.save(model, scratch / "long.onnx")
     assert "more than 250000 nodes" in refusal(program, scratch / "long.onnx")
-    old = write_graph(scratch / "old.onnx", "g (float[2] x) => (float[2] y) { y = Relu (x) }", 8)
-    assert "opset 8" in refusal(program, old)
+    old = write_graph(scratch / "old.onnx", "g (float[2] x) => (float[2] y) { y = Relu (x) }", 6)
+    assert "opset 6" in refusal(program, old)
     assert "cannot be trained" in refusal(
         program,
         write_graph(old, "g (float[2] x) => (float[2] y) { y = Relu (x) }"),

@@ -50,7 +50,8 @@ def test_node_cases(run_tool, operators, scratch, device):
     ]
     print(f"{len(cases)} cases of {len(operators)} operators")
     assert not faults, "\n".join(faults)
-    assert {case.operator for case in cases} >= operators - (
+    standard = {name for name in operators if onnx.defs.has(name)}  # test_dialects.py has the others
+    assert {case.operator for case in cases} >= standard - (
         {"Cast", "CastLike", "IsNaN"} if device != "reference" else set()
     )
 
@@ -58,4 +59,4 @@ def test_node_cases(run_tool, operators, scratch, device):
 def test_docs_list_the_operators(operators):
     listed = re.search(r"## Operators\n(.*?)\n## ", DOCS.read_text(), re.DOTALL)[1]
     rows = [line.split("|")[2] for line in listed.splitlines() if line.startswith("| ")][1:]
-    assert set(re.findall(r"\w+", " ".join(rows))) == operators
+    assert set(re.findall(r"\w+", " ".join(rows))) == {name.removeprefix("com.microsoft.") for name in operators}

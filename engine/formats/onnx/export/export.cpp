@@ -51,6 +51,7 @@ private:
             case Op::subtract: return elementwise(id, "Sub");
             case Op::multiply: return elementwise(id, "Mul");
             case Op::divide: return elementwise(id, "Div");
+            case Op::exp: return elementwise(id, "Exp");
             case Op::tanh: return elementwise(id, "Tanh");
             case Op::sigmoid: return elementwise(id, "Sigmoid");
             case Op::erf: return elementwise(id, "Erf");

@@ -51,6 +51,7 @@ Arrays spelledBatchNorm(const Call& call, bool usesBatch) {
 }
 
 Arrays batchNormalization(const Call& call) {
+    require(call.flag("spatial", true), "statistics for each position are not supported");
     const bool asksForBatch = call.flag("training_mode");
     const bool usesBatch = asksForBatch || (call.mode == Mode::training && (call[1].weight || call[2].weight));
     if (usesBatch) call.findings.ports.usesBatchMoments.insert(call.node.outputs[0]);

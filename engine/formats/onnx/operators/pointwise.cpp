@@ -30,17 +30,6 @@ Converter pairwise(std::function<Array(const Array&, const Array&)> combine) {
     });
 }
 
-/// For what GPUs compute too roughly. Models use these for tables of positions.
-Converter onConstants(double (*function)(double)) {
-    return single([=](const Call& call) {
-        const Array x = compacted(call[0]);
-        require(x.known != nullptr, "it is supported only on constants");
-        std::vector<double> values = realsOf(x);
-        for (double& value : values) value = function(value);
-        return expanded(listed(call.graph, x.shape, x.element, std::move(values)), call[0].shape);
-    });
-}
-
 Value negative(Value x) { return x * -1; }
 Value sign(Value x) { return above(x, 0) - above(negative(x), 0); }
 Value truncated(Value x) { return floor(absolute(x)) * sign(x); }
@@ -158,9 +147,10 @@ Converters arithmetic() {
         {"Add", pairwise(std::plus())},
         {"Ceil", unary([](Value x) { return negative(floor(negative(x))); })},
         {"Clip", single(clip)},
-        {"Cos", onConstants([](double x) { return std::cos(x); })},
+        {"Cos", unary([](Value x) { return cos(x); })},
         {"Div", single(divide)},
         {"Erf", unary([](Value x) { return erf(x); })},
+        {"Erfc", unary([](Value x) { return 1 - erf(x); })},  // not in the standard, but tf2onnx writes it
         {"Exp", unary([](Value x) { return exp(x); })},
         {"Floor", unary([](Value x) { return floor(x); })},
         {"Log", unary([](Value x) { return log(x); })},
@@ -176,7 +166,7 @@ Converters arithmetic() {
         {"Reciprocal", unary(reciprocal)},
         {"Round", unary(rounded)},
         {"Sign", unary(sign)},
-        {"Sin", onConstants([](double x) { return std::sin(x); })},
+        {"Sin", unary([](Value x) { return sin(x); })},
         {"Sqrt", unary([](Value x) { return sqrt(x); })},
         {"Sub", pairwise(std::minus())},
         {"Sum", pairwise(std::plus())},

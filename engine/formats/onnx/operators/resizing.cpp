@@ -133,7 +133,9 @@ std::vector<Stretch> stretchesOf(const Call& call, bool crops) {
     if (call.has(3) && call[3].count() > 0) {
         setSizes(call, axes, stretches);
     } else {
-        const std::vector<double> scales = realsOf(reshaped(call[call.opset < 11 ? 1 : 2], {std::ssize(axes)}));
+        const std::vector<double> scales =
+            call.opset < 9 ? call.attribute("scales").reals : realsOf(call[call.opset < 11 ? 1 : 2]);
+        require(scales.size() == axes.size(), "it needs a scale for each axis");
         for (std::size_t index = 0; index < axes.size(); ++index) {
             // The scale is a float32, so that 0.6 of 5 must not come out below 3.
             setScale(stretches[axes[index]], scales[index],

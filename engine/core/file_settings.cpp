@@ -16,21 +16,20 @@ namespace {
 
 constexpr std::size_t mostCombinations = 100;
 
-/// By name. An item without a sign continues the one before it, as in "length=16,64".
+/// By name. A value reaches up to the next name, so it may hold commas, as in "length=16,64".
 std::map<std::string, std::string> assignmentsIn(const std::optional<std::string>& text, std::string_view form) {
     std::map<std::string, std::string> values;
-    std::string name;
-    for (const std::string& item : text ? splitList(*text) : std::vector<std::string>()) {
-        const std::size_t sign = item.find('=');
-        if (sign == 0 || (sign == std::string::npos && values.empty()))
-            throw UsageError(fmt::format("{}, not '{}'", form, item));
-        if (sign == std::string::npos) {
-            values[name] += "," + item;
-            continue;
-        }
-        name = splitList(item.substr(0, sign)).front();  // without its spaces
-        if (!values.emplace(name, splitList(item.substr(sign + 1)).front()).second)
+    if (!text) return values;
+    for (std::string_view rest = *text; values.empty() || !rest.empty();) {
+        const std::size_t sign = rest.find('=');
+        const std::string name(trimmed(rest.substr(0, sign)));
+        if (sign == std::string_view::npos || name.empty()) throw UsageError(fmt::format("{}, not '{}'", form, rest));
+        rest.remove_prefix(sign + 1);
+        const std::size_t nextSign = rest.find('=', rest.find(','));
+        const std::size_t end = nextSign == std::string_view::npos ? rest.size() : rest.rfind(',', nextSign);
+        if (!values.emplace(name, trimmed(rest.substr(0, end))).second)
             throw UsageError(fmt::format("'{}' is set twice", name));
+        rest.remove_prefix(std::min(end + 1, rest.size()));
     }
     return values;
 }

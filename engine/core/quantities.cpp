@@ -15,12 +15,6 @@
 namespace tensordyno {
 namespace {
 
-std::string_view trimmed(std::string_view text) {
-    while (text.starts_with(' ')) text.remove_prefix(1);
-    while (text.ends_with(' ')) text.remove_suffix(1);
-    return text;
-}
-
 /// Nothing unless all of the text is one number in the range. Unlike strtod, it ignores the locale.
 template <class Number>
 std::optional<Number> numberIn(std::string_view text, Number least, Number most) {
@@ -52,6 +46,12 @@ std::optional<std::pair<std::size_t, std::size_t>> findCross(std::string_view te
 }
 
 }  // namespace
+
+std::string_view trimmed(std::string_view text) {
+    while (text.starts_with(' ')) text.remove_prefix(1);
+    while (text.ends_with(' ')) text.remove_suffix(1);
+    return text;
+}
 
 std::vector<std::string> splitList(std::string_view text, char separator) {
     std::vector<std::string> items;

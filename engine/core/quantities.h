@@ -14,6 +14,9 @@ inline constexpr std::int64_t maxIterations = 1'000'000;
 inline constexpr std::int64_t maxRepeats = 1000;
 inline constexpr double maxDurationS = 24 * 60 * 60;
 
+/// Without the spaces around it.
+std::string_view trimmed(std::string_view text);
+
 /// "a, b" gives "a" and "b". Empty items stay, for the parser of the items to refuse.
 std::vector<std::string> splitList(std::string_view text, char separator = ',');
 

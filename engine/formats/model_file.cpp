@@ -130,8 +130,8 @@ std::vector<Value> addForwardPass(Model& model, const onnx_import::FileModel& fi
     onnx_import::requireHonoured(file, sizes);
     try {
         return onnx_import::convert(model, file, sizes, test.mode);
-    } catch (const std::logic_error& error) {
-        throw std::invalid_argument(error.what() + onnx_import::adviceOnInputs(file, sizes, error.what()));
+    } catch (const onnx_import::NodeFault& fault) {
+        throw std::invalid_argument(fault.what() + onnx_import::adviceOnInputs(file, sizes, fault));
     }
 }
 

@@ -160,12 +160,19 @@ Inventory survey(const Job& job) {
 
 Event opened(const ModelFile& file) {
     if (!file.path.ends_with(".onnx")) return Refusal{"it is no ONNX file"};
+    if (file.path.ends_with("boxes.onnx") && file.settings.outputs.empty())
+        return Refusal{"these operators are not supported: NonZero; give --output scores"};
+    const std::vector<InputShape>& shapes = file.settings.shapes;
     return Catalog{{{.name = "onnx-0123",
                      .title = "R&D <b>net</b>.onnx (0123)",
                      .size = {8, 8},
                      .defaultBatch = 2,
                      .file = file,
-                     .hasFixedBatch = true}}};
+                     .hasFixedBatch = true,
+                     .inputs = {{"x",
+                                 "float32",
+                                 shapes.empty() ? std::vector<std::int64_t>{2, 3, 8, 8} : shapes[0].shape,
+                                 {"", "", "h", "?"}}}}}};
 }
 
 void answer(const Job& job) {

@@ -290,6 +290,41 @@ TEST_F(Pages, AModelFileIsDroppedOrOpenedAndThenRun) {
     label("it is no ONNX file");
 }
 
+TEST_F(Pages, ARefusedFileIsCutAndShapedInTheWindow) {
+    writeExport(path("boxes.onnx"), "made up");
+    open();
+    label("nothing is downloaded");
+    drop(path("boxes.onnx"));
+    click("OK");
+    label("give --output scores");
+    const auto enter = [this](const QString& field, const QString& text) {
+        named<QLineEdit>(field)->selectAll();
+        QTest::keyClicks(named<QLineEdit>(field), text);
+        QTest::keyClick(named<QLineEdit>(field), Qt::Key_Return);
+    };
+    const auto textAt = [this](int column) { return named<QTableView>("Inputs")->model()->index(0, column).data(); };
+    enter("Cut at", "scores");
+    EXPECT_EQ(textAt(3), "2, 3, h, ?");
+    enter("Shapes", "2x3x4x5");
+    label("a shape is set as NAME=");
+    enter("Shapes", "x=2x3x4x5");
+    EXPECT_TRUE(QTest::qWaitFor([&] { return textAt(2) == "2x3x4x5"; }));
+    runToTheEnd();
+    const FileSettings ran = history().loadAll({"last"}).front().info.request.jobs.at(0).tests.at(0).file->settings;
+    EXPECT_EQ(ran, (FileSettings{.shapes = {{"x", {2, 3, 4, 5}}}, .outputs = {"scores"}}));
+}
+
+TEST_F(Pages, SweepsOfSizesAndBatchesHaveTheirCharts) {
+    openSuite("single-models");
+    click("Options");
+    QTest::keyClicks(named<QLineEdit>("Size"), "64x64, 96x128");
+    QTest::keyClicks(named<QLineEdit>("Batch"), "1, 4");
+    label("4 tests, about");
+    runToTheEnd();
+    EXPECT_TRUE(hoverTexts("Chart: Speed by size").contains("96x128"));
+    EXPECT_TRUE(hoverTexts("Chart: Speed against latency").contains("batch 4 in"));
+}
+
 TEST_F(Pages, AnOpenedModelStaysWhenDevicesAreListedAgainAndAfterARestart) {
     QSettings::setPath(QSettings::IniFormat, QSettings::UserScope, path("settings"));
     writeExport(path("net.onnx"), "made up");

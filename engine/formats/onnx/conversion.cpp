@@ -187,7 +187,7 @@ private:
             try {
                 convertNode(*node);
             } catch (const std::logic_error& error) {
-                throw std::invalid_argument(fmt::format("{}: {}", describe(*node), error.what()));
+                throw NodeFault(*node, error.what());
             }
         }
     }

@@ -14,10 +14,11 @@
 namespace tensordyno::onnx_import {
 namespace {
 
-// In the order in which they are tried. Text recognisers take lines of 48 or 32 pixels; 16,000 is a second of sound.
+// In the order in which they are tried. Text recognisers take lines of 48 or 32 pixels.
 constexpr auto imageSizes = std::to_array<ImageSize>(
     {{224, 224}, {256, 256}, {640, 640}, {512, 512}, {384, 384}, {48, 320}, {32, 320}, {64, 64}, {32, 32}, {28, 28}});
-constexpr auto lengths = std::to_array<Index>({128, 16000, 576, 512, 3000, 1024, 256, 64, 16});
+constexpr Index oneSecond = 16000;
+constexpr auto lengths = std::to_array<Index>({128, oneSecond, 576, 512, 3000, 1024, 256, 64, 16});
 constexpr auto channelCounts = std::to_array<Index>({3, 1, 4});
 
 /// Some converters write a batch that is open as 0.
@@ -58,9 +59,11 @@ std::vector<UsualSizes> candidatesFor(const FileModel& model) {
             for (const ImageSize& image : imageSizes)
                 candidates.push_back(
                     {.image = image, .channels = channels, .statesHaveBatchSecond = statesHaveBatchSecond});
-            for (const Index length : lengths)
+            for (const Index length : lengths) {
+                if (length == oneSecond && statesHaveBatchSecond) continue;  // it hears a stream, in short pieces
                 candidates.push_back(
                     {.length = length, .channels = channels, .statesHaveBatchSecond = statesHaveBatchSecond});
+            }
         }
     }
     return candidates;
@@ -120,9 +123,9 @@ bool followsFromBatchAndSize(const FileModel& model) {
            });
 }
 
-std::string adviceOnInputs(const FileModel& model, const InputSizes& sizes, std::string_view fault) {
+std::string adviceOnInputs(const FileModel& model, const InputSizes& sizes, const NodeFault& fault) {
     constexpr std::size_t mostNamed = 6;
-    const bool needsConstant = fault.find("constant") != std::string_view::npos;
+    const bool needsConstant = std::string_view(fault.what()).find("constant") != std::string_view::npos;
     std::vector<std::string> open;
     const std::vector<Shape> shapes = inputShapes(model, sizes);
     for (std::size_t index = 0; index < shapes.size(); ++index) {
@@ -132,8 +135,8 @@ std::string adviceOnInputs(const FileModel& model, const InputSizes& sizes, std:
         if (open.size() < mostNamed && std::ranges::any_of(input.axes, [](const FileAxis& axis) { return !axis.size; }))
             open.push_back(fmt::format("{}={}", printable(input.name), describeShape(shapes[index])));
     }
-    if (needsConstant) return "; --output NAME cuts the graph before that node";
-    if (open.empty() || !fault.starts_with("node ")) return "";
+    if (needsConstant) return adviceToCutBefore(model.graph, [&](const FileNode& node) { return &node == fault.node; });
+    if (open.empty()) return "";
     return fmt::format(
         "; if the inputs' sizes do not suit it, give others with --size, --dim or --shape. These were {}",
         fmt::join(open, ","));

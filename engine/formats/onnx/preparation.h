@@ -3,6 +3,7 @@
 
 #include "engine/core/file_settings.h"
 #include "engine/formats/onnx/inputs.h"
+#include "engine/formats/onnx/support.h"
 
 namespace tensordyno::onnx_import {
 
@@ -13,6 +14,6 @@ void prepare(FileModel& model, const FileSettings& settings);
 bool followsFromBatchAndSize(const FileModel& model);
 
 /// What the user could change after a conversion has failed, as a clause; often nothing.
-std::string adviceOnInputs(const FileModel& model, const InputSizes& sizes, std::string_view fault);
+std::string adviceOnInputs(const FileModel& model, const InputSizes& sizes, const NodeFault& fault);
 
 }  // namespace tensordyno::onnx_import

@@ -14,43 +14,21 @@ namespace {
 
 using Counts = std::map<std::string, int>;
 
-/// Returns the first node that is or holds one.
-const FileNode* noteLacked(const FileGraph& graph, Counts& lacked) {
-    const FileNode* first = nullptr;
-    for (const FileNode* node : neededNodes(graph)) {
-        if (!isControlFlow(*node) && !converters().contains(node->type)) ++lacked[printable(node->type)];
-        for (const auto& [name, attribute] : node->attributes) {
-            if (attribute.graph) noteLacked(*attribute.graph, lacked);
-        }
-        if (first == nullptr && !lacked.empty()) first = node;
+void noteLacked(const FileNode& node, Counts& lacked) {
+    if (!isControlFlow(node) && !converters().contains(node.type)) ++lacked[printable(node.type)];
+    for (const auto& [name, attribute] : node.attributes) {
+        if (!attribute.graph) continue;
+        for (const FileNode* inner : neededNodes(*attribute.graph)) noteLacked(*inner, lacked);
     }
-    return first;
 }
 
-/// Those that the inputs' values reach.
-std::set<std::string> varyingTensorsOf(const FileGraph& graph) {
-    std::set<std::string> varying(graph.inputs.begin(), graph.inputs.end());
-    for (const FileTensor& tensor : graph.initializers) varying.erase(tensor.name);
-    const auto varies = [&](const std::string& name) { return !name.empty() && varying.contains(name); };
-    for (const FileNode* node : neededNodes(graph)) {
-        if (node->type != "Shape" && std::ranges::any_of(namesReadBy(*node), varies))
-            varying.insert(node->outputs.begin(), node->outputs.end());
-    }
-    return varying;
+bool isLacked(const FileNode& node) {
+    Counts lacked;
+    noteLacked(node, lacked);
+    return !lacked.empty();
 }
 
-std::string adviceToCutBefore(const FileNode& node, const FileGraph& graph) {
-    const std::set<std::string> varying = varyingTensorsOf(graph);
-    std::vector<std::string> names;
-    for (const std::string& name : node.inputs) {
-        if (!name.empty() && varying.contains(name) && std::ranges::count(graph.inputs, name) == 0)
-            names.push_back(printable(name));
-    }
-    return names.empty() ? ""
-                         : fmt::format("; to measure the part before that, give --output {}", fmt::join(names, ","));
-}
-
-std::string adviceOn(const Counts& lacked, const FileNode& first, const FileGraph& graph) {
+std::string adviceOn(const Counts& lacked, const FileGraph& graph) {
     const auto has = [&](const char* pattern) {
         const std::regex name(pattern);
         return std::ranges::any_of(lacked, [&](const auto& each) { return std::regex_search(each.first, name); });
@@ -59,16 +37,45 @@ std::string adviceOn(const Counts& lacked, const FileNode& first, const FileGrap
         return "; quantised ONNX files cannot be measured yet, so use the float file that it was made from";
     if (has("nchwc"))
         return "; ONNX Runtime laid it out for one processor, so use the original, or optimise at the level 'extended'";
-    return adviceToCutBefore(first, graph);
+    return adviceToCutBefore(graph, isLacked);
 }
 
 }  // namespace
+
+NodeFault::NodeFault(const FileNode& faulty, const char* cause)
+    : std::invalid_argument(describe(faulty) + ": " + cause), node(&faulty) {}
 
 std::vector<std::string> supportedOperators() {
     std::vector<std::string> names(controlFlowOperators.begin(), controlFlowOperators.end());
     for (const auto& [name, converter] : converters()) names.push_back(name);
     std::ranges::sort(names);
     return names;
+}
+
+std::string adviceToCutBefore(const FileGraph& graph, const std::function<bool(const FileNode&)>& isObstacle) {
+    constexpr std::size_t mostNamed = 4;
+    std::set<std::string> varying(graph.inputs.begin(), graph.inputs.end());
+    for (const FileTensor& tensor : graph.initializers) varying.erase(tensor.name);
+    std::set<std::string> beyond;
+    std::set<std::string> readBeyond(graph.outputs.begin(), graph.outputs.end());
+    std::vector<std::string> made;
+    for (const FileNode* node : neededNodes(graph)) {
+        const std::vector<std::string> read = namesReadBy(*node);
+        const auto readsOneOf = [&](const std::set<std::string>& names) {
+            return std::ranges::any_of(read, [&](const auto& name) { return !name.empty() && names.contains(name); });
+        };
+        if (isObstacle(*node) || readsOneOf(beyond)) {
+            beyond.insert(node->outputs.begin(), node->outputs.end());
+            readBeyond.insert(read.begin(), read.end());
+        } else if (node->type != "Shape" && readsOneOf(varying)) {
+            varying.insert(node->outputs.begin(), node->outputs.end());
+            made.insert(made.end(), node->outputs.begin(), node->outputs.end());
+        }
+    }
+    std::erase_if(made, [&](const std::string& name) { return name.empty() || !readBeyond.contains(name); });
+    const std::span last = std::span(made).last(std::min(made.size(), mostNamed));
+    std::ranges::transform(last, last.begin(), printable);
+    return made.empty() ? "" : fmt::format("; to measure the part before that, give --output {}", fmt::join(last, ","));
 }
 
 void requireSupported(const FileModel& file) {
@@ -79,14 +86,13 @@ void requireSupported(const FileModel& file) {
     }
     require(!file.graph.outputs.empty(), "it has no outputs");
     Counts lacked;
-    const FileNode* first = noteLacked(file.graph, lacked);
-    if (first == nullptr) return;
+    for (const FileNode* node : neededNodes(file.graph)) noteLacked(*node, lacked);
+    if (lacked.empty()) return;
     std::vector<std::string> names;
     names.reserve(lacked.size());
     for (const auto& [name, count] : lacked)
         names.push_back(count > 1 ? fmt::format("{} ({} nodes)", name, count) : name);
-    throw std::invalid_argument("these operators are not supported: " + listOf(names) +
-                                adviceOn(lacked, *first, file.graph));
+    throw std::invalid_argument("these operators are not supported: " + listOf(names) + adviceOn(lacked, file.graph));
 }
 
 }  // namespace tensordyno::onnx_import

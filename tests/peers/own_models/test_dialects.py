@@ -54,7 +54,8 @@ def assert_agrees(program, file, folder, device="cpu"):
 @pytest.mark.parametrize("case", FUSED)
 def test_fused_operators(program, scratch, case):
     call, inputs, weights = FUSED[case]
-    text = f"g ({inputs}) => (float[] y) {{ y = com.microsoft.{case.split('-')[0]} {call} }}"
+    outputs = "y, lengths" if case.startswith("Embed") else "y"
+    text = f"g ({inputs}) => (float[] y) {{ {outputs} = com.microsoft.{case.split('-')[0]} {call} }}"
     assert_agrees(program, write_graph(scratch / "a.onnx", text, **weights), scratch / "dump")
 
 

@@ -80,7 +80,7 @@ TEST(Scores, AnOverrideGivesNoneAndSaysWhich) {
     const std::vector<std::pair<TestSelection, std::string>> overrides{
         {{.batches = {10}}, "batch"},
         {{.batches = {largestBatch}}, "batch"},
-        {{.size = Sizes::ofLength(64)}, "size"},
+        {{.sizes = {Sizes::ofLength(64)}}, "size"},
         {{.optimizer = Optimizer::momentum}, "optimizer"},
         {{.iterations = 22}, "pass rule"},
         {{.durationS = 1}, "pass rule"},

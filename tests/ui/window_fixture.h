@@ -184,11 +184,12 @@ protected:
         EXPECT_TRUE(choices->currentText().contains(item)) << item.toStdString();
     }
 
-    /// Everything that hovering down a chart tells.
+    /// Everything that hovering down the middle and the right of a chart tells.
     QString hoverTexts(const QString& name) {
         auto* chart = named<ChartView>(name);
         QStringList texts;
-        for (int y = 0; y < chart->height(); y += 8) texts.append(chart->describe({chart->width() / 2, y}));
+        for (const int x : {chart->width() / 2, chart->width() * 9 / 10})
+            for (int y = 0; y < chart->height(); y += 8) texts.append(chart->describe({x, y}));
         texts.removeDuplicates();
         return texts.join('\n');
     }

@@ -91,7 +91,7 @@ def test_the_archive_has_the_exports_and_no_history(bundle):
 def test_without_a_gpu_nothing_passes(bundle):
     assert bundle.check(DEVICES=SOFTWARE + CPU) == 1
     assert "NO GPU" in bundle.output
-    assert list(bundle.results.values())[:-1] == ["FAILED", *["skipped"] * 12]
+    assert list(bundle.results.values())[:-1] == ["FAILED", *["skipped"] * 13]
 
 
 def test_a_part_alone_leaves_the_check_incomplete(bundle):

@@ -93,7 +93,7 @@ TEST_F(Together, WhatMakesNoSenseIsRefusedByItsCause) {
              {"--model srcnn --adapter eth0", "across hosts"},
              {"--model srcnn --transport host", "work together"},
              {"--model srcnn --expect-devices 2", "--suite acceptance"},
-             {"--model srcnn --report report.pdf", "ending of --report"},
+             {"--model srcnn --report report.docx", "ending of --report"},
              {"--model srcnn --report missing/report.html", "its folder is missing"}}) {
         const Reply reply = cli("run " + words);
         EXPECT_EQ(reply.code, 2) << words.toStdString();

@@ -80,12 +80,12 @@ TEST_F(SimulatedSuites, ACardATenthSlowerThanItsTwinFailsTheBurnIn) {
 }
 
 TEST_F(SimulatedSuites, EccErrorsAndThrottlingFailTheBurnIn) {
-    set("STAND_IN_ECC_ERRORS", "1");
+    set("STAND_IN_ECC_ERRORS", "1");  // three at each look: for the link, and after the load
     set("STAND_IN_THROTTLED", "1");
     const Reply run = burn("--device cuda:0 --duration 0.2");
     EXPECT_THAT(verdictsOf(run), ElementsAre("fail"));
     EXPECT_EQ(run.json()["verdicts"][0]["reason"],
-              "Its memory had new ECC errors: 3 corrected, 0 uncorrected. Its board throttled it, against heat or for "
+              "Its memory had new ECC errors: 6 corrected, 0 uncorrected. Its board throttled it, against heat or for "
               "lack of power.");
 }
 

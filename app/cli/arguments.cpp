@@ -43,7 +43,7 @@ Options workloadOptions() {
             {"--batch", "N,...", "a number, a list to sweep, max, or lambda: Lambda's, by memory size"},
             {"--size", "HxW,...", "the size of the images, or the length of the sequences; a list sweeps"},
             {"--precision", "NAME,...",
-             "fp32, tf32, fp16 or bf16; default: fp32, but fp16 for generative models and int8 for quantised ones"},
+             "fp32, tf32, fp16, bf16 or int8; default: fp32, but fp16 for generative models and int8 for .gguf"},
             {"--weights", "NAME,...", "of a built-in language model: q4_0, q4_k_m, q8_0, f16 or bf16"},
             {"--prompt", "N,...", "the tokens of a language model's prompt; default: 512; 0: no such test"},
             {"--generate", "N,...", "the tokens that it generates; default: 128; 0: no such test"},

@@ -41,7 +41,8 @@ void DeviceChoice::chooseRoutes(const Job& job) {
     std::vector<Precision> needed;
     needed.reserve(job.tests.size());
     for (const Test& test : job.tests) {
-        if (suitsModels(test.precision)) needed.push_back(test.precision);
+        if (suitsModels(test.precision) || !(test.language || isMicrobenchmark(test.model)))
+            needed.push_back(test.precision);
     }
     inventory_ =
         withBestRoutesFirst(inventory_, probeRoutes(locations_, inventory_, job, {.started = announce}), needed);

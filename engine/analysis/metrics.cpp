@@ -81,6 +81,7 @@ constexpr auto metrics = std::to_array<Metric>({
     {"encoder_ms", "time for the encoder", "ms", lowerIsBetter,
      [](const Result& r) { return phaseMs(r, encoderPhase); }},
     {tokenTimeMetric, "time for a token", "ms", lowerIsBetter, [](const Result& r) { return phaseMs(r, tokensPhase); }},
+    {fp32DistanceMetric, "distance from fp32", "of the outputs' size", lowerIsBetter},
 });
 
 }  // namespace

@@ -43,6 +43,7 @@ inline constexpr std::string_view bandwidthShareMetric = "share_of_bandwidth";
 inline constexpr std::string_view secondsPerImageMetric = "seconds_per_image";
 inline constexpr std::string_view stepsPerSecondMetric = "steps_per_s";
 inline constexpr std::string_view tokenTimeMetric = "token_ms";
+inline constexpr std::string_view fp32DistanceMetric = "distance_from_fp32";
 
 /// What a pass of generation reads and writes. It stands in Measurement::values.
 inline constexpr std::string_view bytesPerPassName = "bytes_per_pass";

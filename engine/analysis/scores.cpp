@@ -52,7 +52,12 @@ public:
         }
         if (run_.info.imported && !score_.measuredBy) score_.qualifiers.emplace_back("imported");
         score_.rounds.resize(static_cast<std::size_t>(run_.info.request.repeats));
-        for (const Mode mode : {Mode::inference, Mode::training}) scoreHalf(mode);
+        scoreHalf(Mode::inference);
+        if (score_.precision == Precision::int8) {
+            score_.reasons.emplace_back("No training score: int8 is only for inference.");
+        } else {
+            scoreHalf(Mode::training);
+        }
         for (ScoreFigures& round : score_.rounds) addTotal(round);
         addTotal(score_.figures);
         return score_;

@@ -26,6 +26,7 @@ public:
         for (NodeId id = graph.size(); id-- > 0;) {
             if (!isLive(id)) continue;
             if (graph.hasMilderMasks && graph[id].op == Op::maxChannels) kept_.insert(id);  // a check reads it
+            if (isLevels(graph[id].type)) kept_.insert(id);                                 // only storing it rounds it
             for (const NodeId input : graph_[id].inputs) readers_[input].insert(id);
         }
         // Checks read both ends. A softmax's input that each of its steps computed anew could also differ between them.
@@ -158,10 +159,10 @@ private:
         if (first.op == Op::linear && leadsToBlocks(id)) return false;  // its threads do not hold whole blocks
         if (first.shape != graph_[id].shape || crossesSubmission(id, group)) return false;
         if (isRecomputed(first) != isRecomputed(graph_[id])) return false;
-        const auto viewsOwnOutput = [&](const auto& leaf) {
-            return leaf.second && fusion_.groupOf[leaf.first] == group;
+        const auto needsOwnOutputStored = [&](const auto& leaf) {
+            return (leaf.second || isLevels(graph_[leaf.first].type)) && fusion_.groupOf[leaf.first] == group;
         };
-        if (std::ranges::any_of(leaves, viewsOwnOutput)) return false;
+        if (std::ranges::any_of(leaves, needsOwnOutputStored)) return false;
         // Steps with several kernels to choose from are run repeatedly, which an update in place would not survive.
         const bool updates = targetOf_.contains(id) || graph_[id].scope.stage == Stage::update;
         if (updates && !fusion_.groups[group].mainOps.empty() && kindOf(first.op) != OpKind::reduce) return false;

@@ -13,17 +13,16 @@
 namespace tensordyno {
 namespace {
 
+constexpr Index packBytes = 16;
+
 bool isTraining(const Graph& graph) { return std::ranges::count(graph.outputs, Role::gradient, &Output::role) > 0; }
 
 class Builder {
 public:
-    Builder(Program& program, bool padsRows, Grouping grouping)
-        : program_(program),
-          graph_(program.graph),
-          fusion_(fuse(graph_, grouping)),
-          policy_(policyOf(program.precision)) {
+    Builder(Program& program, const TypePolicy& policy, bool padsRows, Grouping grouping)
+        : program_(program), graph_(program.graph), fusion_(fuse(graph_, grouping)), policy_(policy) {
         assignTypes(program.graph, fusion_, policy_);
-        if (padsRows) channelMultiple_ = 16 / bytesOf(policy_.factors);
+        if (padsRows) channelMultiple_ = packBytes / (policy.quantises ? 1 : bytesOf(policy.factors));
     }
 
     void run() {
@@ -163,7 +162,7 @@ private:
     Program& program_;
     const Graph& graph_;
     Fusion fusion_;
-    const TypePolicy& policy_;
+    TypePolicy policy_;
     bool isTraining_ = isTraining(graph_);
     Index channelMultiple_ = 1;
 };
@@ -195,6 +194,33 @@ std::vector<Bucket> bucketsOf(const Program& program) {
     return buckets;
 }
 
+/// Fused attention needs rows without gaps.
+bool fillsPacksOfLevels(const Attention& attention) {
+    return attention.heads * attention.width % packBytes == 0 &&
+           std::ranges::all_of(attention.strides, [](const HeadStrides& each) { return each.token % packBytes == 0; });
+}
+
+Graph lowerFor(const Graph& graph, const TypePolicy& policy, const CompileOptions& options) {
+    const auto claims = [&, mode = isTraining(graph) ? Mode::training : Mode::inference](const Node& node) {
+        const Attention* attention = node.attributes.attention.get();
+        if (policy.quantises && options.padsRows && attention != nullptr && !fillsPacksOfLevels(*attention))
+            return false;
+        return options.claims != nullptr && options.claims(node, mode);
+    };
+    const auto factorType = [&](const Node& node) { return factorTypeOf(graph, node, policy, options); };
+    return lower(graph, {.foldBatchNorm = true,
+                         .convertFilters = policy.factors != DataType::float32,
+                         .sumMomentsTogether = true,
+                         .gateAfterPools = true,
+                         .foldUpsampling = true,
+                         .claims = claims,
+                         .factorTypeOf = factorType});
+}
+
+void addSteps(Program& program, const TypePolicy& policy, const CompileOptions& options) {
+    Builder(program, policy, options.padsRows, options.joinsRows ? Grouping::byRows : Grouping::fused).run();
+}
+
 }  // namespace
 
 HostTensor Program::startingValue(TensorId tensor) const {
@@ -206,31 +232,29 @@ std::pair<std::size_t, std::size_t> Program::stepsOf(std::size_t routine) const 
     return {own.begin() - steps.begin(), own.end() - steps.begin()};
 }
 
-Program compileProgram(const Graph& graph, Precision precision, const CompileOptions& options) {
-    const auto claims = [&, mode = isTraining(graph) ? Mode::training : Mode::inference](const Node& node) {
-        return options.claims != nullptr && options.claims(node, mode);
-    };
-    const auto factorType = [&](const Node& node) { return factorTypeOf(graph, node, policyOf(precision), options); };
-    Program program{.graph = lower(graph, {.foldBatchNorm = true,
-                                           .convertFilters = policyOf(precision).factors != DataType::float32,
-                                           .sumMomentsTogether = true,
-                                           .gateAfterPools = true,
-                                           .foldUpsampling = true,
-                                           .claims = claims,
-                                           .factorTypeOf = factorType}),
-                    .precision = precision};
+Program compileProgram(const Graph& graph, Precision precision, const CompileOptions& options, const Ranges& ranges) {
+    const TypePolicy policy = policyOf(graph, precision, options);
+    Program program{.graph = lowerFor(graph, policy, options), .precision = precision};
+    if (policy.quantises) program.graph = quantise(program.graph, ranges);
     // Replicas want each gradient early, so that it is summed while the backward pass goes on.
     if (isTraining(graph) && !graph.replica.sharesGradients)
         program.graph = postponeLargeGradients(std::move(program.graph));
     if (isTraining(graph) && options.recomputes) program.graph = recomputeActivations(program.graph);
-    Builder(program, options.padsRows, options.joinsRows ? Grouping::byRows : Grouping::fused).run();
+    addSteps(program, policy, options);
     if (graph.replica.sharesGradients) program.buckets = bucketsOf(program);
     return program;
 }
 
+Calibration compileCalibration(const Graph& graph, const CompileOptions& options) {
+    Calibration calibration{{.graph = lowerFor(graph, policyOf(graph, Precision::int8, options), options)}};
+    calibration.watched = activationsToRound(calibration.program.graph);
+    addSteps(calibration.program, policyOf(graph, Precision::fp32, options), options);
+    return calibration;
+}
+
 Program compileUnfused(const Graph& graph, bool padsRows) {
     Program program{.graph = lower(graph)};
-    Builder(program, padsRows, Grouping::unfused).run();
+    Builder(program, policyOf(graph, Precision::fp32, {}), padsRows, Grouping::unfused).run();
     return program;
 }
 

@@ -5,6 +5,7 @@
 #include "engine/compile/options.h"
 #include "engine/compile/step.h"
 #include "engine/core/names.h"
+#include "engine/graph/quantise.h"
 
 namespace tensordyno {
 
@@ -51,7 +52,17 @@ struct Program {
     Index repeatsOf(const Step& step) const { return graph.routines[step.routine].repeats; }
 };
 
-Program compileProgram(const Graph& graph, Precision precision, const CompileOptions& options);
+/// The ranges are for int8.
+Program compileProgram(const Graph& graph, Precision precision, const CompileOptions& options,
+                       const Ranges& ranges = {});
+
+/// A program in fp32, and its nodes whose ranges compileProgram wants.
+struct Calibration {
+    Program program;
+    std::set<NodeId> watched;
+};
+
+Calibration compileCalibration(const Graph& graph, const CompileOptions& options);
 
 /// In fp32, with no rewriting and a step for each operator. It tells a fault of the compiler from one of a kernel.
 Program compileUnfused(const Graph& graph, bool padsRows);

@@ -72,7 +72,12 @@ Index bytesReadFrom(const Step& step, std::size_t slot) {
     return step.mainOp == Op::rotate && slot == 2 ? layout.rowBytes() * step.attributes.heads.tokens : layout.bytes();
 }
 
+bool holdsLevels(const Operand& operand) { return isLevels(operand.layout.type); }
+
 }  // namespace
+
+bool Step::writesLevels() const { return std::ranges::any_of(outputs, holdsLevels); }
+bool Step::touchesLevels() const { return writesLevels() || std::ranges::any_of(inputs, holdsLevels); }
 
 Geometry Step::geometry() const {
     return geometryOf(mainOp.value(), attributes.window, inputs.front().layout.shape,

@@ -73,6 +73,9 @@ struct Step {
     std::size_t routine = 0;
 
     OpKind kind() const { return mainOp ? kindOf(*mainOp) : OpKind::pointwise; }
+    bool multipliesLevels() const { return macs > 0 && isLevels(inputs[0].layout.type); }
+    bool writesLevels() const;
+    bool touchesLevels() const;  ///< in any input or output
     Geometry geometry() const;
     MatmulSizes matmulSizes() const;
 

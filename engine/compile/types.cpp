@@ -127,7 +127,16 @@ DataType factorTypeOf(const Graph& graph, const Node& node, const TypePolicy& po
     return isLinear && policy.roundsToInt8 && isQuantised(graph[node.inputs[1]].type) ? int8Blocks : float32;
 }
 
-const TypePolicy& policyOf(Precision precision) {
+bool needsQuantising(const Graph& graph, Precision precision) {
+    for (NodeId id = 0; id < graph.size(); ++id) {
+        if (kindOf(graph[id].op) == OpKind::language) return false;
+    }
+    return precision == Precision::int8;
+}
+
+TypePolicy policyOf(const Graph& graph, Precision precision, const CompileOptions& options) {
+    if (needsQuantising(graph, precision))
+        return {precision, options.besideLevels, options.besideLevels, false, false, true};
     return policies.at(std::ranges::find(policies, precision, &TypePolicy::precision) - policies.begin());
 }
 

@@ -12,10 +12,14 @@ struct TypePolicy {
     DataType factors;      ///< what contractions read: filters, and the activations before them
     DataType activations;  ///< what follows from those, and the state that carries it from routine to routine
     bool roundsFactorsToTf32 = false;
-    bool roundsToInt8 = false;  ///< the activations before quantised weights
+    bool roundsToInt8 = false;  ///< the activations before a language model's quantised weights
+    bool quantises = false;     ///< see quantise.h
 };
 
-const TypePolicy& policyOf(Precision precision);
+/// Whether the graph is to be quantised. In int8, a language model keeps its own weights instead.
+bool needsQuantising(const Graph& graph, Precision precision);
+
+TypePolicy policyOf(const Graph& graph, Precision precision, const CompileOptions& options);
 
 /// For Rewrites::factorTypeOf.
 DataType factorTypeOf(const Graph& graph, const Node& node, const TypePolicy& policy, const CompileOptions& options);

@@ -20,8 +20,8 @@ Vocabulary vocabularyOf(Precision /*unused*/) {
 }
 
 Vocabulary modelPrecisions() {
-    const auto [subject, words] = vocabularyOf(Precision{});
-    return {subject, words.first(static_cast<std::size_t>(Precision::bf16) + 1)};
+    static constexpr std::array words{"fp32"sv, "tf32"sv, "fp16"sv, "bf16"sv, "int8"sv};
+    return {"precision", words};
 }
 
 double toleranceOf(Precision precision) {

@@ -76,7 +76,8 @@ Precision parsePrecision(std::string_view typed) {
         {"float16", fp16}, {"half", fp16},    {"bfloat16", bf16}, {"fp64", fp64},   {"float64", fp64},
         {"double", fp64},  {"fp8", fp8},      {"int8", int8}};
     const auto other = others.find(plainForm(typed));
-    return other != others.end() ? other->second : static_cast<Precision>(indexOfWord(modelPrecisions(), typed));
+    if (other != others.end()) return other->second;
+    return parseName<Precision>(modelPrecisions().words[indexOfWord(modelPrecisions(), typed)]);
 }
 
 }  // namespace tensordyno

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
 #include <limits>
 
@@ -36,6 +37,11 @@ std::uint16_t roundToHalf(double value) { return toHalf(toFloat(value)); }
 std::uint16_t roundToBfloat(double value) { return toBfloat(toFloat(value)); }
 std::uint8_t toBoolean(double value) { return value != 0 ? 1 : 0; }
 
+template <int Lowest>
+std::int8_t toLevel(double value) {
+    return static_cast<std::int8_t>(std::lrint(std::clamp<double>(value, Lowest, largestLevel)));
+}
+
 constexpr double largestFloat = std::numeric_limits<float>::max();
 
 template <DataType Type>
@@ -58,6 +64,10 @@ constexpr auto types = std::to_array<TypeInfo>({
      std::numeric_limits<double>::max(), ""},
     {int32, "int32", 1, 4, decodeEach<std::int32_t, same>, encodeEach<toInt32>, std::nullopt, 1, largestInt32, "Words"},
     {boolean, "boolean", 1, 1, decodeEach<std::uint8_t, same>, encodeEach<toBoolean>, std::nullopt, 1, 1, "Booleans"},
+    {int8, "int8", 1, 1, decodeEach<std::int8_t, same>, encodeEach<toLevel<-largestLevel>>, Precision::fp32, 1,
+     largestLevel, "Levels"},
+    {uint7, "uint7", 1, 1, decodeEach<std::int8_t, same>, encodeEach<toLevel<0>>, Precision::fp32, 1, largestLevel,
+     "Levels"},
     {int8Blocks, "int8 blocks", groupLength, sizeof(Int8Block), decodeInt8Blocks, encodeInt8Blocks, Precision::fp32,
      0x1p-100, largestFloat, "Int8Blocks"},
     quantised<q40>("q4_0", 32, 18),

@@ -17,6 +17,8 @@ enum class DataType : std::uint8_t {
     float64,
     int32,
     boolean,
+    int8,        ///< the levels from -127 to 127; see quantise.h
+    uint7,       ///< those from 0, which are the same bytes whether they are read with a sign or without
     int8Blocks,  ///< see int8_blocks.h
 
     // GGUF's Q4_0 and so on; see weight_blocks.h. They are never encoded.
@@ -60,6 +62,7 @@ inline Index bytesOf(DataType type, Index values = 1) {
     return divideUp(values, infoOf(type).blockLength) * infoOf(type).blockBytes;
 }
 inline bool isFloat(DataType type) { return infoOf(type).precision.has_value(); }
+inline bool isLevels(DataType type) { return type == DataType::int8 || type == DataType::uint7; }
 inline bool isSixteenBits(DataType type) { return isFloat(type) && bytesOf(type) == 2; }
 
 /// The type that files and other engines get such values in.

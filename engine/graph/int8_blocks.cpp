@@ -53,6 +53,7 @@ void encodeInt8Blocks(const double* values, Index first, Index count, std::byte*
 }
 
 double roundingAt(const HostTensor& tensor, Index row, Index channel) {
+    if (isLevels(tensor.layout().type)) return 0.5;
     if (tensor.layout().type != DataType::int8Blocks) return 0;
     return blockAt(tensor.rowAt(row), channel / groupLength).scale / 2;
 }

@@ -28,7 +28,7 @@ void decodeInt8Blocks(const std::byte* row, Index first, Index count, double* va
 /// Only whole blocks.
 void encodeInt8Blocks(const double* values, Index first, Index count, std::byte* row);
 
-/// How far rounding to the nearest level may have moved this value: half a level, and in any other type 0.
+/// How far rounding to the nearest level may have moved this value: half a level, or 0 in a type without levels.
 double roundingAt(const HostTensor& tensor, Index row, Index channel);
 
 /// Whether each block uses its whole range, and has the right sums. True in any other type.

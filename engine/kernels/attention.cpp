@@ -96,7 +96,7 @@ const MatrixUnit* unitFor(const Step& step, const Target& target) {
     const DataType type = step.inputs[0].layout.type;
     const auto hasType = [&](const Operand& operand) { return operand.layout.type == type; };
     if (!isSixteenBits(type) || !hasType(step.inputs[1]) || !hasType(step.inputs[2]) ||
-        !std::ranges::all_of(step.outputs, hasType))
+        !(step.writesLevels() || std::ranges::all_of(step.outputs, hasType)))
         return nullptr;
     const auto unit = std::ranges::find(
         target.matrixUnits, type == DataType::float16 ? Precision::fp16 : Precision::bf16, &MatrixUnit::factors);

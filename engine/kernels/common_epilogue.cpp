@@ -22,6 +22,7 @@ std::optional<std::size_t> matchScale(const Step& step) {
 }
 
 std::optional<CommonEpilogue> matchCommonEpilogue(const Step& step) {
+    if (step.touchesLevels()) return std::nullopt;
     const std::optional<SimpleEpilogue> simple = matchSimpleEpilogue(step);
     const CommonEpilogue epilogue{simple.value_or(SimpleEpilogue()), matchScale(step)};
     const DataType type = step.inputs[0].layout.type;
@@ -38,7 +39,7 @@ std::optional<CommonEpilogue> matchCommonEpilogue(const Step& step) {
 void addCommonEpilogue(KernelBuilder& kernel, const CommonEpilogue& epilogue, const Layout& output,
                        std::uint64_t destination) {
     const Site& site = kernel.site();
-    const DataType type = site.step.inputs[0].layout.type;
+    const DataType type = site.step.multipliesLevels() ? DataType::float32 : site.step.inputs[0].layout.type;
     const auto addFlag = [&](const std::string& name, bool value) { kernel.addNumber(name, value ? 1 : 0); };
     const auto addOperand = [&](const std::string& flag, const std::string& name, DataType own,
                                 std::optional<std::size_t> slot) {

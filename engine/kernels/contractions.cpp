@@ -130,6 +130,7 @@ const MatrixUnit* matrixUnitFor(const Step& step, const Target& target) {
         const auto unit = std::ranges::find(target.matrixUnits, factors, &MatrixUnit::factors);
         return unit == target.matrixUnits.end() ? nullptr : &*unit;
     };
+    if (step.multipliesLevels()) return target.levelUnit ? &*target.levelUnit : nullptr;
     if (step.inputs[0].layout.type == DataType::float16) return unitFor(Precision::fp16);
     if (step.inputs[0].layout.type == DataType::bfloat16) return unitFor(Precision::bf16);
     return unitFor(step.allowsTf32 && unitFor(Precision::tf32) != nullptr ? Precision::tf32 : Precision::fp32);
@@ -183,7 +184,7 @@ Index mostSumsPerLane(const MatrixUnit& unit, const Target& target) {
 
 bool canRun(const Tiling& tiling, const Step& step, const Target& target) {
     if (tiling.registers == (target.hasFewRegisters ? Registers::many : Registers::few)) return false;
-    if (tiling.core == Core::direct && step.mainOp == Op::linear) return false;
+    if (tiling.core == Core::direct && (step.mainOp == Op::linear || step.multipliesLevels())) return false;
     const Index ownRows = tiling.rows / tiling.gridRows;
     const MatrixUnit* unit = tiling.core == Core::matrix ? matrixUnitFor(step, target) : nullptr;
     if (tiling.core == Core::matrix) {
@@ -262,12 +263,14 @@ void addPlainOperands(KernelBuilder& kernel, const Product& product, Index pack)
 
 void addOperands(KernelBuilder& kernel, const Product& product, const MatrixUnit* unit) {
     const Site& site = kernel.site();
-    const bool loadsRawHalves = unit != nullptr && isSixteenBits(site.step.inputs[0].layout.type);
-    const Index pack = loadsRawHalves ? 8 : 4;
+    const DataType type = site.step.inputs[0].layout.type;
+    const bool loadsWords = isLevels(type) || (unit != nullptr && isSixteenBits(type));
+    const Index pack = loadsWords ? 16 / bytesOf(type) : 4;
+    kernel.setFlag("LEVELS", isLevels(type));
+    kernel.setFlag("BYTE_DOTS", isLevels(type) && unit == nullptr);
     if (unit != nullptr) kernel.useMatrixUnit(*unit);
     const auto addOperand = [&](const std::string& name, std::size_t slot) {
-        return loadsRawHalves ? kernel.addBuffer(name, "Words", site.addresses.inputs[slot])
-                              : kernel.addInput(name, slot);
+        return loadsWords ? kernel.addBuffer(name, "Words", site.addresses.inputs[slot]) : kernel.addInput(name, slot);
     };
     addOperand("first", 0);
     kernel.setFlag("GROUPED", site.step.mainOp == Op::matmul && product.groups > 1);

@@ -17,6 +17,7 @@ KernelBuilder::KernelBuilder(const Site& site, Index threads) : site_(site), thr
     setFlag("MATRIX", false);
     setFlag("ASYNC", false);
     setFlag("BYTE_DOTS", false);
+    setFlag("LEVELS", false);
     setFlag("FEW_REGISTERS", site.target.hasFewRegisters);
 }
 

@@ -80,7 +80,7 @@ Dispatch planMatvec(const Site& site, Index team) {
     kernel.define("TEAM", team);
     kernel.define("ROWS", rowsAtOnce);
     kernel.setFlag("INT8", readsBlocks(step));
-    kernel.setFlag("BYTE_DOTS", readsBlocks(step) && peakLoopOf(site.target, Units::vector, Precision::int8));
+    kernel.setFlag("BYTE_DOTS", readsBlocks(step) && hasByteDots(site.target));
     if (readsBlocks(step)) {
         kernel.addBuffer("x", "Words", site.addresses.inputs[0]);
     } else {

@@ -103,6 +103,7 @@ CompileOptions compileOptions() {
     return {.padsRows = true,
             .joinsRows = true,
             .claims = [](const Node& node, Mode /*mode*/) { return isAttention(node.op) && hasAttentionKernel(node); },
+            .besideLevels = DataType::float16,
             .mostVectorRows = mostVectorRows};
 }
 

@@ -46,6 +46,9 @@ struct Target {
 
     /// Its lanes have at most 128 registers, as Intel's do, where others' have 256.
     bool hasFewRegisters = false;
+
+    /// For 8-bit levels, of a depth of 16 or 32, and with the others' lanes.
+    std::optional<MatrixUnit> levelUnit;
 };
 
 /// What steps must be like for these kernels.
@@ -89,6 +92,9 @@ struct Dispatch {
 };
 
 std::optional<PeakLoop> peakLoopOf(const Target& target, Units units, Precision precision);
+
+/// Whether it has dot products of bytes, which int8 needs.
+inline bool hasByteDots(const Target& target) { return peakLoopOf(target, Units::vector, Precision::int8).has_value(); }
 
 std::vector<Candidate> portableCandidates(const Step& step, const Target& target);
 std::vector<Dispatch> planDispatches(const Step& step, const Candidate& candidate, const Target& target,

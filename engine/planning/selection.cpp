@@ -231,10 +231,14 @@ std::int64_t batchOf(const ModelInfo& model, std::int64_t chosen) {
 }
 
 void requireModelPrecision(Precision precision) {
-    if (suitsModels(precision)) return;
-    throw UsageError(fmt::format("the precision '{}' is only for the suite peak{}; choose from {}", nameOf(precision),
-                                 precision == Precision::int8 ? " and language models" : "",
+    if (suitsModels(precision) || precision == Precision::int8) return;
+    throw UsageError(fmt::format("the precision '{}' is only for the suite peak; choose from {}", nameOf(precision),
                                  fmt::join(modelPrecisions().words, ", ")));
+}
+
+/// Training, pictures and speech are left out, so that a suite's other tests can run.
+bool takesInt8(const Test& test, const ModelInfo& model) {
+    return test.mode == Mode::inference && !model.steps && !model.prefersHalves;
 }
 
 /// AI Benchmark's loss is a sum, whose gradients are too large for any but its own optimizer.
@@ -259,6 +263,7 @@ void addModelTests(std::vector<Test>& tests, const BaseTest& base, const TestSel
     for (const Precision precision :
          chosenOr(selection.precisions.empty() ? base.precisions : selection.precisions, base.test.precision)) {
         requireModelPrecision(precision);
+        if (precision == Precision::int8 && !takesInt8(test, model)) continue;
         for (const std::int64_t batch : chosenOr(selection.batches, base.test.batch)) {
             if (!model.hasFixedSize) checkSize(size, batch, model);
             test.precision = precision;
@@ -305,7 +310,10 @@ void addMicrobenchmarkTests(std::vector<Test>& tests, const Test& base, const Te
     const bool keepsPrecision = !takesPrecision(work) || base.id.ends_with(fmt::format("/{}", nameOf(base.precision)));
     for (const Precision precision :
          chosenOr(keepsPrecision ? std::vector<Precision>() : selection.precisions, base.precision)) {
-        if (!isOneOf<microbenchmark::Arithmetic>(work)) requireModelPrecision(precision);
+        if (!isOneOf<microbenchmark::Arithmetic>(work)) {
+            requireModelPrecision(precision);
+            if (precision == Precision::int8) continue;
+        }
         for (const std::int64_t batch :
              takesBatch(work) ? chosenOr(selection.batches, base.batch) : std::vector{base.batch}) {
             checkBatch(work, batch);
@@ -403,6 +411,8 @@ std::vector<Test> selectTests(const TestSelection& selection, const Catalog& cat
         }
     }
     requireTakerOfLanguageChoices(tests, selection.language);
+    if (tests.empty() && selection.precisions == std::vector{Precision::int8})
+        throw UsageError("int8 is only for the inference of networks and chat models, and for the suite peak");
     if (tests.empty()) throw UsageError("none of the chosen tests has that precision and those kernels");
     if (selection.together && std::ranges::none_of(tests, &Test::together))
         throw UsageError("only models and the interconnect suite run on devices together");

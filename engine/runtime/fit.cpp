@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "engine/compile/types.h"
 #include "engine/core/text.h"
 #include "engine/graph/training.h"
 #include "engine/kernels/portable.h"
@@ -35,9 +36,7 @@ MemoryPlan planWithoutWorkspace(const Program& program, Index arenaLimit) {
     return planMemory(program, std::vector<Candidate>(program.steps.size()), arenaLimit);
 }
 
-Fit judgeTest(const Context& context, const Test& test) {
-    return judgeProgram(context, compileFor(context.device, buildModel(test).graph, test.precision), test.kernels);
-}
+Fit judgeTest(const Context& context, const Test& test) { return judgeModel(context, buildModel(test).graph, test); }
 
 /// Of about the same proportions, for the models that make pictures.
 std::optional<Sizes> largestFittingSize(const Context& context, Test test) {
@@ -69,7 +68,8 @@ std::string adviceOn(const Context& context, Test test, const Fit& fit) {
         return " No batch would fit; try a smaller model or size.";
     for (const Precision precision : context.device.info().precisions) {
         test.precision = precision;
-        if (judgeTest(context, test).fits) return fmt::format(" It would fit in {}.", nameOf(precision));
+        if (suitsModels(precision) && judgeTest(context, test).fits)
+            return fmt::format(" It would fit in {}.", nameOf(precision));
     }
     return " The model is too large for that.";
 }
@@ -150,6 +150,16 @@ Fit judgeProgram(const Context& context, const Program& program, KernelSet kerne
     if (!judgePlan(withoutLimit, program, bare).fits) return judgePlan(context, program, bare);
     const Rankings leanest = leanestFirst(listCandidates(context.device, program, kernels, context.workspaceLimit));
     return judgePlan(context, program, planFor(program, leanest, limits));
+}
+
+Fit judgeModel(const Context& context, const Graph& graph, const Test& test) {
+    Fit fit = judgeProgram(context, compileFor(context.device, graph, test.precision), test.kernels);
+    if (!needsQuantising(graph, test.precision)) return fit;
+    Fit calibrating = judgeProgram(context, compileCalibration(graph, context.device.limits().compiling).program,
+                                   KernelSet::portable);
+    if (calibrating.fits || calibrating.neededBytes < fit.neededBytes) return fit;
+    *calibrating.reason += " It is calibrated in fp32.";
+    return calibrating;
 }
 
 Fit fitOf(const Context& context, const Test& test) {

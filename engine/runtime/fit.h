@@ -24,6 +24,9 @@ Fit judgePlan(const Context& context, const Program& program, const MemoryPlan& 
 /// With the leanest kernels.
 Fit judgeProgram(const Context& context, const Program& program, KernelSet kernels);
 
+/// The same for a test's graph, and for its calibration if it needs one.
+Fit judgeModel(const Context& context, const Graph& graph, const Test& test);
+
 /// The same, with the batch that would fit. A test with `largestBatch` fits if a batch of 1 does.
 Fit fitOf(const Context& context, const Test& test);
 

@@ -70,6 +70,23 @@ Fill randomInputOfLanguageOperator(const Step& step, std::size_t slot) {
     }};
 }
 
+/// Levels use most of their range, and the scale of their sums keeps most results from saturating.
+std::optional<Fill> randomInputBesideLevels(const Step& step, std::size_t slot) {
+    constexpr double typicalFactor = 50;
+    constexpr double typicalResult = 20;
+    if (isLevels(step.inputs[slot].layout.type))
+        return Fill{.deviation = slot < step.mainInputs ? typicalFactor : typicalResult};
+    const std::vector<Term>& terms = step.epilogue.terms;
+    const auto scalesSums = [&](const Term& term) {
+        return term.op == Op::multiply && terms[term.arguments[0]].kind == Term::Kind::mainOp &&
+               terms[term.arguments[1]].kind == Term::Kind::input && terms[term.arguments[1]].index == slot;
+    };
+    if (!step.multipliesLevels() || std::ranges::none_of(terms, scalesSums)) return std::nullopt;
+    const double depth = static_cast<double>(step.macs) / static_cast<double>(elementsOf(step.epilogue.shape));
+    const double scale = typicalResult / (typicalFactor * typicalFactor * std::sqrt(depth));
+    return Fill{.mean = scale, .deviation = scale / 2};
+}
+
 /// One step's candidates, on random inputs of their own.
 class Autotuning {
 public:
@@ -167,6 +184,7 @@ private:
     /// The main operator's sums stay near 1, and what the epilogue reads is positive, as a divisor or a root may need.
     Fill randomFill(const Operand& input) const {
         const auto slot = static_cast<std::size_t>(&input - step_.inputs.data());
+        if (const std::optional<Fill> fill = randomInputBesideLevels(step_, slot)) return *fill;
         if (slot >= step_.mainInputs) return {.mean = 1, .deviation = 0.5};
         if (step_.kind() == OpKind::language) return randomInputOfLanguageOperator(step_, slot);
         if (const Attention* attention = step_.attributes.attention.get()) {

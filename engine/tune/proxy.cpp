@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/compile/scaled_epilogue.h"
 #include "engine/compile/simple_epilogue.h"
 #include "engine/graph/operators.h"
 
@@ -49,6 +50,7 @@ void dropEpilogue(Step& step) {
     step.epilogue.results = {0};
     step.inputs.resize(step.mainInputs);
     step.outputs.resize(1);
+    if (step.touchesLevels()) step.outputs[0].layout.type = DataType::float32;  // bare sums would saturate
 }
 
 void resize(Step& step, const Geometry& g) {
@@ -102,7 +104,7 @@ std::optional<Program> proxyOf(const Step& step, Precision precision, Index thre
     const Geometry g = shrink(step, threads);
     if (2 * g.outPixels() > step.geometry().outPixels()) return std::nullopt;
     Step small = step;
-    if (!matchSimpleEpilogue(small)) dropEpilogue(small);
+    if (!matchSimpleEpilogue(small) && !matchScaledEpilogue(small)) dropEpilogue(small);
     resize(small, g);
     Program program{.graph = graphOf(small), .precision = precision, .firstAlike = {0}};
     program.steps.push_back(std::move(small));

@@ -83,11 +83,12 @@ bool hasCleanGaps(const HostTensor& tensor) {
 }
 
 Difference compareTensors(const HostTensor& first, const HostTensor& second) {
+    const bool isRounded = first.layout().type == DataType::int8Blocks || isLevels(first.layout().type);
     const Tally total = scan(first.layout().shape, [&](const Segment& segment, Tally& tally) {
         const double* a = first.read(segment, tally.first.data());
         const double* b = second.read(segment, tally.second.data());
         for (Index i = 0; i < segment.count; ++i) tally.first[i] = a[i] - b[i];
-        for (Index i = 0; first.layout().type == DataType::int8Blocks && i < segment.count; ++i)
+        for (Index i = 0; isRounded && i < segment.count; ++i)
             tally.first[i] = std::fdim(std::abs(tally.first[i]), roundingAt(first, segment.row, segment.channel + i));
         return tally.first.data();
     });

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/models/operator_cases.h"
 
@@ -52,6 +53,32 @@ private:
     std::set<std::string> ran_;
 };
 
+/// Sources of one name are one node, so each layer has its own.
+Value layer(Value x, const std::string& name, Index filters, Index side) {
+    const double deviation = 1 / std::sqrt(static_cast<double>(side * side * x.channels()));
+    const Window window{side, side, 1, 1, side / 2, side / 2, side / 2, side / 2};
+    return conv(x, weights(x, name, {filters, side, side, x.channels()}, {0, deviation}), window) +
+           weights(x, name + " bias", {filters});
+}
+
+Value networkOfLevels(Value x) {
+    x = maxPool(relu(layer(x, "stem", 70, 3)), {3, 3, 2, 2, 1, 1, 1, 1});
+    x = concat({relu(layer(x, "left", 5, 1)), layer(x, "right", 19, 3)});
+    const Value shortcut = layer(x, "shortcut", 32, 1);
+    x = relu(layer(x, "main", 32, 3) + shortcut);
+    x = layer(clamp(plusBias(convolveDepthwise(x, {3, 3, 1, 1, 1, 1, 1, 1})), 0, 6), "project", 32, 1) + x;
+    return layer(gelu(layer(x, "expand", 48, 1)), "last", 9, 1);
+}
+
+/// Neighbouring products have one sign, so that an instruction that saturates shows.
+Value sumIntegers(Value x) {
+    const Value levels = clamp(x * 20 + 110, -127, 127);
+    const Value filters = weights(x, "levels", {21, 3, 3, x.channels()}, {100, 15});
+    for (const Value each : {levels, filters}) x.graph->setType(each.id, DataType::int8);
+    x.graph->scope.wide = true;
+    return conv(levels, filters, {3, 3, 1, 1, 1, 1, 1, 1});
+}
+
 }  // namespace
 
 std::set<std::string> checkOperatorTable(const OperatorCheck& check) {
@@ -64,6 +91,16 @@ std::vector<OperatorCase> weightTypeCases() {
     for (const DataType type :
          {float32, float16, bfloat16, q40, q41, q50, q51, q80, q4k, q5k, q6k, iq4nl, iq4xs, mxfp4})
         std::ranges::move(linearCasesOf(type), std::back_inserter(cases));
+    return cases;
+}
+
+std::vector<OperatorCase> int8Cases() {
+    std::vector<OperatorCase> cases{{"networkOfLevels", {2, 9, 11, 3}, networkOfLevels},
+                                    {"integerSums", {2, 5, 7, 70}, sumIntegers}};
+    std::ranges::copy_if(operatorCases(), std::back_inserter(cases), [](const OperatorCase& each) {
+        return each.name.starts_with("conv") || each.name.starts_with("de");
+    });
+    for (OperatorCase& each : cases) each.modes = {Mode::inference};
     return cases;
 }
 

@@ -44,6 +44,7 @@ class Job:
     threads: int
     device: Json  # ours, which the peer must run on too
     duration_s: float
+    tolerance: float = tolerances.FP32_OUTPUT  # of its outputs
 
 
 def require_agreement(outputs: dict[str, Array], dump: Dump, tolerance: float = tolerances.FP32_OUTPUT) -> None:

@@ -29,5 +29,5 @@ def prepare(job: Job, tweaks: Tweaks) -> Pass:
     for name in names:
         binding.bind_output(name)
     session.run_with_iobinding(binding)
-    require_agreement(dict(zip(names, binding.copy_outputs_to_cpu(), strict=True)), job.dump)
+    require_agreement(dict(zip(names, binding.copy_outputs_to_cpu(), strict=True)), job.dump, job.tolerance)
     return lambda: session.run_with_iobinding(binding)

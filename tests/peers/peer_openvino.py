@@ -25,5 +25,5 @@ def prepare(job: Job, tweaks: Tweaks) -> Pass:
         properties.update(PROPERTIES[tweak])
     request = openvino.Core().compile_model(job.dump.model, "CPU", properties).create_infer_request()
     results = request.infer({name: np.array(array) for name, array in job.dump.arrays("inputs").items()})
-    require_agreement({name: results[name] for name in job.dump.arrays("outputs")}, job.dump)
+    require_agreement({name: results[name] for name in job.dump.arrays("outputs")}, job.dump, job.tolerance)
     return lambda: request.infer(share_outputs=True)

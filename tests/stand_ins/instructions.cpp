@@ -45,6 +45,8 @@ float readTf32(const void* values, unsigned index) {
     return std::bit_cast<float>(elementOf<std::uint32_t>(values, index) & 0xffffe000U);
 }
 
+float readByte(const void* values, unsigned index) { return elementOf<std::int8_t>(values, index); }
+
 /// Where element e of lane l lies. In A and B, the line and the depth; in the result, the row and the column.
 struct Place {
     unsigned first, second;
@@ -56,6 +58,8 @@ Place mmaA(unsigned l, unsigned e) { return {l / 4 + 8 * (e / 2 % 2), 2 * (l % 4
 Place mmaB(unsigned l, unsigned e) { return {l / 4, 2 * (l % 4) + e % 2 + 8 * (e / 2)}; }
 Place mmaTf32A(unsigned l, unsigned e) { return {l / 4 + 8 * (e % 2), l % 4 + 4 * (e / 2)}; }
 Place mmaTf32B(unsigned l, unsigned e) { return {l / 4, l % 4 + 4 * e}; }
+Place mmaBytesA(unsigned l, unsigned e) { return {l / 4 + 8 * (e / 4 % 2), 4 * (l % 4) + e % 4 + 16 * (e / 8)}; }
+Place mmaBytesB(unsigned l, unsigned e) { return {l / 4, 4 * (l % 4) + e % 4 + 16 * (e / 4)}; }
 Place mmaSums(unsigned l, unsigned e) { return {l / 4 + 8 * (e / 2), 2 * (l % 4) + e % 2}; }
 
 // From the manuals of CDNA, RDNA 3 and RDNA 4.
@@ -69,14 +73,13 @@ Place rdna3Sums(unsigned l, unsigned e) { return {2 * e + l / 16, l % 16}; }
 Place rdna4Factors(unsigned l, unsigned e) { return {l % 16, 8 * (e / 4) + 4 * (l / 16) + e % 4}; }
 Place rdna4Sums(unsigned l, unsigned e) { return {8 * (l / 16) + e, l % 16}; }
 
-constexpr unsigned rows = 16;
-
 struct Product {
     std::string_view name;
     float (*read)(const void* values, unsigned index);
     unsigned lanes, columns, depth;
     Layout a, b, sums;
     unsigned copies = 1;  ///< of each factor; they are averaged, so that a wrong one shows
+    unsigned rows = 16;
 };
 
 constexpr auto products = std::to_array<Product>({
@@ -92,9 +95,15 @@ constexpr auto products = std::to_array<Product>({
     {"wmma_f32_16x16x16_bf16_w32", readBfloat, 32, 16, 16, rdna3Factors, rdna3Factors, rdna3Sums, 2},
     {"wmma_f32_16x16x16_f16_w32_gfx12", readHalf, 32, 16, 16, rdna4Factors, rdna4Factors, rdna4Sums},
     {"wmma_f32_16x16x16_bf16_w32_gfx12", readBfloat, 32, 16, 16, rdna4Factors, rdna4Factors, rdna4Sums},
+    {"mma.m8n8k16.s8", readByte, 32, 8, 16, mmaBytesA, mmaBytesB, mmaSums, 1, 8},
+    {"mma.m16n8k32.s8", readByte, 32, 8, 32, mmaBytesA, mmaBytesB, mmaSums},
+    {"mfma_i32_16x16x16i8", readByte, 64, 16, 16, mfmaFactors<4>, mfmaFactors<4>, mfmaSums},
+    {"mfma_i32_16x16x32_i8", readByte, 64, 16, 32, mfmaFactors<8>, mfmaFactors<8>, mfmaSums},
+    {"wmma_i32_16x16x16_iu8_w32", readByte, 32, 16, 16, rdna3Factors, rdna3Factors, rdna3Sums, 2},
+    {"wmma_i32_16x16x16_iu8_w32_gfx12", readByte, 32, 16, 16, mfmaFactors<8>, mfmaFactors<8>, rdna4Sums},
 });
 
-using Matrix = std::array<std::array<float, 16>, 16>;
+using Matrix = std::array<std::array<float, 32>, 16>;
 
 Matrix gather(const Product& product, std::span<const Operands> lanes, const void* Operands::* operand, Layout layout,
               unsigned lines) {
@@ -110,14 +119,18 @@ Matrix gather(const Product& product, std::span<const Operands> lanes, const voi
 }
 
 void multiply(const Product& product, std::span<const Operands> lanes) {
-    const Matrix a = gather(product, lanes, &Operands::a, product.a, rows);
+    const Matrix a = gather(product, lanes, &Operands::a, product.a, product.rows);
     const Matrix b = gather(product, lanes, &Operands::b, product.b, product.columns);
     for (unsigned l = 0; l < product.lanes; ++l) {
-        for (unsigned e = 0; e < rows * product.columns / product.lanes; ++e) {
+        for (unsigned e = 0; e < product.rows * product.columns / product.lanes; ++e) {
             const auto [row, column] = product.sums(l, e);
             float sum = 0;
             for (unsigned k = 0; k < product.depth; ++k) sum += a[row][k] * b[column][k];
-            static_cast<float*>(lanes[l].result)[e] += sum;
+            if (product.read == readByte) {  // so few products of bytes are exact in a float
+                static_cast<std::int32_t*>(lanes[l].result)[e] += static_cast<std::int32_t>(sum);
+            } else {
+                static_cast<float*>(lanes[l].result)[e] += sum;
+            }
         }
     }
 }

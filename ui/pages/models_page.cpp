@@ -126,7 +126,7 @@ void ModelsPage::askForDescription() {
         asked_ = selectTests({.models = {model.name},
                               .modes = {static_cast<Mode>(mode_->currentIndex())},
                               .batches = {parseCount("a batch", batch, 1, maxBatch)},
-                              .precisions = {static_cast<Precision>(precision_->currentIndex())}},
+                              .precisions = {parseName<Precision>(precision_->currentText().toStdString())}},
                              catalog_)
                      .front();
         batch_->setEnabled(view_->currentIndex() == 0 && !model.hasFixedBatch);

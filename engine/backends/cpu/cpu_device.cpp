@@ -87,6 +87,7 @@ std::vector<Candidate> ownCandidates(const Step& step) {
 
 Task bindOwn(const Bound& bound, const Candidate& candidate) {
     if (needsWidening(*bound.step)) return bindWidened(bound, candidate, bindOwn);
+    if (keepsLevels(*bound.step)) return bindKeptLevels(bound);
     if (candidate.variant == winogradVariant) return bindWinograd(bound);
     if (bound.step->mainOp == Op::matmul) return bindMatmul(bound);
     if (bound.step->attributes.attention) return bindLanguageOperator(bound);
@@ -213,6 +214,7 @@ DeviceInfo describeCpu() {
     const SystemInfo system = describeSystem();
     std::vector precisions{Precision::fp32};
     if (oneDnnHasBfloatInstructions()) precisions.push_back(Precision::bf16);
+    if (oneDnnHasByteDotProducts()) precisions.push_back(Precision::int8);
     return {.id = "cpu:0",
             .api = "cpu",
             .name = system.cpu,

@@ -1,5 +1,5 @@
-// The CPU's kernels. Rows have no gaps here. Formulas and oneDNN take float32 and bfloat16; the rest take float32,
-// and reach bfloat16 through widening.h.
+// The CPU's kernels. Rows have no gaps here. Formulas and oneDNN take float32, bfloat16 and 8-bit levels; the rest take
+// float32, and reach those through widening.h.
 #pragma once
 
 #include <functional>
@@ -69,6 +69,10 @@ Task bindResize(const Bound& bound, const Finish& finish);
 
 Task bindCopy(const Bound& bound);
 
+/// A max pool or concatenation from 8-bit levels to the same.
+bool keepsLevels(const Step& step);
+Task bindKeptLevels(const Bound& bound);
+
 std::optional<PeakLoop> peakLoopOf(Units units, Precision precision);
 Task bindUtilityKernel(const Bound& bound);
 
@@ -104,6 +108,7 @@ Task bindMatmul(const Bound& bound);
 
 std::string oneDnnVersion();
 bool oneDnnHasBfloatInstructions();
+bool oneDnnHasByteDotProducts();
 std::vector<Candidate> oneDnnCandidates(const Step& step);
 void packOneDnnFilters(const Step& step, const Candidate& candidate, const std::byte* filters, std::byte* packed);
 Task bindOneDnn(const Bound& bound, const Candidate& candidate);

@@ -1,5 +1,5 @@
 // oneDNN's convolutions and matrix products, on our channels-last tensors. Every descriptor takes its type from the
-// step, so float32 and bfloat16 share one path.
+// step, so float32, bfloat16 and 8-bit levels share one path.
 #include <fmt/format.h>
 #include <oneapi/dnnl/dnnl.hpp>
 
@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "engine/backends/cpu/epilogue.h"
+#include "engine/backends/cpu/onednn_scaling.h"
 
 namespace tensordyno::cpu {
 namespace {
@@ -46,11 +47,30 @@ constexpr std::size_t outputSlot = 2;
 
 bool isForward(const Step& step) { return step.mainOp == Op::conv || step.mainOp == Op::depthwise; }
 
-Type typeOf(const Operand& operand) { return operand.layout.type == DataType::bfloat16 ? Type::bf16 : Type::f32; }
+Type typeOf(const Operand& operand) {
+    switch (operand.layout.type) {
+        case DataType::bfloat16: return Type::bf16;
+        case DataType::int8: return Type::s8;
+        case DataType::uint7: return Type::u8;
+        default: return Type::f32;
+    }
+}
 
-/// The arrangement of an epilogue's addend, which is that of the output.
-Desc addendOf(const Step& step, const SimpleEpilogue& epilogue, const Desc& output) {
-    return {output.get_dims(), typeOf(step.inputs[*epilogue.addend]), output.get_ndims() == 2 ? Tag::ab : Tag::nhwc};
+/// The sums of levels wait in the workspace, as float32, for an epilogue that oneDNN cannot do.
+bool setsSumsAside(const Step& step) { return step.multipliesLevels() && !matchScaledEpilogue(step); }
+
+Type resultTypeOf(const Step& step) { return setsSumsAside(step) ? Type::f32 : typeOf(step.outputs[0]); }
+
+/// An epilogue's addend is arranged like the output.
+Desc addendOf(const Step& step, std::optional<std::size_t> slot, const Desc& output) {
+    if (!slot) return {};
+    return {output.get_dims(), typeOf(step.inputs[*slot]), output.get_ndims() == 2 ? Tag::ab : Tag::nhwc};
+}
+
+/// Absent if the primitive adds none.
+std::optional<Type> biasTypeOf(const Step& step, const std::optional<SimpleEpilogue>& epilogue) {
+    if (matchScaledEpilogue(step)) return Type::f32;
+    return epilogue && epilogue->bias ? std::optional(typeOf(step.inputs[*epilogue->bias])) : std::nullopt;
 }
 
 dnnl::primitive_attr attributesFor(const Step& step, const std::optional<SimpleEpilogue>& epilogue,
@@ -58,9 +78,13 @@ dnnl::primitive_attr attributesFor(const Step& step, const std::optional<SimpleE
     dnnl::primitive_attr attributes;
     attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
     attributes.set_fpmath_mode(dnnl::fpmath_mode::strict);  // whatever the environment asks for
+    if (const std::optional<ScaledEpilogue> scaled = matchScaledEpilogue(step)) {
+        const int filterAxes = output.get_ndims() == 2 ? 0b10 : step.kind() == OpKind::window ? 0b11 : 0b01;
+        addScaling(attributes, *scaled, filterAxes, addendOf(step, scaled->addend, output));
+    }
     if (!epilogue) return attributes;
     dnnl::post_ops after;
-    if (epilogue->addend) after.append_binary(dnnl::algorithm::binary_add, addendOf(step, *epilogue, output));
+    if (epilogue->addend) after.append_binary(dnnl::algorithm::binary_add, addendOf(step, epilogue->addend, output));
     if (const std::optional<Attributes>& bounds = epilogue->bounds) {
         const bool isRelu = bounds->low == 0 && std::isinf(bounds->high);
         after.append_eltwise(isRelu ? dnnl::algorithm::eltwise_relu : dnnl::algorithm::eltwise_clip,
@@ -72,7 +96,7 @@ dnnl::primitive_attr attributesFor(const Step& step, const std::optional<SimpleE
 
 std::optional<SimpleEpilogue> fusableEpilogue(const Step& step) {
     const std::optional<SimpleEpilogue> epilogue = matchSimpleEpilogue(step);
-    return isForward(step) && epilogue && !epilogue->gate ? epilogue : std::nullopt;
+    return isForward(step) && !step.multipliesLevels() && epilogue && !epilogue->gate ? epilogue : std::nullopt;
 }
 
 Plan planConvolution(const Step& step) {
@@ -85,10 +109,12 @@ Plan planConvolution(const Step& step) {
                                              : Desc({g.filters, g.channels, w.height, w.width}, type, Tag::ohwi);
     };
     // Depthwise filters are always kept in float32. The reorder gives them the activations' type.
-    const auto anyFilters = [&](Type type) { return Desc(filters(type).get_dims(), type, Tag::any); };
+    const auto anyFilters = [&](Type type) {
+        return Desc(filters(type).get_dims(), type == Type::u8 ? Type::s8 : type, Tag::any);
+    };
     const Type first = typeOf(step.inputs[0]);
     const Type second = typeOf(step.inputs[1]);
-    const Type result = typeOf(step.outputs[0]);
+    const Type result = resultTypeOf(step);
     const dnnl::memory::dims strides{w.strideY, w.strideX};
     const dnnl::memory::dims gaps{w.dilationY - 1, w.dilationX - 1};
     const dnnl::memory::dims before{w.padTop, w.padLeft};
@@ -97,8 +123,8 @@ Plan planConvolution(const Step& step) {
 
     const std::optional<SimpleEpilogue> epilogue = fusableEpilogue(step);
     const dnnl::primitive_attr attributes = attributesFor(step, epilogue, y(result));
-    const Desc bias =
-        epilogue && epilogue->bias ? Desc({g.filters}, typeOf(step.inputs[*epilogue->bias]), Tag::a) : Desc();
+    const std::optional<Type> biasType = biasTypeOf(step, epilogue);
+    const Desc bias = biasType ? Desc({g.filters}, *biasType, Tag::a) : Desc();
     const auto kind = isForward(step) ? dnnl::prop_kind::forward_inference : dnnl::prop_kind::forward_training;
     const dnnl::convolution_forward::primitive_desc forward(engine(), kind, direct, x(first), anyFilters(first), bias,
                                                             y(isForward(step) ? result : first), strides, gaps, before,
@@ -129,14 +155,14 @@ Plan planMatmul(const Step& step) {
     const auto multiply = [&](Index rows, Index depth, Index columns, Tag firstOrder, Tag secondOrder) {
         plan.arguments = {{{DNNL_ARG_SRC, matrix(step.inputs[0], rows, depth, firstOrder)},
                            {DNNL_ARG_WEIGHTS, matrix(step.inputs[1], depth, columns, secondOrder)},
-                           {DNNL_ARG_DST, matrix(step.outputs[0], rows, columns)}}};
+                           {DNNL_ARG_DST, Desc({rows, columns}, resultTypeOf(step), Tag::ab)}}};
     };
     if (isForward(step)) multiply(g.pixels(), g.channels, g.filters, Tag::ab, Tag::ba);
     if (isDataGradient(*step.mainOp)) multiply(g.pixels(), g.filters, g.channels, Tag::ab, Tag::ab);
     if (isWeightGradient(*step.mainOp)) multiply(g.filters, g.pixels(), g.channels, Tag::ba, Tag::ab);
     const auto& [a, b, result] = plan.arguments;
-    const Desc bias =
-        plan.epilogue && plan.epilogue->bias ? matrix(step.inputs[*plan.epilogue->bias], 1, g.filters) : Desc();
+    const std::optional<Type> biasType = biasTypeOf(step, plan.epilogue);
+    const Desc bias = biasType ? Desc({1, g.filters}, *biasType, Tag::ab) : Desc();
     const Desc weights = hasConstantFilters(step) ? Desc(b.ours.get_dims(), b.ours.get_data_type(), Tag::any) : b.ours;
     plan.primitive = dnnl::matmul::primitive_desc(engine(), a.ours, weights, bias, result.ours,
                                                   attributesFor(step, plan.epilogue, result.ours), true);
@@ -161,8 +187,14 @@ Plan planFor(const Step& step, std::size_t variant) {
     return static_cast<Primitive>(variant) == Primitive::matmul ? planMatmul(step) : planConvolution(step);
 }
 
+/// Older instructions add pairs of products in 16 bits, which only levels of 7 bits cannot overflow.
+bool sumsLevelsExactly(const Step& step) {
+    return step.inputs[0].layout.type == DataType::uint7 || oneDnnHasByteDotProducts();
+}
+
 std::vector<Primitive> primitivesFor(const Step& step) {
     if (step.macs == 0 || step.kind() == OpKind::language || step.attributes.attention) return {};
+    if (step.multipliesLevels() ? !sumsLevelsExactly(step) : step.writesLevels()) return {};
     if (step.kind() == OpKind::window) return {Primitive::convolution};
     if (step.mainOp == Op::matmul || step.geometry().isDense()) return {Primitive::matmul};
     if (step.attributes.window == Window{}) return {Primitive::convolution, Primitive::matmul};
@@ -191,6 +223,8 @@ Call reorder(const dnnl::memory& from, const dnnl::memory& to) {
     return {dnnl::reorder(from, to), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}}};
 }
 
+Index bytesSetAside(const Step& step) { return setsSumsAside(step) ? elementsOf(step.epilogue.shape) * floatBytes : 0; }
+
 /// The workspace holds the scratchpad, and then trained filters, or their gradient, in oneDNN's arrangement.
 std::vector<Call> callsFor(const Plan& plan, const Bound& bound) {
     Call main{dnnl::primitive(plan.primitive),
@@ -210,8 +244,9 @@ std::vector<Call> callsFor(const Plan& plan, const Bound& bound) {
                                              bound.inputs[*plan.epilogue->bias].data);
     }
     if (plan.epilogue && plan.epilogue->addend) {
-        main.arguments[DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1] = wrap(
-            addendOf(*bound.step, *plan.epilogue, plan.theirs(outputSlot)), bound.inputs[*plan.epilogue->addend].data);
+        main.arguments[DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1] =
+            wrap(addendOf(*bound.step, plan.epilogue->addend, plan.theirs(outputSlot)),
+                 bound.inputs[*plan.epilogue->addend].data);
     }
     calls.push_back(std::move(main));
     if (last) calls.push_back(*last);
@@ -234,6 +269,13 @@ bool oneDnnHasBfloatInstructions() {
     return static_cast<bool>(dnnl::matmul::primitive_desc(engine(), matrix, matrix, matrix, {}, true));
 }
 
+bool oneDnnHasByteDotProducts() {
+    const auto has = [effective = static_cast<unsigned>(dnnl::get_effective_cpu_isa())](dnnl::cpu_isa isa) {
+        return (effective & static_cast<unsigned>(isa)) == static_cast<unsigned>(isa);
+    };
+    return has(dnnl::cpu_isa::avx2_vnni) || has(dnnl::cpu_isa::avx512_core_vnni);
+}
+
 std::vector<Candidate> oneDnnCandidates(const Step& step) {
     std::vector<Candidate> candidates;
     for (const Primitive primitive : primitivesFor(step)) {
@@ -249,7 +291,8 @@ std::vector<Candidate> oneDnnCandidates(const Step& step) {
                  fmt::format("oneDNN {} {}", primitive == Primitive::matmul ? "matmul" : "convolution", implementation),
              .library = "oneDNN",
              .variant = variant,
-             .workspaceBytes = plan.scratchpadBytes() + (hasConstantFilters(step) ? 0 : reordered),
+             .workspaceBytes =
+                 plan.scratchpadBytes() + (hasConstantFilters(step) ? 0 : reordered) + bytesSetAside(step),
              .packedBytes = hasConstantFilters(step) ? reordered : 0});
     }
     return candidates;
@@ -264,11 +307,22 @@ void packOneDnnFilters(const Step& step, const Candidate& candidate, const std::
 }
 
 Task bindOneDnn(const Bound& bound, const Candidate& candidate) {
-    const Plan plan = planFor(*bound.step, candidate.variant);
-    const Task mainOp = [calls = callsFor(plan, bound), stream = dnnl::stream(engine())]() mutable {
+    const Step& step = *bound.step;
+    const Plan plan = planFor(step, candidate.variant);
+    Bound own = bound;
+    if (setsSumsAside(step)) own.outputs = {{bound.workspace + plan.scratchpadBytes()}};
+    std::vector<Call> calls = callsFor(plan, own);
+    const std::optional<ScaledEpilogue> scaled = matchScaledEpilogue(step);
+    const Task scaling =
+        scaled ? bindScaling(bound, *scaled, plan.primitive, addendOf(step, scaled->addend, plan.theirs(outputSlot)),
+                             calls.back().arguments)
+               : Task();
+    const Task mainOp = [calls = std::move(calls), stream = dnnl::stream(engine())]() mutable {
         for (const Call& call : calls) call.primitive.execute(stream, call.arguments);
         stream.wait();
     };
+    if (scaled) return inSequence({scaling, mainOp});
+    if (setsSumsAside(step)) return inSequence({mainOp, bindEpilogue(bound, own.outputs)});
     return plan.epilogue ? mainOp : withSeparateEpilogue(mainOp, bound);
 }
 

@@ -7,7 +7,9 @@ namespace tensordyno::cpu {
 const Simd& simd() {
     static const Simd chosen = [] {
         Simd loops{};
-        for (const auto add : {addTileLoops, addRowLoops, addWindowLoops, addPatchLoops, addLanguageLoops}) add(loops);
+        for (const auto add :
+             {addTileLoops, addRowLoops, addWindowLoops, addPatchLoops, addLanguageLoops, addLevelLoops})
+            add(loops);
         return loops;
     }();
     return chosen;

@@ -128,6 +128,11 @@ struct Simd {
     void (*narrowHalves)(const float* x, std::uint16_t* result, Count count);
     void (*roundToBlocks)(const float* x, Int8Block* blocks, Count count);
 
+    /// From and to 8-bit levels, whose range the values must be within; and each level's maximum with another's.
+    void (*widenLevels)(const std::int8_t* x, float* result, Count count);
+    void (*roundToLevels)(const float* x, std::int8_t* result, Count count);
+    void (*raiseLevels)(const std::int8_t* x, std::int8_t* result, Count count);
+
     /// Each row's dot product with x; and the rows, each times its weight, added to the sums.
     void (*dotRows)(const Area& area, const float* x, float* dots);
     void (*addRows)(const Area& area, const float* weights, float* sums);
@@ -161,5 +166,6 @@ void addRowLoops(Simd& loops);
 void addWindowLoops(Simd& loops);
 void addPatchLoops(Simd& loops);
 void addLanguageLoops(Simd& loops);
+void addLevelLoops(Simd& loops);
 
 }  // namespace tensordyno::cpu

@@ -17,6 +17,7 @@ struct Tensor {
     bool holdsWords() const { return type == DataType::float32 || type == DataType::int32; }
     float* floats() const { return reinterpret_cast<float*>(data); }
     std::uint16_t* bfloats() const { return reinterpret_cast<std::uint16_t*>(data); }
+    std::int8_t* levels() const { return reinterpret_cast<std::int8_t*>(data); }
 
     /// Of row numbers, which are int32 or whole floats.
     Index numberAt(Index offset) const {
@@ -31,6 +32,8 @@ struct Tensor {
             simd().widen(bfloats() + offset, target, count);
         } else if (type == DataType::float16) {
             simd().widenHalves(bfloats() + offset, target, count);
+        } else if (isLevels(type)) {
+            simd().widenLevels(levels() + offset, target, count);
         } else {
             decode(offset, count, target);
         }
@@ -48,6 +51,8 @@ struct Tensor {
             simd().narrow(values, bfloats() + offset, count);
         } else if (type == DataType::float16) {
             simd().narrowHalves(values, bfloats() + offset, count);
+        } else if (isLevels(type)) {
+            simd().roundToLevels(values, levels() + offset, count);
         } else if (type == DataType::int8Blocks) {
             simd().roundToBlocks(values, reinterpret_cast<Int8Block*>(data) + offset / groupLength, count);
         } else if (!holdsWords()) {

@@ -5,7 +5,7 @@
 namespace tensordyno::cpu {
 namespace {
 
-bool isNarrow(const Operand& operand) { return isSixteenBits(operand.layout.type); }
+bool isNarrow(const Operand& operand) { return isSixteenBits(operand.layout.type) || isLevels(operand.layout.type); }
 bool hasNarrowOutput(const Step& step) { return std::ranges::any_of(step.outputs, isNarrow); }
 
 /// The step's main operator, on float32 and without an epilogue.
@@ -59,13 +59,15 @@ Task bindWidening(Tensor from, Tensor to, Index count) {
 bool needsWidening(const Step& step) {
     const bool convertsByItself = step.kind() == OpKind::pointwise || step.kind() == OpKind::reduce ||
                                   step.kind() == OpKind::row || step.kind() == OpKind::language ||
-                                  step.mainOp == Op::writeRows;
+                                  step.mainOp == Op::writeRows || keepsLevels(step);
     if (convertsByItself) return false;
     return std::ranges::any_of(step.inputs, isNarrow) || hasNarrowOutput(step);
 }
 
 std::vector<Candidate> widenedCandidates(const Step& step, std::vector<Candidate> (*candidatesOf)(const Step&)) {
     std::vector<Candidate> candidates = candidatesOf(bareMainOp(step));
+    if (step.multipliesLevels())  // Winograd's sums are not exact
+        std::erase_if(candidates, [](const Candidate& candidate) { return candidate.variant == winogradVariant; });
     for (Candidate& candidate : candidates) {
         candidate.name += ", widened";
         candidate.workspaceBytes += Copies(step, candidate).bytes;

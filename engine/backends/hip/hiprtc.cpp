@@ -58,6 +58,12 @@ cuda_hip::Capabilities capabilitiesOf(const std::string& architecture) {
     offer(Precision::tf32, isCdna3, isCdna3);
     offer(Precision::fp16, true, isCdna || hasWmma);
     offer(Precision::bf16, isCdna2OrLater || hasWmma, isCdna2OrLater || hasWmma);
+    offer(Precision::int8, kernels::hasByteDots(result.target), false);
+    if (isCdna || hasWmma) {
+        result.target.levelUnit = result.target.matrixUnits.back();
+        result.target.levelUnit->factors = Precision::int8;
+        if (isCdna3 || architecture == "gfx950") result.target.levelUnit->depth = 32;
+    }
     return result;
 }
 

@@ -219,10 +219,14 @@ Adapter queryAdapter(VkInstance instance, VkPhysicalDevice device) {
         const auto unit = findMatrixUnit(instance, device, report, factors);
         if (unit && !adapter.target.matrixUnits.empty()) adapter.byteMatrixUnits.push_back(*unit);
     }
+    for (const kernels::MatrixUnit& unit : adapter.byteMatrixUnits) {
+        if (unit.factors == Precision::int8 && (unit.depth == 16 || unit.depth == 32)) adapter.target.levelUnit = unit;
+    }
     readLimits(adapter, report);
     chooseQueue(adapter);
     describe(adapter, report);
     adapter.target.peakInstructions = peakInstructionsOf(adapter);
+    if (kernels::hasByteDots(adapter.target)) adapter.info.precisions.push_back(Precision::int8);
     return adapter;
 }
 

@@ -6,6 +6,9 @@
 #if HALVES && !BFLOATS && HAS_FLOAT16
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #endif
+#if MATRIX && LEVELS
+#extension GL_EXT_shader_explicit_arithmetic_types_int8 : require
+#endif
 #if MATRIX && BFLOATS
 #extension GL_EXT_bfloat16 : require
 #endif
@@ -76,18 +79,23 @@ vec4 unpackHalves(uvec2 bits) { return vec4(unpackFloat2x16(bits.x), unpackFloat
 #define subgroupSync subgroupBarrier
 
 // Offsets and strides count the array's 16-byte elements. `alongDepth` says which way an operand's neighbours lie.
-#if BFLOATS
-#define Half bfloat16_t
+#if LEVELS
+#define Factor int8_t
+#define Summed int
+#elif BFLOATS
+#define Factor bfloat16_t
+#define Summed float
 #else
-#define Half float16_t
+#define Factor float16_t
+#define Summed float
 #endif
-#define MatA coopmat<Half, gl_ScopeSubgroup, MAT_M, MAT_K, gl_MatrixUseA>
-#define MatB coopmat<Half, gl_ScopeSubgroup, MAT_K, MAT_N, gl_MatrixUseB>
-#define MatC coopmat<float, gl_ScopeSubgroup, MAT_M, MAT_N, gl_MatrixUseAccumulator>
+#define MatA coopmat<Factor, gl_ScopeSubgroup, MAT_M, MAT_K, gl_MatrixUseA>
+#define MatB coopmat<Factor, gl_ScopeSubgroup, MAT_K, MAT_N, gl_MatrixUseB>
+#define MatC coopmat<Summed, gl_ScopeSubgroup, MAT_M, MAT_N, gl_MatrixUseAccumulator>
 #define MAT_ORDER(rowMajor) ((rowMajor) ? gl_CooperativeMatrixLayoutRowMajor : gl_CooperativeMatrixLayoutColumnMajor)
 #define MAT_LOAD_A(m, array, at, stride, alongDepth) coopMatLoad(m, array, at, stride, MAT_ORDER(alongDepth != 0))
 #define MAT_LOAD_B(m, array, at, stride, alongDepth) coopMatLoad(m, array, at, stride, MAT_ORDER(alongDepth == 0))
 #define MAT_STORE(m, array, at, stride) coopMatStore(m, array, at, stride, MAT_ORDER(true))
-#define matZero() MatC(0.0f)
+#define matZero() MatC(Summed(0))
 #define matMulAdd coopMatMulAdd
 #endif

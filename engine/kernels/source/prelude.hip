@@ -24,7 +24,7 @@ FN vec4 unpackHalves(uvec2 bits) {
 
 // A lane holds DEPTHS neighbouring depths of line LANE % 16, and sums of that column.
 #if GFX == 9
-#define DEPTHS 4u
+#define DEPTHS (MAT_K / 4u)
 #define ROW_OF_SUM(e) (LANE / 16u * 4u + (e))
 #elif GFX == 11
 #define DEPTHS 16u  // both halves of the wave hold the whole operand
@@ -34,7 +34,9 @@ FN vec4 unpackHalves(uvec2 bits) {
 #define ROW_OF_SUM(e) (LANE / 16u * 8u + (e))
 #endif
 
-#if BFLOATS
+#if LEVELS
+typedef signed char Factor;
+#elif BFLOATS
 typedef short Factor;
 #elif HALVES
 typedef _Float16 Factor;
@@ -42,7 +44,7 @@ typedef _Float16 Factor;
 typedef float Factor;
 #endif
 typedef VECTOR(Factor, DEPTHS) MatA;
-typedef VECTOR(float, 256u / LANES) MatC;
+typedef VECTOR(Summed, 256u / LANES) MatC;
 
 FN void subgroupSync() {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
@@ -52,7 +54,7 @@ FN void subgroupSync() {
 
 template <bool alongDepth, class Stored> FN MatA matLoad(const Stored* tile, uint stride) {
     // The tiles are declared with another type, and their lines are aligned to no more than a pack.
-    typedef MatA __attribute__((may_alias, aligned(sizeof(MatA) < 16 ? 8 : 16))) StoredDepths;
+    typedef MatA __attribute__((may_alias, aligned(sizeof(MatA) < 16 ? sizeof(MatA) : 16))) StoredDepths;
     typedef Factor __attribute__((may_alias)) StoredFactor;
     uint line = LANE % 16u, share = LANE / 16u % (MAT_K / DEPTHS);
     if (alongDepth) return ((const StoredDepths*)(tile + line * stride))[share];
@@ -63,7 +65,15 @@ template <bool alongDepth, class Stored> FN MatA matLoad(const Stored* tile, uin
 
 // The 32-bit instructions are shallower. Their depths come in another order here, but in the same for A and B.
 FN MatC matMulAdd(MatA a, MatB b, MatC c) {
-#if TF32
+#if LEVELS && GFX == 9 && MAT_K == 32
+    return __builtin_amdgcn_mfma_i32_16x16x32_i8(__builtin_bit_cast(long long, a), __builtin_bit_cast(long long, b), c, 0, 0, 0);
+#elif LEVELS && GFX == 9
+    return __builtin_amdgcn_mfma_i32_16x16x16i8(__builtin_bit_cast(int, a), __builtin_bit_cast(int, b), c, 0, 0, 0);
+#elif LEVELS && GFX == 11
+    return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(true, (VECTOR(int, 4))a, true, (VECTOR(int, 4))b, c, false);
+#elif LEVELS
+    return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(true, (VECTOR(int, 2))a, true, (VECTOR(int, 2))b, c, false);
+#elif TF32
     typedef VECTOR(float, 2) Pair;
     c = __builtin_amdgcn_mfma_f32_16x16x8_xf32(Pair{a[0], a[1]}, Pair{b[0], b[1]}, c, 0, 0, 0);
     return __builtin_amdgcn_mfma_f32_16x16x8_xf32(Pair{a[2], a[3]}, Pair{b[2], b[3]}, c, 0, 0, 0);

@@ -42,9 +42,17 @@ TEST(Spelling, NamesTheNearestOtherwise) {
 
 TEST(Spelling, OffersNoPrecisionThatIsThenRefused) {
     EXPECT_THAT([] { parsePrecision("fp17"); },
-                ThrowsMessage<UsageError>(AllOf(HasSubstr("bf16"), Not(HasSubstr("int8")))));
-    EXPECT_THAT([] { select({.models = {"vgg-16"}, .precisions = {parsePrecision("INT8")}}); },
+                ThrowsMessage<UsageError>(AllOf(HasSubstr("int8"), Not(HasSubstr("fp8")))));
+    EXPECT_THAT([] { select({.models = {"vgg-16"}, .precisions = {parsePrecision("FP8")}}); },
                 ThrowsMessage<UsageError>(HasSubstr("only for the suite peak")));
+}
+
+TEST(Selection, KeepsOnlyInferenceInInt8) {
+    const std::vector<tensordyno::Test> tests = select({.suite = "standard", .precisions = {parsePrecision("INT8")}});
+    EXPECT_EQ(tests.size(), 6);
+    EXPECT_EQ(std::ranges::count(tests, Mode::inference, &tensordyno::Test::mode), 6);
+    EXPECT_THAT([] { select({.models = {"vgg-16"}, .modes = {Mode::training}, .precisions = {Precision::int8}}); },
+                ThrowsMessage<UsageError>(HasSubstr("only for the inference")));
 }
 
 TEST(Selection, RefusesAiBenchmarksTrainingWithoutAdam) {

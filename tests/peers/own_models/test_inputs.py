@@ -18,7 +18,9 @@ def shapes_of(program, file, *options):
 
 
 def write_sequence_model(path):
-    return write_graph(path, "g (float[batch, length, 4] x) => (float[batch, length, 3] y) { y = MatMul (x, w) }", w=(4, 3))
+    return write_graph(
+        path, "g (float[batch, length, 4] x) => (float[batch, length, 3] y) { y = MatMul (x, w) }", w=(4, 3)
+    )
 
 
 def write_decoder(path, total):

@@ -115,6 +115,18 @@ TEST(Card, HasKernelsThatFitItsRegisters) {
     }
 }
 
+TEST(Card, HasInt8KernelsThatFitItsRegisters) {
+    if (!kernels::hasByteDots(card().target)) GTEST_SKIP() << "it has no dot products of bytes";
+    EXPECT_EQ(card().target.levelUnit.has_value(), card().info.matrixUnits);
+    Survey survey;
+    const auto& models = builtInModels();
+    for (const Step& step :
+         programOf(*std::ranges::find(models, "resnet-50", &ModelInfo::name), Mode::inference, Precision::int8).steps) {
+        const Candidate first = kernels::portableCandidates(step, card().target).front();
+        ASSERT_EQ(survey.compile(step, first), 0) << step.describe() << ": " << nameKernel(step, first);
+    }
+}
+
 /// The mnemonic, and on Intel the type of its first factor, that a peak loop claims.
 std::string claimOf(const UtilityKernel& utility) {
     const bool isAmd = card().info.maker == Maker::amd;
@@ -160,7 +172,7 @@ TEST(ExhaustiveCard, CompilesEveryCandidateOfEveryModel) {
     for (const ModelInfo& model : builtInModels()) {
         for (const Precision precision : card().info.precisions) {
             compileEveryCandidate(programOf(model, Mode::inference, precision), survey, misfits);
-            if (model.name != "gnmt")
+            if (model.name != "gnmt" && precision != Precision::int8)
                 compileEveryCandidate(programOf(model, Mode::training, precision), survey, misfits);
         }
     }

@@ -20,8 +20,8 @@ list(TRANSFORM drivers PREPEND ${STAND_INS}/)
 add_cuda_hip_test(drivers "DriverTable.*:Submissions.*:Transfers.*" "${drivers}")
 add_cuda_hip_test(simulated.cuda "Simulated/*/sm_*" "${drivers}")
 add_cuda_hip_test(simulated.hip "Simulated/*/gfx*" "${drivers}")
-add_cuda_hip_test(simulated.cuda.exhaustive "Exhaustive*/EveryCandidate.*/sm_*" "${drivers}" LABELS full TIMEOUT 3600)
-add_cuda_hip_test(simulated.hip.exhaustive "Exhaustive*/EveryCandidate.*/gfx*" "${drivers}" LABELS full TIMEOUT 3600)
+add_cuda_hip_test(simulated.cuda.exhaustive "Exhaustive*/EveryCandidate*/sm_*" "${drivers}" LABELS full TIMEOUT 3600)
+add_cuda_hip_test(simulated.hip.exhaustive "Exhaustive*/EveryCandidate*/gfx*" "${drivers}" LABELS full TIMEOUT 3600)
 
 # Where ./dev puts the real compilers, and then the usual places.
 set(compilers test-cuda13 test-cuda12 test-rocm)

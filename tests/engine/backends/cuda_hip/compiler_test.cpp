@@ -88,7 +88,7 @@ public:
     void addModel(const std::string& model, std::int64_t batch = 64, bool trains = true) {
         for (const Precision precision : capabilities_.precisions) {
             for (const Mode mode : {Mode::inference, Mode::training}) {
-                if (mode == Mode::training && !trains) continue;
+                if (mode == Mode::training && (!trains || precision == Precision::int8)) continue;
                 const Test test{.model = model, .mode = mode, .precision = precision, .batch = batch};
                 add(compileProgram(buildModel(test).graph, precision, kernels::compileOptions()), true);
             }
@@ -154,7 +154,7 @@ void compileAll(const Architecture& architecture, const std::vector<Kernel>& ker
 
 std::string instructionOf(const kernels::Source& source) {
     std::string flags;
-    for (const char* flag : {"HALVES 1", "BFLOATS 1", "TF32 1"})
+    for (const char* flag : {"HALVES 1", "BFLOATS 1", "TF32 1", "LEVELS 1"})
         flags += source.definitions.find(flag) == std::string::npos ? "" : flag;
     return flags;
 }
@@ -207,6 +207,18 @@ TEST_P(EachInstruction, CompilesAttentionWithoutSpills) {
     });
     collection.addModel("vit-b16", 2, false);
     EXPECT_GE(collection.kernels().size(), 3);
+    compileAll(architecture, collection.kernels());
+}
+
+TEST_P(EachInstruction, CompilesInt8WithoutSpills) {
+    const Architecture architecture(GetParam());
+    Collection collection(architecture.capabilities, [](const kernels::Source& source, const Step&) {
+        return source.definitions + filesOf(source);
+    });
+    collection.addTest({.model = "resnet-50", .precision = Precision::int8, .batch = 64});
+    EXPECT_TRUE(std::ranges::any_of(collection.kernels(), [](const Kernel& kernel) {
+        return kernel.source.usesMatrixUnit && instructionOf(kernel.source) == "LEVELS 1";
+    }));
     compileAll(architecture, collection.kernels());
 }
 

@@ -40,6 +40,8 @@ void expectMatrixUnits(const std::set<std::string>& ran, const Setting& setting)
 class WholeTable : public ::testing::TestWithParam<Setting> {};
 class MatrixInstruction : public ::testing::TestWithParam<Setting> {};
 class EveryCandidate : public ::testing::TestWithParam<Setting> {};
+class Levels : public ::testing::TestWithParam<Setting> {};
+class EveryCandidateOfLevels : public ::testing::TestWithParam<Setting> {};
 class Training : public ::testing::TestWithParam<Setting> {};
 
 TEST_P(WholeTable, MatchesTheReference) {
@@ -57,6 +59,21 @@ TEST_P(MatrixInstruction, MatchesTheReference) {
 
 TEST_P(EveryCandidate, MatchesTheReference) {
     expectMatrixUnits(checkOperatorTable({deviceOf(GetParam()), GetParam().precision, true}), GetParam());
+}
+
+TEST_P(Levels, MatchTheReference) {
+    const auto isTelling = [](const Step& step, const Candidate& candidate) {
+        const bool isSmall = step.scope.layer == "integerSums" || step.scope.layer == "conv1x1Aligned";
+        return isSmall && (!step.multipliesLevels() || usesMatrixUnits(step, candidate) == GetParam().hasMatrixUnits);
+    };
+    EXPECT_THAT(
+        checkOperatorCases({deviceOf(GetParam()), Precision::int8, false, isTelling}, int8Cases()),
+        Contains(StartsWith(GetParam().hasMatrixUnits ? "convolution: matrix units" : "convolution: shared tiles")));
+}
+
+TEST_P(EveryCandidateOfLevels, MatchesTheReference) {
+    EXPECT_THAT(checkOperatorCases({deviceOf(GetParam()), Precision::int8}, int8Cases()),
+                Contains(StartsWith("max pool")));
 }
 
 TEST_P(Training, FollowsTheCpusLossCurve) {
@@ -100,6 +117,13 @@ const std::vector<Setting> withoutMatrixUnits{
     {"hip:2", "gfx1030", Precision::fp16, false},
 };
 
+const std::vector<Setting> withByteDots{
+    {"cuda:0", "sm_80", Precision::int8, true},  {"cuda:1", "sm_75", Precision::int8, true},
+    {"cuda:2", "sm_61", Precision::int8, false}, {"hip:0", "gfx90a", Precision::int8, true},
+    {"hip:1", "gfx942", Precision::int8, true},  {"hip:2", "gfx1030", Precision::int8, false},
+    {"hip:3", "gfx1100", Precision::int8, true}, {"hip:4", "gfx1201", Precision::int8, true},
+};
+
 const auto nameOfSetting = [](const auto& each) {
     return each.param.architecture + "_" + std::string(nameOf(each.param.precision));
 };
@@ -107,6 +131,8 @@ const auto nameOfSetting = [](const auto& each) {
 INSTANTIATE_TEST_SUITE_P(Simulated, WholeTable, ::testing::Values(ampere, cdna2), nameOfSetting);
 INSTANTIATE_TEST_SUITE_P(Simulated, Training, ::testing::Values(ampere, cdna2), nameOfSetting);
 INSTANTIATE_TEST_SUITE_P(Simulated, MatrixInstruction, ::testing::ValuesIn(withMatrixUnits), nameOfSetting);
+INSTANTIATE_TEST_SUITE_P(Simulated, Levels, ::testing::ValuesIn(withByteDots), nameOfSetting);
+INSTANTIATE_TEST_SUITE_P(Exhaustive, EveryCandidateOfLevels, ::testing::ValuesIn(withByteDots), nameOfSetting);
 INSTANTIATE_TEST_SUITE_P(Exhaustive, EveryCandidate, ::testing::ValuesIn(withMatrixUnits), nameOfSetting);
 INSTANTIATE_TEST_SUITE_P(ExhaustivePlain, EveryCandidate, ::testing::ValuesIn(withoutMatrixUnits), nameOfSetting);
 

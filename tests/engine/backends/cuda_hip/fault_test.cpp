@@ -99,7 +99,7 @@ TEST_F(DriverFault, NvrtcIsChosenByCardAndDriver) {
     Listing listing = list("cuda");
     EXPECT_EQ(listing.devices["cuda:0"]["library"], "NVRTC 13.0");
     EXPECT_EQ(listing.devices["cuda:2"]["library"], "NVRTC 12.9");
-    EXPECT_EQ(listing.devices["cuda:2"]["precisions"], nlohmann::json({"fp32", "fp16"}));
+    EXPECT_EQ(listing.devices["cuda:2"]["precisions"], nlohmann::json({"fp32", "fp16", "int8"}));
     set("STAND_IN_CUDA_VERSION", "12080");
     EXPECT_EQ(list("cuda").devices["cuda:0"]["library"], "NVRTC 12.9");
 }

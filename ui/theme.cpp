@@ -35,6 +35,7 @@ constexpr auto styleSheetTemplate = R"(
     QTableView::item { padding: 0 13px; border: 0; }
     #dense::item { padding: 0 5px; }
     #dense QHeaderView::section { padding: 6px 8px; }
+    #dense QHeaderView#figures::section { padding-right: 20px; }
     QTableView::item:selected { background: @wash; color: @text; }
     #models::item { padding: 6px 8px; border-radius: 4px; }
     #models::item:selected { background: @wash; color: @text; }

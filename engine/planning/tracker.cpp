@@ -38,7 +38,7 @@ double expectedSeconds(const ScheduledTest& scheduled) {
 }
 
 RunTracker::RunTracker(const RunRequest& request, std::span<const Result> earlier)
-    : schedule_(scheduleOf(request)), expectedStartsS_{0} {
+    : schedule_(scheduleOf(request)), expectedStartsS_{0}, setStartsS_{0} {
     const auto isDone = [&](std::size_t index) {
         return index < earlier.size() && earlier[index].status != Status::cancelled;
     };
@@ -47,8 +47,11 @@ RunTracker::RunTracker(const RunRequest& request, std::span<const Result> earlie
     for (const ScheduledTest& scheduled : schedule_) {
         const bool isBeside = scheduled.test.model == burnInName && firstBurnIn != request.jobs.end() &&
                               scheduled.device != firstBurnIn->device;
+        const bool isOver = isDone(expectedStartsS_.size() - 1);
         const double seconds = isBeside ? typicalPassS : expectedSeconds(scheduled);
-        expectedStartsS_.push_back(expectedStartsS_.back() + (isDone(expectedStartsS_.size() - 1) ? 0 : seconds));
+        expectedStartsS_.push_back(expectedStartsS_.back() + (isOver ? 0 : seconds));
+        setStartsS_.push_back(setStartsS_.back() +
+                              (isOver || isBeside ? 0 : scheduled.test.rule.durationS.value_or(0)));
     }
 }
 
@@ -56,7 +59,9 @@ void RunTracker::startTest(std::size_t index, double elapsedS) {
     index_ = index;
     phase_ = Phase::planning;
     fractionOfTest_ = 0;
-    if (expectedStartsS_.at(index) > 0) slowness_ = elapsedS / expectedStartsS_[index];
+    const double guessedS = expectedStartsS_.at(index) - setStartsS_[index];
+    const double tookS = elapsedS - setStartsS_[index];  // not positive if tests were skipped
+    if (guessedS > 0 && tookS > 0) slowness_ = tookS / guessedS;
 }
 
 void RunTracker::advance(Phase phase, double fractionOfPhase) {
@@ -67,13 +72,18 @@ void RunTracker::advance(Phase phase, double fractionOfPhase) {
     fractionOfTest_ = std::max(fractionOfTest_, reached);
 }
 
-double RunTracker::expectedDoneS() const {
-    return schedule_.empty() ? 0
-                             : std::lerp(expectedStartsS_.at(index_), expectedStartsS_.at(index_ + 1), fractionOfTest_);
+double RunTracker::doneOf(const std::vector<double>& startsS) const {
+    return schedule_.empty() ? 0 : std::lerp(startsS.at(index_), startsS.at(index_ + 1), fractionOfTest_);
 }
 
-double RunTracker::fraction() const { return schedule_.empty() ? 0 : expectedDoneS() / expectedStartsS_.back(); }
+double RunTracker::fraction() const {
+    return schedule_.empty() ? 0 : doneOf(expectedStartsS_) / expectedStartsS_.back();
+}
 
-double RunTracker::secondsLeft() const { return (expectedStartsS_.back() - expectedDoneS()) * slowness_; }
+double RunTracker::secondsLeft() const {
+    const double setS = setStartsS_.back() - doneOf(setStartsS_);
+    const double guessedS = expectedStartsS_.back() - doneOf(expectedStartsS_) - setS;
+    return setS + guessedS * slowness_;
+}
 
 }  // namespace tensordyno

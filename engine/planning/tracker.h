@@ -28,14 +28,15 @@ public:
     /// Of the whole run. It never goes back.
     [[nodiscard]] double fraction() const;
 
-    /// The first guess, corrected by how long the finished tests really took.
+    /// The first guess, corrected by how long the finished tests really took. A set duration needs no correction.
     [[nodiscard]] double secondsLeft() const;
 
 private:
-    [[nodiscard]] double expectedDoneS() const;
+    [[nodiscard]] double doneOf(const std::vector<double>& startsS) const;
 
     std::vector<ScheduledTest> schedule_;
     std::vector<double> expectedStartsS_;  ///< of each test, and then of the end
+    std::vector<double> setStartsS_;       ///< the same, counting only set durations
     std::size_t index_ = 0;
     Phase phase_ = Phase::planning;
     double fractionOfTest_ = 0;

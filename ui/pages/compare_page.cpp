@@ -126,6 +126,7 @@ void ComparePage::setUpTable() {
     table_->setEditTriggers(QAbstractItemView::DoubleClicked | QAbstractItemView::EditKeyPressed |
                             QAbstractItemView::AnyKeyPressed);
     table_->setObjectName("dense");
+    table_->horizontalHeader()->setObjectName("figures");  // its right-aligned titles leave room for the sort arrow
     connect(table_, &QTableView::clicked, this, [this](const QModelIndex& cell) {
         if (cell.column() > 0 && cell.flags().testFlag(Qt::ItemIsEditable)) table_->edit(cell);  // a price
     });

@@ -75,7 +75,7 @@ RunningView::RunningView(BenchmarkService& service)
 
     auto* columns = new QHBoxLayout;
     page->addLayout(columns, 1);
-    QVBoxLayout* charts = addPanel(columns, 1);
+    QVBoxLayout* charts = addPanel(columns, 3);
     charts->setSpacing(2);
     chartsTitle_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     charts->addWidget(chartsTitle_);
@@ -95,7 +95,7 @@ RunningView::RunningView(BenchmarkService& service)
     table_->verticalHeader()->setDefaultSectionSize(3 * fontMetrics().height());
     table_->horizontalHeader()->setStretchLastSection(false);
     table_->horizontalHeader()->setSectionResizeMode(ResultsModel::test, QHeaderView::Stretch);
-    columns->addWidget(table_, 1);
+    columns->addWidget(table_, 4);
 
     redrawTimer_.callOnTimeout(this, &RunningView::redraw);
     connect(skip, &QPushButton::clicked, this, [this, &service] { service.skip(tracker_.index()); });

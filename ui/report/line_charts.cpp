@@ -56,6 +56,7 @@ std::vector<Rows> sweepsAlong(const RunComparison& comparison, const std::string
     for (auto& [key, rows] : byRest) {
         if (rows.size() > 1) sweeps.push_back(std::move(rows));
     }
+    std::ranges::sort(sweeps);  // into the rows' order, since the keys put batch 16 before batch 4
     return sweeps;
 }
 

@@ -76,6 +76,14 @@ TEST(Tracker, NeverGoesBackAndLearnsTheMachinesPace) {
     EXPECT_DOUBLE_EQ(tracker.fraction(), 1);
 }
 
+TEST(Tracker, ASetDurationIsNoShorterOnAFastMachine) {
+    std::vector tests{work("vgg-16"), work("resnet-50")};
+    tests[1].rule.durationS = 60;
+    RunTracker tracker(finishedRun(tests, 1).info.request);
+    tracker.startTest(1, 1);
+    EXPECT_NEAR(tracker.secondsLeft(), 60.5, 0.5);
+}
+
 TEST(Comparison, UnlikeWorkGetsRowsOfItsOwnAndACaveat) {
     const std::vector runs{finishedRun({work("vgg-16", 8), work("resnet-50", 8)}, 10),
                            finishedRun({work("vgg-16", 8), work("resnet-50", 64)}, 20)};

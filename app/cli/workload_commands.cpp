@@ -256,6 +256,8 @@ void printDescription(const Description& description, const Test& test) {
     printLine(fmt::format("One pass takes {} and {} of memory.",
                           formatScaled(static_cast<double>(description.flops), "FLOP"),
                           formatBytes(description.memoryBytes)));
+    if (description.calibrationBytes)
+        printLine(fmt::format("Calibrating it, in fp32, takes {}.", formatBytes(*description.calibrationBytes)));
     if (description.weightBytes)
         printLine(
             fmt::format("Its weights have {}, of which a table of embeddings can stay in main memory. A device's "
@@ -300,6 +302,9 @@ ExitCode runCommand(const Invocation& invocation) {
     const Catalog catalog = catalogWithFiles(invocation, selection);
     job.tests = selectTests(selection, catalog);
     checkWithRunner(invocation, job.tests);
+    if (std::ranges::count(selection.precisions, Precision::int8) > 0 &&
+        std::ranges::count(selection.modes, Mode::training) > 0)
+        printNotice("int8 is only for inference, so training is not measured in it.");
     const std::optional<std::int64_t> expected = expectedDevices(invocation, request.suite);
     if (const auto file = invocation.option("--report")) requireReportFile(*file);
     if (invocation.option("--with-identifiers") && !invocation.option("--report"))
@@ -365,6 +370,9 @@ ExitCode dumpCommand(const Invocation& invocation) {
     job.device = deviceToDump(invocation, job);
     if (job.tests.front().language && job.device == referenceDevice)
         throw UsageError("the reference runs no whole language model; use the CPU, with --precision fp32");
+    const bool quantises = !job.tests.front().language && job.tests.front().precision == Precision::int8;
+    if (quantises && job.device == referenceDevice)
+        throw UsageError("the reference computes in float64, and does not quantise; choose a device for int8");
     const QDir directory(QString::fromStdString(folder));
     if (!QDir().mkpath(directory.absolutePath())) throw UsageError(fmt::format("cannot make the folder '{}'", folder));
     job.outputDirectory = directory.absolutePath().toStdString();
@@ -372,6 +380,8 @@ ExitCode dumpCommand(const Invocation& invocation) {
     const Result result = askRunnerFor<Result>(invocation.locations, job).front();
     const bool written = result.status == Status::ok;
     for (const std::string& remark : remarksOn(result)) printNotice(remark);
+    if (quantises && written)
+        printNotice("The outputs are those of int8, but model.onnx is the model in floating point.");
     if (invocation.json) {
         printJson({{"directory", job.outputDirectory}, {"result", toJson(result)}});
     } else {

@@ -46,11 +46,12 @@ std::vector<std::vector<std::string>> profileTable(const Result& result) {
     std::vector<std::vector<std::string>> table{{"Layer", "Forward ms", "Backward ms", "Update ms", "Share", "Work",
                                                  "Compute", "Moved", "Bandwidth", "Longest kernel"}};
     const double totalMs = totalMsOf(result);
+    const std::string unit = operationUnit(result.work.precision);
     for (const LayerTime& layer : layerTimesOf(result)) {
         table.push_back(
             {layer.layer, timeText(layer.stageMs[0]), timeText(layer.stageMs[1]), timeText(layer.stageMs[2]),
              totalMs > 0 ? fmt::format("{:.1f}%", 100 * layer.ms() / totalMs) : "",
-             scaledText(static_cast<double>(layer.flops), "FLOP"), scaledText(layer.flopsPerSecond(), "FLOP/s"),
+             scaledText(static_cast<double>(layer.flops), unit), scaledText(layer.flopsPerSecond(), unit + "/s"),
              scaledText(static_cast<double>(layer.bytes), "B"), scaledText(layer.bytesPerSecond(), "B/s"),
              layer.kernel});
     }
@@ -64,7 +65,8 @@ std::string profileSummary(const Result& result) {
         text += fmt::format(", which is {:.0f}% of a pass", 100 * totalMsOf(result) / *passMs);
     text += '.';
     if (result.peakFlopsPerS)
-        text += fmt::format(" The arithmetic peaks at {}.", formatScaled(*result.peakFlopsPerS, "FLOP/s"));
+        text += fmt::format(" The arithmetic peaks at {}.",
+                            formatScaled(*result.peakFlopsPerS, operationUnit(result.work.precision) + "/s"));
     if (result.peakBytesPerS)
         text += fmt::format(" The memory peaks at {}.", formatScaled(*result.peakBytesPerS, "B/s"));
     return text;

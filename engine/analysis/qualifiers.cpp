@@ -54,6 +54,8 @@ std::vector<std::string> qualifiersOf(const Result& result) {
     if (hasNote(result, earlierFailureLead)) words.emplace_back("failed before");
     const auto isShortened = [](const PhaseTime& phase) { return phase.timedRepeats < phase.repeats; };
     if (std::ranges::any_of(result.measurement.phases, isShortened)) words.emplace_back("extrapolated");
+    if (hasNote(result, mostlyFloatsLead)) words.emplace_back("mostly floating point");
+    if (hasNote(result, farFromFp32Lead)) words.emplace_back("far from fp32");
     return words;
 }
 

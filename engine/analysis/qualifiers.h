@@ -11,6 +11,8 @@ inline constexpr auto sharedDeviceNote =
 inline constexpr auto tightMemoryNote =
     "Memory is tight, so the kernels that need the least of it ran, and not the fastest.";
 inline constexpr auto littleMemoryLead = "With so little memory";
+inline constexpr auto mostlyFloatsLead = "Most of its multiplications ran in floating point";
+inline constexpr auto farFromFp32Lead = "This precision does not suit the model as it is";
 std::string untunedNote(int steps);
 std::string fewerRepeatsNote(std::size_t repeats);
 std::string fewerStepsNote(const PhaseTime& phase);
@@ -19,7 +21,7 @@ std::string fewerStepsNote(const PhaseTime& phase);
 bool wasThrottled(const Result& result);
 
 /// Any of "noisy", "throttled", "slowed down", "shared its device", "not fully tuned", "short of memory",
-/// "failed before" and "extrapolated".
+/// "failed before", "extrapolated", "mostly floating point" and "far from fp32".
 std::vector<std::string> qualifiersOf(const Result& result);
 
 /// Adds those of the result's that the list lacks.

@@ -39,6 +39,9 @@ struct Candidate {
     /// If not empty, it differs from the others of this family only in its tiles, and the first speaks for them all.
     std::string family;
 
+    /// It computes on float32 copies of narrower operands.
+    bool widens = false;
+
     bool isOurs() const { return library == portableLibrary; }
 };
 

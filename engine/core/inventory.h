@@ -183,6 +183,7 @@ struct Description {
     LanguageWork language;
     std::optional<std::int64_t> weightBytes;  ///< of a language model's tensors, as a file holds them
     std::vector<InputInfo> inputs;
+    std::optional<std::int64_t> calibrationBytes;  ///< what the pass in fp32 before one in int8 takes
     bool operator==(const Description&) const = default;
 };
 

@@ -405,6 +405,7 @@ void eachField(Is<Description> auto& value, auto field) {
     field("layers", value.layers);
     eachField(value.language, field);
     field("weight_bytes", value.weightBytes);
+    field("calibration_bytes", value.calibrationBytes);
     field("inputs", value.inputs);
 }
 

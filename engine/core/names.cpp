@@ -24,6 +24,8 @@ Vocabulary modelPrecisions() {
     return {"precision", words};
 }
 
+std::string operationUnit(Precision precision) { return precision == Precision::int8 ? "OP" : "FLOP"; }
+
 double toleranceOf(Precision precision) {
     constexpr std::array tolerances{5e-5, 2e-3, 5e-3, 2e-2};  // fp32, tf32, fp16, bf16
     return tolerances.at(static_cast<std::size_t>(precision == Precision::int8 ? Precision::fp16 : precision));

@@ -93,6 +93,9 @@ Vocabulary vocabularyOf(ProblemKind);
 constexpr bool suitsModels(Precision precision) { return precision <= Precision::bf16; }
 Vocabulary modelPrecisions();
 
+/// "FLOP", or "OP" for integers.
+std::string operationUnit(Precision precision);
+
 /// The relative L2 error that one step may have. fp32's is tight enough to catch TF32.
 double toleranceOf(Precision precision);
 

@@ -117,6 +117,12 @@ HostTensor squared(const HostTensor& tensor) {
     return result;
 }
 
+/// Equal terms are all rounded the same way, so the error of a chain of additions grows with their number. That is the
+/// squared sum over the sum of squares, which is near 1 for terms of random signs.
+double driftOf(double sum, double sumOfSquares) {
+    return sumOfSquares > 0 ? 0x1p-25 * std::abs(sum) * (sum * sum / sumOfSquares) : 0;
+}
+
 /// In whatever order a device adds.
 class Sum {
 public:
@@ -204,7 +210,8 @@ Intervals BoundsEvaluator::evaluateLeaf(NodeId id, const Segment& segment) {
     Intervals result;
     for (Index i = 0; i < segment.count; ++i) {
         const Interval value{exact.values[i], exact.values[i]};
-        const double absolute = std::max(mainOpError_.absolute, mainOpError_.ofTerms * std::sqrt(squares.values[i]));
+        const double absolute = std::max({mainOpError_.absolute, mainOpError_.ofTerms * std::sqrt(squares.values[i]),
+                                          mainOpError_.ofTerms > 0 ? driftOf(exact.values[i], squares.values[i]) : 0});
         result[i] = isMainOp ? widened(value, mainOpError_.relative, absolute) : rounded(graph_[id], value);
     }
     return result;

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/analysis/metrics.h"
 #include "engine/analysis/qualifiers.h"
 #include "engine/compile/types.h"
 #include "engine/formats/model_file.h"
 #include "engine/graph/training.h"
 #include "engine/measure/fp32_pass.h"
+#include "engine/measure/precision_notes.h"
 #include "engine/models/zoo.h"
 #include "engine/runtime/fit.h"
 #include "engine/runtime/trial.h"
@@ -71,41 +71,13 @@ void noteConstantOutputs(const Prepared& prepared, Result& result) {
     }
 }
 
-void noteDistance(const Fp32Pass& fp32, const Prepared& prepared, Result& result) {
-    const std::optional<double> distance = distanceFrom(fp32, prepared.executable->program().graph, prepared.results);
-    if (!distance) return;
-    result.measurement.values[std::string(fp32DistanceMetric)] = *distance;
-    result.notes.push_back(fmt::format(
-        "Its outputs differ from fp32's by {:.2g} % on this input. That says nothing of accuracy on real data.",
-        100 * *distance));
-}
-
-void noteShareOfLevels(const Program& program, Result& result) {
-    double all = 0;
-    double ofLevels = 0;
-    for (const Step& step : program.steps) {
-        const auto macs = static_cast<double>(step.macs * program.repeatsOf(step));
-        all += macs;
-        ofLevels += step.multipliesLevels() ? macs : 0;
-    }
-    if (ofLevels < all)
-        result.notes.push_back(
-            fmt::format("{:.0f} % of its multiplications are in 8 bits, and the rest in floating point.",
-                        std::floor(100 * ofLevels / all)));
-}
-
 Prepared prepareQuantised(const Context& context, const Graph& graph, Result& result) {
     const CompileOptions options = context.device.limits().compiling;
-    Calibration calibration = compileCalibration(graph, options);
-    if (calibration.watched.empty())
-        throw TestFailure(
-            Status::unsupported,
-            "This model has no convolution or product with constant weights, so nothing of it would run in int8.");
+    Calibration calibration = requireCalibration(graph, options);
     const Fp32Pass fp32 = runFp32Pass(context, std::move(calibration.program), calibration.watched);
     Prepared prepared = prepareProgram(context, compileProgram(graph, Precision::int8, options, fp32.ranges), result);
-    result.accumulator = "int32";
-    noteShareOfLevels(prepared.executable->program(), result);
-    noteDistance(fp32, prepared, result);
+    noteShareInInt8(*prepared.executable, result);
+    noteDistance(distanceFrom(fp32, prepared.executable->program().graph, prepared.results), result);
     return prepared;
 }
 
@@ -122,7 +94,7 @@ Prepared prepareModel(const Context& context, const Graph& graph, Result& result
     if (needsQuantising(graph, result.work.precision)) return prepareQuantised(context, graph, result);
     const std::optional<Fp32Pass> fp32 = yardstickOf(context, graph, result.work);
     Prepared prepared = prepareGraph(context, graph, result);
-    if (fp32) noteDistance(*fp32, prepared, result);
+    if (fp32) noteDistance(distanceFrom(*fp32, prepared.executable->program().graph, prepared.results), result);
     return prepared;
 }
 

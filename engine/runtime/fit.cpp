@@ -141,6 +141,15 @@ Fit judgePlan(const Context& context, const Program& program, const MemoryPlan& 
     return {true, planned, std::min(userLimit, limits.budgetBytes - forChecks)};
 }
 
+Calibration requireCalibration(const Graph& graph, const CompileOptions& options) {
+    Calibration calibration = compileCalibration(graph, options);
+    if (calibration.watched.empty())
+        throw ModelError(
+            "Nothing of this model would run in int8, which is for fully connected layers and convolutions with "
+            "constant weights, other than transposed ones");
+    return calibration;
+}
+
 Fit judgeProgram(const Context& context, const Program& program, KernelSet kernels) {
     const DeviceLimits limits = context.device.limits();
     // Backends are not asked about shapes that cannot fit anyway, which may be too large for their libraries.
@@ -195,6 +204,10 @@ Description describeTest(const Test& test) {
     description.memoryBytes =
         planWithoutWorkspace(compileProgram(model.graph, test.precision, kernels::compileOptions()), unlimited)
             .totalBytes();
+    if (needsQuantising(model.graph, test.precision))
+        description.calibrationBytes =
+            planWithoutWorkspace(requireCalibration(model.graph, kernels::compileOptions()).program, unlimited)
+                .totalBytes();
     description.language = test.language;
     if (test.language) description.weightBytes = model.weightBytes;
     description.inputs = model.ports ? model.inputs : inputsOf(model.graph);

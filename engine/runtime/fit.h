@@ -21,6 +21,9 @@ MemoryPlan planFor(const Program& program, const Rankings& rankings, const Devic
 /// Leaves out the batch that would fit.
 Fit judgePlan(const Context& context, const Program& program, const MemoryPlan& plan);
 
+/// Throws ModelError if nothing of the graph would run in int8.
+Calibration requireCalibration(const Graph& graph, const CompileOptions& options);
+
 /// With the leanest kernels.
 Fit judgeProgram(const Context& context, const Program& program, KernelSet kernels);
 

@@ -17,14 +17,21 @@ namespace {
 
 [[noreturn]] void fail(const std::string& fault) { throw TestFailure(Status::invalid, fault); }
 
+std::string_view adviceOn(Precision precision) {
+    switch (precision) {
+        case Precision::fp32: return "";
+        case Precision::fp16: return " Try bf16 or fp32.";
+        case Precision::int8:
+            return " Rounding to 8 bits makes zeros, which a logarithm or a division cannot take. Try fp32.";
+        default: return " Try fp32.";
+    }
+}
+
 [[noreturn]] void failForDoubt(const Program& program, const Step& step, const std::string& doubt) {
-    const std::string_view advice = program.precision == Precision::fp32   ? ""
-                                    : program.precision == Precision::fp16 ? " Try bf16 or fp32."
-                                                                           : " Try fp32.";
     throw TestFailure(
         Status::unsupported,
         fmt::format("This model cannot be checked in {}: its {} {}. That says nothing about the device.{}",
-                    nameOf(program.precision), step.describe(), doubt, advice));
+                    nameOf(program.precision), step.describe(), doubt, adviceOn(program.precision)));
 }
 
 std::string nameResult(const Graph& graph, const Output& output) {

@@ -19,6 +19,7 @@ class Words {
 struct Profile {
     QString title;
     std::vector<LayerTime> layers;
+    std::string unit;  // of the arithmetic
     std::optional<double> peakFlopsPerS;
     std::optional<double> peakBytesPerS;
 };
@@ -43,12 +44,12 @@ Drawing drawingOf(Profile whole, int legendLines, Painter paint) {
     return {height, draw};
 }
 
-QString describeLayer(const LayerTime& layer) {
-    return toQString(
-        layer.layer + "\n" +
-        dotted({formatFigure(layer.ms()) + " ms", layer.flops > 0 ? formatScaled(layer.flopsPerSecond(), "FLOP/s") : "",
-                formatScaled(layer.bytesPerSecond(), "B/s")}) +
-        "\n" + layer.kernel);
+QString describeLayer(const Profile& profile, const LayerTime& layer) {
+    return toQString(layer.layer + "\n" +
+                     dotted({formatFigure(layer.ms()) + " ms",
+                             layer.flops > 0 ? formatScaled(layer.flopsPerSecond(), profile.unit + "/s") : "",
+                             formatScaled(layer.bytesPerSecond(), "B/s")}) +
+                     "\n" + layer.kernel);
 }
 
 int stagesIn(const std::vector<LayerTime>& layers) {
@@ -72,7 +73,8 @@ void paintTimes(Plot& plot, const Profile& profile, const Theme& theme, const QF
     }
     const LayerTime& longest = *std::ranges::max_element(layers, {}, &LayerTime::ms);
     plot.addLegendLine(1 + stagesIn(layers), std::nullopt,
-                       Words::tr("Longest: %1").arg(describeLayer(longest).replace('\n', " · ")), theme.muted, font);
+                       Words::tr("Longest: %1").arg(describeLayer(profile, longest).replace('\n', " · ")), theme.muted,
+                       font);
     plot.xAxis->setRange(0.3, static_cast<double>(layers.size()) + 0.7);
     plot.xAxis->setLabel(Words::tr("layer, in the order of the pass"));
     plot.xAxis->grid()->setVisible(false);
@@ -81,9 +83,9 @@ void paintTimes(Plot& plot, const Profile& profile, const Theme& theme, const QF
     plot.xAxis->setTicker(ticker);
     plot.yAxis->setRange(0, 1.05 * longest.ms());
     plot.yAxis->setLabel(Words::tr("ms, lower is better"));
-    plot.describePoint = [&plot, &layers](const QPoint& position) {
+    plot.describePoint = [&plot, &profile, &layers](const QPoint& position) {
         const auto index = static_cast<std::size_t>(std::lround(plot.xAxis->pixelToCoord(position.x())) - 1);
-        return index < layers.size() ? describeLayer(layers[index]) : QString();
+        return index < layers.size() ? describeLayer(profile, layers[index]) : QString();
     };
 }
 
@@ -128,30 +130,32 @@ void paintRoofline(Plot& plot, const Profile& profile, const Theme& theme, const
     }
     const QString ceilings = Words::tr("Measured ceilings: %1 of memory, %2 of arithmetic")
                                  .arg(toQString(formatScaled(bandwidth * giga, "B/s")),
-                                      toQString(formatScaled(arithmetic * giga, "FLOP/s")));
+                                      toQString(formatScaled(arithmetic * giga, profile.unit + "/s")));
     plot.addLegendLine(2, hasRoof ? std::optional(theme.text) : std::nullopt,
                        hasRoof ? ceilings : Words::tr("The device's ceilings are not known."), theme.text, font);
-    makeLogarithmic(*plot.xAxis, Words::tr("FLOPs per byte of inputs and outputs"), across);
-    makeLogarithmic(*plot.yAxis, Words::tr("GFLOP/s, higher is better"), {up.lower / margin, up.upper * margin});
+    makeLogarithmic(*plot.xAxis, Words::tr("%1s per byte of inputs and outputs").arg(toQString(profile.unit)), across);
+    makeLogarithmic(*plot.yAxis, Words::tr("G%1/s, higher is better").arg(toQString(profile.unit)),
+                    {up.lower / margin, up.upper * margin});
     plot.describePoint = [&plot, &profile](const QPoint& position) {
-        return describeLayer(*std::ranges::min_element(profile.layers, {}, [&](const LayerTime& layer) {
-            return std::hypot(plot.xAxis->coordToPixel(placeOf(layer).x()) - position.x(),
-                              plot.yAxis->coordToPixel(placeOf(layer).y()) - position.y());
-        }));
+        return describeLayer(profile, *std::ranges::min_element(profile.layers, {}, [&](const LayerTime& layer) {
+                                 return std::hypot(plot.xAxis->coordToPixel(placeOf(layer).x()) - position.x(),
+                                                   plot.yAxis->coordToPixel(placeOf(layer).y()) - position.y());
+                             }));
     };
 }
 
 }  // namespace
 
 std::optional<Drawing> layerTimeDrawing(const QString& title, const Result& result) {
-    Profile profile{title, layerTimesOf(result)};
+    Profile profile{title, layerTimesOf(result), operationUnit(result.work.precision)};
     if (profile.layers.empty()) return std::nullopt;
     const int stages = stagesIn(profile.layers);
     return drawingOf(std::move(profile), stages + 1, paintTimes);
 }
 
 std::optional<Drawing> rooflineDrawing(const QString& title, const Result& result) {
-    Profile profile{title, layerTimesOf(result), result.peakFlopsPerS, result.peakBytesPerS};
+    Profile profile{title, layerTimesOf(result), operationUnit(result.work.precision), result.peakFlopsPerS,
+                    result.peakBytesPerS};
     std::erase_if(profile.layers,
                   [](const LayerTime& layer) { return layer.flopsPerSecond() <= 0 || layer.bytes <= 0; });
     if (profile.layers.empty()) return std::nullopt;

@@ -148,6 +148,8 @@ void ModelsPage::showDescription(const Test& test, const Description& descriptio
     addQuantity(figures_, tr("Trainable parameters"), formatScaled(static_cast<double>(description.parameters), ""));
     addQuantity(figures_, tr("Work of one pass"), formatScaled(static_cast<double>(description.flops), "FLOP"));
     addQuantity(figures_, tr("Memory"), formatBytes(description.memoryBytes));
+    if (description.calibrationBytes)
+        addQuantity(figures_, tr("To calibrate"), formatBytes(*description.calibrationBytes));
     layers_->setDescription(description);
 }
 

@@ -42,7 +42,7 @@ ReviewTable tableOfCards(std::string title, const RunComparison& comparison) {
 
 std::string headingOf(const Score& score) {
     return fmt::format("{}, {}{}", scoreTitle(score), nameOf(score.precision),
-                       score.formula == ScoreFormula::aiBenchmark ? "" : ", GFLOP/s");
+                       score.formula == ScoreFormula::aiBenchmark ? "" : ", " + scoreUnit(score));
 }
 
 void addScoreColumns(ReviewTable& table, const RunComparison& comparison) {

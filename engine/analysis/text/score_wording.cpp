@@ -17,7 +17,9 @@ std::string scoreTitle(const Score& score) {
     return isAiScore(score) ? "AI Score" : suiteTitle(score.suite) + " score";
 }
 
-std::string scoreUnit(const Score& score) { return isAiScore(score) ? "points" : "GFLOP/s"; }
+std::string scoreUnit(const Score& score) {
+    return isAiScore(score) ? "points" : fmt::format("G{}/s", operationUnit(score.precision));
+}
 
 std::string scoreFigure(const Score& score, const std::optional<double>& figure) {
     if (!figure) return "none";
@@ -61,7 +63,7 @@ std::string scoreMeaning(const Score& score) {
         return fmt::format("This score is computed from the times that {} printed.", *score.measuredBy);
     return isAiScore(score)
                ? "This is the same scale as AI Benchmark's, on a different engine: Tensordyno, not TensorFlow."
-               : "The score is the geometric mean of the tests' useful GFLOP/s.";
+               : fmt::format("The score is the geometric mean of the tests' useful {}.", scoreUnit(score));
 }
 
 }  // namespace tensordyno

@@ -242,7 +242,7 @@ std::string tailTimeText(const Result& result) {
 
 std::string computeRateText(const Result& result) {
     const std::optional<double> rate = flopsPerSecondOf(result);
-    return rate ? formatScaled(*rate, "FLOP/s") : "";
+    return rate ? formatScaled(*rate, operationUnit(result.work.precision) + "/s") : "";
 }
 
 std::string shareOfPeakText(const Result& result) {

@@ -70,6 +70,7 @@ std::vector<Candidate> widenedCandidates(const Step& step, std::vector<Candidate
         std::erase_if(candidates, [](const Candidate& candidate) { return candidate.variant == winogradVariant; });
     for (Candidate& candidate : candidates) {
         candidate.name += ", widened";
+        candidate.widens = true;
         candidate.workspaceBytes += Copies(step, candidate).bytes;
     }
     return candidates;

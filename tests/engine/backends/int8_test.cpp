@@ -2,10 +2,12 @@
 #include <gmock/gmock.h>
 
 #include "engine/analysis/metrics.h"
+#include "engine/analysis/qualifiers.h"
 #include "engine/backends/cpu/cpu_device.h"
 #include "engine/backends/vulkan/vulkan_device.h"
 #include "engine/kernels/portable.h"
 #include "engine/measure/benchmark.h"
+#include "engine/measure/precision_notes.h"
 #include "engine/models/zoo.h"
 #include "engine/runtime/fit.h"
 #include "tests/engine/devices.h"
@@ -17,6 +19,7 @@ namespace {
 using ::testing::Contains;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
+using ::testing::Not;
 using ::testing::StartsWith;
 
 Device& cpuWithInt8() {
@@ -105,11 +108,30 @@ TEST(Int8, ModelsAreVerifiedAndCloseToFp32) {
         const Result result = runUntuned(cpuWithInt8(), test);
         ASSERT_EQ(result.status, Status::ok) << test.model << ": " << result.reason.value_or("");
         EXPECT_THAT(result.rejected, IsEmpty());
-        EXPECT_EQ(result.accumulator, "int32");
         const double distance = metricNamed(fp32DistanceMetric).valueIn(result).value();
         EXPECT_GT(distance, 1e-3) << test.model;  // or nothing was rounded
         EXPECT_LT(distance, 0.25) << test.model;  // a wrong scale gives about 1
     }
+}
+
+TEST(Int8, KernelsThatComputeInFloatsAreNotCounted) {
+    tensordyno::Test test = inInt8("resnet-32-cifar", {16, 16});
+    test.kernels = KernelSet::vendor;
+    const Result ofOneDnn = runUntuned(cpuWithInt8(), test);
+    EXPECT_EQ(ofOneDnn.accumulator, "int32");
+    EXPECT_THAT(qualifiersOf(ofOneDnn), Not(Contains("mostly floating point")));
+    test.kernels = KernelSet::portable;
+    const Result widened = runUntuned(cpuWithInt8(), test);
+    EXPECT_NE(widened.accumulator, "int32");
+    EXPECT_THAT(qualifiersOf(widened), Contains("mostly floating point"));
+}
+
+TEST(Int8, ALargeDistanceQualifiesTheSpeed) {
+    Result result = runUntuned(cpuWithInt8(), inInt8("resnet-32-cifar", {16, 16}));
+    EXPECT_THAT(qualifiersOf(result), Not(Contains("far from fp32")));
+    noteDistance(2.07, result);
+    EXPECT_THAT(result.notes.back(), HasSubstr("by 207 %"));
+    EXPECT_THAT(qualifiersOf(result), Contains("far from fp32"));
 }
 
 TEST(Int8, AValueThatIsOffByOneLevelIsCaught) {

@@ -92,6 +92,13 @@ def test_a_hugely_negative_constant_that_is_no_mask_keeps_its_value(program, scr
     assert error_against_onnx_runtime(file, dump_file(program, file, "cpu", scratch / "dump")) < tolerances.FP32_OUTPUT
 
 
+def test_a_long_sum_of_equal_terms_does_not_blame_the_device(program, scratch):
+    text = "g (float[1, 150528] x) => (float[1, 4] y) { y = MatMul (x, w) }"
+    file = write_graph(scratch / "long.onnx", text, w=np.full((150528, 4), 0.01, np.float32))
+    result = measure(program, file, "--device", "cpu", "--input", "x=1")
+    assert result["status"] == "ok", result["reason"]
+
+
 def hidden(where, value):
     return np.where(where, value, 0).astype(np.float32)
 

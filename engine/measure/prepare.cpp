@@ -90,10 +90,11 @@ std::optional<Fp32Pass> yardstickOf(const Context& context, const Graph& graph, 
     return runFp32Pass(context, std::move(program));
 }
 
-Prepared prepareModel(const Context& context, const Graph& graph, Result& result) {
+/// In int8 the program has made-up scales, so it is compiled again after the calibration.
+Prepared prepareModel(const Context& context, const Graph& graph, Program program, Result& result) {
     if (needsQuantising(graph, result.work.precision)) return prepareQuantised(context, graph, result);
     const std::optional<Fp32Pass> fp32 = yardstickOf(context, graph, result.work);
-    Prepared prepared = prepareGraph(context, graph, result);
+    Prepared prepared = prepareProgram(context, std::move(program), result);
     if (fp32) noteDistance(distanceFrom(*fp32, prepared.executable->program().graph, prepared.results), result);
     return prepared;
 }
@@ -197,12 +198,13 @@ Prepared prepareTest(const Context& context, Test test, Result& result) {
     result.unit = model.unit;
     result.notes.insert(result.notes.end(), model.notes.begin(), model.notes.end());
     result.flops = 2 * model.graph.totalMacs();
-    const bool fits = largest || judgeModel(context, model.graph, test).fits;
+    Program program = compileFor(context.device, model.graph, test.precision);
+    const bool fits = largest || judgeModel(context, model.graph, program, test.kernels).fits;
     if (const Fit fit = fits ? Fit() : fitOf(context, test); !fit.fits) {
         result.fit = fit;
         throw TestFailure(Status::outOfMemory, *fit.reason);
     }
-    Prepared prepared = prepareModel(context, model.graph, result);
+    Prepared prepared = prepareModel(context, model.graph, std::move(program), result);
     prepared.itemsPerPass = model.items;
     if (!model.graph.isBuiltIn) noteConstantOutputs(prepared, result);
     result.prepareS = watch.seconds();

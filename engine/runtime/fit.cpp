@@ -36,7 +36,10 @@ MemoryPlan planWithoutWorkspace(const Program& program, Index arenaLimit) {
     return planMemory(program, std::vector<Candidate>(program.steps.size()), arenaLimit);
 }
 
-Fit judgeTest(const Context& context, const Test& test) { return judgeModel(context, buildModel(test).graph, test); }
+Fit judgeTest(const Context& context, const Test& test) {
+    const Graph graph = buildModel(test).graph;
+    return judgeModel(context, graph, compileFor(context.device, graph, test.precision), test.kernels);
+}
 
 /// Of about the same proportions, for the models that make pictures.
 std::optional<Sizes> largestFittingSize(const Context& context, Test test) {
@@ -161,9 +164,9 @@ Fit judgeProgram(const Context& context, const Program& program, KernelSet kerne
     return judgePlan(context, program, planFor(program, leanest, limits));
 }
 
-Fit judgeModel(const Context& context, const Graph& graph, const Test& test) {
-    Fit fit = judgeProgram(context, compileFor(context.device, graph, test.precision), test.kernels);
-    if (!needsQuantising(graph, test.precision)) return fit;
+Fit judgeModel(const Context& context, const Graph& graph, const Program& program, KernelSet kernels) {
+    Fit fit = judgeProgram(context, program, kernels);
+    if (!needsQuantising(graph, program.precision)) return fit;
     Fit calibrating = judgeProgram(context, compileCalibration(graph, context.device.limits().compiling).program,
                                    KernelSet::portable);
     if (calibrating.fits || calibrating.neededBytes < fit.neededBytes) return fit;

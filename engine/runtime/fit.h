@@ -27,8 +27,8 @@ Calibration requireCalibration(const Graph& graph, const CompileOptions& options
 /// With the leanest kernels.
 Fit judgeProgram(const Context& context, const Program& program, KernelSet kernels);
 
-/// The same for a test's graph, and for its calibration if it needs one.
-Fit judgeModel(const Context& context, const Graph& graph, const Test& test);
+/// The same for a graph's program, and for its calibration if it needs one.
+Fit judgeModel(const Context& context, const Graph& graph, const Program& program, KernelSet kernels);
 
 /// The same, with the batch that would fit. A test with `largestBatch` fits if a batch of 1 does.
 Fit fitOf(const Context& context, const Test& test);

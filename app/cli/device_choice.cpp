@@ -41,7 +41,7 @@ void DeviceChoice::chooseRoutes(const Job& job) {
     std::vector<Precision> needed;
     needed.reserve(job.tests.size());
     for (const Test& test : job.tests) {
-        if (suitsModels(test.precision) || !(test.language || isMicrobenchmark(test.model)))
+        if (suitsTraining(test.precision) || !(test.language || isMicrobenchmark(test.model)))
             needed.push_back(test.precision);
     }
     inventory_ =

@@ -302,9 +302,10 @@ ExitCode runCommand(const Invocation& invocation) {
     const Catalog catalog = catalogWithFiles(invocation, selection);
     job.tests = selectTests(selection, catalog);
     checkWithRunner(invocation, job.tests);
-    if (std::ranges::count(selection.precisions, Precision::int8) > 0 &&
-        std::ranges::count(selection.modes, Mode::training) > 0)
-        printNotice("int8 is only for inference, so training is not measured in it.");
+    for (const Precision precision : selection.precisions) {
+        if (isEightBits(precision) && std::ranges::count(selection.modes, Mode::training) > 0)
+            printNotice(fmt::format("{} is only for inference, so training is not measured in it.", nameOf(precision)));
+    }
     const std::optional<std::int64_t> expected = expectedDevices(invocation, request.suite);
     if (const auto file = invocation.option("--report")) requireReportFile(*file);
     if (invocation.option("--with-identifiers") && !invocation.option("--report"))
@@ -364,15 +365,12 @@ ExitCode dumpCommand(const Invocation& invocation) {
     joinLanguageTests(job.tests);
     if (job.tests.size() > 1) throw UsageError(fmt::format("dump takes one test, not {}", job.tests.size()));
     if (isMicrobenchmark(job.tests.front().model)) throw UsageError("dump takes a model, and no single layer or peak");
-    if (Test& test = job.tests.front();
-        !test.language && !invocation.option("--precision") && test.id.starts_with("model/"))
+    if (Test& test = job.tests.front(); !test.language && !invocation.option("--precision") &&
+                                        test.id.starts_with("model/") && !isEightBits(test.precision))
         test.precision = Precision::fp32;  // which every device has
     job.device = deviceToDump(invocation, job);
     if (job.tests.front().language && job.device == referenceDevice)
         throw UsageError("the reference runs no whole language model; use the CPU, with --precision fp32");
-    const bool quantises = !job.tests.front().language && job.tests.front().precision == Precision::int8;
-    if (quantises && job.device == referenceDevice)
-        throw UsageError("the reference computes in float64, and does not quantise; choose a device for int8");
     const QDir directory(QString::fromStdString(folder));
     if (!QDir().mkpath(directory.absolutePath())) throw UsageError(fmt::format("cannot make the folder '{}'", folder));
     job.outputDirectory = directory.absolutePath().toStdString();
@@ -380,8 +378,6 @@ ExitCode dumpCommand(const Invocation& invocation) {
     const Result result = askRunnerFor<Result>(invocation.locations, job).front();
     const bool written = result.status == Status::ok;
     for (const std::string& remark : remarksOn(result)) printNotice(remark);
-    if (quantises && written)
-        printNotice("The outputs are those of int8, but model.onnx is the model in floating point.");
     if (invocation.json) {
         printJson({{"directory", job.outputDirectory}, {"result", toJson(result)}});
     } else {

@@ -99,9 +99,8 @@ void checkTimes(const Result& result) {
                            samples.size() > 2 && medianUncertainty(samples) > 1.01 * noisyUncertainty);
     require(result.measurement.noisy || result.work.method == Method::learning || !isUneven, result,
             "is not marked as noisy, though its times are");
-    const double allowed =
-        toleranceOf(suitsModels(result.work.precision) || !isMicrobenchmark(result.work.model) ? result.work.precision
-                                                                                               : Precision::fp32);
+    const bool isPeakInBytes = isEightBits(result.work.precision) && isMicrobenchmark(result.work.model);
+    const double allowed = toleranceOf(isPeakInBytes ? Precision::fp32 : result.work.precision);
     require(result.worstError.value_or(0) <= allowed, result, "is 'ok' with an error that verification does not allow");
 }
 

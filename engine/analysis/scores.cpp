@@ -53,8 +53,9 @@ public:
         if (run_.info.imported && !score_.measuredBy) score_.qualifiers.emplace_back("imported");
         score_.rounds.resize(static_cast<std::size_t>(run_.info.request.repeats));
         scoreHalf(Mode::inference);
-        if (score_.precision == Precision::int8) {
-            score_.reasons.emplace_back("No training score: int8 is only for inference.");
+        if (isEightBits(score_.precision)) {
+            score_.reasons.push_back(
+                fmt::format("No training score: {} is only for inference.", nameOf(score_.precision)));
         } else {
             scoreHalf(Mode::training);
         }

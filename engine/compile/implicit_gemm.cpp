@@ -46,7 +46,8 @@ std::vector<ImplicitGemm> implicitGemmsOf(Op op, const Geometry& geometry) {
          implicitGemmAxes({g.height, g.outHeight, w.height, w.strideY, w.padTop, w.dilationY}, isBackward)) {
         for (const ImplicitGemmAxis& x :
              implicitGemmAxes({g.width, g.outWidth, w.width, w.strideX, w.padLeft, w.dilationX}, isBackward)) {
-            gemms.push_back({g.images, y, x, isBackward ? g.filters : g.channels, isBackward ? g.channels : g.filters});
+            gemms.push_back({g.images, y, x, isBackward ? g.groupFilters() : g.groupChannels(),
+                             isBackward ? g.groupChannels() : g.groupFilters(), w.groups});
         }
     }
     return gemms;

@@ -26,8 +26,9 @@ struct ImplicitGemm {
     Index images = 0;
     ImplicitGemmAxis y;
     ImplicitGemmAxis x;
-    Index sourceChannels = 0;
+    Index sourceChannels = 0;  ///< of one group, as are the target's
     Index targetChannels = 0;
+    Index groups = 1;
 
     Index rows() const { return images * y.rows * x.rows; }
     Index taps() const { return y.taps * x.taps; }

@@ -15,7 +15,7 @@ struct CompileOptions {
     /// operators.
     bool (*claims)(const Node& node, Mode mode) = nullptr;
 
-    /// What holds the activations of a network in int8 that are not rounded to 8 bits.
+    /// What holds the activations of a network that we quantise, where they are not rounded to 8 bits.
     DataType besideLevels = DataType::float32;
 
     /// With more tokens than this, a language model's products read 16-bit activations, for matrix units. With fewer

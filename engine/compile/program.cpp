@@ -7,6 +7,7 @@
 #include "engine/compile/fusion.h"
 #include "engine/compile/recomputation.h"
 #include "engine/compile/types.h"
+#include "engine/graph/bundling.h"
 #include "engine/graph/evaluation.h"
 #include "engine/graph/lower.h"
 
@@ -17,12 +18,17 @@ constexpr Index packBytes = 16;
 
 bool isTraining(const Graph& graph) { return std::ranges::count(graph.outputs, Role::gradient, &Output::role) > 0; }
 
+Index valuesPerPack(const TypePolicy& policy) { return packBytes / (policy.hasLevels ? 1 : bytesOf(policy.factors)); }
+
+/// A group's channels must fill whole packs, or on the CPU whole pairs of levels.
+Index groupMultipleOf(const TypePolicy& policy, bool padsRows) { return padsRows ? valuesPerPack(policy) : 2; }
+
 class Builder {
 public:
     Builder(Program& program, const TypePolicy& policy, bool padsRows, Grouping grouping)
         : program_(program), graph_(program.graph), fusion_(fuse(graph_, grouping)), policy_(policy) {
         assignTypes(program.graph, fusion_, policy_);
-        if (padsRows) channelMultiple_ = packBytes / (policy.quantises ? 1 : bytesOf(policy.factors));
+        if (padsRows) channelMultiple_ = valuesPerPack(policy);
     }
 
     void run() {
@@ -203,18 +209,19 @@ bool fillsPacksOfLevels(const Attention& attention) {
 Graph lowerFor(const Graph& graph, const TypePolicy& policy, const CompileOptions& options) {
     const auto claims = [&, mode = isTraining(graph) ? Mode::training : Mode::inference](const Node& node) {
         const Attention* attention = node.attributes.attention.get();
-        if (policy.quantises && options.padsRows && attention != nullptr && !fillsPacksOfLevels(*attention))
+        if (policy.hasLevels && options.padsRows && attention != nullptr && !fillsPacksOfLevels(*attention))
             return false;
         return options.claims != nullptr && options.claims(node, mode);
     };
     const auto factorType = [&](const Node& node) { return factorTypeOf(graph, node, policy, options); };
-    return lower(graph, {.foldBatchNorm = true,
-                         .convertFilters = policy.factors != DataType::float32,
-                         .sumMomentsTogether = true,
-                         .gateAfterPools = true,
-                         .foldUpsampling = true,
-                         .claims = claims,
-                         .factorTypeOf = factorType});
+    const Graph lowered = lower(graph, {.foldBatchNorm = true,
+                                        .convertFilters = policy.factors != DataType::float32,
+                                        .sumMomentsTogether = true,
+                                        .gateAfterPools = true,
+                                        .foldUpsampling = true,
+                                        .claims = claims,
+                                        .factorTypeOf = factorType});
+    return bundleGroups(lowered, groupMultipleOf(policy, options.padsRows));
 }
 
 void addSteps(Program& program, const TypePolicy& policy, const CompileOptions& options) {
@@ -235,7 +242,7 @@ std::pair<std::size_t, std::size_t> Program::stepsOf(std::size_t routine) const 
 Program compileProgram(const Graph& graph, Precision precision, const CompileOptions& options, const Ranges& ranges) {
     const TypePolicy policy = policyOf(graph, precision, options);
     Program program{.graph = lowerFor(graph, policy, options), .precision = precision};
-    if (policy.quantises) program.graph = quantise(program.graph, ranges);
+    if (needsQuantising(graph, precision)) program.graph = quantise(program.graph, precision, ranges);
     // Replicas want each gradient early, so that it is summed while the backward pass goes on.
     if (isTraining(graph) && !graph.replica.sharesGradients)
         program.graph = postponeLargeGradients(std::move(program.graph));
@@ -253,8 +260,9 @@ Calibration compileCalibration(const Graph& graph, const CompileOptions& options
 }
 
 Program compileUnfused(const Graph& graph, bool padsRows) {
-    Program program{.graph = lower(graph)};
-    Builder(program, policyOf(graph, Precision::fp32, {}), padsRows, Grouping::unfused).run();
+    const TypePolicy policy = policyOf(graph, Precision::fp32, {});
+    Program program{.graph = bundleGroups(lower(graph), groupMultipleOf(policy, padsRows))};
+    Builder(program, policy, padsRows, Grouping::unfused).run();
     return program;
 }
 

@@ -52,7 +52,7 @@ struct Program {
     Index repeatsOf(const Step& step) const { return graph.routines[step.routine].repeats; }
 };
 
-/// The ranges are for int8.
+/// The ranges are for a graph that needs quantising.
 Program compileProgram(const Graph& graph, Precision precision, const CompileOptions& options,
                        const Ranges& ranges = {});
 

@@ -11,9 +11,9 @@ namespace {
 std::string spell(const Attributes& a) {
     const Window& w = a.window;
     std::string text =
-        fmt::format("{}x{}/{},{}p{},{},{},{}d{},{} {} {} {} {} {}", w.height, w.width, w.strideY, w.strideX, w.padTop,
-                    w.padLeft, w.padBottom, w.padRight, w.dilationY, w.dilationX, a.number, a.low, a.high,
-                    static_cast<int>(a.transposed), static_cast<int>(a.resampling));
+        fmt::format("{}x{}/{},{}p{},{},{},{}d{},{}g{} {} {} {} {} {}", w.height, w.width, w.strideY, w.strideX,
+                    w.padTop, w.padLeft, w.padBottom, w.padRight, w.dilationY, w.dilationX, w.groups, a.number, a.low,
+                    a.high, static_cast<int>(a.transposed), static_cast<int>(a.resampling));
     for (const ViewAxis& axis : a.view.axes)
         text += fmt::format(" {}:{}:{}", axis.extent, axis.targetStep, axis.sourceStep);
     return text;

@@ -74,6 +74,7 @@ struct Step {
 
     OpKind kind() const { return mainOp ? kindOf(*mainOp) : OpKind::pointwise; }
     bool multipliesLevels() const { return macs > 0 && isLevels(inputs[0].layout.type); }
+    bool multipliesFloat8s() const { return macs > 0 && inputs[0].layout.type == DataType::float8; }
     bool writesLevels() const;
     bool touchesLevels() const;  ///< in any input or output
     Geometry geometry() const;

@@ -131,10 +131,11 @@ bool needsQuantising(const Graph& graph, Precision precision) {
     for (NodeId id = 0; id < graph.size(); ++id) {
         if (kindOf(graph[id].op) == OpKind::language) return false;
     }
-    return precision == Precision::int8;
+    return isEightBits(precision) && !graph.statesLevels;
 }
 
 TypePolicy policyOf(const Graph& graph, Precision precision, const CompileOptions& options) {
+    if (graph.statesLevels && isEightBits(precision)) return {precision, float32, float32, false, true, true};
     if (needsQuantising(graph, precision))
         return {precision, options.besideLevels, options.besideLevels, false, false, true};
     return policies.at(std::ranges::find(policies, precision, &TypePolicy::precision) - policies.begin());

@@ -13,10 +13,10 @@ struct TypePolicy {
     DataType activations;  ///< what follows from those, and the state that carries it from routine to routine
     bool roundsFactorsToTf32 = false;
     bool roundsToInt8 = false;  ///< the activations before a language model's quantised weights
-    bool quantises = false;     ///< see quantise.h
+    bool hasLevels = false;     ///< its products read 8-bit levels: its file's, or those of quantise.h
 };
 
-/// Whether the graph is to be quantised. In int8, a language model keeps its own weights instead.
+/// Whether the graph is to be quantised. A language model and a quantised file keep their own weights instead.
 bool needsQuantising(const Graph& graph, Precision precision);
 
 TypePolicy policyOf(const Graph& graph, Precision precision, const CompileOptions& options);

@@ -157,6 +157,9 @@ struct ModelInfo {
     Optimizer optimizer = Optimizer::sgd;
     std::vector<InputInfo> inputs;          ///< of an ONNX file, at its default batch and size
     std::optional<std::int64_t> newTokens;  ///< of each sequence in a pass, if it is an ONNX decoder with a cache
+
+    /// Of a quantised file's products. Unless told otherwise it runs so, on the devices that can, and else in fp32.
+    std::optional<Precision> statedPrecision;
     bool operator==(const ModelInfo&) const = default;
 };
 
@@ -183,7 +186,7 @@ struct Description {
     LanguageWork language;
     std::optional<std::int64_t> weightBytes;  ///< of a language model's tensors, as a file holds them
     std::vector<InputInfo> inputs;
-    std::optional<std::int64_t> calibrationBytes;  ///< what the pass in fp32 before one in int8 takes
+    std::optional<std::int64_t> calibrationBytes;  ///< what the pass in fp32 before one in 8 bits takes
     bool operator==(const Description&) const = default;
 };
 

@@ -382,6 +382,7 @@ void eachField(Is<ModelInfo> auto& value, auto field) {
     field("optimizer", value.optimizer);
     field("inputs", value.inputs);
     field("new_tokens", value.newTokens);
+    field("stated_precision", value.statedPrecision);
 }
 
 void eachField(Is<LayerInfo> auto& value, auto field) {

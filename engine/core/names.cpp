@@ -20,15 +20,17 @@ Vocabulary vocabularyOf(Precision /*unused*/) {
 }
 
 Vocabulary modelPrecisions() {
-    static constexpr std::array words{"fp32"sv, "tf32"sv, "fp16"sv, "bf16"sv, "int8"sv};
+    static constexpr std::array words{"fp32"sv, "tf32"sv, "fp16"sv, "bf16"sv, "int8"sv, "fp8"sv};
     return {"precision", words};
 }
 
 std::string operationUnit(Precision precision) { return precision == Precision::int8 ? "OP" : "FLOP"; }
 
 double toleranceOf(Precision precision) {
-    constexpr std::array tolerances{5e-5, 2e-3, 5e-3, 2e-2};  // fp32, tf32, fp16, bf16
-    return tolerances.at(static_cast<std::size_t>(precision == Precision::int8 ? Precision::fp16 : precision));
+    // In the order of Precision. Beside its exact sums, int8 holds values in fp16. NVIDIA's units add fp8's products
+    // with only about 14 bits.
+    constexpr std::array tolerances{5e-5, 2e-3, 5e-3, 2e-2, 5e-5, 1e-2, 5e-3};
+    return tolerances.at(static_cast<std::size_t>(precision));
 }
 
 Vocabulary vocabularyOf(Stage /*unused*/) {

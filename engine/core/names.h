@@ -16,7 +16,7 @@ public:
 };
 
 enum class Mode : std::uint8_t { inference, training };
-/// Models run in the first four, and language models in int8 too. The others are only for peak arithmetic.
+/// Models run in the first four, and their inference in 8 bits too. fp64 is only for peak arithmetic.
 enum class Precision : std::uint8_t { fp32, tf32, fp16, bf16, fp64, fp8, int8 };
 /// With `vendor`, a portable kernel runs only the steps that no library offers to.
 enum class KernelSet : std::uint8_t { best, portable, vendor };
@@ -90,7 +90,8 @@ Vocabulary vocabularyOf(Transport);
 Vocabulary vocabularyOf(Doing);
 Vocabulary vocabularyOf(ProblemKind);
 
-constexpr bool suitsModels(Precision precision) { return precision <= Precision::bf16; }
+constexpr bool suitsTraining(Precision precision) { return precision <= Precision::bf16; }
+constexpr bool isEightBits(Precision precision) { return precision >= Precision::fp8; }
 Vocabulary modelPrecisions();
 
 /// "FLOP", or "OP" for integers.

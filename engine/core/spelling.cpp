@@ -74,7 +74,7 @@ Precision parsePrecision(std::string_view typed) {
     static const std::map<std::string, Precision> others{
         {"f32", fp32},     {"float32", fp32}, {"float", fp32},    {"single", fp32}, {"f16", fp16},
         {"float16", fp16}, {"half", fp16},    {"bfloat16", bf16}, {"fp64", fp64},   {"float64", fp64},
-        {"double", fp64},  {"fp8", fp8},      {"int8", int8}};
+        {"double", fp64},  {"float8", fp8},   {"e4m3", fp8}};
     const auto other = others.find(plainForm(typed));
     if (other != others.end()) return other->second;
     return parseName<Precision>(modelPrecisions().words[indexOfWord(modelPrecisions(), typed)]);

@@ -10,6 +10,8 @@ add_library(tensordyno_formats STATIC
     onnx/arithmetic.cpp onnx/array.cpp onnx/batch_axis.cpp onnx/call.cpp onnx/control_flow.cpp onnx/conversion.cpp
     onnx/file.cpp onnx/folding.cpp onnx/inputs.cpp onnx/masks.cpp onnx/ordering.cpp onnx/proto.cpp onnx/reading.cpp
     onnx/rewriting.cpp onnx/selecting.cpp onnx/storage.cpp onnx/wire.cpp
+    onnx/level_products.cpp onnx/levels.cpp onnx/quantisation.cpp
+    onnx/operators/blocks.cpp onnx/operators/decoders.cpp onnx/operators/quantised.cpp
     onnx/axes.cpp onnx/functions.cpp onnx/preparation.cpp onnx/settings.cpp onnx/support.cpp
     onnx/export/builder.cpp onnx/export/export.cpp onnx/export/file.cpp onnx/export/forward_pass.cpp
     onnx/export/layers.cpp onnx/export/views.cpp

@@ -92,4 +92,11 @@ std::string listOf(std::vector<std::string> items) {
     return fmt::format("{}{}", fmt::join(items, ", "), rest);
 }
 
+Fill fillFrom(const SharedBytes& stored, const Layout& layout) {
+    const auto view = std::make_shared<const HostTensor>(HostTensor::viewing(layout, stored));
+    return {.given = [view](Index row, Index channel) { return view->at(row, channel); },
+            .stored = stored,
+            .storedType = layout.type};
+}
+
 }  // namespace tensordyno

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "engine/core/spelling.h"
-#include "engine/graph/host_tensor.h"
+#include "engine/graph/graph.h"
 
 struct sha256_ctx;  // NOLINT(readability-identifier-naming): Nettle's
 
@@ -52,7 +52,7 @@ std::string printable(std::string_view name);
 /// With commas. Beyond a hundred, the rest are counted.
 std::string listOf(std::vector<std::string> items);
 
-inline constexpr std::string_view groupsNote =
-    "Its grouped convolutions run one group at a time, so a library's kernel for them may be faster.";
+/// A source's values, as they lie in these bytes.
+Fill fillFrom(const SharedBytes& stored, const Layout& layout);
 
 }  // namespace tensordyno

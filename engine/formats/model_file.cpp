@@ -13,6 +13,7 @@
 #include "engine/formats/model_names.h"
 #include "engine/formats/onnx/conversion.h"
 #include "engine/formats/onnx/preparation.h"
+#include "engine/formats/onnx/quantisation.h"
 #include "engine/graph/lower.h"
 #include "engine/system/files.h"
 
@@ -125,7 +126,22 @@ std::vector<Value> addForwardPass(Model& model, const Cfg& sections, const Test&
     return outputs;
 }
 
+/// A quantised file keeps its rounding in every precision. Only in 8 bits are its levels multiplied as they are.
+void heedQuantisation(Model& model, const onnx_import::FileGraph& file, const Test& test) {
+    const std::optional<Precision> stated = onnx_import::statedPrecisionOf(file);
+    if (test.mode == Mode::training) throw std::invalid_argument("a quantised file cannot be trained");
+    model.graph.statesLevels = isEightBits(test.precision);
+    if (model.graph.statesLevels && test.precision != stated.value_or(Precision::int8))
+        throw std::invalid_argument(
+            fmt::format("it is quantised already, and not to {}; use the float file for that", nameOf(test.precision)));
+    if (stated && !model.graph.statesLevels)
+        model.notes.push_back(fmt::format(
+            "The file is quantised to {}. In {} its values keep that rounding, but are multiplied in floating point.",
+            nameOf(*stated), nameOf(test.precision)));
+}
+
 std::vector<Value> addForwardPass(Model& model, const onnx_import::FileModel& file, const Test& test) {
+    if (onnx_import::isQuantised(file.graph)) heedQuantisation(model, file.graph, test);
     const onnx_import::InputSizes sizes{test.batch, model.size};
     onnx_import::requireHonoured(file, sizes);
     try {

@@ -35,6 +35,7 @@ double same(double value) { return value; }
 float toFloat(double value) { return static_cast<float>(value); }
 std::uint16_t roundToHalf(double value) { return toHalf(toFloat(value)); }
 std::uint16_t roundToBfloat(double value) { return toBfloat(toFloat(value)); }
+std::uint8_t roundToFloat8(double value) { return toFloat8(toFloat(value)); }
 std::uint8_t toBoolean(double value) { return value != 0 ? 1 : 0; }
 
 template <int Lowest>
@@ -64,10 +65,12 @@ constexpr auto types = std::to_array<TypeInfo>({
      std::numeric_limits<double>::max(), ""},
     {int32, "int32", 1, 4, decodeEach<std::int32_t, same>, encodeEach<toInt32>, std::nullopt, 1, largestInt32, "Words"},
     {boolean, "boolean", 1, 1, decodeEach<std::uint8_t, same>, encodeEach<toBoolean>, std::nullopt, 1, 1, "Booleans"},
-    {int8, "int8", 1, 1, decodeEach<std::int8_t, same>, encodeEach<toLevel<-largestLevel>>, Precision::fp32, 1,
+    {int8, "int8", 1, 1, decodeEach<std::int8_t, same>, encodeEach<toLevel<-largestLevel - 1>>, Precision::fp32, 1,
      largestLevel, "Levels"},
     {uint7, "uint7", 1, 1, decodeEach<std::int8_t, same>, encodeEach<toLevel<0>>, Precision::fp32, 1, largestLevel,
      "Levels"},
+    {float8, "float8", 1, 1, decodeEach<std::uint8_t, fromFloat8>, encodeEach<roundToFloat8>, Precision::fp32, 0x1p-6,
+     largestFloat8, "Float8s"},
     {int8Blocks, "int8 blocks", groupLength, sizeof(Int8Block), decodeInt8Blocks, encodeInt8Blocks, Precision::fp32,
      0x1p-100, largestFloat, "Int8Blocks"},
     quantised<q40>("q4_0", 32, 18),
@@ -81,6 +84,8 @@ constexpr auto types = std::to_array<TypeInfo>({
     quantised<iq4nl>("iq4_nl", 32, 18),
     quantised<iq4xs>("iq4_xs", 256, 136),
     quantised<mxfp4>("mxfp4", 32, 17),
+    quantised<affine4>("4-bit blocks", 32, sizeof(AffineHeader) + 16),
+    quantised<affine8>("8-bit blocks", 32, sizeof(AffineHeader) + 32),
 });
 static_assert(std::ranges::is_sorted(types, {}, &TypeInfo::type) &&
               types.size() == static_cast<std::size_t>(types.back().type) + 1);

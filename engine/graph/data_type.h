@@ -17,8 +17,9 @@ enum class DataType : std::uint8_t {
     float64,
     int32,
     boolean,
-    int8,        ///< the levels from -127 to 127; see quantise.h
+    int8,        ///< the levels from -128 to 127; see quantise.h
     uint7,       ///< those from 0, which are the same bytes whether they are read with a sign or without
+    float8,      ///< levels in OCP's E4M3, up to ±448. It has no -0, which AMD's CDNA 3 takes for a NaN
     int8Blocks,  ///< see int8_blocks.h
 
     // GGUF's Q4_0 and so on; see weight_blocks.h. They are never encoded.
@@ -33,6 +34,10 @@ enum class DataType : std::uint8_t {
     iq4nl,
     iq4xs,
     mxfp4,
+
+    // ONNX's MatMulNBits; see AffineHeader.
+    affine4,
+    affine8,
 };
 
 struct TypeInfo {
@@ -62,7 +67,8 @@ inline Index bytesOf(DataType type, Index values = 1) {
     return divideUp(values, infoOf(type).blockLength) * infoOf(type).blockBytes;
 }
 inline bool isFloat(DataType type) { return infoOf(type).precision.has_value(); }
-inline bool isLevels(DataType type) { return type == DataType::int8 || type == DataType::uint7; }
+inline bool isIntegerLevels(DataType type) { return type == DataType::int8 || type == DataType::uint7; }
+inline bool isLevels(DataType type) { return isIntegerLevels(type) || type == DataType::float8; }
 inline bool isSixteenBits(DataType type) { return isFloat(type) && bytesOf(type) == 2; }
 
 /// The type that files and other engines get such values in.

@@ -9,6 +9,13 @@
 namespace tensordyno {
 namespace {
 
+/// As storing them does, whatever type they are then held in.
+void roundToLevels(DataType type, Index count, std::array<double, longestSegment>& values) {
+    std::array<std::byte, longestSegment> levels{};
+    infoOf(type).encode(values.data(), 0, count, levels.data());
+    infoOf(type).decode(levels.data(), 0, count, values.data());
+}
+
 /// Rows from `firstRow` on, as a tensor of their own.
 HostTensor evaluateRows(const Graph& graph, NodeId id, const KnownValues& known, const Layout& part, Index firstRow) {
     const Node& node = graph[id];
@@ -23,6 +30,7 @@ HostTensor evaluateRows(const Graph& graph, NodeId id, const KnownValues& known,
     forEachSegment(part.shape, [&](const Segment& segment) {
         Exact exact;  // NOLINT(cppcoreguidelines-pro-type-member-init): it is written before it is read
         Evaluator(graph, known).evaluate(id, {firstRow + segment.row, segment.channel, segment.count}, exact);
+        if (isLevels(node.type)) roundToLevels(node.type, segment.count, exact.values);
         tensor.write(segment, exact.values.data());
     });
     return tensor;

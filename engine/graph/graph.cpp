@@ -111,7 +111,8 @@ Number countMacs(const Graph& graph, NodeId id) {
         op == Op::depthwise || op == Op::depthwiseDataGradient || op == Op::depthwiseWeightGradient;
     if (!isDepthwise && kindOf(op) != OpKind::contraction) return 0;
     const Geometry g = graph.geometry(id);
-    return product(g.outPixels() * g.filters, g.window.taps() * (isDepthwise ? 1 : g.channels));
+    const auto bundled = std::max<Index>(static_cast<Index>(graph[id].attributes.number), 1);  // its zeros do not count
+    return product(g.outPixels() * g.filters, g.window.taps() * (isDepthwise ? 1 : g.groupChannels() / bundled));
 }
 
 }  // namespace

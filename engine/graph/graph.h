@@ -18,7 +18,7 @@
 
 namespace tensordyno {
 
-/// Images are [N, H, W, C], filters [K, R, S, C], depthwise filters [R, S, C]. Comments give the inputs.
+/// Images are [N, H, W, C], filters [K, R, S, C of a group], depthwise filters [R, S, C]. Comments give the inputs.
 enum class Op : std::uint8_t {
     input,
     parameter,  ///< trainable
@@ -135,8 +135,10 @@ struct Heads {
 
 struct Attributes {
     Window window;
-    double number = 0;  ///< a literal's value, batch norm's epsilon, dropout's keep, a leaky ReLU's slope
-    double low = 0;     ///< clamp's bounds
+
+    /// A literal's value, batch norm's epsilon, dropout's keep, a leaky ReLU's slope, the groups in each bundle.
+    double number = 0;
+    double low = 0;  ///< clamp's bounds
     double high = 0;
     Index stream = 0;  ///< of a dropout mask's or a noise's random numbers
     View view;
@@ -274,6 +276,7 @@ public:
     bool isBuiltIn = true;        ///< otherwise it is a user's, and may have poles, overflow, or give only zeros
     double maskedOut = -0x1p100;  ///< stands for minus infinity in a mask. A few of them must add up to a finite value
     bool hasMilderMasks = false;  ///< than its file, through `maskedOut`
+    bool statesLevels = false;    ///< its file is quantised, and its products read the levels that the file gives
     std::vector<Output> outputs;
     std::vector<Update> updates;
     std::vector<Definition> definitions;

@@ -53,7 +53,9 @@ void encodeInt8Blocks(const double* values, Index first, Index count, std::byte*
 }
 
 double roundingAt(const HostTensor& tensor, Index row, Index channel) {
-    if (isLevels(tensor.layout().type)) return 0.5;
+    if (isIntegerLevels(tensor.layout().type)) return 0.5;
+    if (tensor.layout().type == DataType::float8)
+        return std::ldexp(1, std::ilogb(std::max(std::abs(tensor.at(row, channel)), 0x1p-6)) - 4);
     if (tensor.layout().type != DataType::int8Blocks) return 0;
     return blockAt(tensor.rowAt(row), channel / groupLength).scale / 2;
 }

@@ -263,6 +263,7 @@ void carryResults(const Graph& original, const std::vector<NodeId>& places, Grap
     rewritten.isBuiltIn = original.isBuiltIn;
     rewritten.maskedOut = original.maskedOut;
     rewritten.hasMilderMasks = original.hasMilderMasks;
+    rewritten.statesLevels = original.statesLevels;
     for (const auto& [kind, input, output] : original.definitions)
         rewritten.definitions.push_back({kind, places[input], places[output]});
 }

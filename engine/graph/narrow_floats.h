@@ -1,6 +1,7 @@
-// C++20 has no 16-bit float. Both directions let the FPU's own scaling and rounding handle subnormals.
+// C++20 has no float of 8 or 16 bits. Both directions let the FPU's own scaling and rounding handle subnormals.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -42,6 +43,26 @@ inline std::uint16_t toBfloat(float value) {
     const auto bits = std::bit_cast<std::uint32_t>(value);
     const std::uint32_t toNearestEven = 0x7fffU + (bits >> 16U & 1U);
     return std::isnan(value) ? quietNan : static_cast<std::uint16_t>((bits + toNearestEven) >> 16U);
+}
+
+inline constexpr float largestFloat8 = 448;
+
+inline float fromFloat8(std::uint8_t bits) {
+    const std::uint32_t magnitude = bits & 0x7fU;
+    if (magnitude == 0x7f) return NAN;
+    const float size = magnitude < 8 ? static_cast<float>(magnitude) * 0x1p-9F
+                                     : std::bit_cast<float>((magnitude + (120U << 3U)) << 20U);
+    return bits > 0x7f ? -size : size;
+}
+
+/// It saturates, and never gives -0. storage.kernel has its twin.
+inline std::uint8_t toFloat8(float value) {
+    if (std::isnan(value)) return 0x7f;
+    const float size = std::min(std::abs(value), largestFloat8);
+    const auto bits = std::bit_cast<std::uint32_t>(size);
+    const std::uint32_t magnitude = size < 0x1p-6F ? static_cast<std::uint32_t>(std::lrint(size * 0x1p9F))
+                                                   : (bits - (120U << 23U) + 0x7ffffU + (bits >> 20U & 1U)) >> 20U;
+    return static_cast<std::uint8_t>(value < 0 && magnitude > 0 ? magnitude | 0x80U : magnitude);
 }
 
 }  // namespace tensordyno

@@ -86,7 +86,9 @@ Value apply(Op op, const std::vector<Value>& inputs, Shape shape, Attributes att
 
 Value conv(Value x, Value filters, const Window& window) {
     const Shape shape = filters.shape();
-    requireShapes(shape == Shape{shape[0], window.height, window.width, x.channels()}, Op::conv, x.shape(), shape);
+    const bool isDivided = shape.at(0) % window.groups == 0 && x.channels() % window.groups == 0;
+    requireShapes(isDivided && shape == Shape{shape[0], window.height, window.width, x.channels() / window.groups},
+                  Op::conv, x.shape(), shape);
     if (window.isDilated() && window.strideY * window.strideX > 1)
         throw std::invalid_argument("a dilated convolution must have a stride of 1");
     return apply(Op::conv, {x, filters}, windowOutput(x.shape(), window, shape[0]), {.window = window});

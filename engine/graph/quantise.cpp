@@ -16,7 +16,9 @@ namespace {
 
 constexpr double madeUpRange = 4;
 
-double scaleOfRange(double largest) { return largest > smallestRounded ? largest / largestLevel : 1; }
+double scaleOfRange(double largest, DataType levels) {
+    return largest > smallestRounded ? largest / infoOf(levels).largest : 1;
+}
 
 /// Which activations are rounded, and which of them share a scale.
 class Rounding {
@@ -102,9 +104,9 @@ public:
     FilterScales(std::shared_ptr<const Graph> graph, NodeId convolution)
         : graph_(std::move(graph)), node_((*graph_)[convolution]) {}
 
-    double of(Index filter) {
+    double of(Index filter, DataType levels) {
         std::call_once(found_, [this] { findRanges(); });
-        return scaleOfRange(ranges_[filter]);
+        return scaleOfRange(ranges_[filter], levels);
     }
 
 private:
@@ -131,8 +133,8 @@ private:
 
 class Quantiser {
 public:
-    Quantiser(const Graph& graph, const Ranges& ranges)
-        : old_(std::make_shared<Graph>(graph)), rounding_(*old_), places_(graph.size()) {
+    Quantiser(const Graph& graph, DataType levels, const Ranges& ranges)
+        : old_(std::make_shared<Graph>(graph)), type_(levels), rounding_(*old_), places_(graph.size()) {
         for (const NodeId id : rounding_.rounded()) {
             Grid& grid = grids_[rounding_.leaderOf(id)];
             grid.range = std::max(grid.range, ranges.contains(id) ? ranges.at(id) : madeUpRange);
@@ -169,7 +171,7 @@ private:
     Value scaleOf(NodeId id) {
         const NodeId leader = rounding_.leaderOf(id);
         return source(new_, Op::state, fmt::format("scale of activation {}", leader), {1},
-                      {.mean = scaleOfRange(grids_.at(leader).range)});
+                      {.mean = scaleOfRange(grids_.at(leader).range, type_)});
     }
 
     Value inverseOf(Value scale) { return literal(new_, 1) / scale; }
@@ -179,7 +181,7 @@ private:
         if (!levels_.contains(key)) {
             const Grid& grid = grids_.at(rounding_.leaderOf(id));
             const NodeId levels = rounding_.keepsLevels(id) ? onLevels((*old_)[id]) : round(id, grid);
-            new_.setType(levels, grid.isSigned ? DataType::int8 : DataType::uint7);
+            new_.setType(levels, grid.isSigned || type_ == DataType::float8 ? type_ : DataType::uint7);
             levels_[key] = levels;
         }
         return {&new_, levels_.at(key)};
@@ -193,32 +195,34 @@ private:
     /// Saturation does a ReLU's work too.
     NodeId round(NodeId id, const Grid& grid) {
         const Node& node = (*old_)[id];
+        const double largest = infoOf(type_).largest;
         const bool saturationClamps = rounding_.isOnlyLevels(id) && node.op == Op::clamp && node.attributes.low == 0 &&
-                                      node.attributes.high >= scaleOfRange(grid.range) * largestLevel * (1 - 1e-9);
+                                      node.attributes.high >= scaleOfRange(grid.range, type_) * largest * (1 - 1e-9);
         const Value x{&new_, places_[saturationClamps ? node.inputs[0] : id]};
-        const double lowest = grid.isSigned && !saturationClamps ? -largestLevel : 0;
-        return clamp(x * inverseOf(scaleOf(id)), lowest, largestLevel).id;
+        const double lowest = grid.isSigned && !saturationClamps ? -largest : 0;
+        return clamp(x * inverseOf(scaleOf(id)), lowest, largest).id;
     }
 
     NodeId convolve(NodeId id) {
         Node node = (*old_)[id];
         const NodeId x = node.inputs[0];
         const Value filters{&new_, places_[node.inputs[1]]};
-        const auto given = [scales = std::make_shared<FilterScales>(old_, id)](Index, Index filter) {
-            return scales->of(filter);
+        const auto given = [scales = std::make_shared<FilterScales>(old_, id), type = type_](Index, Index filter) {
+            return scales->of(filter, type);
         };
         const Value scales = source(new_, Op::state, fmt::format("scales of filters {}", filters.id),
                                     {channelsOf(node.shape)}, {.given = given});
         const Value levels = node.op == Op::conv
                                  ? apply(Op::scaleFilters, {filters, inverseOf(scales)}, filters.shape())
                                  : filters * inverseOf(scales);
-        new_.setType(levels.id, DataType::int8);
+        new_.setType(levels.id, type_);
         node.inputs = {levelsOf(x).id, levels.id};
         const Value scale = scales * scaleOf(x);
         return (Value{&new_, new_.add(std::move(node))} * scale).id;
     }
 
     std::shared_ptr<const Graph> old_;
+    DataType type_;  // of signed levels
     Rounding rounding_;
     std::map<NodeId, Grid> grids_;  // by their leaders
     std::vector<NodeId> places_;
@@ -230,6 +234,8 @@ private:
 
 std::set<NodeId> activationsToRound(const Graph& lowered) { return Rounding(lowered).rounded(); }
 
-Graph quantise(const Graph& lowered, const Ranges& ranges) { return Quantiser(lowered, ranges).run(); }
+Graph quantise(const Graph& lowered, Precision precision, const Ranges& ranges) {
+    return Quantiser(lowered, precision == Precision::fp8 ? DataType::float8 : DataType::int8, ranges).run();
+}
 
 }  // namespace tensordyno

@@ -18,6 +18,7 @@ std::set<NodeId> activationsToRound(const Graph& lowered);
 /// scale the sums. A feature map that is rounded is stored only so, and max pools and concatenations keep its levels.
 /// The rest stays in floating point, such as a transformer's residual stream, whose outliers would not survive.
 /// An activation without a range gets a made-up one, which is enough to plan memory.
-Graph quantise(const Graph& lowered, const Ranges& ranges);
+/// The precision is int8 or fp8.
+Graph quantise(const Graph& lowered, Precision precision, const Ranges& ranges);
 
 }  // namespace tensordyno

@@ -135,17 +135,6 @@ Value joinItems(const std::vector<Value>& parts, const Shape& shape) {
 
 Value stack(const std::vector<Value>& parts) { return joinInRounds(Op::stack, 0, parts); }
 
-Value groupedConv(Value x, Value filters, Index groups, const std::function<Value(Value, Value)>& convolve) {
-    const Index rows = filters.shape().at(0);
-    requireShapes(groups > 0 && x.channels() % groups == 0 && rows % groups == 0, Op::conv, x.shape(), filters.shape());
-    std::vector<Value> parts;
-    for (Index group = 0; group < groups; ++group) {
-        const Value own = slice(x, 3, group * (x.channels() / groups), x.channels() / groups);
-        parts.push_back(convolve(own, slice(filters, 0, group * (rows / groups), rows / groups)));
-    }
-    return groups == 1 ? parts[0] : concat(parts);
-}
-
 Value gather(Value table, Value numbers) {
     return apply(Op::gather, {table, numbers}, {elementsOf(numbers.shape()), 1, 1, table.channels()});
 }

@@ -40,9 +40,6 @@ Value joinItems(const std::vector<Value>& parts, const Shape& shape);
 /// Along the first axis, for any number of parts.
 Value stack(const std::vector<Value>& parts);
 
-/// Calls convolve(x, filters) for each group of x's channels and of the filters' first axis, and joins the results.
-Value groupedConv(Value x, Value filters, Index groups, const std::function<Value(Value, Value)>& convolve);
-
 /// [numbers, 1, 1, channels]: a row of the table for each number.
 Value gather(Value table, Value numbers);
 

@@ -18,32 +18,42 @@ public:
     }
 
     void conv(const HostTensor& x, const HostTensor& filters) {
-        const Index taps = g_.window.taps();
-        g_.forEachInputOf(segment_.row, [&](Index tap, Index pixel) {
-            for (Index channel = 0; channel < g_.channels; channel += longestSegment) {
-                const Index count = std::min(longestSegment, g_.channels - channel);
-                const double* inputs = x.read({pixel, channel, count}, first_.data());
-                for (Index i = 0; i < segment_.count; ++i) {
-                    const double* weights =
-                        filters.read({(segment_.channel + i) * taps + tap, channel, count}, second_.data());
-                    values_[i] += dot(inputs, weights, count);
+        forEachGroup(g_.groupFilters(), [&](Index group, Index first, Index end) {
+            g_.forEachInputOf(segment_.row, [&](Index tap, Index pixel) {
+                for (Index channel = 0; channel < g_.groupChannels(); channel += longestSegment) {
+                    const Index count = std::min(longestSegment, g_.groupChannels() - channel);
+                    const double* inputs = x.read({pixel, group * g_.groupChannels() + channel, count}, first_.data());
+                    for (Index filter = first; filter < end; ++filter) {
+                        const double* weights =
+                            filters.read({filter * g_.window.taps() + tap, channel, count}, second_.data());
+                        values_[filter - segment_.channel] += dot(inputs, weights, count);
+                    }
                 }
-            }
+            });
         });
     }
 
     void convDataGradient(const HostTensor& dy, const HostTensor& filters) {
-        g_.forEachOutputOf(segment_.row, [&](Index tap, Index outPixel) {
-            for (Index filter = 0; filter < g_.filters; ++filter) {
-                addScaled(first(filters, filter * g_.window.taps() + tap), dy.at(outPixel, filter));
-            }
+        forEachGroup(g_.groupChannels(), [&](Index group, Index first, Index end) {
+            double* sums = values_ + (first - segment_.channel);
+            g_.forEachOutputOf(segment_.row, [&](Index tap, Index outPixel) {
+                for (Index filter = group * g_.groupFilters(); filter < (group + 1) * g_.groupFilters(); ++filter) {
+                    const Segment own{filter * g_.window.taps() + tap, first % g_.groupChannels(), end - first};
+                    const double* weights = filters.read(own, first_.data());
+                    const double factor = dy.at(outPixel, filter);
+                    for (Index i = 0; i < own.count; ++i) sums[i] += weights[i] * factor;
+                }
+            });
         });
     }
 
     void convWeightGradient(const HostTensor& dy, const HostTensor& x) {
         const Index filter = segment_.row / g_.window.taps();
-        g_.forEachPairOf(segment_.row % g_.window.taps(), 0, g_.images * g_.outHeight,
-                         [&](Index outPixel, Index pixel) { addScaled(first(x, pixel), dy.at(outPixel, filter)); });
+        const Index channel = filter / g_.groupFilters() * g_.groupChannels() + segment_.channel;
+        g_.forEachPairOf(
+            segment_.row % g_.window.taps(), 0, g_.images * g_.outHeight, [&](Index outPixel, Index pixel) {
+                addScaled(x.read({pixel, channel, segment_.count}, first_.data()), dy.at(outPixel, filter));
+            });
     }
 
     void depthwise(const HostTensor& x, const HostTensor& filters) {
@@ -112,6 +122,14 @@ public:
     }
 
 private:
+    /// Calls visit(group, first channel, end) for the parts of the segment in groups of that width.
+    template <class Visit>
+    void forEachGroup(Index width, Visit visit) const {
+        const Index end = segment_.channel + segment_.count;
+        for (Index group = segment_.channel / width; group * width < end; ++group)
+            visit(group, std::max(group * width, segment_.channel), std::min((group + 1) * width, end));
+    }
+
     // The segment's channels in some row, through one scratch buffer or the other.
     const double* first(const HostTensor& tensor, Index row) {
         return tensor.read({row, segment_.channel, segment_.count}, first_.data());

@@ -83,7 +83,7 @@ Geometry Geometry::of(const Shape& input, const Shape& output, const Window& win
 
 bool Geometry::isDense() const {
     return window.height == height && window.width == width && outHeight * outWidth == 1 &&
-           window.padTop + window.padLeft == 0 && !window.isDilated();
+           window.padTop + window.padLeft == 0 && !window.isDilated() && window.groups == 1;
 }
 
 Geometry Geometry::flattened(Index pitch) const {

@@ -50,6 +50,7 @@ struct Window {
     Index padRight = 0;
     Index dilationY = 1;
     Index dilationX = 1;
+    Index groups = 1;  ///< of a convolution's channels and filters; each filter reads only its own group's channels
 
     Index taps() const { return height * width; }
     Index spanY() const { return (height - 1) * dilationY + 1; }
@@ -75,6 +76,9 @@ struct Geometry {
     static Geometry of(const Shape& input, const Shape& output, const Window& window);
     Index pixels() const { return images * height * width; }
     Index outPixels() const { return images * outHeight * outWidth; }
+
+    Index groupChannels() const { return channels / window.groups; }
+    Index groupFilters() const { return filters / window.groups; }
 
     /// Whether the window is the whole input, as in a fully connected layer.
     bool isDense() const;

@@ -97,6 +97,18 @@ WeightGroup readMxfp4(const std::byte* block, Index /*group*/) {
     return group;
 }
 
+template <int Bits>
+WeightGroup readAffine(const std::byte* block, Index /*group*/) {
+    const std::byte* codes = block + sizeof(AffineHeader);
+    WeightGroup group{.entry = at<std::uint16_t>(block, sizeof(float)), .word = at<std::uint32_t>(block, 0)};
+    for (Index i = 0; i < 8; ++i) {
+        const std::uint32_t four = Bits == 8 ? at<std::uint32_t>(codes, 4 * i) : at<std::uint16_t>(codes, 2 * i);
+        const std::uint32_t pairs = (four | four << 8U) & 0x00ff00ffU;
+        group.codes[i] = Bits == 8 ? four : (pairs | pairs << 4U) & 15 * eachByte;
+    }
+    return group;
+}
+
 constexpr LevelTable iq4Levels{-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113};
 constexpr LevelTable fp4Levels{0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
 
@@ -113,6 +125,8 @@ constexpr auto formats = std::to_array<BlockFormat>({
     {iq4nl, 4, 0, Scaling::half, &iq4Levels, 0, readSmallBlock<4, 2>},
     {iq4xs, 4, 0, Scaling::bytesOfHalves, &iq4Levels, 0, readIq4xs},
     {mxfp4, 4, 0, Scaling::bfloat, &fp4Levels, 0, readMxfp4},
+    {affine4, 4, 0, Scaling::floatAndZero, nullptr, 0, readAffine<4>},
+    {affine8, 8, 0, Scaling::floatAndZero, nullptr, 0, readAffine<8>},
 });
 
 struct Scales {
@@ -130,6 +144,10 @@ Scales scalesOf(const WeightGroup& group, Scaling scaling) {
         case Scaling::bfloat: return {{fromBfloat(group.entry), fromBfloat(group.entry)}};
         case Scaling::halfAndOffset: return {{first, first}, second};
         case Scaling::bytesAndOffset: return {{first * low, first * low}, -second * high};
+        case Scaling::floatAndZero: {
+            const double scale = std::bit_cast<float>(group.word);
+            return {{scale, scale}, -scale * low};
+        }
         case Scaling::bytesOfHalves: break;
     }
     return {{first * low, first * high}};
@@ -140,6 +158,12 @@ void setScales(const BlockFormat& format, float size, std::uint64_t bits, std::b
     const float scale = size * (0.75F + static_cast<float>(bits >> 40U) * 0x1p-25F);
     if (format.scaling == Scaling::bfloat) {
         block[0] = static_cast<std::byte>(std::clamp<long>(128 + std::lround(std::log2(scale)), 0, 254));
+        return;
+    }
+    if (format.scaling == Scaling::floatAndZero) {
+        const AffineHeader header{std::bit_cast<decltype(header.scale)>(scale),
+                                  static_cast<std::int16_t>((format.bits == 4 ? 7 : -1) + bits % 2)};
+        std::memcpy(block, &header, sizeof header);
         return;
     }
     const bool hasOffset = format.scaling == Scaling::halfAndOffset || format.scaling == Scaling::bytesAndOffset;

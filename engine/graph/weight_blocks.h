@@ -1,5 +1,5 @@
-// GGUF's quantised weights. However their bits lie, all are groups of 32 small integers, the levels, which a scale and
-// perhaps an offset turn into values. Only weight_blocks.cpp knows where a file has those bits.
+// GGUF's and ONNX's quantised weights. However their bits lie, all are groups of 32 small integers, the levels, which a
+// scale and perhaps an offset turn into values. Only weight_blocks.cpp knows where a file has those bits.
 #pragma once
 
 #include <array>
@@ -19,10 +19,17 @@ enum class Scaling : std::uint8_t {
     halfAndOffset,   ///< the word holds the scale and the offset, in float16
     bytesAndOffset,  ///< the word holds two float16 factors, for the entry's two bytes; the second product is taken off
     bytesOfHalves,   ///< the word holds a float16 factor, and the entry a signed byte for each half of the group
+    floatAndZero,    ///< the word is the scale, in float32, and the entry's low byte the signed code of zero
 };
 
 constexpr bool hasEntries(Scaling scaling) { return scaling != Scaling::halfAndOffset; }
 constexpr bool hasWords(Scaling scaling) { return scaling >= Scaling::halfAndOffset; }
+
+/// A block of affine4 or affine8 starts with this. Its codes follow in order, the low nibble first, or as signed bytes.
+struct AffineHeader {
+    std::array<std::byte, sizeof(float)> scale;
+    std::int16_t zero;
+};
 
 struct WeightGroup {
     std::array<std::uint32_t, 8> codes{};  ///< a byte for each value

@@ -68,11 +68,11 @@ constexpr Index mostDepthPerPart = 32768;
 /// A step is one product for each of its implicit GEMMs.
 struct Product {
     ImplicitGemm gemm;
-    Index sourcePitch = 0;
+    Index sourcePitch = 0;  ///< or one group's part of it
     Index rows = 0;
     Index columns = 0;  ///< padding included
     Index depth = 0;
-    Index groups = 1;
+    Index groups = 1;  ///< of separate matrices. Those of a convolution's channels are the GEMM's; the sizes are of one
 };
 
 /// The pitch of the forward direction's input.
@@ -107,30 +107,32 @@ std::vector<Product> productsOf(const Step& step) {
     if (step.mainOp == Op::linear) return {linearProduct(step)};
     if (step.mainOp == Op::matmul) return {plainProduct(step)};
     const Geometry g = geometryFor(step);
-    const Index pitch = roundUp(g.channels, inputPitch(step));
-    const Index outPitch = (step.mainOp == Op::conv ? step.outputs[0] : step.inputs[0]).layout.pitch;
+    const Index pitch = roundUp(g.channels, inputPitch(step)) / g.window.groups;
+    const Index outPitch = (step.mainOp == Op::conv ? step.outputs[0] : step.inputs[0]).layout.pitch / g.window.groups;
     std::vector<Product> products;
     for (const ImplicitGemm& gemm : implicitGemmsOf(*step.mainOp, g)) {
         if (step.mainOp == Op::conv) products.push_back({gemm, pitch, gemm.rows(), outPitch, gemm.taps() * pitch});
         if (step.mainOp == Op::convDataGradient)
             products.push_back({gemm, outPitch, gemm.rows(), pitch, gemm.taps() * outPitch});
         if (step.mainOp == Op::convWeightGradient)
-            products.push_back({gemm, pitch, g.filters, gemm.taps() * pitch, gemm.rows()});
+            products.push_back({gemm, pitch, g.groupFilters(), gemm.taps() * pitch, gemm.rows()});
     }
     return products;
 }
 
 Index tilesOf(const Product& product, const Tiling& tiling) {
-    return product.groups * divideUp(product.rows, tiling.rows) * divideUp(product.columns, tiling.columns);
+    return product.groups * product.gemm.groups * divideUp(product.rows, tiling.rows) *
+           divideUp(product.columns, tiling.columns);
 }
 
 /// The fastest that keeps the step's precision, if any.
 const MatrixUnit* matrixUnitFor(const Step& step, const Target& target) {
     const auto unitFor = [&](Precision factors) {
-        const auto unit = std::ranges::find(target.matrixUnits, factors, &MatrixUnit::factors);
-        return unit == target.matrixUnits.end() ? nullptr : &*unit;
+        const std::vector<MatrixUnit>& units = isEightBits(factors) ? target.levelUnits : target.matrixUnits;
+        const auto unit = std::ranges::find(units, factors, &MatrixUnit::factors);
+        return unit == units.end() ? nullptr : &*unit;
     };
-    if (step.multipliesLevels()) return target.levelUnit ? &*target.levelUnit : nullptr;
+    if (step.multipliesLevels()) return unitFor(step.multipliesFloat8s() ? Precision::fp8 : Precision::int8);
     if (step.inputs[0].layout.type == DataType::float16) return unitFor(Precision::fp16);
     if (step.inputs[0].layout.type == DataType::bfloat16) return unitFor(Precision::bf16);
     return unitFor(step.allowsTf32 && unitFor(Precision::tf32) != nullptr ? Precision::tf32 : Precision::fp32);
@@ -185,6 +187,7 @@ Index mostSumsPerLane(const MatrixUnit& unit, const Target& target) {
 bool canRun(const Tiling& tiling, const Step& step, const Target& target) {
     if (tiling.registers == (target.hasFewRegisters ? Registers::many : Registers::few)) return false;
     if (tiling.core == Core::direct && (step.mainOp == Op::linear || step.multipliesLevels())) return false;
+    if (tiling.core != Core::matrix && step.multipliesFloat8s()) return false;
     const Index ownRows = tiling.rows / tiling.gridRows;
     const MatrixUnit* unit = tiling.core == Core::matrix ? matrixUnitFor(step, target) : nullptr;
     if (tiling.core == Core::matrix) {
@@ -201,7 +204,7 @@ bool canRun(const Tiling& tiling, const Step& step, const Target& target) {
 
 /// The share of a tiling's work that is not padding.
 double fillOf(const Product& product, const Tiling& tiling) {
-    return static_cast<double>(product.groups * product.rows * product.columns) /
+    return static_cast<double>(product.groups * product.gemm.groups * product.rows * product.columns) /
            static_cast<double>(tilesOf(product, tiling) * tiling.rows * tiling.columns);
 }
 
@@ -285,6 +288,10 @@ void addOperands(KernelBuilder& kernel, const Product& product, const MatrixUnit
     }
     const Geometry g = geometryFor(site.step);
     kernel.addDivisor("sourcePacks", product.sourcePitch / pack);
+    if (g.window.groups > 1) {
+        kernel.addNumber("groups", g.window.groups);
+        kernel.addNumber("groupFilterPacks", g.groupFilters() * g.window.taps() * g.groupChannels() / pack);
+    }
     addImplicitGemm(kernel, product.gemm, g.window, site.step.mainOp == Op::convDataGradient);
     if (site.step.mainOp == Op::convWeightGradient) {
         kernel.addNumber("gradientPacks", site.step.inputs[0].layout.pitch / pack);
@@ -292,7 +299,7 @@ void addOperands(KernelBuilder& kernel, const Product& product, const MatrixUnit
         kernel.include("conv_weights.kernel");
         return;
     }
-    kernel.addNumber("filters", g.filters);
+    kernel.addNumber("filters", g.groupFilters());
     kernel.include("conv.kernel");
 }
 
@@ -311,7 +318,9 @@ Dispatch planProduct(const Site& site, const Product& product, const Tiling& til
     kernel.define("GRID_M", tiling.gridRows);
     kernel.define("GRID_N", tiling.gridColumns);
     kernel.addDivisor("rowTiles", divideUp(product.rows, tiling.rows));
-    kernel.addDivisor("columnTiles", divideUp(product.columns, tiling.columns));
+    kernel.addDivisor("columnTiles", divideUp(product.columns, tiling.columns) * product.gemm.groups);
+    kernel.setFlag("CHANNEL_GROUPS", product.gemm.groups > 1);
+    if (product.gemm.groups > 1) kernel.addDivisor("groupTiles", divideUp(product.columns, tiling.columns));
     kernel.addNumber("rows", product.rows);
     kernel.addNumber("columns", product.columns);
     kernel.addNumber("depth", product.depth);

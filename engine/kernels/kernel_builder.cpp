@@ -18,6 +18,7 @@ KernelBuilder::KernelBuilder(const Site& site, Index threads) : site_(site), thr
     setFlag("ASYNC", false);
     setFlag("BYTE_DOTS", false);
     setFlag("LEVELS", false);
+    setFlag("FLOAT8S", false);
     setFlag("FEW_REGISTERS", site.target.hasFewRegisters);
 }
 
@@ -36,6 +37,8 @@ void KernelBuilder::useType(DataType type) {
 void KernelBuilder::useMatrixUnit(const MatrixUnit& unit) {
     useType(site_.step.inputs[0].layout.type);
     setFlag("TF32", unit.factors == Precision::tf32);
+    setFlag("FLOAT8S", unit.factors == Precision::fp8);
+    setFlag("HALVES_FACTORS", unit.halvesFactors);
     setFlag("MATRIX", true);
     define("MAT_M", unit.rows);
     define("MAT_N", unit.columns);

@@ -17,6 +17,8 @@ struct MatrixUnit {
     Index depth = 0;
     Index lanes = 0;               ///< the subgroup width that its kernels must be pinned to
     bool repeatsOperands = false;  ///< both halves of the subgroup hold them whole, in twice the registers
+    bool halvesFactors =
+        false;  ///< it reads E4M3 with a bias greater by one, so its sums are a quarter of the true ones
 };
 
 /// What peak.kernel needs in order to loop over one instruction.
@@ -47,8 +49,8 @@ struct Target {
     /// Its lanes have at most 128 registers, as Intel's do, where others' have 256.
     bool hasFewRegisters = false;
 
-    /// For 8-bit levels, of a depth of 16 or 32, and with the others' lanes.
-    std::optional<MatrixUnit> levelUnit;
+    /// For int8 and fp8, of a depth of 16 or 32, and with the others' lanes.
+    std::vector<MatrixUnit> levelUnits;
 };
 
 /// What steps must be like for these kernels.

@@ -195,7 +195,7 @@ bool suitsWinograd(const Step& step) {
     const Geometry g = step.geometry();
     const Window& w = g.window;
     return w.height == filterSide && w.width == filterSide && w.strideY * w.strideX == 1 && !w.isDilated() &&
-           !g.isDense() && std::min(g.channels, g.filters) >= fewestChannels;
+           !g.isDense() && w.groups == 1 && std::min(g.channels, g.filters) >= fewestChannels;
 }
 
 }  // namespace

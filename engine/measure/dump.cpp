@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/compile/types.h"
 #include "engine/formats/dump_folder.h"
 #include "engine/formats/npy.h"
 #include "engine/formats/onnx/export/export.h"
@@ -177,8 +178,12 @@ Result dumpFromDevice(const Context& context, const Test& test, const fs::path& 
         Test settled = test;
         settled.batch = result.work.batch;
         const KnownValues results = downloadResults(*prepared.executable);
-        writeFiles(buildModel(settled), settled,
-                   {prepared.executable->program().graph, results, result.lossScale.value_or(1)}, folder);
+        const Model model = buildModel(settled);
+        if (needsQuantising(model.graph, test.precision))
+            result.notes.push_back(fmt::format(
+                "The outputs are those of {}, but model.onnx is the model in floating point.", nameOf(test.precision)));
+        writeFiles(model, settled, {prepared.executable->program().graph, results, result.lossScale.value_or(1)},
+                   folder);
     });
 }
 
@@ -186,6 +191,10 @@ Result dumpFromReference(const Test& test, const fs::path& directory,
                          const std::function<void(const Event&)>& listener) {
     return dumpInto(directory, test, std::string(referenceDevice), [&](const DumpFolder& folder, Result& result) {
         const Model model = buildModel(test);
+        if (needsQuantising(model.graph, test.precision))
+            throw UsageError(
+                fmt::format("the reference computes in float64, and does not quantise; choose a device for {}",
+                            nameOf(test.precision)));
         const Graph lowered = lower(unrolled(model.graph));
         result.work.size = model.size;
         result.flops = 2 * lowered.totalMacs();

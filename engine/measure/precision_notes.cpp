@@ -32,21 +32,22 @@ void noteDistance(std::optional<double> distance, Result& result) {
                                : fmt::format("Its outputs {}. That says nothing of accuracy on real data.", differ));
 }
 
-void noteShareInInt8(const Executable& executable, Result& result) {
+void noteShareInEightBits(const Executable& executable, Result& result) {
     double all = 0;
-    double inInt8 = 0;
+    double inBytes = 0;
     double widened = 0;
     for (const Launch& launch : executable.launches()) {
         const auto macs = static_cast<double>(launch.step->macs * executable.program().repeatsOf(*launch.step));
         all += macs;
-        if (launch.step->multipliesLevels()) (launch.candidate.widens ? widened : inInt8) += macs;
+        const bool readsBlocks = macs > 0 && launch.step->inputs[0].layout.type == DataType::int8Blocks;
+        if (launch.step->multipliesLevels() || readsBlocks) (launch.candidate.widens ? widened : inBytes) += macs;
     }
-    if (inInt8 > 0) result.accumulator = "int32";
-    if (inInt8 == all) return;
-    std::string note = 2 * inInt8 < all
-                           ? fmt::format("{}, and {} in 8 bits.", mostlyFloatsLead, percentOf(inInt8 / all))
+    if (inBytes > 0 && result.work.precision == Precision::int8) result.accumulator = "int32";
+    if (inBytes == all) return;
+    std::string note = 2 * inBytes < all
+                           ? fmt::format("{}, and {} in 8 bits.", mostlyFloatsLead, percentOf(inBytes / all))
                            : fmt::format("{} of its multiplications ran in 8 bits, and the rest in floating point.",
-                                         percentOf(inInt8 / all));
+                                         percentOf(inBytes / all));
     if (widened > 0)
         note += fmt::format(" Of all, {} had 8-bit values, but kernels that copy them to float32.",
                             percentOf(widened / all));

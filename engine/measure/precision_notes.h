@@ -10,6 +10,6 @@ namespace tensordyno {
 void noteDistance(std::optional<double> distance, Result& result);
 
 /// Counts the kernels that ran, since some compute on float32 copies of their 8-bit operands.
-void noteShareInInt8(const Executable& executable, Result& result);
+void noteShareInEightBits(const Executable& executable, Result& result);
 
 }  // namespace tensordyno

@@ -75,8 +75,9 @@ Prepared prepareQuantised(const Context& context, const Graph& graph, Result& re
     const CompileOptions options = context.device.limits().compiling;
     Calibration calibration = requireCalibration(graph, options);
     const Fp32Pass fp32 = runFp32Pass(context, std::move(calibration.program), calibration.watched);
-    Prepared prepared = prepareProgram(context, compileProgram(graph, Precision::int8, options, fp32.ranges), result);
-    noteShareInInt8(*prepared.executable, result);
+    Prepared prepared =
+        prepareProgram(context, compileProgram(graph, result.work.precision, options, fp32.ranges), result);
+    noteShareInEightBits(*prepared.executable, result);
     noteDistance(distanceFrom(fp32, prepared.executable->program().graph, prepared.results), result);
     return prepared;
 }
@@ -90,11 +91,12 @@ std::optional<Fp32Pass> yardstickOf(const Context& context, const Graph& graph, 
     return runFp32Pass(context, std::move(program));
 }
 
-/// In int8 the program has made-up scales, so it is compiled again after the calibration.
+/// A program that we quantise has made-up scales, so it is compiled again after the calibration.
 Prepared prepareModel(const Context& context, const Graph& graph, Program program, Result& result) {
     if (needsQuantising(graph, result.work.precision)) return prepareQuantised(context, graph, result);
     const std::optional<Fp32Pass> fp32 = yardstickOf(context, graph, result.work);
     Prepared prepared = prepareProgram(context, std::move(program), result);
+    if (graph.statesLevels) noteShareInEightBits(*prepared.executable, result);
     if (fp32) noteDistance(distanceFrom(*fp32, prepared.executable->program().graph, prepared.results), result);
     return prepared;
 }

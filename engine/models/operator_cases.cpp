@@ -12,8 +12,9 @@ Value weights(Value x, const std::string& name, const Shape& shape, Fill fill) {
 }
 
 Value convolve(Value x, Index filters, const Window& window) {
-    const double deviation = 1 / std::sqrt(static_cast<double>(window.taps() * x.channels()));
-    return conv(x, weights(x, "filters", {filters, window.height, window.width, x.channels()}, {0, deviation}), window);
+    const Index channels = x.channels() / window.groups;
+    const double deviation = 1 / std::sqrt(static_cast<double>(window.taps() * channels));
+    return conv(x, weights(x, "filters", {filters, window.height, window.width, channels}, {0, deviation}), window);
 }
 
 Value convolveDepthwise(Value x, const Window& window) {
@@ -101,6 +102,13 @@ std::vector<OperatorCase> furtherCases() {
         {"convDilatedPastTheEdges",
          {1, 5, 4, 5},
          [](Value x) { return convolve(x, 3, {3, 2, 1, 1, 6, 0, 6, 2, 6, 2}); }},
+        {"convInNarrowGroups",
+         {2, 6, 5, 32},
+         [](Value x) { return relu(plusBias(convolve(x, 32, {3, 3, 1, 1, 1, 1, 1, 1, 1, 1, 8})) + x); }},
+        {"convInWideGroups",
+         {1, 7, 5, 48},
+         [](Value x) { return plusBias(convolve(x, 80, {3, 2, 2, 1, 1, 0, 1, 1, 1, 1, 2})); }},
+        {"convInOddGroups", {2, 3, 4, 9}, [](Value x) { return convolve(x, 15, {.groups = 3}); }},
         {"convTransposed",
          {2, 3, 5, 12},
          [](Value x) { return plusBias(transposedConv(x, weights(x, "filters", {12, 2, 3, 7}), {2, 3, 2, 2})); }},

@@ -28,7 +28,7 @@ void requireRunnable(const Test& test, const ModelInfo& model) {
         throw UsageError(fmt::format("the batch of {} must be a number from 1 to {}", model.title, mostSequences));
     if (test.language.depth + test.language.tokens() > mostContext)
         throw UsageError(fmt::format("a sequence can have at most {} tokens, its depth included", mostContext));
-    if (!suitsModels(test.precision) && test.precision != Precision::int8)
+    if (test.precision == Precision::fp64 || test.precision == Precision::fp8)
         throw UsageError(fmt::format("{} runs in int8, fp16, bf16, tf32 or fp32", model.title));
     if (test.variant != Variant::usual) throw UsageError(fmt::format("{} has no variants", model.title));
     if (model.file && test.language.weights != model.weights)

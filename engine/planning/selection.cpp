@@ -71,6 +71,10 @@ std::vector<ModelInfo> chosenModels(const TestSelection& selection, const Catalo
     return models;
 }
 
+Precision usualPrecisionOf(const ModelInfo& model) {
+    return model.statedPrecision.value_or(model.prefersHalves ? Precision::fp16 : Precision::fp32);
+}
+
 std::vector<BaseTest> testsOfModels(const TestSelection& selection, const Catalog& catalog) {
     std::vector<BaseTest> tests;
     for (const ModelInfo& model : chosenModels(selection, catalog)) {
@@ -81,7 +85,7 @@ std::vector<BaseTest> testsOfModels(const TestSelection& selection, const Catalo
             const Test test{.id = "model/" + model.name,
                             .model = model.name,
                             .mode = mode,
-                            .precision = model.prefersHalves ? Precision::fp16 : Precision::fp32,
+                            .precision = usualPrecisionOf(model),
                             .optimizer = selection.variant == Variant::aiBenchmark ? Optimizer::adam : model.optimizer,
                             .batch = model.defaultBatch,
                             .file = model.file};
@@ -231,13 +235,13 @@ std::int64_t batchOf(const ModelInfo& model, std::int64_t chosen) {
 }
 
 void requireModelPrecision(Precision precision) {
-    if (suitsModels(precision) || precision == Precision::int8) return;
+    if (precision != Precision::fp64) return;
     throw UsageError(fmt::format("the precision '{}' is only for the suite peak; choose from {}", nameOf(precision),
                                  fmt::join(modelPrecisions().words, ", ")));
 }
 
 /// Training, pictures and speech are left out, so that a suite's other tests can run.
-bool takesInt8(const Test& test, const ModelInfo& model) {
+bool takesEightBits(const Test& test, const ModelInfo& model) {
     return test.mode == Mode::inference && !model.steps && !model.prefersHalves;
 }
 
@@ -263,7 +267,7 @@ void addModelTests(std::vector<Test>& tests, const BaseTest& base, const TestSel
     for (const Precision precision :
          chosenOr(selection.precisions.empty() ? base.precisions : selection.precisions, base.test.precision)) {
         requireModelPrecision(precision);
-        if (precision == Precision::int8 && !takesInt8(test, model)) continue;
+        if (isEightBits(precision) && !takesEightBits(test, model)) continue;
         for (const std::int64_t batch : chosenOr(selection.batches, base.test.batch)) {
             if (!model.hasFixedSize) checkSize(size, batch, model);
             test.precision = precision;
@@ -312,7 +316,7 @@ void addMicrobenchmarkTests(std::vector<Test>& tests, const Test& base, const Te
          chosenOr(keepsPrecision ? std::vector<Precision>() : selection.precisions, base.precision)) {
         if (!isOneOf<microbenchmark::Arithmetic>(work)) {
             requireModelPrecision(precision);
-            if (precision == Precision::int8) continue;
+            if (isEightBits(precision)) continue;
         }
         for (const std::int64_t batch :
              takesBatch(work) ? chosenOr(selection.batches, base.batch) : std::vector{base.batch}) {
@@ -411,8 +415,10 @@ std::vector<Test> selectTests(const TestSelection& selection, const Catalog& cat
         }
     }
     requireTakerOfLanguageChoices(tests, selection.language);
-    if (tests.empty() && selection.precisions == std::vector{Precision::int8})
-        throw UsageError("int8 is only for the inference of networks and chat models, and for the suite peak");
+    if (tests.empty() && selection.precisions.size() == 1 && isEightBits(selection.precisions[0]))
+        throw UsageError(fmt::format("{} is only for the inference of networks{}, and for the suite peak",
+                                     nameOf(selection.precisions[0]),
+                                     selection.precisions[0] == Precision::int8 ? " and chat models" : ""));
     if (tests.empty()) throw UsageError("none of the chosen tests has that precision and those kernels");
     if (selection.together && std::ranges::none_of(tests, &Test::together))
         throw UsageError("only models and the interconnect suite run on devices together");
@@ -427,10 +433,12 @@ std::vector<Test> selectTests(const TestSelection& selection, const Catalog& cat
 std::vector<Test> testsForDevice(std::vector<Test> tests, const DeviceInfo& device, const TestSelection& selection,
                                  const Catalog& catalog) {
     for (Test& test : tests) test = checkupTestFor(test, device, selection);
-    if (!selection.precisions.empty() || std::ranges::count(device.precisions, Precision::fp16) > 0) return tests;
+    if (!selection.precisions.empty()) return tests;
     for (Test& test : tests) {
         const auto model = std::ranges::find(catalog.models, test.model, &ModelInfo::name);
-        if (model != catalog.models.end() && model->prefersHalves) test.precision = Precision::fp32;
+        if (model != catalog.models.end() && (model->prefersHalves || test.precision == model->statedPrecision) &&
+            std::ranges::count(device.precisions, usualPrecisionOf(*model)) == 0)
+            test.precision = Precision::fp32;
     }
     return tests;
 }

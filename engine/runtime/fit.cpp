@@ -71,7 +71,7 @@ std::string adviceOn(const Context& context, Test test, const Fit& fit) {
         return " No batch would fit; try a smaller model or size.";
     for (const Precision precision : context.device.info().precisions) {
         test.precision = precision;
-        if (suitsModels(precision) && judgeTest(context, test).fits)
+        if (suitsTraining(precision) && judgeTest(context, test).fits)
             return fmt::format(" It would fit in {}.", nameOf(precision));
     }
     return " The model is too large for that.";
@@ -148,7 +148,7 @@ Calibration requireCalibration(const Graph& graph, const CompileOptions& options
     Calibration calibration = compileCalibration(graph, options);
     if (calibration.watched.empty())
         throw ModelError(
-            "Nothing of this model would run in int8, which is for fully connected layers and convolutions with "
+            "Nothing of this model would run in 8 bits, which are for fully connected layers and convolutions with "
             "constant weights, other than transposed ones");
     return calibration;
 }

@@ -104,7 +104,8 @@ std::optional<Program> proxyOf(const Step& step, Precision precision, Index thre
     const Geometry g = shrink(step, threads);
     if (2 * g.outPixels() > step.geometry().outPixels()) return std::nullopt;
     Step small = step;
-    if (!matchSimpleEpilogue(small) && !matchScaledEpilogue(small)) dropEpilogue(small);
+    const std::optional<ScaledEpilogue> scaled = matchScaledEpilogue(small);
+    if (!matchSimpleEpilogue(small) && (!scaled || sharesAddend(small, *scaled))) dropEpilogue(small);
     resize(small, g);
     Program program{.graph = graphOf(small), .precision = precision, .firstAlike = {0}};
     program.steps.push_back(std::move(small));

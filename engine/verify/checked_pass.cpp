@@ -21,6 +21,7 @@ std::string_view adviceOn(Precision precision) {
     switch (precision) {
         case Precision::fp32: return "";
         case Precision::fp16: return " Try bf16 or fp32.";
+        case Precision::fp8:
         case Precision::int8:
             return " Rounding to 8 bits makes zeros, which a logarithm or a division cannot take. Try fp32.";
         default: return " Try fp32.";

@@ -315,6 +315,7 @@ std::string describeError(const HostTensor& output, double error, double toleran
 bool roundsWeights(const Step& step) { return step.mainOp == Op::linear && isSixteenBits(step.inputs[0].layout.type); }
 
 double toleranceOf(const Step& step) {
+    if (step.multipliesFloat8s() && step.kind() == OpKind::contraction) return toleranceOf(Precision::fp8);
     if (const std::optional<Precision> stored = sixteenBitsAmong(step.outputs)) return toleranceOf(*stored);
     const std::optional<Precision> read = sixteenBitsAmong(step.inputs);
     // oneDNN rounds a depthwise filter to the type of the activations, and matrix units a linear layer's weights.

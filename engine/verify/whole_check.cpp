@@ -65,6 +65,7 @@ Launch launchOf(Device& device, const Step& step, const Candidate& candidate, co
 /// A 32-bit output of 16-bit inputs shows whether the sum was kept in 32 bits.
 double toleranceOf(const Step& step, DataType output) {
     if (!isFloat(output)) return 0;
+    if (step.multipliesFloat8s()) return tensordyno::toleranceOf(step);
     if (step.multipliesLevels() && step.epilogue.terms.size() == 1) return 0;  // bare integer sums
     if (roundsWeights(step) || isLevels(output)) return tensordyno::toleranceOf(step);
     return tensordyno::toleranceOf(step.allowsTf32 ? Precision::tf32 : *infoOf(output).precision);

@@ -70,7 +70,7 @@ TEST_F(Cli, RefusesBadUsageInOneLineAndStoresNothing) {
         {"run --suite standard --model gnmt", "gnmt"},
         {"run --variant huge", "huge"},
         {"describe --model vgg-16 --batch lambda", "lambda"},
-        {"run --precision fp8", "fp8"},
+        {"run --precision fp64", "fp64"},
         {"run --repeat 0", "repeat"},
         {"run --memory-limit lots", "lots"},
         {"run --model \"two\nlines\"", "two lines"},

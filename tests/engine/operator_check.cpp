@@ -89,7 +89,7 @@ std::vector<OperatorCase> weightTypeCases() {
     using enum DataType;
     std::vector<OperatorCase> cases;
     for (const DataType type :
-         {float32, float16, bfloat16, q40, q41, q50, q51, q80, q4k, q5k, q6k, iq4nl, iq4xs, mxfp4})
+         {float32, float16, bfloat16, q40, q41, q50, q51, q80, q4k, q5k, q6k, iq4nl, iq4xs, mxfp4, affine4, affine8})
         std::ranges::move(linearCasesOf(type), std::back_inserter(cases));
     return cases;
 }

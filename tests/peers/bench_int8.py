@@ -1,6 +1,7 @@
 """Holds int8 inference on the CPU against the faster of ONNX Runtime and OpenVINO, round by round.
 
 They get our dump, as a QDQ file from ONNX Runtime's quantiser, which is calibrated on the same input as we are.
+We run that file, and also quantise the model ourselves.
 Exits with 1 if a target is missed.
 """
 
@@ -22,6 +23,7 @@ from contest import log, speed_of
 from program import Array, Dump, Program, Workload
 
 MODELS = ("resnet-50", "mobilenet-v2", "bert-base")
+FORMS = ("our own quantisation", "their file")
 MEAN_TARGET = 1.0
 LEAST_TARGET = 0.85
 LARGEST_DISTANCE = 0.5  # from fp32's outputs; beyond it a peer has computed something else
@@ -54,7 +56,7 @@ def quantise(dump: Dump) -> None:
     )
 
 
-def ratio_of(program: Program, workload: Workload, folder: Path, options: argparse.Namespace) -> float:
+def ratios_of(program: Program, workload: Workload, folder: Path, options: argparse.Namespace) -> dict[str, float]:
     device = program.device("cpu")
     dump = program.dump(workload, device["id"], folder)
     quantise(dump)
@@ -65,16 +67,22 @@ def ratio_of(program: Program, workload: Workload, folder: Path, options: argpar
             process = stack.enter_context(peer.new_process())
             process.submit(peer.keep_here, job, process.submit(peer.usual_tweaks_here, job.module).result()).result()
             rivals[other.title] = (process, job)
-        ratios: dict[str, list[float]] = {title: [] for title in rivals}
+        ratios: dict[str, dict[str, list[float]]] = {form: {title: [] for title in rivals} for form in FORMS}
         for _ in range(options.rounds):
-            run = program.run(dataclasses.replace(workload, precision="int8"), device["id"], options.duration)
-            ours = speed_of(run["results"][0])
+            own = program.run(dataclasses.replace(workload, precision="int8"), device["id"], options.duration)
+            of_file = program.run_model(dump.model, device["id"], "--duration", str(options.duration))
+            ours = dict(zip(FORMS, map(speed_of, (own["results"][0], of_file[0])), strict=True))
             for title, (process, job) in rivals.items():
                 theirs = process.submit(peer.measure_kept, job).result()
-                log(f"  {ours:.4g} against {title}'s {theirs:.4g} items/s")
-                ratios[title].append(ours / theirs)
+                log(f"  {' and '.join(f'{each:.4g}' for each in ours.values())} against {title}'s {theirs:.4g} items/s")
+                for form, speed in ours.items():
+                    ratios[form][title].append(speed / theirs)
+    return {form: against_faster(f"{workload.model}, {form}", each) for form, each in ratios.items()}
+
+
+def against_faster(work: str, ratios: dict[str, list[float]]) -> float:
     title, own = min(ratios.items(), key=lambda entry: statistics.median(entry[1]))
-    print(f"{workload.model}: {statistics.median(own):.2f} of {title}, from {min(own):.2f} to {max(own):.2f}")
+    print(f"{work}: {statistics.median(own):.2f} of {title}, from {min(own):.2f} to {max(own):.2f}")
     return statistics.median(own)
 
 
@@ -91,10 +99,13 @@ def main() -> int:
         for model in options.models:
             batch = CPU_WORK[model].batch or program.default_batches[model]
             workload = Workload(model, "inference", batch, CPU_WORK[model].size)
-            ratios.append(ratio_of(program, workload, Path(scratch) / model, options))
-    mean = statistics.geometric_mean(ratios)
-    print(f"Geometric mean: {mean:.2f}. The targets are {MEAN_TARGET}, and {LEAST_TARGET} for each model.")
-    return 0 if mean >= MEAN_TARGET and min(ratios) >= LEAST_TARGET else 1
+            ratios.append(ratios_of(program, workload, Path(scratch) / model, options))
+    means = {form: statistics.geometric_mean(each[form] for each in ratios) for form in FORMS}
+    for form, mean in means.items():
+        print(f"Geometric mean, {form}: {mean:.2f}")
+    print(f"The targets are {MEAN_TARGET}, and {LEAST_TARGET} for each model.")
+    least = min(ratio for each in ratios for ratio in each.values())
+    return 0 if min(means.values()) >= MEAN_TARGET and least >= LEAST_TARGET else 1
 
 
 if __name__ == "__main__":

@@ -47,6 +47,17 @@ float readTf32(const void* values, unsigned index) {
 
 float readByte(const void* values, unsigned index) { return elementOf<std::int8_t>(values, index); }
 
+/// OCP's E4M3 has a bias of 7 and two NaNs at its ends. CDNA 3's has a bias of 8, and its NaN is where -0 would be.
+template <int Bias>
+float readFloat8(const void* values, unsigned index) {
+    const unsigned bits = elementOf<std::uint8_t>(values, index);
+    if (Bias == 7 ? (bits & 127U) == 127 : bits == 128) return NAN;
+    const int exponent = static_cast<int>(bits >> 3U & 15U);
+    const float size =
+        std::ldexp(static_cast<float>((bits & 7U) + (exponent > 0 ? 8 : 0)), std::max(exponent, 1) - Bias - 3);
+    return bits > 127 ? -size : size;
+}
+
 /// Where element e of lane l lies. In A and B, the line and the depth; in the result, the row and the column.
 struct Place {
     unsigned first, second;
@@ -101,6 +112,9 @@ constexpr auto products = std::to_array<Product>({
     {"mfma_i32_16x16x32_i8", readByte, 64, 16, 32, mfmaFactors<8>, mfmaFactors<8>, mfmaSums},
     {"wmma_i32_16x16x16_iu8_w32", readByte, 32, 16, 16, rdna3Factors, rdna3Factors, rdna3Sums, 2},
     {"wmma_i32_16x16x16_iu8_w32_gfx12", readByte, 32, 16, 16, mfmaFactors<8>, mfmaFactors<8>, rdna4Sums},
+    {"mma.m16n8k32.e4m3", readFloat8<7>, 32, 8, 32, mmaBytesA, mmaBytesB, mmaSums},
+    {"mfma_f32_16x16x32_fp8_fp8", readFloat8<8>, 64, 16, 32, mfmaFactors<8>, mfmaFactors<8>, mfmaSums},  // gfx94x's
+    {"wmma_f32_16x16x16_fp8_fp8_w32_gfx12", readFloat8<7>, 32, 16, 16, mfmaFactors<8>, mfmaFactors<8>, rdna4Sums},
 });
 
 using Matrix = std::array<std::array<float, 32>, 16>;

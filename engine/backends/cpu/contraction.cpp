@@ -23,13 +23,14 @@ struct Problem {
           tiles(divideUp(gemm.rows(), tileRows)),
           panels(divideUp(gemm.targetChannels, simd().tileColumns)) {
         // Blocks are larger where each must pack the filters anew.
-        const bool packsOften = !isPacked && (panels > 1 || stretches.all().size() > 1);
+        const bool packsOften = !isPacked && (gemm.groups * panels > 1 || stretches.all().size() > 1);
         const Index mostTiles = packsOften ? mostBlockTiles : mostBlockTiles / 2;
         const Index threads = threadCount();
         blocks = divideUp(tiles, mostTiles);
         // Threads take whole blocks if those stay worthwhile, and else equal numbers of panels.
         const bool sharesRows = 2 * tiles >= roundUp(blocks, threads) * mostTiles;
-        blocks = std::min(tiles, roundUp(blocks, sharesRows ? threads : threads / std::gcd(threads, panels)));
+        blocks =
+            std::min(tiles, roundUp(blocks, sharesRows ? threads : threads / std::gcd(threads, gemm.groups * panels)));
     }
 
     Share rowsOf(Index block) const {
@@ -44,27 +45,29 @@ struct Problem {
 
     Stretches stretches;
     bool isPacked;
-    Index tiles, panels, blocks = 0;
+    Index tiles, panels, blocks = 0;  // each group has so many panels
 };
 
 /// One thread's evaluator of an implicit GEMM. It lives on the stack, which stays in the cache from step to step.
 class Multiplier {
 public:
-    Multiplier(const Problem& problem, const Bound& bound, const Finish& finish)
+    Multiplier(const Problem& problem, const Bound& bound, const Finish& finish, Simd::Multiply multiply)
         : problem_(problem),
           gemm_(problem.stretches.gemm()),
-          source_(bound.inputs[0].floats()),
-          filters_(bound.inputs[filterSlot].floats()),
+          bound_(bound),
           edges_(reinterpret_cast<float*>(bound.workspace) + problem.edgeFloats() * omp_get_thread_num()),
-          finish_(finish) {}
+          finish_(finish),
+          multiplyTile_(multiply) {}
 
     void multiplyShare() {
-        const Share share = shareOf(problem_.blocks * problem_.panels);
+        const Share share = shareOf(problem_.blocks * gemm_.groups * problem_.panels);
         for (Index item = share.begin; item < share.end;) {
             const Index first = item % problem_.panels;
             const Index count = std::min(problem_.panels - first, share.end - item);
-            multiplyBlock(problem_.rowsOf(item / problem_.panels),
-                          {first * width_, std::min((first + count) * width_, gemm_.targetChannels)});
+            const Index group = item / problem_.panels % gemm_.groups;
+            if (group == 0 || item == share.begin) locateRows(problem_.rowsOf(item / problem_.panels / gemm_.groups));
+            enterGroup(group);
+            multiplyBlock({first * width_, std::min((first + count) * width_, gemm_.targetChannels)});
             item += count;
         }
     }
@@ -75,8 +78,16 @@ private:
         Index offset, line, place;
     };
 
-    void multiplyBlock(Share rows, Share columns) {
-        locateRows(rows);
+    void enterGroup(Index group) {
+        const Stretches& stretches = problem_.stretches;
+        source_ = bound_.inputs[0].floats() + group * gemm_.sourceChannels;
+        filters_ = bound_.inputs[filterSlot].floats() +
+                   group * (problem_.isPacked ? stretches.packedFloats() : stretches.filterFloats());
+        firstColumn_ = group * gemm_.targetChannels;
+        if (gemm_.groups > 1) panelOffset_ = -1;
+    }
+
+    void multiplyBlock(Share columns) {
         const std::vector<Stretch>& stretches = problem_.stretches.all();
         for (std::size_t index = 0; index < stretches.size(); ++index) {
             const Stretch& stretch = stretches[index];
@@ -112,15 +123,15 @@ private:
         Tile tile{.segments = stretch.segments,
                   .segmentDepth = stretch.segmentDepth,
                   .panel = panelOf(stretch, column),
-                  .column = column,
+                  .column = firstColumn_ + column,
                   .columnCount = problem_.stretches.columnsFrom(column)};
         for (Index row = 0; row < rows_; row += tileRows) {
             const Index ahead = row + rowsAhead;
             if (ahead < rows_) {
                 if (column == columns.begin) fetchPixels(stretch, ahead);
-                lookahead_.addOutputs(finish, &offsets_[ahead], column, tile.columnCount);
+                lookahead_.addOutputs(finish, &offsets_[ahead], tile.column, tile.columnCount);
             } else if (column + width_ < columns.end) {
-                lookahead_.addOutputs(finish, &offsets_[ahead % paddedRows_], column + width_, width_);
+                lookahead_.addOutputs(finish, &offsets_[ahead % paddedRows_], tile.column + width_, width_);
             }
             tile.rows = pointers_.data() + row * tile.segments;
             tile.outputOffsets = &offsets_[row];
@@ -138,7 +149,7 @@ private:
     }
 
     void locateRows(Share rows) {
-        const auto& [images, y, x, sourceChannels, targetChannels] = gemm_;
+        const auto& [images, y, x, sourceChannels, targetChannels, groups] = gemm_;
         rows_ = rows.end - rows.begin;
         paddedRows_ = roundUp(rows_, tileRows);
         Index image = rows.begin / (y.rows * x.rows);
@@ -147,9 +158,10 @@ private:
         for (Index row = 0; row < paddedRows_; ++row) {
             const Index line = y.sourceStart + i * y.sourceStep;
             const Index place = x.sourceStart + j * x.sourceStep;
-            corners_[row] = {((image * y.sourceSize + line) * x.sourceSize + place) * sourceChannels, line, place};
-            offsets_[row] =
-                ((image * y.targetSize + y.first + i * y.step) * x.targetSize + x.first + j * x.step) * targetChannels;
+            corners_[row] = {((image * y.sourceSize + line) * x.sourceSize + place) * groups * sourceChannels, line,
+                             place};
+            offsets_[row] = ((image * y.targetSize + y.first + i * y.step) * x.targetSize + x.first + j * x.step) *
+                            groups * targetChannels;
             if (row + 1 >= rows_ || ++j < x.rows) continue;  // spare rows repeat the last
             j = 0;
             if (++i < y.rows) continue;
@@ -160,13 +172,13 @@ private:
 
     void locateSegments(const Stretch& stretch) {
         static constexpr std::array<float, mostStretchDepth> zeros{};
-        const auto& [images, y, x, channels, targetChannels] = gemm_;
+        const auto& [images, y, x, channels, targetChannels, groups] = gemm_;
         const Index taps = problem_.stretches.tapsPerSegment();
         float* edge = edges_;
         for (Index segment = 0; segment < stretch.segments; ++segment) {
             const Index down = (stretch.firstSegment + segment) * taps / x.taps * y.tapStep;
             const Index across = (stretch.firstSegment + segment) * taps % x.taps * x.tapStep;
-            const Index shift = (down * x.sourceSize + across) * channels + stretch.start;
+            const Index shift = (down * x.sourceSize + across) * groups * channels + stretch.start;
             const float** pointer = pointers_.data() + segment * tileRows;
             for (Index row = 0; row < paddedRows_; row += tileRows, pointer += stretch.segments * tileRows) {
                 for (Index i = 0; i < tileRows; ++i) {
@@ -190,13 +202,16 @@ private:
 
     const Problem& problem_;
     const ImplicitGemm& gemm_;
-    const float* source_;
-    const float* filters_;
+    const Bound& bound_;
     float* edges_;
     Finish finish_;
+    Simd::Multiply multiplyTile_;
     Index width_ = simd().tileColumns;
-    decltype(Simd::multiplyTile) multiplyTile_ = simd().multiplyTile;
     Lookahead lookahead_;
+
+    const float* source_ = nullptr;  // of the group
+    const float* filters_ = nullptr;
+    Index firstColumn_ = 0;
 
     Index rows_ = 0;  // of the block
     Index paddedRows_ = 0;
@@ -224,7 +239,8 @@ std::string tileKernelName() { return fmt::format("tiles of {}x{}, {}", tileRows
 Candidate ownContraction(const Step& step) {
     Candidate candidate{.name = tileKernelName()};
     for (const Problem& problem : problemsOf(step)) {
-        if (problem.isPacked) candidate.packedBytes = problem.stretches.packedFloats() * floatBytes;
+        if (problem.isPacked)
+            candidate.packedBytes = step.attributes.window.groups * problem.stretches.packedFloats() * floatBytes;
         candidate.workspaceBytes =
             std::max(candidate.workspaceBytes, problem.edgeFloats() * threadCount() * floatBytes);
     }
@@ -235,23 +251,29 @@ void packOwnFilters(const Step& step, const float* filters, float* packed) {
     const Problem problem = problemsOf(step).front();
     const Stretches& stretches = problem.stretches;
 #pragma omp parallel for
-    for (Index panel = 0; panel < problem.panels; ++panel) {
-        const Index column = panel * simd().tileColumns;
+    for (Index panel = 0; panel < step.attributes.window.groups * problem.panels; ++panel) {
+        const Index group = panel / problem.panels;
+        const Index column = panel % problem.panels * simd().tileColumns;
         for (const Stretch& stretch : stretches.all()) {
-            stretches.pack(filters, stretch, column, packed + stretches.packedOffset(stretch, column));
+            stretches.pack(filters + group * stretches.filterFloats(), stretch, column,
+                           packed + group * stretches.packedFloats() + stretches.packedOffset(stretch, column));
         }
     }
 }
 
-Task bindContraction(const Bound& bound) {
-    return withEpilogue(bound, [&](const Finish& finish) -> Task {
-        return [=, problems = problemsOf(*bound.step)] {
-            for (const Problem& problem : problems) {
+bool takesDepthWhole(const Step& step) { return problemsOf(step).front().stretches.all().size() == 1; }
+
+Task bindTiles(const Bound& bound, const Finish& finish, Simd::Multiply multiply) {
+    return [=, problems = problemsOf(*bound.step)] {
+        for (const Problem& problem : problems) {
 #pragma omp parallel
-                Multiplier(problem, bound, finish).multiplyShare();
-            }
-        };
-    });
+            Multiplier(problem, bound, finish, multiply).multiplyShare();
+        }
+    };
+}
+
+Task bindContraction(const Bound& bound) {
+    return withEpilogue(bound, [&](const Finish& finish) { return bindTiles(bound, finish, simd().multiplyTile); });
 }
 
 }  // namespace tensordyno::cpu

@@ -79,6 +79,7 @@ Candidate ownCandidate(const Step& step) {
 }
 
 std::vector<Candidate> ownCandidates(const Step& step) {
+    if (multipliesPairs(step)) return {pairsCandidate(step)};
     if (needsWidening(step)) return widenedCandidates(step, ownCandidates);
     std::vector found{ownCandidate(step)};
     if (const std::optional<Candidate> winograd = winogradCandidate(step)) found.push_back(*winograd);
@@ -86,6 +87,7 @@ std::vector<Candidate> ownCandidates(const Step& step) {
 }
 
 Task bindOwn(const Bound& bound, const Candidate& candidate) {
+    if (multipliesPairs(*bound.step)) return bindPairs(bound);
     if (needsWidening(*bound.step)) return bindWidened(bound, candidate, bindOwn);
     if (keepsLevels(*bound.step)) return bindKeptLevels(bound);
     if (candidate.variant == winogradVariant) return bindWinograd(bound);
@@ -175,8 +177,10 @@ public:
         std::byte* target = Pages::addressOf(packed);
         std::fill_n(target, candidate.packedBytes, std::byte{0});
         if (candidate.isOurs()) {
-            (candidate.variant == winogradVariant ? packWinogradFilters : packOwnFilters)(
-                step, reinterpret_cast<const float*>(values), reinterpret_cast<float*>(target));
+            (multipliesPairs(step) ? packPairs
+             : candidate.variant == winogradVariant
+                 ? packWinogradFilters
+                 : packOwnFilters)(step, reinterpret_cast<const float*>(values), reinterpret_cast<float*>(target));
         } else {
             packOneDnnFilters(step, candidate, values, target);
         }
@@ -214,7 +218,7 @@ DeviceInfo describeCpu() {
     const SystemInfo system = describeSystem();
     std::vector precisions{Precision::fp32};
     if (oneDnnHasBfloatInstructions()) precisions.push_back(Precision::bf16);
-    if (oneDnnHasByteDotProducts()) precisions.push_back(Precision::int8);
+    precisions.push_back(Precision::int8);
     return {.id = "cpu:0",
             .api = "cpu",
             .name = system.cpu,

@@ -90,6 +90,16 @@ Candidate ownContraction(const Step& step);
 void packOwnFilters(const Step& step, const float* filters, float* packed);
 Task bindContraction(const Bound& bound);
 
+/// Its main operator alone. Unless it takes the depth whole, partial sums wait in the finish's output.
+Task bindTiles(const Bound& bound, const Finish& finish, Simd::Multiply multiply);
+bool takesDepthWhole(const Step& step);
+
+/// A convolution of integer levels, for processors without dot products of bytes.
+bool multipliesPairs(const Step& step);
+Candidate pairsCandidate(const Step& step);
+void packPairs(const Step& step, const float* filters, float* packed);
+Task bindPairs(const Bound& bound);
+
 /// For the convolutions that it suits, and their gradients.
 inline constexpr std::size_t winogradVariant = 1;
 std::optional<Candidate> winogradCandidate(const Step& step);
@@ -108,7 +118,6 @@ Task bindMatmul(const Bound& bound);
 
 std::string oneDnnVersion();
 bool oneDnnHasBfloatInstructions();
-bool oneDnnHasByteDotProducts();
 std::vector<Candidate> oneDnnCandidates(const Step& step);
 void packOneDnnFilters(const Step& step, const Candidate& candidate, const std::byte* filters, std::byte* packed);
 Task bindOneDnn(const Bound& bound, const Candidate& candidate);

@@ -32,8 +32,9 @@ Task bindConcat(const Bound& bound) {
 }  // namespace
 
 bool keepsLevels(const Step& step) {
+    const auto holdsIntegers = [](const Operand& operand) { return isIntegerLevels(operand.layout.type); };
     return (step.mainOp == Op::maxPool || step.mainOp == Op::concat) && step.epilogue.terms.size() == 1 &&
-           isLevels(step.inputs[0].layout.type) && isLevels(step.outputs[0].layout.type);
+           std::ranges::all_of(step.inputs, holdsIntegers) && holdsIntegers(step.outputs[0]);
 }
 
 Task bindKeptLevels(const Bound& bound) {

@@ -56,8 +56,14 @@ Type typeOf(const Operand& operand) {
     }
 }
 
+/// Those that it can do.
+std::optional<ScaledEpilogue> scaledEpilogueOf(const Step& step) {
+    const std::optional<ScaledEpilogue> epilogue = matchScaledEpilogue(step);
+    return epilogue && !sharesAddend(step, *epilogue) ? epilogue : std::nullopt;
+}
+
 /// The sums of levels wait in the workspace, as float32, for an epilogue that oneDNN cannot do.
-bool setsSumsAside(const Step& step) { return step.multipliesLevels() && !matchScaledEpilogue(step); }
+bool setsSumsAside(const Step& step) { return step.multipliesLevels() && !scaledEpilogueOf(step); }
 
 Type resultTypeOf(const Step& step) { return setsSumsAside(step) ? Type::f32 : typeOf(step.outputs[0]); }
 
@@ -69,7 +75,7 @@ Desc addendOf(const Step& step, std::optional<std::size_t> slot, const Desc& out
 
 /// Absent if the primitive adds none.
 std::optional<Type> biasTypeOf(const Step& step, const std::optional<SimpleEpilogue>& epilogue) {
-    if (matchScaledEpilogue(step)) return Type::f32;
+    if (scaledEpilogueOf(step)) return Type::f32;
     return epilogue && epilogue->bias ? std::optional(typeOf(step.inputs[*epilogue->bias])) : std::nullopt;
 }
 
@@ -78,8 +84,9 @@ dnnl::primitive_attr attributesFor(const Step& step, const std::optional<SimpleE
     dnnl::primitive_attr attributes;
     attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
     attributes.set_fpmath_mode(dnnl::fpmath_mode::strict);  // whatever the environment asks for
-    if (const std::optional<ScaledEpilogue> scaled = matchScaledEpilogue(step)) {
-        const int filterAxes = output.get_ndims() == 2 ? 0b10 : step.kind() == OpKind::window ? 0b11 : 0b01;
+    if (const std::optional<ScaledEpilogue> scaled = scaledEpilogueOf(step)) {
+        const bool hasGroups = step.kind() == OpKind::window || step.attributes.window.groups > 1;
+        const int filterAxes = output.get_ndims() == 2 ? 0b10 : hasGroups ? 0b11 : 0b01;
         addScaling(attributes, *scaled, filterAxes, addendOf(step, scaled->addend, output));
     }
     if (!epilogue) return attributes;
@@ -105,6 +112,8 @@ Plan planConvolution(const Step& step) {
     const auto x = [&](Type type) { return Desc({g.images, g.channels, g.height, g.width}, type, Tag::nhwc); };
     const auto y = [&](Type type) { return Desc({g.images, g.filters, g.outHeight, g.outWidth}, type, Tag::nhwc); };
     const auto filters = [&](Type type) {
+        if (w.groups > 1)
+            return Desc({w.groups, g.groupFilters(), g.groupChannels(), w.height, w.width}, type, Tag::gohwi);
         return step.kind() == OpKind::window ? Desc({g.channels, 1, 1, w.height, w.width}, type, Tag::hwigo)
                                              : Desc({g.filters, g.channels, w.height, w.width}, type, Tag::ohwi);
     };
@@ -187,13 +196,24 @@ Plan planFor(const Step& step, std::size_t variant) {
     return static_cast<Primitive>(variant) == Primitive::matmul ? planMatmul(step) : planConvolution(step);
 }
 
-/// Older instructions add pairs of products in 16 bits, which only levels of 7 bits cannot overflow.
-bool sumsLevelsExactly(const Step& step) {
-    return step.inputs[0].layout.type == DataType::uint7 || oneDnnHasByteDotProducts();
+bool hasByteDotProducts() {
+    const auto has = [effective = static_cast<unsigned>(dnnl::get_effective_cpu_isa())](dnnl::cpu_isa isa) {
+        return (effective & static_cast<unsigned>(isa)) == static_cast<unsigned>(isa);
+    };
+    return has(dnnl::cpu_isa::avx2_vnni) || has(dnnl::cpu_isa::avx512_core_vnni);
 }
+
+/// Older instructions add pairs of products in 16 bits, which only levels of 7 bits cannot overflow. Depthwise kernels
+/// widen their factors first.
+bool sumsLevelsExactly(const Step& step) {
+    return step.inputs[0].layout.type == DataType::uint7 || step.kind() == OpKind::window || hasByteDotProducts();
+}
+
+bool holdsFloat8s(const Operand& operand) { return operand.layout.type == DataType::float8; }
 
 std::vector<Primitive> primitivesFor(const Step& step) {
     if (step.macs == 0 || step.kind() == OpKind::language || step.attributes.attention) return {};
+    if (std::ranges::any_of(step.inputs, holdsFloat8s) || std::ranges::any_of(step.outputs, holdsFloat8s)) return {};
     if (step.multipliesLevels() ? !sumsLevelsExactly(step) : step.writesLevels()) return {};
     if (step.kind() == OpKind::window) return {Primitive::convolution};
     if (step.mainOp == Op::matmul || step.geometry().isDense()) return {Primitive::matmul};
@@ -207,7 +227,7 @@ bool mayOverrun(const Step& step, std::string_view implementation) {
     constexpr Index widestVector = 16;
     const Window& window = step.attributes.window;
     return isWeightGradient(*step.mainOp) && implementation.find("1x1") != std::string_view::npos &&
-           window.strideY * window.strideX > 1 && step.geometry().channels % widestVector != 0;
+           window.strideY * window.strideX > 1 && step.geometry().groupChannels() % widestVector != 0;
 }
 
 dnnl::memory wrap(const Desc& desc, const void* data) {
@@ -269,13 +289,6 @@ bool oneDnnHasBfloatInstructions() {
     return static_cast<bool>(dnnl::matmul::primitive_desc(engine(), matrix, matrix, matrix, {}, true));
 }
 
-bool oneDnnHasByteDotProducts() {
-    const auto has = [effective = static_cast<unsigned>(dnnl::get_effective_cpu_isa())](dnnl::cpu_isa isa) {
-        return (effective & static_cast<unsigned>(isa)) == static_cast<unsigned>(isa);
-    };
-    return has(dnnl::cpu_isa::avx2_vnni) || has(dnnl::cpu_isa::avx512_core_vnni);
-}
-
 std::vector<Candidate> oneDnnCandidates(const Step& step) {
     std::vector<Candidate> candidates;
     for (const Primitive primitive : primitivesFor(step)) {
@@ -312,7 +325,7 @@ Task bindOneDnn(const Bound& bound, const Candidate& candidate) {
     Bound own = bound;
     if (setsSumsAside(step)) own.outputs = {{bound.workspace + plan.scratchpadBytes()}};
     std::vector<Call> calls = callsFor(plan, own);
-    const std::optional<ScaledEpilogue> scaled = matchScaledEpilogue(step);
+    const std::optional<ScaledEpilogue> scaled = scaledEpilogueOf(step);
     const Task scaling =
         scaled ? bindScaling(bound, *scaled, plan.primitive, addendOf(step, scaled->addend, plan.theirs(outputSlot)),
                              calls.back().arguments)

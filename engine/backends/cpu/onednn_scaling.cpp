@@ -49,10 +49,11 @@ Task bindScaling(const Bound& bound, const ScaledEpilogue& epilogue, const dnnl:
         const auto numberOr1 = [&](std::optional<std::size_t> slot) { return slot ? *inputs[*slot].floats() : 1; };
         const float factor = epilogue.addend ? 1 / numberOr1(epilogue.addendScale) : numberOr1(epilogue.gain);
         simd().shiftAndScale(inputs[*epilogue.scale].floats(), 0, factor, scales, filters);
+        const float shift = epilogue.shift ? *inputs[*epilogue.shift].floats() / numberOr1(epilogue.gain) : 0;
         if (epilogue.bias) {
-            simd().shiftAndScale(inputs[*epilogue.bias].floats(), 0, factor, biases, filters);
+            simd().shiftAndScale(inputs[*epilogue.bias].floats(), shift, factor, biases, filters);
         } else {
-            simd().fill(0, biases, filters);
+            simd().fill(shift * factor, biases, filters);
         }
         if (last != nullptr) *last = numberOr1(epilogue.addendScale) * numberOr1(epilogue.gain);
     };

@@ -29,7 +29,7 @@ bool Patches::suit(const Step& step) {
     if (step.kind() != OpKind::contraction || step.mainOp == Op::matmul || step.attributes.attention) return false;
     const Geometry g = step.geometry();
     const Window& w = g.window;
-    if (w.height != 3 || w.width != 3 || w.strideY * w.strideX != 1 || g.isDense()) return false;
+    if (w.height != 3 || w.width != 3 || w.strideY * w.strideX != 1 || g.isDense() || w.groups > 1) return false;
     const Patches patches(step);
     const bool savesWork = patches.count() * planes < g.outPixels() * filterTaps;
     return patches.sourceChannels() >= fewestChannels && (savesWork || !w.isDilated());

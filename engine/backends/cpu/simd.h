@@ -12,6 +12,22 @@ namespace tensordyno::cpu {
 
 using Count = std::int64_t;
 
+/// A ScaledEpilogue, for sums of levels. Of each pair of pointers at most one is set, and any other may be null.
+struct Rescaling {
+    const float* scale = nullptr;
+    const float* bias = nullptr;
+    const float* addend = nullptr;
+    const std::int8_t* addendLevels = nullptr;
+    Count addendPeriod = 0;  ///< if not 0, the addend starts anew after so many values
+    float addendScale = 1;
+    float gain = 1;
+    float shift = 0;
+    float low = -std::numeric_limits<float>::infinity();
+    float high = std::numeric_limits<float>::infinity();
+    float* output = nullptr;
+    std::int8_t* outputLevels = nullptr;
+};
+
 /// The epilogues that kernels apply in registers: clamp(sum + bias + addend), or zero where the gate is not strictly
 /// between the bounds. Each part is optional. The addend and the gate are laid out like the output.
 struct Finish {
@@ -21,6 +37,9 @@ struct Finish {
     float low = -std::numeric_limits<float>::infinity();
     float high = std::numeric_limits<float>::infinity();
     float* output = nullptr;
+
+    /// Only for multiplyPairs, whose addend and output are partial sums in int32. If set, this makes the results.
+    const Rescaling* rescaling = nullptr;
 };
 
 inline constexpr Count tileRows = 6;
@@ -101,7 +120,11 @@ struct Simd {
     Count tileColumns;
 
     Count panelWidth(Count columns) const { return (columns + lanes - 1) / lanes * lanes; }
-    void (*multiplyTile)(const Tile& tile, const Finish& finish);
+    using Multiply = void (*)(const Tile& tile, const Finish& finish);
+    Multiply multiplyTile;
+
+    /// Each float of the rows and the panel is instead two levels of 16 bits.
+    Multiply multiplyPairs;
 
     /// Writes the area's rows `stride` apart.
     void (*copyRows)(const Area& area, float* target, Count stride);
@@ -131,6 +154,7 @@ struct Simd {
     /// From and to 8-bit levels, whose range the values must be within; and each level's maximum with another's.
     void (*widenLevels)(const std::int8_t* x, float* result, Count count);
     void (*roundToLevels)(const float* x, std::int8_t* result, Count count);
+    void (*widenToPairs)(const std::int8_t* x, std::int16_t* result, Count count);
     void (*raiseLevels)(const std::int8_t* x, std::int8_t* result, Count count);
 
     /// Each row's dot product with x; and the rows, each times its weight, added to the sums.

@@ -142,6 +142,10 @@ HWY_INLINE void loadScales(const WeightPanel& panel, const BlockFormat& format, 
         scale = hn::Mul(scale, toFloats(signedByte(entry, 0)));
         offset = hn::Neg(hn::Mul(halfOf(word, 1), toFloats(signedByte(entry, 1))));
     }
+    if (scaling == Scaling::floatAndZero) {
+        scale = hn::BitCast(Full(), word);
+        offset = hn::Neg(hn::Mul(scale, toFloats(signedByte(entry, 0))));
+    }
     const Vector zero = all(static_cast<float>(hasWideCodes(format) ? 128 : format.zero));
     HWY_UNROLL(2)
     for (int half = 0; half < 2; ++half) {

@@ -34,7 +34,8 @@ Stretches::Stretches(const Step& step, const ImplicitGemm& gemm)
     gemm_.y = ascending(gemm.y);
     gemm_.x = ascending(gemm.x);
     const Index channels = gemm.sourceChannels;
-    if (channels < cacheLineFloats && gemm_.x.tapStep == 1 && gemm.x.taps * channels <= mostStretchDepth)
+    if (channels < cacheLineFloats && gemm.groups == 1 && gemm_.x.tapStep == 1 &&
+        gemm.x.taps * channels <= mostStretchDepth)
         tapsPerSegment_ = std::max<Index>(gemm.x.taps, 1);
     all_ = cut(gemm.taps() / tapsPerSegment_, tapsPerSegment_ * channels);
 }

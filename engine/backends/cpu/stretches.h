@@ -29,7 +29,8 @@ public:
     Index tapsPerSegment() const { return tapsPerSegment_; }
     const std::vector<Stretch>& all() const { return all_; }
 
-    /// Packed filters are [stretch][panel][depth][width].
+    /// These are of one group. Packed filters are [stretch][panel][depth][width].
+    Index filterFloats() const { return window_.taps() * gemm_.sourceChannels * gemm_.targetChannels; }
     Index packedFloats() const;
     Index packedOffset(const Stretch& stretch, Index column) const;
     void pack(const float* filters, const Stretch& stretch, Index column, float* panel) const;

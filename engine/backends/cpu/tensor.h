@@ -32,7 +32,7 @@ struct Tensor {
             simd().widen(bfloats() + offset, target, count);
         } else if (type == DataType::float16) {
             simd().widenHalves(bfloats() + offset, target, count);
-        } else if (isLevels(type)) {
+        } else if (isIntegerLevels(type)) {
             simd().widenLevels(levels() + offset, target, count);
         } else {
             decode(offset, count, target);
@@ -51,7 +51,7 @@ struct Tensor {
             simd().narrow(values, bfloats() + offset, count);
         } else if (type == DataType::float16) {
             simd().narrowHalves(values, bfloats() + offset, count);
-        } else if (isLevels(type)) {
+        } else if (isIntegerLevels(type)) {
             simd().roundToLevels(values, levels() + offset, count);
         } else if (type == DataType::int8Blocks) {
             simd().roundToBlocks(values, reinterpret_cast<Int8Block*>(data) + offset / groupLength, count);

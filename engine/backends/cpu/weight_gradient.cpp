@@ -21,17 +21,18 @@ Geometry withLongestLines(Geometry g) {
 struct Problem {
     explicit Problem(const Step& step)
         : g(withLongestLines(flatGeometry(step))),
-          columns(g.window.taps() * g.channels),
+          columns(g.window.taps() * g.groupChannels()),
           size(g.filters * columns),
           panels(divideUp(columns, simd().tileColumns)),
-          blockFilters(roundUp(divideUp(g.filters, divideUp(g.filters, mostBands * bandFilters)), bandFilters)),
+          blockFilters(
+              roundUp(divideUp(g.groupFilters(), divideUp(g.groupFilters(), mostBands * bandFilters)), bandFilters)),
           scratchFloats(std::min(mostChunkPixels, g.outPixels()) * blockFilters),
           sharesPixels(size * floatBytes <= largestPartBytes && g.outPixels() >= mostChunkPixels * threadCount()) {}
 
     Geometry g;
     Index columns;
     Index size;
-    Index panels;
+    Index panels;  ///< of each group
     Index blockFilters;
     Index scratchFloats;
 
@@ -69,8 +70,8 @@ void packRun(const Geometry& g, const float* line, const ColumnRun& run, Share o
 void packInputs(const Geometry& g, const float* x, Share pixels, Share columns, float* panel) {
     const Window& w = g.window;
     const Index width = simd().panelWidth(columns.end - columns.begin);
-    const Index tapsInRun = w.dilationX == 1 ? w.width : 1;
-    const Index runColumns = tapsInRun * g.channels;
+    const Index tapsInRun = w.dilationX == 1 && w.groups == 1 ? w.width : 1;
+    const Index runColumns = tapsInRun * g.groupChannels();
     for (Index column = columns.begin; column < columns.end;) {
         const Index tap = column / runColumns * tapsInRun;
         const ColumnRun run{tap / w.width * w.dilationY, tap % w.width * w.dilationX * g.channels + column % runColumns,
@@ -96,23 +97,34 @@ public:
         : problem_(problem),
           g_(problem.g),
           dy_(bound.inputs[0].floats()),
-          x_(bound.inputs[1].floats()),
+          input_(bound.inputs[1].floats()),
           bands_(reinterpret_cast<float*>(bound.workspace) + problem.scratchFloats * omp_get_thread_num()),
           sums_(sums) {
         if (problem.columns % simd().lanes != 0) inputs_.fill(0);  // leftovers could be slow subnormal numbers
     }
 
+    /// The panels are counted through all groups.
     void sum(Share pixels, Share panels) {
-        const Share columns{panels.begin * width_, std::min(panels.end * width_, problem_.columns)};
-        for (Index filter = 0; filter < g_.filters && columns.begin < columns.end; filter += problem_.blockFilters) {
-            const Share filters{filter, std::min(filter + problem_.blockFilters, g_.filters)};
+        for (Index group = panels.begin / problem_.panels; group * problem_.panels < panels.end; ++group) {
+            const Index first = group * problem_.panels;
+            const Share columns{std::max<Index>(panels.begin - first, 0) * width_,
+                                std::min((panels.end - first) * width_, problem_.columns)};
+            x_ = input_ + group * g_.groupChannels();
+            if (columns.begin < columns.end)
+                sumGroup(pixels, {group * g_.groupFilters(), (group + 1) * g_.groupFilters()}, columns);
+        }
+    }
+
+private:
+    void sumGroup(Share pixels, Share own, Share columns) {
+        for (Index filter = own.begin; filter < own.end; filter += problem_.blockFilters) {
+            const Share filters{filter, std::min(filter + problem_.blockFilters, own.end)};
             forEachPiece(pixels, mostChunkPixels, [&](Share chunk) {
                 addChunk(chunk, filters, columns, finishOfPart({.output = sums_}, chunk.begin == pixels.begin, true));
             });
         }
     }
 
-private:
     void addChunk(Share pixels, Share filters, Share columns, const Finish& finish) {
         const Index depth = pixels.end - pixels.begin;
         for (Index filter = filters.begin; filter < filters.end; filter += bandFilters) {
@@ -168,14 +180,15 @@ private:
         const Index y = std::min(line % g_.outHeight * g_.window.strideY + g_.window.padBottom, g_.height - 1);
         const Index pixel = (line / g_.outHeight * g_.height + y) * g_.width + pixels.end % g_.outWidth;
         fetch(x_ + pixel * g_.channels, depth * g_.window.strideX * g_.window.strideY,
-              g_.window.taps() == 1 ? columns : Share{0, g_.channels}, g_.channels, 1);
+              g_.window.taps() == 1 ? columns : Share{0, g_.groupChannels()}, g_.channels, 1);
     }
 
     const Problem& problem_;
     const Geometry& g_;
     const float* dy_;
-    const float* x_;
-    float* bands_;  // [band][pixel][bandFilters]
+    const float* input_;
+    const float* x_ = nullptr;  // the group's part of it
+    float* bands_;              // [band][pixel][bandFilters]
     float* sums_;
     Index width_ = simd().tileColumns;
     Lookahead lookahead_;
@@ -194,16 +207,16 @@ Candidate ownWeightGradient(const Step& step) {
 Task bindWeightGradient(const Bound& bound) {
     const Task mainOp = [bound, problem = Problem(*bound.step)] {
         const Index pixels = problem.g.outPixels();
+        const Index panels = problem.g.window.groups * problem.panels;
 #pragma omp parallel
         if (problem.sharesPixels) {
             float* parts = reinterpret_cast<float*>(bound.workspace) + problem.scratchFloats * threadCount();
-            Summer(problem, bound, parts + problem.size * omp_get_thread_num())
-                .sum(shareOf(pixels), {0, problem.panels});
+            Summer(problem, bound, parts + problem.size * omp_get_thread_num()).sum(shareOf(pixels), {0, panels});
 #pragma omp barrier
             sumParts(parts, omp_get_num_threads(), problem.size, shareOf(problem.g.filters), problem.columns,
                      {.output = bound.outputs[0].floats()});
         } else {
-            Summer(problem, bound, bound.outputs[0].floats()).sum({0, pixels}, shareOf(problem.panels));
+            Summer(problem, bound, bound.outputs[0].floats()).sum({0, pixels}, shareOf(panels));
         }
     };
     return withSeparateEpilogue(mainOp, bound);

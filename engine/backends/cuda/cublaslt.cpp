@@ -41,8 +41,10 @@ struct Api {
 };
 
 cudaDataType typeOf(DataType type) {
-    static const std::map<DataType, cudaDataType> types{
-        {DataType::float16, CUDA_R_16F}, {DataType::bfloat16, CUDA_R_16BF}, {DataType::float32, CUDA_R_32F}};
+    static const std::map<DataType, cudaDataType> types{{DataType::float16, CUDA_R_16F},
+                                                        {DataType::bfloat16, CUDA_R_16BF},
+                                                        {DataType::float32, CUDA_R_32F},
+                                                        {DataType::float8, CUDA_R_8F_E4M3}};
     return types.at(type);
 }
 

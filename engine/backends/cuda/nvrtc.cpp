@@ -15,6 +15,7 @@ namespace {
 constexpr int maxwell = 50;
 constexpr int turing = 75;  // the first with ldmatrix, and the oldest that CUDA 13 compiles for
 constexpr int ampere = 80;
+constexpr int ada = 89;
 constexpr int hopper = 90;  // its own instructions need the target sm_90a
 
 /// The newest that the library knows and the card can run; 0 if there is none.
@@ -78,8 +79,12 @@ cuda_hip::Capabilities capabilitiesOf(int capability) {
         result.target.asyncSharedBytes = 99 << 10;  // the least that any of them grants
         result.precisions = {Precision::fp32, Precision::tf32, Precision::fp16, Precision::bf16};
     }
-    if (capability >= turing) result.target.levelUnit = {Precision::int8, 16, 16, 32, 32};
+    if (capability >= turing) result.target.levelUnits.push_back({Precision::int8, 16, 16, 32, 32});
     if (kernels::hasByteDots(result.target)) result.precisions.push_back(Precision::int8);
+    if (capability >= ada) {
+        result.target.levelUnits.push_back({Precision::fp8, 16, 16, 32, 32});
+        result.precisions.push_back(Precision::fp8);
+    }
     return result;
 }
 

@@ -70,7 +70,7 @@ public:
         std::vector<Candidate> found;
         gpu_.makeCurrent();
         for (const Vendor& vendor : vendors_) {
-            if (kernels == KernelSet::portable || step.touchesLevels()) break;
+            if (kernels == KernelSet::portable || (step.touchesLevels() && !step.multipliesFloat8s())) break;
             std::ranges::move(step.mainOp == Op::linear ? vendorLinearCandidates(*vendor.kernels, step)
                                                         : vendor.kernels->candidates(step),
                               std::back_inserter(found));

@@ -84,9 +84,14 @@ std::optional<Epilogue> epilogueOf(const Step& step) {
 std::optional<MainOp> mainOpOf(const Step& step, Form form) {
     if (step.kind() != OpKind::contraction || step.mainOp == Op::matmul || step.attributes.attention || step.macs == 0)
         return std::nullopt;
+    if (step.attributes.window.groups > 1) return std::nullopt;
     const DataType type = step.inputs[0].layout.type;
     const bool keepsType =
         std::ranges::all_of(step.outputs, [&](const Operand& output) { return output.layout.type == type; });
+    // Sums of levels are far beyond 8 or 16 bits until our epilogue has scaled them.
+    if (step.multipliesFloat8s())
+        return form == Form::plain ? std::optional(MainOp{.inputType = type, .product = productOf(step)})
+                                   : std::nullopt;
     MainOp mainOp{.form = form,
                   .direction = directionOf(*step.mainOp),
                   .inputType = type,

@@ -59,10 +59,17 @@ cuda_hip::Capabilities capabilitiesOf(const std::string& architecture) {
     offer(Precision::fp16, true, isCdna || hasWmma);
     offer(Precision::bf16, isCdna2OrLater || hasWmma, isCdna2OrLater || hasWmma);
     offer(Precision::int8, kernels::hasByteDots(result.target), false);
-    if (isCdna || hasWmma) {
-        result.target.levelUnit = result.target.matrixUnits.back();
-        result.target.levelUnit->factors = Precision::int8;
-        if (isCdna3 || architecture == "gfx950") result.target.levelUnit->depth = 32;
+    if (!isCdna && !hasWmma) return result;
+    const bool isCdna3OrLater = isCdna3 || architecture == "gfx950";
+    kernels::MatrixUnit bytes = result.target.matrixUnits.back();
+    bytes.factors = Precision::int8;
+    bytes.depth = isCdna3OrLater ? 32 : 16;
+    result.target.levelUnits.push_back(bytes);
+    if (isCdna3OrLater || architecture.starts_with("gfx120")) {
+        bytes.factors = Precision::fp8;
+        bytes.halvesFactors = isCdna3;
+        result.target.levelUnits.push_back(bytes);
+        result.precisions.push_back(Precision::fp8);
     }
     return result;
 }

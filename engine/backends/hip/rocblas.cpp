@@ -36,6 +36,7 @@ private:
     /// to hipBLASLt, as on RDNA 4, its size query runs them.
     std::vector<Algorithm> algorithms(const MainOp& mainOp) override {
         if (!mainOp.product || mainOp.form == Form::widened || mainOp.epilogue.bias || mainOp.epilogue.relu) return {};
+        if (mainOp.inputType == DataType::float8) return {};
         return {{.name = "GEMM", .workspaceBytes = productWorkspaceBytes}};
     }
 

@@ -113,7 +113,7 @@ std::optional<kernels::MatrixUnit> findMatrixUnit(VkInstance instance, VkPhysica
         const bool hasTypes =
             shape.AType == type && shape.BType == type && shape.CType == sums && shape.ResultType == sums;
         if (!hasTypes || shape.scope != VK_SCOPE_SUBGROUP_KHR || !suitsTiles(shape.MSize) || !suitsTiles(shape.NSize) ||
-            (suitsModels(factors) && !suitsTiles(shape.KSize)))
+            (!isEightBits(factors) && !suitsTiles(shape.KSize)))
             continue;
         if (!best || shape.MSize * shape.NSize * shape.KSize > best->rows * best->columns * best->depth)
             best = {factors, shape.MSize, shape.NSize, shape.KSize, lanes};
@@ -220,13 +220,15 @@ Adapter queryAdapter(VkInstance instance, VkPhysicalDevice device) {
         if (unit && !adapter.target.matrixUnits.empty()) adapter.byteMatrixUnits.push_back(*unit);
     }
     for (const kernels::MatrixUnit& unit : adapter.byteMatrixUnits) {
-        if (unit.factors == Precision::int8 && (unit.depth == 16 || unit.depth == 32)) adapter.target.levelUnit = unit;
+        if (unit.depth == 16 || unit.depth == 32) adapter.target.levelUnits.push_back(unit);
     }
     readLimits(adapter, report);
     chooseQueue(adapter);
     describe(adapter, report);
     adapter.target.peakInstructions = peakInstructionsOf(adapter);
     if (kernels::hasByteDots(adapter.target)) adapter.info.precisions.push_back(Precision::int8);
+    if (std::ranges::count(adapter.target.levelUnits, Precision::fp8, &kernels::MatrixUnit::factors) > 0)
+        adapter.info.precisions.push_back(Precision::fp8);
     return adapter;
 }
 

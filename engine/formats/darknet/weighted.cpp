@@ -76,10 +76,14 @@ Value patchesOf(Value x, const Window& window) {
 }
 
 /// The graph's convolution cannot both dilate and stride, so then the taps are gathered first.
-Value convolved(Value x, Value filters, const Window& window) {
+Value convolved(Value x, Value filters, Window window, Index groups) {
+    window.groups = groups;
     if (!window.isDilated() || window.strideY * window.strideX == 1) return conv(x, filters, window);
-    const Value patches = patchesOf(x, window);
-    return conv(patches, reshape(filters, {filters.shape()[0], 1, 1, patches.channels()}), {});
+    const Value byTap = patchesOf(x, window);
+    const Shape shape = byTap.shape();
+    const Strides parts = Strides::of({rowsOf(shape), window.taps(), groups, filters.channels()});
+    return conv(take(byTap, parts.transpose({0, 2, 1, 3}), shape),
+                reshape(filters, {filters.shape()[0], 1, 1, byTap.channels() / groups}), {.groups = groups});
 }
 
 Value filtered(const Layer& layer, const Window& window, Index filters, Index groups, std::optional<Index> lender) {
@@ -95,11 +99,7 @@ Value filtered(const Layer& layer, const Window& window, Index filters, Index gr
     const Value weights =
         lender ? borrowed(layer, *lender, "weight", shape)
                : layer.net.own(Op::parameter, "weight", shape, fillOf(layer, elementsOf(shape) / filters), true);
-    if (groups > 1 && !isDepthwise && std::ranges::count(layer.notes, groupsNote) == 0)
-        layer.notes.emplace_back(groupsNote);
-    const Value y = isDepthwise ? depthwise(x, weights, window)
-                                : groupedConv(x, weights, groups,
-                                              [&](Value part, Value own) { return convolved(part, own, window); });
+    const Value y = isDepthwise ? depthwise(x, weights, window) : convolved(x, weights, window, groups);
     return activatorOf(layer.section).apply(offset(layer, y, lender));
 }
 

@@ -176,13 +176,6 @@ Index alignmentOf(const File& file) {
     return *alignment;
 }
 
-Fill fillFrom(const SharedBytes& stored, const Layout& layout) {
-    const auto view = std::make_shared<const HostTensor>(HostTensor::viewing(layout, stored));
-    return {.given = [view](Index row, Index channel) { return view->at(row, channel); },
-            .stored = stored,
-            .storedType = layout.type};
-}
-
 }  // namespace
 
 File parseFile(const SharedBytes& contents) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/formats/onnx/level_products.h"
+
 namespace tensordyno::onnx_import {
 namespace {
 
@@ -69,13 +71,19 @@ Array reduced(const Array& x, const Axes& axes, Value (*ofChannels)(Value), cons
     return alongAxes(x, inStoredOrder, ofChannels);
 }
 
+Array projectedOnRows(const Array& x, const Array& filters) {
+    return alongAxes(x, {x.rank() - 1}, [&](Value rows) {
+        return conv(rows, nodeOf(filters, {filters.shape[0], 1, 1, filters.shape[1]}), {});
+    });
+}
+
 Array projected(const Array& x, const Array& weights) {
     Shape shape = x.shape;
     shape.back() = weights.shape[1];
     if (x.count() == 0 || weights.count() == 0) return filled(x.graph(), shape, x.element, 0);
-    return alongAxes(x, {x.rank() - 1}, [&](Value rows) {
-        return conv(rows, nodeOf(moved(weights, 0, 1), {weights.shape[1], 1, 1, weights.shape[0]}), {});
-    });
+    const Layer layer{x, moved(weights, 0, 1), projectedOnRows};
+    const std::optional<Array> ofLevels = productOfLevels(layer);
+    return ofLevels ? *ofLevels : layer.apply(x, layer.filters);
 }
 
 bool isStoredByColumns(const Array& x) { return storageOrder(x).back() + 2 == x.rank(); }
@@ -155,6 +163,11 @@ Array chosen(const Array& condition, const Array& ifTrue, const Array& ifFalse) 
 
 Value above(Value x, double limit) { return greater(x, literal(*x.graph, limit)); }
 Value absolute(Value x) { return relu(x) - clamp(x, -unbounded, 0); }
+
+Value rounded(Value x) {
+    const Value up = floor(x + 0.5);
+    return up - equal(up - x, literal(*x.graph, 0.5)) * (up - floor(up * 0.5) * 2);
+}
 
 Array sumOver(const Array& x, const Axes& axes) { return reduced(x, axes, sumChannels, sumRows, 0); }
 Array meanOver(const Array& x, const Axes& axes) { return reduced(x, axes, meanChannels, meanRows, 0); }

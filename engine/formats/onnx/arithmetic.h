@@ -25,6 +25,9 @@ Array chosen(const Array& condition, const Array& ifTrue, const Array& ifFalse);
 Value absolute(Value x);
 Value above(Value x, double limit);
 
+/// Halves go to the even neighbour.
+Value rounded(Value x);
+
 // These keep the axes, with a size of 1.
 Array sumOver(const Array& x, const Axes& axes);
 Array meanOver(const Array& x, const Axes& axes);

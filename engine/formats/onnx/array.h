@@ -56,6 +56,9 @@ struct Array {
     /// Where its value of that number is stored.
     Index placeOf(Index number) const;
 
+    /// Its value of that number, which must be known.
+    double at(Index number) const { return (*known)(placeOf(number)); }
+
     /// Whether it has each of its node's values once.
     bool isWholeNode() const;
 

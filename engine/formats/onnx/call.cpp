@@ -26,11 +26,17 @@ const Converters& converters() {
         Converters found;
         for (const auto family :
              {pointwiseConverters, shapeConverters, indexingConverters, reductionConverters, normConverters,
-              windowConverters, resizeConverters, productConverters, recurrentConverters, fusedConverters})
+              windowConverters, resizeConverters, productConverters, recurrentConverters, fusedConverters,
+              decoderConverters, quantisedConverters, blockConverters})
             found.merge(family());
         return found;
     }();
     return all;
+}
+
+Arrays outputsAs(const Call& call, const std::string& type, Inputs inputs, NodeAttributes attributes) {
+    const FileNode node{type, call.node.name, {}, call.node.outputs, std::move(attributes)};
+    return converters().at(type)({node, std::move(inputs), call.graph, call.opset, call.mode, call.findings});
 }
 
 const Array& Call::operator[](std::size_t slot) const {

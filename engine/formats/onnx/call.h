@@ -9,6 +9,8 @@
 namespace tensordyno::onnx_import {
 
 using Arrays = std::vector<Array>;
+using Inputs = std::vector<std::optional<Array>>;
+using NodeAttributes = std::map<std::string, FileAttribute>;
 
 /// A tensor that the file names, and how the graph holds it. Its array's graph may have moved since.
 struct Port {
@@ -33,7 +35,7 @@ struct Findings {
 /// Whatever is missing or unsuitable throws std::invalid_argument.
 struct Call {
     const FileNode& node;
-    std::vector<std::optional<Array>> inputs;
+    Inputs inputs;
     Graph& graph;
     Index opset = 0;
     Mode mode = Mode::inference;
@@ -41,6 +43,7 @@ struct Call {
 
     bool has(std::size_t slot) const { return slot < inputs.size() && inputs[slot]; }
     const Array& operator[](std::size_t slot) const;
+    std::optional<Array> optional(std::size_t slot) const { return has(slot) ? inputs[slot] : std::nullopt; }
     Arrays all() const;
     bool wants(std::size_t output) const { return output < node.outputs.size() && !node.outputs[output].empty(); }
 
@@ -76,9 +79,22 @@ Converters resizeConverters();
 Converters productConverters();
 Converters recurrentConverters();
 Converters fusedConverters();
+Converters decoderConverters();
+Converters quantisedConverters();
+Converters blockConverters();
 
 /// All of those.
 const Converters& converters();
+
+/// Another operator's outputs for the same node, and the first of them.
+Arrays outputsAs(const Call& call, const std::string& type, Inputs inputs, NodeAttributes attributes = {});
+inline Array standard(const Call& call, const std::string& type, Inputs inputs, NodeAttributes attributes = {}) {
+    return outputsAs(call, type, std::move(inputs), std::move(attributes)).at(0);
+}
+
+inline Array plusInput(const Array& x, const Call& call, std::size_t slot) {
+    return call.has(slot) ? x + call[slot] : x;
+}
 
 /// For those that have one output.
 inline Converter single(std::function<Array(const Call&)> convert) {

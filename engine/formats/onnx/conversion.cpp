@@ -10,6 +10,7 @@
 #include "engine/formats/onnx/folding.h"
 #include "engine/formats/onnx/masks.h"
 #include "engine/formats/onnx/ordering.h"
+#include "engine/formats/onnx/quantisation.h"
 
 namespace tensordyno::onnx_import {
 namespace {
@@ -126,7 +127,7 @@ public:
             if (weight->node)
                 findings_.ports.weights.push_back({weight->name, inFileOrder(*weight, {&graph_, *weight->node})});
         }
-        model_.notes.assign(findings_.notes.begin(), findings_.notes.end());
+        model_.notes.insert(model_.notes.end(), findings_.notes.begin(), findings_.notes.end());
         model_.ports = std::make_shared<Ports>(std::move(findings_.ports));
         return reals;
     }
@@ -157,7 +158,8 @@ private:
             throw std::invalid_argument(fmt::format("nothing makes '{}'", printable(name)));
         const FileTensor& tensor = *stored->second;
         Array array = arrayOf(graph_, tensor);
-        if (isReal(tensor.element) && array.rank() > 0 && !tensor.isFrozen) {
+        const bool isTableOfLevels = isQuantised_ && bytesOf(tensor.element) == 1 && array.rank() == 2;
+        if ((isReal(tensor.element) || isTableOfLevels) && array.rank() > 0 && !tensor.isFrozen) {
             std::shared_ptr<Weight>& weight = weights_[&tensor];
             if (!weight) weight = std::make_shared<Weight>(Weight{name, tensor.shape});
             array.weight = weight;
@@ -223,7 +225,8 @@ private:
         Arrays outputs = convertOperator(call);
         require(!outputs.empty(), "it has no outputs");
         for (Array& output : outputs) formulas_.cutIfLong(output);
-        declareTypes(outputs, first, keepsToIntegers(node));
+        // Sums of levels are about to be scaled, and which way a level was rounded cannot be checked exactly.
+        if (!isQuantised(node)) declareTypes(outputs, first, keepsToIntegers(node));
         for (NodeId id = first; id < graph_.size(); ++id) {
             if (graph_[id].op == Op::parameter) layer.parameters += elementsOf(graph_[id].shape);
         }
@@ -313,6 +316,7 @@ private:
     const FileModel& file_;
     const Masks masks_{file_.graph};
     const bool constantsAreWeights_ = keepsWeightsInConstants(file_.graph);
+    const bool isQuantised_ = isQuantised(file_.graph);
     Mode mode_;
     Findings findings_;
     Folder folder_;

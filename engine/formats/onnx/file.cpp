@@ -17,24 +17,31 @@ Number numberAt(std::span<const std::byte> bytes, Index index) {
     return number;
 }
 
+int nibbleAt(std::span<const std::byte> bytes, Index index) {
+    return std::to_integer<int>(bytes[index / 2] >> index % 2 * 4) & 15;
+}
+
 }  // namespace
 
-Index bytesOf(Element element) {
+Index bitsOf(Element element) {
     using enum Element;
     switch (element) {
+        case uint4:
+        case int4: return 4;
         case uint8:
         case int8:
-        case boolean: return 1;
+        case float8:
+        case boolean: return 8;
         case uint16:
         case int16:
         case float16:
-        case bfloat16: return 2;
+        case bfloat16: return 16;
         case float32:
         case int32:
-        case uint32: return 4;
+        case uint32: return 32;
         case int64:
         case uint64:
-        case float64: return 8;
+        case float64: return 64;
     }
     return 0;
 }
@@ -43,15 +50,18 @@ std::string typeNameOf(Element element) {
     using enum Element;
     if (bytesOf(element) == 0) return fmt::format("type {}", static_cast<int>(element));
     if (element == boolean) return "bool";
-    const bool isUnsigned = element == uint8 || element == uint16 || element == uint32 || element == uint64;
+    if (element == float8) return "float8_e4m3fn";
+    const bool isUnsigned =
+        element == uint4 || element == uint8 || element == uint16 || element == uint32 || element == uint64;
     const char* kind = element == bfloat16 ? "bfloat" : isReal(element) ? "float" : isUnsigned ? "uint" : "int";
-    return fmt::format("{}{}", kind, 8 * bytesOf(element));
+    return fmt::format("{}{}", kind, bitsOf(element));
 }
 
 Element requireKnown(Element element) {
     if (bytesOf(element) > 0) return element;
     throw std::invalid_argument(
-        fmt::format("values of ONNX's type {} are not supported: only floats of 16 bits or more, integers and booleans",
+        fmt::format("values of ONNX's type {} are not supported: only floats of 16 bits or more, E4M3, integers of 4 "
+                    "bits or more, and booleans",
                     static_cast<int>(element)));
 }
 
@@ -63,6 +73,9 @@ double decode(Element element, std::span<const std::byte> bytes, Index index) {
         case bfloat16: return fromBfloat(numberAt<std::uint16_t>(bytes, index));
         case float64: return numberAt<double>(bytes, index);
         case boolean: return bytes[index] != std::byte{0} ? 1 : 0;
+        case float8: return fromFloat8(numberAt<std::uint8_t>(bytes, index));
+        case uint4: return nibbleAt(bytes, index);
+        case int4: return (nibbleAt(bytes, index) ^ 8) - 8;
         case uint8: return numberAt<std::uint8_t>(bytes, index);
         case int8: return numberAt<std::int8_t>(bytes, index);
         case uint16: return numberAt<std::uint16_t>(bytes, index);

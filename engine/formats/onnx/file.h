@@ -26,6 +26,9 @@ enum class Element : std::int32_t {
     uint32 = 12,
     uint64 = 13,
     bfloat16 = 16,
+    float8 = 17,  ///< E4M3. Like the next two, it is only for levels
+    uint4 = 21,
+    int4 = 22,
 };
 
 constexpr bool isReal(Element element) {
@@ -34,7 +37,8 @@ constexpr bool isReal(Element element) {
 }
 
 /// 0 for the types that we lack.
-Index bytesOf(Element element);
+Index bitsOf(Element element);
+inline Index bytesOf(Element element, Index count = 1) { return divideUp(count * bitsOf(element), 8); }
 
 /// As NumPy spells it.
 std::string typeNameOf(Element element);

@@ -7,6 +7,7 @@
 #include "engine/core/text.h"
 #include "engine/formats/files.h"
 #include "engine/formats/onnx/axes.h"
+#include "engine/formats/onnx/quantisation.h"
 #include "engine/formats/onnx/storage.h"
 
 namespace tensordyno::onnx_import {
@@ -53,7 +54,8 @@ std::string summaryOf(const FileModel& model) {
     for (std::size_t index = 0; index < std::min(model.inputs.size(), mostNamed); ++index)
         inputs.push_back(describe(model.inputs[index]));
     if (model.inputs.size() > mostNamed) inputs.push_back(fmt::format("and {} more", model.inputs.size() - mostNamed));
-    return fmt::format("ONNX, opset {}: {}", model.opset, listOf(inputs));
+    return fmt::format("ONNX, opset {}{}: {}", model.opset, isQuantised(model.graph) ? ", quantised" : "",
+                       listOf(inputs));
 }
 
 class AxisSizes {
@@ -153,6 +155,8 @@ ModelInfo infoOf(const FileModel& model) {
         info.unit = "tokens/s";
         info.newTokens = sizeOf(axes, Meaning::tokens, 1);
     }
+    info.trains = !isQuantised(model.graph);
+    info.statedPrecision = statedPrecisionOf(model.graph);
     info.inputs = inputInfosOf(model, {info.defaultBatch, info.size});
     return info;
 }

@@ -39,7 +39,7 @@ FileTensor takeTensor(onnx::TensorProto& proto, const MappedValues& mapped) {
                       proto.doc_string() == frozenMark};
     try {
         requireAtMost(tensor.shape, mostElements);
-        if (const Index needed = elementsOf(tensor.shape) * bytesOf(element); std::ssize(tensor.data.bytes) < needed) {
+        if (const Index needed = bytesOf(element, elementsOf(tensor.shape)); std::ssize(tensor.data.bytes) < needed) {
             throw std::invalid_argument(fmt::format("{} values need {} bytes, and it has {}",
                                                     describeShape(tensor.shape), needed, tensor.data.bytes.size()));
         }

@@ -131,7 +131,7 @@ std::vector<double> valuesOf(const Array& array, const HostTensor* node) {
 
 void writeArray(std::ostream& stream, const Array& array, const std::vector<double>& values) {
     using enum Element;
-    const Element element = array.element == bfloat16 ? float32 : array.element;
+    const Element element = array.element == bfloat16 || array.element == float8 ? float32 : array.element;
     std::string bytes;
     for (const double value : values) {
         if (element == float64) append(bytes, value);
@@ -141,7 +141,8 @@ void writeArray(std::ostream& stream, const Array& array, const std::vector<doub
         append(bytes, std::llround(value));
         bytes.resize(bytes.size() - sizeof(long long) + bytesOf(element));
     }
-    const bool isUnsigned = element == uint8 || element == uint16 || element == uint32 || element == uint64;
+    const bool isUnsigned =
+        element == uint4 || element == uint8 || element == uint16 || element == uint32 || element == uint64;
     const char kind = isReal(element) ? 'f' : element == boolean ? 'b' : isUnsigned ? 'u' : 'i';
     writeNpy(stream, fmt::format("{}{}", kind, bytesOf(element)), array.shape, std::as_bytes(std::span(bytes)));
 }

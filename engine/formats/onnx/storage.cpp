@@ -28,7 +28,7 @@ Fill fillOf(const Array& x, const Shape& stored) {
                                                       {Element::float16, DataType::float16},
                                                       {Element::bfloat16, DataType::bfloat16}};
     Fill fill{.given = [x, channels = channelsOf(stored)](Index row, Index channel) {
-        return (*x.known)(x.placeOf(row * channels + channel));
+        return x.at(row * channels + channel);
     }};
     const auto* file = x.known->target<FileValues>();
     if (file != nullptr && ownTypes.contains(file->element) && merged(x.strides) == merged({{x.count(), 1}})) {

@@ -33,8 +33,8 @@ std::string adviceOn(const Counts& lacked, const FileGraph& graph) {
         const std::regex name(pattern);
         return std::ranges::any_of(lacked, [&](const auto& each) { return std::regex_search(each.first, name); });
     };
-    if (has("[qQ]uantize|QLinear|QGemm|QAttention|QMoE|Integer|NBits"))
-        return "; quantised ONNX files cannot be measured yet, so use the float file that it was made from";
+    if (has("[qQ]uantize|QLinear|QOrdered|QMoE|Integer|Bnb4"))
+        return "; leave those layers out of the quantisation, or measure the float file with --precision int8";
     if (has("nchwc"))
         return "; ONNX Runtime laid it out for one processor, so use the original, or optimise at the level 'extended'";
     return adviceToCutBefore(graph, isLacked);

@@ -6,7 +6,9 @@
 #if HALVES && !BFLOATS && HAS_FLOAT16
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #endif
-#if MATRIX && LEVELS
+#if FLOAT8S
+#extension GL_EXT_float_e4m3 : require
+#elif MATRIX && LEVELS
 #extension GL_EXT_shader_explicit_arithmetic_types_int8 : require
 #endif
 #if MATRIX && BFLOATS
@@ -79,7 +81,10 @@ vec4 unpackHalves(uvec2 bits) { return vec4(unpackFloat2x16(bits.x), unpackFloat
 #define subgroupSync subgroupBarrier
 
 // Offsets and strides count the array's 16-byte elements. `alongDepth` says which way an operand's neighbours lie.
-#if LEVELS
+#if FLOAT8S
+#define Factor floate4m3_t
+#define Summed float
+#elif LEVELS
 #define Factor int8_t
 #define Summed int
 #elif BFLOATS

@@ -65,7 +65,11 @@ template <bool alongDepth, class Stored> FN MatA matLoad(const Stored* tile, uin
 
 // The 32-bit instructions are shallower. Their depths come in another order here, but in the same for A and B.
 FN MatC matMulAdd(MatA a, MatB b, MatC c) {
-#if LEVELS && GFX == 9 && MAT_K == 32
+#if FLOAT8S && GFX == 9
+    return __builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8(__builtin_bit_cast(long long, a), __builtin_bit_cast(long long, b), c, 0, 0, 0);
+#elif FLOAT8S
+    return __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w32_gfx12((VECTOR(int, 2))a, (VECTOR(int, 2))b, c);
+#elif LEVELS && GFX == 9 && MAT_K == 32
     return __builtin_amdgcn_mfma_i32_16x16x32_i8(__builtin_bit_cast(long long, a), __builtin_bit_cast(long long, b), c, 0, 0, 0);
 #elif LEVELS && GFX == 9
     return __builtin_amdgcn_mfma_i32_16x16x16i8(__builtin_bit_cast(int, a), __builtin_bit_cast(int, b), c, 0, 0, 0);
@@ -96,6 +100,6 @@ FN MatC matMulAdd(MatA a, MatB b, MatC c) {
 }
 
 template <class Word> FN void matStore(MatC c, Word* tile, uint stride) {
-    UNROLL for (uint e = 0u; e < 256u / LANES; ++e) setBits(tile[ROW_OF_SUM(e) * stride + LANE % 16u], c[e]);
+    UNROLL for (uint e = 0u; e < 256u / LANES; ++e) setBits(tile[ROW_OF_SUM(e) * stride + LANE % 16u], HALVES_FACTORS != 0 ? 4 * c[e] : c[e]);
 }
 #endif

@@ -1,10 +1,11 @@
-// Inference in 8 bits. On a processor without VNNI, oneDNN takes only the layers that follow a ReLU.
+// Inference in 8 bits. On a processor without VNNI, oneDNN takes only depthwise layers, and those that follow a ReLU.
 #include <gmock/gmock.h>
 
 #include "engine/analysis/metrics.h"
 #include "engine/analysis/qualifiers.h"
 #include "engine/backends/cpu/cpu_device.h"
 #include "engine/backends/vulkan/vulkan_device.h"
+#include "engine/graph/narrow_floats.h"
 #include "engine/kernels/portable.h"
 #include "engine/measure/benchmark.h"
 #include "engine/measure/precision_notes.h"
@@ -22,10 +23,11 @@ using ::testing::IsEmpty;
 using ::testing::Not;
 using ::testing::StartsWith;
 
-Device& cpuWithInt8() {
+/// No processor has fp8, but the kernels that widen their operands can read it.
+Device& cpuWithFp8() {
     static Device* const device = [] {
         DeviceInfo info = cpuDevice().info();
-        info.precisions = {Precision::fp32, Precision::int8};
+        info.precisions.push_back(Precision::fp8);
         return cpu::openCpu(info).release();
     }();
     return *device;
@@ -57,9 +59,10 @@ Program programOf(const Test& test) {
 }
 
 TEST(Int8, KernelsMatchTheReferenceOnTheCpu) {
-    const std::set<std::string> ran = checkOperatorCases({cpuWithInt8(), Precision::int8}, int8Cases());
+    const std::set<std::string> ran = checkOperatorCases({cpuDevice(), Precision::int8}, int8Cases());
     for (const Op op : {Op::conv, Op::depthwise})
         EXPECT_THAT(ran, Contains(StartsWith(std::string(nameOf(op)) + ": oneDNN")));
+    EXPECT_THAT(ran, Contains(HasSubstr("pairs of 16 bits")));
 }
 
 TEST(VulkanInt8, KernelsMatchTheReference) {
@@ -73,7 +76,7 @@ TEST(VulkanInt8, AgreesWithTheCpuOnTheDistanceFromFp32) {
         EXPECT_EQ(result.status, Status::ok) << result.reason.value_or("");
         return metricNamed(fp32DistanceMetric).valueIn(result).value();
     };
-    const double onCpu = distanceOn(cpuWithInt8());
+    const double onCpu = distanceOn(cpuDevice());
     EXPECT_NEAR(distanceOn(softwareWithInt8()), onCpu, onCpu);
 }
 
@@ -105,7 +108,7 @@ TEST(Int8, ModelsAreVerifiedAndCloseToFp32) {
     for (const tensordyno::Test& test :
          {inInt8("resnet-50", {40, 36}), inInt8("mobilenet-v2", {40, 36}), inInt8("unet", {32, 32}),
           inInt8("bert-base", Sizes::ofLength(5)), inInt8("opennmt", Sizes::ofLength(3))}) {
-        const Result result = runUntuned(cpuWithInt8(), test);
+        const Result result = runUntuned(cpuDevice(), test);
         ASSERT_EQ(result.status, Status::ok) << test.model << ": " << result.reason.value_or("");
         EXPECT_THAT(result.rejected, IsEmpty());
         const double distance = metricNamed(fp32DistanceMetric).valueIn(result).value();
@@ -114,20 +117,41 @@ TEST(Int8, ModelsAreVerifiedAndCloseToFp32) {
     }
 }
 
-TEST(Int8, KernelsThatComputeInFloatsAreNotCounted) {
+TEST(Int8, TheCpusOwnKernelsComputeInIntegers) {
     tensordyno::Test test = inInt8("resnet-32-cifar", {16, 16});
-    test.kernels = KernelSet::vendor;
-    const Result ofOneDnn = runUntuned(cpuWithInt8(), test);
-    EXPECT_EQ(ofOneDnn.accumulator, "int32");
-    EXPECT_THAT(qualifiersOf(ofOneDnn), Not(Contains("mostly floating point")));
     test.kernels = KernelSet::portable;
-    const Result widened = runUntuned(cpuWithInt8(), test);
-    EXPECT_NE(widened.accumulator, "int32");
-    EXPECT_THAT(qualifiersOf(widened), Contains("mostly floating point"));
+    const Result result = runUntuned(cpuDevice(), test);
+    EXPECT_EQ(result.accumulator, "int32");
+    EXPECT_THAT(qualifiersOf(result), Not(Contains("mostly floating point")));
+}
+
+TEST(Fp8, ModelsAreCloseToFp32AndKernelsThatWidenAreNotCounted) {
+    for (tensordyno::Test test : {inInt8("resnet-32-cifar", {16, 16}), inInt8("mobilenet-v2", {32, 32})}) {
+        test.precision = Precision::fp8;
+        const Result result = runUntuned(cpuWithFp8(), test);
+        ASSERT_EQ(result.status, Status::ok) << test.model << ": " << result.reason.value_or("");
+        const double distance = metricNamed(fp32DistanceMetric).valueIn(result).value();
+        EXPECT_GT(distance, 1e-2) << test.model;
+        EXPECT_LT(distance, 0.5) << test.model;
+        EXPECT_THAT(qualifiersOf(result), Contains("mostly floating point"));
+    }
+}
+
+TEST(Fp8, RoundsToTheNearestEvenAndSaturates) {
+    for (int bits = 0; bits < 0x7e; ++bits) {
+        const float lower = fromFloat8(bits);
+        const float upper = fromFloat8(bits + 1);
+        ASSERT_EQ(toFloat8(lower), bits);
+        ASSERT_EQ(toFloat8((lower + upper) / 2), bits + bits % 2);
+        ASSERT_EQ(toFloat8(-upper), 0x81 + bits);
+    }
+    EXPECT_EQ(fromFloat8(1), 0x1p-9F);
+    EXPECT_EQ(fromFloat8(toFloat8(1e6F)), 448);
+    EXPECT_EQ(toFloat8(-1e-9F), 0);  // CDNA 3 would read -0 as a NaN
 }
 
 TEST(Int8, ALargeDistanceQualifiesTheSpeed) {
-    Result result = runUntuned(cpuWithInt8(), inInt8("resnet-32-cifar", {16, 16}));
+    Result result = runUntuned(cpuDevice(), inInt8("resnet-32-cifar", {16, 16}));
     EXPECT_THAT(qualifiersOf(result), Not(Contains("far from fp32")));
     noteDistance(2.07, result);
     EXPECT_THAT(result.notes.back(), HasSubstr("by 207 %"));
@@ -135,7 +159,7 @@ TEST(Int8, ALargeDistanceQualifiesTheSpeed) {
 }
 
 TEST(Int8, AValueThatIsOffByOneLevelIsCaught) {
-    FaultyDevice device(cpuWithInt8());
+    FaultyDevice device(cpuDevice());
     device.spoil = [](const Launch& launch, bool, HostTensor& output) {
         if (!launch.step->multipliesLevels() || !isLevels(output.layout().type)) return;
         const double lower = output.at(0, 0) > 0 ? output.at(0, 0) - 1 : 1;
@@ -148,8 +172,8 @@ TEST(Int8, AValueThatIsOffByOneLevelIsCaught) {
 
 TEST(Int8, AModelWhoseCalibrationDoesNotFitIsRefusedBeforehand) {
     const tensordyno::Test test = inInt8("resnet-50", {64, 64});
-    Bench bench(cpuWithInt8());
-    const Program program = compileFor(cpuWithInt8(), buildModel(test).graph, test.precision);
+    Bench bench(cpuDevice());
+    const Program program = compileFor(cpuDevice(), buildModel(test).graph, test.precision);
     bench.context.memoryLimit = judgeProgram(bench.context, program, test.kernels).neededBytes;
     const Result result = runBenchmark(bench.context, test);
     EXPECT_EQ(result.status, Status::outOfMemory);

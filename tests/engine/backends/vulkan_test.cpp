@@ -160,6 +160,23 @@ TEST(VulkanKernels, CompileThePeakInstructionsOfRealGpus) {
     }
 }
 
+TEST(VulkanKernels, CompileForMatricesOfFloat8s) {
+    const Program program =
+        compileProgram(buildCase(operatorCases().front(), Mode::inference), Precision::fp8, kernels::compileOptions());
+    const Step& step = *std::ranges::find_if(program.steps, &Step::multipliesFloat8s);
+    for (const Index depth : {16, 32}) {
+        const Adapter adapter{.target = {.threadsPerBlock = 1024,
+                                         .sharedBytes = 48 << 10,
+                                         .levelUnits = {{Precision::fp8, 16, 16, depth, 32}}},
+                              .hasHalves = true};
+        const std::vector<kernels::Source> sources =
+            kernels::sourcesOf(step, kernels::portableCandidates(step, adapter.target), adapter.target);
+        ASSERT_FALSE(sources.empty());
+        for (const kernels::Source& source : sources)
+            EXPECT_FALSE(vulkan::compileGlsl(vulkan::glslOf(source, adapter), {}).empty());
+    }
+}
+
 // The software driver runs only 8x8x8 matrices on 8 lanes, and so none of the largest tiles.
 TEST(VulkanKernels, CompileForTheMatrixUnitsOfRealGpus) {
     for (const kernels::MatrixUnit& unit : {kernels::MatrixUnit{Precision::fp16, 16, 16, 16, 32},

@@ -42,7 +42,7 @@ TEST(MicrobenchmarkNames, ThatMakeNoSenseAreRefused) {
     EXPECT_THROW(select({.models = {"conv:65536x8192x8192:65536x3x3"}}), UsageError);
     EXPECT_THROW(select({.models = {"conv:3x8x8:4x3x3"}, .batches = {largestBatch}}), UsageError);
     EXPECT_THROW(select({.models = {"gemm:4x4x4"}, .sizes = {Sizes{64, 64}}}), UsageError);
-    EXPECT_THROW(select({.models = {"resnet-50"}, .precisions = {Precision::fp8}}), UsageError);
+    EXPECT_THROW(select({.models = {"resnet-50"}, .precisions = {Precision::fp64}}), UsageError);
     EXPECT_THROW(select({.suite = "burn-in", .iterations = 5}), UsageError);
 }
 

@@ -42,8 +42,8 @@ TEST(Spelling, NamesTheNearestOtherwise) {
 
 TEST(Spelling, OffersNoPrecisionThatIsThenRefused) {
     EXPECT_THAT([] { parsePrecision("fp17"); },
-                ThrowsMessage<UsageError>(AllOf(HasSubstr("int8"), Not(HasSubstr("fp8")))));
-    EXPECT_THAT([] { select({.models = {"vgg-16"}, .precisions = {parsePrecision("FP8")}}); },
+                ThrowsMessage<UsageError>(AllOf(HasSubstr("int8"), Not(HasSubstr("fp64")))));
+    EXPECT_THAT([] { select({.models = {"vgg-16"}, .precisions = {parsePrecision("FP64")}}); },
                 ThrowsMessage<UsageError>(HasSubstr("only for the suite peak")));
 }
 

@@ -1,5 +1,7 @@
 """Files as other tools write them: optimised by ONNX Runtime, with functions, in old opsets, without initializers."""
 
+import re
+
 import numpy as np
 import onnx
 import onnx.parser
@@ -44,6 +46,12 @@ FUSED = {
         f"{TOKENS}, float[2, 5, 8] k, float[2, 5, 8] v",
         {"b": (24,), "m": PADDED, "a": (1, 2, 5, 5)},
     ),
+    "RotaryEmbedding": ("(x, first, c, s)", TOKENS, {"first": np.array([2]), "c": (9, 2), "s": (9, 2)}),
+    "RotaryEmbedding-part": (
+        "<interleaved = 1, num_heads = 1, rotary_embedding_dim = 4> (x, places, c, s)",
+        TOKENS,
+        {"places": np.arange(10).reshape(2, 5) % 9, "c": (9, 2), "s": (9, 2)},
+    ),
 }
 
 
@@ -61,7 +69,26 @@ def test_fused_operators(program, scratch, case):
 
 def test_every_fused_operator_has_a_case(operators):
     ours = {name.removeprefix("com.microsoft.") for name in operators if name.startswith("com.microsoft.")}
-    assert ours == {case.split("-")[0] for case in FUSED}
+    quantised = {name for name in ours if re.search("^Q[A-Z]|[qQ]uantize|Integer|NBits", name)}  # test_quantised.py's
+    assert ours - quantised == {case.split("-")[0] for case in FUSED} | {"GroupQueryAttention"}
+
+
+@pytest.mark.parametrize(
+    ("tokens", "past", "packed", "settings"),
+    [
+        (1, 6, False, "do_rotary = 1"),
+        (5, 0, True, "do_rotary = 1, rotary_interleaved = 1, scale = 0.4"),
+        (4, 3, True, "do_rotary = 1, local_window_size = 3, softcap = 0.7"),
+    ],
+)
+def test_group_query_attention(program, scratch, tokens, past, packed, settings):
+    cache = f"float[1, 2, {past}, 16]"
+    parts = f"float[1, {tokens}, 128] q" if packed else f"float[1, {tokens}, 64] q, float[1, {tokens}, 32] k, float[1, {tokens}, 32] v"
+    text = f"""g ({parts}, {cache} old_k, {cache} old_v) => (float[] y, float[] keys, float[] values) {{
+        y, keys, values = com.microsoft.GroupQueryAttention <num_heads = 4, kv_num_heads = 2, {settings}>
+            (q, {", " if packed else "k, v"}, old_k, old_v, lasts, total, c, s) }}"""
+    lengths = {"lasts": np.array([past + tokens - 1], np.int32), "total": np.array(past + tokens, np.int32)}
+    assert_agrees(program, write_graph(scratch / "a.onnx", text, c=(9, 8), s=(9, 8), **lengths), scratch / "dump")
 
 
 def test_fused_attention_with_a_past(program, scratch):
@@ -126,5 +153,5 @@ def test_weights_in_constant_nodes_count_and_train(program, scratch):
 def test_what_cannot_run_says_what_to_do(program, scratch):
     (scratch / "a.ort").write_bytes(b"\x14\0\0\0ORTM" + bytes(64))
     assert "use the .onnx file" in refusal(program, scratch / "a.ort")
-    text = "g (float[2] x) => (uint8[2] y) { y = QuantizeLinear (x, s) }"
-    assert "use the float file" in refusal(program, write_graph(scratch / "a.onnx", text, s=()))
+    text = "g (float[2] x) => (float[2] y) { y = com.microsoft.DynamicQuantizeLSTM (x, s) }"
+    assert "measure the float file" in refusal(program, write_graph(scratch / "a.onnx", text, s=()))

@@ -16,6 +16,10 @@ def expected_of(case, actual):
         keep, mask = 1 - onnx.numpy_helper.to_array(case.model.graph.initializer[0]), actual[0] != 0
         assert abs(mask.mean() - keep) < 0.2
         return [case.inputs[0] * mask / keep, mask][: len(actual)]
+    if case.operator == "DynamicQuantizeLinear":  # on a tie, the last bit of a division decides
+        on_tie = np.abs(case.inputs[0].astype(np.float64) / case.outputs[1] % 1 - 0.5) < 1e-5
+        is_neighbour = np.abs(actual[0].astype(int) - case.outputs[0]) == 1
+        return [np.where(on_tie & is_neighbour, actual[0], case.outputs[0]), *case.outputs[1:]]
     return case.outputs
 
 

@@ -54,7 +54,7 @@ OnnxTensor exportConvolution(OnnxBuilder& builder, const Graph& graph, const For
     const OnnxLayout layout =
         isDepthwise ? OnnxLayout{{channels, 1, filters[0], filters[1]}, true} : imageLayout(filters);
     OnnxAttributes attributes = attributesOf(node.attributes.window);
-    attributes.emplace_back("group", isDepthwise ? channels : 1);
+    attributes.emplace_back("group", isDepthwise ? channels : node.attributes.window.groups);
     builder.add({node.op == Op::convDataGradient ? "ConvTranspose" : "Conv",
                  withBias({readImage(builder, graph, node.inputs[0]), builder.read(node.inputs[1], layout).name}),
                  {name},

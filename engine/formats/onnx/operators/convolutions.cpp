@@ -1,7 +1,7 @@
 // Convolutions. The forms that our kernels lack are rearranged into those that they have.
 #include <algorithm>
 
-#include "engine/formats/files.h"
+#include "engine/formats/onnx/level_products.h"
 #include "engine/formats/onnx/operators/sliding.h"
 
 namespace tensordyno::onnx_import {
@@ -15,6 +15,12 @@ struct Convolution {
     Index groups = 1;
 
     bool isDepthwise() const { return groups > 1 && groups == x.shape[1]; }
+
+    Window groupedWindow() const {
+        Window window = windowOf(slides);
+        window.groups = groups;
+        return window;
+    }
 };
 
 Array convolved(Convolution c);
@@ -87,8 +93,7 @@ Array convolved(Convolution c) {
     }
     if (c.isDepthwise()) return depthwiseOf(c);
     const Value x = imagesOf(c.x);
-    const auto ofGroup = [&](Value own, Value filters) { return conv(own, filters, windowOf(c.slides)); };
-    return fromImages(groupedConv(x, imagesOf(c.filters), c.groups, ofGroup), c.x);
+    return fromImages(conv(x, imagesOf(c.filters), c.groupedWindow()), c.x);
 }
 
 /// As an ordinary convolution, of an input with zeros between its pixels.
@@ -114,11 +119,8 @@ Array transposedOf(const Convolution& c, const Shape& sizes) {
     }
     if (!suitsKernels) return transposedWithZeros(c, sizes);
     const Value x = imagesOf(c.x);
-    const auto ofGroup = [&](Value own, Value filters) {
-        const Shape shape{c.x.shape[0], sizes[0], sizes.size() > 1 ? sizes[1] : 1, filters.channels()};
-        return apply(Op::convDataGradient, {own, filters}, shape, {.window = windowOf(c.slides)});
-    };
-    return fromImages(groupedConv(x, imagesOf(c.filters), c.groups, ofGroup), c.x);
+    const Shape shape{c.x.shape[0], sizes[0], sizes.size() > 1 ? sizes[1] : 1, c.filters.shape[1] * c.groups};
+    return fromImages(apply(Op::convDataGradient, {x, imagesOf(c.filters)}, shape, {.window = c.groupedWindow()}), c.x);
 }
 
 /// Without its slides.
@@ -130,7 +132,6 @@ Convolution operandsOf(const Call& call, std::size_t inputAxis) {
                       filters[0] % c.groups == 0 &&
                       filters[inputAxis] * (inputAxis == 1 ? c.groups : 1) == c.x.shape[1],
                   Op::conv, c.x.shape, filters);
-    if (c.groups > 1 && !c.isDepthwise()) call.findings.notes.emplace(groupsNote);
     return c;
 }
 
@@ -148,7 +149,12 @@ Array withBias(const Call& call, const Array& y) {
 Array convolution(const Call& call) {
     Convolution c = operandsOf(call, 1);
     c.slides = slidesOf(call, sizesOf(c));
-    return withBias(call, convolved(c));
+    const auto apply = [&](const Array& x, const Array& filters) {
+        return convolved({x, filters, c.slides, c.groups});
+    };
+    const bool pads = std::ranges::any_of(c.slides, [](const Slide& slide) { return slide.before + slide.after > 0; });
+    const std::optional<Array> ofLevels = productOfLevels({c.x, c.filters, apply, call.optional(2), c.groups, pads});
+    return ofLevels ? *ofLevels : withBias(call, convolved(c));
 }
 
 Array transposedConvolution(const Call& call) {

@@ -7,20 +7,6 @@
 namespace tensordyno::onnx_import {
 namespace {
 
-using Inputs = std::vector<std::optional<Array>>;
-using NodeAttributes = std::map<std::string, FileAttribute>;
-
-Array standard(const Call& call, const std::string& type, Inputs inputs, NodeAttributes attributes = {}) {
-    const FileNode node{type, call.node.name, {}, {call.node.outputs.at(0)}, std::move(attributes)};
-    return converters().at(type)({node, std::move(inputs), call.graph, call.opset, call.mode, call.findings}).at(0);
-}
-
-std::optional<Array> inputAt(const Call& call, std::size_t slot) {
-    return call.has(slot) ? call.inputs[slot] : std::nullopt;
-}
-
-Array plusInput(const Array& x, const Call& call, std::size_t slot) { return call.has(slot) ? x + call[slot] : x; }
-
 Array activated(const Call& call, const Array& x, NodeAttributes settings) {
     if (!call.has("activation")) return x;
     const std::string type(call.word("activation", {"Relu", "LeakyRelu", "Clip", "Sigmoid", "HardSigmoid", "Tanh",
@@ -29,7 +15,7 @@ Array activated(const Call& call, const Array& x, NodeAttributes settings) {
 }
 
 Array fusedConv(const Call& call) {
-    const Array sums = standard(call, "Conv", {call[0], call[1], inputAt(call, 2)}, call.node.attributes);
+    const Array sums = standard(call, "Conv", {call[0], call[1], call.optional(2)}, call.node.attributes);
     const std::vector<double> given =
         call.has("activation_params") ? call.attribute("activation_params").reals : std::vector<double>();
     NodeAttributes settings;
@@ -69,7 +55,7 @@ Converter skipNorm(bool isCentred) {
     return [=](const Call& call) {
         const Array sum = plusInput(call[0] + call[1], call, isCentred ? 4 : 3);
         const Array normed =
-            isCentred ? standard(call, "LayerNormalization", {sum, call[2], inputAt(call, 3)}, epsilonOf(call))
+            isCentred ? standard(call, "LayerNormalization", {sum, call[2], call.optional(3)}, epsilonOf(call))
                       : standard(call, "RMSNormalization", {sum, call[2]}, epsilonOf(call));
         if (!call.wants(1) && !call.wants(2)) return Arrays{normed, sum, sum, sum};
         const Axes last{sum.axis(-1)};

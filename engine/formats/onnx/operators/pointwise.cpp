@@ -1,9 +1,11 @@
 // Arithmetic, comparisons, activations and casts.
+#include <fmt/core.h>
+
 #include <cmath>
 #include <numbers>
 #include <numeric>
 
-#include "engine/formats/onnx/call.h"
+#include "engine/formats/onnx/levels.h"
 
 namespace tensordyno::onnx_import {
 namespace {
@@ -44,12 +46,6 @@ Value softplus(Value x) {
 Value belowZero(Value x) { return clamp(x, -unbounded, 0); }
 Value elu(Value x, double height, double width = 1) {
     return relu(x) + (exp(belowZero(x) * (1 / width)) + -1) * height;
-}
-
-/// Halves go to the even neighbour.
-Value rounded(Value x) {
-    const Value up = floor(x + 0.5);
-    return up - equal(up - x, literal(*x.graph, 0.5)) * (up - floor(up * 0.5) * 2);
 }
 
 Value truncatedQuotient(Value a, Value b) { return floorDivide(absolute(a), absolute(b)) * (sign(a) * sign(b)); }
@@ -115,6 +111,11 @@ Array clip(const Call& call) {
 /// Reals keep the run's precision, whatever the file asks for.
 Array cast(const Array& x, Element to) {
     requireKnown(to);
+    if (x.element != to && (to == Element::float8 || bitsOf(to) < 8)) {
+        require(x.known && to == Element::float8, fmt::format("only QuantizeLinear can make {}", typeNameOf(to)));
+        return quantised(
+            x, {filled(x.graph(), {}, x.element, 1), filled(x.graph(), {}, to, 0)});  // PyTorch writes zeros so
+    }
     if (to == Element::boolean && x.element != to) return as(to, mapped(x, isNonZero));
     return as(to, isReal(x.element) && !isReal(to) ? mapped(x, truncated) : x);
 }

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include <ranges>
 #include <regex>
 #include <set>
 
@@ -115,15 +116,17 @@ TEST(Card, HasKernelsThatFitItsRegisters) {
     }
 }
 
-TEST(Card, HasInt8KernelsThatFitItsRegisters) {
+TEST(Card, HasEightBitKernelsThatFitItsRegisters) {
     if (!kernels::hasByteDots(card().target)) GTEST_SKIP() << "it has no dot products of bytes";
-    EXPECT_EQ(card().target.levelUnit.has_value(), card().info.matrixUnits);
+    EXPECT_EQ(!card().target.levelUnits.empty(), card().info.matrixUnits);
     Survey survey;
     const auto& models = builtInModels();
-    for (const Step& step :
-         programOf(*std::ranges::find(models, "resnet-50", &ModelInfo::name), Mode::inference, Precision::int8).steps) {
-        const Candidate first = kernels::portableCandidates(step, card().target).front();
-        ASSERT_EQ(survey.compile(step, first), 0) << step.describe() << ": " << nameKernel(step, first);
+    const ModelInfo& resnet = *std::ranges::find(models, "resnet-50", &ModelInfo::name);
+    for (const Precision precision : card().info.precisions | std::views::filter(isEightBits)) {
+        for (const Step& step : programOf(resnet, Mode::inference, precision).steps) {
+            const Candidate first = kernels::portableCandidates(step, card().target).front();
+            ASSERT_EQ(survey.compile(step, first), 0) << step.describe() << ": " << nameKernel(step, first);
+        }
     }
 }
 
@@ -172,7 +175,7 @@ TEST(ExhaustiveCard, CompilesEveryCandidateOfEveryModel) {
     for (const ModelInfo& model : builtInModels()) {
         for (const Precision precision : card().info.precisions) {
             compileEveryCandidate(programOf(model, Mode::inference, precision), survey, misfits);
-            if (model.name != "gnmt" && precision != Precision::int8)
+            if (model.name != "gnmt" && !isEightBits(precision))
                 compileEveryCandidate(programOf(model, Mode::training, precision), survey, misfits);
         }
     }

@@ -88,7 +88,7 @@ public:
     void addModel(const std::string& model, std::int64_t batch = 64, bool trains = true) {
         for (const Precision precision : capabilities_.precisions) {
             for (const Mode mode : {Mode::inference, Mode::training}) {
-                if (mode == Mode::training && (!trains || precision == Precision::int8)) continue;
+                if (mode == Mode::training && (!trains || isEightBits(precision))) continue;
                 const Test test{.model = model, .mode = mode, .precision = precision, .batch = batch};
                 add(compileProgram(buildModel(test).graph, precision, kernels::compileOptions()), true);
             }
@@ -210,12 +210,14 @@ TEST_P(EachInstruction, CompilesAttentionWithoutSpills) {
     compileAll(architecture, collection.kernels());
 }
 
-TEST_P(EachInstruction, CompilesInt8WithoutSpills) {
+TEST_P(EachInstruction, CompilesEightBitsWithoutSpills) {
     const Architecture architecture(GetParam());
     Collection collection(architecture.capabilities, [](const kernels::Source& source, const Step&) {
         return source.definitions + filesOf(source);
     });
-    collection.addTest({.model = "resnet-50", .precision = Precision::int8, .batch = 64});
+    for (const Precision precision : architecture.capabilities.precisions) {
+        if (isEightBits(precision)) collection.addTest({.model = "resnet-50", .precision = precision, .batch = 64});
+    }
     EXPECT_TRUE(std::ranges::any_of(collection.kernels(), [](const Kernel& kernel) {
         return kernel.source.usesMatrixUnit && instructionOf(kernel.source) == "LEVELS 1";
     }));

@@ -67,12 +67,12 @@ TEST_P(Levels, MatchTheReference) {
         return isSmall && (!step.multipliesLevels() || usesMatrixUnits(step, candidate) == GetParam().hasMatrixUnits);
     };
     EXPECT_THAT(
-        checkOperatorCases({deviceOf(GetParam()), Precision::int8, false, isTelling}, int8Cases()),
+        checkOperatorCases({deviceOf(GetParam()), GetParam().precision, false, isTelling}, int8Cases()),
         Contains(StartsWith(GetParam().hasMatrixUnits ? "convolution: matrix units" : "convolution: shared tiles")));
 }
 
 TEST_P(EveryCandidateOfLevels, MatchesTheReference) {
-    EXPECT_THAT(checkOperatorCases({deviceOf(GetParam()), Precision::int8}, int8Cases()),
+    EXPECT_THAT(checkOperatorCases({deviceOf(GetParam()), GetParam().precision}, int8Cases()),
                 Contains(StartsWith("max pool")));
 }
 
@@ -117,11 +117,12 @@ const std::vector<Setting> withoutMatrixUnits{
     {"hip:2", "gfx1030", Precision::fp16, false},
 };
 
-const std::vector<Setting> withByteDots{
+const std::vector<Setting> withLevels{
     {"cuda:0", "sm_80", Precision::int8, true},  {"cuda:1", "sm_75", Precision::int8, true},
     {"cuda:2", "sm_61", Precision::int8, false}, {"hip:0", "gfx90a", Precision::int8, true},
     {"hip:1", "gfx942", Precision::int8, true},  {"hip:2", "gfx1030", Precision::int8, false},
     {"hip:3", "gfx1100", Precision::int8, true}, {"hip:4", "gfx1201", Precision::int8, true},
+    {"hip:1", "gfx942", Precision::fp8, true},   {"hip:4", "gfx1201", Precision::fp8, true},
 };
 
 const auto nameOfSetting = [](const auto& each) {
@@ -131,8 +132,8 @@ const auto nameOfSetting = [](const auto& each) {
 INSTANTIATE_TEST_SUITE_P(Simulated, WholeTable, ::testing::Values(ampere, cdna2), nameOfSetting);
 INSTANTIATE_TEST_SUITE_P(Simulated, Training, ::testing::Values(ampere, cdna2), nameOfSetting);
 INSTANTIATE_TEST_SUITE_P(Simulated, MatrixInstruction, ::testing::ValuesIn(withMatrixUnits), nameOfSetting);
-INSTANTIATE_TEST_SUITE_P(Simulated, Levels, ::testing::ValuesIn(withByteDots), nameOfSetting);
-INSTANTIATE_TEST_SUITE_P(Exhaustive, EveryCandidateOfLevels, ::testing::ValuesIn(withByteDots), nameOfSetting);
+INSTANTIATE_TEST_SUITE_P(Simulated, Levels, ::testing::ValuesIn(withLevels), nameOfSetting);
+INSTANTIATE_TEST_SUITE_P(Exhaustive, EveryCandidateOfLevels, ::testing::ValuesIn(withLevels), nameOfSetting);
 INSTANTIATE_TEST_SUITE_P(Exhaustive, EveryCandidate, ::testing::ValuesIn(withMatrixUnits), nameOfSetting);
 INSTANTIATE_TEST_SUITE_P(ExhaustivePlain, EveryCandidate, ::testing::ValuesIn(withoutMatrixUnits), nameOfSetting);
 

@@ -1,0 +1,15 @@
+// What a file says of its own arithmetic.
+#pragma once
+
+#include "engine/core/names.h"
+#include "engine/formats/onnx/file.h"
+
+namespace tensordyno::onnx_import {
+
+bool isQuantised(const FileNode& node);
+bool isQuantised(const FileGraph& graph);
+
+/// int8 or fp8, if it rounds activations to 8 bits or allows that. A file with only its weights quantised has none.
+std::optional<Precision> statedPrecisionOf(const FileGraph& graph);
+
+}  // namespace tensordyno::onnx_import

@@ -1,0 +1,66 @@
+#include "engine/graph/bundling.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/graph/lower.h"
+#include "engine/graph/rearranging.h"
+
+namespace tensordyno {
+namespace {
+
+constexpr Index narrowestBundle = 16;
+
+Index groupsPerBundle(const Geometry& g, Index multiple) {
+    const Index groups = g.window.groups;
+    for (Index count = 1; count < groups; ++count) {
+        const Index channels = g.groupChannels() * count;
+        const Index filters = g.groupFilters() * count;
+        if (groups % count == 0 && channels % multiple == 0 && filters % multiple == 0 &&
+            std::max(channels, filters) >= narrowestBundle)
+            return count;
+    }
+    return groups;
+}
+
+/// Where the filters' values lie among the bundled ones: on the diagonal of each bundle.
+Strides diagonalOf(const Geometry& g, Index count) {
+    const Index lines = g.groupFilters() * g.window.taps();
+    const Index width = count * g.groupChannels();
+    return {.shape = {g.window.groups / count, count, lines, g.groupChannels()},
+            .steps = {count * lines * width, lines * width + g.groupChannels(), width, 1}};
+}
+
+NodeId addBundled(Graph& graph, Node node, const Geometry& g, Index count) {
+    const Shape bundled{g.filters, g.window.height, g.window.width, count * g.groupChannels()};
+    node.attributes.window.groups /= count;
+    node.attributes.number = static_cast<double>(count);
+    if (node.op == Op::convWeightGradient) {
+        const Shape own = std::exchange(node.shape, bundled);
+        return take({&graph, graph.add(std::move(node))}, diagonalOf(g, count), own).id;
+    }
+    const DataType type = graph[node.inputs[1]].type;
+    node.inputs[1] = put({&graph, node.inputs[1]}, diagonalOf(g, count), bundled).id;
+    if (isLevels(type)) graph.setType(node.inputs[1], type);
+    return graph.add(std::move(node));
+}
+
+}  // namespace
+
+Graph bundleGroups(const Graph& lowered, Index multiple) {
+    Graph result;
+    std::vector<NodeId> places(lowered.size());
+    for (NodeId id = 0; id < lowered.size(); ++id) {
+        Node node = lowered[id];
+        result.scope = node.scope;
+        result.routine = node.routine;
+        for (NodeId& input : node.inputs) input = places[input];
+        const Index count = node.attributes.window.groups > 1 ? groupsPerBundle(lowered.geometry(id), multiple) : 1;
+        places[id] =
+            count > 1 ? addBundled(result, std::move(node), lowered.geometry(id), count) : result.add(std::move(node));
+    }
+    carryResults(lowered, places, result);
+    return result;
+}
+
+}  // namespace tensordyno

@@ -30,27 +30,28 @@ struct CommandSyntax {
 };
 
 Options workloadOptions() {
-    return {{"--suite", "NAME", "a suite, as 'suites' lists them; or your own list of tests, as FILE.json"},
-            {"--test", "SUITE/ID,...", "some tests of a suite"},
-            {"--model", "NAME,...",
-             "see 'models', or your own .onnx, .gguf or .cfg file. With --suite, its tests of these"},
-            {"--dim", "NAME=N,...", "the size of an ONNX file's named axes; NAME=16,64 sweeps one"},
-            {"--shape", "NAME=1x3x48x320,...", "the whole shape of one of its inputs"},
-            {"--input", "NAME=FILE.npy,...", "the values of one; or NAME=NUMBER"},
-            {"--output", "NAME,...", "cut its graph at these tensors"},
-            {"--layer", "SHAPE,...", "for conv-layers: your own, as CxHxW:KxRxS[:sSTRIDE][:pPAD]"},
-            {"--mode", "MODE,...", "inference (default for models) or training"},
-            {"--batch", "N,...", "a number, a list to sweep, max, or lambda: Lambda's, by memory size"},
-            {"--size", "HxW,...", "the size of the images, or the length of the sequences; a list sweeps"},
-            {"--precision", "NAME,...",
-             "fp32, tf32, fp16, bf16 or int8; default: fp32, but fp16 for generative models and int8 for .gguf"},
-            {"--weights", "NAME,...", "of a built-in language model: q4_0, q4_k_m, q8_0, f16 or bf16"},
-            {"--prompt", "N,...", "the tokens of a language model's prompt; default: 512; 0: no such test"},
-            {"--generate", "N,...", "the tokens that it generates; default: 128; 0: no such test"},
-            {"--depth", "N,...", "the tokens in its cache before the clock starts; default: 0"},
-            {"--steps", "N", "Stable Diffusion's steps, 20 by default; or Whisper's tokens, 128"},
-            {"--optimizer", "NAME", "sgd (default), momentum, adam, or adamw (gpt-2's default)"},
-            {"--variant", "NAME", "the form of the network: usual (default), ai-benchmark or small"}};
+    return {
+        {"--suite", "NAME", "a suite, as 'suites' lists them; or your own list of tests, as FILE.json"},
+        {"--test", "SUITE/ID,...", "some tests of a suite"},
+        {"--model", "NAME,...",
+         "see 'models', or your own .onnx, .gguf or .cfg file. With --suite, its tests of these"},
+        {"--dim", "NAME=N,...", "the size of an ONNX file's named axes; NAME=16,64 sweeps one"},
+        {"--shape", "NAME=1x3x48x320,...", "the whole shape of one of its inputs"},
+        {"--input", "NAME=FILE.npy,...", "the values of one; or NAME=NUMBER"},
+        {"--output", "NAME,...", "cut its graph at these tensors"},
+        {"--layer", "SHAPE,...", "for conv-layers: your own, as CxHxW:KxRxS[:sSTRIDE][:pPAD]"},
+        {"--mode", "MODE,...", "inference (default for models) or training"},
+        {"--batch", "N,...", "a number, a list to sweep, max, or lambda: Lambda's, by memory size"},
+        {"--size", "HxW,...", "the size of the images, or the length of the sequences; a list sweeps"},
+        {"--precision", "NAME,...",
+         "fp32, tf32, fp16, bf16, int8 or fp8; default: fp32, fp16 for generative models, or a quantised file's own"},
+        {"--weights", "NAME,...", "of a built-in language model: q4_0, q4_k_m, q8_0, f16 or bf16"},
+        {"--prompt", "N,...", "the tokens of a language model's prompt; default: 512; 0: no such test"},
+        {"--generate", "N,...", "the tokens that it generates; default: 128; 0: no such test"},
+        {"--depth", "N,...", "the tokens in its cache before the clock starts; default: 0"},
+        {"--steps", "N", "Stable Diffusion's steps, 20 by default; or Whisper's tokens, 128"},
+        {"--optimizer", "NAME", "sgd (default), momentum, adam, or adamw (gpt-2's default)"},
+        {"--variant", "NAME", "the form of the network: usual (default), ai-benchmark or small"}};
 }
 
 Options exportOptions() {

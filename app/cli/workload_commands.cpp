@@ -254,7 +254,7 @@ void printDescription(const Description& description, const Test& test) {
                     bflops(description.macs)});
     printTable("lllrrr", rows);
     printLine(fmt::format("One pass takes {} and {} of memory.",
-                          formatScaled(static_cast<double>(description.flops), "FLOP"),
+                          formatScaled(static_cast<double>(description.flops), operationUnit(description.precision)),
                           formatBytes(description.memoryBytes)));
     if (description.calibrationBytes)
         printLine(fmt::format("Calibrating it, in fp32, takes {}.", formatBytes(*description.calibrationBytes)));

@@ -6,7 +6,6 @@ Exits with 1 if a target is missed.
 """
 
 import argparse
-import contextlib
 import dataclasses
 import statistics
 import sys
@@ -18,8 +17,8 @@ import numpy as np
 from onnxruntime import quantization
 
 import peer
-from comparisons import CPU_WORK, ONNX_RUNTIME, OPENVINO
-from contest import log, speed_of
+from bench_files import add_round_options, race
+from comparisons import CPU_WORK
 from program import Array, Dump, Program, Workload
 
 MODELS = ("resnet-50", "mobilenet-v2", "bert-base")
@@ -56,42 +55,27 @@ def quantise(dump: Dump) -> None:
     )
 
 
-def ratios_of(program: Program, workload: Workload, folder: Path, options: argparse.Namespace) -> dict[str, float]:
+def ratios_of(program: Program, workload: Workload, folder: Path, options: argparse.Namespace) -> list[float]:
+    """In the order of FORMS."""
     device = program.device("cpu")
     dump = program.dump(workload, device["id"], folder)
     quantise(dump)
-    with contextlib.ExitStack() as stack:
-        rivals = {}
-        for other in (ONNX_RUNTIME, OPENVINO):
-            job = peer.Job(other.module, dump, workload, device["threads"], device, options.duration, LARGEST_DISTANCE)
-            process = stack.enter_context(peer.new_process())
-            process.submit(peer.keep_here, job, process.submit(peer.usual_tweaks_here, job.module).result()).result()
-            rivals[other.title] = (process, job)
-        ratios: dict[str, dict[str, list[float]]] = {form: {title: [] for title in rivals} for form in FORMS}
-        for _ in range(options.rounds):
-            own = program.run(dataclasses.replace(workload, precision="int8"), device["id"], options.duration)
-            of_file = program.run_model(dump.model, device["id"], "--duration", str(options.duration))
-            ours = dict(zip(FORMS, map(speed_of, (own["results"][0], of_file[0])), strict=True))
-            for title, (process, job) in rivals.items():
-                theirs = process.submit(peer.measure_kept, job).result()
-                log(f"  {' and '.join(f'{each:.4g}' for each in ours.values())} against {title}'s {theirs:.4g} items/s")
-                for form, speed in ours.items():
-                    ratios[form][title].append(speed / theirs)
-    return {form: against_faster(f"{workload.model}, {form}", each) for form, each in ratios.items()}
-
-
-def against_faster(work: str, ratios: dict[str, list[float]]) -> float:
-    title, own = min(ratios.items(), key=lambda entry: statistics.median(entry[1]))
-    print(f"{work}: {statistics.median(own):.2f} of {title}, from {min(own):.2f} to {max(own):.2f}")
-    return statistics.median(own)
+    in_int8 = dataclasses.replace(workload, precision="int8")
+    runs = (
+        lambda: program.run(in_int8, device["id"], options.duration)["results"][0],
+        lambda: program.run_model(dump.model, device["id"], "--duration", str(options.duration))[0],
+    )
+    return race(
+        {f"{workload.model}, {form}": run for form, run in zip(FORMS, runs, strict=True)},
+        lambda module: peer.Job(module, dump, workload, device["threads"], device, options.duration, LARGEST_DISTANCE),
+        options.rounds,
+    )
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench --int8", description=__doc__)
-    parser.add_argument("--cli", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--models", nargs="+", default=MODELS, choices=CPU_WORK, metavar="NAME")
-    parser.add_argument("--rounds", type=int, default=5, help="default: %(default)s")
-    parser.add_argument("--duration", type=float, default=2, help="of a round, in seconds; default: %(default)s")
+    add_round_options(parser)
     options = parser.parse_args()
     ratios = []
     with tempfile.TemporaryDirectory(prefix="tensordyno-") as scratch:
@@ -100,12 +84,11 @@ def main() -> int:
             batch = CPU_WORK[model].batch or program.default_batches[model]
             workload = Workload(model, "inference", batch, CPU_WORK[model].size)
             ratios.append(ratios_of(program, workload, Path(scratch) / model, options))
-    means = {form: statistics.geometric_mean(each[form] for each in ratios) for form in FORMS}
-    for form, mean in means.items():
+    means = [statistics.geometric_mean(column) for column in zip(*ratios, strict=True)]
+    for form, mean in zip(FORMS, means, strict=True):
         print(f"Geometric mean, {form}: {mean:.2f}")
     print(f"The targets are {MEAN_TARGET}, and {LEAST_TARGET} for each model.")
-    least = min(ratio for each in ratios for ratio in each.values())
-    return 0 if min(means.values()) >= MEAN_TARGET and least >= LEAST_TARGET else 1
+    return 0 if min(means) >= MEAN_TARGET and min(map(min, ratios)) >= LEAST_TARGET else 1
 
 
 if __name__ == "__main__":

@@ -146,7 +146,8 @@ void ModelsPage::showDescription(const Test& test, const Description& descriptio
     if (test != asked_ || view_->currentIndex() > 0) return;
     showStatus("");
     addQuantity(figures_, tr("Trainable parameters"), formatScaled(static_cast<double>(description.parameters), ""));
-    addQuantity(figures_, tr("Work of one pass"), formatScaled(static_cast<double>(description.flops), "FLOP"));
+    addQuantity(figures_, tr("Work of one pass"),
+                formatScaled(static_cast<double>(description.flops), operationUnit(description.precision)));
     addQuantity(figures_, tr("Memory"), formatBytes(description.memoryBytes));
     if (description.calibrationBytes)
         addQuantity(figures_, tr("To calibrate"), formatBytes(*description.calibrationBytes));

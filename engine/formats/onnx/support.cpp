@@ -29,13 +29,13 @@ bool isLacked(const FileNode& node) {
 }
 
 std::string adviceOn(const Counts& lacked, const FileGraph& graph) {
-    const auto has = [&](const char* pattern) {
+    const auto areAll = [&](const char* pattern) {
         const std::regex name(pattern);
-        return std::ranges::any_of(lacked, [&](const auto& each) { return std::regex_search(each.first, name); });
+        return std::ranges::all_of(lacked, [&](const auto& each) { return std::regex_search(each.first, name); });
     };
-    if (has("[qQ]uantize|QLinear|QOrdered|QMoE|Integer|Bnb4"))
+    if (areAll("[qQ]uantize|QLinear|QOrdered|QMoE|Integer|Bnb4"))
         return "; leave those layers out of the quantisation, or measure the float file with --precision int8";
-    if (has("nchwc"))
+    if (areAll("nchwc"))
         return "; ONNX Runtime laid it out for one processor, so use the original, or optimise at the level 'extended'";
     return adviceToCutBefore(graph, isLacked);
 }

@@ -42,6 +42,11 @@ def dump_file(program, file, device, folder, *options):
     return Dump(folder)
 
 
+def error_of(actual, expected):
+    """A decoder's output may be empty, and so have no norm."""
+    return 0.0 if actual.size == expected.size == 0 else tolerances.relative_error(actual, expected)
+
+
 def error_against_onnx_runtime(file, dump):
     """The worst of the outputs. ONNX Runtime gets the user's file, whose names the dump may have changed."""
     session = onnxruntime.InferenceSession(file, providers=["CPUExecutionProvider"])
@@ -50,4 +55,4 @@ def error_against_onnx_runtime(file, dump):
     ours = [inputs[each.name] for each in graph.input if each.name in inputs]
     expected = session.run(None, {each.name: np.array(x) for each, x in zip(session.get_inputs(), ours, strict=True)})
     pairs = zip(graph.output, expected, strict=True)
-    return max(tolerances.relative_error(outputs[each.name], values) for each, values in pairs)
+    return max(error_of(outputs[each.name], values) for each, values in pairs)

@@ -1,6 +1,5 @@
 #include "engine/graph/bundling.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "engine/graph/lower.h"
@@ -9,18 +8,18 @@
 namespace tensordyno {
 namespace {
 
-constexpr Index narrowestBundle = 16;
+constexpr Index narrowestTile = 16;
 
+/// The most that waste no more, on zeros and on a tile's spare columns together, than the fewest that are allowed.
 Index groupsPerBundle(const Geometry& g, Index multiple) {
     const Index groups = g.window.groups;
-    for (Index count = 1; count < groups; ++count) {
-        const Index channels = g.groupChannels() * count;
-        const Index filters = g.groupFilters() * count;
-        if (groups % count == 0 && channels % multiple == 0 && filters % multiple == 0 &&
-            std::max(channels, filters) >= narrowestBundle)
-            return count;
+    const auto columnsOf = [&](Index count) { return roundUp(g.groupFilters() * count, narrowestTile); };
+    Index best = groups;
+    for (Index count = groups / 2; count > 0; --count) {
+        const bool isAligned = g.groupChannels() * count % multiple == 0 && g.groupFilters() * count % multiple == 0;
+        if (groups % count == 0 && isAligned && columnsOf(count) < columnsOf(best)) best = count;
     }
-    return groups;
+    return best;
 }
 
 /// Where the filters' values lie among the bundled ones: on the diagonal of each bundle.

@@ -108,7 +108,7 @@ std::vector<OperatorCase> furtherCases() {
         {"convInWideGroups",
          {1, 7, 5, 48},
          [](Value x) { return plusBias(convolve(x, 80, {3, 2, 2, 1, 1, 0, 1, 1, 1, 1, 2})); }},
-        {"convInOddGroups", {2, 3, 4, 9}, [](Value x) { return convolve(x, 15, {.groups = 3}); }},
+        {"convInOddGroups", {2, 3, 4, 18}, [](Value x) { return convolve(x, 24, {.groups = 3}); }},
         {"convTransposed",
          {2, 3, 5, 12},
          [](Value x) { return plusBias(transposedConv(x, weights(x, "filters", {12, 2, 3, 7}), {2, 3, 2, 2})); }},

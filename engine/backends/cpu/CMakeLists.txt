@@ -4,8 +4,8 @@ find_package(hwy REQUIRED)
 add_library(tensordyno_cpu_core STATIC
     attention.cpp attention_gradient.cpp
     contraction.cpp copies.cpp cpu_device.cpp dot_products.cpp epilogue.cpp formula.cpp
-    integers.cpp interpreter.cpp language.cpp levels.cpp linear.cpp matmul.cpp onednn.cpp onednn_scaling.cpp
-    pairs.cpp patches.cpp resize.cpp rows.cpp simd.cpp simd_levels.cpp
+    integers.cpp interpreter.cpp language.cpp level_sums.cpp levels.cpp linear.cpp matmul.cpp onednn.cpp
+    onednn_scaling.cpp pairs.cpp patches.cpp resize.cpp rows.cpp simd.cpp simd_levels.cpp
     simd_language.cpp simd_patches.cpp simd_rows.cpp simd_tiles.cpp simd_weights.cpp simd_windows.cpp stretches.cpp
     tensor.cpp utility_kernels.cpp weight_gradient.cpp widening.cpp windows.cpp winograd.cpp
     winograd_weight_gradient.cpp)

@@ -126,18 +126,23 @@ private:
                   .column = firstColumn_ + column,
                   .columnCount = problem_.stretches.columnsFrom(column)};
         for (Index row = 0; row < rows_; row += tileRows) {
-            const Index ahead = row + rowsAhead;
-            if (ahead < rows_) {
-                if (column == columns.begin) fetchPixels(stretch, ahead);
-                lookahead_.addOutputs(finish, &offsets_[ahead], tile.column, tile.columnCount);
-            } else if (column + width_ < columns.end) {
-                lookahead_.addOutputs(finish, &offsets_[ahead % paddedRows_], tile.column + width_, width_);
-            }
+            if (finish_.rescaling == nullptr) fetchRows(stretch, columns, column, row + rowsAhead, finish);
             tile.rows = pointers_.data() + row * tile.segments;
             tile.outputOffsets = &offsets_[row];
             tile.rowCount = std::min(tileRows, rows_ - row);
             tile.wanted = lookahead_.take();
             multiplyTile_(tile, finish);
+        }
+    }
+
+    /// Levels do without: they are so few bytes that listing them costs more than it saves.
+    void fetchRows(const Stretch& stretch, Share columns, Index column, Index row, const Finish& finish) {
+        if (row < rows_) {
+            if (column == columns.begin) fetchPixels(stretch, row);
+            lookahead_.addOutputs(finish, &offsets_[row], firstColumn_ + column,
+                                  problem_.stretches.columnsFrom(column));
+        } else if (column + width_ < columns.end) {
+            lookahead_.addOutputs(finish, &offsets_[row % paddedRows_], firstColumn_ + column + width_, width_);
         }
     }
 

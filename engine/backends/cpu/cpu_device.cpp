@@ -90,6 +90,7 @@ Task bindOwn(const Bound& bound, const Candidate& candidate) {
     if (multipliesPairs(*bound.step)) return bindPairs(bound);
     if (needsWidening(*bound.step)) return bindWidened(bound, candidate, bindOwn);
     if (keepsLevels(*bound.step)) return bindKeptLevels(bound);
+    if (sumsLevels(*bound.step)) return bindLevelSum(bound);
     if (candidate.variant == winogradVariant) return bindWinograd(bound);
     if (bound.step->mainOp == Op::matmul) return bindMatmul(bound);
     if (bound.step->attributes.attention) return bindLanguageOperator(bound);

@@ -120,7 +120,8 @@ void Interpreter::fetchAhead(const Block& block, Index part) const {
     const Index first = firstElementOf(block) + ahead;
     for (const Tensor& stream : streams_) {
         const Index bytes = stream.holdsWords() ? floatBytes : bytesOf(stream.type);
-        for (Index i = part * length; i < std::min((part + 1) * length, block.count()); i += cacheLineFloats)
+        const Index line = cacheLineFloats * floatBytes / bytes;
+        for (Index i = roundUp(part * length, line); i < std::min((part + 1) * length, block.count()); i += line)
             prefetch(stream.data + (first + i) * bytes);
     }
 }

@@ -73,6 +73,10 @@ Task bindCopy(const Bound& bound);
 bool keepsLevels(const Step& step);
 Task bindKeptLevels(const Bound& bound);
 
+/// A pointwise step that makes levels of a weighted sum of one or two tensors of them.
+bool sumsLevels(const Step& step);
+Task bindLevelSum(const Bound& bound);
+
 std::optional<PeakLoop> peakLoopOf(Units units, Precision precision);
 Task bindUtilityKernel(const Bound& bound);
 
@@ -94,7 +98,7 @@ Task bindContraction(const Bound& bound);
 Task bindTiles(const Bound& bound, const Finish& finish, Simd::Multiply multiply);
 bool takesDepthWhole(const Step& step);
 
-/// A convolution of integer levels, for processors without dot products of bytes.
+/// A convolution or a depthwise one of integer levels, for processors without dot products of bytes.
 bool multipliesPairs(const Step& step);
 Candidate pairsCandidate(const Step& step);
 void packPairs(const Step& step, const float* filters, float* packed);

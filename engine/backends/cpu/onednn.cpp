@@ -203,10 +203,9 @@ bool hasByteDotProducts() {
     return has(dnnl::cpu_isa::avx2_vnni) || has(dnnl::cpu_isa::avx512_core_vnni);
 }
 
-/// Older instructions add pairs of products in 16 bits, which only levels of 7 bits cannot overflow. Depthwise kernels
-/// widen their factors first.
+/// Older instructions add pairs of products in 16 bits, which only levels of 7 bits cannot overflow.
 bool sumsLevelsExactly(const Step& step) {
-    return step.inputs[0].layout.type == DataType::uint7 || step.kind() == OpKind::window || hasByteDotProducts();
+    return step.inputs[0].layout.type == DataType::uint7 || hasByteDotProducts();
 }
 
 bool holdsFloat8s(const Operand& operand) { return operand.layout.type == DataType::float8; }

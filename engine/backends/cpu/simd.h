@@ -1,6 +1,7 @@
 // The inner loops, compiled for several instruction sets and chosen at run time.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <limits>
 
@@ -97,6 +98,27 @@ struct Taps {
     Count outputStep = 0;
 };
 
+/// The same for a depthwise convolution of levels. A weight is a level of 16 bits in the low half of a word.
+struct LevelTaps {
+    const std::int8_t* const* values = nullptr;
+    const float* const* weights = nullptr;
+    Count count = 0;
+    Count channels = 0;
+    Count outputOffset = 0;
+    Count pixels = 1;
+    Count valueStep = 0;
+};
+
+/// clamp(levels[0] x scales[0] + levels[1] x scales[1] + shift), rounded to levels.
+struct LevelSum {
+    std::array<const std::int8_t*, 2> levels{};
+    std::array<float, 2> scales{};
+    float shift = 0;
+    float low = 0;
+    float high = 0;
+    std::int8_t* output = nullptr;
+};
+
 /// For each place along an axis of a resize's target, the source's places whose weighted sum it is.
 struct Blends {
     const Count* ends = nullptr;  ///< of each place's entries in the two lists
@@ -125,6 +147,7 @@ struct Simd {
 
     /// Each float of the rows and the panel is instead two levels of 16 bits.
     Multiply multiplyPairs;
+    void (*sumLevelProducts)(const LevelTaps& taps, const Rescaling& rescaling);
 
     /// Writes the area's rows `stride` apart.
     void (*copyRows)(const Area& area, float* target, Count stride);
@@ -154,6 +177,7 @@ struct Simd {
     /// From and to 8-bit levels, whose range the values must be within; and each level's maximum with another's.
     void (*widenLevels)(const std::int8_t* x, float* result, Count count);
     void (*roundToLevels)(const float* x, std::int8_t* result, Count count);
+    void (*sumLevels)(const LevelSum& sum, Count first, Count count);
     void (*widenToPairs)(const std::int8_t* x, std::int16_t* result, Count count);
     void (*raiseLevels)(const std::int8_t* x, std::int8_t* result, Count count);
 

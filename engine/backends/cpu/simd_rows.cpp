@@ -94,21 +94,20 @@ void logistic(const float* x, float* result, Count count) {
     });
 }
 
-// Abramowitz and Stegun's formula 7.1.26, which is within 1.5e-7; near zero, where that is all there is, Taylor's
-// series.
+// x P(x^2) / Q(x^2), fitted for the least relative error, which in float32 is below 4e-7. Beyond the bound, erf rounds
+// to 1.
 void errorFunction(const float* x, float* result, Count count) {
-    unary(x, result, count, [](Full d, auto v) HWY_ATTR {
-        const auto one = hn::Set(d, 1);
-        const auto t = hn::Div(one, hn::MulAdd(hn::Abs(v), hn::Set(d, 0.3275911F), one));
-        auto series = hn::Zero(d);
-        for (const float factor : {1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F})
-            series = hn::Mul(hn::Add(series, hn::Set(d, factor)), t);
-        const auto square = hn::Mul(v, v);
-        const auto distant = hn::CopySign(hn::NegMulAdd(series, boundedExp(d, hn::Neg(square)), one), v);
-        auto close = hn::Set(d, -0.0268661706F);
-        for (const float factor : {0.112837917F, -0.376126389F, 1.128379167F})
-            close = hn::MulAdd(close, square, hn::Set(d, factor));
-        return hn::IfThenElse(hn::Lt(square, hn::Set(d, 0.0625F)), hn::Mul(close, v), distant);
+    constexpr float bound = 3.92F;
+    unary(x, result, count, [](Full, Vector v) HWY_ATTR {
+        const Vector square = hn::Mul(v, v);
+        Vector above = all(2.05008337e-06F);
+        Vector below = all(3.80917372e-05F);
+        for (const float factor : {0.000284883921F, 0.00376565824F, 0.0527488515F, 0.190407395F, 1.12837911F})
+            above = hn::MulAdd(above, square, all(factor));
+        for (const float factor : {0.00116254599F, 0.0149692986F, 0.114109501F, 0.502076924F, 1.0F})
+            below = hn::MulAdd(below, square, all(factor));
+        const Vector size = hn::Min(hn::Div(hn::Mul(above, hn::Abs(v)), below), all(1));
+        return hn::CopySignToAbs(hn::IfThenElse(hn::Lt(square, all(bound * bound)), size, all(1)), v);
     });
 }
 

@@ -1,4 +1,4 @@
-// Inference in 8 bits. On a processor without VNNI, oneDNN takes only depthwise layers, and those that follow a ReLU.
+// Inference in 8 bits. On a processor without VNNI, oneDNN takes only the layers that follow a ReLU.
 #include <gmock/gmock.h>
 
 #include "engine/analysis/metrics.h"

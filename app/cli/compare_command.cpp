@@ -133,6 +133,14 @@ void printWhatWouldRank(const RunComparison& comparison, const RunComparison& lo
         printLine(fmt::format("With --across {}, more of them can be ranked.", acrossText(looser.across)));
 }
 
+/// As for a float file and its quantised version.
+void printIfPrecisionsDiffer(std::span<const RunRecord> runs, const RunComparison& comparison, bool mergesRuns) {
+    Across looser = comparison.across;
+    looser.precisions = true;
+    if (looser.models && looser != comparison.across)
+        printWhatWouldRank(comparison, compareRuns(runs, looser, mergesRuns));
+}
+
 void save(const Invocation& invocation, ComparisonChoices choices, const std::string& name) {
     History history(invocation.locations.history);
     const bool isTaken = std::ranges::count(history.comparisons(), name, &ComparisonChoices::name) > 0;
@@ -191,8 +199,9 @@ ExitCode compareCommand(const Invocation& invocation) {
     const RunComparison comparison = compareAsChosen(runs, choices);
     const bool needsTwo = invocation.option("--fail-below") || !limit;
     if (comparison.contenders.size() < (needsTwo ? 2 : 1))
-        throw UsageError(fmt::format("compare needs two runs, or one with several devices or{} precisions",
-                                     limit ? ", with --across precision," : ""));
+        throw UsageError(fmt::format(
+            "compare needs two runs, or one with several devices or{} precisions; several models need --across model",
+            limit ? ", with --across precision," : ""));
     const std::size_t baseline = contenderWithKey(comparison, choices.baseline).value_or(0);
     const std::vector<std::string> shortfalls = shortfallsAsked(invocation, comparison, baseline);
     if (const auto name = invocation.option("--save")) save(invocation, choices, *name);
@@ -203,6 +212,7 @@ ExitCode compareCommand(const Invocation& invocation) {
         printJson(document);
     } else {
         printComparison(comparison, baseline);
+        printIfPrecisionsDiffer(runs, comparison, choices.mergesRuns);
         limit ? printVerdict(shortfalls) : printWhatWouldRank(comparison, compareForRanking(runs, choices.mergesRuns));
     }
     return shortfalls.empty() ? allWell : testFailed;

@@ -190,14 +190,19 @@ void announceModelsThatDoNotFit(const Invocation& invocation, const RunInfo& run
     }
 }
 
-std::string deviceToDump(const Invocation& invocation, const Job& job) {
+/// As in a run, a quantised file falls back to fp32 on a device that lacks its precision.
+std::string deviceToDump(const Invocation& invocation, Job& job) {
     if (lowercase(invocation.option("--device").value_or("")) == referenceDevice) return std::string(referenceDevice);
     DeviceChoice devices(invocation.locations, invocation.list("--device"));
     if (devices.ids().size() > 1) {
         throw UsageError(fmt::format("dump takes one device; choose from {}", fmt::join(devices.ids(), ", ")));
     }
     devices.settle(job);
-    return devices.ids().front();
+    const DeviceInfo& device = *std::ranges::find(devices.inventory().devices, devices.ids().front(), &DeviceInfo::id);
+    if (Test& test = job.tests.front(); test.file && !test.language && !invocation.option("--precision") &&
+                                        std::ranges::count(device.precisions, test.precision) == 0)
+        test.precision = Precision::fp32;
+    return device.id;
 }
 
 /// Only the runner knows which variants a model has, and what a file can do. It refuses the rest.

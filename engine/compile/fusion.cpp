@@ -157,6 +157,10 @@ private:
         const Node& first = graph_[fusion_.groups[group].first];
         if (writesSomeRows(first.op)) return false;                     // it passes over only those
         if (first.op == Op::linear && leadsToBlocks(id)) return false;  // its threads do not hold whole blocks
+        // Nor can the kernels of any but a language model's main operators write them.
+        if (graph_[id].type == DataType::int8Blocks && !fusion_.groups[group].mainOps.empty() &&
+            kindOf(first.op) != OpKind::language)
+            return false;
         if (first.shape != graph_[id].shape || crossesSubmission(id, group)) return false;
         if (isRecomputed(first) != isRecomputed(graph_[id])) return false;
         const auto needsOwnOutputStored = [&](const auto& leaf) {

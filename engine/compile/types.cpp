@@ -16,7 +16,8 @@ constexpr auto policies = std::to_array<TypePolicy>({
     {Precision::tf32, float32, float32, true},
     {Precision::fp16, float16, float16},
     {Precision::bf16, bfloat16, bfloat16},
-    {Precision::int8, float16, float16, false, true},
+    {Precision::int8, float16, float16, false, true},  // these two are for graphs with a language model's operators
+    {Precision::fp8, float16, float16},
 });
 
 bool isMainOp(Op op) {
@@ -123,7 +124,7 @@ DataType factorTypeOf(const Graph& graph, const Node& node, const TypePolicy& po
     const bool isLinear = node.op == Op::linear;
     const Index tokens =
         isLinear ? rowsOf(graph[node.inputs[node.inputs.size() > 2 ? 2 : 0]].shape) : node.attributes.heads.tokens;
-    if (tokens > options.mostVectorRows) return policy.factors;
+    if (tokens > options.mostVectorRows || node.scope.wide) return policy.factors;
     return isLinear && policy.roundsToInt8 && isQuantised(graph[node.inputs[1]].type) ? int8Blocks : float32;
 }
 

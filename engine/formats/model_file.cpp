@@ -131,9 +131,12 @@ void heedQuantisation(Model& model, const onnx_import::FileGraph& file, const Te
     const std::optional<Precision> stated = onnx_import::statedPrecisionOf(file);
     if (test.mode == Mode::training) throw std::invalid_argument("a quantised file cannot be trained");
     model.graph.statesLevels = isEightBits(test.precision);
-    if (model.graph.statesLevels && test.precision != stated.value_or(Precision::int8))
+    if (model.graph.statesLevels && test.precision != stated) {
         throw std::invalid_argument(
-            fmt::format("it is quantised already, and not to {}; use the float file for that", nameOf(test.precision)));
+            fmt::format("it is quantised already, {}; use the float file for {}",
+                        stated ? fmt::format("to {}", nameOf(*stated)) : "but rounds no activation to 8 bits",
+                        nameOf(test.precision)));
+    }
     if (stated && !model.graph.statesLevels)
         model.notes.push_back(fmt::format(
             "The file is quantised to {}. In {} its values keep that rounding, but are multiplied in floating point.",

@@ -80,8 +80,9 @@ std::vector<BaseTest> testsOfModels(const TestSelection& selection, const Catalo
     for (const ModelInfo& model : chosenModels(selection, catalog)) {
         for (const Mode mode : chosenOr(selection.modes, Mode::inference)) {
             if (mode == Mode::training && !model.trains)
-                throw UsageError(fmt::format("{} cannot be trained; it runs only in inference",
-                                             model.file ? model.title : model.name));
+                throw UsageError(fmt::format("{} {}cannot be trained; it runs only in inference",
+                                             model.file ? model.title : model.name,
+                                             model.file && model.weights.empty() ? "is quantised, so it " : ""));
             const Test test{.id = "model/" + model.name,
                             .model = model.name,
                             .mode = mode,

@@ -46,6 +46,14 @@ QTableView* makePlanTable(ResultsModel* plan) {
     return table;
 }
 
+std::optional<std::string> titleOfOnlyFile(const RunRequest& request, const Catalog& catalog) {
+    if (request.jobs.empty() || request.jobs[0].tests.empty()) return std::nullopt;
+    const std::vector<Test>& tests = request.jobs[0].tests;
+    const auto model = std::ranges::find(catalog.models, tests[0].model, &ModelInfo::name);
+    const bool isAlone = std::ranges::count(tests, tests[0].model, &Test::model) == std::ssize(tests);
+    return isAlone && model != catalog.models.end() && model->file ? std::optional(model->title) : std::nullopt;
+}
+
 }  // namespace
 
 SetupView::SetupView(BenchmarkService& service, QSettings& settings, const QString& historyPath)
@@ -325,6 +333,9 @@ void SetupView::updateSummary() {
         seconds -= expectedSeconds(each) * static_cast<double>(request_.repeats);
     QString text =
         (count == 1 ? tr("%1 test, about %2.") : tr("%1 tests, about %2.")).arg(count).arg(roughTime(seconds));
+    if (const std::optional<std::string> file =
+            titleOfOnlyFile(request_, catalog_))  // its box lies below all the others
+        text = tr("%1: %2").arg(toQString(*file), text);
     const bool warns = doomed > 0 && suite_ != checkupSuite;  // whose answer says what it left out
     if (suite_ == checkupSuite)
         text = tr("Chat, pictures, speech and training · about %1 · nothing is downloaded").arg(roughTime(seconds));

@@ -64,6 +64,7 @@ std::vector<Meaning> meaningsOfImages(const FileInput& input, const FileNode& re
     const bool isConvolved = reader.type.starts_with("Conv") && axes.size() > 2;
     const auto isFew = [&](std::size_t axis) { return axes[axis].size.value_or(5) <= 4; };
     const bool mayBePixels = isReal(input.element) || input.element == Element::uint8 ||
+                             input.element == Element::int8 ||
                              (input.element == Element::int32 && axes.size() == 4 && (isFew(1) || isFew(3)));
     if (mayBePixels && axes.size() == 3 && meanings[0] != batch && !isConvolved) {
         if (isFew(2)) return {height, width, channels};

@@ -83,6 +83,9 @@ Converters decoderConverters();
 Converters quantisedConverters();
 Converters blockConverters();
 
+/// ONNX Runtime's DynamicQuantizeLSTM.
+Arrays quantisedLstm(const Call& call);
+
 /// All of those.
 const Converters& converters();
 

@@ -9,6 +9,7 @@
 #include "engine/formats/onnx/axes.h"
 #include "engine/formats/onnx/quantisation.h"
 #include "engine/formats/onnx/storage.h"
+#include "engine/graph/fill.h"
 
 namespace tensordyno::onnx_import {
 namespace {
@@ -222,6 +223,13 @@ void finishInput(const FileInput& input, const Array& array) {
     if (input.values) feed(input, array);
     const Fill& fill = array.graph()[array.value.id].fill;
     if (isReal(input.element) || fill.given || fill.below > 0 || fill.mean != 0) return;
+    if (input.element == Element::int8) {  // levels, as TensorFlow Lite's models take them
+        const auto level = [channels = array.value.channels()](Index row, Index channel) {
+            return static_cast<double>(randomBits(0, row * channels + channel) % 256) - 128;
+        };
+        array.graph().setFill(array.value.id, {.given = level});
+        return;
+    }
     const bool arePixels = input.element == Element::uint8 || (input.element == Element::int32 && array.rank() == 4);
     array.graph().setFill(array.value.id, arePixels ? Fill{.below = 256} : Fill{.mean = 1});
 }

@@ -1,5 +1,7 @@
 #include "engine/formats/onnx/level_products.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "engine/formats/onnx/levels.h"
@@ -41,6 +43,17 @@ private:
         Shape shape(layer_.filters.rank() - 1, 1);
         shape[0] = outputs_;
         return reshaped(numbers, shape);
+    }
+
+    /// Layers with the same filters share it, as a recurrent layer's time steps do.
+    Array shared(std::string_view role, const Array& known) const {
+        std::string name = fmt::format("{} of {} {}", role, values_.storedLevels->name, layer_.filters.start);
+        for (const Stride& stride : layer_.filters.strides) name += fmt::format(" {}:{}", stride.extent, stride.step);
+        const Shape stored = storedShape(known.shape);
+        const auto given = [known, channels = channelsOf(stored)](Index row, Index channel) {
+            return known.at(row * channels + channel);
+        };
+        return arrayOf(source(graph_, Op::state, name, stored, {.given = given}), known.shape);
     }
 
     /// Of the grid's scales or zeros, less `middle`.
@@ -89,12 +102,12 @@ private:
         const Array zeros = ofEachFilter(values_.grid.zero, middle);
         if (std::ranges::count(realsOf(zeros), 0) == outputs_) return multiply(x, filters);
         const Array windowSums = windowSumsOf(x);  // first, so that the correction joins the larger product
-        return multiply(x, filters) - windowSums * alongOutputs(zeros);
+        return multiply(x, filters) - windowSums * alongOutputs(shared("zeros", zeros));
     }
 
     std::optional<Array> scaleWith(std::optional<Value> ofInput) const {
         const Array scales = ofEachFilter(values_.grid.scale);
-        if (ofInput) return scales * arrayOf(*ofInput, {});
+        if (ofInput) return shared("scales", scales) * arrayOf(*ofInput, {});
         return std::ranges::count(realsOf(scales), 1) == outputs_ ? std::nullopt : std::optional(scales);
     }
 
@@ -111,7 +124,7 @@ private:
     }
 
     Array negatedSums() const {
-        if (!layer_.pads) return alongOutputs(negatedSumsOf(layer_.filters, {outputs_}));
+        if (!layer_.pads) return alongOutputs(shared("sums", negatedSumsOf(layer_.filters, {outputs_})));
         Shape taps = layer_.filters.shape;
         Shape image = layer_.x.shape;
         taps[1] = image[0] = 1;

@@ -147,6 +147,8 @@ Array spreadOver(const Array& x, Array numbers, std::size_t axis, Index blockSiz
     if (blockSize == 0) {
         Shape shape(x.rank() - axis, 1);
         shape[0] = x.shape[axis];
+        require(numbers.rank() > 1 || numbers.count() == shape[0],
+                fmt::format("it has {} scales or zero points for an axis of {}", numbers.count(), shape[0]));
         return numbers.rank() == 1 ? reshaped(numbers, shape) : compacted(expanded(numbers, x.shape));
     }
     Shape shape = x.shape;
@@ -190,6 +192,7 @@ Array quantised(const Array& x, const Grid& grid) {
 }
 
 Array dequantised(const Array& levels, const Grid& grid) {
+    require(!isReal(levels.element), "its input holds floats, and no levels");
     if (levels.known && isKnown(grid)) return dequantisedConstant(levels, grid);
     if (levels.known || !levelTypeOf(levels.element) || !grid.isUniform() || grid.zero.element != levels.element)
         return as(grid.scale.element, (levels - grid.zero) * grid.scale);
@@ -200,6 +203,11 @@ Array dequantised(const Array& levels, const Grid& grid) {
                   const Value centred = zero ? stored - *zero : stored;
                   return scales ? centred * numberOf(grid.scale) : centred;
               }));
+}
+
+Array roundedDynamically(const Array& x) {
+    const Grid grid = gridSpanning(x);
+    return dequantised(quantised(x, grid), grid);
 }
 
 Grid gridSpanning(const Array& x) {

@@ -27,6 +27,9 @@ Array dequantised(const Array& levels, const Grid& grid);
 /// DynamicQuantizeLinear's: of uint8, from x's smallest value to its largest, zero included.
 Grid gridSpanning(const Array& x);
 
+/// To that grid, and back.
+Array roundedDynamically(const Array& x);
+
 /// Bytes that hold so many bits of each value, the low ones first, along their last axis.
 Array unpacked(const Array& bytes, Index bits);
 

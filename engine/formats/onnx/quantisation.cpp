@@ -31,10 +31,9 @@ Constants constantsOf(const FileGraph& graph) {
 
 /// The type of the activations that the node rounds, or reads rounded.
 std::optional<Element> activationLevelsOf(const FileNode& node, const Constants& constants) {
-    constexpr Index allowsInt8 = 4;
     if (!isQuantised(node) || node.inputs.empty() || constants.contains(node.inputs[0])) return std::nullopt;
     if (node.type.ends_with("MatMulNBits"))
-        return numberIn(node, "accuracy_level") == allowsInt8 ? std::optional(Element::int8) : std::nullopt;
+        return numberIn(node, "accuracy_level") == accuracyLevelOfInt8 ? std::optional(Element::int8) : std::nullopt;
     if (node.type.ends_with("DequantizeLinear")) return std::nullopt;
     if (!node.type.ends_with("QuantizeLinear")) return Element::int8;
     if (node.inputs.size() > 2 && constants.contains(node.inputs[2])) return constants.at(node.inputs[2]);

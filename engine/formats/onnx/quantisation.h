@@ -6,6 +6,9 @@
 
 namespace tensordyno::onnx_import {
 
+/// With it, MatMulNBits may round its input.
+inline constexpr Index accuracyLevelOfInt8 = 4;
+
 bool isQuantised(const FileNode& node);
 bool isQuantised(const FileGraph& graph);
 

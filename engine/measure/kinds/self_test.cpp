@@ -27,7 +27,9 @@ public:
     SelfTest(const Context& context, Result& result) : context_(context), result_(result) {
         // From the end, since the first cases have the most kernels to compile, and could use up the time alone.
         for (const OperatorCase& each : std::views::reverse(operatorCases())) {
-            for (const Mode mode : each.modes) plan(each, mode);
+            for (const Mode mode : each.modes) {
+                if (mode == Mode::inference || suitsTraining(result.work.precision)) plan(each, mode);
+            }
         }
     }
 

@@ -153,5 +153,5 @@ def test_weights_in_constant_nodes_count_and_train(program, scratch):
 def test_what_cannot_run_says_what_to_do(program, scratch):
     (scratch / "a.ort").write_bytes(b"\x14\0\0\0ORTM" + bytes(64))
     assert "use the .onnx file" in refusal(program, scratch / "a.ort")
-    text = "g (float[2] x) => (float[2] y) { y = com.microsoft.DynamicQuantizeLSTM (x, s) }"
+    text = "g (float[2] x) => (float[2] y) { y = com.microsoft.MatMulBnb4 (x, s) }"
     assert "measure the float file" in refusal(program, write_graph(scratch / "a.onnx", text, s=()))

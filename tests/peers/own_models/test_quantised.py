@@ -149,6 +149,34 @@ def test_dynamic_transformer(program, scratch):
     assert_agrees_by_layer(program, file, scratch)
 
 
+@pytest.mark.parametrize("per_channel", [False, True])
+def test_dynamic_lstm(program, scratch, per_channel):
+    text = """g (float[4, 1, 6] x) => (float[] y) {
+        y = LSTM <hidden_size = 5, direction = "bidirectional"> (x, w, r, b) }"""
+    plain = write_graph(scratch / "float.onnx", text, w=(2, 20, 6), r=(2, 20, 5), b=(2, 40))
+    file = scratch / "a.onnx"
+    quantization.quantize_dynamic(plain, file, per_channel=per_channel, reduce_range=True)  # or its own sums saturate
+    assert operators_in(file) == {"DynamicQuantizeLSTM"}
+    dump = dump_file(program, file, "cpu", scratch / "dump")
+    assert error_against_onnx_runtime(file, dump) < tolerances.FP32_OUTPUT < error_against_onnx_runtime(plain, dump)
+    assert "pairs" in kernels_of(program, file)[1]
+
+
+def test_an_input_of_levels_is_an_image(program, scratch):
+    text = """g (int8[1, 12, 10, 3] x) => (float[] y) {
+        d = DequantizeLinear (x, s)   t = Transpose <perm = [0, 3, 1, 2]> (d)   y = Conv (t, w) }"""
+    file = write_graph(scratch / "a.onnx", text, s=np.array(0.01, np.float32), w=(4, 3, 3, 3))
+    assert kernels_of(program, file)[0]["unit"] == "images/s"
+    pixels = dump_file(program, file, "cpu", scratch / "dump").arrays("inputs")["x"]
+    assert pixels.min() < -100 < 100 < pixels.max()
+
+
+def test_a_float_file_compares_with_its_quantised_version(program, scratch):
+    file, history = quantised_network(scratch), ["--db", str(scratch / "history.sqlite")]
+    program.call("run", "--model", f"{scratch / 'float.onnx'},{file}", "--device", "cpu", "--iterations", "3", *history)
+    assert len(program.call("compare", "last", "--across", "model,precision", *history)["rows"]) == 1
+
+
 def test_float8_levels(program, scratch):
     text = """g (float[6, 32] x) => (float[6, 16] y) {
         q = QuantizeLinear (x, s, zero)   d = DequantizeLinear (q, s, zero)
@@ -158,7 +186,7 @@ def test_float8_levels(program, scratch):
     assert program.call("describe", "--model", str(file))["precision"] == "fp8"
     assert "quantised already" in refusal(program, file, "--precision", "int8")
     for device in ("cpu", "vulkan"):
-        dump = dump_file(program, file, device, scratch / "dump", "--precision", "fp32")
+        dump = dump_file(program, file, device, scratch / "dump")  # neither has fp8
         assert error_against_onnx_runtime(file, dump) < tolerances.FP32_OUTPUT
 
 
@@ -194,6 +222,19 @@ def test_blocks_may_round_their_activations_where_the_file_allows(program, scrat
     assert error_against_onnx_runtime(file, dump_file(program, file, "cpu", scratch / "dump")) < 1e-3
 
 
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_each_product_heeds_its_own_accuracy_level_whatever_precedes_it(program_on_stand_in, scratch, device):
+    blocks = "com.microsoft.MatMulNBits <K = 32, N = 32, bits = 4, block_size = 32, accuracy_level = {}>"
+    text = f"""g (float[1, 3, 32] x) => (float[] a, float[] b, float[] c, float[] plain) {{
+        m = MatMul (x, v)   r = Relu (m)   a = {blocks.format(4)} (r, w, s)
+        p = Softmax (x)   b = {blocks.format(4)} (p, w, s)
+        n = LayerNormalization (x, s)   c = {blocks.format(4)} (n, w, s)   plain = {blocks.format(0)} (x, w, s) }}"""
+    packed = np.random.default_rng(5).integers(0, 256, (32, 1, 16), np.uint8)
+    file = write_graph(scratch / "a.onnx", text, v=(32, 32), w=packed, s=(32,))
+    dump = dump_file(program_on_stand_in, file, device, scratch / "dump", "--tuning-limit", "0")
+    assert error_against_onnx_runtime(file, dump) < tolerances.FP32_OUTPUT
+
+
 def test_a_table_in_blocks(program, scratch):
     random = np.random.default_rng(4)
     text = """g (int64[2, 5] ids) => (float[] y, float[] n) {
@@ -208,5 +249,8 @@ def test_what_a_quantised_file_cannot_do(program, scratch):
     file = quantised_network(scratch)
     assert "cannot be trained" in refusal(program, file, "--mode", "training")
     assert "quantised already" in refusal(program, file, "--precision", "fp8")
-    text = "g (float[2] x) => (uint8[2] y) { y = QuantizeLinear (x, s) }"
+    weights_only = write_blocks(scratch / "c.onnx", 4, 32, 32, False)
+    assert "rounds no activation" in refusal(program, weights_only, "--precision", "int8")
+    text = "g (float[2, 3] x) => (uint8[2, 3] y) { y = QuantizeLinear (x, s) }"
+    assert "2 scales or zero points for an axis of 3" in refusal(program, write_graph(scratch / "b.onnx", text, s=(2,)))
     assert "scale must be positive" in refusal(program, write_graph(scratch / "b.onnx", text, s=np.zeros((), np.float32)))

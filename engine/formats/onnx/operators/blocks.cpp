@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "engine/formats/onnx/levels.h"
+#include "engine/formats/onnx/quantisation.h"
 #include "engine/graph/weight_blocks.h"
 
 namespace tensordyno::onnx_import {
@@ -25,7 +26,12 @@ struct Blocks {
         require(!call.has(4) && !call.flag("weight_prepacked"), "g_idx and prepacked weights are not supported");
         require(size >= 8 && size <= mostListed && depth > 0 && call.integer("N") > 0, "its sizes are out of range");
         codes = unpacked(bytes, bits);
-        scales = reshaped(call[2], {call.integer("N"), divideUp(depth, size)});
+        const Shape blocks{call.integer("N"), divideUp(depth, size)};
+        requireShape({blocks[0], blocks[1], size});
+        require(call[2].count() == elementsOf(blocks) && codes.count() == elementsOf(blocks) * size,
+                fmt::format("its N, K and block_size make {} blocks, but it has {} scales and {} packed values",
+                            elementsOf(blocks), call[2].count(), codes.count()));
+        scales = reshaped(call[2], blocks);
         codes = reshaped(codes, {scales.shape[0], scales.shape[1] * size});
         zeros = zerosOf(call, scales.shape, bits);
     }
@@ -89,7 +95,10 @@ Array multiplyBlocks(const Call& call, const Blocks& blocks) {
     return alongAxes(x, {x.axis(-1)}, [&](Value rows) {
         Shape shape = rows.shape();
         shape.back() = blocks.scales.shape[0];
-        return apply(Op::linear, {rows, packedWeights(call, blocks)}, shape);
+        const Value y = apply(Op::linear, {rows, packedWeights(call, blocks)}, shape);
+        if (call.graph.statesLevels && call.integer("accuracy_level", 0) != accuracyLevelOfInt8)
+            call.graph.keepWide(y.id);
+        return y;
     });
 }
 

@@ -149,6 +149,7 @@ Array withBias(const Call& call, const Array& y) {
 Array convolution(const Call& call) {
     Convolution c = operandsOf(call, 1);
     c.slides = slidesOf(call, sizesOf(c));
+    require(!call.has(2) || call[2].count() == c.filters.shape[0], "its bias needs a value for each filter");
     const auto apply = [&](const Array& x, const Array& filters) {
         return convolved({x, filters, c.slides, c.groups});
     };

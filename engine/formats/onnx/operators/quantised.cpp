@@ -15,6 +15,7 @@ struct Slots {
 constexpr std::size_t none = SIZE_MAX;
 
 Array zeroAt(const Call& call, std::size_t slot, Element element) {
+    require(!call.has(slot) || !isReal(call[slot].element), "its zero point is a float, and no level");
     return call.has(slot) ? call[slot] : filled(call.graph, {}, element, 0);
 }
 
@@ -85,8 +86,7 @@ Array productAt(const Call& call, const Slots& first, const Slots& second) {
 }
 
 Array dynamicMatMul(const Call& call) {
-    const Grid grid = gridSpanning(call[0]);
-    return plusInput(product(dequantised(quantised(call[0], grid), grid), realAt(call, {1})), call, 4);
+    return plusInput(product(roundedDynamically(call[0]), realAt(call, {1})), call, 4);
 }
 
 /// A standard operator on one tensor.
@@ -144,6 +144,7 @@ Converters quantisedConverters() {
          single([](const Call& call) { return levelsAt(call, 6, productAt(call, {0}, {3}), call[0].element); })},
         {"QuantizeLinear", single(quantize)},
         {"com.microsoft.DequantizeLinear", single(dequantize)},
+        {"com.microsoft.DynamicQuantizeLSTM", quantisedLstm},
         {"com.microsoft.DynamicQuantizeMatMul", single(dynamicMatMul)},
         {"com.microsoft.MatMulIntegerToFloat",
          single([](const Call& call) { return plusInput(productAt(call, {0, 2, 4}, {1, 3, 5}), call, 6); })},

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "engine/formats/files.h"
-#include "engine/formats/onnx/call.h"
+#include "engine/formats/onnx/levels.h"
 #include "engine/graph/recurrence.h"
 
 namespace tensordyno::onnx_import {
@@ -13,7 +13,14 @@ enum Slot : std::uint8_t { sequence, inputWeights, stateWeights, biases, lengths
 struct CellKind {
     Index gates = 1;
     std::vector<std::string> activations;
+    bool isQuantised = false;  ///< then its weights are transposed, and their scales and zeros follow the other inputs
 };
+
+/// DynamicQuantizeLSTM rounds its whole sequence at once, and its state anew in each step.
+Value roundedProduct(Value rows, const Array& weights) {
+    const Array x = arrayOf(rows, {rowsOf(rows.shape()), rows.channels()});
+    return nodeOf(product(roundedDynamically(x), weights), {x.shape[0], 1, 1, weights.shape[1]});
+}
 
 /// One direction of a layer.
 class Scan {
@@ -24,12 +31,24 @@ public:
           direction_(direction),
           directions_(directions),
           batch_(x.shape[1]),
-          width_(call[stateWeights].shape[call[stateWeights].axis(2)]),
-          recurrent_(filtersOf(stateWeights, width_)),
-          known_(nodeOf(x, {x.shape[0] * batch_, 1, 1, x.shape[2]}), batch_, filtersOf(inputWeights, x.shape[2]),
-                 inputBias()),
-          output_(startOf(firstOutput)),
-          cell_(startOf(firstCell)) {}
+          width_(call[stateWeights].shape[call[stateWeights].axis(kind.isQuantised ? 1 : 2)]) {
+        const Shape rows{x.shape[0] * batch_, 1, 1, x.shape[2]};
+        if (kind.isQuantised) {
+            recall_ = [weights = levelsOf(stateWeights, width_)](Value state) {
+                return roundedProduct(state, weights);
+            };
+            const Value all = roundedProduct(nodeOf(x, rows), levelsOf(inputWeights, x.shape[2])) + inputBias();
+            known_ = [all, batch = batch_](Index time) { return slice(all, 0, time * batch, batch); };
+        } else {
+            recurrent_ = filtersOf(stateWeights, width_);
+            recall_ = [filters = recurrent_](Value state) { return conv(state, filters, {}); };
+            known_ = std::bind_front(
+                &HoistedProduct::at,
+                HoistedProduct(nodeOf(x, rows), batch_, filtersOf(inputWeights, x.shape[2]), inputBias()));
+        }
+        output_ = startOf(firstOutput);
+        cell_ = startOf(firstCell);
+    }
 
     Value output() const { return output_; }
     Value cell() const { return cell_; }
@@ -37,10 +56,10 @@ public:
     Value step(Index time) {
         const Value oldOutput = output_;
         const Value oldCell = cell_;
-        const Value known = known_.at(time);
+        const Value known = known_(time);
         output_ = kind_.gates == 4   ? lstm(known)
                   : kind_.gates == 3 ? gru(known)
-                                     : activate(0, conv(output_, recurrent_, {}) + known);
+                                     : activate(0, recall_(output_) + known);
         if (!call_.has(lengths) || endsLater(time)) return output_;
         const Value goesOn = above(nodeOf(call_[lengths], {batch_, 1, 1, 1}), static_cast<double>(time));
         cell_ = choose(goesOn, cell_, oldCell);
@@ -57,6 +76,18 @@ private:
 
     Value filtersOf(Slot slot, Index inputs) const {
         return nodeOf(ownPartOf(slot, {kind_.gates * width_, inputs}), {kind_.gates * width_, 1, 1, inputs});
+    }
+
+    Array levelsOf(Slot slot, Index inputs) const {
+        const Shape shape{inputs, kind_.gates * width_};
+        const auto numbersAt = [&](std::size_t place) {
+            Array all = call_[peepholes + 2 * slot - 1 + place];
+            all.weight.reset();
+            return reshaped(sliced(reshaped(all, {directions_, all.count() / directions_}), 0, direction_, 1),
+                            {all.count() / directions_});
+        };
+        const Array levels = reshaped(ownPartOf(slot, shape), shape);
+        return dequantised(levels, gridOf(levels, numbersAt(0), numbersAt(1), 1));
     }
 
     Value biasOf(Index side) const {
@@ -96,7 +127,7 @@ private:
 
     Value lstm(Value known) {
         require(!call_.flag("input_forget"), "input_forget is not supported");
-        const Value sums = conv(output_, recurrent_, {}) + known;
+        const Value sums = recall_(output_) + known;
         const auto gate = [&](Index which) {
             if (!call_.has(peepholes)) return activate(0, gateOf(sums, which));
             return activate(0, gateOf(sums, which) +
@@ -110,7 +141,7 @@ private:
     }
 
     Value gru(Value known) const {
-        const Value sums = resetsAfterProduct() ? conv(output_, recurrent_, {}) + biasOf(1)
+        const Value sums = resetsAfterProduct() ? recall_(output_) + biasOf(1)
                                                 : conv(output_, slice(recurrent_, 0, 0, 2 * width_), {});
         const Value kept = activate(0, gateOf(sums, 0) + gateOf(known, 0));
         const Value reset = activate(0, gateOf(sums, 1) + gateOf(known, 1));
@@ -128,7 +159,8 @@ private:
     Index batch_;
     Index width_;
     Value recurrent_;
-    HoistedProduct known_;
+    std::function<Value(Value)> recall_;  // the state's product with those
+    std::function<Value(Index)> known_;   // the input's, at a time
     Value output_;
     Value cell_;
 };
@@ -166,6 +198,8 @@ Arrays recur(const Call& call, const CellKind& kind) {
 }
 
 }  // namespace
+
+Arrays quantisedLstm(const Call& call) { return recur(call, {4, {"Sigmoid", "Tanh", "Tanh"}, true}); }
 
 Converters recurrentConverters() {
     return {

@@ -137,8 +137,7 @@ void printWhatWouldRank(const RunComparison& comparison, const RunComparison& lo
 void printIfPrecisionsDiffer(std::span<const RunRecord> runs, const RunComparison& comparison, bool mergesRuns) {
     Across looser = comparison.across;
     looser.precisions = true;
-    if (looser.models && looser != comparison.across)
-        printWhatWouldRank(comparison, compareRuns(runs, looser, mergesRuns));
+    if (looser != comparison.across) printWhatWouldRank(comparison, compareRuns(runs, looser, mergesRuns));
 }
 
 void save(const Invocation& invocation, ComparisonChoices choices, const std::string& name) {
@@ -212,8 +211,12 @@ ExitCode compareCommand(const Invocation& invocation) {
         printJson(document);
     } else {
         printComparison(comparison, baseline);
-        printIfPrecisionsDiffer(runs, comparison, choices.mergesRuns);
-        limit ? printVerdict(shortfalls) : printWhatWouldRank(comparison, compareForRanking(runs, choices.mergesRuns));
+        if (comparison.across.models) {
+            printIfPrecisionsDiffer(runs, comparison, choices.mergesRuns);
+        } else if (!limit) {
+            printWhatWouldRank(comparison, compareForRanking(runs, choices.mergesRuns));
+        }
+        if (limit) printVerdict(shortfalls);
     }
     return shortfalls.empty() ? allWell : testFailed;
 }

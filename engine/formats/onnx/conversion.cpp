@@ -90,7 +90,9 @@ private:
 Arrays convertOperator(const Call& call) {
     static const std::set<std::string> mayOverflow{"Abs", "Add", "Cast", "CastLike", "CumSum", "Mul", "Neg", "Sub"};
     Arrays outputs = converters().at(call.node.type)(call);
-    if (mayOverflow.contains(call.node.type)) outputs.at(0) = wrappedAround(outputs.at(0));
+    // PyTorch casts all levels to the type that they have.
+    const bool isIdle = call.node.type.starts_with("Cast") && outputs.at(0).element == call[0].element;
+    if (mayOverflow.contains(call.node.type) && !isIdle) outputs.at(0) = wrappedAround(outputs.at(0));
     return outputs;
 }
 

@@ -162,6 +162,14 @@ def test_dynamic_lstm(program, scratch, per_channel):
     assert "pairs" in kernels_of(program, file)[1]
 
 
+def test_pytorchs_idle_casts_cost_no_step(program, scratch):
+    text = """g (float[1, 8, 6, 6] x) => (float[] y) { q = QuantizeLinear (x, s, z)   c = Cast <to = 2> (q)
+        d = DequantizeLinear (c, s, z)   e = DequantizeLinear (w, s)   y = Conv (d, e) }"""
+    numbers = {"s": np.array(0.02, np.float32), "z": np.array(99, np.uint8), "w": np.ones((4, 8, 1, 1), np.int8)}
+    result, _ = kernels_of(program, write_graph(scratch / "a.onnx", text, **numbers), "--profile")
+    assert [step["operation"] for step in result["profile"]] == ["pointwise", "convolution"]
+
+
 def test_an_input_of_levels_is_an_image(program, scratch):
     text = """g (int8[1, 12, 10, 3] x) => (float[] y) {
         d = DequantizeLinear (x, s)   t = Transpose <perm = [0, 3, 1, 2]> (d)   y = Conv (t, w) }"""

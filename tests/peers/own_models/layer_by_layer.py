@@ -47,7 +47,10 @@ def run_exactly(model: onnx.ModelProto, inputs: dict[str, Any]) -> dict[str, Any
     options.log_severity_level = 3
     options.add_session_config_entry("session.x64quantprecision", "1")
     options.add_session_config_entry("session.disable_quant_qdq", "1")
-    is_qdq = not any("Integer" in node.op_type or node.op_type.startswith(("QLinear", "QGemm", "QAttention", "Dynamic")) for node in model.graph.node)
+    is_qdq = not any(
+        "Integer" in node.op_type or node.op_type.startswith(("QLinear", "QGemm", "QAttention", "Dynamic"))
+        for node in model.graph.node
+    )
     levels = onnxruntime.GraphOptimizationLevel
     options.graph_optimization_level = levels.ORT_DISABLE_ALL if is_qdq else levels.ORT_ENABLE_EXTENDED
     session = onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
@@ -92,4 +95,6 @@ def agreement_of(program: Program, file: Path, device: str, folder: Path, *optio
             errors.append(tolerances.relative_error(ours[name], expected))
         else:
             steps.append(np.abs(ours[name].astype(np.int64) - expected))
-    return Agreement(len(ours), int(max(map(np.max, steps))), max(float(np.mean(each > 0)) for each in steps), max(errors))
+    return Agreement(
+        len(ours), int(max(map(np.max, steps))), max(float(np.mean(each > 0)) for each in steps), max(errors)
+    )

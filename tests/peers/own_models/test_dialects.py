@@ -83,7 +83,11 @@ def test_every_fused_operator_has_a_case(operators):
 )
 def test_group_query_attention(program, scratch, tokens, past, packed, settings):
     cache = f"float[1, 2, {past}, 16]"
-    parts = f"float[1, {tokens}, 128] q" if packed else f"float[1, {tokens}, 64] q, float[1, {tokens}, 32] k, float[1, {tokens}, 32] v"
+    parts = (
+        f"float[1, {tokens}, 128] q"
+        if packed
+        else f"float[1, {tokens}, 64] q, float[1, {tokens}, 32] k, float[1, {tokens}, 32] v"
+    )
     text = f"""g ({parts}, {cache} old_k, {cache} old_v) => (float[] y, float[] keys, float[] values) {{
         y, keys, values = com.microsoft.GroupQueryAttention <num_heads = 4, kv_num_heads = 2, {settings}>
             (q, {", " if packed else "k, v"}, old_k, old_v, lasts, total, c, s) }}"""

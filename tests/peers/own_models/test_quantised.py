@@ -12,6 +12,7 @@ from onnxruntime import quantization
 from onnxruntime.quantization import QuantFormat, QuantType
 
 import tolerances
+from program import Program
 
 logging.getLogger().setLevel(logging.ERROR)  # the quantisers advise on every call
 
@@ -32,7 +33,16 @@ ENCODER = """g (int32[2, 5] ids) => (float[2, 5, 8] y) {
     e, lengths = com.microsoft.EmbedLayerNormalization (ids, , words, places, , g, b)
     a = com.microsoft.Attention <num_heads = 2> (e, w, c)   m = MatMul (a, v)   n = Add (m, b)
     r = Relu (n)   q = MatMul (r, u)   k = MatMul (r, v)   y = Add (q, k) }"""
-ENCODER_WEIGHTS = {"words": (20, 8), "places": (9, 8), "g": (8,), "b": (8,), "w": (8, 24), "c": (24,), "v": (8, 8), "u": (8, 8)}
+ENCODER_WEIGHTS = {
+    "words": (20, 8),
+    "places": (9, 8),
+    "g": (8,),
+    "b": (8,),
+    "w": (8, 24),
+    "c": (24,),
+    "v": (8, 8),
+    "u": (8, 8),
+}
 
 UNSIGNED = {"activation_type": QuantType.QUInt8, "weight_type": QuantType.QUInt8}
 STATIC = {
@@ -40,7 +50,12 @@ STATIC = {
     "qdq-symmetric": {"per_channel": True, "extra_options": {"ActivationSymmetric": True, "AddQDQPairToWeight": True}},
     "qdq-unsigned": {**UNSIGNED, "per_channel": True},
     "qoperator": {**UNSIGNED, "quant_format": QuantFormat.QOperator},
-    "qoperator-mixed": {"activation_type": QuantType.QUInt8, "per_channel": True, "reduce_range": True, "quant_format": QuantFormat.QOperator},
+    "qoperator-mixed": {
+        "activation_type": QuantType.QUInt8,
+        "per_channel": True,
+        "reduce_range": True,
+        "quant_format": QuantFormat.QOperator,
+    },
     "qdq-contrib": {"extra_options": {"UseQDQContribOps": True}},
 }
 
@@ -96,12 +111,27 @@ def test_static_forms(program, scratch, form):
 
 
 def test_the_quantiser_writes_the_operators_that_are_claimed(scratch):
-    names = {"Add", "AveragePool", "Concat", "Conv", "GlobalAveragePool", "LeakyRelu", "MatMul", "Mul", "Sigmoid", "Softmax"}
-    assert operators_in(quantised_network(scratch, **STATIC["qoperator"])) >= {"QGemm", *(f"QLinear{name}" for name in names)}
+    names = {
+        "Add",
+        "AveragePool",
+        "Concat",
+        "Conv",
+        "GlobalAveragePool",
+        "LeakyRelu",
+        "MatMul",
+        "Mul",
+        "Sigmoid",
+        "Softmax",
+    }
+    assert operators_in(quantised_network(scratch, **STATIC["qoperator"])) >= {
+        "QGemm",
+        *(f"QLinear{name}" for name in names),
+    }
 
 
 def test_where_on_levels(program, scratch):
-    text = """g (uint8[4, 9] x, uint8[4, 9] z, float[4, 9] c) => (uint8[4, 9] y) { zero = Constant <value = float {0}> ()
+    text = """g (uint8[4, 9] x, uint8[4, 9] z, float[4, 9] c) => (uint8[4, 9] y) {
+        zero = Constant <value = float {0}> ()
         picks = Greater (c, zero)   y = com.microsoft.QLinearWhere (picks, x, s, n, z, t, n, t, m) }"""
     scales = {"s": np.array(0.13, np.float32), "t": np.array(0.31, np.float32)}
     file = write_graph(scratch / "a.onnx", text, n=np.array(9, np.uint8), m=np.array(40, np.uint8), **scales)
@@ -145,7 +175,12 @@ def test_dynamic_transformer(program, scratch):
     types = {"DefaultTensorType": onnx.TensorProto.FLOAT}
     quantization.quantize_dynamic(plain, scratch / "a.onnx", per_channel=True, reduce_range=True, extra_options=types)
     file = optimised(scratch / "a.onnx")
-    assert operators_in(file) >= {"QAttention", "QEmbedLayerNormalization", "DynamicQuantizeMatMul", "MatMulIntegerToFloat"}
+    assert operators_in(file) >= {
+        "QAttention",
+        "QEmbedLayerNormalization",
+        "DynamicQuantizeMatMul",
+        "MatMulIntegerToFloat",
+    }
     assert_agrees_by_layer(program, file, scratch)
 
 
@@ -212,7 +247,12 @@ def write_blocks(path, bits, block, depth, zeros, level=0):
 @pytest.mark.parametrize("device", ["cpu", "vulkan"])
 @pytest.mark.parametrize(
     ("bits", "block", "depth", "zeros", "length", "is_packed"),
-    [(4, 32, 96, True, 1, True), (4, 128, 160, False, 9, True), (8, 32, 64, True, 2, True), (4, 16, 40, True, 3, False)],
+    [
+        (4, 32, 96, True, 1, True),
+        (4, 128, 160, False, 9, True),
+        (8, 32, 64, True, 2, True),
+        (4, 16, 40, True, 3, False),
+    ],
 )
 def test_weights_in_blocks(program, scratch, device, bits, block, depth, zeros, length, is_packed):
     file = write_blocks(scratch / "a.onnx", bits, block, depth, zeros)
@@ -261,4 +301,16 @@ def test_what_a_quantised_file_cannot_do(program, scratch):
     assert "rounds no activation" in refusal(program, weights_only, "--precision", "int8")
     text = "g (float[2, 3] x) => (uint8[2, 3] y) { y = QuantizeLinear (x, s) }"
     assert "2 scales or zero points for an axis of 3" in refusal(program, write_graph(scratch / "b.onnx", text, s=(2,)))
-    assert "scale must be positive" in refusal(program, write_graph(scratch / "b.onnx", text, s=np.zeros((), np.float32)))
+    assert "scale must be positive" in refusal(
+        program, write_graph(scratch / "b.onnx", text, s=np.zeros((), np.float32))
+    )
+
+
+@pytest.mark.usefixtures("program_on_stand_in")
+def test_a_float_file_in_fp8_on_a_gpu(cli, scratch, monkeypatch):
+    monkeypatch.setenv("STAND_IN_CUDA_CARDS", f"Ada,sm_89,0000:a1:00.0,{'a' * 32},4096")
+    program = Program(cli, scratch)
+    file = write_graph(scratch / "a.onnx", NETWORK, **WEIGHTS)
+    result = program.run_model(file, "cuda", "--precision", "fp8", "--iterations", "1", "--tuning-limit", "0")[0]
+    assert any("matrix units" in use["kernel"] for use in result["kernels_used"])
+    assert 1e-4 < result["distance_from_fp32"] < 0.1

@@ -224,6 +224,18 @@ TEST_P(EachInstruction, CompilesEightBitsWithoutSpills) {
     compileAll(architecture, collection.kernels());
 }
 
+TEST(RealGeForces, CompileFloat8sWithoutSpills) {
+    for (const char* name : {"sm_89", "sm_120"}) {
+        const Architecture architecture(name);
+        Collection collection(architecture.capabilities, [](const kernels::Source& source, const Step& step) {
+            return step.multipliesFloat8s() ? instructionOf(source) : "other";
+        });
+        collection.addTest({.model = "resnet-32-cifar", .precision = Precision::fp8, .batch = 64});
+        EXPECT_EQ(collection.kernels().size(), 2);
+        compileAll(architecture, collection.kernels());
+    }
+}
+
 TEST_P(EachInstruction, CompilesLlamaWithoutSpills) {
     const Architecture architecture(GetParam());
     Collection collection(architecture.capabilities,

@@ -79,6 +79,27 @@ Value sumIntegers(Value x) {
     return conv(levels, filters, {3, 3, 1, 1, 1, 1, 1, 1});
 }
 
+/// As a quantised file's layers: with zero points, and with what they add near the edges. Inputs of 7 bits let oneDNN
+/// take part on any processor.
+Value shiftLevels(Value x) {
+    const auto typed = [](Value levels, DataType type) {
+        levels.graph->setType(levels.id, type);
+        return levels;
+    };
+    const auto number = [&](const std::string& name, double value) { return weights(x, name, {1}, {.mean = value}); };
+    const auto requantised = [&](Value real) {
+        return typed(clamp(real * number("gain", 31) + number("shift", -17), -128, 127), DataType::int8);
+    };
+    const Value levels = typed(clamp(x * 30 + 60, 0, 127), DataType::uint7);
+    const auto scaledSums = [&](const std::string& name) {
+        const Value filters = typed(weights(x, name, {20, 3, 3, x.channels()}, {0, 40}), DataType::int8);
+        return conv(levels, filters, {3, 3, 1, 1, 1, 1, 1, 1}) * weights(x, "scales", {20}, {4e-5, 1e-5});
+    };
+    const Value first = requantised(scaledSums("first") + weights(x, "bias", {20}));
+    const Value second = requantised(scaledSums("second") + weights(x, "edges", {1, x.shape()[1], x.shape()[2], 20}));
+    return requantised((first - number("zero", 5)) * number("one scale", 0.02) + second * number("another", 0.01));
+}
+
 }  // namespace
 
 std::set<std::string> checkOperatorTable(const OperatorCheck& check) {
@@ -96,7 +117,9 @@ std::vector<OperatorCase> weightTypeCases() {
 
 std::vector<OperatorCase> int8Cases() {
     std::vector<OperatorCase> cases{{"networkOfLevels", {2, 9, 11, 3}, networkOfLevels},
-                                    {"integerSums", {2, 5, 7, 70}, sumIntegers}};
+                                    {"integerSums", {2, 5, 7, 70}, sumIntegers},
+                                    {"zeroPoints", {2, 5, 7, 16}, shiftLevels},
+                                    {"zeroPointsOfOneImage", {1, 5, 7, 16}, shiftLevels}};
     std::ranges::copy_if(operatorCases(), std::back_inserter(cases), [](const OperatorCase& each) {
         return each.name.starts_with("conv") || each.name.starts_with("de");
     });

@@ -24,7 +24,8 @@ std::set<std::string> checkOperatorTable(const OperatorCheck& check);
 /// Every type of weights through each kind of linear kernel, which the table does for only some.
 std::vector<OperatorCase> weightTypeCases();
 
-/// The table's convolutions in inference, a small network with all that keeps 8-bit levels, and bare integer sums.
+/// The table's convolutions in inference, a small network with all that keeps 8-bit levels, bare integer sums, and zero
+/// points.
 std::vector<OperatorCase> int8Cases();
 
 std::set<std::string> checkOperatorCases(const OperatorCheck& check, const std::vector<OperatorCase>& cases);

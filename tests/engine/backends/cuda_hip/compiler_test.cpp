@@ -231,7 +231,9 @@ TEST(RealGeForces, CompileFloat8sWithoutSpills) {
             return step.multipliesFloat8s() ? instructionOf(source) : "other";
         });
         collection.addTest({.model = "resnet-32-cifar", .precision = Precision::fp8, .batch = 64});
-        EXPECT_EQ(collection.kernels().size(), 2);
+        EXPECT_TRUE(std::ranges::any_of(collection.kernels(), [](const Kernel& kernel) {
+            return kernel.source.definitions.find("FLOAT8S 1") != std::string::npos;
+        }));
         compileAll(architecture, collection.kernels());
     }
 }

@@ -29,13 +29,12 @@ bool isLacked(const FileNode& node) {
 }
 
 std::string adviceOn(const Counts& lacked, const FileGraph& graph) {
-    const auto areAll = [&](const char* pattern) {
-        const std::regex name(pattern);
-        return std::ranges::all_of(lacked, [&](const auto& each) { return std::regex_search(each.first, name); });
+    const auto matches = [](const char* pattern) {
+        return [name = std::regex(pattern)](const auto& each) { return std::regex_search(each.first, name); };
     };
-    if (areAll("[qQ]uantize|QLinear|QOrdered|QMoE|Integer|Bnb4"))
+    if (std::ranges::all_of(lacked, matches("[qQ]uantize|QLinear|QOrdered|QMoE|Integer|Bnb4")))
         return "; leave those layers out of the quantisation, or measure the float file with --precision int8";
-    if (areAll("nchwc"))
+    if (std::ranges::any_of(lacked, matches("nchwc")))
         return "; ONNX Runtime laid it out for one processor, so use the original, or optimise at the level 'extended'";
     return adviceToCutBefore(graph, isLacked);
 }

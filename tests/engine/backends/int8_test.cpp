@@ -117,12 +117,14 @@ TEST(Int8, ModelsAreVerifiedAndCloseToFp32) {
     }
 }
 
-TEST(Int8, TheCpusOwnKernelsComputeInIntegers) {
+TEST(Int8, TheCpusKernelsComputeInIntegers) {
     tensordyno::Test test = inInt8("resnet-32-cifar", {16, 16});
-    test.kernels = KernelSet::portable;
-    const Result result = runUntuned(cpuDevice(), test);
-    EXPECT_EQ(result.accumulator, "int32");
-    EXPECT_THAT(qualifiersOf(result), Not(Contains("mostly floating point")));
+    for (const KernelSet kernels : {KernelSet::vendor, KernelSet::portable}) {
+        test.kernels = kernels;
+        const Result result = runUntuned(cpuDevice(), test);
+        EXPECT_EQ(result.accumulator, "int32");
+        EXPECT_THAT(qualifiersOf(result), Not(Contains("mostly floating point")));
+    }
 }
 
 TEST(Fp8, ModelsAreCloseToFp32AndKernelsThatWidenAreNotCounted) {
@@ -133,6 +135,7 @@ TEST(Fp8, ModelsAreCloseToFp32AndKernelsThatWidenAreNotCounted) {
         const double distance = metricNamed(fp32DistanceMetric).valueIn(result).value();
         EXPECT_GT(distance, 1e-2) << test.model;
         EXPECT_LT(distance, 0.5) << test.model;
+        EXPECT_NE(result.accumulator, "int32");
         EXPECT_THAT(qualifiersOf(result), Contains("mostly floating point"));
     }
 }

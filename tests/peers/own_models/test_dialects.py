@@ -1,12 +1,11 @@
 """Files as other tools write them: optimised by ONNX Runtime, with functions, in old opsets, without initializers."""
 
-import re
-
 import numpy as np
 import onnx
 import onnx.parser
 import pytest
 from graphs import dump_file, error_against_onnx_runtime, refusal, write_graph
+from test_quantised import QUANTISED_OPERATORS
 
 import tolerances
 
@@ -69,8 +68,7 @@ def test_fused_operators(program, scratch, case):
 
 def test_every_fused_operator_has_a_case(operators):
     ours = {name.removeprefix("com.microsoft.") for name in operators if name.startswith("com.microsoft.")}
-    quantised = {name for name in ours if re.search("^Q[A-Z]|[qQ]uantize|Integer|NBits", name)}  # test_quantised.py's
-    assert ours - quantised == {case.split("-")[0] for case in FUSED} | {"GroupQueryAttention"}
+    assert ours == {case.split("-")[0] for case in FUSED} | {"GroupQueryAttention"} | QUANTISED_OPERATORS
 
 
 @pytest.mark.parametrize(
@@ -159,3 +157,13 @@ def test_what_cannot_run_says_what_to_do(program, scratch):
     assert "use the .onnx file" in refusal(program, scratch / "a.ort")
     text = "g (float[2] x) => (float[2] y) { y = com.microsoft.MatMulBnb4 (x, s) }"
     assert "measure the float file" in refusal(program, write_graph(scratch / "a.onnx", text, s=()))
+
+
+def test_a_file_laid_out_for_one_processor_gets_advice_whatever_else_it_lacks(program, scratch):
+    model = onnx.load(write_graph(scratch / "a.onnx", "g (float[2, 2] x) => (float[] y) { a = Relu (x)  y = Det (a) }"))
+    model.graph.node[0].domain, model.graph.node[0].op_type = "com.microsoft.nchwc", "ReorderInput"
+    model.opset_import.append(onnx.helper.make_opsetid("com.microsoft.nchwc", 1))
+    onnx.save(model, scratch / "a.onnx")
+    message = refusal(program, scratch / "a.onnx")
+    assert "Det" in message
+    assert "laid it out for one processor" in message

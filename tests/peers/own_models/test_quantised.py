@@ -16,14 +16,15 @@ from program import Program
 
 logging.getLogger().setLevel(logging.ERROR)  # the quantisers advise on every call
 
-# Padded, strided, dilated, grouped and depthwise layers, and each operator that has a quantised form.
+# Padded, strided, dilated, grouped and depthwise layers, and each operator that has a quantised form. Its means are of odd
+# numbers of levels, so that none is a tie, which may be rounded either way.
 NETWORK = """g (float[2, 3, 12, 10] x) => (float[2, 5] y) {
     a = Conv <pads = [1, 1, 1, 1]> (x, w1, b1)   r = Relu (a)
     p = MaxPool <kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1]> (r)
     d = Conv <group = 8, pads = [1, 0, 1, 2]> (p, w2, b1)   l = LeakyRelu <alpha = 0.2> (d)
     e = Conv <group = 2, dilations = [2, 2], pads = [2, 2, 2, 2]> (l, w3)   s = Sigmoid (e)   m = Mul (e, s)
     sum = Add (m, p)   c = Concat <axis = 1> (sum, p)   f = Conv <strides = [2, 1]> (c, w4, b4)
-    v = AveragePool <kernel_shape = [2, 2]> (f)   o = GlobalAveragePool (v)   t = Flatten (o)
+    v = AveragePool <kernel_shape = [1, 3]> (f)   o = GlobalAveragePool (v)   t = Flatten (o)
     h = Gemm <transB = 1> (t, w5, b5)   z = MatMul (h, w6)   y = Softmax (z) }"""
 WEIGHTS = {
     "w1": (8, 3, 3, 3), "b1": (8,), "w2": (8, 1, 3, 3), "w3": (8, 4, 3, 3), "w4": (7, 16, 1, 1), "b4": (7,),
@@ -43,6 +44,14 @@ ENCODER_WEIGHTS = {
     "v": (8, 8),
     "u": (8, 8),
 }
+
+# ONNX Runtime's own operators: those that its quantisers must make of the two, and those with tests of their own.
+LAYERS = ["Add", "AveragePool", "Concat", "GlobalAveragePool", "LeakyRelu", "Mul", "Sigmoid", "Softmax"]
+OF_NETWORK = {"QGemm", *(f"QLinear{name}" for name in LAYERS)}
+OF_CONTRIB_QDQ = {"QuantizeLinear", "DequantizeLinear"}
+OF_ENCODER = {"QAttention", "QEmbedLayerNormalization", "DynamicQuantizeMatMul", "MatMulIntegerToFloat"}
+ALONE = {"QLinearWhere", "DynamicQuantizeLSTM", "MatMulNBits", "GatherBlockQuantized"}
+QUANTISED_OPERATORS = OF_NETWORK | OF_CONTRIB_QDQ | OF_ENCODER | ALONE
 
 UNSIGNED = {"activation_type": QuantType.QUInt8, "weight_type": QuantType.QUInt8}
 STATIC = {
@@ -91,7 +100,7 @@ def assert_agrees_by_layer(program, file, folder, *options, device="cpu", layers
     agreement = agreement_of(program, file, device, folder, *options)
     assert agreement.layers >= layers
     assert agreement.largest_step <= 1
-    assert agreement.differing <= 0.25  # so many means of four levels are ties; truncating would change half
+    assert agreement.differing <= 0.1  # truncating would change half
     assert agreement.error < tolerances.FP32_OUTPUT
 
 
@@ -111,22 +120,12 @@ def test_static_forms(program, scratch, form):
 
 
 def test_the_quantiser_writes_the_operators_that_are_claimed(scratch):
-    names = {
-        "Add",
-        "AveragePool",
-        "Concat",
-        "Conv",
-        "GlobalAveragePool",
-        "LeakyRelu",
-        "MatMul",
-        "Mul",
-        "Sigmoid",
-        "Softmax",
+    assert operators_in(quantised_network(scratch, **STATIC["qoperator"])) >= OF_NETWORK | {
+        "QLinearConv",
+        "QLinearMatMul",
     }
-    assert operators_in(quantised_network(scratch, **STATIC["qoperator"])) >= {
-        "QGemm",
-        *(f"QLinear{name}" for name in names),
-    }
+    nodes = onnx.load(quantised_network(scratch, **STATIC["qdq-contrib"])).graph.node
+    assert {node.op_type for node in nodes if node.domain == "com.microsoft"} == OF_CONTRIB_QDQ
 
 
 def test_where_on_levels(program, scratch):
@@ -175,12 +174,7 @@ def test_dynamic_transformer(program, scratch):
     types = {"DefaultTensorType": onnx.TensorProto.FLOAT}
     quantization.quantize_dynamic(plain, scratch / "a.onnx", per_channel=True, reduce_range=True, extra_options=types)
     file = optimised(scratch / "a.onnx")
-    assert operators_in(file) >= {
-        "QAttention",
-        "QEmbedLayerNormalization",
-        "DynamicQuantizeMatMul",
-        "MatMulIntegerToFloat",
-    }
+    assert operators_in(file) >= OF_ENCODER
     assert_agrees_by_layer(program, file, scratch)
 
 

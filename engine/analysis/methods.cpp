@@ -112,7 +112,7 @@ std::optional<double> flopsPerSecondOf(const Result& result) {
 
 bool canBePeak(double flopsPerSecond, const Result& result) {
     constexpr double clockDrift = 1.15;
-    constexpr double winogradSaving = 4;
+    constexpr double winogradSaving = 6.25;  // of F(4x4, 5x5)
     const auto maySave = [](const KernelUse& use) {
         const bool isOpaque = use.library.starts_with("cuDNN") || use.library.starts_with("MIOpen");
         return isOpaque || use.kernel.find("inograd") != std::string::npos;

@@ -16,9 +16,9 @@ constexpr Index fewestPixels = 1024;
 constexpr Index enoughMacs = 250'000'000;
 constexpr Index enoughBytes = 4 << 20;
 
-// Lines come in whole tiles, and few enough of them touch the padding.
-constexpr Index lineMultiple = 4;
-constexpr Index fewestLines = 16;
+// Lines come in whole patches of any size, and few enough of them touch the padding.
+constexpr Index lineMultiple = 12;
+constexpr Index fewestLines = 12;
 constexpr Index linesPerPaddedLine = 4;
 
 bool isConvolution(const Step& step) {

@@ -13,13 +13,22 @@
 namespace tensordyno::cpu {
 namespace {
 
-constexpr Index mostKeys = 2 * mostTileColumns;
-constexpr Index mostQueries = 192;  // which share the packing of a stretch
+constexpr Index mostKeys = 4 * mostTileColumns;
+constexpr Index keysByRows = 32;  // at once, where they are not packed
+constexpr Index keysPerPart = 128;
+constexpr Index mostQueries = 240;  // which share the packing of a stretch
 constexpr Index fewestToPack = 2 * tileRows;
 
 struct Progress {
     float largest = std::numeric_limits<float>::lowest();
     float total = 0;
+};
+
+/// What takes divisions to find out.
+struct Query {
+    const float* values;
+    Index place;  ///< among the result's heads
+    Index keys;   ///< that it sees
 };
 
 /// How the work is divided. Where heads are too few for the threads, the keys are split into parts too.
@@ -33,8 +42,10 @@ struct Division {
           queries(attention.items * attention.heads * tokens),
           sharers(attention.heads / keyHeads),
           blocks(divideUp(tokens * sharers, mostQueries)),
+          blockQueries(roundUp(divideUp(tokens * sharers, blocks), tileRows)),
           matrices(attention.items * keyHeads),
-          parts(tokens > 1 ? 1 : std::min(divideUp(2 * threadCount(), matrices), divideUp(attention.keys, mostKeys))) {}
+          parts(tokens > 1 ? 1
+                           : std::min(divideUp(2 * threadCount(), matrices), divideUp(attention.keys, keysPerPart))) {}
 
     Index sumFloats() const { return roundUp(parts * queries * width, cacheLineFloats); }
     Index progressFloats() const { return roundUp(2 * parts * queries, cacheLineFloats); }
@@ -43,7 +54,7 @@ struct Division {
 
     Attention attention;
     float scale;
-    Index width, tokens, keyHeads, queries, sharers, blocks, matrices, parts;
+    Index width, tokens, keyHeads, queries, sharers, blocks, blockQueries, matrices, parts;
 };
 
 /// One block of queries, and one part of their keys.
@@ -55,8 +66,8 @@ public:
           position_(position),
           matrix_(item / d_.parts / d_.blocks),
           part_(item % d_.parts),
-          first_((d_.blocks - 1 - item / d_.parts % d_.blocks) * mostQueries),  // the longest first
-          end_(std::min(first_ + mostQueries, d_.tokens * d_.sharers)),
+          first_((d_.blocks - 1 - item / d_.parts % d_.blocks) * d_.blockQueries),  // the longest first
+          end_(std::min(first_ + d_.blockQueries, d_.tokens * d_.sharers)),
           sums_(reinterpret_cast<float*>(bound.workspace) + part_ * d_.queries * d_.width),
           progress_(progressIn(bound, d_) + part_ * d_.queries),
           widened_(reinterpret_cast<float*>(progressIn(bound, d_)) + d_.progressFloats() +
@@ -71,13 +82,16 @@ public:
 
     void run() {
         for (Index query = first_; query < end_; ++query) {
+            queries_[query - first_] = {bound_.inputs[0].floats() + offsetOfQuery(0, query),
+                                        offsetOfQuery(3, query) / d_.width,
+                                        d_.attention.keysSeenBy(query / d_.sharers, position_)};
             progress_[placeOf(query)] = {};
             std::fill_n(sums_ + placeOf(query) * d_.width, d_.width, 0.0F);
         }
         const bool packs = end_ - first_ >= fewestToPack;
         const Index each = divideUp(keysOf(end_ - 1), d_.parts);
         const Index end = std::min((part_ + 1) * each, keysOf(end_ - 1));
-        const Index atOnce = packs ? mostKeys : mostKeys / 4;
+        const Index atOnce = packs ? mostKeys : keysByRows;
         for (Index key = part_ * each; key < end; key += atOnce) {
             const Share keys{key, std::min(key + atOnce, end)};
             packs ? addByTiles(keys) : addByRows(keys);
@@ -94,11 +108,9 @@ private:
         return offsetIn(slot, matrix_ % d_.keyHeads * d_.sharers + query % d_.sharers, query / d_.sharers);
     }
 
-    /// It counts the result's heads.
-    Index placeOf(Index query) const { return offsetOfQuery(3, query) / d_.width; }
-
-    const float* valuesOf(Index query) const { return bound_.inputs[0].floats() + offsetOfQuery(0, query); }
-    Index keysOf(Index query) const { return d_.attention.keysSeenBy(query / d_.sharers, position_); }
+    Index placeOf(Index query) const { return queries_[query - first_].place; }
+    const float* valuesOf(Index query) const { return queries_[query - first_].values; }
+    Index keysOf(Index query) const { return queries_[query - first_].keys; }
     Index seenBy(Index query, Share keys) const { return std::clamp(keysOf(query), keys.begin, keys.end) - keys.begin; }
 
     Index pitchOf(std::size_t slot) const { return d_.attention.strides[slot].token; }
@@ -113,15 +125,14 @@ private:
     void weigh(Index query, Index firstKey, float* scores, Index count) const {
         if (count == 0) return;
         Progress& progress = progress_[placeOf(query)];
-        if (const float largest = loops_.largest(scores, count); largest > progress.largest) {
+        const float largest = std::max(progress.largest, loops_.largest(scores, count));
+        if (largest > progress.largest && progress.total != 0) {
             const float factor = std::exp(d_.scale * (progress.largest - largest));
             float* sums = sums_ + placeOf(query) * d_.width;
             loops_.shiftAndScale(sums, 0, factor, sums, d_.width);
-            progress = {largest, progress.total * factor};
+            progress.total *= factor;
         }
-        loops_.shiftAndScale(scores, -progress.largest, d_.scale, scores, count);
-        loops_.exponential(scores, scores, count);
-        progress.total += loops_.sum(scores, count);
+        progress = {largest, progress.total + loops_.exponentiate(scores, largest, d_.scale, count)};
         if (!d_.attention.drops()) return;
         std::array<float, mostKeys> mask;
         drawAttentionMask(bound_, d_.attention.firstWeightOf(matrix_, query) + static_cast<std::uint32_t>(firstKey),
@@ -170,11 +181,9 @@ private:
             weights[i] = scores_ + scoreOffsets[i];
             sumOffsets[i] = placeOf(first + own) * d_.width;
         }
-        for (Index key = 0; key < seen; key += side) {
-            loops_.multiplyTile({queries.data(), 1, d_.width, 1, keyPanels_ + key * d_.width, scoreOffsets.data(), rows,
-                                 key, std::min(side, count - key)},
-                                {.output = scores_});
-        }
+        loops_.multiplyTile({queries.data(), 1, d_.width, 1, keyPanels_, scoreOffsets.data(), rows, 0,
+                             std::min(roundUp(seen, side), count)},
+                            {.output = scores_});
         for (Index i = 0; i < rows; ++i) {
             const Index own = seenBy(first + i, keys);
             weigh(first + i, keys.begin, scores_ + i * mostKeys, own);
@@ -201,6 +210,7 @@ private:
     float* keyPanels_;
     float* valuePanels_;
     float* scores_;
+    std::array<Query, mostQueries> queries_;
 };
 
 /// Into the first part's sums.

@@ -7,20 +7,12 @@
 #include <utility>
 
 #include "engine/backends/cpu/language.h"
+#include "engine/backends/cpu/strided_product.h"
 
 namespace tensordyno::cpu {
 namespace {
 
 constexpr Index mostQueries = 8 * tileRows;
-
-/// A matrix that is read where it lies, perhaps transposed.
-struct Factor {
-    const float* first = nullptr;
-    Index rows = 0;
-    Index depth = 0;
-    Index pitch = 0;
-    Index step = 1;
-};
 
 /// A matrix in the panels that tiles read.
 struct Panels {
@@ -48,21 +40,11 @@ struct Panels {
 
 /// Gives at least the first `columns` of the product.
 void multiply(const Factor& a, const Panels& b, Index columns, const Finish& finish, Index pitch) {
-    for (Index column = 0; column < columns; column += simd().tileColumns) {
-        for (Index first = 0; first < a.rows; first += tileRows) {
-            const Index count = std::min(tileRows, a.rows - first);
-            std::array<const float*, tileRows> rows{};
-            std::array<Index, tileRows> offsets{};
-            for (Index i = 0; i < tileRows; ++i) {
-                const Index row = first + std::min(i, count - 1);
-                rows[i] = a.first + row * a.pitch;
-                offsets[i] = row * pitch;
-            }
-            simd().multiplyTile({rows.data(), 1, a.depth, a.step, b.first + column * b.depth, offsets.data(), count,
-                                 column, b.widthAt(column)},
-                                finish);
-        }
-    }
+    const Index end = std::min(roundUp(columns, simd().tileColumns), b.columns);
+    // A tile takes its panels to be as deep as its rows.
+    const Index atOnce = a.depth == b.depth ? chunkColumnsOf(a.depth) : simd().tileColumns;
+    for (Index column = 0; column < end; column += atOnce)
+        multiplyRows(a, b.first + column * b.depth, {column, std::min(column + atOnce, end)}, finish, pitch);
 }
 
 /// What one thread has of the workspace.
@@ -120,9 +102,8 @@ private:
     void differentiate(Index query, float* weights, float* slopes, Index length) const {
         const Index seen = a_.keysSeenBy(query);
         const auto scale = static_cast<float>(a_.scale);
-        loops_.shiftAndScale(weights, -loops_.largest(weights, seen), scale, weights, seen);
-        loops_.exponential(weights, weights, seen);
-        loops_.shiftAndScale(weights, 0, 1 / loops_.sum(weights, seen), weights, seen);
+        const float total = loops_.exponentiate(weights, loops_.largest(weights, seen), scale, seen);
+        loops_.shiftAndScale(weights, 0, 1 / total, weights, seen);
         if (a_.drops()) {
             drawAttentionMask(bound_, a_.firstWeightOf(matrix_, query), mask_, seen);
             loops_.multiply(slopes, mask_, slopes, seen);

@@ -1,29 +1,38 @@
 // Convolution and its data gradient, without copying the image: each tile reads its pixels through pointers, and the
-// filters from panels. Trained filters are packed one panel at a time, just before its tiles.
+// filters from panels. Trained filters are packed a chunk of panels at a time, just before its tiles.
 #include <fmt/format.h>
 #include <omp.h>
 
 #include <numeric>
+#include <tuple>
 
 #include "engine/backends/cpu/epilogue.h"
 #include "engine/backends/cpu/lookahead.h"
 #include "engine/backends/cpu/stretches.h"
+#include "engine/backends/cpu/strided_product.h"
 
 namespace tensordyno::cpu {
 namespace {
 
 constexpr Index mostBlockTiles = 64;
 constexpr Index mostBlockRows = mostBlockTiles * tileRows;
-constexpr Index rowsAhead = 2 * tileRows;  // whose pixels and outputs are being fetched
+constexpr Index rowsAhead = tileRows;  // whose pixels and outputs are being fetched
+
+// With more arithmetic than this, fetching rows ahead costs more than it saves.
+constexpr Index mostMacsPerFetchedByte = 28;
 
 struct Problem {
     Problem(const Step& step, const ImplicitGemm& gemm)
         : stretches(step, gemm),
           isPacked(hasConstantFilters(step)),
+          waitsForRows(step.macs < mostMacsPerFetchedByte * step.bytes()),
           tiles(divideUp(gemm.rows(), tileRows)),
-          panels(divideUp(gemm.targetChannels, simd().tileColumns)) {
+          panels(divideUp(gemm.targetChannels, simd().tileColumns)),
+          chunkColumns(chunkColumnsOf(std::ranges::max(stretches.all(), {}, &Stretch::depth).depth())),
+          zeros(gemm.groups * gemm.sourceChannels + mostStretchDepth) {
         // Blocks are larger where each must pack the filters anew.
-        const bool packsOften = !isPacked && (gemm.groups * panels > 1 || stretches.all().size() > 1);
+        const bool packsOften =
+            !isPacked && (gemm.groups > 1 || gemm.targetChannels > chunkColumns || stretches.all().size() > 1);
         const Index mostTiles = packsOften ? mostBlockTiles : mostBlockTiles / 2;
         const Index threads = threadCount();
         blocks = divideUp(tiles, mostTiles);
@@ -44,8 +53,10 @@ struct Problem {
     }
 
     Stretches stretches;
-    bool isPacked;
+    bool isPacked, waitsForRows;
     Index tiles, panels, blocks = 0;  // each group has so many panels
+    Index chunkColumns;
+    std::vector<float> zeros;  // for the pixels of the padding
 };
 
 /// One thread's evaluator of an implicit GEMM. It lives on the stack, which stays in the cache from step to step.
@@ -80,53 +91,57 @@ private:
 
     void enterGroup(Index group) {
         const Stretches& stretches = problem_.stretches;
-        source_ = bound_.inputs[0].floats() + group * gemm_.sourceChannels;
+        firstChannel_ = group * gemm_.sourceChannels;
         filters_ = bound_.inputs[filterSlot].floats() +
                    group * (problem_.isPacked ? stretches.packedFloats() : stretches.filterFloats());
         firstColumn_ = group * gemm_.targetChannels;
-        if (gemm_.groups > 1) panelOffset_ = -1;
     }
 
     void multiplyBlock(Share columns) {
         const std::vector<Stretch>& stretches = problem_.stretches.all();
-        for (std::size_t index = 0; index < stretches.size(); ++index) {
-            const Stretch& stretch = stretches[index];
-            const Stretch& following = stretches[(index + 1) % stretches.size()];
-            const Finish finish = finishOfPart(finish_, index == 0, index + 1 == stretches.size());
-            locateSegments(stretch);
-            for (Index column = columns.begin; column < columns.end; column += width_) {
-                const bool isLast = column + width_ >= columns.end;
-                if (stretches.size() > 1 || columns.end - columns.begin > width_)
-                    fetchFilters(isLast ? following : stretch, isLast ? columns.begin : column + width_);
-                multiplyPanel(stretch, columns, column, finish);
+        const Index size = roundUp(divideUp(columns.size(), divideUp(columns.size(), problem_.chunkColumns)), width_);
+        const auto chunkFrom = [&](Index first) { return Share{first, std::min(first + size, columns.end)}; };
+        for (Index first = columns.begin; first < columns.end; first += size) {
+            for (const Stretch& stretch : stretches) {
+                const bool isLast = &stretch == &stretches.back();
+                if (!isLast) {
+                    fetchFilters(*(&stretch + 1), chunkFrom(first));
+                } else if (stretches.size() > 1 || size < columns.size()) {
+                    fetchFilters(stretches.front(),
+                                 chunkFrom(first + size < columns.end ? first + size : columns.begin));
+                }
+                if (std::exchange(located_, &stretch) != &stretch) locateSegments(stretch);
+                multiplyChunk(stretch, chunkFrom(first), finishOfPart(finish_, &stretch == stretches.data(), isLast));
             }
         }
     }
 
-    void fetchFilters(const Stretch& stretch, Index column) {
-        const Stretches& stretches = problem_.stretches;
-        const Index floats = stretch.depth() * simd().panelWidth(stretches.columnsFrom(column));
-        lookahead_.spread(problem_.isPacked ? Area{filters_ + stretches.packedOffset(stretch, column), 1, floats}
-                                            : stretches.firstArea(filters_, stretch, column),
-                          paddedRows_ / tileRows);
+    /// Packed filters are read in order, which the processor notices by itself.
+    void fetchFilters(const Stretch& stretch, Share columns) {
+        if (!problem_.isPacked)
+            lookahead_.spread(problem_.stretches.firstArea(filters_, stretch, columns), paddedRows_ / tileRows);
     }
 
-    const float* panelOf(const Stretch& stretch, Index column) {
-        const Index offset = problem_.stretches.packedOffset(stretch, column);
-        if (problem_.isPacked) return filters_ + offset;
-        if (std::exchange(panelOffset_, offset) != offset)
-            problem_.stretches.pack(filters_, stretch, column, panel_.data());
-        return panel_.data();
+    const float* panelsOf(const Stretch& stretch, Share columns) {
+        if (problem_.isPacked) return filters_ + problem_.stretches.packedOffset(stretch, columns.begin);
+        const std::tuple wanted(firstColumn_ + columns.begin, columns.end, &stretch);
+        if (std::exchange(inChunk_, wanted) == wanted) return chunk_.data();
+        for (Index column = columns.begin; column < columns.end; column += width_)
+            problem_.stretches.pack(filters_, stretch, column, &chunk_[(column - columns.begin) * stretch.depth()]);
+        return chunk_.data();
     }
 
-    void multiplyPanel(const Stretch& stretch, Share columns, Index column, const Finish& finish) {
+    void multiplyChunk(const Stretch& stretch, Share columns, const Finish& finish) {
         Tile tile{.segments = stretch.segments,
                   .segmentDepth = stretch.segmentDepth,
-                  .panel = panelOf(stretch, column),
-                  .column = firstColumn_ + column,
-                  .columnCount = problem_.stretches.columnsFrom(column)};
+                  .panels = panelsOf(stretch, columns),
+                  .column = firstColumn_ + columns.begin,
+                  .columnCount = columns.size(),
+                  .rowStart = firstChannel_};
         for (Index row = 0; row < rows_; row += tileRows) {
-            if (finish_.rescaling == nullptr) fetchRows(stretch, columns, column, row + rowsAhead, finish);
+            // Levels are so few bytes that listing them costs more than it saves.
+            if (problem_.waitsForRows && finish_.rescaling == nullptr && row + rowsAhead < rows_)
+                fetchRows(tile, row + rowsAhead, finish);
             tile.rows = pointers_.data() + row * tile.segments;
             tile.outputOffsets = &offsets_[row];
             tile.rowCount = std::min(tileRows, rows_ - row);
@@ -135,27 +150,18 @@ private:
         }
     }
 
-    /// Levels do without: they are so few bytes that listing them costs more than it saves.
-    void fetchRows(const Stretch& stretch, Share columns, Index column, Index row, const Finish& finish) {
-        if (row < rows_) {
-            if (column == columns.begin) fetchPixels(stretch, row);
-            lookahead_.addOutputs(finish, &offsets_[row], firstColumn_ + column,
-                                  problem_.stretches.columnsFrom(column));
-        } else if (column + width_ < columns.end) {
-            lookahead_.addOutputs(finish, &offsets_[row % paddedRows_], firstColumn_ + column + width_, width_);
-        }
-    }
-
-    /// Only those of the last segment: the others' have mostly been read for earlier rows.
-    void fetchPixels(const Stretch& stretch, Index row) {
-        const Index end = (row + tileRows) * stretch.segments;
+    /// Only the pixels of the last segment: the others' have mostly been read for earlier rows.
+    void fetchRows(const Tile& tile, Index row, const Finish& finish) {
+        const Index end = (row + tileRows) * tile.segments;
         for (Index i = std::max<Index>(end - tileRows, 0); i < end; ++i)
-            lookahead_.add(pointers_[i], stretch.segmentDepth);
+            lookahead_.add(pointers_[i] + firstChannel_, tile.segmentDepth);
+        lookahead_.addOutputs(finish, &offsets_[row], tile.column, tile.columnCount);
     }
 
     void locateRows(Share rows) {
         const auto& [images, y, x, sourceChannels, targetChannels, groups] = gemm_;
-        rows_ = rows.end - rows.begin;
+        rows_ = rows.size();
+        located_ = nullptr;
         paddedRows_ = roundUp(rows_, tileRows);
         Index image = rows.begin / (y.rows * x.rows);
         Index i = rows.begin / x.rows % y.rows;
@@ -176,7 +182,6 @@ private:
     }
 
     void locateSegments(const Stretch& stretch) {
-        static constexpr std::array<float, mostStretchDepth> zeros{};
         const auto& [images, y, x, channels, targetChannels, groups] = gemm_;
         const Index taps = problem_.stretches.tapsPerSegment();
         float* edge = edges_;
@@ -191,7 +196,7 @@ private:
                     const Index first = std::max<Index>(-place - across, 0);
                     const Index end = std::min(x.sourceSize - place - across, taps);
                     if (line + down < 0 || line + down >= y.sourceSize || first >= end) {
-                        pointer[i] = zeros.data();
+                        pointer[i] = problem_.zeros.data();
                     } else if (end - first == taps) {
                         pointer[i] = source_ + (offset + shift);
                     } else {
@@ -214,8 +219,10 @@ private:
     Index width_ = simd().tileColumns;
     Lookahead lookahead_;
 
-    const float* source_ = nullptr;  // of the group
-    const float* filters_ = nullptr;
+    const float* source_ = bound_.inputs[0].floats();
+
+    const float* filters_ = nullptr;  // of the group
+    Index firstChannel_ = 0;
     Index firstColumn_ = 0;
 
     Index rows_ = 0;  // of the block
@@ -223,9 +230,10 @@ private:
     std::array<Corner, mostBlockRows> corners_;
     std::array<Index, mostBlockRows> offsets_;
     std::array<const float*, mostBlockRows * mostStretchSegments> pointers_;  // [tile][segment][row]
+    const Stretch* located_ = nullptr;                                        // whose pointers those are
 
-    Index panelOffset_ = -1;  // where the packed panel would lie among all
-    alignas(64) std::array<float, mostStretchDepth * mostTileColumns> panel_;
+    std::tuple<Index, Index, const Stretch*> inChunk_{};  // its first column among all groups', and its end
+    alignas(64) std::array<float, chunkFloats> chunk_;
 };
 
 std::vector<Problem> problemsOf(const Step& step) {

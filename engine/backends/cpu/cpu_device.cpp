@@ -82,7 +82,7 @@ std::vector<Candidate> ownCandidates(const Step& step) {
     if (multipliesPairs(step)) return {pairsCandidate(step)};
     if (needsWidening(step)) return widenedCandidates(step, ownCandidates);
     std::vector found{ownCandidate(step)};
-    if (const std::optional<Candidate> winograd = winogradCandidate(step)) found.push_back(*winograd);
+    std::ranges::move(winogradCandidates(step), std::back_inserter(found));
     return found;
 }
 
@@ -91,7 +91,7 @@ Task bindOwn(const Bound& bound, const Candidate& candidate) {
     if (needsWidening(*bound.step)) return bindWidened(bound, candidate, bindOwn);
     if (keepsLevels(*bound.step)) return bindKeptLevels(bound);
     if (sumsLevels(*bound.step)) return bindLevelSum(bound);
-    if (candidate.variant == winogradVariant) return bindWinograd(bound);
+    if (isWinograd(candidate)) return bindWinograd(bound, candidate);
     if (bound.step->mainOp == Op::matmul) return bindMatmul(bound);
     if (bound.step->attributes.attention) return bindLanguageOperator(bound);
     switch (bound.step->kind()) {
@@ -177,13 +177,13 @@ public:
         const std::byte* values = (copy ? *copy : filters).bytes().data();
         std::byte* target = Pages::addressOf(packed);
         std::fill_n(target, candidate.packedBytes, std::byte{0});
-        if (candidate.isOurs()) {
-            (multipliesPairs(step) ? packPairs
-             : candidate.variant == winogradVariant
-                 ? packWinogradFilters
-                 : packOwnFilters)(step, reinterpret_cast<const float*>(values), reinterpret_cast<float*>(target));
-        } else {
+        const auto* floats = reinterpret_cast<const float*>(values);
+        if (!candidate.isOurs()) {
             packOneDnnFilters(step, candidate, values, target);
+        } else if (isWinograd(candidate)) {
+            packWinogradFilters(step, candidate, floats, reinterpret_cast<float*>(target));
+        } else {
+            (multipliesPairs(step) ? packPairs : packOwnFilters)(step, floats, reinterpret_cast<float*>(target));
         }
     }
 

@@ -34,13 +34,15 @@ int threadCount();
 struct Share {
     Index begin = 0;
     Index end = 0;
+
+    Index size() const { return end - begin; }
 };
 Share shareOf(Index count);
 
 /// Calls visit(piece) for the fewest pieces of at most that size, which are all about as long.
 template <class Visit>
 void forEachPiece(Share whole, Index most, Visit visit) {
-    const Index length = whole.end - whole.begin;
+    const Index length = whole.size();
     if (length == 0) return;
     const Index size = std::min(most, roundUp(divideUp(length, divideUp(length, most)), tileRows));
     for (Index first = whole.begin; first < whole.end; first += size)
@@ -104,16 +106,14 @@ Candidate pairsCandidate(const Step& step);
 void packPairs(const Step& step, const float* filters, float* packed);
 Task bindPairs(const Bound& bound);
 
-/// For the convolutions that it suits, and their gradients.
-inline constexpr std::size_t winogradVariant = 1;
-std::optional<Candidate> winogradCandidate(const Step& step);
-void packWinogradFilters(const Step& step, const float* filters, float* packed);
-Task bindWinograd(const Bound& bound);
-Index winogradWeightGradientWorkspace(const Step& step);
-Task bindWinogradWeightGradient(const Bound& bound);
+/// For the convolutions that it suits, and their gradients. A candidate's variant is 1 + the number of its PatchForm.
+inline bool isWinograd(const Candidate& candidate) { return candidate.variant > 0; }
+std::vector<Candidate> winogradCandidates(const Step& step);
+void packWinogradFilters(const Step& step, const Candidate& candidate, const float* filters, float* packed);
+Task bindWinograd(const Bound& bound, const Candidate& candidate);
+Index winogradWeightGradientWorkspace(const Step& step, std::size_t form);
+Task bindWinogradWeightGradient(const Bound& bound, std::size_t form);
 
-/// A weight gradient's tiles read dy in bands of so many filters: whole tiles, and whole vectors.
-inline constexpr Index bandFilters = 8 * tileRows;
 Candidate ownWeightGradient(const Step& step);
 Task bindWeightGradient(const Bound& bound);
 

@@ -56,7 +56,7 @@ private:
         Index column = 0;
     };
 
-    static constexpr Index mostPieces = 96;
+    static constexpr Index mostPieces = 256;
     std::array<const float*, mostPieces> pieces_{};
     Index count_ = 0;
     std::array<Spread, 3> spreads_{};

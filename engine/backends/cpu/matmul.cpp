@@ -2,9 +2,9 @@
 #include <omp.h>
 
 #include <algorithm>
-#include <array>
 
 #include "engine/backends/cpu/epilogue.h"
+#include "engine/backends/cpu/strided_product.h"
 
 namespace tensordyno::cpu {
 namespace {
@@ -36,18 +36,10 @@ public:
 
         const bool isTransposed = transposed_ == Transposed::first;
         const float* matrix = first_ + group * sizes_.rows * sizes_.depth;
-        std::array<const float*, tileRows> rows{};
-        std::array<Index, tileRows> offsets{};
-        for (Index first = 0; first < sizes_.rows; first += tileRows) {
-            for (Index i = 0; i < tileRows; ++i) {
-                const Index row = std::min(first + i, sizes_.rows - 1);
-                rows[i] = matrix + row * (isTransposed ? 1 : sizes_.depth);
-                offsets[i] = (group * sizes_.rows + row) * sizes_.columns;
-            }
-            simd().multiplyTile({rows.data(), 1, sizes_.depth, isTransposed ? sizes_.rows : 1, packed, offsets.data(),
-                                 std::min(tileRows, sizes_.rows - first), column, columns},
-                                finish);
-        }
+        const Factor rows{matrix, sizes_.rows, sizes_.depth, isTransposed ? 1 : sizes_.depth,
+                          isTransposed ? sizes_.rows : 1};
+        multiplyRows(rows, packed, {column, column + columns}, shifted(finish, group * sizes_.rows * sizes_.columns, 0),
+                     sizes_.columns);
     }
 
 private:

@@ -47,12 +47,12 @@ inline constexpr Count tileRows = 6;
 inline constexpr Count mostTileColumns = 64;
 inline constexpr Count cacheLineFloats = 16;
 
+/// Of the panels that a product's tiles cross one after another. They stay in the second-level cache, beside the next.
+inline constexpr Count chunkFloats = 32 << 10;
+
 /// Starts to bring a cache line into the second-level cache. The address need not be valid.
-inline void prefetch([[maybe_unused]] const void* address) {
-#ifdef __GNUC__
-    __builtin_prefetch(address, 0, 2);
-#endif
-}
+/// Unless it is inlined at once, GCC finds that it has no effect, and drops the call.
+[[gnu::always_inline]] inline void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
 
 /// Pieces of memory that a tile fetches for later ones, a little at a time while it multiplies.
 struct Wanted {
@@ -62,19 +62,20 @@ struct Wanted {
     Count count = 0;
 };
 
-/// Up to tileRows x Simd::tileColumns sums. The depth comes in segments, each with its own tileRows row pointers,
-/// which must all be readable.
+/// Up to tileRows rows of sums, which are made Simd::tileColumns at a time. The depth comes in segments, each with its
+/// own tileRows row pointers, which must all be readable.
 struct Tile {
     const float* const* rows = nullptr;
     Count segments = 1;
     Count segmentDepth = 0;
     Count rowStep = 1;                     ///< between a row's values
-    const float* panel = nullptr;          ///< [depth][Simd::panelWidth(columnCount)]
+    const float* panels = nullptr;         ///< [panel][depth][Simd::panelWidth of its columns]
     const Count* outputOffsets = nullptr;  ///< where each row starts in the output
     Count rowCount = 0;
     Count column = 0;
     Count columnCount = 0;
     Wanted wanted;
+    Count rowStart = 0;  ///< of each row's first value, from its pointer
 };
 
 /// Rows of neighbouring values.
@@ -127,9 +128,38 @@ struct Blends {
     Count places = 0;
 };
 
-/// Winograd's patches: their side in the input, and in the output.
-inline constexpr Count patchSide = 6;
-inline constexpr Count patchStep = 4;
+/// Winograd's F(outputs, taps), along both axes of a square window or along the one of a line.
+struct PatchForm {
+    Count outputs = 0;
+    Count taps = 0;
+    bool isSquare = false;
+
+    constexpr Count side() const { return outputs + taps - 1; }
+    constexpr Count squared(Count length) const { return isSquare ? length * length : length; }
+    constexpr Count planes() const { return squared(side()); }
+    constexpr Count allOutputs() const { return squared(outputs); }
+    constexpr Count allTaps() const { return squared(taps); }
+};
+
+inline constexpr auto patchForms =
+    std::to_array<PatchForm>({{4, 3, true}, {6, 3, true}, {4, 5, true}, {4, 3, false}, {6, 7, false}});
+inline constexpr Count mostPlanes = 64;
+inline constexpr Count mostPatchTaps = 25;
+
+/// The transforms of one form.
+struct PatchLoops {
+    /// From some channels of a patch's inputs, or of its outputs' gradients, to its row in each plane.
+    using Transform = void (*)(const float* const* cells, Count first, Count channels, float* row, Count planeStride);
+    Transform transformPatch, transformGradients;
+
+    /// From a row for each tap to a row in each plane; and a weight gradient's way back, which may add to them.
+    void (*transformFilters)(const float* taps, Count tapStride, Count count, float* row, Count planeStride);
+    void (*restoreFilters)(const float* row, Count planeStride, Count count, float* taps, Count tapStride, bool adds);
+
+    /// From a patch's row in each plane to its outputs. Those with a negative offset are left out.
+    void (*finishPatch)(const float* row, Count planeStride, Count channels, const Count* offsets,
+                        const Finish& finish);
+};
 
 struct Simd {
     using Binary = void (*)(const float* a, const float* b, float* result, Count count);
@@ -160,6 +190,9 @@ struct Simd {
     Unary squareRoot, exponential, hyperbolicTangent, logistic, errorFunction;
     Fold sum, sumOfSquares, largest;
     void (*shiftAndScale)(const float* x, float shift, float scale, float* result, Count count);
+
+    /// Replaces each x by exp((x - largest) x scale), and returns their sum.
+    float (*exponentiate)(float* x, float largest, float scale, Count count);
     void (*fill)(float value, float* result, Count count);
     void (*finishRow)(const float* sums, const Finish& finish, Count count);
     void (*drawMask)(std::uint32_t element, std::uint32_t stream, std::uint32_t pass, float keep, float* result,
@@ -193,17 +226,7 @@ struct Simd {
     /// Adds the products of each tap's values and of dy, which lies like the output, to the tap's row of `sums`.
     void (*addProducts)(const Taps& taps, const float* dy, float* sums);
 
-    /// From some channels of a patch's 6x6 inputs, or of its 4x4 outputs' gradients, to its row in each plane.
-    using Transform = void (*)(const float* const* cells, Count first, Count channels, float* row, Count planeStride);
-    Transform transformPatch, transformGradients;
-
-    /// From nine rows of taps to a row in each plane; and a weight gradient's way back, which may add to them.
-    void (*transformFilters)(const float* taps, Count tapStride, Count count, float* row, Count planeStride);
-    void (*restoreFilters)(const float* row, Count planeStride, Count count, float* taps, Count tapStride, bool adds);
-
-    /// From a patch's row in each plane to its outputs. Those with a negative offset are left out.
-    void (*finishPatch)(const float* row, Count planeStride, Count channels, const Count* offsets,
-                        const Finish& finish);
+    std::array<PatchLoops, patchForms.size()> patches;
 };
 
 const Simd& simd();

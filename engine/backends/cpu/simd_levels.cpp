@@ -62,8 +62,6 @@ void sumLevels(const LevelSum& shared, Count first, Count count) {
 
 void widenToPairs(const std::int8_t* x, std::int16_t* result, Count count) { std::copy_n(x, count, result); }
 
-constexpr Count mostVectors = lanes >= 16 ? 4 : 2;  // as in simd_tiles.cpp
-
 HWY_INLINE Whole addPairs(Whole sums, Vector first, Vector second) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
     const hn::Repartition<std::int16_t, Full> pairs;
@@ -147,10 +145,10 @@ HWY_NOINLINE void sumPairs(const Tile& tile, std::int32_t* results) {
     std::array<Whole, tileRows * Vectors> sums;  // every loop over them must be unrolled, to keep them in registers
     HWY_UNROLL(24)
     for (Whole& sum : sums) sum = hn::Zero(Ints());
-    const float* panel = tile.panel;
-    for (Count segment = 0, depth = tile.segmentDepth; segment < tile.segments; ++segment) {
+    const float* panel = tile.panels;
+    for (Count segment = 0, end = tile.rowStart + tile.segmentDepth; segment < tile.segments; ++segment) {
         const float* const* rows = tile.rows + segment * tileRows;
-        for (Count place = 0; place < depth; ++place, panel += Vectors * lanes) {
+        for (Count place = tile.rowStart; place < end; ++place, panel += Vectors * lanes) {
             HWY_UNROLL(24)
             for (Count i = 0; i < tileRows * Vectors; ++i)
                 sums[i] = addPairs(sums[i], all(rows[i / Vectors][place]), AllLanes::load(panel + i % Vectors * lanes));
@@ -161,16 +159,24 @@ HWY_NOINLINE void sumPairs(const Tile& tile, std::int32_t* results) {
 }
 
 template <Count Vectors>
-void multiplyPairs(const Tile& tile, const Finish& finish) {
+HWY_INLINE void multiplyPanelOfPairs(const Tile& tile, const Finish& finish) {
     if constexpr (Vectors > 1) {
-        if (tile.columnCount <= (Vectors - 1) * lanes) return multiplyPairs<Vectors - 1>(tile, finish);
-    }
-    for (Count piece = 0; piece < tile.wanted.count; ++piece) {
-        for (Count i = 0; i < Wanted::pieceFloats; i += cacheLineFloats) prefetch(tile.wanted.pieces[piece] + i);
+        if (tile.columnCount <= (Vectors - 1) * lanes) return multiplyPanelOfPairs<Vectors - 1>(tile, finish);
     }
     std::array<std::int32_t, tileRows * Vectors * lanes> sums;
     sumPairs<Vectors>(tile, sums.data());
     (finish.rescaling != nullptr ? rescaleTile : keepPartialSums)(sums.data(), Vectors * lanes, tile, finish);
+}
+
+void multiplyPairs(const Tile& tile, const Finish& finish) {
+    for (Count piece = 0; piece < tile.wanted.count; ++piece) fetchPiece(tile.wanted.pieces[piece]);
+    Tile panel = tile;
+    for (Count done = 0; done < tile.columnCount; done += tileColumns) {
+        panel.column = tile.column + done;
+        panel.columnCount = std::min(tileColumns, tile.columnCount - done);
+        multiplyPanelOfPairs<mostVectors>(panel, finish);
+        panel.panels += tile.segments * tile.segmentDepth * tileColumns;
+    }
 }
 
 template <Count Pixels>
@@ -222,7 +228,7 @@ void listLevelLoops(Simd& loops) {
     loops.roundToLevels = roundToLevels;
     loops.sumLevels = sumLevels;
     loops.widenToPairs = widenToPairs;
-    loops.multiplyPairs = multiplyPairs<mostVectors>;
+    loops.multiplyPairs = multiplyPairs;
     loops.sumLevelProducts = sumLevelProducts;
     loops.raiseLevels = raiseLevels;
 }

@@ -6,90 +6,155 @@
 #define HWY_TARGET_INCLUDE "engine/backends/cpu/simd_patches.cpp"
 #include <hwy/foreach_target.h>
 
+#include <utility>
+
+#include "engine/backends/cpu/patch_points.h"
 #include "engine/backends/cpu/simd_vectors.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tensordyno::cpu::HWY_NAMESPACE {
 namespace {
 
-/// Winograd's matrix B, transposed, on the six values that at(i) gives.
-template <class At>
-HWY_INLINE auto transformSix(At at) {
-    const auto two = all(2);
-    const auto four = all(4);
-    const auto five = all(5);
-    const auto even1 = hn::NegMulAdd(four, at(2), at(4));
-    const auto odd1 = hn::NegMulAdd(four, at(1), at(3));
-    const auto even2 = hn::Sub(at(4), at(2));
-    const auto odd2 = hn::Mul(two, hn::Sub(at(3), at(1)));
-    return std::array{hn::MulAdd(four, at(0), hn::NegMulAdd(five, at(2), at(4))),
-                      hn::Add(even1, odd1),
-                      hn::Sub(even1, odd1),
-                      hn::Add(even2, odd2),
-                      hn::Sub(even2, odd2),
-                      hn::MulAdd(four, at(1), hn::NegMulAdd(five, at(3), at(5)))};
+/// Calls body(i) for each i below the count, which is a constant in each call.
+template <Count Length, class Body>
+HWY_INLINE void unrolled(Body body) {
+    [&]<Count... I>(std::integer_sequence<Count, I...>)
+        HWY_ATTR { (body(std::integral_constant<Count, I>()), ...); }(std::make_integer_sequence<Count, Length>());
 }
 
-/// His matrix A, transposed.
-template <class At>
-HWY_INLINE auto restoreFour(At at) {
-    const auto even1 = hn::Add(at(1), at(2));
-    const auto odd1 = hn::Sub(at(1), at(2));
-    const auto even2 = hn::Add(at(3), at(4));
-    const auto odd2 = hn::Sub(at(3), at(4));
-    return std::array{hn::Add(at(0), hn::Add(even1, even2)), hn::MulAdd(all(2), odd2, odd1),
-                      hn::MulAdd(all(4), even2, even1), hn::Add(hn::MulAdd(all(8), odd2, odd1), at(5))};
+/// The sum of factor(i) x at(i). It starts from a term whose factor is 1, if there is one, which saves a product.
+template <Count Terms, class Factor, class At>
+HWY_INLINE Vector weighedSum(Factor /*factor*/, At at) {
+    constexpr Count start = [] {
+        Count found = Terms - 1;
+        while (found > 0 && Factor()(found) != 1) --found;
+        return found;
+    }();
+    constexpr auto first = static_cast<float>(Factor()(start));
+    Vector sum = first == 1 ? at(start) : hn::Mul(at(start), all(first));
+    unrolled<Terms>([&](auto i) HWY_ATTR {
+        constexpr auto own = static_cast<float>(Factor()(decltype(i)::value));
+        if (i == start) return;
+        sum = own == 1 ? hn::Add(sum, at(i)) : own == -1 ? hn::Sub(sum, at(i)) : hn::MulAdd(at(i), all(own), sum);
+    });
+    return sum;
 }
 
-/// His matrix A.
-template <class At>
-HWY_INLINE auto spreadFour(At at) {
-    const auto even1 = hn::Add(at(0), at(2));
-    const auto odd1 = hn::Add(at(1), at(3));
-    const auto even2 = hn::MulAdd(all(4), at(2), at(0));
-    const auto odd2 = hn::MulAdd(all(8), at(3), hn::Add(at(1), at(1)));
-    return std::array{at(0), hn::Add(even1, odd1), hn::Sub(even1, odd1), hn::Add(even2, odd2), hn::Sub(even2, odd2),
-                      at(3)};
+// The factors of those sums. A pair of points shares the terms of even degree, and but for their sign the odd ones.
+template <Count Side, Count Pair, bool IsOdd>
+struct OfInputs {
+    using P = Points<Side>;
+    constexpr double operator()(Count i) const { return P::coefficient(i, Pair) * (IsOdd ? P::point(Pair) : 1); }
+};
+
+template <Count Side, bool IsWeighed>
+constexpr double powerOf(Count pair, Count exponent) {
+    return Points<Side>::power(pair, exponent) * (IsWeighed ? Points<Side>::weight(pair) : 1);
 }
 
-/// His matrix G, for the points 0, 1, -1, 2, -2 and infinity.
-template <class At>
-HWY_INLINE auto spreadThree(At at) {
-    const auto sixth = all(-1.0F / 6);
-    const auto even1 = hn::Add(at(0), at(2));
-    const auto even2 = hn::Mul(hn::MulAdd(all(4), at(2), at(0)), all(1.0F / 24));
-    const auto odd2 = hn::Mul(at(1), all(1.0F / 12));
-    return std::array{hn::Mul(at(0), all(0.25F)),
-                      hn::Mul(hn::Add(even1, at(1)), sixth),
-                      hn::Mul(hn::Sub(even1, at(1)), sixth),
-                      hn::Add(even2, odd2),
-                      hn::Sub(even2, odd2),
-                      at(2)};
+template <Count Side, bool IsWeighed, Count Pair, Count Parity>
+struct PowersOfPair {
+    constexpr double operator()(Count i) const { return powerOf<Side, IsWeighed>(Pair, 2 * i + Parity); }
+};
+
+template <Count Side, bool IsWeighed, Count Exponent>
+struct PowersOfAll {
+    constexpr double operator()(Count pair) const { return powerOf<Side, IsWeighed>(pair, Exponent); }
+};
+
+template <Count Side, bool IsWeighed>
+HWY_INLINE Vector atZero(Vector v) {
+    constexpr auto weight = static_cast<float>(Points<Side>::weight(Points<Side>::pairs));
+    return IsWeighed ? hn::Mul(v, all(weight)) : v;
 }
 
-/// G, transposed.
-template <class At>
-HWY_INLINE auto restoreThree(At at) {
-    const auto sixth = all(1.0F / 6);
-    const auto even1 = hn::Add(at(1), at(2));
-    const auto even2 = hn::Add(at(3), at(4));
-    const auto outer = hn::Mul(hn::MulSub(even2, all(0.25F), even1), sixth);
-    return std::array{hn::MulAdd(at(0), all(0.25F), outer),
-                      hn::Mul(hn::MulAdd(hn::Sub(at(3), at(4)), all(0.5F), hn::Sub(at(2), at(1))), sixth),
-                      hn::MulAdd(hn::Sub(even2, even1), sixth, at(5))};
-}
+/// Winograd's matrix B, transposed.
+template <Count Side>
+struct Interpolation {
+    static constexpr Count from = Side;
+    static constexpr Count to = Side;
 
-/// For each channel, takes a square of From x From values to one of To x To, by a matrix along its rows and then its
-/// columns. The functions are load(lanes, cell, channel) and store(lanes, value, cell, channel).
-template <Count From, Count To, class Matrix, class Load, class Store>
-HWY_INLINE void transformSquares(Count channels, Matrix matrix, Load load, Store store) {
+    template <class At>
+    static HWY_INLINE std::array<Vector, to> of(At at) {
+        constexpr Count pairs = Points<Side>::pairs;
+        const auto everyOther = [&](Count first)
+                                    HWY_ATTR { return [&, first](Count i) HWY_ATTR { return at(first + 2 * i); }; };
+        std::array<Vector, to> values;
+        values.front() = weighedSum<pairs + 1>(OfInputs<Side, pairs, false>(), everyOther(0));
+        values.back() = weighedSum<pairs + 1>(OfInputs<Side, pairs, false>(), everyOther(1));
+        unrolled<pairs>([&](auto pair) HWY_ATTR {
+            const Vector even = weighedSum<pairs>(OfInputs<Side, decltype(pair)::value, false>(), everyOther(2));
+            const Vector odd = weighedSum<pairs>(OfInputs<Side, decltype(pair)::value, true>(), everyOther(1));
+            values[2 * pair + 1] = hn::Add(even, odd);
+            values[2 * pair + 2] = hn::Sub(even, odd);
+        });
+        return values;
+    }
+};
+
+/// His matrix A or, weighed, G: the values of a polynomial of so many terms, at the points.
+template <Count Side, Count Terms, bool IsWeighed>
+struct Evaluation {
+    static constexpr Count from = Terms;
+    static constexpr Count to = Side;
+
+    template <class At>
+    static HWY_INLINE std::array<Vector, to> of(At at) {
+        std::array<Vector, to> values;
+        values.front() = atZero<Side, IsWeighed>(at(0));
+        values.back() = at(Terms - 1);
+        unrolled<Points<Side>::pairs>([&](auto pair) HWY_ATTR {
+            const Vector even = weighedSum<(Terms + 1) / 2>(PowersOfPair<Side, IsWeighed, decltype(pair)::value, 0>(),
+                                                            [&](Count i) HWY_ATTR { return at(2 * i); });
+            const Vector odd = weighedSum<Terms / 2>(PowersOfPair<Side, IsWeighed, decltype(pair)::value, 1>(),
+                                                     [&](Count i) HWY_ATTR { return at(2 * i + 1); });
+            values[2 * pair + 1] = hn::Add(even, odd);
+            values[2 * pair + 2] = hn::Sub(even, odd);
+        });
+        return values;
+    }
+};
+
+/// The same matrix, transposed.
+template <Count Side, Count Terms, bool IsWeighed>
+struct Restoration {
+    static constexpr Count from = Side;
+    static constexpr Count to = Terms;
+
+    template <class At>
+    static HWY_INLINE std::array<Vector, to> of(At at) {
+        constexpr Count pairs = Points<Side>::pairs;
+        std::array<std::array<Vector, pairs>, 2> byParity;
+        unrolled<pairs>([&](auto pair) HWY_ATTR {
+            byParity[0][pair] = hn::Add(at(2 * pair + 1), at(2 * pair + 2));
+            byParity[1][pair] = hn::Sub(at(2 * pair + 1), at(2 * pair + 2));
+        });
+        std::array<Vector, to> values;
+        unrolled<Terms>([&](auto term) HWY_ATTR {
+            values[term] = weighedSum<pairs>(PowersOfAll<Side, IsWeighed, decltype(term)::value>(),
+                                             [&](Count pair) HWY_ATTR { return byParity[term % 2][pair]; });
+        });
+        values.front() = hn::Add(values.front(), atZero<Side, IsWeighed>(at(0)));
+        values.back() = hn::Add(values.back(), at(Side - 1));
+        return values;
+    }
+};
+
+/// For each channel, applies the matrix to a line of values, or to a square's rows and then its columns. The functions
+/// are load(lanes, cell, channel) and store(lanes, value, cell, channel).
+template <class Matrix, bool IsSquare, class Load, class Store>
+HWY_FLATTEN void transform(Count channels, Load load, Store store) {
     forEachVector(channels, [&](auto some, Count i) HWY_ATTR {
-        std::array<std::array<Vector, To>, From> lines;
-        for (Count y = 0; y < From; ++y)
-            lines[y] = matrix([&](Count x) HWY_ATTR { return load(some, y * From + x, i); });
-        for (Count x = 0; x < To; ++x) {
-            const auto column = matrix([&](Count y) HWY_ATTR { return lines[y][x]; });
-            for (Count y = 0; y < To; ++y) store(some, column[y], y * To + x, i);
+        std::array<std::array<Vector, Matrix::to>, IsSquare ? Matrix::from : 1> lines;
+        for (Count y = 0; y < std::ssize(lines); ++y)
+            lines[y] = Matrix::of([&](Count x) HWY_ATTR { return load(some, y * Matrix::from + x, i); });
+        for (Count x = 0; x < Matrix::to; ++x) {
+            if constexpr (IsSquare) {
+                const auto column = Matrix::of([&](Count y) HWY_ATTR { return lines[y][x]; });
+                for (Count y = 0; y < Matrix::to; ++y) store(some, column[y], y * Matrix::to + x, i);
+            } else {
+                store(some, lines[0][x], x, i);
+            }
         }
     });
 }
@@ -106,48 +171,54 @@ HWY_INLINE auto toRows(float* rows, Count stride) {
     return [=](auto some, auto value, Count cell, Count i) HWY_ATTR { some.store(value, rows + cell * stride + i); };
 }
 
-void transformPatch(const float* const* cells, Count first, Count channels, float* row, Count planeStride) {
-    const auto matrix = [](auto at) HWY_ATTR { return transformSix(at); };
-    transformSquares<patchSide, patchSide>(channels, matrix, fromCells(cells, first), toRows(row, planeStride));
-}
+template <std::size_t Index>
+struct LoopsOf {
+    static constexpr PatchForm form = patchForms[Index];
+    static constexpr Count side = form.side();
+    static_assert(form.planes() <= mostPlanes && form.allTaps() <= mostPatchTaps);
 
-void transformGradients(const float* const* cells, Count first, Count channels, float* row, Count planeStride) {
-    const auto matrix = [](auto at) HWY_ATTR { return spreadFour(at); };
-    transformSquares<patchStep, patchSide>(channels, matrix, fromCells(cells, first), toRows(row, planeStride));
-}
+    static void transformPatch(const float* const* cells, Count first, Count channels, float* row, Count planeStride) {
+        transform<Interpolation<side>, form.isSquare>(channels, fromCells(cells, first), toRows(row, planeStride));
+    }
 
-void transformFilters(const float* taps, Count tapStride, Count count, float* row, Count planeStride) {
-    const auto matrix = [](auto at) HWY_ATTR { return spreadThree(at); };
-    transformSquares<3, patchSide>(count, matrix, fromRows(taps, tapStride), toRows(row, planeStride));
-}
+    static void transformGradients(const float* const* cells, Count first, Count channels, float* row,
+                                   Count planeStride) {
+        transform<Evaluation<side, form.outputs, false>, form.isSquare>(channels, fromCells(cells, first),
+                                                                        toRows(row, planeStride));
+    }
 
-void restoreFilters(const float* row, Count planeStride, Count count, float* taps, Count tapStride, bool adds) {
-    const auto matrix = [](auto at) HWY_ATTR { return restoreThree(at); };
-    transformSquares<patchSide, 3>(count, matrix, fromRows(row, planeStride),
-                                   [=](auto some, Vector value, Count cell, Count i) HWY_ATTR {
-                                       float* own = taps + cell * tapStride + i;
-                                       some.store(adds ? hn::Add(value, some.load(own)) : value, own);
-                                   });
-}
+    static void transformFilters(const float* taps, Count tapStride, Count count, float* row, Count planeStride) {
+        transform<Evaluation<side, form.taps, true>, form.isSquare>(count, fromRows(taps, tapStride),
+                                                                    toRows(row, planeStride));
+    }
 
-void finishPatch(const float* row, Count planeStride, Count channels, const Count* offsets, const Finish& shared) {
-    const Finish finish = shared;
-    const auto matrix = [](auto at) HWY_ATTR { return restoreFour(at); };
-    transformSquares<patchSide, patchStep>(channels, matrix, fromRows(row, planeStride),
-                                           [&](auto some, auto value, Count cell, Count i) HWY_ATTR {
-                                               if (offsets[cell] >= 0)
-                                                   finishVector(some, value, finish, offsets[cell], i);
-                                           });
-}
+    static void restoreFilters(const float* row, Count planeStride, Count count, float* taps, Count tapStride,
+                               bool adds) {
+        transform<Restoration<side, form.taps, true>, form.isSquare>(
+            count, fromRows(row, planeStride), [=](auto some, Vector value, Count cell, Count i) HWY_ATTR {
+                float* own = taps + cell * tapStride + i;
+                some.store(adds ? hn::Add(value, some.load(own)) : value, own);
+            });
+    }
+
+    static void finishPatch(const float* row, Count planeStride, Count channels, const Count* offsets,
+                            const Finish& shared) {
+        transform<Restoration<side, form.outputs, false>, form.isSquare>(
+            channels, fromRows(row, planeStride),
+            [offsets, finish = shared](auto some, Vector value, Count cell, Count i) HWY_ATTR {
+                if (offsets[cell] >= 0) finishVector(some, value, finish, offsets[cell], i);
+            });
+    }
+};
 
 }  // namespace
 
 void listPatchLoops(Simd& loops) {
-    loops.transformPatch = transformPatch;
-    loops.transformGradients = transformGradients;
-    loops.transformFilters = transformFilters;
-    loops.restoreFilters = restoreFilters;
-    loops.finishPatch = finishPatch;
+    unrolled<patchForms.size()>([&](auto index) HWY_ATTR {
+        using Own = LoopsOf<decltype(index)::value>;
+        loops.patches[index] = {Own::transformPatch, Own::transformGradients, Own::transformFilters,
+                                Own::restoreFilters, Own::finishPatch};
+    });
 }
 
 }  // namespace tensordyno::cpu::HWY_NAMESPACE

@@ -84,6 +84,18 @@ void exponential(const float* x, float* result, Count count) {
     unary(x, result, count, [](Full d, auto v) HWY_ATTR { return boundedExp(d, v); });
 }
 
+float sum(const float* x, Count count) {
+    Vector sums = hn::Zero(Full());
+    forEachVector(count, [&](auto some, Count i) HWY_ATTR { sums = hn::Add(sums, some.load(x + i)); });
+    return hn::GetLane(hn::SumOfLanes(Full(), sums));
+}
+
+float exponentiate(float* x, float largest, float scale, Count count) {
+    unary(x, x, count,
+          [=](Full d, auto v) HWY_ATTR { return boundedExp(d, hn::Mul(hn::Sub(v, all(largest)), all(scale))); });
+    return sum(x, count);
+}
+
 void hyperbolicTangent(const float* x, float* result, Count count) {
     unary(x, result, count, [](Full d, auto v) HWY_ATTR { return hn::Tanh(d, v); });
 }
@@ -109,12 +121,6 @@ void errorFunction(const float* x, float* result, Count count) {
         const Vector size = hn::Min(hn::Div(hn::Mul(above, hn::Abs(v)), below), all(1));
         return hn::CopySignToAbs(hn::IfThenElse(hn::Lt(square, all(bound * bound)), size, all(1)), v);
     });
-}
-
-float sum(const float* x, Count count) {
-    Vector sums = hn::Zero(Full());
-    forEachVector(count, [&](auto some, Count i) HWY_ATTR { sums = hn::Add(sums, some.load(x + i)); });
-    return hn::GetLane(hn::SumOfLanes(Full(), sums));
 }
 
 float largest(const float* x, Count count) {
@@ -183,6 +189,7 @@ void listRowLoops(Simd& loops) {
     loops.equal = equal;
     loops.squareRoot = squareRoot;
     loops.exponential = exponential;
+    loops.exponentiate = exponentiate;
     loops.hyperbolicTangent = hyperbolicTangent;
     loops.logistic = logistic;
     loops.errorFunction = errorFunction;

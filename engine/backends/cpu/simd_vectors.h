@@ -23,6 +23,14 @@ using Halves = hn::Rebind<hwy::float16_t, Full>;
 
 inline constexpr Count lanes = hn::MaxLanes(Full());
 
+inline constexpr Count mostVectors = lanes >= 16 ? 4 : 2;  // in a tile's row; AVX-512 has twice the registers
+inline constexpr Count tileColumns = mostVectors * lanes;
+static_assert(tileColumns <= mostTileColumns);
+
+HWY_INLINE void fetchPiece(const float* piece) {
+    for (Count i = 0; i < Wanted::pieceFloats; i += cacheLineFloats) prefetch(piece + i);
+}
+
 HWY_INLINE Vector all(float value) { return hn::Set(Full(), value); }
 
 struct AllLanes {

@@ -52,28 +52,29 @@ Index Stretches::packedOffset(const Stretch& stretch, Index column) const {
     return firstPlaceOf(stretch) * simd().panelWidth(gemm_.targetChannels) + column * stretch.depth();
 }
 
-Area Stretches::areaOfTap(const float* filters, const Stretch& stretch, Index tap, Index column) const {
+Area Stretches::areaOfTap(const float* filters, const Stretch& stretch, Index tap, Share columns) const {
     const Index place =
         filterTapOf(gemm_.y, tap / gemm_.x.taps) * window_.width + filterTapOf(gemm_.x, tap % gemm_.x.taps);
     const Index stride = window_.taps() * gemm_.targetChannels;
-    return {filters + stretch.start * stride + place * gemm_.targetChannels + column,
-            stretch.segmentDepth / tapsPerSegment_, columnsFrom(column), stride};
+    return {filters + stretch.start * stride + place * gemm_.targetChannels + columns.begin,
+            stretch.segmentDepth / tapsPerSegment_, columns.size(), stride};
 }
 
-Area Stretches::firstArea(const float* filters, const Stretch& stretch, Index column) const {
+Area Stretches::firstArea(const float* filters, const Stretch& stretch, Share columns) const {
     if (stretch.segments == 0) return {};
-    if (isBackward_) return areaOfTap(filters, stretch, stretch.firstSegment * tapsPerSegment_, column);
+    if (isBackward_) return areaOfTap(filters, stretch, stretch.firstSegment * tapsPerSegment_, columns);
     const Index stride = gemm_.taps() * gemm_.sourceChannels;
-    return {filters + column * stride + firstPlaceOf(stretch), columnsFrom(column), stretch.depth(), stride};
+    return {filters + columns.begin * stride + firstPlaceOf(stretch), columns.size(), stretch.depth(), stride};
 }
 
 void Stretches::pack(const float* filters, const Stretch& stretch, Index column, float* panel) const {
+    const Share columns{column, std::min(column + simd().tileColumns, gemm_.targetChannels)};
     if (!isBackward_) {
-        simd().packColumns(firstArea(filters, stretch, column), panel);
+        simd().packColumns(firstArea(filters, stretch, columns), panel);
         return;
     }
     for (Index tap = 0; tap < stretch.segments * tapsPerSegment_; ++tap) {
-        const Area area = areaOfTap(filters, stretch, stretch.firstSegment * tapsPerSegment_ + tap, column);
+        const Area area = areaOfTap(filters, stretch, stretch.firstSegment * tapsPerSegment_ + tap, columns);
         simd().packRows(area, panel);
         panel += area.rows * simd().panelWidth(area.columns);
     }

@@ -5,7 +5,7 @@
 
 namespace tensordyno::cpu {
 
-inline constexpr Index mostStretchDepth = 256;  ///< a panel of it stays in the cache, beside a block's pixels
+inline constexpr Index mostStretchDepth = chunkFloats / mostTileColumns;  ///< so that a chunk holds at least one panel
 inline constexpr Index mostStretchSegments = 16;
 
 /// A part of a product's depth: some whole segments, or a part of one.
@@ -35,14 +35,12 @@ public:
     Index packedOffset(const Stretch& stretch, Index column) const;
     void pack(const float* filters, const Stretch& stretch, Index column, float* panel) const;
 
-    /// What `pack` reads, or as much of it as is one area.
-    Area firstArea(const float* filters, const Stretch& stretch, Index column) const;
-
-    Index columnsFrom(Index column) const { return std::min(simd().tileColumns, gemm_.targetChannels - column); }
+    /// What packing those columns reads, or as much of it as is one area.
+    Area firstArea(const float* filters, const Stretch& stretch, Share columns) const;
 
 private:
     Index firstPlaceOf(const Stretch& stretch) const;
-    Area areaOfTap(const float* filters, const Stretch& stretch, Index tap, Index column) const;
+    Area areaOfTap(const float* filters, const Stretch& stretch, Index tap, Share columns) const;
 
     ImplicitGemm gemm_;
     Window window_;

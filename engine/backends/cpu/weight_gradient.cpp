@@ -2,14 +2,16 @@
 // runs over the output's pixels, a chunk at a time.
 #include <omp.h>
 
+#include <cstring>
+
 #include "engine/backends/cpu/epilogue.h"
-#include "engine/backends/cpu/lookahead.h"
+#include "engine/backends/cpu/strided_product.h"
 
 namespace tensordyno::cpu {
 namespace {
 
 constexpr Index mostChunkPixels = 256;
-constexpr Index mostBands = 8;  // in a block of filters
+constexpr Index mostBlockFilters = 64 * tileRows;
 constexpr Index largestPartBytes = 1 << 20;
 
 /// Where a window is a single pixel, all the images are one line.
@@ -24,8 +26,7 @@ struct Problem {
           columns(g.window.taps() * g.groupChannels()),
           size(g.filters * columns),
           panels(divideUp(columns, simd().tileColumns)),
-          blockFilters(
-              roundUp(divideUp(g.groupFilters(), divideUp(g.groupFilters(), mostBands * bandFilters)), bandFilters)),
+          blockFilters(roundUp(divideUp(g.groupFilters(), divideUp(g.groupFilters(), mostBlockFilters)), tileRows)),
           scratchFloats(std::min(mostChunkPixels, g.outPixels()) * blockFilters),
           sharesPixels(size * floatBytes <= largestPartBytes && g.outPixels() >= mostChunkPixels * threadCount()) {}
 
@@ -90,6 +91,22 @@ void packInputs(const Geometry& g, const float* x, Share pixels, Share columns, 
     }
 }
 
+/// Into [tile][pixel][tileRows], so that a tile's filters stay in the first-level cache while it crosses the panels.
+void packGradients(const Area& dy, float* packed) {
+    constexpr Index pixelsAtOnce = 8;  // whole cache lines for each tile
+    const Index whole = dy.columns / tileRows * tileRows;
+    for (Index first = 0; first < dy.rows; first += pixelsAtOnce) {
+        const Index end = std::min(first + pixelsAtOnce, dy.rows);
+        const auto copy = [&](Index filter, Index count) {
+            for (Index pixel = first; pixel < end; ++pixel)
+                std::memcpy(packed + filter * dy.rows + pixel * tileRows, dy.first + pixel * dy.stride + filter,
+                            count * floatBytes);
+        };
+        for (Index filter = 0; filter < whole; filter += tileRows) copy(filter, tileRows);
+        if (whole < dy.columns) copy(whole, dy.columns - whole);
+    }
+}
+
 /// One thread's sum over some pixels, for some panels.
 class Summer {
 public:
@@ -98,7 +115,7 @@ public:
           g_(problem.g),
           dy_(bound.inputs[0].floats()),
           input_(bound.inputs[1].floats()),
-          bands_(reinterpret_cast<float*>(bound.workspace) + problem.scratchFloats * omp_get_thread_num()),
+          gradients_(reinterpret_cast<float*>(bound.workspace) + problem.scratchFloats * omp_get_thread_num()),
           sums_(sums) {
         if (problem.columns % simd().lanes != 0) inputs_.fill(0);  // leftovers could be slow subnormal numbers
     }
@@ -127,14 +144,9 @@ private:
 
     void addChunk(Share pixels, Share filters, Share columns, const Finish& finish) {
         const Index depth = pixels.end - pixels.begin;
-        for (Index filter = filters.begin; filter < filters.end; filter += bandFilters) {
-            simd().copyRows({dy_ + pixels.begin * g_.filters + filter, depth,
-                             std::min(bandFilters, filters.end - filter), g_.filters},
-                            bands_ + (filter - filters.begin) * depth, bandFilters);
-        }
+        packGradients({dy_ + pixels.begin * g_.filters + filters.begin, depth, filters.size(), g_.filters}, gradients_);
         fetchNextChunk(pixels, filters, columns);
-        // A shallow product is bound by its output, so that is written in long rows.
-        const Index atOnce = mostChunkPixels / depth * width_;
+        const Index atOnce = chunkColumnsOf(depth);
         for (Index first = columns.begin; first < columns.end; first += atOnce) {
             const Share packed{first, std::min(first + atOnce, columns.end)};
             for (Index column = first; column < packed.end; column += width_) {
@@ -147,28 +159,24 @@ private:
     }
 
     void multiplyRow(Share filters, Index filter, Share columns, Index depth, const Finish& finish) {
-        const Index inBlock = filter - filters.begin;
-        const float* band = bands_ + (inBlock - inBlock % bandFilters) * depth;
+        const float* own = gradients_ + (filter - filters.begin) * depth;
         const Index rowCount = std::min(tileRows, filters.end - filter);
         std::array<const float*, tileRows> rows{};
         std::array<Index, tileRows> offsets{};
         for (Index i = 0; i < tileRows; ++i) {
-            rows[i] = band + inBlock % bandFilters + std::min(i, rowCount - 1);
+            rows[i] = own + std::min(i, rowCount - 1);
             offsets[i] = (filter + i) * problem_.columns;
         }
-        for (Index column = columns.begin; column < columns.end; column += width_) {
-            const Index count = std::min(width_, columns.end - column);
-            lookahead_.addOutputs(finish, offsets.data(), column + tileRows * problem_.columns, count);
-            simd().multiplyTile({rows.data(), 1, depth, bandFilters, inputs_.data() + (column - columns.begin) * depth,
-                                 offsets.data(), rowCount, column, count, lookahead_.take()},
-                                finish);
-        }
+        lookahead_.addOutputs(finish, offsets.data(), columns.begin + tileRows * problem_.columns, columns.size());
+        simd().multiplyTile({rows.data(), 1, depth, tileRows, inputs_.data(), offsets.data(), rowCount, columns.begin,
+                             columns.size(), lookahead_.take()},
+                            finish);
     }
 
     void fetchNextChunk(Share pixels, Share filters, Share columns) {
         const Index depth = std::min(pixels.end - pixels.begin, g_.outPixels() - pixels.end);
         const Index tiles =
-            divideUp(filters.end - filters.begin, tileRows) * divideUp(columns.end - columns.begin, width_);
+            divideUp(filters.end - filters.begin, tileRows) * divideUp(columns.size(), chunkColumnsOf(pixels.size()));
         const auto fetch = [&](const float* first, Index rows, Share wanted, Index stride, std::size_t lane) {
             const Index count = wanted.end - wanted.begin;
             lookahead_.spread(count == stride ? Area{first, std::min<Index>(rows, 1), rows * stride}
@@ -188,11 +196,11 @@ private:
     const float* dy_;
     const float* input_;
     const float* x_ = nullptr;  // the group's part of it
-    float* bands_;              // [band][pixel][bandFilters]
+    float* gradients_;
     float* sums_;
     Index width_ = simd().tileColumns;
     Lookahead lookahead_;
-    alignas(64) std::array<float, mostChunkPixels * mostTileColumns> inputs_;  // [panel][pixel][width]
+    alignas(64) std::array<float, chunkFloats> inputs_;  // [panel][pixel][width]
 };
 
 }  // namespace

@@ -67,7 +67,7 @@ bool needsWidening(const Step& step) {
 std::vector<Candidate> widenedCandidates(const Step& step, std::vector<Candidate> (*candidatesOf)(const Step&)) {
     std::vector<Candidate> candidates = candidatesOf(bareMainOp(step));
     if (step.multipliesLevels())  // Winograd's sums are not exact
-        std::erase_if(candidates, [](const Candidate& candidate) { return candidate.variant == winogradVariant; });
+        std::erase_if(candidates, isWinograd);
     for (Candidate& candidate : candidates) {
         candidate.name += ", widened";
         candidate.widens = true;

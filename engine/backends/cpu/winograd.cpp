@@ -1,12 +1,12 @@
-// A 3x3 convolution, or its data gradient, by Winograd's method. Trained filters are transformed anew in each pass.
+// A convolution, or its data gradient, by Winograd's method. Trained filters are transformed anew in each pass.
 #include <fmt/format.h>
 #include <omp.h>
 
 #include <algorithm>
 
 #include "engine/backends/cpu/epilogue.h"
-#include "engine/backends/cpu/lookahead.h"
 #include "engine/backends/cpu/patches.h"
+#include "engine/backends/cpu/strided_product.h"
 
 namespace tensordyno::cpu {
 namespace {
@@ -15,76 +15,104 @@ constexpr Index stripDepth = 16;  // source channels whose filters are transform
 constexpr Index chunkDepth = 4 * stripDepth;
 constexpr Index mostSharedPatches = 22 * tileRows;
 
+/// What each thread takes.
+enum class Sharing : std::uint8_t {
+    patches,  ///< a block of them at a time
+    planes,   ///< where patches are few, so that each filter is read once
+    panels,   ///< likewise for trained filters, which it transforms a chunk at a time while they stay in its cache
+};
+
+Sharing sharingOf(const Patches& patches, Index groups, bool isPacked) {
+    const bool isLarge = patches.sourceChannels() * patches.targetChannels() > groups * 64 * 128;
+    if (!isLarge || patches.count() > mostSharedPatches) return Sharing::patches;
+    if (isPacked) return Sharing::planes;
+    const Index panels = divideUp(patches.targetChannels(), simd().tileColumns);
+    return groups == 1 && 5 * panels >= 4 * roundUp(panels, threadCount()) ? Sharing::panels : Sharing::patches;
+}
+
 struct Problem {
-    explicit Problem(const Step& step)
-        : patches(step),
-          depth(patches.sourceChannels()),
-          columns(patches.targetChannels()),
+    Problem(const Step& step, std::size_t form)
+        : patches(step, form),
+          planes(patches.planes()),
+          groups(step.attributes.window.groups),
+          depth(patches.sourceChannels() / groups),
+          columns(patches.targetChannels() / groups),
           width(simd().tileColumns),
           panels(divideUp(columns, width)),
+          chunkColumns(chunkColumnsOf(depth)),
           isTurned(isDataGradient(*step.mainOp)),
           isPacked(hasConstantFilters(step)),
-          isLarge(depth * columns > 64 * 128),
-          sharesPanels(isLarge && patches.count() <= mostSharedPatches &&
-                       5 * panels >= 4 * roundUp(panels, threadCount())),
-          // Small filters stay in the cache beside a small block. Large ones are read once for each block.
-          block(sharesPanels ? roundUp(patches.count(), tileRows)
-                             : std::min(roundUp(divideUp(patches.count(), threadCount()), tileRows),
-                                        (isLarge ? 11 : 4) * tileRows)),
-          filterPlane((sharesPanels && !isPacked ? chunkDepth * width : depth * simd().panelWidth(columns)) + planeGap),
-          inputPlane(block * depth + planeGap),
-          sumPlane(block * (sharesPanels ? width : columns) + planeGap) {}
+          sharing(sharingOf(patches, groups, isPacked)),
+          // The filters are read once for each block, so large ones get large blocks.
+          block(sharing != Sharing::patches ? roundUp(patches.count(), tileRows)
+                                            : std::min(roundUp(divideUp(patches.count(), threadCount()), tileRows),
+                                                       (depth * columns > 128 * 128 ? 22 : 8) * tileRows)),
+          filterPlane((sharing == Sharing::panels ? chunkDepth * width : groups * groupFloats()) + planeGap),
+          inputPlane(block * groups * depth + planeGap),
+          sumPlane(block * (sharing == Sharing::panels ? width : groups * columns) + planeGap) {}
 
+    Index groupFloats() const { return depth * simd().panelWidth(columns); }  // of a plane's filters
     Index strips() const { return panels * divideUp(depth, stripDepth); }
     Index columnsFrom(Index column) const { return std::min(width, columns - column); }
 
-    Index trainedFilterFloats() const { return isPacked ? 0 : planes * filterPlane; }
-    Index sharedFloats() const { return sharesPanels ? planes * inputPlane : trainedFilterFloats(); }
-    Index threadFloats() const {
-        return planes * sumPlane + (sharesPanels ? trainedFilterFloats() : planes * inputPlane);
+    /// Of the workspace: the planes of inputs, sums and trained filters, each either shared or a thread's own.
+    std::array<Index, 3> floatsOfParts() const {
+        return {planes * inputPlane, planes * sumPlane, isPacked ? 0 : planes * filterPlane};
+    }
+    std::array<bool, 3> sharedParts() const {
+        return {sharing != Sharing::patches, sharing == Sharing::planes, sharing == Sharing::patches};
+    }
+
+    /// Where that part starts for that thread. The part after the last gives the size of all.
+    Index startOf(std::size_t part, Index thread) const {
+        Index start = 0;
+        for (std::size_t each = 0; each < part; ++each)
+            start += floatsOfParts().at(each) * (sharedParts().at(each) ? 1 : threadCount());
+        return start + (thread == 0 || sharedParts().at(part) ? 0 : thread * floatsOfParts().at(part));
     }
 
     Patches patches;
-    Index depth, columns;
-    Index width, panels;
-    bool isTurned, isPacked, isLarge;
-
-    /// Threads usually take blocks of patches. Where those are few, the filters are the larger part of the work: each
-    /// thread takes panels, and transforms trained filters a chunk at a time, while they stay in its cache.
-    bool sharesPanels;
+    Index planes, groups;
+    Index depth, columns;  // of a group
+    Index width, panels, chunkColumns;
+    bool isTurned, isPacked;
+    Sharing sharing;
     Index block;
     Index filterPlane, inputPlane, sumPlane;
 };
 
-/// All nine taps of some source channels, for a panel.
+/// All taps of some source channels, for a panel.
 Area tapsOf(const Problem& p, const float* filters, Index first, Index depth, Index column) {
+    const Index taps = p.patches.taps();
     if (p.isTurned)
-        return {filters + first * filterTaps * p.columns + column, depth * filterTaps, p.columnsFrom(column),
-                p.columns};
-    return {filters + column * filterTaps * p.depth + first, p.columnsFrom(column) * filterTaps, depth, p.depth};
+        return {filters + first * taps * p.columns + column, depth * taps, p.columnsFrom(column), p.columns};
+    return {filters + column * taps * p.depth + first, p.columnsFrom(column) * taps, depth, p.depth};
 }
 
 void transformStrip(const Problem& p, const float* filters, Index first, Index column, float* transformed) {
+    const Index taps = p.patches.taps();
     const Index depth = std::min(stripDepth, p.depth - first);
     const Index tapFloats = depth * simd().panelWidth(p.columnsFrom(column));
     const Area all = tapsOf(p, filters, first, depth, column);
-    alignas(64) std::array<float, filterTaps * stripDepth * mostTileColumns> taps;
-    for (Index tap = 0; tap < filterTaps; ++tap) {
-        const Area own{all.first + (p.isTurned ? filterTaps - 1 - tap : tap) * all.stride, all.rows / filterTaps,
-                       all.columns, all.stride * filterTaps};
-        (p.isTurned ? simd().packRows : simd().packColumns)(own, taps.data() + tap * tapFloats);
+    alignas(64) std::array<float, mostPatchTaps * stripDepth * mostTileColumns> packed;
+    for (Index tap = 0; tap < taps; ++tap) {
+        const Area own{all.first + (p.isTurned ? taps - 1 - tap : tap) * all.stride, all.rows / taps, all.columns,
+                       all.stride * taps};
+        (p.isTurned ? simd().packRows : simd().packColumns)(own, packed.data() + tap * tapFloats);
     }
-    simd().transformFilters(taps.data(), tapFloats, tapFloats, transformed, p.filterPlane);
+    p.patches.loops().transformFilters(packed.data(), tapFloats, tapFloats, transformed, p.filterPlane);
 }
 
-/// Into [plane][panel][depth][width], inside a parallel region.
+/// Into [plane][group][panel][depth][width], inside a parallel region.
 void transformAllFilters(const Problem& p, const float* filters, float* transformed) {
 #pragma omp for
-    for (Index strip = 0; strip < p.strips(); ++strip) {
+    for (Index strip = 0; strip < p.groups * p.strips(); ++strip) {
+        const Index group = strip / p.strips();
         const Index column = strip % p.panels * p.width;
-        const Index first = strip / p.panels * stripDepth;
-        transformStrip(p, filters, first, column,
-                       transformed + column * p.depth + first * simd().panelWidth(p.columnsFrom(column)));
+        const Index first = strip % p.strips() / p.panels * stripDepth;
+        const Index place =
+            group * p.groupFloats() + column * p.depth + first * simd().panelWidth(p.columnsFrom(column));
+        transformStrip(p, filters + group * p.depth * p.patches.taps() * p.columns, first, column, transformed + place);
     }
 }
 
@@ -97,97 +125,88 @@ public:
           given_(bound.inputs[filterSlot].floats()),
           zeros_(zeros),
           finish_(finish) {
-        auto* shared = reinterpret_cast<float*>(bound.workspace);
-        sums_ = shared + p_.sharedFloats() + p_.threadFloats() * omp_get_thread_num();
-        float* own = sums_ + planes * p_.sumPlane;
-        inputs_ = p_.sharesPanels ? shared : own;
-        filters_ = p_.isPacked ? given_ : p_.sharesPanels ? own : shared;
+        const auto part = [&](std::size_t which) {
+            return reinterpret_cast<float*>(bound.workspace) + p_.startOf(which, omp_get_thread_num());
+        };
+        inputs_ = part(0);
+        sums_ = part(1);
+        filters_ = p_.isPacked ? given_ : part(2);
     }
 
     void convolveShare() {
         const Index count = p_.patches.count();
-        if (!p_.sharesPanels) {
+        if (p_.sharing == Sharing::patches) {
             if (!p_.isPacked) transformAllFilters(p_, given_, filters_);
-            forEachPiece(shareOf(count), p_.block, [&](Share block) { convolveBlock(block); });
+            forEachPiece(shareOf(count), p_.block, [&](Share block) {
+                transformPatches(block, block.begin);
+                multiplyPlanes({0, p_.planes * chunksPerPlane()}, block.size());
+                finishPatches(block, block.begin, 0, p_.patches.targetChannels());
+            });
             return;
         }
         transformPatches(shareOf(count), 0);
 #pragma omp barrier
+        if (p_.sharing == Sharing::planes) {
+            multiplyPlanes(shareOf(p_.planes * chunksPerPlane()), count);
+#pragma omp barrier
+            finishPatches(shareOf(count), 0, 0, p_.patches.targetChannels());
+            return;
+        }
         const Share panels = shareOf(p_.panels);
         for (Index panel = panels.begin; panel < panels.end; ++panel) convolvePanel(panel * p_.width);
     }
 
 private:
+    Index chunksPerPlane() const { return p_.groups * divideUp(p_.columns, p_.chunkColumns); }
+
     void transformPatches(Share patches, Index origin) const {
+        const Index channels = p_.patches.sourceChannels();
         for (Index patch = patches.begin; patch < patches.end; ++patch) {
-            simd().transformPatch(p_.patches.sourceCells(patch, source_, zeros_).data(), 0, p_.depth,
-                                  inputs_ + (patch - origin) * p_.depth, p_.inputPlane);
+            p_.patches.loops().transformPatch(p_.patches.sourceCells(patch, source_, zeros_).data(), 0, channels,
+                                              inputs_ + (patch - origin) * channels, p_.inputPlane);
         }
     }
 
-    void finishPatches(Share patches, Index column, Index columns) const {
+    void finishPatches(Share patches, Index origin, Index column, Index columns) const {
         for (Index patch = patches.begin; patch < patches.end; ++patch) {
-            simd().finishPatch(sums_ + (patch - patches.begin) * columns, p_.sumPlane, columns,
-                               p_.patches.targetOffsets(patch).data(), shifted(finish_, 0, column));
+            p_.patches.loops().finishPatch(sums_ + (patch - origin) * columns, p_.sumPlane, columns,
+                                           p_.patches.targetOffsets(patch).data(), shifted(finish_, 0, column));
         }
     }
 
-    /// Of one plane's inputs and a panel, into some columns of sums whose rows lie `stride` apart.
-    void multiply(const Area& inputs, const float* panel, Index columns, Index stride, const Finish& finish) {
-        std::array<const float*, tileRows> rows{};
-        std::array<Index, tileRows> offsets{};
-        for (Index row = 0; row < inputs.rows; row += tileRows) {
-            for (Index i = 0; i < tileRows; ++i) {
-                rows[i] = inputs.first + std::min(row + i, inputs.rows - 1) * inputs.stride;
-                offsets[i] = (row + i) * stride;
-            }
-            simd().multiplyTile(
-                {rows.data(), 1, inputs.columns, 1, panel, offsets.data(), tileRows, 0, columns, lookahead_.take()},
-                finish);
+    /// The items count the chunks of one plane after another. The filters are then read in order, and need no
+    /// lookahead.
+    void multiplyPlanes(Share items, Index patches) const {
+        const Index perPlane = chunksPerPlane();
+        const Index perGroup = perPlane / p_.groups;
+        for (Index item = items.begin; item < items.end; ++item) {
+            const Index plane = item / perPlane;
+            const Index group = item % perPlane / perGroup;
+            const Index first = item % perGroup * p_.chunkColumns;
+            const Factor inputs{inputs_ + plane * p_.inputPlane + group * p_.depth, patches, p_.depth,
+                                p_.patches.sourceChannels()};
+            multiplyRows(inputs, filters_ + plane * p_.filterPlane + group * p_.groupFloats() + first * p_.depth,
+                         {first, std::min(first + p_.chunkColumns, p_.columns)},
+                         {.output = sums_ + plane * p_.sumPlane + group * p_.columns}, p_.patches.targetChannels());
         }
-    }
-
-    void convolveBlock(Share block) {
-        const Index count = block.end - block.begin;
-        const Index tiles = divideUp(count, tileRows);
-        transformPatches(block, block.begin);
-        for (Index plane = 0; plane < planes; ++plane) {
-            const float* inputs = inputs_ + plane * p_.inputPlane;
-            float* sums = sums_ + plane * p_.sumPlane;
-            if (p_.isLarge) {
-                lookahead_.spread({inputs + p_.inputPlane, 1, count * p_.depth}, tiles * p_.panels, 1);
-                lookahead_.spread({sums + p_.sumPlane, 1, count * p_.columns}, tiles * p_.panels, 2);
-            }
-            for (Index column = 0; column < p_.columns; column += p_.width) {
-                const float* panel = filters_ + plane * p_.filterPlane + column * p_.depth;
-                const Index floats = p_.depth * simd().panelWidth(p_.columnsFrom(column));
-                if (p_.isLarge) lookahead_.spread({panel + floats, 1, floats}, tiles);
-                multiply({inputs, count, p_.depth, p_.depth}, panel, p_.columnsFrom(column), p_.columns,
-                         {.output = sums + column});
-            }
-        }
-        finishPatches(block, 0, p_.columns);
     }
 
     void convolvePanel(Index column) {
         const Index count = p_.patches.count();
         const Index tiles = divideUp(count, tileRows);
         const Index columns = p_.columnsFrom(column);
-        const Index width = simd().panelWidth(columns);
-        const Index atOnce = p_.isPacked ? 4 * chunkDepth : chunkDepth;
-        for (Index first = 0; first < p_.depth; first += atOnce) {
-            const Index depth = std::min(atOnce, p_.depth - first);
-            if (!p_.isPacked) transformChunk({first, first + depth}, column, planes * tiles);
-            const float* panel = p_.isPacked ? filters_ + column * p_.depth + first * width : filters_;
-            for (Index plane = 0; plane < planes; ++plane, panel += p_.filterPlane) {
+        for (Index first = 0; first < p_.depth; first += chunkDepth) {
+            const Index depth = std::min(chunkDepth, p_.depth - first);
+            transformChunk({first, first + depth}, column, p_.planes * tiles);
+            for (Index plane = 0; plane < p_.planes; ++plane) {
                 const float* inputs = inputs_ + plane * p_.inputPlane + first;
-                if (p_.isPacked) lookahead_.spread({panel + p_.filterPlane, 1, depth * width}, tiles);
                 lookahead_.spread({inputs + p_.inputPlane, count, depth, p_.depth}, tiles, 1);
-                multiply({inputs, count, depth, p_.depth}, panel, columns, columns,
-                         finishOfPart({.output = sums_ + plane * p_.sumPlane}, first == 0, true));
+                multiplyRows({inputs, count, depth, p_.depth}, filters_ + plane * p_.filterPlane, {0, columns},
+                             finishOfPart({.output = sums_ + plane * p_.sumPlane}, first == 0, true), columns,
+                             &lookahead_);
             }
         }
-        finishPatches({0, count}, column, columns);
+        finishPatches({0, count}, 0, column, columns);
     }
 
     /// The tiles that follow fetch the next chunk.
@@ -212,32 +231,49 @@ private:
     Lookahead lookahead_;
 };
 
-}  // namespace
+/// Larger patches make the transformed filters larger too, so they must save clearly, and the filters must be modest.
+bool isWorthTrying(const Step& step, const Patches& larger, const Patches& smaller) {
+    const Index widest = hasConstantFilters(step) ? 512 : 256;
+    return larger.sourceChannels() * larger.targetChannels() <= widest * widest &&
+           20 * larger.count() * larger.planes() < 19 * smaller.count() * smaller.planes();
+}
 
-std::optional<Candidate> winogradCandidate(const Step& step) {
-    if (!Patches::suit(step)) return std::nullopt;
-    Candidate candidate{.name = fmt::format("Winograd 4x4, {}", simd().name), .variant = winogradVariant};
+Candidate candidateOf(const Step& step, std::size_t form) {
+    Candidate candidate{.name = fmt::format("Winograd {}, {}", Patches(step, form).describe(), simd().name),
+                        .variant = 1 + form};
     if (isWeightGradient(*step.mainOp)) {
-        candidate.workspaceBytes = winogradWeightGradientWorkspace(step);
+        candidate.workspaceBytes = winogradWeightGradientWorkspace(step, form);
         return candidate;
     }
-    const Problem problem(step);
-    candidate.workspaceBytes = (problem.sharedFloats() + problem.threadFloats() * threadCount()) * floatBytes;
-    if (problem.isPacked) candidate.packedBytes = planes * problem.filterPlane * floatBytes;
+    const Problem problem(step, form);
+    candidate.workspaceBytes = problem.startOf(problem.sharedParts().size(), 0) * floatBytes;
+    if (problem.isPacked) candidate.packedBytes = problem.planes * problem.filterPlane * floatBytes;
     return candidate;
 }
 
-void packWinogradFilters(const Step& step, const float* filters, float* packed) {
-    const Problem problem(step);
+}  // namespace
+
+std::vector<Candidate> winogradCandidates(const Step& step) {
+    std::vector<Candidate> candidates;
+    for (std::size_t form = 0; form < patchForms.size(); ++form) {
+        if (Patches::suit(step, form) &&
+            (candidates.empty() || isWorthTrying(step, {step, form}, {step, candidates.back().variant - 1})))
+            candidates.push_back(candidateOf(step, form));
+    }
+    return candidates;
+}
+
+void packWinogradFilters(const Step& step, const Candidate& candidate, const float* filters, float* packed) {
+    const Problem problem(step, candidate.variant - 1);
 #pragma omp parallel
     transformAllFilters(problem, filters, packed);
 }
 
-Task bindWinograd(const Bound& bound) {
-    if (isWeightGradient(*bound.step->mainOp)) return bindWinogradWeightGradient(bound);
-    const Problem problem(*bound.step);
+Task bindWinograd(const Bound& bound, const Candidate& candidate) {
+    if (isWeightGradient(*bound.step->mainOp)) return bindWinogradWeightGradient(bound, candidate.variant - 1);
+    const Problem problem(*bound.step, candidate.variant - 1);
     return withEpilogue(bound, [&](const Finish& finish) -> Task {
-        return [=, zeros = std::vector<float>(problem.depth)] {
+        return [=, zeros = std::vector<float>(problem.patches.sourceChannels())] {
 #pragma omp parallel
             Convolver(problem, bound, finish, zeros.data()).convolveShare();
         };

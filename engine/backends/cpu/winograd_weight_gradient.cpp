@@ -1,26 +1,28 @@
-// A 3x3 convolution's weight gradient by Winograd's method, read backwards: each plane sums the products of x's and
-// dy's transforms over a block of patches, and the 36 sums are added to the 9 taps.
+// A convolution's weight gradient by Winograd's method, read backwards: each plane sums the products of x's and
+// dy's transforms over a block of patches, and those sums are added to the taps.
 #include <omp.h>
 
 #include <algorithm>
 
 #include "engine/backends/cpu/epilogue.h"
-#include "engine/backends/cpu/lookahead.h"
 #include "engine/backends/cpu/patches.h"
+#include "engine/backends/cpu/strided_product.h"
 
 namespace tensordyno::cpu {
 namespace {
 
-constexpr Index mostSharedPatches = 128;  // in a block: a panel of them still fits the first-level cache
-constexpr Index mostOwnPatches = 48;      // so that a thread's planes stay in its second-level cache
+constexpr Index mostSharedPatches = 128;     // in a block: a panel of them still fits the first-level cache
+constexpr Index mostOwnPatches = 48;         // so that a thread's planes stay in its second-level cache
+constexpr Index bandFilters = 8 * tileRows;  // whole tiles, and whole vectors
 constexpr Index largestPartBytes = 1 << 20;
 
 struct Problem {
-    explicit Problem(const Step& step)
-        : patches(step),
+    Problem(const Step& step, std::size_t form)
+        : patches(step, form),
+          planes(patches.planes()),
           channels(patches.sourceChannels()),
           filters(patches.targetChannels()),
-          size(filters * filterTaps * channels),
+          size(filters * patches.taps() * channels),
           width(simd().tileColumns),
           sharesPatches(size * floatBytes <= largestPartBytes && patches.count() >= mostOwnPatches * threadCount()),
           block(std::min(patches.count(), sharesPatches ? mostOwnPatches : mostSharedPatches)),
@@ -35,7 +37,7 @@ struct Problem {
     }
 
     Patches patches;
-    Index channels, filters, size, width;
+    Index planes, channels, filters, size, width;
 
     /// Small filters are summed by all threads, each over its own patches. Large ones are divided among the threads.
     bool sharesPatches;
@@ -56,8 +58,8 @@ public:
           result_(bound.outputs[0].floats()),
           workspace_(reinterpret_cast<float*>(bound.workspace)),
           sums_(workspace_ + p_.sharedFloats() + p_.threadFloats() * omp_get_thread_num()),
-          inputs_(p_.sharesPatches ? sums_ + planes * p_.sumPlane : workspace_),
-          gradients_(inputs_ + planes * p_.inputPlane) {}
+          inputs_(p_.sharesPatches ? sums_ + p_.planes * p_.sumPlane : workspace_),
+          gradients_(inputs_ + p_.planes * p_.inputPlane) {}
 
     void sumShare() {
         const Index tiles = divideUp(p_.filters, tileRows) * divideUp(p_.channels, p_.width);
@@ -70,7 +72,7 @@ public:
             });
             return;
         }
-        const Index partOffset = planes * p_.sumPlane + p_.transformFloats();
+        const Index partOffset = p_.planes * p_.sumPlane + p_.transformFloats();
         const Share own = shareOf(p_.patches.count());
         forEachPiece(own, p_.block, [&](Share block) {
             for (Index patch = block.begin; patch < block.end; ++patch) transform(patch, patch - block.begin);
@@ -78,7 +80,7 @@ public:
         });
 #pragma omp barrier
         sumParts(workspace_ + partOffset, omp_get_num_threads(), p_.threadFloats(), shareOf(p_.filters),
-                 filterTaps * p_.channels, {.output = result_});
+                 p_.patches.taps() * p_.channels, {.output = result_});
     }
 
 private:
@@ -87,15 +89,15 @@ private:
         const auto cells = p_.patches.sourceCells(patch, x_, zeros_);
         for (Index first = 0; first < p_.channels; first += p_.width) {
             const Index columns = std::min(p_.width, p_.channels - first);
-            simd().transformPatch(cells.data(), first, columns,
-                                  inputs_ + first * p_.block + place * simd().panelWidth(columns), p_.inputPlane);
+            p_.patches.loops().transformPatch(cells.data(), first, columns,
+                                              inputs_ + first * p_.block + place * simd().panelWidth(columns),
+                                              p_.inputPlane);
         }
-        std::array<const float*, patchStep * patchStep> outputs{};
-        std::ranges::transform(p_.patches.targetOffsets(patch), outputs.begin(),
-                               [&](Index offset) { return offset < 0 ? zeros_ : dy_ + offset; });
+        const auto outputs = p_.patches.targetCells(patch, dy_, zeros_);
         for (Index first = 0; first < p_.filters; first += bandFilters) {
-            simd().transformGradients(outputs.data(), first, std::min(bandFilters, p_.filters - first),
-                                      gradients_ + first * p_.block + place * bandFilters, p_.gradientPlane);
+            p_.patches.loops().transformGradients(outputs.data(), first, std::min(bandFilters, p_.filters - first),
+                                                  gradients_ + first * p_.block + place * bandFilters,
+                                                  p_.gradientPlane);
         }
     }
 
@@ -109,11 +111,12 @@ private:
             const Index end =
                 std::min({roundUp(first + 1, bandFilters), first + (tiles.end - tile) * tileRows, p_.filters});
             const Index count = divideUp(end - first, tileRows);
-            float* taps = result + first * filterTaps * p_.channels + column;
-            lookahead_.spread({taps, (end - first) * filterTaps, columns, p_.channels}, planes * count);
-            for (Index plane = 0; plane < planes; ++plane) multiplyPlane(plane, {first, end}, column, depth);
-            for (Index filter = 0; filter < end - first; ++filter, taps += filterTaps * p_.channels)
-                simd().restoreFilters(sums_ + filter * p_.width, p_.sumPlane, columns, taps, p_.channels, !isFirst);
+            float* taps = result + first * p_.patches.taps() * p_.channels + column;
+            lookahead_.spread({taps, (end - first) * p_.patches.taps(), columns, p_.channels}, p_.planes * count);
+            for (Index plane = 0; plane < p_.planes; ++plane) multiplyPlane(plane, {first, end}, column, depth);
+            for (Index filter = 0; filter < end - first; ++filter, taps += p_.patches.taps() * p_.channels)
+                p_.patches.loops().restoreFilters(sums_ + filter * p_.width, p_.sumPlane, columns, taps, p_.channels,
+                                                  !isFirst);
             tile += count;
         }
     }
@@ -129,17 +132,8 @@ private:
             lookahead_.spread({band + p_.gradientPlane, 1, depth * bandFilters}, divideUp(count, tileRows), 1);
             lookahead_.spread({panel + p_.inputPlane, 1, depth * columns}, divideUp(count, tileRows), 2);
         }
-        std::array<const float*, tileRows> rows{};
-        std::array<Index, tileRows> offsets{};
-        for (Index row = 0; row < count; row += tileRows) {
-            for (Index i = 0; i < tileRows; ++i) {
-                rows[i] = band + inBand + std::min(row + i, count - 1);
-                offsets[i] = (row + i) * p_.width;
-            }
-            simd().multiplyTile(
-                {rows.data(), 1, depth, bandFilters, panel, offsets.data(), tileRows, 0, columns, lookahead_.take()},
-                {.output = sums_ + plane * p_.sumPlane});
-        }
+        multiplyRows({band + inBand, count, depth, 1, bandFilters}, panel, {0, columns},
+                     {.output = sums_ + plane * p_.sumPlane}, p_.width, &lookahead_);
     }
 
     const Problem& p_;
@@ -156,13 +150,13 @@ private:
 
 }  // namespace
 
-Index winogradWeightGradientWorkspace(const Step& step) {
-    const Problem problem(step);
+Index winogradWeightGradientWorkspace(const Step& step, std::size_t form) {
+    const Problem problem(step, form);
     return (problem.sharedFloats() + problem.threadFloats() * threadCount()) * floatBytes;
 }
 
-Task bindWinogradWeightGradient(const Bound& bound) {
-    const Problem problem(*bound.step);
+Task bindWinogradWeightGradient(const Bound& bound, std::size_t form) {
+    const Problem problem(*bound.step, form);
     const Task mainOp = [=, zeros = std::vector<float>(std::max(problem.channels, problem.filters))] {
 #pragma omp parallel
         Summer(problem, bound, zeros.data()).sumShare();

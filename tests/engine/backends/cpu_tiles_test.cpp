@@ -22,8 +22,8 @@ TEST(CpuTiles, DepthComesInSeveralStretches) {
 }
 
 TEST(CpuTiles, AResidualIsAddedOnceWhateverTheDepth) {
-    const auto forward = [](Value x) { return relu(plusBias(convolve(relu(x), 300, {})) + x); };
-    checkOperatorCases({.device = cpuDevice(), .wants = isOurs}, {{"residual", {1, 4, 5, 300}, forward}});
+    const auto forward = [](Value x) { return relu(plusBias(convolve(relu(x), 520, {})) + x); };
+    checkOperatorCases({.device = cpuDevice(), .wants = isOurs}, {{"residual", {1, 4, 5, 520}, forward}});
 }
 
 TEST(CpuTiles, RowsFillSeveralBlocks) { checkLayer({2, 23, 21, 18}, 70, {}); }

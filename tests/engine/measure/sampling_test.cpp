@@ -113,6 +113,8 @@ TEST(Peak, OfAStoredResultGivesAShareOnlyIfItCanBeTrue) {
     EXPECT_EQ(shareOfPeak(result), std::nullopt);
     result.kernelsUsed = {{"portable", "convolution: Winograd 4x4", {}}};
     EXPECT_EQ(shareOfPeak(result), 2);
+    result.flops = 600;  // 5x5 layers
+    EXPECT_EQ(shareOfPeak(result), 6);
     result.flops = 721'368;
     EXPECT_EQ(shareOfPeak(result), std::nullopt);
 }

@@ -27,6 +27,7 @@ public:
             if (!isLive(id)) continue;
             if (graph.hasMilderMasks && graph[id].op == Op::maxChannels) kept_.insert(id);  // a check reads it
             if (isLevels(graph[id].type)) kept_.insert(id);                                 // only storing it rounds it
+            if (graph[id].type == DataType::mask) kept_.insert(id);
             for (const NodeId input : graph_[id].inputs) readers_[input].insert(id);
         }
         // Checks read both ends. A softmax's input that each of its steps computed anew could also differ between them.
@@ -98,6 +99,11 @@ private:
         const Leaves leaves = leavesOf(id);
         place(id, siblingGroup(id, leaves), leaves);
         fusion_.groups[*fusion_.groupOf[id]].mainOps.push_back(id);
+        for (const auto& [leaf, isViewed] : leaves) {
+            if (graph_[id].op == Op::sumRows && graph_[leaf].scope.stage == Stage::backward &&
+                graph_[leaf].shape == graph_[graph_[id].inputs[0]].shape)
+                lastSummer_[leaf] = *fusion_.groupOf[id];
+        }
     }
 
     /// A group whose main operator reads the same data in the same way.
@@ -110,29 +116,41 @@ private:
             }
         }
         if (kindOf(node.op) != OpKind::reduce || fusion_.groups.empty()) return std::nullopt;
+        const auto suits = [&](std::size_t group) {
+            const Node& other = graph_[fusion_.groups[group].first];
+            return other.op == node.op && other.shape == node.shape &&
+                   graph_[other.inputs[0]].shape == graph_[node.inputs[0]].shape &&
+                   fusion_.groups[group].mainOps.size() < mostSiblings && !crossesSubmission(id, group) &&
+                   latestProducer(leaves) < group;
+        };
+        // The norms of a residual block's two branches sum the same gradient, far apart.
+        for (const auto& [leaf, isViewed] : leaves) {
+            const auto summer = lastSummer_.find(leaf);
+            if (summer != lastSummer_.end() && suits(summer->second)) return summer->second;
+        }
         const std::size_t last = fusion_.groups.size() - 1;
-        const Node& other = graph_[fusion_.groups[last].first];
-        const bool alike = other.op == node.op && other.shape == node.shape &&
-                           graph_[other.inputs[0]].shape == graph_[node.inputs[0]].shape;
-        const bool hasRoom = fusion_.groups[last].mainOps.size() < mostSiblings;
-        return alike && hasRoom && !crossesSubmission(id, last) && latestProducer(leaves) != last ? std::optional(last)
-                                                                                                  : std::nullopt;
+        return suits(last) ? std::optional(last) : std::nullopt;
     }
 
     // A node joins the last of the groups that it depends on, since everything else it needs is ready by then.
     void placePointwise(NodeId id) {
         const Leaves leaves = leavesOf(id);
         std::optional<std::size_t> group = latestProducer(leaves);
-        if (group && !canJoin(id, *group, leaves)) group = fellowViewer(id, leaves);
+        if (group && !canJoin(id, *group, leaves)) group = fellowReader(id, leaves);
         if (mustBeStored(id) || (group && replacesAnOutput(id, *group))) place(id, group, leaves);
     }
 
-    /// The last group, if it looks at the same tensor through a view. That makes one step of a recurrent cell's gates.
-    std::optional<std::size_t> fellowViewer(NodeId id, const Leaves& leaves) const {
+    /// The last group, if it looks at the same tensor through a view, or is an update that reads the same gradient.
+    /// That makes one step of a recurrent cell's gates, and one of a weight's moments.
+    std::optional<std::size_t> fellowReader(NodeId id, const Leaves& leaves) const {
         const std::size_t last = fusion_.groups.size() - 1;
+        const bool bothUpdate =
+            graph_[id].scope.stage == Stage::update && graph_[fusion_.groups[last].first].scope.stage == Stage::update;
         const bool isFellow = std::ranges::any_of(leaves, [&](const auto& leaf) {
-            const auto viewer = lastViewer_.find(leaf.first);
-            return leaf.second && viewer != lastViewer_.end() && viewer->second == last;
+            const auto& lastGroups = bothUpdate ? lastReader_ : lastViewer_;
+            const auto found = lastGroups.find(leaf.first);
+            const bool counts = bothUpdate ? graph_[leaf.first].shape == graph_[id].shape : leaf.second;
+            return counts && found != lastGroups.end() && found->second == last;
         });
         return isFellow && fusion_.groups[last].mainOps.empty() && canJoin(id, last, leaves) ? std::optional(last)
                                                                                              : std::nullopt;
@@ -147,20 +165,25 @@ private:
                 first.scope.stage != Stage::update);
     }
 
-    /// Whether it is stored in blocks, or is there only to be rounded to them.
-    bool leadsToBlocks(NodeId id) const {
+    /// Whether the group's kernel can store the node in its type, or the blocks that it is there to be rounded to.
+    bool canStore(NodeId id, const Group& group) const {
+        const Op op = graph_[group.first].op;
         const auto isBlocks = [&](NodeId each) { return graph_[each].type == DataType::int8Blocks; };
-        return isBlocks(id) || (readers_[id].size() == 1 && isBlocks(*readers_[id].begin()));
+        if (graph_[id].type == DataType::mask) return false;  // it is of stored values; see compound.h
+        if (op == Op::linear)                                 // its threads do not hold whole blocks
+            return !isBlocks(id) && !(readers_[id].size() == 1 && isBlocks(*readers_[id].begin()));
+        return !isBlocks(id) || group.mainOps.empty() || kindOf(op) == OpKind::language;
+    }
+
+    /// On a GPU, a sum over rows may become part of a product's step.
+    bool mayBeTuned(Op mainOp) const {
+        return kindOf(mainOp) != OpKind::reduce || (mainOp == Op::sumRows && grouping_ == Grouping::byRows);
     }
 
     bool canJoin(NodeId id, std::size_t group, const Leaves& leaves) const {
         const Node& first = graph_[fusion_.groups[group].first];
-        if (writesSomeRows(first.op)) return false;                     // it passes over only those
-        if (first.op == Op::linear && leadsToBlocks(id)) return false;  // its threads do not hold whole blocks
-        // Nor can the kernels of any but a language model's main operators write them.
-        if (graph_[id].type == DataType::int8Blocks && !fusion_.groups[group].mainOps.empty() &&
-            kindOf(first.op) != OpKind::language)
-            return false;
+        if (writesSomeRows(first.op) || !canStore(id, fusion_.groups[group])) return false;
+        if (first.type == DataType::mask) return false;
         if (first.shape != graph_[id].shape || crossesSubmission(id, group)) return false;
         if (isRecomputed(first) != isRecomputed(graph_[id])) return false;
         const auto needsOwnOutputStored = [&](const auto& leaf) {
@@ -169,7 +192,7 @@ private:
         if (std::ranges::any_of(leaves, needsOwnOutputStored)) return false;
         // Steps with several kernels to choose from are run repeatedly, which an update in place would not survive.
         const bool updates = targetOf_.contains(id) || graph_[id].scope.stage == Stage::update;
-        if (updates && !fusion_.groups[group].mainOps.empty() && kindOf(first.op) != OpKind::reduce) return false;
+        if (updates && !fusion_.groups[group].mainOps.empty() && mayBeTuned(first.op)) return false;
         if (!targetOf_.contains(id)) return true;
         const auto reader = lastReader_.find(targetOf_.at(id));
         const auto viewer = lastViewer_.find(targetOf_.at(id));
@@ -212,6 +235,7 @@ private:
     std::map<NodeId, NodeId> targetOf_;
     std::map<NodeId, std::size_t> lastReader_;
     std::map<NodeId, std::size_t> lastViewer_;
+    std::map<NodeId, std::size_t> lastSummer_;  // of each gradient, over its rows
     Fusion fusion_;
 };
 

@@ -8,7 +8,8 @@ namespace tensordyno {
 struct CompileOptions {
     /// The narrowest floats' rows fill whole 16-byte packs, and other rows have room for as many elements.
     bool padsRows = false;
-    bool joinsRows = false;   ///< a step may hold several reductions over channels; see row_groups.h
+    bool joinsSteps = false;  ///< it takes row steps and, in training, compounds; see row_groups.h and compound.h
+    bool masksGates = false;  ///< it can store single bytes; see gate_masks.h
     bool recomputes = false;  ///< training trades some pointwise steps for memory; see recomputation.h
 
     /// Whether it runs this attention, softmax or layer norm whole. If not, or if null, it gets their simpler

@@ -4,7 +4,9 @@
 #include <set>
 #include <stdexcept>
 
+#include "engine/compile/compound.h"
 #include "engine/compile/fusion.h"
+#include "engine/compile/gate_masks.h"
 #include "engine/compile/recomputation.h"
 #include "engine/compile/types.h"
 #include "engine/graph/bundling.h"
@@ -38,11 +40,7 @@ public:
                 graph_[update.value].op == Op::cacheWrite ? Lifetime::cache : Lifetime::state;
             program_.tensorOf[update.value] = state;
         }
-        std::map<std::string, std::size_t> firsts;
-        for (std::size_t index = 0; index < fusion_.groups.size(); ++index) {
-            program_.steps.push_back(buildStep(index));
-            program_.firstAlike.push_back(firsts.try_emplace(program_.steps.back().signature(), index).first->second);
-        }
+        for (std::size_t index = 0; index < fusion_.groups.size(); ++index) program_.steps.push_back(buildStep(index));
         for (const Output& output : graph_.outputs) {
             Lifetime& lifetime = program_.tensors[operand(output.node).tensor].lifetime;
             lifetime = std::min(lifetime, Lifetime::result);
@@ -173,29 +171,42 @@ private:
     Index channelMultiple_ = 1;
 };
 
+/// From the last weight to the first, which is about the order in which their gradients are finished. The steps' own
+/// order would differ from device to device.
+std::vector<TensorId> gradientsBackwards(const Program& program) {
+    std::vector<TensorId> gradients;
+    std::set<NodeId> seen;
+    for (auto output = program.graph.outputs.rbegin(); output != program.graph.outputs.rend(); ++output) {
+        if (output->role == Role::gradient && seen.insert(output->node).second)
+            gradients.push_back(program.tensorOf.at(output->node));
+    }
+    return gradients;
+}
+
 std::vector<Bucket> bucketsOf(const Program& program) {
     constexpr Index mostElements = (25 << 20) / sizeof(float);
     constexpr Index fewestBuckets = 4;  // since nothing hides the last one's time
-    std::set<NodeId> gradients;
-    Index total = 0;
-    for (const Output& output : program.graph.outputs) {
-        if (output.role == Role::gradient && gradients.insert(output.node).second)
-            total += elementsOf(program.graph[output.node].shape);
+    std::map<TensorId, std::size_t> writers;
+    for (std::size_t index = 0; index < program.steps.size(); ++index) {
+        for (const Operand& output : program.steps[index].outputs) writers[output.tensor] = index;
     }
+    std::vector<TensorId> gradients = gradientsBackwards(program);
+    std::erase_if(gradients, [&](TensorId id) { return !writers.contains(id); });  // a constant one
+    Index total = 0;
+    for (const TensorId id : gradients) total += elementsOf(program.tensors[id].layout.shape);
     std::vector<Bucket> buckets;
     Index room = 0;
-    for (std::size_t index = 0; index < program.steps.size(); ++index) {
-        for (const Operand& output : program.steps[index].outputs) {
-            if (!gradients.contains(output.node)) continue;
-            const Index elements = elementsOf(output.layout.shape);
-            if (elements > room) {
-                buckets.emplace_back();
-                room = std::min(mostElements, total / fewestBuckets);
-            }
-            room -= elements;
-            buckets.back().tensors.push_back(output.tensor);
-            buckets.back().stepsBefore = index + 1;
+    std::size_t stepsBefore = 0;
+    for (const TensorId id : gradients) {
+        const Index elements = elementsOf(program.tensors[id].layout.shape);
+        if (elements > room) {
+            buckets.emplace_back();
+            room = std::min(mostElements, total / fewestBuckets);
         }
+        room -= elements;
+        stepsBefore = std::max(stepsBefore, writers.at(id) + 1);
+        buckets.back().tensors.push_back(id);
+        buckets.back().stepsBefore = stepsBefore;
     }
     return buckets;
 }
@@ -214,18 +225,28 @@ Graph lowerFor(const Graph& graph, const TypePolicy& policy, const CompileOption
         return options.claims != nullptr && options.claims(node, mode);
     };
     const auto factorType = [&](const Node& node) { return factorTypeOf(graph, node, policy, options); };
-    const Graph lowered = lower(graph, {.foldBatchNorm = true,
-                                        .convertFilters = policy.factors != DataType::float32,
-                                        .sumMomentsTogether = true,
-                                        .gateAfterPools = true,
-                                        .foldUpsampling = true,
-                                        .claims = claims,
-                                        .factorTypeOf = factorType});
-    return bundleGroups(lowered, groupMultipleOf(policy, options.padsRows));
+    Graph lowered = lower(graph, {.foldBatchNorm = true,
+                                  .convertFilters = policy.factors != DataType::float32,
+                                  .sumMomentsTogether = true,
+                                  .gateAfterPools = true,
+                                  .foldUpsampling = true,
+                                  .spreadStridedGradients = options.joinsSteps,
+                                  .claims = claims,
+                                  .factorTypeOf = factorType});
+    return bundleGroups(std::move(lowered), groupMultipleOf(policy, options.padsRows));
+}
+
+void findAlike(Program& program) {
+    std::map<std::string, std::size_t> firsts;
+    for (const Step& step : program.steps)
+        program.firstAlike.push_back(firsts.try_emplace(step.signature(), program.firstAlike.size()).first->second);
 }
 
 void addSteps(Program& program, const TypePolicy& policy, const CompileOptions& options) {
-    Builder(program, policy, options.padsRows, options.joinsRows ? Grouping::byRows : Grouping::fused).run();
+    Builder(program, policy, options.padsRows, options.joinsSteps ? Grouping::byRows : Grouping::fused).run();
+    if (options.joinsSteps && isTraining(program.graph) && program.graph.routines.size() == 1)
+        program.steps = joinSteps(std::move(program.steps));
+    findAlike(program);
 }
 
 }  // namespace
@@ -247,6 +268,7 @@ Program compileProgram(const Graph& graph, Precision precision, const CompileOpt
     if (isTraining(graph) && !graph.replica.sharesGradients)
         program.graph = postponeLargeGradients(std::move(program.graph));
     if (isTraining(graph) && options.recomputes) program.graph = recomputeActivations(program.graph);
+    if (isTraining(graph) && options.masksGates) program.graph = maskGates(program.graph);
     addSteps(program, policy, options);
     if (graph.replica.sharesGradients) program.buckets = bucketsOf(program);
     return program;
@@ -263,6 +285,7 @@ Program compileUnfused(const Graph& graph, bool padsRows) {
     const TypePolicy policy = policyOf(graph, Precision::fp32, {});
     Program program{.graph = bundleGroups(lower(graph), groupMultipleOf(policy, padsRows))};
     Builder(program, policy, padsRows, Grouping::unfused).run();
+    findAlike(program);
     return program;
 }
 

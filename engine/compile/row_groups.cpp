@@ -80,7 +80,7 @@ private:
         const auto isOfRun = [&](NodeId id) { return fusion_.groupOf[id] >= first; };
         const auto isAnObstacle = [&](NodeId id) {
             const Node& node = graph_[id];
-            return jumps(node) || node.type == DataType::int8Blocks || updates_.contains(id) ||
+            return jumps(node) || infoOf(node.type).blockLength > 1 || updates_.contains(id) ||
                    (dependsOnPlace(node.op) && node.shape == reduced.shape) ||
                    (node.op == Op::view && isOfRun(node.inputs[0]));
         };

@@ -25,7 +25,7 @@ bool matchSum(const Step& step, const Term& term, SimpleEpilogue& epilogue, int&
 }  // namespace
 
 std::optional<SimpleEpilogue> matchSimpleEpilogue(const Step& step) {
-    if (step.outputs.size() != 1 || step.mainValues != 1) return std::nullopt;
+    if (step.epilogue.results.size() != 1 || step.mainValues != 1) return std::nullopt;
     const std::vector<Term>& terms = step.epilogue.terms;
     const Term* top = &terms[step.epilogue.results[0]];
     SimpleEpilogue epilogue;

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 
 namespace tensordyno {
 namespace {
@@ -54,9 +55,32 @@ std::string spell(const std::vector<Operand>& operands) {
     return text;
 }
 
+/// A view may take only a little of its input.
+Index bytesReadByFormulas(const Step& step, std::size_t slot) {
+    const Layout& layout = step.inputs[slot].layout;
+    Index bytes = 0;
+    for (const Formula* formula : {&step.prologue, &step.epilogue}) {
+        for (const Term& term : formula->terms) {
+            if (term.kind == Term::Kind::input && term.index == slot) return layout.bytes();
+            if (term.kind == Term::Kind::view && term.index == slot)
+                bytes += bytesOf(layout.type, term.attributes.view.count());
+        }
+    }
+    return std::min(bytes, layout.bytes());
+}
+
+/// A window whose stride is longer than itself skips some pixels of the forward direction's input.
+Index bytesUnderWindows(const Step& step, const Layout& layout) {
+    const Geometry g = step.geometry();
+    return layout.rowBytes() * g.images * std::min(g.height, g.outHeight * g.window.spanY()) *
+           std::min(g.width, g.outWidth * g.window.spanX());
+}
+
 Index bytesReadFrom(const Step& step, std::size_t slot) {
     const Layout& layout = step.inputs[slot].layout;
-    if (slot >= step.mainInputs) return layout.bytes();
+    if (slot >= step.mainInputs) return step.utility ? layout.bytes() : bytesReadByFormulas(step, slot);
+    if ((step.mainOp == Op::conv && slot == 0) || (step.mainOp == Op::convWeightGradient && slot == 1))
+        return std::max(bytesUnderWindows(step, layout), bytesReadByFormulas(step, slot));
     if (step.mainOp == Op::attention && slot < attentionNumberSlot) {  // it may read its three parts from one tensor
         const Attention& a = *step.attributes.attention;
         return a.items * a.heads * (slot == 0 ? a.queries : a.keys) * a.width * bytesOf(layout.type);
@@ -72,12 +96,48 @@ Index bytesReadFrom(const Step& step, std::size_t slot) {
     return step.mainOp == Op::rotate && slot == 2 ? layout.rowBytes() * step.attributes.heads.tokens : layout.bytes();
 }
 
+/// The most that any part reads of each input.
+Index bytesReadByParts(const Step& compound) {
+    std::map<NodeId, Index> most;
+    for (const Step& part : compound.parts) {
+        for (std::size_t slot = 0; slot < part.inputs.size(); ++slot) {
+            Index& bytes = most[part.inputs[slot].node];
+            bytes = std::max(bytes, bytesReadFrom(part, slot));
+        }
+    }
+    for (const Operand& output : compound.outputs) most.erase(output.node);
+    Index total = 0;
+    for (const auto& [node, bytes] : most) total += bytes;
+    return total;
+}
+
+/// With the slots that they read, among the compound's inputs and then its outputs.
+std::string spellParts(const Step& compound) {
+    std::map<NodeId, std::size_t> slots;
+    for (const Operand& input : compound.inputs) slots.emplace(input.node, slots.size());
+    for (const Operand& output : compound.outputs) slots.emplace(output.node, slots.size());
+    std::string text;
+    for (const Step& part : compound.parts) {
+        text += fmt::format("{{{} <-", part.signature());
+        for (const Operand& input : part.inputs) text += fmt::format(" {}", slots.at(input.node));
+        text += "}";
+    }
+    return text;
+}
+
 bool holdsLevels(const Operand& operand) { return isLevels(operand.layout.type); }
 
 }  // namespace
 
 bool Step::writesLevels() const { return std::ranges::any_of(outputs, holdsLevels); }
 bool Step::touchesLevels() const { return writesLevels() || std::ranges::any_of(inputs, holdsLevels); }
+
+std::vector<const Step*> Step::plainParts() const {
+    if (parts.empty()) return {this};
+    std::vector<const Step*> plain;
+    for (const Step& part : parts) std::ranges::copy(part.plainParts(), std::back_inserter(plain));
+    return plain;
+}
 
 Geometry Step::geometry() const {
     return geometryOf(mainOp.value(), attributes.window, inputs.front().layout.shape,
@@ -100,13 +160,14 @@ bool Step::updatesInPlace() const {
 
 Index Step::bytes() const {
     if (mainOp && writesSomeRows(*mainOp)) return 2 * inputs[1].layout.bytes();
-    Index total = 0;
-    for (std::size_t slot = 0; slot < inputs.size(); ++slot) total += bytesReadFrom(*this, slot);
+    Index total = bytesReadByParts(*this);
+    for (std::size_t slot = 0; parts.empty() && slot < inputs.size(); ++slot) total += bytesReadFrom(*this, slot);
     for (const Operand& output : outputs) total += output.layout.bytes();
     return total;
 }
 
 std::string Step::signature() const {
+    if (!parts.empty()) return spellParts(*this);
     return fmt::format("{}{}{} {} | {} | {} |{} |{}", spellMainOp(*this), allowsTf32 ? " tf32" : "",
                        inTraining && kind() == OpKind::contraction ? " training" : "", spell(attributes),
                        spell(prologue), spell(epilogue), spell(inputs), spell(outputs));

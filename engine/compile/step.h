@@ -45,7 +45,7 @@ struct Operand {
     NodeId node = 0;
 };
 
-/// What one kernel does: a main operator operator, if any, and then an epilogue that turns the main operator's values
+/// What one kernel does: a main operator, if any, and then an epilogue that turns the main operator's values
 /// into the outputs. The gaps between an output's rows must be written too, with zeros.
 struct Step {
     std::optional<Op> mainOp;
@@ -72,11 +72,17 @@ struct Step {
     bool isOfIntegers = false;             ///< its main operator's values are
     std::size_t routine = 0;
 
+    /// If it is a compound; see compound.h. Its inputs are then what they read from outside, and its outputs all
+    /// theirs.
+    std::vector<Step> parts;
+
     OpKind kind() const { return mainOp ? kindOf(*mainOp) : OpKind::pointwise; }
     bool multipliesLevels() const { return macs > 0 && isLevels(inputs[0].layout.type); }
     bool multipliesFloat8s() const { return macs > 0 && inputs[0].layout.type == DataType::float8; }
     bool writesLevels() const;
-    bool touchesLevels() const;  ///< in any input or output
+    bool touchesLevels() const;                                                  ///< in any input or output
+    bool isBatch() const { return !parts.empty() && epilogue.results.empty(); }  ///< of parts that may run at once
+    std::vector<const Step*> plainParts() const;  ///< those that are no compounds, at any depth; or itself
     Geometry geometry() const;
     MatmulSizes matmulSizes() const;
 

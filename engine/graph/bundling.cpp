@@ -46,7 +46,10 @@ NodeId addBundled(Graph& graph, Node node, const Geometry& g, Index count) {
 
 }  // namespace
 
-Graph bundleGroups(const Graph& lowered, Index multiple) {
+Graph bundleGroups(Graph lowered, Index multiple) {
+    bool hasGroups = false;
+    for (NodeId id = 0; id < lowered.size(); ++id) hasGroups = hasGroups || lowered[id].attributes.window.groups > 1;
+    if (!hasGroups) return lowered;
     Graph result;
     std::vector<NodeId> places(lowered.size());
     for (NodeId id = 0; id < lowered.size(); ++id) {

@@ -8,6 +8,6 @@ namespace tensordyno {
 
 /// For a lowered graph. Afterwards every group's channels and filters are multiples of that number, or there is only
 /// one group.
-Graph bundleGroups(const Graph& lowered, Index multiple);
+Graph bundleGroups(Graph lowered, Index multiple);
 
 }  // namespace tensordyno

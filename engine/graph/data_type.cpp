@@ -43,6 +43,26 @@ std::int8_t toLevel(double value) {
     return static_cast<std::int8_t>(std::lrint(std::clamp<double>(value, Lowest, largestLevel)));
 }
 
+constexpr Index flagsPerByte = 4;
+constexpr std::byte flagBits{0x0f};
+
+/// A byte with any other bit set was never written.
+void decodeMask(const std::byte* row, Index first, Index count, double* values) {
+    for (Index i = 0; i < count; ++i) {
+        const std::byte flags = row[(first + i) / flagsPerByte];
+        values[i] = flags > flagBits ? std::numeric_limits<double>::quiet_NaN()
+                                     : std::to_integer<int>(flags >> ((first + i) % flagsPerByte) & std::byte{1});
+    }
+}
+
+void encodeMask(const double* values, Index first, Index count, std::byte* row) {
+    for (Index i = 0; i < count; ++i) {
+        const std::byte own = std::byte{1} << ((first + i) % flagsPerByte);
+        std::byte& flags = row[(first + i) / flagsPerByte];
+        flags = (flags & flagBits & ~own) | (values[i] > 0.5 ? own : std::byte{0});
+    }
+}
+
 constexpr double largestFloat = std::numeric_limits<float>::max();
 
 template <DataType Type>
@@ -65,6 +85,7 @@ constexpr auto types = std::to_array<TypeInfo>({
      std::numeric_limits<double>::max(), ""},
     {int32, "int32", 1, 4, decodeEach<std::int32_t, same>, encodeEach<toInt32>, std::nullopt, 1, largestInt32, "Words"},
     {boolean, "boolean", 1, 1, decodeEach<std::uint8_t, same>, encodeEach<toBoolean>, std::nullopt, 1, 1, "Booleans"},
+    {mask, "mask", flagsPerByte, 1, decodeMask, encodeMask, std::nullopt, 1, 1, "Masks"},
     {int8, "int8", 1, 1, decodeEach<std::int8_t, same>, encodeEach<toLevel<-largestLevel - 1>>, Precision::fp32, 1,
      largestLevel, "Levels"},
     {uint7, "uint7", 1, 1, decodeEach<std::int8_t, same>, encodeEach<toLevel<0>>, Precision::fp32, 1, largestLevel,

@@ -17,6 +17,7 @@ enum class DataType : std::uint8_t {
     float64,
     int32,
     boolean,
+    mask,        ///< booleans, four in the lower half of each byte; see gate_masks.h
     int8,        ///< the levels from -128 to 127; see quantise.h
     uint7,       ///< those from 0, which are the same bytes whether they are read with a sign or without
     float8,      ///< levels in OCP's E4M3, up to ±448. It has no -0, which AMD's CDNA 3 takes for a NaN

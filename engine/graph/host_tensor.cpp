@@ -64,6 +64,12 @@ HostTensor HostTensor::onDemand(Layout layout, RowSource source) {
     return tensor;
 }
 
+HostTensor HostTensor::shared() const {
+    HostTensor tensor(layout_, bytes_);
+    tensor.pages_ = pages_;
+    return tensor;
+}
+
 std::span<std::byte> HostTensor::whole() const {
     if (pages_) pages_->fetchAll(bytes_.get());
     return {bytes_.get(), static_cast<std::size_t>(layout_.bytes())};

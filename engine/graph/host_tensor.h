@@ -68,6 +68,9 @@ public:
     double at(Index row, Index channel) const;
     void write(const Segment& segment, const double* values);
 
+    /// The same bytes, which neither may then write to.
+    HostTensor shared() const;
+
     /// The same values, rounded to another layout of the same shape.
     HostTensor convertedTo(const Layout& layout) const;
 

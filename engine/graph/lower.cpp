@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "engine/graph/attention_operators.h"
 #include "engine/graph/attention_search.h"
@@ -75,6 +76,7 @@ public:
             for (const NodeId input : old_[id].inputs) readers_[input] += live[id] ? 1 : 0;
             if (const auto mean = rewrites_.sumMomentsTogether ? meanOfVariance(old_, id) : std::nullopt)
                 varianceOf_[*mean] = id;
+            if (rewrites_.spreadStridedGradients && addsToSparseGradient(old_[id])) sparse_.insert(old_[id].inputs[0]);
         }
         for (NodeId id = 0; id < old_.size(); ++id) {
             new_.scope = old_[id].scope;
@@ -83,6 +85,8 @@ public:
             if (const auto found = attention.find(id); found != attention.end() && rewrites_.claims(found->second)) {
                 new_.scope = found->second.scope;  // an importer makes the result's view for its reader
                 replacements_[id] = carryOver(found->second).id;
+            } else if (sparse_.contains(id) && readers_[id] == 1) {
+                replacements_[id] = spreadGradient(old_[id]).id;
             } else {
                 replacements_[id] = (varianceOf_.contains(id) ? replaceMoments(id) : replace(old_[id])).id;
             }
@@ -213,6 +217,26 @@ private:
         return transposedConv(x, filters, {4, 4, 2, 2, 1, 1, 1, 1});
     }
 
+    /// The later of the two has the sum as its epilogue.
+    bool addsToSparseGradient(const Node& sum) const {
+        if (sum.op != Op::add || sum.inputs[0] >= sum.inputs[1]) return false;
+        const Node& first = old_[sum.inputs[0]];
+        const Window& window = first.attributes.window;
+        return first.op == Op::convDataGradient && old_[sum.inputs[1]].op == Op::convDataGradient &&
+               window == Window{1, 1, window.strideY, window.strideX} && window != Window{};
+    }
+
+    Value spreadGradient(Node gradient) {
+        const Shape whole = gradient.shape;
+        const Shape& small = old_[gradient.inputs[0]].shape;
+        const Window window = std::exchange(gradient.attributes.window, {});
+        Strides places = Strides::of(whole).slice(1, 0, small[1]).slice(2, 0, small[2]);
+        places.steps[1] *= std::min(window.strideY, whole[1]);  // a longer stride is never taken, and could overflow
+        places.steps[2] *= std::min(window.strideX, whole[2]);
+        gradient.shape = places.shape;
+        return put(carryOver(gradient), places, whole);
+    }
+
     bool canGateAfterPool(const Node& gate) const {
         const Node& spread = old_[gate.inputs[0]];
         return rewrites_.gateAfterPools && spread.op == Op::maxPoolGradient && readers_[gate.inputs[0]] == 1 &&
@@ -242,6 +266,7 @@ private:
     std::vector<int> readers_;
     std::map<NodeId, NodeId> varianceOf_;  // by their means
     std::set<NodeId> variances_;           // that were replaced with their means
+    std::set<NodeId> sparse_;              // data gradients that are mostly zeros
     Graph new_;
 };
 

@@ -14,6 +14,11 @@ struct Rewrites {
     bool sumMomentsTogether = false;  ///< a norm's mean and variance over rows take one pass over its input
     bool gateAfterPools = false;      ///< a clamp's gradient reads the max pool that follows it, and not its own output
     bool foldUpsampling = false;      ///< doubled pixels move into the constant 3x3 filters that read them
+
+    /// A strided 1x1 convolution's data gradient is mostly zeros. Where it is added to another, it is stored without
+    /// them.
+    bool spreadStridedGradients = false;
+
     Claims claims = [](const Node&) { return false; };
 
     /// The type in which a linear layer, or attention over a cache, reads its first input.

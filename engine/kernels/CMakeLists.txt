@@ -1,6 +1,6 @@
 add_library(tensordyno_kernels STATIC
-    attention.cpp attention_split.cpp
-    common_epilogue.cpp contractions.cpp formula_source.cpp implicit_gemms.cpp kernel_builder.cpp
+    attention.cpp attention_split.cpp batch.cpp
+    common_epilogue.cpp compounds.cpp contractions.cpp formula_source.cpp implicit_gemms.cpp kernel_builder.cpp
     language.cpp linear.cpp portable.cpp reductions.cpp rows.cpp utility_kernels.cpp winograd.cpp)
 target_link_libraries(tensordyno_kernels PUBLIC tensordyno_compile)
 

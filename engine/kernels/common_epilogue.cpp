@@ -15,7 +15,7 @@ struct CommonEpilogue : SimpleEpilogue {
 std::optional<std::size_t> matchScale(const Step& step) {
     const std::vector<Term>& terms = step.epilogue.terms;
     const Term& top = terms[step.epilogue.results[0]];
-    if (step.outputs.size() != 1 || top.op != Op::multiply) return std::nullopt;
+    if (step.epilogue.results.size() != 1 || top.op != Op::multiply) return std::nullopt;
     const Term& factor = terms[top.arguments[1]];
     if (terms[top.arguments[0]].kind != Term::Kind::mainOp || factor.kind != Term::Kind::input) return std::nullopt;
     return elementsOf(step.inputs[factor.index].layout.shape) == 1 ? std::optional(factor.index) : std::nullopt;
@@ -30,7 +30,8 @@ std::optional<CommonEpilogue> matchCommonEpilogue(const Step& step) {
         return !slot || step.inputs[*slot].layout.type == wanted;
     };
     const bool hasItsTypes = has(epilogue.scale, DataType::float32) && has(epilogue.bias, DataType::float32) &&
-                             has(epilogue.addend, type) && has(epilogue.gate, type);
+                             has(epilogue.addend, type) &&
+                             (has(epilogue.gate, type) || has(epilogue.gate, DataType::mask));
     // In the other directions a product's columns may span several of the output's rows.
     const bool findsBias = !epilogue.bias || step.mainOp == Op::conv;
     return (simple || epilogue.scale) && hasItsTypes && findsBias ? std::optional(epilogue) : std::nullopt;
@@ -50,7 +51,9 @@ void addCommonEpilogue(KernelBuilder& kernel, const CommonEpilogue& epilogue, co
     addOperand("hasScale", "scale", DataType::float32, epilogue.scale);
     addOperand("hasBias", "bias", DataType::float32, epilogue.bias);
     addOperand("hasAddend", "addend", type, epilogue.addend);
-    addOperand("hasGate", "gate", type, epilogue.gate);
+    const bool isMasked = epilogue.gate && site.step.inputs[*epilogue.gate].layout.type == DataType::mask;
+    addOperand("hasGate", "gate", type, isMasked ? std::nullopt : epilogue.gate);
+    addOperand("hasGateMask", "gateMask", DataType::mask, isMasked ? epilogue.gate : std::nullopt);
     const Attributes bounds = epilogue.bounds.value_or(Attributes());
     const bool clamps = epilogue.bounds && !epilogue.gate;
     addFlag("hasLow", clamps && std::isfinite(bounds.low));

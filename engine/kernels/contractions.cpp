@@ -4,12 +4,13 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/compile/compound.h"
 #include "engine/kernels/generators.h"
 
 namespace tensordyno::kernels {
 namespace {
 
-enum class Core : std::uint8_t { matrix, shared, direct };
+enum class Core : std::uint8_t { matrix, dots, shared, direct };
 
 /// How much of its operands a block keeps in shared memory.
 enum class Staging : std::uint8_t {
@@ -44,6 +45,8 @@ constexpr auto tilings = std::to_array<Tiling>({
     {Core::matrix, 64, 32, 8, 2, Staging::usual, Registers::few},
     {Core::matrix, 32, 32, 2, 2},
     {Core::matrix, 32, 32, 4, 2, Staging::usual, Registers::few},
+    {Core::dots, 128, 128, 16, 16},
+    {Core::dots, 64, 64, 16, 8},
     {Core::shared, 128, 128, 16, 16},
     {Core::shared, 128, 64, 16, 8},
     {Core::shared, 64, 64, 16, 8},
@@ -170,8 +173,9 @@ Pipeline pipelineOf(const Tiling& tiling, const Step& step, const Target& target
         return Pipeline{stages, packs, isAsync, sumPacks, std::max(stages * perStage, sumPacks) * packBytes};
     };
     if (tiling.staging == Staging::single) return with(1, stagePacks, false);
-    // A copy cannot convert, as the shared core must for 16-bit values, and any core for packed weights.
-    const bool mayCopy = (unit != nullptr || !hasHalves) && step.mainOp != Op::linear;
+    // A copy cannot compute, as the shared core must for 16-bit values, and any core for packed weights or an operand.
+    const bool mayCopy =
+        (unit != nullptr || !hasHalves) && step.mainOp != Op::linear && ProductParts(step).operand == nullptr;
     for (const Index stages : {asyncStages, Index{2}}) {
         const Pipeline copied = with(stages, tiling.staging == Staging::deep ? 2 * stagePacks : stagePacks, true);
         if (mayCopy && copied.bytes <= target.asyncSharedBytes) return copied;
@@ -184,7 +188,13 @@ Index mostSumsPerLane(const MatrixUnit& unit, const Target& target) {
     return target.hasFewRegisters ? 2 * unit.lanes : 128;
 }
 
+bool suitsHalfDots(const Step& step, const Target& target) {
+    return target.hasHalfDots && step.inputs[0].layout.type == DataType::float16 && step.mainOp != Op::linear &&
+           readsFirstAlongDepth(step) && readsSecondAlongDepth(step);
+}
+
 bool canRun(const Tiling& tiling, const Step& step, const Target& target) {
+    if (tiling.core == Core::dots && !suitsHalfDots(step, target)) return false;
     if (tiling.registers == (target.hasFewRegisters ? Registers::many : Registers::few)) return false;
     if (tiling.core == Core::direct && (step.mainOp == Op::linear || step.multipliesLevels())) return false;
     if (tiling.core != Core::matrix && step.multipliesFloat8s()) return false;
@@ -201,6 +211,24 @@ bool canRun(const Tiling& tiling, const Step& step, const Target& target) {
     return threadsOf(tiling, unit) <= target.threadsPerBlock &&
            (pipeline.isAsync || pipeline.bytes <= target.sharedBytes);
 }
+
+/// Whether the tiling's kernel can do the other parts of the compound too.
+bool canJoin(const Tiling& tiling, const Step& compound, const Target& target) {
+    const Index mostSums = target.hasFewRegisters ? 16 : 64;  // for each thread, beside what the parts need
+    constexpr Index packBytes = 16;
+    const MatrixUnit* unit = tiling.core == Core::matrix ? matrixUnitFor(compound, target) : nullptr;
+    const Index threads = threadsOf(tiling, unit);
+    const ProductParts parts(compound);
+    if (target.hasSlowCompiler || tiling.rows * tiling.columns > mostSums * threads) return false;
+    if (parts.operand != nullptr && (target.hasFewRegisters || tiling.rows * stagePacks % threads != 0)) return false;
+    if (parts.sums == nullptr) return true;
+    const auto values = static_cast<Index>(parts.sums->mainValues) + (parts.pivot != nullptr ? 1 : 0);
+    return (unit == nullptr || unit->lanes % (tiling.columns / tiling.gridColumns / 4) == 0) &&
+           values * threads * packBytes <= pipelineOf(tiling, compound, target, unit).bytes;
+}
+
+/// Each tile of rows leaves one.
+Index talliesOf(const Product& product, const Tiling& tiling) { return divideUp(product.rows, tiling.rows); }
 
 /// The share of a tiling's work that is not padding.
 double fillOf(const Product& product, const Tiling& tiling) {
@@ -240,9 +268,10 @@ std::vector<Index> partsToTry(const Product& product, const Tiling& tiling) {
 }
 
 const Tiling& tilingOf(const Candidate& candidate) { return tilings.at(candidate.variant % tilings.size()); }
+Index partsOf(const Candidate& candidate) { return static_cast<Index>(candidate.variant / tilings.size()); }
 
 Candidate makeCandidate(const Step& step, std::size_t tilingIndex, Index parts) {
-    constexpr std::array coreNames{"matrix units", "shared tiles", "direct tiles"};
+    constexpr std::array coreNames{"matrix units", "dot products", "shared tiles", "direct tiles"};
     const Tiling& tiling = tilings.at(tilingIndex);
     const std::string split = parts > 1 ? fmt::format(" in {} parts", parts) : "";
     return {.name = fmt::format("{} {}x{}{}{}", coreNames.at(static_cast<std::size_t>(tiling.core)), tiling.rows,
@@ -264,17 +293,22 @@ void addPlainOperands(KernelBuilder& kernel, const Product& product, Index pack)
     kernel.include("matmul.kernel");
 }
 
-void addOperands(KernelBuilder& kernel, const Product& product, const MatrixUnit* unit) {
+void addOperands(KernelBuilder& kernel, const Product& product, Core core, const MatrixUnit* unit) {
     const Site& site = kernel.site();
     const DataType type = site.step.inputs[0].layout.type;
-    const bool loadsWords = isLevels(type) || (unit != nullptr && isSixteenBits(type));
+    const bool loadsWords = isLevels(type) || core == Core::dots || (unit != nullptr && isSixteenBits(type));
     const Index pack = loadsWords ? 16 / bytesOf(type) : 4;
     kernel.setFlag("LEVELS", isLevels(type));
     kernel.setFlag("BYTE_DOTS", isLevels(type) && unit == nullptr);
     if (unit != nullptr) kernel.useMatrixUnit(*unit);
+    if (core == Core::dots) kernel.useHalfDots();
     const auto addOperand = [&](const std::string& name, std::size_t slot) {
         return loadsWords ? kernel.addBuffer(name, "Words", site.addresses.inputs[slot]) : kernel.addInput(name, slot);
     };
+    if (const Step* maker = ProductParts(site.step).operand) {
+        const std::uint64_t made = addressesOfPart(site.step, *maker, site.addresses).outputs[0];
+        kernel.addBuffer("first", loadsWords ? "Words" : bufferTypeOf(type), made);
+    }
     addOperand("first", 0);
     kernel.setFlag("GROUPED", site.step.mainOp == Op::matmul && product.groups > 1);
     if (site.step.mainOp == Op::linear) {
@@ -310,7 +344,8 @@ Index quadsAtOnce(const Tiling& tiling, const MatrixUnit* unit) {
     return tiling.core == Core::direct ? ownQuads : 4;
 }
 
-Dispatch planProduct(const Site& site, const Product& product, const Tiling& tiling, Index parts) {
+Dispatch planProduct(const Site& site, const Product& product, const Tiling& tiling, Index parts, Index firstTally) {
+    const ProductParts joined(site.step);
     const MatrixUnit* unit = tiling.core == Core::matrix ? matrixUnitFor(site.step, site.target) : nullptr;
     KernelBuilder kernel(site, threadsOf(tiling, unit));
     kernel.define("TILE_M", tiling.rows);
@@ -325,7 +360,7 @@ Dispatch planProduct(const Site& site, const Product& product, const Tiling& til
     kernel.addNumber("columns", product.columns);
     kernel.addNumber("depth", product.depth);
     kernel.addNumber("depthPerPart", roundUp(divideUp(product.depth, parts), depthGrain));
-    addOperands(kernel, product, unit);
+    addOperands(kernel, product, tiling.core, unit);
     addQuads(kernel, quadsAtOnce(tiling, unit), parts);
     kernel.include("gemm_common.kernel");
     const Pipeline pipeline = pipelineOf(tiling, site.step, site.target, unit);
@@ -336,7 +371,11 @@ Dispatch planProduct(const Site& site, const Product& product, const Tiling& til
         kernel.define("STAGES", pipeline.stages);
         kernel.define("SUM_PACKS", pipeline.sumPacks);
         kernel.setFlag("ASYNC", pipeline.isAsync);
+        kernel.setFlag("MAKES_OPERAND", joined.operand != nullptr);
+        kernel.setFlag("TALLIES", joined.sums != nullptr);
+        if (joined.operand != nullptr) addOperandMaker(kernel);
         kernel.include("gemm_tiles.kernel");
+        if (joined.sums != nullptr) addTallies(kernel, firstTally);
         kernel.include("gemm.kernel");
     }
     Dispatch dispatch = kernel.build(tilesOf(product, tiling) * parts);
@@ -367,16 +406,37 @@ std::vector<Candidate> contractionCandidates(const Step& step, const Target& tar
     return candidates;
 }
 
+// Each joined kernel costs a cold start a compilation, so a step gets one tiling of its best core.
+std::vector<Candidate> joinedCandidates(const Step& compound, const Target& target) {
+    const std::vector<Candidate> apart = contractionCandidates(compound, target);
+    for (Candidate candidate : apart) {
+        const Tiling& tiling = tilingOf(candidate);
+        if (tiling.core != tilingOf(apart.front()).core || tiling.core == Core::direct) break;
+        if (partsOf(candidate) > 1 || !canJoin(tiling, compound, target)) continue;
+        if (const Step* sums = ProductParts(compound).sums) {
+            const Index tallyBytes = static_cast<Index>(sums->mainValues) * compound.outputs[0].layout.pitch * 4;
+            for (const Product& product : productsOf(compound))
+                candidate.workspaceBytes += talliesOf(product, tiling) * tallyBytes;
+        }
+        return {candidate};
+    }
+    return {};
+}
+
 std::vector<Dispatch> planContraction(const Site& site, const Candidate& candidate) {
     const Tiling& tiling = tilingOf(candidate);
-    const auto parts = static_cast<Index>(candidate.variant / tilings.size());
+    const Index parts = partsOf(candidate);
     const std::vector<Product> products = productsOf(site.step);
     std::vector<Dispatch> dispatches;
+    Index tallies = 0;
     for (const Product& product : products) {
-        dispatches.push_back(planProduct(site, product, tiling, parts));
+        dispatches.push_back(planProduct(site, product, tiling, parts, tallies));
+        tallies += talliesOf(product, tiling);
         dispatches.back().shareOfTime /= static_cast<double>(products.size());
     }
     if (parts > 1) dispatches.push_back(sumParts(site, parts));
+    if (ProductParts(site.step).sums != nullptr)
+        std::ranges::move(sumTallies(site, tallies, tiling.rows), std::back_inserter(dispatches));
     return dispatches;
 }
 

@@ -129,6 +129,7 @@ private:
         const std::size_t slot = term.index;
         const Layout& layout = kernel_.site().step.inputs[slot].layout;
         const std::string tensor = kernel_.addInput(fmt::format("input{}", slot), slot);
+        if (layout.type == DataType::mask) return fmt::format("unpackMask(maskBits({}, place))", tensor);
         if (layout.shape == formula_.shape) return spellLoad(term.isInteger, tensor, "place");
         const Access access = accessOf(layout.shape, formula_.shape);
         std::string first = "0u";
@@ -215,7 +216,7 @@ void addFinish(KernelBuilder& kernel) {
     // Memory bounds a map, so one kernel may as well serve rows with and without padding.
     const bool fillsPadding = layout.pitch > layout.channels() || !step.mainOp;
     text += "    Results results;\n";
-    for (std::size_t slot = 0; slot < step.outputs.size(); ++slot) {
+    for (std::size_t slot = 0; slot < step.epilogue.results.size(); ++slot) {
         std::string value = fmt::format("t{}", step.epilogue.results[slot]);
         const bool isOnePerRow = step.outputs[slot].layout.shape != layout.shape;
         const bool isInteger = step.epilogue.terms[step.epilogue.results[slot]].isInteger;
@@ -227,6 +228,7 @@ void addFinish(KernelBuilder& kernel) {
         text += fmt::format("    results.at{} = {};\n", slot, value);
         stores += spellStore(kernel, slot, isOnePerRow);
     }
+    if (!step.mainOp && addMaskOf(kernel, step)) stores += "    keepMask(p, place, results.at0);\n";
     kernel.append(fmt::format("struct Results {{{} }};\n\n", fields));
     kernel.append(fmt::format(
         "FN Results evaluateAt(Args p, uint row, uint quad, MainValues mainValues) {{\n{}    return results;\n}}\n\n",
@@ -235,21 +237,26 @@ void addFinish(KernelBuilder& kernel) {
     kernel.include("finish.kernel");
 }
 
+void addFormula(KernelBuilder& kernel, const Formula& formula, const std::string& name, const std::string& type,
+                Index pitch) {
+    const std::string quads = kernel.addDivisor(name + "Quads", pitch / 4);
+    const std::string channels = kernel.addNumber(name + "Channels", channelsOf(formula.shape));
+    std::string text = Printer(kernel, formula, name, quads, channels).statements();
+    text += fmt::format("    {} values;\n", type);
+    for (std::size_t slot = 0; slot < formula.results.size(); ++slot)
+        text += fmt::format("    values.at[{}] = t{};\n", slot, formula.results[slot]);
+    kernel.append(
+        fmt::format("FN {} {}At(Args p, uint row, uint quad, MainValues mainValues) {{\n{}    return values;\n}}\n\n",
+                    type, name, text));
+}
+
 void addPrologue(KernelBuilder& kernel) {
     const Step& step = kernel.site().step;
     const Index width = channelsOf(step.prologue.shape);
     // Rows are all padded to one multiple, which is the pitch of a single channel.
     const Index pitch =
         step.mainOp == Op::sumRows ? step.outputs[0].layout.pitch : roundUp(width, step.outputs[0].layout.pitch);
-    const std::string quads = kernel.addDivisor("prologueQuads", pitch / 4);
-    const std::string channels = kernel.addNumber("prologueChannels", width);
-    std::string text =
-        Printer(kernel, step.prologue, "prologue", quads, channels).statements() + "    MainValues terms;\n";
-    for (std::size_t mainOp = 0; mainOp < step.mainValues; ++mainOp)
-        text += fmt::format("    terms.at[{}] = t{};\n", mainOp, step.prologue.results[mainOp]);
-    kernel.append(fmt::format(
-        "FN MainValues prologue(Args p, uint row, uint quad, MainValues mainValues) {{\n{}    return terms;\n}}\n\n",
-        text));
+    addFormula(kernel, step.prologue, "prologue", "MainValues", pitch);
 }
 
 }  // namespace tensordyno::kernels

@@ -22,8 +22,11 @@ Dispatch buildMap(KernelBuilder& kernel, std::string_view mainOpStatements);
 /// load and compute, `keep(p, place, results)` stores the outputs, and `finish(p, place, mainValues)` does both.
 void addFinish(KernelBuilder& kernel);
 
-/// Generates `MainValues prologue(p, row, quad, mainValues)`, where those are the reductions that are
-/// known by then.
+/// Generates `TYPE NAMEAt(p, row, quad, mainValues)`, which gives the results in that struct's array `at`.
+void addFormula(KernelBuilder& kernel, const Formula& formula, const std::string& name, const std::string& type,
+                Index pitch);
+
+/// Generates `MainValues prologueAt(p, row, quad, mainValues)`, where those are the reductions that are known by then.
 void addPrologue(KernelBuilder& kernel);
 
 /// Adds quads.kernel, which leads through the epilogue if there is one part, and to the workspace if there are more.
@@ -33,11 +36,29 @@ Index bytesOfParts(const Step& step, Index parts);
 /// Adds up the parts in the workspace, and finishes them.
 Dispatch sumParts(const Site& site, Index parts);
 
+/// Likewise for the means and squares of each `rowsPerPart` rows, where the step takes moments around that input.
+Dispatch sumMoments(const Site& site, Index rowsPerPart, std::size_t pivotSlot);
+
 /// Adds implicit_gemm.kernel and its arguments.
 void addImplicitGemm(KernelBuilder& kernel, const ImplicitGemm& gemm, const Window& window, bool isBackward);
 
 std::vector<Candidate> contractionCandidates(const Step& step, const Target& target);
 std::vector<Dispatch> planContraction(const Site& site, const Candidate& candidate);
+
+// For a compound around a product: the kernels that do all of its parts. planContraction plans them.
+std::vector<Candidate> joinedCandidates(const Step& compound, const Target& target);
+void addOperandMaker(KernelBuilder& kernel);
+void addTallies(KernelBuilder& kernel, Index firstTally);
+std::vector<Dispatch> sumTallies(const Site& site, Index tallies, Index rowsPerTally);
+
+/// Adds mask.kernel, if this pointwise step, or part, has a mask among its own parts. Returns whether it has.
+bool addMaskOf(KernelBuilder& kernel, const Step& map);
+
+std::vector<Candidate> compoundCandidates(const Step& compound, const Target& target);
+std::vector<Dispatch> planCompound(const Site& site, const Candidate& candidate);
+
+/// Pointwise steps that do not depend on one another.
+std::vector<Dispatch> planBatch(const Site& site);
 
 /// Their names start with this, and their variants are those of their products.
 inline constexpr std::string_view winogradPrefix = "Winograd on ";
@@ -84,6 +105,7 @@ void addLinearOperands(KernelBuilder& kernel);
 /// Adds choices.kernel, for the third input.
 void addChoices(KernelBuilder& kernel, Index experts);
 
+Dispatch planMapOrCopy(const Site& site);
 Dispatch planWindow(const Site& site);
 Dispatch planResize(const Site& site);
 Dispatch planUtilityKernel(const Site& site);

@@ -17,6 +17,8 @@ KernelBuilder::KernelBuilder(const Site& site, Index threads) : site_(site), thr
     setFlag("MATRIX", false);
     setFlag("ASYNC", false);
     setFlag("BYTE_DOTS", false);
+    setFlag("BYTE_STORES", false);
+    setFlag("HALF_DOTS", false);
     setFlag("LEVELS", false);
     setFlag("FLOAT8S", false);
     setFlag("FEW_REGISTERS", site.target.hasFewRegisters);
@@ -34,6 +36,11 @@ void KernelBuilder::useType(DataType type) {
     if (type == DataType::bfloat16) setFlag("BFLOATS", true);
 }
 
+void KernelBuilder::useHalfDots() {
+    useType(DataType::float16);
+    setFlag("HALF_DOTS", true);
+}
+
 void KernelBuilder::useMatrixUnit(const MatrixUnit& unit) {
     useType(site_.step.inputs[0].layout.type);
     setFlag("TF32", unit.factors == Precision::tf32);
@@ -46,13 +53,16 @@ void KernelBuilder::useMatrixUnit(const MatrixUnit& unit) {
     define("LANES", unit.lanes);
 }
 
+// Padding is spelled out, so that C++ and std140 agree.
+void KernelBuilder::alignTo(std::size_t bytes) {
+    for (; arguments_.size() % bytes != 0; arguments_.resize(arguments_.size() + sizeof(std::uint32_t)))
+        fields_ += fmt::format("    uint padding{};\n", arguments_.size());
+}
+
 template <class T>
 std::string KernelBuilder::addField(std::string_view type, const std::string& name, const T& value) {
     if (fields_.find(fmt::format(" {};", name)) == std::string::npos) {
-        // Every field is aligned to its size, with padding that is spelled out.
-        for (; arguments_.size() % sizeof(T) != 0; arguments_.resize(arguments_.size() + sizeof(std::uint32_t))) {
-            fields_ += fmt::format("    uint padding{};\n", arguments_.size());
-        }
+        alignTo(sizeof(T));
         fields_ += fmt::format("    {} {};\n", type, name);
         std::ranges::copy(std::as_bytes(std::span(&value, 1)), std::back_inserter(arguments_));
     }
@@ -87,6 +97,7 @@ std::string KernelBuilder::addInput(const std::string& name, std::size_t slot) {
 }
 
 std::string KernelBuilder::addOutput(std::size_t slot) {
+    if (site_.step.outputs[slot].layout.type == DataType::mask) setFlag("BYTE_STORES", true);
     return addTensor(fmt::format("output{}", slot), site_.step.outputs[slot].layout.type,
                      site_.addresses.outputs[slot]);
 }

@@ -40,6 +40,7 @@ public:
     void choose(std::string_view name, Index value);
     void define(std::string_view name, Index value);
     void useMatrixUnit(const MatrixUnit& unit);
+    void useHalfDots();
 
     // These return the expression that reads the argument. A name that is already there keeps its value.
     std::string addNumber(const std::string& name, Index value);  ///< negative values wrap
@@ -50,6 +51,9 @@ public:
     std::string addInput(const std::string& name, std::size_t slot);
     std::string addOutput(std::size_t slot);
 
+    /// For arguments that are to be an element of an array.
+    void padArguments() { alignTo(sizeof(std::uint32_t) * 4); }
+
     void append(std::string_view code) { code_ += code; }
     void include(std::string_view file) { append(kernelTexts().at(file)); }
 
@@ -58,6 +62,7 @@ public:
 
 private:
     void useType(DataType type);
+    void alignTo(std::size_t bytes);
     template <class T>
     std::string addField(std::string_view type, const std::string& name, const T& value);
 

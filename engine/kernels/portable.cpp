@@ -70,12 +70,12 @@ Dispatch planGather(const Site& site) {
     return kernel.build(isBackward ? tableRows : divideUp(site.places(), site.threads()));
 }
 
+}  // namespace
+
 Dispatch planMapOrCopy(const Site& site) {
     KernelBuilder kernel(site, site.threads());
     return buildMap(kernel, site.step.mainOp ? addPieces(kernel) : "");
 }
-
-}  // namespace
 
 void addNumbers(KernelBuilder& kernel, std::size_t slot) {
     const bool areIntegers = kernel.site().step.inputs[slot].layout.type == DataType::int32;
@@ -93,6 +93,7 @@ Dispatch buildMap(KernelBuilder& kernel, std::string_view mainOpStatements) {
     kernel.addNumber("rows", rows);
     kernel.addNumber("rowsPerRound", rowsPerRound);
     addFinish(kernel);
+    kernel.padArguments();  // for a batch
     kernel.append(fmt::format("#define MAIN_STATEMENTS {}\n", mainOpStatements));
     kernel.include(writesBlocks(site.step) ? "even_map.kernel" : "map.kernel");
     return kernel.build(divideUp(rowsPerRound * site.quads(), site.threads()));
@@ -101,7 +102,8 @@ Dispatch buildMap(KernelBuilder& kernel, std::string_view mainOpStatements) {
 CompileOptions compileOptions() {
     // Pointwise steps take a large share of a GPU's pass, so it recomputes none.
     return {.padsRows = true,
-            .joinsRows = true,
+            .joinsSteps = true,
+            .masksGates = true,
             .claims = [](const Node& node, Mode /*mode*/) { return isAttention(node.op) && hasAttentionKernel(node); },
             .besideLevels = DataType::float16,
             .mostVectorRows = mostVectorRows};
@@ -125,6 +127,8 @@ Addresses addressesOf(const Launch& launch, std::uint64_t (*addressOf)(const Reg
 }
 
 std::vector<Candidate> portableCandidates(const Step& step, const Target& target) {
+    if (step.isBatch()) return {{.name = "batch"}};
+    if (step.mainOp && !step.parts.empty()) return compoundCandidates(step, target);
     if (step.kind() == OpKind::language) return languageCandidates(step, target);
     if (step.attributes.attention) return attentionCandidates(step, target);
     if (step.kind() == OpKind::contraction) {
@@ -141,6 +145,8 @@ std::vector<Dispatch> planDispatches(const Step& step, const Candidate& candidat
                                      const Addresses& addresses) {
     const Site site{step, target, addresses};
     if (step.utility) return {planUtilityKernel(site)};
+    if (step.isBatch()) return planBatch(site);
+    if (step.mainOp && !step.parts.empty()) return planCompound(site, candidate);
     if (step.attributes.attention) return planAttention(site, candidate);
     if (isSum(step)) return planSum(site);
     if (candidate.name.starts_with(winogradPrefix)) return planWinograd(site, candidate);

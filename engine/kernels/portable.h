@@ -51,6 +51,12 @@ struct Target {
 
     /// For int8 and fp8, of a depth of 16 or 32, and with the others' lanes.
     std::vector<MatrixUnit> levelUnits;
+
+    /// For want of matrix units, it has dot products of two float16 that sum in 32 bits.
+    bool hasHalfDots = false;
+
+    /// Its compiler takes minutes and gigabytes for the largest kernels, so it gets no joined ones.
+    bool hasSlowCompiler = false;
 };
 
 /// What steps must be like for these kernels.
@@ -101,6 +107,15 @@ inline bool hasByteDots(const Target& target) { return peakLoopOf(target, Units:
 std::vector<Candidate> portableCandidates(const Step& step, const Target& target);
 std::vector<Dispatch> planDispatches(const Step& step, const Candidate& candidate, const Target& target,
                                      const Addresses& addresses);
+
+/// The most that one kernel's arguments may take, in any API.
+inline constexpr Index mostArgumentBytes = 4096;
+
+// Any kernel of a compound's product can run it, with the other parts on kernels of their own.
+Candidate withPartsApart(const Step& compound, Candidate ofProduct, const Target& target);
+std::vector<Dispatch> planPart(const Step& compound, const Step& part, const Target& target,
+                               const Addresses& addresses);
+Addresses addressesOfPart(const Step& compound, const Step& part, const Addresses& addresses);
 
 /// What the portable ones among the candidates need compiled.
 std::vector<Source> sourcesOf(const Step& step, std::span<const Candidate> candidates, const Target& target);

@@ -84,6 +84,18 @@ Dispatch buildSum(KernelBuilder& kernel, const Division& division, Index rounds)
     return kernel.build(division.blocksPerPart() * division.parts);
 }
 
+Dispatch buildSumOfParts(KernelBuilder& kernel, Index parts, bool areMoments) {
+    const Site& site = kernel.site();
+    kernel.setFlag("TERMS_ARE_ROWS", false);
+    kernel.setFlag("TERMS_ARE_PARTS", true);
+    kernel.setFlag("MOMENTS", areMoments);
+    kernel.addBuffer("parts", "Floats", site.addresses.workspace);
+    Dispatch dispatch = buildSum(kernel, divideNarrowly(site.places(), parts, site.threads()), termsInFlight);
+    dispatch.afterBarrier = true;
+    dispatch.shareOfTime = 0.1;
+    return dispatch;
+}
+
 }  // namespace
 
 Index bytesOfParts(const Step& step, Index parts) {
@@ -94,13 +106,16 @@ Index bytesOfParts(const Step& step, Index parts) {
 
 Dispatch sumParts(const Site& site, Index parts) {
     KernelBuilder kernel(site, site.threads());
-    kernel.setFlag("TERMS_ARE_ROWS", false);
-    kernel.setFlag("TERMS_ARE_PARTS", true);
-    kernel.addBuffer("parts", "Floats", site.addresses.workspace);
-    Dispatch dispatch = buildSum(kernel, divideNarrowly(site.places(), parts, site.threads()), termsInFlight);
-    dispatch.afterBarrier = true;
-    dispatch.shareOfTime = 0.1;
-    return dispatch;
+    return buildSumOfParts(kernel, parts, false);
+}
+
+Dispatch sumMoments(const Site& site, Index rowsPerPart, std::size_t pivotSlot) {
+    const Index rows = rowsOf(site.step.prologue.shape);
+    KernelBuilder kernel(site, site.threads());
+    kernel.addNumber("rows", rows);
+    kernel.addNumber("rowsPerPart", rowsPerPart);
+    kernel.addInput("pivot", pivotSlot);
+    return buildSumOfParts(kernel, divideUp(rows, rowsPerPart), true);
 }
 
 Candidate sumCandidate(const Step& step, const Target& target) {

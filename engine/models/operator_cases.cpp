@@ -93,6 +93,25 @@ Value convolveDoubled(Value x) {
         convolve(resize(x, 2 * x.shape()[1], 2 * x.shape()[2], Resampling::nearest), 10, {3, 3, 1, 1, 1, 1, 1, 1}));
 }
 
+/// A convolution and a batch norm, with weights of their own.
+Value normalisedLayer(Value x, const std::string& name, Index filters, const Window& window) {
+    const Index channels = x.channels() / window.groups;
+    const double deviation = 1 / std::sqrt(static_cast<double>(window.taps() * channels));
+    x = conv(x, weights(x, name, {filters, window.height, window.width, channels}, {0, deviation}), window);
+    return batchNorm(x, weights(x, name + " scale", {filters}, {1, 0.2}), weights(x, name + " shift", {filters}),
+                     batchMoments(x), 1e-3);
+}
+
+/// A GPU's products take their norms along: as they load, and as sums in both directions.
+Value bottleneck(Value x) {
+    const Value shortcut = normalisedLayer(x, "shortcut", 70, {});
+    x = clamp(normalisedLayer(x, "reduce", 32, {}), 0, 1);
+    x = relu(normalisedLayer(x, "grouped", 32, {3, 3, 1, 1, 1, 1, 1, 1, 1, 1, 2}));
+    x = relu(normalisedLayer(x, "expand", 70, {}) + shortcut);
+    x = relu(normalisedLayer(x, "next", 144, {}));
+    return normalisedLayer(x, "strided", 9, {1, 1, 2, 2}) + normalisedLayer(x, "beside", 9, {1, 1, 2, 2});
+}
+
 /// For the operators of detectors, segmenters, transformers and recurrent networks.
 std::vector<OperatorCase> furtherCases() {
     return {
@@ -218,6 +237,7 @@ std::vector<OperatorCase> classifierCases() {
         {"concat", {2, 3, 5, 8}, [](Value x) { return concat({relu(x), concat({x * x, exp(x)})}); }},
         {"concatUnaligned", {2, 3, 5, 7}, [](Value x) { return concat({x * x, sumChannels(x), relu(x)}); }},
         {"batchNorm", {4, 33, 31, 22}, [](Value x) { return relu(normalise(x + 3, batchMoments(x + 3))); }},
+        {"bottleneck", {3, 9, 13, 11}, bottleneck, {Mode::training}},
         {"batchNormWide", {5, 3, 3, 601}, [](Value x) { return normalise(x, batchMoments(x)); }},
         {"squeezeAndExcite", {3, 7, 7, 29}, [](Value x) { return x * meanRows(x, {3, 1, 1, 29}); }},
         {"arithmetic", {1, 3, 4, 11}, [](Value x) { return log(x * x + 1) / sqrt(x * x + 2) - rsqrt(exp(x)); }},

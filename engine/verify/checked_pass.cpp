@@ -8,8 +8,8 @@
 #include "engine/graph/training.h"
 #include "engine/runtime/trial.h"
 #include "engine/verify/definition_check.h"
+#include "engine/verify/part_check.h"
 #include "engine/verify/spot_check.h"
-#include "engine/verify/step_check.h"
 #include "engine/verify/summary.h"
 
 namespace tensordyno {
@@ -75,9 +75,11 @@ CheckOutcome runAndCheck(Executable& executable, std::size_t index, Index spareB
     if (checked.rivalIsWrong)
         result.rejected.push_back(describeFault(*launch.step, *rival, "is wrong in a part of its output"));
     if (checked.fault || checked.doubt) return checked;
-    CheckOutcome byDefinition = checkDefinitions(executable.program(), *launch.step, inputs, outcome.outputs);
-    byDefinition.error = checked.error;
-    return byDefinition;
+    for (const PartValues& part : splitIntoParts(*launch.step, inputs, outcome.outputs)) {
+        CheckOutcome byDefinition = checkDefinitions(executable.program(), part.step, part.inputs, part.outputs);
+        if (byDefinition.fault || byDefinition.doubt) return byDefinition;
+    }
+    return checked;
 }
 
 /// For a step whose like has been checked. Whatever the spot check cannot clear is checked in full.

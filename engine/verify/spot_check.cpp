@@ -4,14 +4,14 @@
 
 #include "engine/graph/int8_blocks.h"
 #include "engine/runtime/trial.h"
-#include "engine/verify/step_check.h"
+#include "engine/verify/part_check.h"
 #include "engine/verify/summary.h"
 
 namespace tensordyno {
 
 bool scansAsSound(Device& device, const Region& region, const Layout& layout) {
     constexpr Index cheaperToDownload = 64 << 10;
-    if (layout.bytes() <= cheaperToDownload || layout.type == DataType::int8Blocks) {
+    if (layout.bytes() <= cheaperToDownload || infoOf(layout.type).blockLength > 1) {
         const HostTensor tensor = downloadTensor(device, region, layout);
         const Summary summary = summarise(tensor);
         return !summary.notFinite && summary.norm > 0 && hasCleanGaps(tensor) && hasSoundBlocks(tensor);
@@ -37,12 +37,14 @@ bool passesSpotCheck(const Executable& executable, std::size_t step) {
     const Program& program = executable.program();
     std::vector<HostTensor> outputs;
     for (const Operand& output : program.steps[step].outputs) {
-        if (!isFloat(output.layout.type) ||
+        if ((!isFloat(output.layout.type) && output.layout.type != DataType::mask) ||
             !scansAsSound(executable.device(), executable.regionOf(output.node), output.layout))
             return false;
         outputs.push_back(executable.downloadOnDemand(output.node));
     }
-    return agreesOnAFewSamples(program, program.steps[step], executable.inputsOnDemand(step), outputs);
+    return std::ranges::all_of(
+        splitIntoParts(program.steps[step], executable.inputsOnDemand(step), outputs),
+        [&](const PartValues& part) { return agreesOnAFewSamples(program, part.step, part.inputs, part.outputs); });
 }
 
 }  // namespace tensordyno

@@ -11,6 +11,7 @@
 #include "engine/graph/int8_blocks.h"
 #include "engine/graph/language_operators.h"
 #include "engine/verify/conditioning.h"
+#include "engine/verify/part_check.h"
 #include "engine/verify/summary.h"
 
 namespace tensordyno {
@@ -397,6 +398,7 @@ bool StepChecker::computesLargeIntegers() const {
 }
 
 CheckOutcome StepChecker::check(std::span<const HostTensor> outputs, std::span<const HostTensor> rival) {
+    if (!step_.parts.empty()) return checkParts(program_, step_, inputs_, kind_, outputs, rival);
     if (std::optional<std::string> fault = scanOutputs(outputs)) return judgeNotFinite(outputs, std::move(*fault));
     if (std::optional<std::string> doubt = doubtOfIntegers(outputs)) return {.doubt = std::move(doubt)};
     if (computesLargeIntegers()) return {.doubt = largeIntegersDoubt};

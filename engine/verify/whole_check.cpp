@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "engine/runtime/trial.h"
-#include "engine/verify/step_check.h"
+#include "engine/verify/part_check.h"
 #include "engine/verify/summary.h"
 
 namespace tensordyno {
@@ -71,6 +71,31 @@ double toleranceOf(const Step& step, DataType output) {
     return tensordyno::toleranceOf(step.allowsTf32 ? Precision::tf32 : *infoOf(output).precision);
 }
 
+std::vector<HostTensor> exactOutputs(const Graph& graph, const Step& step, const KnownValues& inputs) {
+    std::vector<HostTensor> outputs;
+    outputs.reserve(step.outputs.size());
+    for (const Operand& output : step.outputs) outputs.push_back(exactValue(graph, inputs, output.node));
+    return outputs;
+}
+
+std::optional<std::string> compareWhole(const Step& step, std::span<const HostTensor> outputs,
+                                        std::span<const HostTensor> exact) {
+    for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
+        const double tolerance = toleranceOf(step, outputs[slot].layout().type);
+        const double error = compareTensors(outputs[slot], exact[slot]).norm;
+        const double size = summarise(exact[slot]).norm;
+        if (error > tolerance * size)
+            return fmt::format("has a relative error of {:.2g} in output {}, where {:g} is allowed", error / size, slot,
+                               tolerance);
+    }
+    return std::nullopt;
+}
+
+void addRounded(const Step& step, std::span<const HostTensor> exact, KnownValues& values) {
+    for (std::size_t slot = 0; slot < exact.size(); ++slot)
+        values.emplace(step.outputs[slot].node, exact[slot].convertedTo(step.outputs[slot].layout));
+}
+
 }  // namespace
 
 HostTensor exactValue(const Graph& graph, const KnownValues& inputs, NodeId node) {
@@ -89,12 +114,13 @@ void forEachExactStep(const Program& program, const std::function<void(const Exa
         if (program.tensors[id].isUploaded()) values.emplace(program.tensors[id].node, program.startingValue(id));
     }
     for (const Step& step : program.steps) {
-        ExactStep exact{step, values};
-        for (const Operand& output : step.outputs)
-            exact.outputs.push_back(exactValue(program.graph, values, output.node));
+        ExactStep exact{program.graph, step, values};
+        if (step.parts.empty()) exact.outputs = exactOutputs(program.graph, step, values);
         visit(exact);
-        for (std::size_t slot = 0; slot < step.outputs.size(); ++slot)
-            values.emplace(step.outputs[slot].node, exact.outputs[slot].convertedTo(step.outputs[slot].layout));
+        for (const Step* part : step.plainParts()) {
+            if (part != &step) exact.outputs = exactOutputs(program.graph, *part, values);
+            addRounded(*part, exact.outputs, values);
+        }
         if (&step != &program.steps.back() && (&step + 1)->routine == step.routine) continue;
         for (const auto& [target, value] : program.graph.updates) {
             if (program.graph[value].routine != step.routine) continue;
@@ -109,13 +135,10 @@ std::optional<std::string> checkWhole(Device& device, const ExactStep& exact, co
         runAlone(device, launchOf(device, exact.step, candidate, exact.inputs, memory)).outputs;
     if (!memory.guardsAreIntact()) return "wrote beyond its tensors";
     if (std::optional<std::string> fault = scanOutputs(outputs)) return fault;
-    for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
-        const double tolerance = toleranceOf(exact.step, outputs[slot].layout().type);
-        const double error = compareTensors(outputs[slot], exact.outputs[slot]).norm;
-        const double size = summarise(exact.outputs[slot]).norm;
-        if (error > tolerance * size)
-            return fmt::format("has a relative error of {:.2g} in output {}, where {:g} is allowed", error / size, slot,
-                               tolerance);
+    if (exact.step.parts.empty()) return compareWhole(exact.step, outputs, exact.outputs);
+    for (const PartValues& part : splitIntoParts(exact.step, exact.inputs, outputs)) {
+        if (const auto fault = compareWhole(part.step, part.outputs, exactOutputs(exact.graph, part.step, part.inputs)))
+            return inPart(exact.step, part.step, *fault);
     }
     return std::nullopt;
 }

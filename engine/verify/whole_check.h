@@ -12,9 +12,10 @@ HostTensor exactValue(const Graph& graph, const KnownValues& inputs, NodeId node
 
 /// A step's inputs are the exact outputs of the steps before it, rounded to their types.
 struct ExactStep {
+    const Graph& graph;
     const Step& step;
     const KnownValues& inputs;
-    std::vector<HostTensor> outputs;
+    std::vector<HostTensor> outputs;  ///< none for a compound, whose later parts depend on how a kernel has rounded
 };
 
 void forEachExactStep(const Program& program, const std::function<void(const ExactStep&)>& visit);

@@ -82,8 +82,8 @@ class Comparison:
 
 
 COMPARISONS = [
-    Comparison("cpu-inference", "cpu", "inference", CPU_WORK, (ONNX_RUNTIME, OPENVINO), Target(1.1, 0.85)),
-    Comparison("cpu-training", "cpu", "training", CPU_TRAINING_WORK, (PYTORCH,), Target(1.5, 1.0, memory=0.7)),
+    Comparison("cpu-inference", "cpu", "inference", CPU_WORK, (ONNX_RUNTIME, OPENVINO), Target(1.4, 1.0)),
+    Comparison("cpu-training", "cpu", "training", CPU_TRAINING_WORK, (PYTORCH,), Target(1.6, 1.1, memory=0.7)),
     Comparison("vulkan-inference", "vulkan", "inference", VULKAN_WORK, (NCNN,), Target(1.2, 0.9)),
 ]
 

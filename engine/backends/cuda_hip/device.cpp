@@ -9,6 +9,7 @@
 #include "engine/backends/cuda_hip/collectives.h"
 #include "engine/backends/cuda_hip/recorded_pass.h"
 #include "engine/backends/cuda_hip/vendor_linear.h"
+#include "engine/compile/compound.h"
 #include "engine/compile/packed_weights.h"
 #include "engine/kernels/compiled_kernels.h"
 #include "engine/system/host.h"
@@ -67,14 +68,9 @@ public:
     }
 
     std::vector<Candidate> candidates(const Step& step, KernelSet kernels) override {
-        std::vector<Candidate> found;
         gpu_.makeCurrent();
-        for (const Vendor& vendor : vendors_) {
-            if (kernels == KernelSet::portable || (step.touchesLevels() && !step.multipliesFloat8s())) break;
-            std::ranges::move(step.mainOp == Op::linear ? vendorLinearCandidates(*vendor.kernels, step)
-                                                        : vendor.kernels->candidates(step),
-                              std::back_inserter(found));
-        }
+        std::vector<Candidate> found =
+            kernels == KernelSet::portable ? std::vector<Candidate>() : vendorCandidates(step);
         std::ranges::move(kernels::portableCandidates(step, gpu_.card().target), std::back_inserter(found));
         return found;
     }
@@ -133,16 +129,44 @@ private:
         std::unique_ptr<VendorKernels> kernels;
     };
 
-    std::vector<Command> commandsOf(const Launch& launch, const kernels::Addresses& addresses) {
-        if (launch.candidate.isOurs()) {
-            const auto dispatches =
-                kernels::planDispatches(*launch.step, launch.candidate, gpu_.card().target, addresses);
-            return {dispatches.begin(), dispatches.end()};
+    std::vector<Candidate> vendorCandidates(const Step& step) {
+        std::vector<Candidate> found;
+        if (const Step* product = ProductParts(step).product) {
+            for (Candidate& candidate : vendorCandidates(*product))
+                found.push_back(kernels::withPartsApart(step, std::move(candidate), gpu_.card().target));
+            return found;
         }
-        const auto vendor = std::ranges::find(vendors_, launch.candidate.library, &Vendor::name);
-        if (launch.step->mainOp == Op::linear)
-            return planVendorLinear(*vendor->kernels, *launch.step, launch.candidate, addresses, gpu_.card().target);
-        return vendor->kernels->plan(*launch.step, launch.candidate, addresses);
+        if (step.touchesLevels() && !step.multipliesFloat8s()) return found;
+        for (const Vendor& vendor : vendors_) {
+            std::ranges::move(step.mainOp == Op::linear ? vendorLinearCandidates(*vendor.kernels, step)
+                                                        : vendor.kernels->candidates(step),
+                              std::back_inserter(found));
+        }
+        return found;
+    }
+
+    std::vector<Command> vendorCommands(const Step& step, const Candidate& candidate,
+                                        const kernels::Addresses& addresses) {
+        const kernels::Target& target = gpu_.card().target;
+        VendorKernels& vendor = *std::ranges::find(vendors_, candidate.library, &Vendor::name)->kernels;
+        if (step.mainOp == Op::linear) return planVendorLinear(vendor, step, candidate, addresses, target);
+        if (step.parts.empty()) return vendor.plan(step, candidate, addresses);
+        std::vector<Command> commands;
+        for (const Step& part : step.parts) {
+            if (part.kind() == OpKind::contraction) {
+                std::ranges::move(vendor.plan(part, candidate, kernels::addressesOfPart(step, part, addresses)),
+                                  std::back_inserter(commands));
+            } else {
+                std::ranges::move(kernels::planPart(step, part, target, addresses), std::back_inserter(commands));
+            }
+        }
+        return commands;
+    }
+
+    std::vector<Command> commandsOf(const Launch& launch, const kernels::Addresses& addresses) {
+        if (!launch.candidate.isOurs()) return vendorCommands(*launch.step, launch.candidate, addresses);
+        const auto dispatches = kernels::planDispatches(*launch.step, launch.candidate, gpu_.card().target, addresses);
+        return {dispatches.begin(), dispatches.end()};
     }
 
     std::vector<Command> plan(const Launch& launch) {

@@ -59,6 +59,8 @@ cuda_hip::Capabilities capabilitiesOf(const std::string& architecture) {
     offer(Precision::fp16, true, isCdna || hasWmma);
     offer(Precision::bf16, isCdna2OrLater || hasWmma, isCdna2OrLater || hasWmma);
     offer(Precision::int8, kernels::hasByteDots(result.target), false);
+    // Vega 20, some of RDNA 1 and all of RDNA 2, which got both kinds of dot product together.
+    result.target.hasHalfDots = !isCdna && !hasWmma && kernels::hasByteDots(result.target);
     if (!isCdna && !hasWmma) return result;
     const bool isCdna3OrLater = isCdna3 || architecture == "gfx950";
     kernels::MatrixUnit bytes = result.target.matrixUnits.back();

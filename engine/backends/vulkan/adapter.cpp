@@ -159,6 +159,7 @@ void readLimits(Adapter& adapter, const Report& report) {
     adapter.target.hasFastSharedMemory = kindOfDevice(report) == DeviceKind::discreteGpu;
     adapter.blocksPerDispatch = limits.maxComputeWorkGroupCount[0];
     adapter.target.hasFewRegisters = isIntel(report);
+    adapter.target.hasSlowCompiler = report.properties12.driverID == VK_DRIVER_ID_GOOGLE_SWIFTSHADER;
     const VkDeviceSize bufferLimit =
         report.properties13.maxBufferSize > 0 ? report.properties13.maxBufferSize : addressableBytes;
     const auto largest =
@@ -167,6 +168,7 @@ void readLimits(Adapter& adapter, const Report& report) {
     adapter.uniformAlignment = static_cast<Index>(limits.minUniformBufferOffsetAlignment);
     adapter.secondsPerTick = limits.timestampPeriod * 1e-9;
     adapter.hasHalves = report.features12.shaderFloat16 != 0;
+    adapter.storesBytes = report.features12.storageBuffer8BitAccess != 0;
     adapter.hasDoubles = report.features.features.shaderFloat64 != 0;
     adapter.hasByteDots = report.features13.shaderIntegerDotProduct != 0 &&
                           report.properties13.integerDotProduct4x8BitPackedSignedAccelerated != 0;

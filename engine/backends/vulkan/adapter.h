@@ -35,6 +35,7 @@ struct Adapter {
     std::vector<std::uint32_t> widthsRoundedLikeHalves;  ///< which a shader must then ask it of too
     bool keepsSubnormalHalves = false;
     bool keepsNans = false;  ///< and infinities, in 32 bits
+    bool storesBytes = false;
     bool reportsBudget = false;
 
     // Only the peak arithmetic uses these.

@@ -40,6 +40,7 @@ Owned<VkDevice> createDevice(const Adapter& adapter) {
                             .pEnabledFeatures = &features};
     VkPhysicalDeviceVulkan12Features features12{
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+        .storageBuffer8BitAccess = adapter.storesBytes ? VK_TRUE : VK_FALSE,
         .shaderFloat16 = adapter.hasHalves ? VK_TRUE : VK_FALSE,
         .shaderInt8 = has(adapter.byteMatrixUnits, Precision::int8) ? VK_TRUE : VK_FALSE,
         .bufferDeviceAddress = VK_TRUE,

@@ -9,8 +9,6 @@
 namespace tensordyno::vulkan {
 namespace {
 
-constexpr Index argumentRange = 4096;  // the most that one kernel's arguments may take
-
 struct Command {
     kernels::Dispatch dispatch;
     double seconds = 0;
@@ -79,12 +77,12 @@ private:
         std::vector<std::byte> bytes;
         for (Command& command : commands) {
             const std::vector<std::byte>& own = command.dispatch.arguments;
-            if (std::ssize(own) > argumentRange) throw std::logic_error("a kernel has too many arguments");
+            if (std::ssize(own) > kernels::mostArgumentBytes) throw std::logic_error("a kernel has too many arguments");
             command.argumentOffset = static_cast<std::uint32_t>(bytes.size());
             bytes.insert(bytes.end(), own.begin(), own.end());
             bytes.resize(roundUp(std::ssize(bytes), gpu_.adapter().uniformAlignment));
         }
-        arguments_ = gpu_.allocate(std::ssize(bytes) + argumentRange);
+        arguments_ = gpu_.allocate(std::ssize(bytes) + kernels::mostArgumentBytes);
         gpu_.upload({arguments_.get(), 0, std::ssize(bytes)}, bytes);
     }
 
@@ -100,7 +98,7 @@ private:
         const VkDescriptorSetAllocateInfo info{VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, nullptr,
                                                descriptors_.get(), 1, &layout};
         check(vkAllocateDescriptorSets(gpu_.device(), &info, &set_), "recording commands");
-        const VkDescriptorBufferInfo buffer{arguments_->buffer.get(), 0, argumentRange};
+        const VkDescriptorBufferInfo buffer{arguments_->buffer.get(), 0, kernels::mostArgumentBytes};
         const VkWriteDescriptorSet write{.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
                                          .dstSet = set_,
                                          .descriptorCount = 1,

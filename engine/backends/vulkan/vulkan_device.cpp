@@ -46,7 +46,9 @@ public:
 
     const DeviceInfo& info() const override { return gpu_.adapter().info; }
     DeviceLimits limits() const override {
-        return {gpu_.budgetBytes(), gpu_.adapter().largestBufferBytes, kernels::compileOptions(), hostMemoryBudget()};
+        CompileOptions options = kernels::compileOptions();
+        options.masksGates = gpu_.adapter().storesBytes;
+        return {gpu_.budgetBytes(), gpu_.adapter().largestBufferBytes, options, hostMemoryBudget()};
     }
 
     std::vector<std::string> notes(KernelSet /*kernels*/) const override {

@@ -19,6 +19,11 @@
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_basic : require
 #endif
+#if BYTE_STORES
+#extension GL_EXT_shader_8bit_storage : require
+layout(buffer_reference, std430, buffer_reference_align = 1) buffer Bytes { uint8_t at[]; };
+#define storeByte(tensor, index, v) Bytes(tensor).at[index] = uint8_t(v)
+#endif
 #if BYTE_DOTS
 #extension GL_EXT_integer_dot_product : require
 int addDots(uint a, uint b, int sum) { return dotPacked4x8EXT(int(a), int(b)) + sum; }

@@ -12,6 +12,12 @@ FN int addDots(uint a, uint b, int sum) { return __builtin_amdgcn_sudot4(true, i
 FN int addDots(uint a, uint b, int sum) { return __builtin_amdgcn_sdot4(int(a), int(b), sum, false); }
 #endif
 
+#if HALF_DOTS
+FN float addHalfDots(uint a, uint b, float sum) {
+    return __builtin_amdgcn_fdot2(__builtin_bit_cast(HalfPair, a), __builtin_bit_cast(HalfPair, b), sum, false);
+}
+#endif
+
 #if HALVES && !BFLOATS
 FN uint packHalves(float low, float high) { return __builtin_bit_cast(uint, HalfPair{_Float16(low), _Float16(high)}); }
 FN vec4 unpackHalves(uvec2 bits) {

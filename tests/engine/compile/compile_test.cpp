@@ -35,15 +35,20 @@ TEST(Fusion, InferenceLeavesNoPointwiseStep) {
 TEST(Fusion, BatchNormTakesTwoReductionsAndThreeMaps) {
     const Program program = compileModel({.model = "mobilenet-v2", .mode = Mode::training, .batch = 2});
     const auto ofLayer = [&](std::optional<Op> mainOp) {
-        return std::ranges::count_if(program.steps, [&](const Step& step) {
-            return step.scope.layer == "block5.conv1" && step.scope.stage != Stage::update && step.mainOp == mainOp;
-        });
+        std::ptrdiff_t count = 0;
+        for (const Step& step : program.steps) {
+            count += std::ranges::count_if(step.plainParts(), [&](const Step* part) {
+                return part->scope.layer == "block5.conv1" && part->mainOp == mainOp && !part->updatesInPlace() &&
+                       part->outputs[0].layout.type != DataType::mask;
+            });
+        }
+        return count;
     };
     EXPECT_EQ(ofLayer(Op::sumRows), 2);
     EXPECT_EQ(ofLayer(std::nullopt), 3);  // one of them only picks a pixel
 }
 
-TEST(Kernels, ResNetsTrainingAndItsTuningNeedAtMostSixty) {
+TEST(Kernels, ResNetsTrainingAndItsTuningNeedAtMostNinety) {
     const kernels::Target gpu{.threadsPerBlock = 1024,
                               .sharedBytes = 48 << 10,
                               .matrixUnits = {{Precision::fp16, 16, 16, 16, 32}},
@@ -56,10 +61,10 @@ TEST(Kernels, ResNetsTrainingAndItsTuningNeedAtMostSixty) {
             std::vector<Candidate> tried = kernels::portableCandidates(step, gpu);
             // Beside matrix units, the first of the other tilings is too slow for the rest to be tried.
             const auto plain = std::ranges::find(tried, "shared tiles", &Candidate::family);
-            if (tried.front().family == "matrix units") tried.erase(plain + 1, tried.end());
+            if (tried.front().family.starts_with("matrix units")) tried.erase(plain + 1, tried.end());
             for (const kernels::Source& source : kernels::sourcesOf(step, tried, gpu)) sources.insert(source);
         }
-        EXPECT_LE(sources.size(), 60) << nameOf(precision);
+        EXPECT_LE(sources.size(), 90) << nameOf(precision);
     }
 }
 

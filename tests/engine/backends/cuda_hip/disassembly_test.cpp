@@ -1,10 +1,13 @@
-// HIP's peak loops, as hipRTC really compiles them. CUDA's are inline PTX, which names each instruction itself.
+// HIP's peak loops and dot products, as hipRTC really compiles them. CUDA's are inline PTX, which names each
+// instruction itself.
 #include <elf.h>
 #include <gmock/gmock.h>
 
 #include <regex>
 
 #include "engine/backends/hip/hiprtc.h"
+#include "engine/compile/program.h"
+#include "engine/models/operator_cases.h"
 #include "tests/engine/devices.h"
 
 namespace tensordyno::testing {
@@ -90,6 +93,26 @@ TEST_P(EachAmdPeak, CompilesToTheInstructionThatItClaims) {
     }
 }
 
+class EachAmdWithDots : public ::testing::TestWithParam<std::string> {};
+
+TEST_P(EachAmdWithDots, MultipliesHalvesInPairsAndSpillsNothing) {
+    const cuda_hip::Compiler compiler = hip::findHiprtc(hip::findRuntime(), GetParam());
+    const kernels::Target target = hip::capabilitiesOf(GetParam()).target;
+    const OperatorCase layer{"layer", {2, 16, 16, 64}, [](Value x) { return convolve(x, 128, {}); }};
+    const Program program =
+        compileProgram(buildCase(layer, Mode::inference), Precision::fp16, kernels::compileOptions());
+    const Step& step = program.steps.at(0);
+    const Candidate first = kernels::portableCandidates(step, target).front();
+    ASSERT_EQ(first.name, "dot products 128x128");
+    const std::string text = compiler.textOf(kernels::sourcesOf(step, {&first, 1}, target).at(0));
+    const std::string assembly = disassemble(compiler.compile(text).code, GetParam());
+    const std::regex dot("v_dot2c?_f32_f16");
+    EXPECT_GE(std::distance(std::sregex_iterator(assembly.begin(), assembly.end(), dot), {}), 8 * 8 * 4);
+    EXPECT_EQ(assembly.find("buffer_store"), std::string::npos);
+}
+
+INSTANTIATE_TEST_SUITE_P(Real, EachAmdWithDots, ::testing::Values("gfx906", "gfx1030"),
+                         [](const auto& each) { return each.param; });
 INSTANTIATE_TEST_SUITE_P(Real, EachAmdPeak, ::testing::Values("gfx900", "gfx90a", "gfx1030", "gfx1100", "gfx1201"),
                          [](const auto& each) { return each.param; });
 

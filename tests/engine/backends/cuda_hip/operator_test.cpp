@@ -39,6 +39,7 @@ void expectMatrixUnits(const std::set<std::string>& ran, const Setting& setting)
 
 class WholeTable : public ::testing::TestWithParam<Setting> {};
 class MatrixInstruction : public ::testing::TestWithParam<Setting> {};
+class HalfDots : public ::testing::TestWithParam<Setting> {};
 class EveryCandidate : public ::testing::TestWithParam<Setting> {};
 class Levels : public ::testing::TestWithParam<Setting> {};
 class EveryCandidateOfLevels : public ::testing::TestWithParam<Setting> {};
@@ -55,6 +56,13 @@ TEST_P(MatrixInstruction, MatchesTheReference) {
         return step.scope.layer == "conv1x1Strided" && usesMatrixUnits(step, candidate);
     };
     expectMatrixUnits(checkOperatorTable({deviceOf(GetParam()), GetParam().precision, false, wants}), GetParam());
+}
+
+TEST_P(HalfDots, MatchTheReference) {
+    const auto usesDots = [](const Step&, const Candidate& each) { return each.name.starts_with("dot products"); };
+    EXPECT_THAT(checkOperatorTable({deviceOf(GetParam()), GetParam().precision, false, usesDots}),
+                ::testing::IsSupersetOf({"convolution: dot products 128x128", "convolution: dot products 64x64",
+                                         "convolution: dot products 128x128 + operand + sums"}));
 }
 
 TEST_P(EveryCandidate, MatchesTheReference) {
@@ -132,6 +140,7 @@ const auto nameOfSetting = [](const auto& each) {
 INSTANTIATE_TEST_SUITE_P(Simulated, WholeTable, ::testing::Values(ampere, cdna2), nameOfSetting);
 INSTANTIATE_TEST_SUITE_P(Simulated, Training, ::testing::Values(ampere, cdna2), nameOfSetting);
 INSTANTIATE_TEST_SUITE_P(Simulated, MatrixInstruction, ::testing::ValuesIn(withMatrixUnits), nameOfSetting);
+INSTANTIATE_TEST_SUITE_P(Simulated, HalfDots, ::testing::Values(withoutMatrixUnits.back()), nameOfSetting);
 INSTANTIATE_TEST_SUITE_P(Simulated, Levels, ::testing::ValuesIn(withLevels), nameOfSetting);
 INSTANTIATE_TEST_SUITE_P(Exhaustive, EveryCandidateOfLevels, ::testing::ValuesIn(withLevels), nameOfSetting);
 INSTANTIATE_TEST_SUITE_P(Exhaustive, EveryCandidate, ::testing::ValuesIn(withMatrixUnits), nameOfSetting);

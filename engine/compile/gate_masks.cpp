@@ -1,0 +1,67 @@
+#include "engine/compile/gate_masks.h"
+
+#include <map>
+
+#include "engine/compile/fusion.h"
+#include "engine/graph/lower.h"
+#include "engine/graph/operators.h"
+
+namespace tensordyno {
+namespace {
+
+constexpr Index channelsPerWord = 16;
+
+bool isGateOfClamp(const Graph& graph, const Node& node) {
+    if (node.op != Op::clampGradient || node.scope.stage != Stage::backward) return false;
+    const Node& clamp = graph[node.inputs[1]];
+    return clamp.op == Op::clamp && clamp.attributes == node.attributes && clamp.shape == node.shape;
+}
+
+/// A product's epilogue gets no mask, since the vendors' libraries could then not fuse it.
+std::vector<bool> clampsToMask(const Graph& graph) {
+    const Fusion fusion = fuse(graph, Grouping::byRows);
+    std::vector<bool> masked(graph.size());
+    for (NodeId id = 0; id < graph.size(); ++id) {
+        if (!isGateOfClamp(graph, graph[id])) continue;
+        const NodeId clamp = graph[id].inputs[1];
+        if (!fusion.groupOf[clamp] || graph[clamp].isWhole || channelsOf(graph[clamp].shape) % channelsPerWord != 0)
+            continue;
+        const Group& group = fusion.groups[*fusion.groupOf[clamp]];
+        masked[clamp] = group.mainOps.empty() && group.outputs == std::vector{clamp};
+    }
+    return masked;
+}
+
+NodeId addMask(Graph& graph, NodeId clamp) {
+    const NodeId one = literal(graph, 1).id;
+    return graph.add({.op = Op::clampGradient,
+                      .inputs = {one, clamp},
+                      .shape = graph[clamp].shape,
+                      .attributes = graph[clamp].attributes,
+                      .type = DataType::mask});
+}
+
+}  // namespace
+
+Graph maskGates(const Graph& graph) {
+    const std::vector<bool> masked = clampsToMask(graph);
+    Graph result;
+    std::vector<NodeId> places(graph.size());
+    std::map<NodeId, NodeId> masks;
+    for (NodeId id = 0; id < graph.size(); ++id) {
+        Node node = graph[id];
+        result.scope = node.scope;
+        result.routine = node.routine;
+        for (NodeId& input : node.inputs) input = places[input];
+        if (isGateOfClamp(graph, graph[id]) && masks.contains(node.inputs[1])) {
+            node.inputs[1] = masks.at(node.inputs[1]);
+            node.attributes = {.high = unbounded};
+        }
+        places[id] = result.add(std::move(node));
+        if (masked[id]) masks[places[id]] = addMask(result, places[id]);
+    }
+    carryResults(graph, places, result);
+    return result;
+}
+
+}  // namespace tensordyno

@@ -148,6 +148,36 @@ private:
     bool isOfIntegers_ = true;
 };
 
+/// The largest norm, over the channels that the segment's groups read, of the source's pixels near a convolution's
+/// output.
+double largestNeighbour(const Node& node, const HostTensor& source, const Segment& segment) {
+    constexpr Index widestStep = 5;  // from one output of a patch to another
+    const Window& w = node.attributes.window;
+    const Shape& shape = source.layout().shape;
+    const auto around = [&](Index place, Index taps, Index dilation, Index pad, Index size) {
+        const Index start = node.op == Op::conv ? place - pad : place + pad - (taps - 1) * dilation;
+        const Index reach = taps > 1 ? widestStep * dilation : 0;
+        return std::pair(std::max<Index>(start - reach, 0), std::min(start + (taps - 1) * dilation + reach + 1, size));
+    };
+    const Index line = segment.row / node.shape[2];
+    const auto [top, bottom] = around(line % node.shape[1], w.height, w.dilationY, w.padTop, shape[1]);
+    const auto [left, right] = around(segment.row % node.shape[2], w.width, w.dilationX, w.padLeft, shape[2]);
+    const Index filters = node.shape[3] / w.groups;
+    const Index channels = shape[3] / w.groups;
+    const Index end = divideUp(segment.channel + segment.count, filters) * channels;
+    double largest = 0;
+    for (Index y = top; y < bottom; ++y) {
+        for (Index x = left; x < right; ++x) {
+            const Index row = (line / node.shape[1] * shape[1] + y) * shape[2] + x;
+            double squares = 0;
+            for (Index channel = segment.channel / filters * channels; channel < end; ++channel)
+                squares += std::pow(source.at(row, channel), 2);
+            largest = std::max(largest, squares);
+        }
+    }
+    return std::sqrt(largest);
+}
+
 }  // namespace
 
 Intervals BoundsEvaluator::evaluate(NodeId id, const Segment& segment) {
@@ -207,11 +237,16 @@ Intervals BoundsEvaluator::evaluateLeaf(NodeId id, const Segment& segment) {
                                         (kindOf(op) == OpKind::window && op != Op::maxPoolIndex));
     const Exact squares =
         isMainOp && !isAttention(op) && !isLanguageOp && graph_.macs(id) > 0 ? sumSquaredTerms(id, segment) : Exact{};
+    const double spread =
+        isMainOp && mainOpError_.ofNeighbours > 0
+            ? mainOpError_.ofNeighbours * largestNeighbour(graph_[id], known_.at(graph_[id].inputs[0]), segment)
+            : 0;
     Intervals result;
     for (Index i = 0; i < segment.count; ++i) {
         const Interval value{exact.values[i], exact.values[i]};
-        const double absolute = std::max({mainOpError_.absolute, mainOpError_.ofTerms * std::sqrt(squares.values[i]),
-                                          mainOpError_.ofTerms > 0 ? driftOf(exact.values[i], squares.values[i]) : 0});
+        const double absolute =
+            std::max({mainOpError_.absolute, spread, mainOpError_.ofTerms * std::sqrt(squares.values[i]),
+                      mainOpError_.ofTerms > 0 ? driftOf(exact.values[i], squares.values[i]) : 0});
         result[i] = isMainOp ? widened(value, mainOpError_.relative, absolute) : rounded(graph_[id], value);
     }
     return result;

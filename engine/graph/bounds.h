@@ -24,6 +24,9 @@ struct MainOpError {
     double relative = 0;
     double absolute = 0;
     double ofTerms = 0;  ///< as a share of the root of its terms' squares, which is its size if they do not cancel
+
+    /// Times the largest norm of any pixel that may share a patch of Winograd's with the output.
+    double ofNeighbours = 0;
 };
 
 /// Like an Evaluator, for which the same values must be known.

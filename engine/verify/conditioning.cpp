@@ -27,9 +27,17 @@ MainOpError errorOfAttention(const Step& step, const KnownValues& inputs, double
     return {.relative = tolerance, .absolute = rootMeanSquare(input(2)) * (tolerance + 0x1p-21 * scoreTerms)};
 }
 
-/// A sum's error goes by the size that it has if its terms are unrelated, however small it comes out. Winograd's
-/// method even spreads errors among neighbours. A library may also store the main operator in 16 bits before the
-/// epilogue reads it.
+/// Winograd's method spreads the rounding of a large input over its whole patch, beyond the windows that hold it.
+double errorOfNeighbours(const Step& step, const KnownValues& inputs) {
+    const Window& w = step.attributes.window;
+    const bool mayTransform = (step.mainOp == Op::conv || step.mainOp == Op::convDataGradient) && w.taps() > 2 &&
+                              w.strideY * w.strideX == 1 && !step.multipliesLevels() && !step.geometry().isDense();
+    if (!mayTransform) return 0;
+    return toleranceOf(Precision::fp32) * std::sqrt(w.taps()) * rootMeanSquare(inputs.at(step.inputs[1].node));
+}
+
+/// A sum's error goes by the size that it has if its terms are unrelated, however small it comes out. A library may
+/// also store the main operator in 16 bits before the epilogue reads it.
 MainOpError mainOpErrorOf(const Step& step, const KnownValues& inputs, double tolerance) {
     if (step.mainInputs == 0 || step.kind() == OpKind::row) return {};
     if (step.mainOp == Op::attention || step.mainOp == Op::cachedAttention)
@@ -45,7 +53,10 @@ MainOpError mainOpErrorOf(const Step& step, const KnownValues& inputs, double to
     }
     const bool roundsFilter = step.mainOp == Op::depthwise || step.mainOp == Op::depthwiseDataGradient;
     const double ofSum = roundsFilter ? tolerance : std::min(tolerance, toleranceOf(Precision::tf32));
-    return {.relative = tolerance, .absolute = size * ofSum, .ofTerms = ofSum};
+    return {.relative = tolerance,
+            .absolute = size * ofSum,
+            .ofTerms = ofSum,
+            .ofNeighbours = errorOfNeighbours(step, inputs)};
 }
 
 /// Terms of both signs may overflow on their way to a sum that is finite.

@@ -52,6 +52,17 @@ def test_functions_keep_their_digits_near_zero(program, scratch, device, kind, s
     assert error_against_onnx_runtime(file, dump_file(program, file, device, scratch / "dump")) < tolerances.FP32_OUTPUT
 
 
+@pytest.mark.parametrize("window", [(3, 3), (5, 5), (1, 7)])
+def test_winograd_beside_an_outlier_is_no_fault(program, scratch, window):
+    text = "g (float[1, 32, 96, 96] x) => (float[] y) { y = Conv (x, w) }"
+    file = write_graph(scratch / "a.onnx", text, w=(32, 32, *window))
+    sky = np.random.default_rng(1).uniform(0, 0.01, (1, 32, 96, 96)).astype(np.float32)
+    sky[0, 5, 41, 47] = 1e5
+    np.save(scratch / "x.npy", sky)
+    result = measure(program, file, "--device", "cpu", "--kernels", "portable", "--input", f"x={scratch / 'x.npy'}")
+    assert (result["status"], result["rejected"]) == ("ok", []), result["reason"]
+
+
 @pytest.mark.parametrize(("api", "precision"), ROUTES)
 def test_a_large_max_pool_sends_its_gradient_to_the_winner(program, scratch, api, precision):
     """Each channel of the product copies one of the input's, so any precision has the same winner, but for ties."""

@@ -16,8 +16,8 @@ from program import Program
 
 logging.getLogger().setLevel(logging.ERROR)  # the quantisers advise on every call
 
-# Padded, strided, dilated, grouped and depthwise layers, and each operator that has a quantised form. Its means are of odd
-# numbers of levels, so that none is a tie, which may be rounded either way.
+# Padded, strided, dilated, grouped and depthwise layers, and each operator that has a quantised form. Its means are
+# of odd numbers of levels, so that none is a tie, which may be rounded either way.
 NETWORK = """g (float[2, 3, 12, 10] x) => (float[2, 5] y) {
     a = Conv <pads = [1, 1, 1, 1]> (x, w1, b1)   r = Relu (a)
     p = MaxPool <kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1]> (r)

@@ -174,14 +174,16 @@ std::vector<Step> takeUpdates(std::vector<Step>& steps) {
     std::set<TensorId> written;
     std::vector<Step> taken;
     std::vector<Step> rest;
-    for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-        const bool isFree = !step->mainOp && step->updatesInPlace() && !touchesAny(step->outputs, read) &&
-                            !touchesAny(step->inputs, written);
-        addTensors(step->inputs, read);
-        addTensors(step->outputs, written);
-        (isFree ? taken : rest).push_back(std::move(*step));
+    std::ranges::reverse(steps);
+    for (Step& step : steps) {
+        const bool isFree = !step.mainOp && step.updatesInPlace() && !touchesAny(step.outputs, read) &&
+                            !touchesAny(step.inputs, written);
+        addTensors(step.inputs, read);
+        addTensors(step.outputs, written);
+        (isFree ? taken : rest).push_back(std::move(step));
     }
-    steps.assign(std::make_move_iterator(rest.rbegin()), std::make_move_iterator(rest.rend()));
+    std::ranges::reverse(rest);
+    steps = std::move(rest);
     // Tensors of one size tend to have one formula, and so share launches.
     std::ranges::sort(taken, {}, [](const Step& step) { return std::pair(step.bytes(), step.outputs[0].node); });
     return taken;

@@ -171,7 +171,7 @@ private:
         const auto isBlocks = [&](NodeId each) { return graph_[each].type == DataType::int8Blocks; };
         if (graph_[id].type == DataType::mask) return false;  // it is of stored values; see compound.h
         if (op == Op::linear)                                 // its threads do not hold whole blocks
-            return !isBlocks(id) && !(readers_[id].size() == 1 && isBlocks(*readers_[id].begin()));
+            return !isBlocks(id) && (readers_[id].size() != 1 || !isBlocks(*readers_[id].begin()));
         return !isBlocks(id) || group.mainOps.empty() || kindOf(op) == OpKind::language;
     }
 

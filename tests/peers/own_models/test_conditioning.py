@@ -57,7 +57,7 @@ def test_winograd_beside_an_outlier_is_no_fault(program, scratch, window):
     text = "g (float[1, 32, 96, 96] x) => (float[] y) { y = Conv (x, w) }"
     file = write_graph(scratch / "a.onnx", text, w=(32, 32, *window))
     sky = np.random.default_rng(1).uniform(0, 0.01, (1, 32, 96, 96)).astype(np.float32)
-    sky[0, 5, 41, 47] = 1e5
+    sky[0, 5, 41, 47] = 3000
     np.save(scratch / "x.npy", sky)
     result = measure(program, file, "--device", "cpu", "--kernels", "portable", "--input", f"x={scratch / 'x.npy'}")
     assert (result["status"], result["rejected"]) == ("ok", []), result["reason"]

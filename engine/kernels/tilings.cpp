@@ -103,6 +103,7 @@ bool canJoin(const Tiling& tiling, const Step& compound, const Target& target) {
     const Index threads = threadsOf(tiling, unit);
     const ProductParts parts(compound);
     if (target.hasSlowCompiler || tiling.rows * tiling.columns > mostSums * threads) return false;
+    if (tiling.staging == Staging::single) return false;  // NVRTC then spills
     if (parts.operand != nullptr && (target.hasFewRegisters || tiling.rows * stagePacks % threads != 0)) return false;
     if (parts.sums == nullptr) return true;
     const auto values = static_cast<Index>(parts.sums->mainValues) + (parts.pivot != nullptr ? 1 : 0);

@@ -45,23 +45,16 @@ NodeId addMask(Graph& graph, NodeId clamp) {
 
 Graph maskGates(const Graph& graph) {
     const std::vector<bool> masked = clampsToMask(graph);
-    Graph result;
-    std::vector<NodeId> places(graph.size());
     std::map<NodeId, NodeId> masks;
-    for (NodeId id = 0; id < graph.size(); ++id) {
-        Node node = graph[id];
-        result.scope = node.scope;
-        result.routine = node.routine;
-        for (NodeId& input : node.inputs) input = places[input];
+    return rewriteNodes(graph, [&](Graph& result, NodeId id, Node node) {
         if (isGateOfClamp(graph, graph[id]) && masks.contains(node.inputs[1])) {
             node.inputs[1] = masks.at(node.inputs[1]);
             node.attributes = {.high = unbounded};
         }
-        places[id] = result.add(std::move(node));
-        if (masked[id]) masks[places[id]] = addMask(result, places[id]);
-    }
-    carryResults(graph, places, result);
-    return result;
+        const NodeId place = result.add(std::move(node));
+        if (masked[id]) masks[place] = addMask(result, place);
+        return place;
+    });
 }
 
 }  // namespace tensordyno

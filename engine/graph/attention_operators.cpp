@@ -115,23 +115,11 @@ Value selfAttention(Value x, Index heads, Mask mask, double keep) {
 }
 
 Graph spellAttention(const Graph& graph, const Claims& claims) {
-    Graph spelled;
-    std::vector<NodeId> places(graph.size());
-    for (NodeId id = 0; id < graph.size(); ++id) {
-        Node node = graph[id];
-        const bool staysWhole = !isAttention(node.op) || claims(node);
-        for (NodeId& input : node.inputs) input = places[input];
-        spelled.scope = node.scope;
-        spelled.routine = node.routine;
-        if (staysWhole) {
-            places[id] = spelled.add(std::move(node));
-        } else {
-            const Speller speller(spelled, node);
-            places[id] = (node.op == Op::attention ? speller.forward() : speller.gradient()).id;
-        }
-    }
-    carryResults(graph, places, spelled);
-    return spelled;
+    return rewriteNodes(graph, [&](Graph& spelled, NodeId id, Node node) {
+        if (!isAttention(node.op) || claims(graph[id])) return spelled.add(std::move(node));
+        const Speller speller(spelled, node);
+        return (node.op == Op::attention ? speller.forward() : speller.gradient()).id;
+    });
 }
 
 }  // namespace tensordyno

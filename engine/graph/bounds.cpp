@@ -151,12 +151,11 @@ private:
 /// The largest norm, over the channels that the segment's groups read, of the source's pixels near a convolution's
 /// output.
 double largestNeighbour(const Node& node, const HostTensor& source, const Segment& segment) {
-    constexpr Index widestStep = 5;  // from one output of a patch to another
     const Window& w = node.attributes.window;
     const Shape& shape = source.layout().shape;
     const auto around = [&](Index place, Index taps, Index dilation, Index pad, Index size) {
         const Index start = node.op == Op::conv ? place - pad : place + pad - (taps - 1) * dilation;
-        const Index reach = taps > 1 ? widestStep * dilation : 0;
+        const Index reach = taps > 1 ? (widestPatch - 1) * dilation : 0;
         return std::pair(std::max<Index>(start - reach, 0), std::min(start + (taps - 1) * dilation + reach + 1, size));
     };
     const Index line = segment.row / node.shape[2];

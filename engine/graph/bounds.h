@@ -19,6 +19,9 @@ struct Interval {
 
 using Intervals = std::array<Interval, longestSegment>;
 
+/// The most outputs along a side of a patch that any backend's Winograd convolution may have.
+inline constexpr Index widestPatch = 6;
+
 /// How far off a contraction or a window may be.
 struct MainOpError {
     double relative = 0;

@@ -50,19 +50,11 @@ Graph bundleGroups(Graph lowered, Index multiple) {
     bool hasGroups = false;
     for (NodeId id = 0; id < lowered.size(); ++id) hasGroups = hasGroups || lowered[id].attributes.window.groups > 1;
     if (!hasGroups) return lowered;
-    Graph result;
-    std::vector<NodeId> places(lowered.size());
-    for (NodeId id = 0; id < lowered.size(); ++id) {
-        Node node = lowered[id];
-        result.scope = node.scope;
-        result.routine = node.routine;
-        for (NodeId& input : node.inputs) input = places[input];
+    return rewriteNodes(lowered, [&](Graph& bundled, NodeId id, Node node) {
         const Index count = node.attributes.window.groups > 1 ? groupsPerBundle(lowered.geometry(id), multiple) : 1;
-        places[id] =
-            count > 1 ? addBundled(result, std::move(node), lowered.geometry(id), count) : result.add(std::move(node));
-    }
-    carryResults(lowered, places, result);
-    return result;
+        return count > 1 ? addBundled(bundled, std::move(node), lowered.geometry(id), count)
+                         : bundled.add(std::move(node));
+    });
 }
 
 }  // namespace tensordyno

@@ -293,6 +293,20 @@ void carryResults(const Graph& original, const std::vector<NodeId>& places, Grap
         rewritten.definitions.push_back({kind, places[input], places[output]});
 }
 
+Graph rewriteNodes(const Graph& graph, const NodeRewriter& rewrite) {
+    Graph rewritten;
+    std::vector<NodeId> places(graph.size());
+    for (NodeId id = 0; id < graph.size(); ++id) {
+        Node node = graph[id];
+        rewritten.scope = node.scope;
+        rewritten.routine = node.routine;
+        for (NodeId& input : node.inputs) input = places[input];
+        places[id] = rewrite(rewritten, id, std::move(node));
+    }
+    carryResults(graph, places, rewritten);
+    return rewritten;
+}
+
 std::vector<bool> constantNodes(const Graph& graph) {
     std::vector<bool> constant(graph.size(), true);
     for (const Update& update : graph.updates) constant[update.target] = constant[update.value] = false;

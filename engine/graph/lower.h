@@ -31,6 +31,11 @@ Graph lower(const Graph& graph, const Rewrites& rewrites = {});
 /// Gives a rewritten graph the outputs, updates and settings of its original, whose nodes it holds at these places.
 void carryResults(const Graph& original, const std::vector<NodeId>& places, Graph& rewritten);
 
+/// Adds what stands for a node to the new graph. It gets the node's old place, and the node with its new inputs.
+using NodeRewriter = std::function<NodeId(Graph& rewritten, NodeId original, Node node)>;
+
+Graph rewriteNodes(const Graph& graph, const NodeRewriter& rewrite);
+
 /// For each node, whether it is the same in every pass, whatever the inputs.
 std::vector<bool> constantNodes(const Graph& graph);
 

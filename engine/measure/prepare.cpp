@@ -231,10 +231,10 @@ Result reportFailures(const Test& test, const std::string& device, const std::fu
         result.status = Status::outOfMemory;
         result.reason = "The computer's main memory ran out. Close other programs, or try a smaller batch.";
     }
-    if (result.status == Status::invalid)
-        result.reason =
-            fmt::format("Wrong numbers: {}. Undo any overclocking, and try another driver or the portable kernels.",
-                        *result.reason);
+    if (result.status == Status::invalid) {
+        result.reason = fmt::format("Wrong numbers: {}. Undo any overclocking, and try {}the portable kernels.",
+                                    *result.reason, device.starts_with("cpu:") ? "" : "another driver or ");
+    }
     result.measurement = {};
     return result;
 }

@@ -2,8 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "engine/graph/bounds.h"
+
 namespace tensordyno::cpu {
 namespace {
+
+static_assert(std::ranges::max(patchForms, {}, &PatchForm::outputs).outputs <= widestPatch);
 
 Geometry asConvolution(const Step& step) {
     Geometry g = step.geometry();

@@ -1,6 +1,8 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+add_subdirectory(packaging)
+
 # The other tests rely on Linux.
 if(WIN32)
     add_executable(tensordyno-operators engine/operator_check.cpp hardware/operators.cpp)

@@ -54,9 +54,12 @@ pack_for() (
 check_packages() {
     prepare install_apt_list apt-package-tests
     prepare install_peers
+    prepare install_llama_cpp
+    prepare build listing_driver
     ((EUID == 0)) || fail "the checks make bare roots and users, and so must run as root."
     cd "$root/tests/packaging" || exit
     local files=("${@/#/test_}")
+    export TENSORDYNO_PACKAGE=$package_name PYTHONPATH=$root/tests/peers/language
     exec "${peers_prefix:?}/bin/python" -s -m pytest --verbose "${files[@]/%/.py}"
 }
 
@@ -74,9 +77,9 @@ command_package() {
     grep -qs '^12\.' /etc/debian_version ||
         fail "packages are made on Debian 12, whose libraries run on older systems too. Elsewhere, use cmake --install."
     [[ ${preset:?} == default ]] || refuse "packages are made of the default preset"
+    package_name=tensordyno$edition-$version
     if $checks; then check_packages "${systems[@]}"; fi
     mkdir -p "$packages_dir"
-    package_name=tensordyno$edition-$version
     for system in "${systems[@]}"; do
         prepare install_build_dependencies
         prepare install_apt_list "apt-$system"

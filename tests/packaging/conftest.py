@@ -1,6 +1,8 @@
 import pytest
 from desktop import Desktop
 
+pytest.register_assert_rewrite("usage")
+
 
 @pytest.fixture
 def desktop(request):

@@ -8,15 +8,20 @@ import tempfile
 import time
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 PACKAGES = ROOT / "build/packages"
 SCREENSHOTS = PACKAGES / "screenshots"
 VERSION = re.search(r"Tensordyno VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
+PACKAGE = os.environ.get("TENSORDYNO_PACKAGE", f"tensordyno-{VERSION}")
+
+needs_nvidia = pytest.mark.skipif("nvidia" not in PACKAGE, reason="this edition has none of NVIDIA's libraries")
 
 TINY_RUN = ["run", "--model", "mobilenet-v2", "--mode", "inference,training", "--size", "96x96", "--batch", "4"]
 
-# The window's remembered choices, so that Start runs one short test.
-SHORT_TEST = "[tests]\nsuite=/models\nmodels=mobilenet-v2\n[options]\nbatch=1\n"
+# The window's remembered choices, so that "Single models" is one short test.
+SHORT_TEST = "[tests]\nmodels=mobilenet-v2\n[options]\nsingle-models\\batch=1\n"
 
 
 def run(*command, timeout=1800, **options):
@@ -92,15 +97,14 @@ class Desktop:
         def runs():
             return json.loads(cli("history", "--json"))["runs"]
 
-        def has_started():
-            if title:
-                self.focus(title)
-            self.press("alt+s")  # it does nothing until the devices are listed
-            time.sleep(3)
-            return len(runs()) > earlier
-
         earlier = len(runs())
-        wait_for(has_started)
+        cli("devices")  # the window is listing them too, and then moves the focus to Start
+        time.sleep(5)
+        if title:
+            self.focus(title)
+        self.press(*["Tab"] * 6, "space", "alt+s")  # the sixth choice is "Single models"
+        wait_for(lambda: len(runs()) > earlier, 20)
+        assert runs()[0]["planned"] == 1
         wait_for(lambda: runs()[0]["state"] == "finished")
         time.sleep(1)
         self.screenshot("result")

@@ -6,16 +6,20 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from desktop import PACKAGES, SHORT_TEST, TINY_RUN, VERSION, run, statuses, wait_for
+import usage
+from desktop import PACKAGE, PACKAGES, ROOT, SHORT_TEST, needs_nvidia, run, statuses, wait_for
 
-NAME = f"tensordyno-{VERSION}-linux-x86_64"
+NAME = f"{PACKAGE}-linux-x86_64"
 HOME = "/home/tester"
 
 
 class Root:
     def __init__(self, folder):
         self.folder = folder
+        self.name = folder.name
         self.programs = "/usr/bin"
+        self.own_home = HOME
+        self.home = self.path(HOME)
 
     def path(self, inside):
         return self.folder / inside.lstrip("/")
@@ -82,10 +86,22 @@ def root(request):
     return request.getfixturevalue(request.param)
 
 
+@needs_nvidia
+def test_nvidias_libraries_load(root):
+    shutil.copytree(ROOT / "build/stand-ins/listing-driver", root.path("opt/driver"))
+    usage.check_nvidias_libraries(root.cli("doctor", "--json", LD_LIBRARY_PATH="/opt/driver"))
+
+
 def test_the_terminal_runs_and_exports(root):
-    assert statuses(root.cli(*TINY_RUN, "--json")) == ["ok", "ok"]
-    root.cli("export", "last", "--out", f"{HOME}/chart.png")
-    assert root.path(f"{HOME}/chart.png").read_bytes().startswith(b"\x89PNG")
+    usage.check_every_export(root)
+
+
+def test_a_gguf_file_runs(root):
+    usage.check_a_gguf_file(root)
+
+
+def test_the_checkup_runs(with_archive):
+    usage.check_the_checkup(with_archive)
 
 
 def test_the_window_runs_on_x11(root, desktop):

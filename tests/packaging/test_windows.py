@@ -12,9 +12,22 @@ import time
 from pathlib import Path
 
 import pytest
-from desktop import PACKAGES, ROOT, SCREENSHOTS, SHORT_TEST, TINY_RUN, VERSION, Desktop, run, statuses, wait_for
+import usage
+from desktop import (
+    PACKAGE,
+    PACKAGES,
+    ROOT,
+    SCREENSHOTS,
+    SHORT_TEST,
+    VERSION,
+    Desktop,
+    needs_nvidia,
+    run,
+    statuses,
+    wait_for,
+)
 
-NAME = f"tensordyno-{VERSION}-windows-x64"
+NAME = f"{PACKAGE}-windows-x64"
 USER = "Željko 田中"
 UNINSTALL_KEY = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Uninstall\Tensordyno"
 
@@ -22,9 +35,11 @@ UNINSTALL_KEY = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Uninstall\Tenso
 class Wine:
     def __init__(self, prefix, desktop):
         self.desktop = desktop
-        self.profile = prefix / "drive_c/users" / USER
-        self.installed = self.profile / "AppData/Local/Programs/Tensordyno"
-        self.history = self.profile / "AppData/Local/tensordyno/history.db"
+        self.name = "wine"
+        self.own_home = rf"C:\users\{USER}"
+        self.home = prefix / "drive_c/users" / USER
+        self.installed = self.home / "AppData/Local/Programs/Tensordyno"
+        self.history = self.home / "AppData/Local/tensordyno/history.db"
         self.environment = {
             "PATH": "/usr/bin:/bin",
             "HOME": str(prefix),
@@ -39,7 +54,7 @@ class Wine:
         }
 
     def run(self, *command):
-        return run("wine", *command, env=self.environment, timeout=600)
+        return run("wine", *command, env=self.environment)
 
     def start(self, *command, **options):
         return self.desktop.start("wine", *command, env=self.environment, **options)
@@ -54,7 +69,7 @@ class Wine:
         self.desktop.focus("^Export$")
         time.sleep(2)  # it shows before it takes keys
         self.desktop.press("Return")
-        return wait_for(lambda: list(self.profile.rglob(f"tensordyno-*.{suffix}")), 20)[0]
+        return wait_for(lambda: list(self.home.rglob(f"tensordyno-*.{suffix}")), 20)[0]
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +87,7 @@ def wine():
 
 def test_the_installer_installs_for_the_user(wine):
     assert VERSION in wine.run("reg", "query", UNINSTALL_KEY, "/v", "DisplayVersion")
-    assert list(wine.profile.rglob("Tensordyno.lnk"))
+    assert list(wine.home.rglob("Tensordyno.lnk"))
     licences = (wine.installed / "licences/README.txt").read_text().split()
     assert {"onednn", "glslang", "qt6-base", "qcustomplot", "sqlite3"} <= set(licences)
     assert "Version 3" in (wine.installed / "licences/common-licenses/GPL-3").read_text()
@@ -99,12 +114,27 @@ def test_the_operator_table_passes(wine, device):
     assert f"Checked on {device}" in output
 
 
+@needs_nvidia
+def test_nvidias_libraries_load(wine):
+    driver = Path(shutil.copy(ROOT / "build-windows/stand-ins/listing-driver/nvcuda.dll", wine.installed))
+    doctor = wine.cli("doctor", "--json")
+    driver.unlink()
+    usage.check_nvidias_libraries(doctor)
+
+
 def test_the_terminal_runs_and_exports(wine):
-    assert statuses(wine.cli(*TINY_RUN, "--label", USER, "--json")) == ["ok", "ok"]
+    usage.check_every_export(wine)
+    wine.cli("annotate", "last", "--label", USER)
     assert USER in wine.cli("history")
-    wine.cli("export", "last", "--out", rf"C:\users\{USER}\{USER}.png")
-    shutil.copy(wine.profile / f"{USER}.png", SCREENSHOTS / "wine-terminal-export.png")
     assert wine.history.exists()
+
+
+def test_a_gguf_file_runs(wine):
+    usage.check_a_gguf_file(wine)
+
+
+def test_the_checkup_runs(wine):
+    usage.check_the_checkup(wine)
 
 
 def test_no_thread_ends_on_freed_memory(wine):
@@ -117,12 +147,12 @@ def test_no_thread_ends_on_freed_memory(wine):
 
 
 def test_the_window_runs_saves_and_exports(wine):
-    settings = wine.profile / "AppData/Roaming/tensordyno/window.ini"
+    settings = wine.home / "AppData/Roaming/tensordyno/window.ini"
     settings.parent.mkdir(exist_ok=True)
     settings.write_text(SHORT_TEST)
-    log = wine.profile / "window.log"
+    log = wine.home / "window.log"
     with log.open("w") as errors:
-        window = wine.start(wine.installed / "tensordyno.exe", stderr=errors, cwd=wine.profile)
+        window = wine.start(wine.installed / "tensordyno.exe", stderr=errors, cwd=wine.home)
     document = wine.desktop.run_benchmark(wine.cli)
     assert statuses(document) == ["ok"]
 
@@ -169,8 +199,8 @@ def test_a_crashed_runner_opens_no_dialog(wine):
 
 
 def test_the_zip_runs_from_anywhere(wine):
-    run("unzip", "-q", PACKAGES / f"{NAME}.zip", "-d", wine.profile / "my programs")
-    cli = wine.profile / "my programs" / NAME / "tensordyno-cli.exe"
+    run("unzip", "-q", PACKAGES / f"{NAME}.zip", "-d", wine.home / "my programs")
+    cli = wine.home / "my programs" / NAME / "tensordyno-cli.exe"
     assert statuses(wine.run(cli, "run", "--model", "resnet-32-cifar", "--batch", "1", "--json")) == ["ok"]
 
 
@@ -184,5 +214,5 @@ def test_an_upgrade_and_the_uninstaller_keep_what_is_the_users(wine):
     wine.run(wine.installed / "uninstall.exe", "/S")  # it goes on as a copy of itself
     wait_for(lambda: "Tensordyno" not in wine.run("reg", "query", UNINSTALL_KEY.rpartition("\\")[0]), 60)
     assert [path.name for path in wine.installed.iterdir()] == ["notes.txt"]
-    assert not list(wine.profile.rglob("Tensordyno.lnk"))
+    assert not list(wine.home.rglob("Tensordyno.lnk"))
     assert wine.history.read_bytes() == history

@@ -22,7 +22,8 @@ add_executable(tensordyno-cli
     cli/arguments.cpp cli/cluster_run.cpp cli/compare_command.cpp cli/comparison_options.cpp
     cli/device_choice.cpp cli/device_commands.cpp
     cli/exchange_commands.cpp cli/history_commands.cpp cli/listing_commands.cpp cli/main.cpp cli/output.cpp
-    cli/result_lines.cpp cli/run_display.cpp cli/run_report.cpp cli/terminal.cpp cli/workload_commands.cpp)
+    cli/interrupt.cpp cli/result_lines.cpp cli/run_display.cpp cli/run_report.cpp cli/terminal.cpp
+    cli/workload_commands.cpp)
 target_link_libraries(tensordyno-cli PRIVATE tensordyno_affinity tensordyno_exits tensordyno_worker CLI11::CLI11)
 tensordyno_program(tensordyno-cli "Tensordyno's command line")
 

@@ -178,6 +178,14 @@ std::vector<std::string> shortfallsAsked(const Invocation& invocation, const Run
     return shortfalls;
 }
 
+std::string whyTooFew(const RunComparison& comparison, bool hasLimit) {
+    if (comparison.across.models)
+        return "there is only one model to compare; files with the same contents count as one";
+    return fmt::format(
+        "compare needs two runs, or one with several devices or{} precisions; several models need --across model",
+        hasLimit ? ", with --across precision," : "");
+}
+
 /// Scripts rely on this command's own default. A gate that loosened by itself would pass unlike work.
 Invocation withAcrossSettled(Invocation invocation) {
     if (invocation.option("--across") || invocation.operands.empty()) return invocation;
@@ -197,13 +205,11 @@ ExitCode compareCommand(const Invocation& invocation) {
     auto [runs, choices] = chosenRuns(withAcrossSettled(invocation));
     const RunComparison comparison = compareAsChosen(runs, choices);
     const bool needsTwo = invocation.option("--fail-below") || !limit;
-    if (comparison.contenders.size() < (needsTwo ? 2 : 1))
-        throw UsageError(fmt::format(
-            "compare needs two runs, or one with several devices or{} precisions; several models need --across model",
-            limit ? ", with --across precision," : ""));
+    if (comparison.contenders.size() < (needsTwo ? 2 : 1)) throw UsageError(whyTooFew(comparison, limit));
     const std::size_t baseline = contenderWithKey(comparison, choices.baseline).value_or(0);
     const std::vector<std::string> shortfalls = shortfallsAsked(invocation, comparison, baseline);
-    if (const auto name = invocation.option("--save")) save(invocation, choices, *name);
+    // What is saved is for exports, which have their own default for --across.
+    if (const auto name = invocation.option("--save")) save(invocation, chosenRuns(invocation).choices, *name);
     if (invocation.json) {
         Json document = comparisonJson(comparison, baseline);
         document.update(

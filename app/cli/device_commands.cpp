@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "app/cli/commands.h"
+#include "app/cli/interrupt.h"
 #include "app/cli/output.h"
 #include "app/worker/discovery.h"
 #include "app/worker/self_test.h"
@@ -50,7 +51,8 @@ void printHardware(const std::vector<DeviceInfo>& routes) {
 
 ExitCode writeSelfTestReport(const Invocation& invocation, const Inventory& inventory, const QString& file) {
     const auto started = [](const std::string& what) { fmt::print(stderr, "Testing {} ...\n", what); };
-    const std::vector<Result> results = runSelfTests(invocation.locations, inventory, started, [] { return false; });
+    const InterruptGuard guard;
+    const std::vector<Result> results = runSelfTests(invocation.locations, inventory, started, wasInterrupted);
     writeExport(file, QByteArray::fromStdString(selfTestReport(inventory, results)));
     for (const Result& result : results) fmt::print(stderr, "{}\n", selfTestHeadline(result));
     if (file != "-")

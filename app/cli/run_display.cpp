@@ -4,15 +4,14 @@
 
 #include <QElapsedTimer>
 #include <QEventLoop>
-#include <QScopeGuard>
 #include <QTemporaryDir>
 #include <QTimer>
 
-#include <atomic>
-#include <csignal>
+#include <algorithm>
 #include <cstdio>
 
 #include "app/cli/commands.h"
+#include "app/cli/interrupt.h"
 #include "app/cli/output.h"
 #include "app/cli/result_lines.h"
 #include "app/cli/run_report.h"
@@ -29,23 +28,25 @@ namespace {
 constexpr int redrawMs = 100;
 constexpr std::size_t barCells = 16;
 
-std::atomic<bool> stopRequested = false;
-
-void requestStop(int signal) {
-    stopRequested = true;
-    std::signal(signal, SIG_DFL);  // a second Ctrl-C ends the program
+bool sweepsSizes(const RunRequest& request) {
+    const auto differInSize = [](const Test& a, const Test& b) { return a.model == b.model && a.size != b.size; };
+    return request.suite.empty() && std::ranges::any_of(request.jobs, [&](const Job& job) {
+               return std::ranges::adjacent_find(job.tests, differInSize) != job.tests.end();
+           });
 }
 
 class RunDisplay {
 public:
-    explicit RunDisplay(const RunRecord& run) : run_(run.info), tracker_(run.info.request, run.results) {
+    explicit RunDisplay(const RunRecord& run)
+        : run_(run.info), tracker_(run.info.request, run.results), sweepsSizes_(sweepsSizes(run.info.request)) {
         clock_.start();
     }
 
     void startTest(std::size_t index) {
         tracker_.startTest(index, static_cast<double>(clock_.elapsed()) / 1000);
         speed_.clear();
-        if (!errorTerminalWidth() && !stopRequested) printNotice(fmt::format("{} {} ...", position(), currentWork()));
+        if (!errorTerminalWidth() && !wasInterrupted())
+            printNotice(fmt::format("{} {} ...", position(), currentWork()));
     }
 
     void advance(const Progress& progress) { tracker_.advance(progress.phase, progress.fraction); }
@@ -96,7 +97,7 @@ private:
         const ScheduledTest& current = tracker_.schedule().at(tracker_.index());
         const Result work = blankResult(current.test, current.device);
         const std::string where = placeText(current.device);
-        if (isMicrobenchmark(work.work.model) || work.work.language)
+        if (isMicrobenchmark(work.work.model) || work.work.language || sweepsSizes_)
             return fmt::format("{}, {}", dotted({workTitle(run_, work), workDetails(work)}), where);
         return fmt::format("{}, batch {}, {}, {}", workTitle(run_, work), formatBatch(work.work.batch),
                            nameOf(work.work.precision), where);
@@ -104,6 +105,7 @@ private:
 
     RunInfo run_;
     RunTracker tracker_;
+    bool sweepsSizes_;
     QElapsedTimer clock_;
     std::string speed_;
     std::size_t barLength_ = 0;
@@ -155,13 +157,12 @@ ExitCode runInTerminal(const Invocation& invocation, const RunRecord& run, Ranks
 
     QTimer ticker;
     ticker.callOnTimeout([&] {
-        if (stopRequested) worker.stop();
+        if (wasInterrupted()) worker.stop();
         display.drawBar();
     });
     ticker.start(redrawMs);
 
-    const auto previousHandler = std::signal(SIGINT, requestStop);
-    const auto restoreHandler = qScopeGuard([&] { std::signal(SIGINT, previousHandler); });
+    const InterruptGuard guard;
     worker.start(run.info);
     loop.exec();
     display.eraseBar();

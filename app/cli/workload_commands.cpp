@@ -179,8 +179,9 @@ void announceModelsThatDoNotFit(const Invocation& invocation, const RunInfo& run
             for (std::size_t index = 0; index < fits.size(); ++index) {
                 const Result work = blankResult(job.tests[index], job.device);
                 if (fits[index].fits) continue;
+                const bool isOneChat = work.work.language && work.work.batch == 1;
                 printNotice(fmt::format("{}, {}, needs {}, and will not run: {} has {} for it.", workTitle(run, work),
-                                        work.work.language ? llamaBenchName(work.work.language) : workDetails(work),
+                                        isOneChat ? llamaBenchName(work.work.language) : workDetails(work),
                                         formatBytes(fits[index].neededBytes), job.device,
                                         formatBytes(fits[index].availableBytes)));
             }

@@ -84,8 +84,12 @@ RunRecord withFailuresReopened(RunRecord run) {
 }
 
 void requireResumable(const RunRecord& run, const Inventory& inventory) {
+    if (!canResume(run) && !run.info.origin && std::ranges::any_of(run.results, canBeMadeUp))
+        throw UsageError("this run has only failed tests left; use 'Retry failed tests', or resume --failed");
     if (!canResume(run))
-        throw UsageError("only a run of Tensordyno that has skipped or unfinished tests can be resumed");
+        throw UsageError(
+            "only a run of Tensordyno that has skipped or unfinished tests can be resumed; an unsupported test is "
+            "finished");
     requireOneMachine(run.info);
     const auto refuseIf = [](bool changed, std::string_view subject) {
         if (changed) throw UsageError(fmt::format("{} has changed since that run; run it again instead", subject));

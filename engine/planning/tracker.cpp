@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "engine/planning/checkup_plan.h"
+
 namespace tensordyno {
 namespace {
 
@@ -33,8 +35,10 @@ double expectedSeconds(const Test& test) {
 double expectedSeconds(const ScheduledTest& scheduled) {
     constexpr double slownessOfCpus = 5;  // where a pass cannot be cut short
     const Test& test = scheduled.test;
-    const bool hasLongPasses = test.language || test.steps || test.id.starts_with("generative/");
-    return expectedSeconds(test) * (hasLongPasses && scheduled.device.starts_with("cpu") ? slownessOfCpus : 1);
+    const bool hasLongPasses =
+        test.language || test.steps || test.id.starts_with("generative/") || test.id.starts_with("standard/");
+    const bool isSlow = hasLongPasses && scheduled.device.starts_with("cpu") && !isSmallerWork(test.id);
+    return expectedSeconds(test) * (isSlow ? slownessOfCpus : 1);
 }
 
 RunTracker::RunTracker(const RunRequest& request, std::span<const Result> earlier)

@@ -138,7 +138,30 @@ TEST_F(Cli, CtrlCStopsTheRunAndPrintsWhatFinished) {
     EXPECT_EQ(run.statuses(), (Statuses{"ok", "cancelled", "cancelled"}));
     EXPECT_EQ(run.json()["run"]["state"], "stopped");
 }
+
+TEST_F(Cli, CtrlCStopsTheSelfTestAndKeepsItsReport) {
+    qputenv("STAND_IN_GPUS", "two-apis");
+    qputenv("STAND_IN_FAULT", "operators:waits");
+    const auto process = start("doctor --report -");
+    ASSERT_TRUE(waitForProgressLine(*process, "Testing"));
+    kill(static_cast<pid_t>(process->processId()), SIGINT);
+    const Reply doctor = finish(*process);
+    EXPECT_EQ(doctor.code, 1);
+    EXPECT_TRUE(doctor.out.contains("cuda:0 in fp32: not finished")) << doctor.out.toStdString();
+}
 #endif
+
+TEST_F(Cli, ProgressLinesNameTheSizeInASweep) {
+    EXPECT_TRUE(cli("run --model vgg-16 --size 64x64,96x96").err.contains("96x96"));
+}
+
+TEST_F(Cli, RefusalsOfResumeAndCompareNameTheirCause) {
+    qputenv("STAND_IN_FAULT", "vgg-16:dies");
+    ASSERT_EQ(cli("run --model vgg-16").code, 1);
+    EXPECT_TRUE(cli("resume last").err.contains("resume --failed"));
+    ASSERT_EQ(cli("run --model resnet-50").code, 0);
+    EXPECT_TRUE(cli("compare last --across model --fail-below 5%").err.contains("only one model"));
+}
 
 TEST_F(Cli, ListsWhatCanRun) {
     qputenv("STAND_IN_GPUS", "1");

@@ -118,6 +118,15 @@ TEST_F(ReviewInTerminal, ASavedComparisonGivesEveryExport) {
     EXPECT_TRUE(cli("export --saved spring --out x.png").err.contains("'restore "));
 }
 
+TEST_F(ReviewInTerminal, ASavedComparisonRanksWhatAnExportOfItsRunsDoes) {
+    const QString runs = "ref-gtx-1080ti ref-rtx-2080ti ref-rtx-3090";
+    const QString scores = " --format md --table scores --out -";
+    ASSERT_EQ(cli("compare " + runs + " --save loose").code, 0);
+    ASSERT_EQ(cli("compare " + runs + " --across nothing --save strict").code, 0);
+    EXPECT_EQ(cli("export --saved loose" + scores).out, cli("export " + runs + scores).out);
+    EXPECT_NE(cli("export --saved strict" + scores).out, cli("export " + runs + scores).out);
+}
+
 TEST_F(ReviewInTerminal, FurtherPagesReplaceOnlyTheirOwnKind) {
     const QString both = "export ref-gtx-1080ti ref-rtx-3090 --chart tests --out t.png";
     writeExport(path("t-page-2.png"), "the user's");

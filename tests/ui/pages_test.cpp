@@ -341,6 +341,7 @@ TEST_F(Pages, AnOpenedModelStaysWhenDevicesAreListedAgainAndAfterARestart) {
     EXPECT_EQ(history().load("last").results.at(0).work.model, "onnx-0123");
 
     openSuite("single-models");
+    label("The inputs of net.onnx");
     runToTheEnd();
     EXPECT_EQ(history().load("last").results.at(0).work.model, "onnx-0123");
     QFile::remove(path("net.onnx"));

@@ -213,7 +213,7 @@ QString ComparePage::hint() const {
             "with.");
     if (!subject_.runs.empty() && chart_->isHidden()) {
         return subject_.choices.chart == "value"
-                   ? tr("Give the cards a price in the table below: click its cell.")
+                   ? tr("Give your cards a price in the table below: click its cell. Published results have none.")
                    : tr("These runs have no figures for this chart. Power and heat need a card's sensors.");
     }
     return comparison_.contenders.size() < 2 ? tr("Tick two or more runs in the list.") : QString();

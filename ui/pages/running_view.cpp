@@ -12,6 +12,7 @@
 
 #include "engine/analysis/sharing.h"
 #include "engine/analysis/text/wording.h"
+#include "engine/core/text.h"
 #include "ui/benchmark_service.h"
 #include "ui/models/results_model.h"
 #include "ui/report/picture.h"
@@ -152,7 +153,7 @@ void RunningView::startTest(std::size_t index) {
     const ScheduledTest& current = tracker_.schedule().at(index);
     const Result work = blankResult(current.test, current.device);
     title_->setText(toQString(workTitle(run_, work)));
-    subtitle_->setText(toQString(workDetails(work) + " · " + deviceTitle(deviceOf(run_, current.device))));
+    subtitle_->setText(toQString(dotted({workDetails(work), deviceTitle(deviceOf(run_, current.device))})));
     results_->setRunning(index);
     redrawTimer_.setInterval(isGpu(deviceOf(run_, current.device)) ? redrawMs : sparingRedrawMs);
     table_->scrollTo(table_->model()->index(static_cast<int>(index), ResultsModel::test));

@@ -174,11 +174,14 @@ void SetupView::showChoices(const Catalog& catalog, const Inventory& inventory) 
 
     connect(devices_, &DevicePicker::changed, this, &SetupView::updatePlan);
     connect(tests_, &TestPicker::changed, this, &SetupView::updatePlan);
+    connect(tests_, &TestPicker::changed, this, &SetupView::showInputsOfTickedFile);
     connect(tests_, &TestPicker::modelWanted, this, &SetupView::modelWanted);
     connect(inputs_, &InputsPanel::applied, &service_, &BenchmarkService::openModel);
     connect(options_, &OptionsPanel::changed, this, &SetupView::updatePlan);
     connect(&service_, &BenchmarkService::fitChecked, plan_, &ResultsModel::setFits);
     connect(plan_, &ResultsModel::dataChanged, this, &SetupView::updateSummary);
+    tickedFile_.clear();
+    showInputsOfTickedFile();
     showSuite(suite_);
     awaitsProbe_ = !routesToProbe(inventory).empty();
     if (awaitsProbe_) service_.probe(inventory);
@@ -247,6 +250,15 @@ void SetupView::pickModel(const ModelInfo& model) {
     tests_->pickOnly(model);
     inputs_->showModel(model);
     showSuite(std::string(isListed ? ownList : singleModels));
+}
+
+/// Only when it changes, since the panel may be showing why another file was refused.
+void SetupView::showInputsOfTickedFile() {
+    const auto ticked = std::ranges::find_if(
+        catalog_.models, [this](const ModelInfo& model) { return !model.inputs.empty() && tests_->isTicked(model); });
+    if (ticked == catalog_.models.end() || ticked->name == tickedFile_) return;
+    tickedFile_ = ticked->name;
+    inputs_->showModel(*ticked);
 }
 
 void SetupView::offerSettings(const QString& refusal, const ModelFile& file) {

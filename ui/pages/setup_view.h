@@ -53,6 +53,7 @@ private:
     void showList(const QString& path);
     void readModelsOfList();
     void pickModel(const ModelInfo& model);
+    void showInputsOfTickedFile();
     void offerSettings(const QString& refusal, const ModelFile& file);
     [[nodiscard]] TestSelection chosenWork() const;
     [[nodiscard]] RunRequest requestWith(Options options) const;
@@ -65,6 +66,7 @@ private:
     Catalog catalog_;
     Inventory inventory_;
     std::string suite_;
+    std::string tickedFile_;               ///< the name of the model whose inputs are shown
     std::set<std::string> awaitedModels_;  ///< the entries whose files were asked for
     bool awaitsProbe_ = false;
     bool probeWasOvertaken_ = false;  ///< by a run; it starts again when this view returns

@@ -120,6 +120,10 @@ void TestPicker::addBoxOf(const ModelInfo& model) {
     }
 }
 
+bool TestPicker::isTicked(const ModelInfo& model) const {
+    return checkedNames(models_).contains(toQString(model.name));
+}
+
 void TestPicker::pickOnly(const ModelInfo& model) {
     const QString name = toQString(model.name);
     if (std::ranges::count(models_->buttons(), name, &QObject::objectName) == 0) addBoxOf(model);

@@ -24,6 +24,8 @@ public:
     /// Only the work is filled in. Throws a UsageError that says what is left to tick.
     [[nodiscard]] TestSelection selection() const;
 
+    [[nodiscard]] bool isTicked(const ModelInfo& model) const;
+
     /// Gives it a box if it has none.
     void pickOnly(const ModelInfo& model);
 

@@ -80,7 +80,8 @@ void judge(Checkup& checkup, const Evidence& evidence) {
 std::vector<std::string> passedChecksOf(const Evidence& evidence) {
     std::vector<std::string> passed;
     const bool hasVerified = std::ranges::count(evidence.results, Status::ok, &Result::status) > 0;
-    if (hasVerified && !arithmeticFinding(evidence)) passed.emplace_back("Computes correctly");
+    if (hasVerified && !canResume(evidence.run) && !arithmeticFinding(evidence))
+        passed.emplace_back("Computes correctly");
     if (const Result* load = loadOf(evidence);
         load != nullptr && !evidence.isPortable() && !heatFinding(evidence) && !wasThrottled(*load)) {
         const std::optional<double> peakC = load->sensors ? load->sensors->peakTemperatureC : std::nullopt;

@@ -121,6 +121,8 @@ TEST(Checkups, CallNoCardHealthyOnAPartOfTheEvidence) {
     run.results[4] = made_up::failed(run.info.request.jobs[0].tests[4], "vulkan:0", Status::cancelled, "Skipped.");
     EXPECT_EQ(checked(run).condition, Condition::notJudged);
     EXPECT_THAT(checked(run).advice, HasSubstr("Run the rest"));
+    EXPECT_THAT(checked(run).passed, testing::Not(Contains("Computes correctly")));
+    EXPECT_THAT(checked(Card()).passed, Contains("Computes correctly"));
     run.results.clear();
     EXPECT_THAT(checked(run).passed, testing::IsEmpty());
 }

@@ -84,6 +84,15 @@ TEST(Tracker, ASetDurationIsNoShorterOnAFastMachine) {
     EXPECT_NEAR(tracker.secondsLeft(), 60.5, 0.5);
 }
 
+TEST(Tracker, ExpectsAProcessorToTakeLongerUnlessItGetsSmallerWork) {
+    tensordyno::Test picture = work("stable-diffusion-1.5");
+    picture.steps = 20;
+    picture.id = "checkup/pictures";
+    EXPECT_GT(expectedSeconds(ScheduledTest{"cpu:0", picture}), expectedSeconds(ScheduledTest{"cuda:0", picture}));
+    picture.id += "/smaller";
+    EXPECT_EQ(expectedSeconds(ScheduledTest{"cpu:0", picture}), expectedSeconds(ScheduledTest{"cuda:0", picture}));
+}
+
 TEST(Comparison, UnlikeWorkGetsRowsOfItsOwnAndACaveat) {
     const std::vector runs{finishedRun({work("vgg-16", 8), work("resnet-50", 8)}, 10),
                            finishedRun({work("vgg-16", 8), work("resnet-50", 64)}, 20)};

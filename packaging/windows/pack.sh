@@ -30,9 +30,17 @@ add_dlls_of() {
     done
 }
 
+# A call that openmp_runtime.cpp lacks would go to libgomp, which knows nothing of its threads.
+require_one_openmp_runtime() {
+    local imports
+    imports=$("$mingw-objdump" -p "$folder/backends/cpu.dll")
+    [[ $imports != *libgomp* ]] || fail "cpu.dll calls libgomp. Add that call to engine/backends/cpu/openmp_runtime.cpp."
+}
+
 lay_out_folder() {
     local plugin name
     cmake --install "$windows_build_dir" --prefix "$folder" --strip >/dev/null
+    require_one_openmp_runtime
     for plugin in platforms/qwindows.dll sqldrivers/qsqlite.dll; do
         mkdir -p "$folder/${plugin%/*}"
         "$mingw-strip" "$windows_prefix/plugins/$plugin" -o "$folder/$plugin"

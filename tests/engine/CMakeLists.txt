@@ -7,6 +7,13 @@ add_executable(analysis_tests
     planning/team_test.cpp)
 target_link_libraries(analysis_tests PRIVATE tensordyno_analysis GTest::gmock_main)
 gtest_discover_tests(analysis_tests DISCOVERY_MODE PRE_TEST)
+
+add_executable(openmp_runtime_tests
+    backends/openmp_runtime_test.cpp ${PROJECT_SOURCE_DIR}/engine/backends/cpu/openmp_runtime.cpp)
+target_compile_options(openmp_runtime_tests PRIVATE -fopenmp)
+target_link_libraries(openmp_runtime_tests PRIVATE GTest::gmock_main)
+gtest_discover_tests(openmp_runtime_tests DISCOVERY_MODE PRE_TEST)
+
 if(NOT TENSORDYNO_ENGINE)
     return()
 endif()

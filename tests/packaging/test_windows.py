@@ -180,7 +180,8 @@ def test_a_crashed_runner_opens_no_dialog(wine):
                 return int(number)
         return None
 
-    arguments = ["run", "--model", "mobilenet-v2", "--batch", "1", "--duration", "200", "--json"]
+    untuned = ["--tuning-limit", "0"]  # a crash while kernels are tried would cost only that kernel
+    arguments = ["run", "--model", "mobilenet-v2", "--batch", "8", *untuned, "--duration", "200", "--json"]
     cli = wine.start(wine.installed / "tensordyno-cli.exe", *arguments, stdout=subprocess.PIPE)
     runner = wait_for(measuring_runner)
 

@@ -17,3 +17,6 @@ tensordyno_vectorise(formula.cpp interpreter.cpp language.cpp simd_language.cpp 
 
 tensordyno_backend(cpu cpu_backend.cpp)
 target_link_libraries(tensordyno_cpu PRIVATE tensordyno_cpu_core)
+if(MINGW)
+    target_sources(tensordyno_cpu PRIVATE openmp_runtime.cpp)
+endif()

@@ -32,7 +32,7 @@ int answer(std::string_view call, void* first, void* second) {
     if (call == "cuDeviceTotalMem_v2") return give(first, memoryBytes);
     if (call == "cuMemGetInfo_v2") return give(first, memoryBytes) | give(second, memoryBytes);
     if (call == "cuModuleLoadData") return std::memcmp(second, "\177ELF", 4) == 0 ? success : invalidValue;
-    if (call == "cuGetErrorName") return invalidValue;
+    if (call == "cuGetErrorName" || call == "cuGetExportTable") return invalidValue;
     return success;
 }
 
@@ -52,4 +52,5 @@ DEFINE(, cuDevicePrimaryCtxRetain)
 DEFINE(, cuDevicePrimaryCtxRelease_v2)
 DEFINE(, cuCtxSetCurrent)
 DEFINE(, cuGetErrorName)
+DEFINE(, cuGetExportTable)  // NVRTC 12.9 asks for the driver's cache, and crashes if it cannot ask
 // NOLINTEND(readability-identifier-naming)

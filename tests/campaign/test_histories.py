@@ -121,5 +121,19 @@ def test_what_a_release_stored_opens_whole(stand_in, fixture, source):
         stand_in.run("import", fixture / "export.json")
     for document in documents:
         document["run"]["imported"] = source == "export" or document["run"]["origin"] is not None
+        if "checkups" in document:  # they are worked out anew, against today's ratings and published results
+            document["checkups"] = [{"condition": checkup["condition"]} for checkup in document["checkups"]]
         assert lost_parts(document, stand_in.json("show", document["run"]["id"])) == []
     stand_in.run(*RUN)
+
+
+@pytest.mark.parametrize(
+    "listing", [file for folder in FIXTURES for file in folder.glob("comparisons.json")], ids=lambda f: f.parent.name
+)
+def test_the_comparisons_that_a_release_saved_open_whole(stand_in, listing):
+    saved = json.loads(listing.read_text())
+    shutil.copy(listing.with_name("history.db"), stand_in.history)
+    assert lost_parts(saved, stand_in.json("comparisons")) == []
+    for comparison in saved["comparisons"]:
+        contenders = stand_in.json("compare", "--saved", comparison["name"])["contenders"]
+        assert [contender["run"] for contender in contenders] == comparison["runs"]

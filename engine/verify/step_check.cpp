@@ -360,9 +360,8 @@ bool StepChecker::mustBeExact(std::size_t slot) const {
 }
 
 CheckOutcome StepChecker::judgeNotFinite(std::span<const HostTensor> outputs, std::string fault) const {
-    // Of the built-in models, only training in fp16 can overflow by itself.
-    const bool trainsInHalves = program_.precision == Precision::fp16 && step_.inTraining;
-    if (program_.graph.isBuiltIn && !trainsInHalves) return {.fault = std::move(fault)};
+    // Of the built-in models, only training can overflow by itself.
+    if (program_.graph.isBuiltIn && !step_.inTraining) return {.fault = std::move(fault)};
     Conditioning conditioning(program_.graph, step_, inputs_, toleranceOf(step_));
     std::optional<std::string> doubt;
     for (std::size_t slot = 0; slot < outputs.size(); ++slot) {

@@ -145,9 +145,18 @@ bool isCaught(const Setting& setting, const KernelFault& fault, Dice dice) {
     }
 }
 
-bool raisesAlarm(Device& device, const Test& test) {
+bool hasDiverged(const Result& result) {
+    return result.status == Status::unsupported && result.rejected.empty() &&
+           result.reason.value_or("").find("overflows") != std::string::npos;
+}
+
+bool raisesAlarm(Device& device, const Test& test, bool mayDiverge = false) {
     const Result result = runUntuned(device, test);
     if (result.status == Status::ok && result.rejected.empty()) return false;
+    if (mayDiverge && hasDiverged(result)) {
+        fmt::print("Figure: {} diverged at batch {}, and was not judged\n", test.model, test.batch);
+        return false;
+    }
     ADD_FAILURE() << fmt::format("False alarm: {} at batch {}, {}, {} on {}: {}", test.model, test.batch,
                                  nameOf(test.mode), nameOf(test.precision), result.device,
                                  result.reason.value_or("a kernel was rejected"));
@@ -223,10 +232,23 @@ TEST(SoundModels, RaiseNoAlarm) {
                                         .batch = 2 + dice.below(3),
                                         .size = Sizes{side(), model.size.isSequence() ? 1 : side()},
                                         .rule = {.iterations = 1}};
-            if (raisesAlarm(cpuWithBf16(), test)) ++alarms;
+            const bool mayDiverge = model.name == "inception-resnet-v2" && test.batch == 2;  // see the next test
+            if (raisesAlarm(cpuWithBf16(), test, mayDiverge)) ++alarms;
         }
     }
     fmt::print("Figure: {} false alarms in {} runs of the built-in models\n", alarms, runs);
+}
+
+// Its last batch norms see two values each, and its gradients explode.
+TEST(SoundModels, ThatDivergeBlameNoDevice) {
+    const Result result = runUntuned(cpuDevice(), {.id = "model/inception-resnet-v2",
+                                                   .model = "inception-resnet-v2",
+                                                   .mode = Mode::training,
+                                                   .optimizer = Optimizer::momentum,
+                                                   .batch = 2,
+                                                   .size = Sizes{80, 80},
+                                                   .rule = {.iterations = 3}});
+    EXPECT_TRUE(hasDiverged(result)) << result.reason.value_or("it was verified");
 }
 
 }  // namespace

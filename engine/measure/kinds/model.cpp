@@ -74,11 +74,9 @@ private:
     int passesSinceRestore_ = 1;  // the replay
 };
 
-/// Replicas cannot repeat their passes alone, but each has been timed alone before.
-bool mayDiverge(const Program& program, Mode mode) {
-    return mode == Mode::training && program.buckets.empty() &&
-           (!program.graph.isBuiltIn || program.precision == Precision::fp16);
-}
+/// Built-in models do too, where a batch norm has only a few values. Replicas cannot repeat their passes alone, but
+/// each has been timed alone before.
+bool mayDiverge(const Program& program, Mode mode) { return mode == Mode::training && program.buckets.empty(); }
 
 /// A race or an overclock spoils only some passes, so several are checked while the device is still hot.
 void requireSameAnswer(const Context& context, const Prepared& prepared) {

@@ -84,12 +84,13 @@ RunRecord withFailuresReopened(RunRecord run) {
 }
 
 void requireResumable(const RunRecord& run, const Inventory& inventory) {
-    if (!canResume(run) && !run.info.origin && std::ranges::any_of(run.results, canBeMadeUp))
-        throw UsageError("this run has only failed tests left; use 'Retry failed tests', or resume --failed");
-    if (!canResume(run))
-        throw UsageError(
-            "only a run of Tensordyno that has skipped or unfinished tests can be resumed; an unsupported test is "
-            "finished");
+    if (!canResume(run)) {
+        const bool hasEnded = run.info.state != RunState::running && !run.info.origin;
+        throw UsageError(hasEnded && std::ranges::any_of(run.results, canBeMadeUp)
+                             ? "this run has only failed tests left; use 'Retry failed tests', or resume --failed"
+                             : "only a run of Tensordyno that has skipped or unfinished tests can be resumed; an "
+                               "unsupported test is finished");
+    }
     requireOneMachine(run.info);
     const auto refuseIf = [](bool changed, std::string_view subject) {
         if (changed) throw UsageError(fmt::format("{} has changed since that run; run it again instead", subject));

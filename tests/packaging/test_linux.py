@@ -100,8 +100,8 @@ def test_a_gguf_file_runs(root):
     usage.check_a_gguf_file(root)
 
 
-def test_the_checkup_runs(with_archive):
-    usage.check_the_checkup(with_archive)
+def test_the_checkup_runs(root):
+    usage.check_the_checkup(root)
 
 
 def test_the_window_runs_on_x11(root, desktop):

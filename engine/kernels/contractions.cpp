@@ -83,15 +83,8 @@ Dispatch planProduct(const Site& site, const Product& product, const Tiling& til
     kernel.define("GRID_N", tiling.gridColumns);
     kernel.addDivisor("rowTiles", divideUp(product.rows, tiling.rows));
     kernel.addDivisor("columnTiles", divideUp(product.columns, tiling.columns) * product.gemm.groups);
-    kernel.setFlag("CHANNEL_GROUPS", product.gemm.groups > 1);
     if (product.gemm.groups > 1) kernel.addDivisor("groupTiles", divideUp(product.columns, tiling.columns));
-    kernel.addNumber("rows", product.rows);
-    kernel.addNumber("columns", product.columns);
-    kernel.addNumber("depth", product.depth);
-    kernel.addNumber("depthPerPart", roundUp(divideUp(product.depth, parts), depthGrain));
-    addOperands(kernel, product, tiling.core, unit);
-    addQuads(kernel, quadsAtOnce(tiling, unit), parts);
-    kernel.include("gemm_common.kernel");
+    addProduct(kernel, product, tiling.core, quadsAtOnce(tiling, unit), parts);
     const Pipeline pipeline = pipelineOf(tiling, site.step, site.target, unit);
     if (tiling.core == Core::direct) {
         kernel.include("gemm_direct.kernel");
@@ -113,6 +106,18 @@ Dispatch planProduct(const Site& site, const Product& product, const Tiling& til
 }
 
 }  // namespace
+
+void addProduct(KernelBuilder& kernel, const Product& product, Core core, Index quads, Index parts) {
+    const Site& site = kernel.site();
+    kernel.setFlag("CHANNEL_GROUPS", product.gemm.groups > 1);
+    kernel.addNumber("rows", product.rows);
+    kernel.addNumber("columns", product.columns);
+    kernel.addNumber("depth", product.depth);
+    kernel.addNumber("depthPerPart", roundUp(divideUp(product.depth, parts), depthGrain));
+    addOperands(kernel, product, core, core == Core::matrix ? matrixUnitFor(site.step, site.target) : nullptr);
+    addQuads(kernel, quads, parts);
+    kernel.include("gemm_common.kernel");
+}
 
 std::vector<Dispatch> planContraction(const Site& site, const Candidate& candidate) {
     const Tiling& tiling = tilingOf(candidate);

@@ -65,6 +65,11 @@ inline constexpr std::string_view winogradPrefix = "Winograd on ";
 std::vector<Candidate> winogradCandidates(const Step& step, const Target& target);
 std::vector<Dispatch> planWinograd(const Site& site, const Candidate& candidate);
 
+/// Likewise for products on matrices that span a block.
+inline constexpr std::string_view workgroupPrefix = "workgroup matrices ";
+std::vector<Candidate> workgroupCandidates(const Step& step, const Target& target);
+std::vector<Dispatch> planWorkgroupProducts(const Site& site, const Candidate& candidate);
+
 /// Sums over rows, and depthwise weight gradients.
 Candidate sumCandidate(const Step& step, const Target& target);
 std::vector<Dispatch> planSum(const Site& site);

@@ -15,6 +15,7 @@ KernelBuilder::KernelBuilder(const Site& site, Index threads) : site_(site), thr
     setFlag("HALVES", false);
     setFlag("BFLOATS", false);
     setFlag("MATRIX", false);
+    setFlag("MATRICES_2", false);
     setFlag("ASYNC", false);
     setFlag("BYTE_DOTS", false);
     setFlag("BYTE_STORES", false);

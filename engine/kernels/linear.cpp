@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "engine/compile/packed_weights.h"
+#include "engine/kernels/decoded_linear.h"
 #include "engine/kernels/generators.h"
 
 namespace tensordyno::kernels {
@@ -110,6 +111,15 @@ Dispatch planRoutes(const Site& site) {
     return dispatch;
 }
 
+std::vector<Dispatch> planOnWorkgroups(const Site& site, const Candidate& candidate) {
+    const DecodedLinear decoded = decodeWeights(site.step, candidate, site.target, site.addresses);
+    std::vector<Dispatch> dispatches =
+        planWorkgroupProducts({decoded.step, site.target, decoded.addresses}, decoded.candidate);
+    dispatches.front().afterBarrier = true;
+    dispatches.insert(dispatches.begin(), decoded.decoding);
+    return dispatches;
+}
+
 }  // namespace
 
 bool isRouted(const Step& step) { return step.mainOp == Op::linear && step.mainInputs > 2; }
@@ -140,11 +150,14 @@ std::vector<Candidate> linearCandidates(const Step& step, const Target& target) 
         if (isRouted(step) && suitsTiles(step))
             candidate.workspaceBytes = weightsOf(step).shape[0] * (tokensOf(step) + 1) * bytesOf(DataType::int32);
     }
+    std::ranges::move(onDecodedWeights(step, [&](const Step& plain) { return workgroupCandidates(plain, target); }),
+                      std::back_inserter(candidates));
     return candidates;
 }
 
 std::vector<Dispatch> planLinear(const Site& site, const Candidate& candidate) {
     if (!suitsTiles(site.step)) return {planMatvec(site, static_cast<Index>(candidate.variant))};
+    if (candidate.name.starts_with(workgroupPrefix)) return planOnWorkgroups(site, candidate);
     std::vector<Dispatch> dispatches = planContraction(site, candidate);
     if (!isRouted(site.step)) return dispatches;
     dispatches.front().afterBarrier = true;

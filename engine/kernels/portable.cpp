@@ -115,7 +115,8 @@ std::string describeTarget(const Target& target) {
     if (target.hasFewRegisters) text += "; few registers";
     for (const MatrixUnit& unit : target.matrixUnits)
         text += fmt::format("; {} matrices of {}x{}x{} on {} lanes", nameOf(unit.factors), unit.rows, unit.columns,
-                            unit.depth, unit.lanes);
+                            unit.depth, unit.lanes) +
+                (unit.spansBlocks ? ", or a workgroup" : "");
     return text;
 }
 
@@ -133,6 +134,7 @@ std::vector<Candidate> portableCandidates(const Step& step, const Target& target
     if (step.attributes.attention) return attentionCandidates(step, target);
     if (step.kind() == OpKind::contraction) {
         std::vector<Candidate> candidates = contractionCandidates(step, target);
+        std::ranges::move(workgroupCandidates(step, target), std::back_inserter(candidates));
         std::ranges::move(winogradCandidates(step, target), std::back_inserter(candidates));
         return candidates;
     }
@@ -154,7 +156,9 @@ std::vector<Dispatch> planDispatches(const Step& step, const Candidate& candidat
     if (step.mainOp == Op::gather || step.mainOp == Op::gatherGradient) return {planGather(site)};
     if (step.mainOp == Op::writeRows) return {planWriteRows(site)};
     switch (step.kind()) {
-        case OpKind::contraction: return planContraction(site, candidate);
+        case OpKind::contraction:
+            return candidate.name.starts_with(workgroupPrefix) ? planWorkgroupProducts(site, candidate)
+                                                               : planContraction(site, candidate);
         case OpKind::language: return planLanguageOperator(site, candidate);
         case OpKind::window: return {planWindow(site)};
         case OpKind::reduce: return {planRows(site)};

@@ -19,6 +19,8 @@ struct MatrixUnit {
     bool repeatsOperands = false;  ///< both halves of the subgroup hold them whole, in twice the registers
     bool halvesFactors =
         false;  ///< it reads E4M3 with a bias greater by one, so its sums are a quarter of the true ones
+    bool hasKnownLayout = false;  ///< its sums lie in the lanes as those of NVIDIA's mma.sync do
+    bool spansBlocks = false;  ///< it also has matrices that a whole block holds, and loads them from slices of tensors
 };
 
 /// What peak.kernel needs in order to loop over one instruction.

@@ -133,27 +133,12 @@ bool isWorthTrying(const Tiling& tiling, const Product& product, const Step& ste
     });
 }
 
-/// Splitting the depth gives a large device enough blocks, at the price of a second kernel. A very deep product may
-/// also have enough for several on each multiprocessor, which hide each other's waits.
-std::vector<Index> partsToTry(const Product& product, const Tiling& tiling) {
-    constexpr Index crowding = 4;
-    if (product.groups > 1) return {1};
-    const Index fewest = std::max<Index>(divideUp(product.depth, mostDepthPerPart), 1);
-    const auto partsFor = [&](Index factor) {
-        return std::min(factor * wantedBlocks / tilesOf(product, tiling), product.depth / (factor * leastDepthPerPart));
-    };
-    std::vector<Index> parts{fewest};
-    if (partsFor(1) >= 2 * fewest) parts.insert(parts.begin(), partsFor(1));
-    if (tiling.core != Core::direct && partsFor(crowding) >= 2 * parts.front()) parts.push_back(partsFor(crowding));
-    return parts;
-}
-
 Candidate makeCandidate(const Step& step, std::size_t tilingIndex, Index parts) {
     constexpr std::array coreNames{"matrix units", "dot products", "shared tiles", "direct tiles"};
     const Tiling& tiling = tilings.at(tilingIndex);
-    const std::string split = parts > 1 ? fmt::format(" in {} parts", parts) : "";
     return {.name = fmt::format("{} {}x{}{}{}", coreNames.at(static_cast<std::size_t>(tiling.core)), tiling.rows,
-                                tiling.columns, tiling.staging == Staging::single ? " unbuffered" : "", split),
+                                tiling.columns, tiling.staging == Staging::single ? " unbuffered" : "",
+                                describeParts(parts)),
             .variant = static_cast<std::size_t>(parts) * tilings.size() + tilingIndex,
             .workspaceBytes = bytesOfParts(step, parts),
             .family = coreNames.at(static_cast<std::size_t>(tiling.core))};
@@ -201,6 +186,21 @@ Index tilesOf(const Product& product, const Tiling& tiling) {
     return product.groups * product.gemm.groups * divideUp(product.rows, tiling.rows) *
            divideUp(product.columns, tiling.columns);
 }
+
+std::vector<Index> partsToTry(const Product& product, Index tiles, bool mayCrowd) {
+    constexpr Index crowding = 4;
+    if (product.groups > 1) return {1};
+    const Index fewest = std::max<Index>(divideUp(product.depth, mostDepthPerPart), 1);
+    const auto partsFor = [&](Index factor) {
+        return std::min(factor * wantedBlocks / tiles, product.depth / (factor * leastDepthPerPart));
+    };
+    std::vector<Index> parts{fewest};
+    if (partsFor(1) >= 2 * fewest) parts.insert(parts.begin(), partsFor(1));
+    if (mayCrowd && partsFor(crowding) >= 2 * parts.front()) parts.push_back(partsFor(crowding));
+    return parts;
+}
+
+std::string describeParts(Index parts) { return parts > 1 ? fmt::format(" in {} parts", parts) : ""; }
 
 const MatrixUnit* matrixUnitFor(const Step& step, const Target& target) {
     const auto unitFor = [&](Precision factors) {
@@ -257,7 +257,8 @@ std::vector<Candidate> contractionCandidates(const Step& step, const Target& tar
     for (std::size_t index = 0; index < tilings.size(); ++index) {
         const Tiling& tiling = tilings.at(index);
         if (!canRun(tiling, step, target) || !isWorthTrying(tiling, deepest, step, target)) continue;
-        for (const Index parts : partsToTry(deepest, tiling)) candidates.push_back(makeCandidate(step, index, parts));
+        for (const Index parts : partsToTry(deepest, tilesOf(deepest, tiling), tiling.core != Core::direct))
+            candidates.push_back(makeCandidate(step, index, parts));
     }
     if (matrixUnitFor(step, target) != nullptr) leadSharedCoreWithOneTiling(candidates);
     return candidates;

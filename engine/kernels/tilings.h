@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/compile/implicit_gemm.h"
-#include "engine/kernels/portable.h"
+#include "engine/kernels/kernel_builder.h"
 
 namespace tensordyno::kernels {
 
@@ -52,6 +52,11 @@ std::vector<Product> productsOf(const Step& step);
 
 Index tilesOf(const Product& product, const Tiling& tiling);
 
+/// Splitting the depth gives a large device enough blocks, at the price of a second kernel. A very deep product may
+/// also have enough to crowd each multiprocessor with several, which hide each other's waits.
+std::vector<Index> partsToTry(const Product& product, Index tiles, bool mayCrowd = false);
+std::string describeParts(Index parts);
+
 /// Of a compound's sums: each tile of rows leaves one.
 Index talliesOf(const Product& product, const Tiling& tiling);
 
@@ -61,6 +66,9 @@ const MatrixUnit* matrixUnitFor(const Step& step, const Target& target);
 // These two take a unit for the matrix core, and otherwise null.
 Index threadsOf(const Tiling& tiling, const MatrixUnit* unit);
 Pipeline pipelineOf(const Tiling& tiling, const Step& step, const Target& target, const MatrixUnit* unit);
+
+/// Adds what all cores share: the sizes, the operands, an epilogue for that many quads at once, and gemm_common.kernel.
+void addProduct(KernelBuilder& kernel, const Product& product, Core core, Index quads, Index parts);
 
 const Tiling& tilingOf(const Candidate& candidate);
 Index partsOf(const Candidate& candidate);  ///< of the depth

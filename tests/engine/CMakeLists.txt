@@ -28,6 +28,7 @@ find_package(hwy REQUIRED)
 add_executable(tensordyno_engine_tests
     backends/attention_test.cpp backends/cpu_bf16_test.cpp backends/cpu_tiles_test.cpp backends/cpu_winograd_test.cpp
     backends/int8_test.cpp backends/operator_test.cpp backends/vulkan_test.cpp backends/weight_types_test.cpp
+    backends/workgroup_matrices_test.cpp
     compile/compile_test.cpp compile/compound_test.cpp compile/gpu_fusion_test.cpp compile/recomputation_test.cpp
     graph/graph_test.cpp graph/routines_test.cpp graph/types_test.cpp
     measure/language_test.cpp measure/microbenchmark_test.cpp measure/measure_test.cpp measure/methods_test.cpp

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/graph/language_operators.h"
 #include "engine/models/operator_cases.h"
 
 namespace tensordyno::testing {
@@ -113,6 +114,44 @@ std::vector<OperatorCase> weightTypeCases() {
          {float32, float16, bfloat16, q40, q41, q50, q51, q80, q4k, q5k, q6k, iq4nl, iq4xs, mxfp4, affine4, affine8})
         std::ranges::move(linearCasesOf(type), std::back_inserter(cases));
     return cases;
+}
+
+std::vector<OperatorCase> largeTileCases() {
+    const auto ofPackedWeights = [](Value x) {
+        const Value packed = weights(x, "weights", {128, x.channels()}, {0, 0.1});
+        x.graph->setType(packed.id, DataType::q40);
+        return plusBias(linear(x, packed));
+    };
+    return {
+        {"wholeTiles", {2, 8, 16, 256}, [](Value x) { return relu(plusBias(convolve(x, 256, {})) + x); }},
+        {"raggedTiles", {1, 13, 9, 120}, [](Value x) { return gelu(plusBias(convolve(x, 117, {}))); }},
+        {"wholeBoxes",
+         {2, 8, 8, 128},
+         [](Value x) {
+             return relu(convolve(x, 128, {3, 2, 1, 1, 1, 0, 1, 1}));
+         }},
+        {"raggedBoxes",
+         {7, 3, 11, 56},
+         [](Value x) {
+             return convolve(x, 120, {2, 3, 1, 1, 1, 2, 1, 2, 2, 2});
+         }},
+        {"stridedBoxes",
+         {2, 14, 16, 64},
+         [](Value x) {
+             return convolve(x, 128, {3, 3, 2, 2, 1, 1, 1, 1});
+         }},
+        {"stridedPixels",
+         {4, 16, 16, 64},
+         [](Value x) {
+             return convolve(x, 128, {1, 1, 2, 2});
+         }},
+        {"decodedWeights", {125, 64}, ofPackedWeights, {Mode::inference}},
+        {"boxesInParts",
+         {8, 8, 8, 64},
+         [](Value x) {
+             return convolve(x, 128, {3, 3, 1, 1, 1, 1, 1, 1});
+         }},
+    };
 }
 
 std::vector<OperatorCase> int8Cases() {

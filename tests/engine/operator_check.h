@@ -24,6 +24,9 @@ std::set<std::string> checkOperatorTable(const OperatorCheck& check);
 /// Every type of weights through each kind of linear kernel, which the table does for only some.
 std::vector<OperatorCase> weightTypeCases();
 
+/// Convolutions with enough pixels and channels to fill the largest tiles, exactly or not.
+std::vector<OperatorCase> largeTileCases();
+
 /// The table's convolutions in inference, a small network with all that keeps 8-bit levels, bare integer sums, and zero
 /// points.
 std::vector<OperatorCase> int8Cases();

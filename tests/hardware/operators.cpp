@@ -43,6 +43,7 @@ TEST(Hardware, EveryCandidateMatchesTheReference) {
         };
         OperatorCheck check{.device = *device, .precision = request().precision, .wants = count};
         EXPECT_FALSE(checkOperatorTable(check).empty());
+        EXPECT_FALSE(checkOperatorCases(check, largeTileCases()).empty());
         check.triesEveryCandidate = false;  // a type's decoding is the same in every tiling
         EXPECT_FALSE(checkOperatorCases(check, weightTypeCases()).empty());
 

@@ -7,7 +7,7 @@
 namespace tensordyno::cuda_hip {
 
 std::vector<Candidate> vendorLinearCandidates(VendorKernels& vendor, const Step& step);
-std::vector<Command> planVendorLinear(VendorKernels& vendor, const Step& step, Candidate candidate,
-                                      kernels::Addresses addresses, const kernels::Target& target);
+std::vector<Command> planVendorLinear(VendorKernels& vendor, const Step& step, const Candidate& candidate,
+                                      const kernels::Addresses& addresses, const kernels::Target& target);
 
 }  // namespace tensordyno::cuda_hip

@@ -41,6 +41,8 @@ struct Report {
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR};
     VkPhysicalDeviceShaderBfloat16FeaturesKHR bfloats{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR};
     VkPhysicalDeviceShaderFloat8FeaturesEXT float8s{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT8_FEATURES_EXT};
+    VkPhysicalDeviceCooperativeMatrix2FeaturesNV matrices2{
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_FEATURES_NV};
     Extensions extensions;
 
     Report(VkPhysicalDevice device, std::uint32_t version)
@@ -55,6 +57,7 @@ struct Report {
         }
         if (extensions.contains(VK_EXT_PCI_BUS_INFO_EXTENSION_NAME)) chain(base, pci);
         if (extensions.contains(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME)) chain(features, matrices);
+        if (extensions.contains(VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME)) chain(features, matrices2);
         if (extensions.contains(VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME)) chain(features, bfloats);
         if (extensions.contains(VK_EXT_SHADER_FLOAT8_EXTENSION_NAME)) chain(features, float8s);
         vkGetPhysicalDeviceProperties2(device, &base);
@@ -94,6 +97,26 @@ std::pair<VkComponentTypeKHR, VkBool32> componentOf(Precision factors, const Rep
     }
 }
 
+/// Whether blocks of 128 and of 256 threads can hold matrices of that type, in all multiples of 32 that tiles have.
+bool spansBlocks(VkInstance instance, VkPhysicalDevice device, const Report& report, VkComponentTypeKHR type) {
+    const VkPhysicalDeviceCooperativeMatrix2FeaturesNV& has = report.matrices2;
+    if (has.cooperativeMatrixWorkgroupScope == 0 || has.cooperativeMatrixFlexibleDimensions == 0 ||
+        has.cooperativeMatrixTensorAddressing == 0 || has.cooperativeMatrixPerElementOperations == 0)
+        return false;
+    const auto query = reinterpret_cast<PFN_vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV>(
+        vkGetInstanceProcAddr(instance, "vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV"));
+    std::set<std::uint32_t> threads;
+    for (const auto& shape : enumerate<VkCooperativeMatrixFlexibleDimensionsPropertiesNV>(
+             [&](auto... list) { query(device, list...); },
+             {VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_FLEXIBLE_DIMENSIONS_PROPERTIES_NV})) {
+        if (shape.scope == VK_SCOPE_WORKGROUP_KHR && shape.AType == type && shape.BType == type &&
+            shape.CType == VK_COMPONENT_TYPE_FLOAT32_KHR && shape.ResultType == shape.CType &&
+            std::max({shape.MGranularity, shape.NGranularity, shape.KGranularity}) <= 32)
+            threads.insert(shape.workgroupInvocations);
+    }
+    return threads.contains(128) && threads.contains(256);
+}
+
 std::optional<kernels::MatrixUnit> findMatrixUnit(VkInstance instance, VkPhysicalDevice device, const Report& report,
                                                   Precision factors) {
     const auto [type, hasType] = componentOf(factors, report);
@@ -118,6 +141,7 @@ std::optional<kernels::MatrixUnit> findMatrixUnit(VkInstance instance, VkPhysica
         if (!best || shape.MSize * shape.NSize * shape.KSize > best->rows * best->columns * best->depth)
             best = {factors, shape.MSize, shape.NSize, shape.KSize, lanes};
     }
+    if (best) best->spansBlocks = spansBlocks(instance, device, report, type);
     return best;
 }
 

@@ -19,8 +19,10 @@ std::vector<std::uint32_t> runCompiler(const std::string& text, bool optimises) 
     const char* start = text.c_str();
     shader.setStrings(&start, 1);
     shader.setEnvInput(glslang::EShSourceGlsl, EShLangCompute, glslang::EShClientVulkan, 100);
-    shader.setEnvClient(glslang::EShClientVulkan, glslang::EShTargetVulkan_1_2);
-    shader.setEnvTarget(glslang::EShTargetSpv, glslang::EShTargetSpv_1_5);
+    const bool needsVulkan13 = text.find("#define MATRICES_2 1") != std::string::npos;
+    shader.setEnvClient(glslang::EShClientVulkan,
+                        needsVulkan13 ? glslang::EShTargetVulkan_1_3 : glslang::EShTargetVulkan_1_2);
+    shader.setEnvTarget(glslang::EShTargetSpv, needsVulkan13 ? glslang::EShTargetSpv_1_6 : glslang::EShTargetSpv_1_5);
     glslang::TProgram program;
     program.addShader(&shader);
     if (!shader.parse(GetDefaultResources(), 460, false, EShMsgDefault) || !program.link(EShMsgDefault)) {

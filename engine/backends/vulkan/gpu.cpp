@@ -20,9 +20,11 @@ Owned<VkDevice> createDevice(const Adapter& adapter) {
     };
     const bool hasBfloatMatrices = has(adapter.target.matrixUnits, Precision::bf16);
     const bool hasFloat8Matrices = has(adapter.byteMatrixUnits, Precision::fp8);
+    const bool spansBlocks = std::ranges::any_of(adapter.target.matrixUnits, &kernels::MatrixUnit::spansBlocks);
     std::vector<const char*> extensions;
     if (adapter.reportsBudget) extensions.push_back(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
     if (hasMatrices) extensions.push_back(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME);
+    if (spansBlocks) extensions.push_back(VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME);
     if (hasBfloatMatrices) extensions.push_back(VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME);
     if (hasFloat8Matrices) extensions.push_back(VK_EXT_SHADER_FLOAT8_EXTENSION_NAME);
 
@@ -48,9 +50,16 @@ Owned<VkDevice> createDevice(const Adapter& adapter) {
     VkPhysicalDeviceVulkan13Features features13{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES,
                                                 .subgroupSizeControl = hasMatrices ? VK_TRUE : VK_FALSE,
                                                 .computeFullSubgroups = hasMatrices ? VK_TRUE : VK_FALSE,
-                                                .shaderIntegerDotProduct = adapter.hasByteDots ? VK_TRUE : VK_FALSE};
+                                                .shaderIntegerDotProduct = adapter.hasByteDots ? VK_TRUE : VK_FALSE,
+                                                .maintenance4 = spansBlocks ? VK_TRUE : VK_FALSE};
     VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices{
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR, .cooperativeMatrix = VK_TRUE};
+    VkPhysicalDeviceCooperativeMatrix2FeaturesNV matrices2{
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_FEATURES_NV,
+        .cooperativeMatrixWorkgroupScope = VK_TRUE,
+        .cooperativeMatrixFlexibleDimensions = VK_TRUE,
+        .cooperativeMatrixPerElementOperations = VK_TRUE,
+        .cooperativeMatrixTensorAddressing = VK_TRUE};
     VkPhysicalDeviceShaderBfloat16FeaturesKHR bfloats{
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR,
         .shaderBFloat16Type = VK_TRUE,
@@ -62,6 +71,7 @@ Owned<VkDevice> createDevice(const Adapter& adapter) {
     chain(info, features12);
     if (hasMatrices || adapter.hasByteDots) chain(info, features13);
     if (hasMatrices) chain(info, matrices);
+    if (spansBlocks) chain(info, matrices2);
     if (hasBfloatMatrices) chain(info, bfloats);
     if (hasFloat8Matrices) chain(info, float8s);
     VkDevice device = VK_NULL_HANDLE;

@@ -9,27 +9,7 @@
 namespace tensordyno::vulkan {
 namespace {
 
-struct Command {
-    kernels::Dispatch dispatch;
-    double seconds = 0;
-    std::uint32_t argumentOffset = 0;
-};
-
 std::uint64_t addressOf(const Region& region) { return Allocation::of(region).address + region.offset; }
-
-std::vector<Command> listCommands(std::span<const Launch> launches, const kernels::Target& target) {
-    std::vector<Command> commands;
-    for (const Launch& launch : launches) {
-        std::vector<kernels::Dispatch> dispatches =
-            kernels::planDispatches(*launch.step, launch.candidate, target, kernels::addressesOf(launch, addressOf));
-        dispatches.front().afterBarrier = launch.afterBarrier;
-        for (kernels::Dispatch& dispatch : dispatches) {
-            const double seconds = launch.expectedSeconds * dispatch.shareOfTime;
-            commands.push_back({std::move(dispatch), seconds});
-        }
-    }
-    return commands;
-}
 
 void recordComputeBarrier(VkCommandBuffer buffer) {
     const VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_SHADER_WRITE_BIT,
@@ -40,9 +20,8 @@ void recordComputeBarrier(VkCommandBuffer buffer) {
 
 class RecordedPass final : public Pass {
 public:
-    RecordedPass(const Gpu& gpu, Pipelines& pipelines, std::span<const Launch> launches)
-        : gpu_(gpu), pipelines_(pipelines), action_(describeRunning(launches)) {
-        std::vector<Command> commands = listCommands(launches, gpu.adapter().target);
+    RecordedPass(const Gpu& gpu, Pipelines& pipelines, std::vector<Command> commands, std::string action)
+        : gpu_(gpu), pipelines_(pipelines), action_(std::move(action)) {
         std::vector<const kernels::Source*> sources;
         sources.reserve(commands.size());
         for (const Command& command : commands) sources.push_back(&command.dispatch.source);
@@ -157,8 +136,23 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Pass> recordPass(const Gpu& gpu, Pipelines& pipelines, std::span<const Launch> launches) {
-    return std::make_unique<RecordedPass>(gpu, pipelines, launches);
+std::vector<Command> listCommands(std::span<const Launch> launches, const kernels::Target& target) {
+    std::vector<Command> commands;
+    for (const Launch& launch : launches) {
+        std::vector<kernels::Dispatch> dispatches =
+            kernels::planDispatches(*launch.step, launch.candidate, target, kernels::addressesOf(launch, addressOf));
+        dispatches.front().afterBarrier = launch.afterBarrier;
+        for (kernels::Dispatch& dispatch : dispatches) {
+            const double seconds = launch.expectedSeconds * dispatch.shareOfTime;
+            commands.push_back({std::move(dispatch), seconds});
+        }
+    }
+    return commands;
+}
+
+std::unique_ptr<Pass> recordPass(const Gpu& gpu, Pipelines& pipelines, std::vector<Command> commands,
+                                 std::string action) {
+    return std::make_unique<RecordedPass>(gpu, pipelines, std::move(commands), std::move(action));
 }
 
 }  // namespace tensordyno::vulkan

@@ -98,7 +98,7 @@ public:
     void download(const Region& region, std::span<std::byte> bytes) override { gpu_.download(region, bytes); }
     void poison(const Region& region) override { gpu_.fill(region, ~0U); }
     std::unique_ptr<Pass> record(std::span<const Launch> launches) override {
-        return recordPass(gpu_, pipelines_, launches);
+        return recordPass(gpu_, pipelines_, listCommands(launches, gpu_.adapter().target), describeRunning(launches));
     }
 
 private:

@@ -19,6 +19,9 @@
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_basic : require
 #endif
+#if MATRICES_2
+#extension GL_NV_cooperative_matrix2 : require
+#endif
 #if BYTE_STORES
 #extension GL_EXT_shader_8bit_storage : require
 layout(buffer_reference, std430, buffer_reference_align = 1) buffer Bytes { uint8_t at[]; };
@@ -48,6 +51,8 @@ uint mulHigh(uint a, uint b) {
     umulExtended(a, b, high, low);
     return high;
 }
+
+vec4 reciprocal(vec4 v) { return vec4(1.0f) / v; }
 
 // The first or the second float16 of a word.
 float halfOf(uint bits, uint which) { return unpackHalf2x16(bits)[which]; }

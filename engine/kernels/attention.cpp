@@ -1,6 +1,8 @@
 // Fused attention and its gradient: which blocks suit a device, and their dispatches. See attention_common.kernel.
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "engine/compile/attention_step.h"
 #include "engine/kernels/generators.h"
@@ -47,8 +49,12 @@ Index partOf(Index width, Index most) {
     return part;
 }
 
-/// A candidate's variant is twice its queries, and one more if it uses matrix units.
+enum class Form : std::uint8_t { sharedTiles, matrixUnits, registers };
+constexpr std::array formNames{"on shared tiles", "on matrix units", "in registers"};
+constexpr std::array formKernels{"attention_shared.kernel", "attention_matrix.kernel", "attention_registers.kernel"};
+
 struct Block {
+    Form form = Form::sharedTiles;
     Index queries = 0;
     const MatrixUnit* unit = nullptr;
     Index headWidth = 0;
@@ -68,7 +74,7 @@ struct Block {
         if (unit == nullptr) return plainKeys;
         const Index lanesPerQuery = unit->lanes / unit->rows;
         if (hasFewRegisters) return isBackward ? std::max<Index>(8 * lanesPerQuery, 16) : 16 * lanesPerQuery;
-        return width() <= 64 && !isBackward ? 2 * plainKeys : plainKeys;
+        return width() <= 64 && !isBackward && queries <= 64 ? 2 * plainKeys : plainKeys;
     }
 
     /// Of the values' width. Where registers are few, a thread sums at most 32, or 16 beside the scores of chunks.
@@ -83,14 +89,12 @@ struct Block {
         const Index sets = isBackward ? 2 : 1;
         if (unit == nullptr)
             return ((sets * queries + plainKeys) * line + queries * (plainKeys / 4 + 1)) * packBytes + exchange;
+        if (form == Form::registers)
+            return std::max((1 + sets) * keys() * line, queries * stripPitch) * packBytes + 2 * exchange;
         return ((1 + sets) * keys() * line + queries * (stripPitch + (isLean() ? sets * line : 0))) * packBytes +
                exchange;
     }
 };
-
-Block blockOf(const Step& step, const Target& target, Index queries, const MatrixUnit* unit) {
-    return {queries, unit, attentionOf(step).width, target.hasFewRegisters, step.mainOp == Op::attentionGradient};
-}
 
 const MatrixUnit* unitFor(const Step& step, const Target& target) {
     const DataType type = step.inputs[0].layout.type;
@@ -105,6 +109,15 @@ const MatrixUnit* unitFor(const Step& step, const Target& target) {
     return lanesPerQuery >= 1 && lanesPerQuery <= 4 ? &*unit : nullptr;
 }
 
+Block blockOf(const Step& step, const Target& target, Index queries, Form form) {
+    return {.form = form,
+            .queries = queries,
+            .unit = form == Form::sharedTiles ? nullptr : unitFor(step, target),
+            .headWidth = attentionOf(step).width,
+            .hasFewRegisters = target.hasFewRegisters,
+            .isBackward = step.mainOp == Op::attentionGradient};
+}
+
 /// The workspace of a gradient has a quad for each query of each head, twice: its mean, and then its figures.
 Index bytesOfFigures(const Attention& attention) {
     return attention.items * attention.heads * attention.queries * packBytes;
@@ -112,18 +125,25 @@ Index bytesOfFigures(const Attention& attention) {
 
 std::vector<Candidate> tiledCandidates(const Step& step, const Target& target) {
     std::vector<Candidate> candidates;
-    const auto addLargest = [&](const MatrixUnit* unit) {
-        for (const Index queries : {64, 32, 16}) {
-            const Block block = blockOf(step, target, queries, unit);
+    const auto addLargest = [&](Form form, std::initializer_list<Index> sizes) {
+        for (const Index queries : sizes) {
+            const Block block = blockOf(step, target, queries, form);
             if (block.threads() > target.threadsPerBlock || block.sharedBytes() > target.sharedBytes) continue;
-            candidates.push_back({.name = unit != nullptr ? "attention on matrix units" : "attention on shared tiles",
-                                  .variant = static_cast<std::size_t>(2 * queries + (unit != nullptr ? 1 : 0)),
+            const auto index = static_cast<std::size_t>(form);
+            const std::string size = form == Form::registers ? fmt::format(", {} queries", queries) : "";
+            candidates.push_back({.name = fmt::format("attention {}{}", formNames.at(index), size),
+                                  .variant = static_cast<std::size_t>(queries) * formNames.size() + index,
                                   .workspaceBytes = block.isBackward ? 2 * bytesOfFigures(attentionOf(step)) : 0});
             return;
         }
     };
-    if (const MatrixUnit* unit = unitFor(step, target)) addLargest(unit);
-    addLargest(nullptr);
+    const MatrixUnit* unit = unitFor(step, target);
+    if (unit != nullptr && unit->hasKnownLayout && attentionOf(step).width <= widestTile) {
+        addLargest(Form::registers, {64});
+        if (attentionOf(step).queries > 64) addLargest(Form::registers, {128});
+    }
+    if (unit != nullptr) addLargest(Form::matrixUnits, {64, 32, 16});
+    addLargest(Form::sharedTiles, {64, 32, 16});
     // There the matrix units' kernel spills one register, so it must prove itself in the tuner.
     if (target.hasFewRegisters && step.mainOp == Op::attentionGradient && step.attributes.attention->drops())
         std::ranges::reverse(candidates);
@@ -162,6 +182,7 @@ void addDropout(KernelBuilder& kernel, const Attention& attention) {
 
 void describeBlock(KernelBuilder& kernel, const Block& block) {
     if (block.unit != nullptr) kernel.useMatrixUnit(*block.unit);
+    if (block.form == Form::registers) kernel.setFlag("IN_REGISTERS", true);
     kernel.setFlag("LEAN", block.isLean());
     kernel.setFlag("LAZY", block.hasFewRegisters && block.isBackward && block.keys() == widthGrain);
     kernel.setFlag("CHUNKED", block.chunks() > 1);
@@ -190,7 +211,7 @@ Dispatch planProduct(const Site& site, const Block& block, const Product& produc
     addDropout(kernel, attention);
     addFinish(kernel);
     kernel.include("attention_common.kernel");
-    kernel.include(block.unit != nullptr ? "attention_matrix.kernel" : "attention_shared.kernel");
+    kernel.include(formKernels.at(static_cast<std::size_t>(block.form)));
     return kernel.build(attention.items * attention.heads * blocksPerHead * divideUp(attention.width, block.slice()));
 }
 
@@ -250,8 +271,8 @@ std::vector<Candidate> attentionCandidates(const Step& step, const Target& targe
 
 std::vector<Dispatch> planAttention(const Site& site, const Candidate& candidate) {
     if (candidate.name.starts_with(splitAttentionName)) return planSplitAttention(site, candidate);
-    const Block block = blockOf(site.step, site.target, static_cast<Index>(candidate.variant / 2),
-                                candidate.variant % 2 == 1 ? unitFor(site.step, site.target) : nullptr);
+    const Block block = blockOf(site.step, site.target, static_cast<Index>(candidate.variant / formNames.size()),
+                                static_cast<Form>(candidate.variant % formNames.size()));
     if (!block.isBackward) return {planProduct(site, block, productsOf(site.step).front())};
     std::vector dispatches{planMeans(site)};
     for (const Product& product : productsOf(site.step)) {

@@ -79,6 +79,7 @@ cuda_hip::Capabilities capabilitiesOf(int capability) {
         result.target.asyncSharedBytes = 99 << 10;  // the least that any of them grants
         result.precisions = {Precision::fp32, Precision::tf32, Precision::fp16, Precision::bf16};
     }
+    for (kernels::MatrixUnit& unit : units) unit.hasKnownLayout = true;
     if (capability >= turing) result.target.levelUnits.push_back({Precision::int8, 16, 16, 32, 32});
     if (kernels::hasByteDots(result.target)) result.precisions.push_back(Precision::int8);
     if (capability >= ada) {

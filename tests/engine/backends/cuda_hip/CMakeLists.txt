@@ -27,7 +27,8 @@ add_cuda_hip_test(simulated.hip.exhaustive "Exhaustive*/EveryCandidate*/gfx*" "$
 set(compilers test-cuda13 test-cuda12 test-rocm)
 list(TRANSFORM compilers REPLACE ".+" "${PROJECT_SOURCE_DIR}/.deps/\\0/lib")
 add_cuda_hip_test(compilers "Real*" "${compilers};")
-foreach(target sm_50 sm_60 sm_70 sm_75 sm_80 sm_90 sm_100 sm_120 gfx900 gfx90a gfx942 gfx1030 gfx1100 gfx1201)
+foreach(target sm_50 sm_60 sm_70 sm_75 sm_80 sm_86 sm_89 sm_90 sm_100 sm_120
+               gfx900 gfx90a gfx942 gfx1030 gfx1100 gfx1201)
     add_cuda_hip_test(compilers.${target} "Exhaustive/EveryVariant.*/${target}" "${compilers};" LABELS full TIMEOUT 3600)
 endforeach()
 

@@ -173,7 +173,7 @@ TEST_P(EachKernel, Compiles) {
     std::string used;
     for (const Kernel& kernel : collection.kernels()) used += filesOf(kernel.source);
     for (const auto& [name, text] : kernelTexts()) {
-        if (name.ends_with(".kernel")) {
+        if (name.ends_with(".kernel") && !(architecture.isAmd && name == "attention_registers.kernel")) {
             EXPECT_THAT(used, ::testing::HasSubstr(fmt::format(" {}", name)));
         }
     }
@@ -318,8 +318,9 @@ INSTANTIATE_TEST_SUITE_P(Real, EachPeak,
                                            "gfx900", "gfx908", "gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201"),
                          nameOfTarget);
 INSTANTIATE_TEST_SUITE_P(Exhaustive, EveryVariant,
-                         ::testing::Values("sm_50", "sm_60", "sm_70", "sm_75", "sm_80", "sm_90", "sm_100", "sm_120",
-                                           "gfx900", "gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201"),
+                         ::testing::Values("sm_50", "sm_60", "sm_70", "sm_75", "sm_80", "sm_86", "sm_89", "sm_90",
+                                           "sm_100", "sm_120", "gfx900", "gfx90a", "gfx942", "gfx1030", "gfx1100",
+                                           "gfx1201"),
                          nameOfTarget);
 
 }  // namespace

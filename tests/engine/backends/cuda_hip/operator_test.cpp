@@ -39,6 +39,7 @@ void expectMatrixUnits(const std::set<std::string>& ran, const Setting& setting)
 
 class WholeTable : public ::testing::TestWithParam<Setting> {};
 class MatrixInstruction : public ::testing::TestWithParam<Setting> {};
+class AttentionInRegisters : public ::testing::TestWithParam<Setting> {};
 class HalfDots : public ::testing::TestWithParam<Setting> {};
 class EveryCandidate : public ::testing::TestWithParam<Setting> {};
 class Levels : public ::testing::TestWithParam<Setting> {};
@@ -56,6 +57,17 @@ TEST_P(MatrixInstruction, MatchesTheReference) {
         return step.scope.layer == "conv1x1Strided" && usesMatrixUnits(step, candidate);
     };
     expectMatrixUnits(checkOperatorTable({deviceOf(GetParam()), GetParam().precision, false, wants}), GetParam());
+}
+
+TEST_P(AttentionInRegisters, MatchesTheReference) {
+    const auto wants = [](const Step&, const Candidate& each) { return each.name.starts_with("attention in reg"); };
+    std::vector<OperatorCase> cases = attentionCases();
+    cases.push_back(attentionCaseOf(128, 70));
+    EXPECT_THAT(checkOperatorCases({deviceOf(GetParam()), GetParam().precision, true, wants}, cases),
+                ::testing::IsSupersetOf({"attention: attention in registers, 64 queries",
+                                         "attention: attention in registers, 128 queries",
+                                         "attention gradient: attention in registers, 64 queries",
+                                         "attention gradient: attention in registers, 128 queries"}));
 }
 
 TEST_P(HalfDots, MatchTheReference) {
@@ -140,6 +152,7 @@ const auto nameOfSetting = [](const auto& each) {
 INSTANTIATE_TEST_SUITE_P(Simulated, WholeTable, ::testing::Values(ampere, cdna2), nameOfSetting);
 INSTANTIATE_TEST_SUITE_P(Simulated, Training, ::testing::Values(ampere, cdna2), nameOfSetting);
 INSTANTIATE_TEST_SUITE_P(Simulated, MatrixInstruction, ::testing::ValuesIn(withMatrixUnits), nameOfSetting);
+INSTANTIATE_TEST_SUITE_P(Simulated, AttentionInRegisters, ::testing::Values(ampere), nameOfSetting);
 INSTANTIATE_TEST_SUITE_P(Simulated, HalfDots, ::testing::Values(withoutMatrixUnits.back()), nameOfSetting);
 INSTANTIATE_TEST_SUITE_P(Simulated, Levels, ::testing::ValuesIn(withLevels), nameOfSetting);
 INSTANTIATE_TEST_SUITE_P(Exhaustive, EveryCandidateOfLevels, ::testing::ValuesIn(withLevels), nameOfSetting);

@@ -125,32 +125,12 @@ std::vector<OperatorCase> largeTileCases() {
     return {
         {"wholeTiles", {2, 8, 16, 256}, [](Value x) { return relu(plusBias(convolve(x, 256, {})) + x); }},
         {"raggedTiles", {1, 13, 9, 120}, [](Value x) { return gelu(plusBias(convolve(x, 117, {}))); }},
-        {"wholeBoxes",
-         {2, 8, 8, 128},
-         [](Value x) {
-             return relu(convolve(x, 128, {3, 2, 1, 1, 1, 0, 1, 1}));
-         }},
-        {"raggedBoxes",
-         {7, 3, 11, 56},
-         [](Value x) {
-             return convolve(x, 120, {2, 3, 1, 1, 1, 2, 1, 2, 2, 2});
-         }},
-        {"stridedBoxes",
-         {2, 14, 16, 64},
-         [](Value x) {
-             return convolve(x, 128, {3, 3, 2, 2, 1, 1, 1, 1});
-         }},
-        {"stridedPixels",
-         {4, 16, 16, 64},
-         [](Value x) {
-             return convolve(x, 128, {1, 1, 2, 2});
-         }},
+        {"wholeBoxes", {2, 8, 8, 128}, [](Value x) { return relu(convolve(x, 128, {3, 2, 1, 1, 1, 0, 1, 1})); }},
+        {"raggedBoxes", {7, 3, 11, 56}, [](Value x) { return convolve(x, 120, {2, 3, 1, 1, 1, 2, 1, 2, 2, 2}); }},
+        {"stridedBoxes", {2, 14, 16, 64}, [](Value x) { return convolve(x, 128, {3, 3, 2, 2, 1, 1, 1, 1}); }},
+        {"stridedPixels", {4, 16, 16, 64}, [](Value x) { return convolve(x, 128, {1, 1, 2, 2}); }},
         {"decodedWeights", {125, 64}, ofPackedWeights, {Mode::inference}},
-        {"boxesInParts",
-         {8, 8, 8, 64},
-         [](Value x) {
-             return convolve(x, 128, {3, 3, 1, 1, 1, 1, 1, 1});
-         }},
+        {"boxesInParts", {8, 8, 8, 64}, [](Value x) { return convolve(x, 128, {3, 3, 1, 1, 1, 1, 1, 1}); }},
     };
 }
 

@@ -11,6 +11,10 @@ if(WIN32)
     return()
 endif()
 
+# ./dev test installs the interpreter after CMake has run, so it is not searched for.
+set(TENSORDYNO_PEERS_PYTHON ${PROJECT_SOURCE_DIR}/.deps/peers/bin/python
+    CACHE FILEPATH "A Python with the packages of packaging/dependencies/*-peers.txt")
+
 if(TENSORDYNO_ENGINE)
     add_subdirectory(stand_ins)
 endif()

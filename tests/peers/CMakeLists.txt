@@ -1,7 +1,4 @@
-# Checks against other engines, in Python. ./dev test installs the interpreter after CMake has run, so it is not searched for.
-set(TENSORDYNO_PEERS_PYTHON ${PROJECT_SOURCE_DIR}/.deps/peers/bin/python
-    CACHE FILEPATH "A Python with the packages of packaging/dependencies/*-peers.txt")
-
+# Checks against other engines, in Python.
 function(tensordyno_peer_test name)
     add_test(NAME peers.${name}
         COMMAND ${TENSORDYNO_PEERS_PYTHON} -s -m pytest --verbose --capture=no --cli=$<TARGET_FILE:tensordyno-cli> ${ARGN}

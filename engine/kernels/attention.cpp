@@ -144,8 +144,10 @@ std::vector<Candidate> tiledCandidates(const Step& step, const Target& target) {
     }
     if (unit != nullptr) addLargest(Form::matrixUnits, {64, 32, 16});
     addLargest(Form::sharedTiles, {64, 32, 16});
-    // There the matrix units' kernel spills one register, so it must prove itself in the tuner.
-    if (target.hasFewRegisters && step.mainOp == Op::attentionGradient && step.attributes.attention->drops())
+    // There the matrix units' kernel spills, so it must prove itself in the tuner. A slice narrow enough to fit would
+    // nearly double its work.
+    if (target.hasFewRegisters && step.mainOp == Op::attentionGradient && unit != nullptr &&
+        (step.attributes.attention->drops() || unit->lanes == unit->rows))
         std::ranges::reverse(candidates);
     return candidates;
 }

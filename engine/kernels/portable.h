@@ -1,6 +1,7 @@
 // The portable GPU kernels: which ones can run a step, and their source and arguments. No API is called here.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <vector>
@@ -104,7 +105,11 @@ struct Dispatch {
 std::optional<PeakLoop> peakLoopOf(const Target& target, Units units, Precision precision);
 
 /// Whether it has dot products of bytes, which int8 needs.
-inline bool hasByteDots(const Target& target) { return peakLoopOf(target, Units::vector, Precision::int8).has_value(); }
+inline bool hasByteDots(const Target& target) {
+    return std::ranges::any_of(target.peakInstructions, [](const PeakInstruction& each) {
+        return each.units == Units::vector && each.precision == Precision::int8;
+    });
+}
 
 std::vector<Candidate> portableCandidates(const Step& step, const Target& target);
 std::vector<Dispatch> planDispatches(const Step& step, const Candidate& candidate, const Target& target,

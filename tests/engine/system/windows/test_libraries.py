@@ -16,9 +16,6 @@ SOURCES = [
     "system/files",
     "system/library",
     "system/platform_windows",
-    "graph/fill",
-    "graph/host_tensor",
-    "graph/shape",
 ]
 COMPILER = ["x86_64-w64-mingw32-g++-posix", "-std=c++20", "-static", "-DNOMINMAX", "-D_WIN32_WINNT=0x0A00"]
 

@@ -121,7 +121,7 @@ public:
 
     void clean(RunInfo& run) const {
         for (DeviceInfo& device : run.devices) clean(device);
-        for (ModelInfo& model : run.models) clean(model.file);
+        for (ModelInfo& model : run.models) clean(model);
         for (Job& job : run.request.jobs) clean(job);
         for (Host& host : run.hosts) {
             host.name = hosts_.apply(host.name);
@@ -174,6 +174,14 @@ private:
         if (!file) return;
         file->path = fileNameOf(file->path);
         for (InputValues& input : file->settings.values) input.path = fileNameOf(input.path);
+    }
+
+    /// A title may begin with the file's folder: "MiniLM model.onnx (d9fad2)".
+    static void clean(ModelInfo& model) {
+        clean(model.file);
+        if (!model.file) return;
+        if (const std::size_t name = model.title.find(model.file->path + " ("); name != nowhere)
+            model.title.erase(0, name);
     }
 
     /// "HOST/DEVICE", where a host may well be called "cuda".

@@ -10,7 +10,7 @@
 namespace tensordyno {
 namespace {
 
-/// Empty for a home folder, whose name is the user's and must not travel in exports.
+/// Empty for a home folder, whose name is the user's and not the model's.
 std::string modelFolderOf(const std::filesystem::path& file) {
     static const std::regex saysNothing("onnx|models?|snapshots|[0-9a-f]{40}", std::regex::icase);
     std::filesystem::path folder = file.parent_path();

@@ -19,7 +19,7 @@ using ::testing::Not;
 RunRecord runOnCluster() {
     Test test = made_up::work("onnx-0123", 8, Mode::training);
     test.together = true;
-    test.file = ModelFile{.path = "/home/secret user/net.onnx"};
+    test.file = ModelFile{.path = "/home/secret user/model.onnx"};
     const TeamPlan plan{.members = {{"secret-a", "cuda:0"}, {"secret-a.lab", "cuda:0"}},
                         .launcher = Launcher::mpirun,
                         .adapter = "secret_0"};
@@ -30,7 +30,7 @@ RunRecord runOnCluster() {
         inventory.devices.back().overrides = {"SOME_FILE=C:\\Users\\secret\\driver.json"};
         inventory.hosts.push_back({.name = member.host, .adapters = {{.name = "secret_0:1"}, {.name = "enxsecret"}}});
     }
-    const Catalog catalog{{{.name = test.model, .file = test.file}}};
+    const Catalog catalog{{{.name = test.model, .title = "secret user model.onnx (0123)", .file = test.file}}};
     RunRecord run{
         prepareRun({.jobs = {{.device = std::string(teamId), .tests = {test}, .team = plan}}}, "", inventory, catalog)};
     Result& team = run.results.emplace_back(made_up::teamTraining(test, plan));
@@ -49,7 +49,8 @@ TEST(Sharing, LeavesNoIdentifier) {
     EXPECT_THAT(textOf(shared), Not(HasSubstr("secret")));
     EXPECT_EQ(shared.results[0].reason, "The runner of host2/cuda:0 crashed.");
     EXPECT_EQ(shared.results[0].members[0].device, "host1/cuda:0");
-    EXPECT_EQ(shared.info.models[0].file->path, "net.onnx");
+    EXPECT_EQ(shared.info.models[0].file->path, "model.onnx");
+    EXPECT_EQ(shared.info.models[0].title, "model.onnx (0123)");
     EXPECT_EQ(forSharing(shared), shared);
     EXPECT_EQ(forSharing(runOnCluster(), Identifiers::kept), runOnCluster());
 }

@@ -37,7 +37,8 @@ struct Weight {
     std::string name;
     Shape shape;
     std::optional<NodeId> node;
-    std::vector<Stride> stored;  ///< the node's values, by their places in the file
+    std::vector<Stride> stored;           ///< the node's values, by their places in the file
+    std::shared_ptr<const Weight> table;  ///< the file's levels, if it was dequantised from them or a part of them
 };
 
 struct Array {

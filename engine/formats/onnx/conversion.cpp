@@ -161,7 +161,8 @@ private:
         const FileTensor& tensor = *stored->second;
         Array array = arrayOf(graph_, tensor);
         const bool isTableOfLevels = isQuantised_ && bytesOf(tensor.element) == 1 && array.rank() == 2;
-        if ((isReal(tensor.element) || isTableOfLevels) && array.rank() > 0 && !tensor.isFrozen) {
+        const bool isFixed = tensor.isFrozen || filterScales_.contains(name);
+        if ((isReal(tensor.element) || isTableOfLevels) && array.rank() > 0 && !isFixed) {
             std::shared_ptr<Weight>& weight = weights_[&tensor];
             if (!weight) weight = std::make_shared<Weight>(Weight{name, tensor.shape});
             array.weight = weight;
@@ -229,15 +230,32 @@ private:
         for (Array& output : outputs) formulas_.cutIfLong(output);
         // Sums of levels are about to be scaled, and which way a level was rounded cannot be checked exactly.
         if (!isQuantised(node)) declareTypes(outputs, first, keepsToIntegers(node));
-        for (NodeId id = first; id < graph_.size(); ++id) {
-            if (graph_[id].op == Op::parameter) layer.parameters += elementsOf(graph_[id].shape);
-        }
+        layer.parameters = countParameters(call, first);
         layer.shape = permuted(outputs[0].shape, shownOrder(outputs[0]));
         if (graph_.size() > first) {
             model_.layers.push_back(std::move(layer));
             nodesOfLayers_.emplace_back(first, graph_.size());
         }
         return outputs;
+    }
+
+    /// Those stored since the node `first`. A table of the file counts once and whole, however much of it a pass reads.
+    Index countParameters(const Call& call, NodeId first) {
+        std::map<NodeId, std::shared_ptr<const Weight>> read;
+        for (const std::optional<Array>& input : call.inputs) {
+            const std::shared_ptr<const Weight> weight = input ? input->weight : nullptr;
+            if (weight && weight->node) read[*weight->node] = weight->table ? weight->table : weight;
+        }
+        Index count = 0;
+        for (NodeId id = first; id < graph_.size(); ++id) {
+            if (graph_[id].op != Op::parameter) continue;
+            if (const auto found = read.find(id); found == read.end()) {
+                count += elementsOf(graph_[id].shape);
+            } else if (counted_.insert(found->second).second) {
+                count += elementsOf(found->second->shape);
+            }
+        }
+        return count;
     }
 
     /// With all that was added for them since the node `first`.
@@ -319,6 +337,7 @@ private:
     const Masks masks_{file_.graph};
     const bool constantsAreWeights_ = keepsWeightsInConstants(file_.graph);
     const bool isQuantised_ = isQuantised(file_.graph);
+    const std::set<std::string> filterScales_ = filterScalesIn(file_.graph);
     Mode mode_;
     Findings findings_;
     Folder folder_;
@@ -329,6 +348,7 @@ private:
     std::unordered_map<std::string, const FileNode*> lackedOutputs_;
     std::unordered_map<std::string, int> layerNames_;
     std::map<const FileTensor*, std::shared_ptr<Weight>> weights_;
+    std::set<std::shared_ptr<const Weight>> counted_;
     std::size_t innerNodes_ = 0;
     std::vector<std::pair<NodeId, NodeId>> nodesOfLayers_;  // the first and the end
 };

@@ -137,7 +137,9 @@ Array dequantisedConstant(const Array& levels, const Grid& grid) {
     Array values = knownArray(levels.graph(), levels.shape, grid.scale.element,
                               DequantisedValues{levels, expandedTo(levels.shape, grid), grid.isUniform(), stored});
     *stored = *weightOf(values, "levels");
-    if (values.count() > 1) values.weight = weightOf(values, "dequantised");
+    if (values.count() <= 1) return values;
+    values.weight = weightOf(values, "dequantised");
+    values.weight->table = levels.weight;
     return values;
 }
 

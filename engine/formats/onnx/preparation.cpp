@@ -9,6 +9,7 @@
 #include "engine/formats/onnx/axes.h"
 #include "engine/formats/onnx/batch_axis.h"
 #include "engine/formats/onnx/conversion.h"
+#include "engine/formats/onnx/ordering.h"
 #include "engine/formats/onnx/settings.h"
 
 namespace tensordyno::onnx_import {
@@ -20,6 +21,23 @@ constexpr auto imageSizes = std::to_array<ImageSize>(
 constexpr Index oneSecond = 16000;
 constexpr auto lengths = std::to_array<Index>({128, oneSecond, 576, 512, 3000, 1024, 256, 64, 16});
 constexpr auto channelCounts = std::to_array<Index>({3, 1, 4});
+
+/// An export in training mode names every batch norm's running statistics. Only a norm without them is one operator.
+void dropUnreadStatistics(FileModel& model) {
+    constexpr Index firstOpsetWithFlag = 14;  // before it, naming them is what asks for the batch's statistics
+    std::set<std::string> read(model.graph.outputs.begin(), model.graph.outputs.end());
+    for (const FileNode& node : model.graph.nodes)
+        std::ranges::move(namesReadBy(node), std::inserter(read, read.end()));
+    read.erase("");
+    for (FileNode& node : model.graph.nodes) {
+        if (node.type != "BatchNormalization" || node.outputs.size() < 2) continue;
+        const auto statistics = std::span(node.outputs).subspan(1);
+        if (model.opset < firstOpsetWithFlag && !std::ranges::all_of(statistics, &std::string::empty))
+            node.attributes["training_mode"].integers = {1};
+        if (std::ranges::none_of(statistics, [&](const std::string& name) { return read.contains(name); }))
+            node.outputs.resize(1);
+    }
+}
 
 /// Some converters write a batch that is open as 0.
 void openEmptyBatches(FileModel& model) {
@@ -101,6 +119,7 @@ void findMeanings(FileModel& model) {
 void prepare(FileModel& model, const FileSettings& settings) {
     openEmptyBatches(model);
     applySettings(model, settings);
+    dropUnreadStatistics(model);
     giveUsualValues(model);
     requireSupported(model);
     findMeanings(model);

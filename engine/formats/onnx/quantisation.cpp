@@ -55,6 +55,21 @@ bool isQuantised(const FileGraph& graph) {
     return found;
 }
 
+std::set<std::string> filterScalesIn(const FileGraph& graph) {
+    std::set<std::string> ofActivations;
+    forEachNode(graph, [&](const FileNode& node) {
+        if (node.type == "DynamicQuantizeLinear" && node.outputs.size() > 1) ofActivations.insert(node.outputs[1]);
+    });
+    std::set<std::string> ofFilters;
+    forEachNode(graph, [&](const FileNode& node) {
+        if (node.type != "Mul" || node.inputs.size() != 2) return;
+        for (const std::size_t slot : {0U, 1U}) {
+            if (ofActivations.contains(node.inputs[slot])) ofFilters.insert(node.inputs[1 - slot]);
+        }
+    });
+    return ofFilters;
+}
+
 std::optional<Precision> statedPrecisionOf(const FileGraph& graph) {
     const Constants constants = constantsOf(graph);
     std::set<std::optional<DataType>> types;

@@ -119,6 +119,19 @@ def test_static_forms(program, scratch, form):
     assert all("pairs" in use["kernel"] for use in result["kernels_used"] if use["kernel"].startswith("convolution"))
 
 
+@pytest.mark.parametrize("precision", ["int8", "fp32"])
+@pytest.mark.parametrize("length", [3, 7])
+def test_quantising_keeps_the_number_of_parameters(program, scratch, precision, length):
+    """A pass reads only a part of the table of positions, and the scales of the filters are no parameters."""
+    text = f"""g (int64[2, {length}] ids) => (float[2, {length}, 6] y) {{
+        e = Gather (words, ids)   p = Gather (places, first)   s = Add (e, p)   m = MatMul (s, w)   y = Add (m, b) }}"""
+    weights = {"words": (20, 8), "places": (9, 8), "w": (8, 6), "b": (6,)}
+    plain = write_graph(scratch / "float.onnx", text, first=np.arange(length), **weights)
+    quantization.quantize_dynamic(plain, scratch / "a.onnx", per_channel=True)
+    description = program.call("describe", "--model", str(scratch / "a.onnx"), "--precision", precision)
+    assert description["parameters"] == sum(np.prod(shape) for shape in weights.values())
+
+
 def test_the_quantiser_writes_the_operators_that_are_claimed(scratch):
     assert operators_in(quantised_network(scratch, **STATIC["qoperator"])) >= OF_NETWORK | {
         "QLinearConv",

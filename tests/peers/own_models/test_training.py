@@ -5,9 +5,10 @@ import warnings
 import numpy as np
 import pytest
 import torch
-from graphs import dump_file, error_against_onnx_runtime
+from graphs import dump_file, error_against_onnx_runtime, write_graph
 from torch import nn
 from torch.nn import functional
+from torch.onnx import TrainingMode
 
 import tolerances
 
@@ -67,7 +68,7 @@ class Recurrent(nn.Module):
         return (self.gru(self.lstm(self.first(x))[0])[0],)
 
 
-def exported(kind, folder, opset):
+def exported(kind, folder, opset, training=TrainingMode.EVAL):
     torch.manual_seed(1)
     module = kind()
     with torch.no_grad():
@@ -81,6 +82,7 @@ def exported(kind, folder, opset):
             input_names=["x"],
             opset_version=opset,
             do_constant_folding=False,
+            training=training,
             dynamo=False,
         )
     return module, folder / "own.onnx"
@@ -96,11 +98,7 @@ def test_inference(program, scratch, kind, opset, device):
     assert error_against_onnx_runtime(file, dump_file(program, file, device, scratch / "dump")) < tolerances.FP32_OUTPUT
 
 
-@pytest.mark.parametrize(("kind", "opset"), CASES)
-@pytest.mark.parametrize("device", ["cpu", pytest.param("vulkan", marks=pytest.mark.full)])
-def test_gradients(program, scratch, kind, opset, device):
-    module, file = exported(kind, scratch, opset)
-    dump = dump_file(program, file, device, scratch / "dump", "--mode", "training")
+def assert_same_gradients(module, dump):
     x = torch.tensor(dump.arrays("inputs")["x"])
     outputs = module.double().train()(x.double() if x.is_floating_point() else x)
     by_shape = {array.shape: name for name, array in dump.arrays("outputs").items()}
@@ -109,6 +107,43 @@ def test_gradients(program, scratch, kind, opset, device):
     expected = {name: parameter.grad.numpy() for name, parameter in module.named_parameters()}
     errors = tolerances.tensor_errors(dump.arrays("gradients"), expected)
     assert max(errors.values()) < tolerances.FP32_TRAINING_OUTPUT, errors
+
+
+@pytest.mark.parametrize(("kind", "opset"), CASES)
+@pytest.mark.parametrize("device", ["cpu", pytest.param("vulkan", marks=pytest.mark.full)])
+def test_gradients(program, scratch, kind, opset, device):
+    module, file = exported(kind, scratch, opset)
+    assert_same_gradients(module, dump_file(program, file, device, scratch / "dump", "--mode", "training"))
+
+
+@pytest.mark.parametrize("opset", [11, 18])
+def test_an_export_in_training_mode_trains_as_any_other(program, scratch, opset):
+    def training_of(file):
+        description = program.call("describe", "--model", str(file), "--mode", "training")
+        return description["parameters"], description["flops"], description["memory_bytes"]
+
+    usual = training_of(exported(Convolutional, scratch, opset)[1])
+    module, file = exported(Convolutional, scratch, opset, TrainingMode.TRAINING)
+    assert training_of(file) == usual
+    assert usual[0] == sum(parameter.numel() for parameter in module.parameters())
+    assert_same_gradients(module, dump_file(program, file, "cpu", scratch / "training", "--mode", "training"))
+
+    dump = dump_file(program, file, "cpu", scratch / "inference")
+    expected = {
+        tuple(each.shape): each.detach().numpy() for each in module(torch.tensor(dump.arrays("inputs")["x"]).double())
+    }
+    for output in dump.arrays("outputs").values():
+        assert tolerances.relative_error(output, expected[output.shape]) < tolerances.FP32_OUTPUT
+
+
+@pytest.mark.parametrize("channels", [1, 4])
+def test_running_statistics_that_are_read_are_no_parameters(program, scratch, channels):
+    text = f"""g (float[3, {channels}, 5, 5] x) => (float[] y, float[] m, float[] w) {{
+        y, m, w = BatchNormalization <training_mode = 1> (x, s, b, mean, variance) }}"""
+    own = (channels,)
+    file = write_graph(scratch / "a.onnx", text, s=own, b=own, mean=own, variance=np.ones(own, np.float32))
+    assert program.call("describe", "--model", str(file))["parameters"] == 2 * channels
+    assert error_against_onnx_runtime(file, dump_file(program, file, "cpu", scratch / "dump")) < tolerances.FP32_OUTPUT
 
 
 def test_default_loss(program, scratch):

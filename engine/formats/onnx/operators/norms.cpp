@@ -39,15 +39,17 @@ Arrays spelledBatchNorm(const Call& call, bool usesBatch) {
     const Array& x = call[0];
     Axes others = allAxes(x.rank());
     std::erase(others, 1);
-    const Array mean = usesBatch ? meanOver(x, others) : perChannel(call[3], x);
+    Arrays stored{call[3], call[4]};
+    for (Array& moment : stored) moment.weight.reset();  // no gradient trains them
+    const Array mean = usesBatch ? meanOver(x, others) : perChannel(stored[0], x);
     const Array centred = x - mean;
-    const Array variance = usesBatch ? meanOver(centred * centred, others) : perChannel(call[4], x);
+    const Array variance = usesBatch ? meanOver(centred * centred, others) : perChannel(stored[1], x);
     const double decay = call.real("momentum", 0.9F);
     const auto running = [&](const Array& old, const Array& own) {
         return old * decay + reshaped(own, old.shape) * (1 - decay);
     };
     return {centred * (inverseRoot(variance + epsilonOf(call)) * perChannel(call[1], x)) + perChannel(call[2], x),
-            running(call[3], mean), running(call[4], variance)};
+            running(stored[0], mean), running(stored[1], variance)};
 }
 
 Arrays batchNormalization(const Call& call) {

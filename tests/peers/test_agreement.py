@@ -48,7 +48,10 @@ def inference_cases():
             if device in APIS or title(workload) in quick:
                 yield case(workload, device, quick=quick)
         yield case(replace(workload, precision="fp16"), "vulkan")
-    yield from (case(Workload(model, "inference", 2), api) for model in CONVOLUTIONAL_CLASSIFIERS for api in APIS)
+    for model in CONVOLUTIONAL_CLASSIFIERS:
+        # With two classes and two items, one chance tie would count as a quarter of the logits being saturated.
+        batch = 16 if model == "darknet19" else 2
+        yield from (case(Workload(model, "inference", batch), api) for api in APIS)
 
 
 def test_every_model_is_listed(program):

@@ -117,6 +117,7 @@ TEST_F(Pages, CompareKeepsTicksWhileSearchingAndNeverRanksUnlikeWorkSilently) {
     store("mine",
           made_up::finishedRunOf({.tests = {"throughput/resnet-50-training"}, .precisions = {Precision::fp32}}, 1136));
     open();
+    label("nothing is downloaded");  // a run can start only once the devices are known
     click("Compare page");
     auto* list = named<QListView>("Runs to compare");
     const Tester tester(list->model(), Tester::FailureReportingMode::Fatal);

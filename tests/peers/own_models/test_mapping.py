@@ -53,6 +53,7 @@ def peak_private_bytes(program, model):
     return peak
 
 
+@pytest.mark.skipif("UBSAN_OPTIONS" in os.environ, reason="the asan preset's heap keeps what is freed, and shadows it")
 @pytest.mark.parametrize("external", [False, True])
 def test_weights_are_held_once(program, scratch, external):
     write_chain(scratch / "small.onnx", 1, 1024)

@@ -133,7 +133,10 @@ Value joinItems(const std::vector<Value>& parts, const Shape& shape) {
     return whole;
 }
 
-Value stack(const std::vector<Value>& parts) { return joinInRounds(Op::stack, 0, parts); }
+Value stack(const std::vector<Value>& parts) {
+    // The operator joins rows, but a vector is one row, and its first axis is its channels.
+    return joinInRounds(parts.at(0).shape().size() == 1 ? Op::concat : Op::stack, 0, parts);
+}
 
 Value gather(Value table, Value numbers) {
     return apply(Op::gather, {table, numbers}, {elementsOf(numbers.shape()), 1, 1, table.channels()});

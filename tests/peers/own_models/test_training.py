@@ -146,6 +146,18 @@ def test_running_statistics_that_are_read_are_no_parameters(program, scratch, ch
     assert error_against_onnx_runtime(file, dump_file(program, file, "cpu", scratch / "dump")) < tolerances.FP32_OUTPUT
 
 
+@pytest.mark.parametrize("device", ["reference", "cpu", "vulkan"])
+@pytest.mark.parametrize("width", [1, 4])
+def test_a_vector_that_is_read_in_parts(program, scratch, device, width):
+    """The gradients of three or more parts are joined in one step."""
+    text = """g (float[3, 2, 5, 4] x) => (float[] u, float[] v, float[] w) {
+        p, q, r = Split (b)   u = Add (x, p)   v = Add (x, q)   w = Add (x, r) }"""
+    file = write_graph(scratch / "a.onnx", text, b=(3 * width,))
+    dump = dump_file(program, file, device, scratch / "dump", "--mode", "training")
+    expected = np.concatenate([dump.arrays("output_gradients")[name].reshape(-1, width).sum(axis=0) for name in "uvw"])
+    assert tolerances.relative_error(dump.arrays("gradients")["b"], expected) < tolerances.FP32_OUTPUT
+
+
 def test_default_loss(program, scratch):
     _, file = exported(Convolutional, scratch, 18)
     dump = dump_file(program, file, "reference", scratch / "dump", "--mode", "training")

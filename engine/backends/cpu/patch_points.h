@@ -14,6 +14,7 @@ struct Points {
     static constexpr Count pairs = Side / 2 - 1;
 
     static constexpr double point(Count pair) {
+        if (Side == 6) return std::array{0.625, 1.5}[pair];
         return (Side > 8 ? std::array{1.0, 3.0, 1.0 / 3, 0.625, 1.625} : std::array{1.0, 2.0, 0.5, 0.0, 0.0})[pair];
     }
 

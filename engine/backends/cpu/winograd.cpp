@@ -37,6 +37,7 @@ struct Problem {
           groups(step.attributes.window.groups),
           depth(patches.sourceChannels() / groups),
           columns(patches.targetChannels() / groups),
+          sumDepth(planes == mostPlanes ? chunkDepth : depth),
           width(simd().tileColumns),
           panels(divideUp(columns, width)),
           chunkColumns(chunkColumnsOf(depth)),
@@ -54,6 +55,13 @@ struct Problem {
     Index groupFloats() const { return depth * simd().panelWidth(columns); }  // of a plane's filters
     Index strips() const { return panels * divideUp(depth, stripDepth); }
     Index columnsFrom(Index column) const { return std::min(width, columns - column); }
+
+    /// Where a panel's filters for that source channel start in a plane, which is [group][sum][panel][depth][width].
+    Index filterPlace(Index group, Index column, Index channel) const {
+        const Index start = channel / sumDepth * sumDepth;
+        return group * groupFloats() + start * simd().panelWidth(columns) + column * std::min(sumDepth, depth - start) +
+               (channel - start) * simd().panelWidth(columnsFrom(column));
+    }
 
     /// Of the workspace: the planes of inputs, sums and trained filters, each either shared or a thread's own.
     std::array<Index, 3> floatsOfParts() const {
@@ -74,6 +82,8 @@ struct Problem {
     Patches patches;
     Index planes, groups;
     Index depth, columns;  // of a group
+    /// Summed in one go. The largest patches magnify a sum's rounding most, and shorter sums round less.
+    Index sumDepth;
     Index width, panels, chunkColumns;
     bool isTurned, isPacked;
     Sharing sharing;
@@ -103,16 +113,15 @@ void transformStrip(const Problem& p, const float* filters, Index first, Index c
     p.patches.loops().transformFilters(packed.data(), tapFloats, tapFloats, transformed, p.filterPlane);
 }
 
-/// Into [plane][group][panel][depth][width], inside a parallel region.
+/// Inside a parallel region.
 void transformAllFilters(const Problem& p, const float* filters, float* transformed) {
 #pragma omp for
     for (Index strip = 0; strip < p.groups * p.strips(); ++strip) {
         const Index group = strip / p.strips();
         const Index column = strip % p.panels * p.width;
         const Index first = strip % p.strips() / p.panels * stripDepth;
-        const Index place =
-            group * p.groupFloats() + column * p.depth + first * simd().panelWidth(p.columnsFrom(column));
-        transformStrip(p, filters + group * p.depth * p.patches.taps() * p.columns, first, column, transformed + place);
+        transformStrip(p, filters + group * p.depth * p.patches.taps() * p.columns, first, column,
+                       transformed + p.filterPlace(group, column, first));
     }
 }
 
@@ -183,11 +192,14 @@ private:
             const Index plane = item / perPlane;
             const Index group = item % perPlane / perGroup;
             const Index first = item % perGroup * p_.chunkColumns;
-            const Factor inputs{inputs_ + plane * p_.inputPlane + group * p_.depth, patches, p_.depth,
-                                p_.patches.sourceChannels()};
-            multiplyRows(inputs, filters_ + plane * p_.filterPlane + group * p_.groupFloats() + first * p_.depth,
-                         {first, std::min(first + p_.chunkColumns, p_.columns)},
-                         {.output = sums_ + plane * p_.sumPlane + group * p_.columns}, p_.patches.targetChannels());
+            const Finish sums{.output = sums_ + plane * p_.sumPlane + group * p_.columns};
+            for (Index channel = 0; channel < p_.depth; channel += p_.sumDepth) {
+                const Factor inputs{inputs_ + plane * p_.inputPlane + group * p_.depth + channel, patches,
+                                    std::min(p_.sumDepth, p_.depth - channel), p_.patches.sourceChannels()};
+                multiplyRows(inputs, filters_ + plane * p_.filterPlane + p_.filterPlace(group, first, channel),
+                             {first, std::min(first + p_.chunkColumns, p_.columns)},
+                             finishOfPart(sums, channel == 0, true), p_.patches.targetChannels());
+            }
         }
     }
 

@@ -130,8 +130,10 @@ def test_every_peer_is_reported(cli):
 def cpu_cases():
     for comparison in COMPARISONS[:2]:
         for workload in small_workloads(comparison.mode):
+            # OpenVINO's SPADE disagrees with ONNX Runtime's and ours, so the benchmark leaves it out.
+            peers = [each for each in comparison.peers if (workload.model, each.package) != ("spade", "openvino")]
             if workload.variant == "usual":
-                yield pytest.param(workload, comparison.peers, id=f"{workload.model}-{workload.mode}")
+                yield pytest.param(workload, peers, id=f"{workload.model}-{workload.mode}")
 
 
 @pytest.mark.full

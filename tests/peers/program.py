@@ -68,9 +68,16 @@ class Program:
         self._environment = {"MESA_SHADER_CACHE_DIR": user_cache, **os.environ}
         self._environment["XDG_CACHE_HOME"] = str((cache or scratch).absolute())
 
+    def _execute(self, *arguments: str, check: bool) -> subprocess.CompletedProcess[str]:
+        command = [str(self._cli), *arguments]
+        return subprocess.run(command, env=self._environment, capture_output=True, encoding="utf-8", check=check)
+
     def _start(self, arguments: tuple[str, ...]) -> subprocess.CompletedProcess[str]:
-        command = [str(self._cli), *arguments, "--json"]
-        return subprocess.run(command, env=self._environment, capture_output=True, encoding="utf-8", check=False)
+        return self._execute(*arguments, "--json", check=False)
+
+    def output_of(self, *arguments: str) -> str:
+        """What it prints without --json."""
+        return self._execute(*arguments, check=True).stdout
 
     def document_of(self, *arguments: str) -> Json:
         """Whatever its results are; empty if it is refused."""

@@ -1,7 +1,6 @@
 """The user decides a file's inputs and outputs, and what they leave open gets sizes that the graph admits."""
 
 import json
-import subprocess
 
 import numpy as np
 import onnx
@@ -201,25 +200,14 @@ def test_a_name_that_says_nothing_gets_its_folder(program, scratch, path, title)
 
 
 @pytest.mark.parametrize("ending", ["json", "csv", "md"])
-def test_a_folder_in_a_title_stays_out_of_exports(program, pytestconfig, scratch, ending):
+def test_a_folder_in_a_title_stays_out_of_exports(program, scratch, ending):
     (scratch / "secret").mkdir()
     file = write_sequence_model(scratch / "secret/model.onnx")
     history = ["--db", str(scratch / "history")]
     program.call("run", "--model", str(file), *BRIEFLY, *history)
 
     def exported(*options):
-        command = [
-            pytestconfig.getoption("--cli"),
-            "export",
-            "last",
-            "--format",
-            ending,
-            "--out",
-            "-",
-            *history,
-            *options,
-        ]
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        return program.output_of("export", "last", "--format", ending, "--out", "-", *history, *options)
 
     assert "secret model.onnx" in exported("--with-identifiers")
     assert "model.onnx" in exported()

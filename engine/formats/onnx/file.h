@@ -54,6 +54,9 @@ inline constexpr std::size_t mostFileNodes = 250'000;
 inline constexpr Index oldestOpset = 7;
 inline constexpr Index newestOpset = 29;
 
+/// In older opsets, a batch norm asks for the batch's statistics by naming further outputs.
+inline constexpr Index firstOpsetWithTrainingMode = 14;
+
 struct FileTensor {
     std::string name;
     Element element = Element::float32;

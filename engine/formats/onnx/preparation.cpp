@@ -24,7 +24,6 @@ constexpr auto channelCounts = std::to_array<Index>({3, 1, 4});
 
 /// An export in training mode names every batch norm's running statistics. Only a norm without them is one operator.
 void dropUnreadStatistics(FileModel& model) {
-    constexpr Index firstOpsetWithFlag = 14;  // before it, naming them is what asks for the batch's statistics
     std::set<std::string> read(model.graph.outputs.begin(), model.graph.outputs.end());
     for (const FileNode& node : model.graph.nodes)
         std::ranges::move(namesReadBy(node), std::inserter(read, read.end()));
@@ -32,8 +31,6 @@ void dropUnreadStatistics(FileModel& model) {
     for (FileNode& node : model.graph.nodes) {
         if (node.type != "BatchNormalization" || node.outputs.size() < 2) continue;
         const auto statistics = std::span(node.outputs).subspan(1);
-        if (model.opset < firstOpsetWithFlag && !std::ranges::all_of(statistics, &std::string::empty))
-            node.attributes["training_mode"].integers = {1};
         if (std::ranges::none_of(statistics, [&](const std::string& name) { return read.contains(name); }))
             node.outputs.resize(1);
     }

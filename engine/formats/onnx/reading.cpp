@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <set>
 
 #include "engine/formats/files.h"
@@ -49,9 +50,9 @@ FileTensor takeTensor(onnx::TensorProto& proto, const MappedValues& mapped) {
     return tensor;
 }
 
-FileGraph takeGraph(onnx::GraphProto& proto, const MappedValues& mapped);
+FileGraph takeGraph(onnx::GraphProto& proto, const MappedValues& mapped, Index opset);
 
-FileAttribute takeAttribute(onnx::AttributeProto& proto, const MappedValues& mapped) {
+FileAttribute takeAttribute(onnx::AttributeProto& proto, const MappedValues& mapped, Index opset) {
     FileAttribute attribute{{proto.ints().begin(), proto.ints().end()},
                             {proto.floats().begin(), proto.floats().end()},
                             {proto.strings().begin(), proto.strings().end()}};
@@ -59,7 +60,7 @@ FileAttribute takeAttribute(onnx::AttributeProto& proto, const MappedValues& map
     if (proto.has_f() || proto.type() == onnx::AttributeProto::FLOAT) attribute.reals = {proto.f()};
     if (proto.has_s()) attribute.texts = {proto.s()};
     if (proto.has_t()) attribute.tensor = takeTensor(*proto.mutable_t(), mapped);
-    if (proto.has_g()) attribute.graph = std::make_shared<FileGraph>(takeGraph(*proto.mutable_g(), mapped));
+    if (proto.has_g()) attribute.graph = std::make_shared<FileGraph>(takeGraph(*proto.mutable_g(), mapped, opset));
     attribute.reference = proto.ref_attr_name();
     return attribute;
 }
@@ -68,20 +69,26 @@ std::string typeOf(const std::string& domain, const std::string& name) {
     return isOwnDomain(domain) ? name : domain + "." + name;
 }
 
-FileNode takeNode(onnx::NodeProto& proto, const MappedValues& mapped) {
+bool impliesTrainingMode(const FileNode& node, Index opset) {
+    return node.type == "BatchNormalization" && opset < firstOpsetWithTrainingMode &&
+           std::ranges::count_if(node.outputs, std::not_fn(&std::string::empty)) > 1;
+}
+
+FileNode takeNode(onnx::NodeProto& proto, const MappedValues& mapped, Index opset) {
     FileNode node{typeOf(proto.domain(), proto.op_type()),
                   proto.name(),
                   {proto.input().begin(), proto.input().end()},
                   {proto.output().begin(), proto.output().end()}};
     node.isUncounted = proto.doc_string() == uncountedMark;
     for (onnx::AttributeProto& attribute : *proto.mutable_attribute())
-        node.attributes[attribute.name()] = takeAttribute(attribute, mapped);
+        node.attributes[attribute.name()] = takeAttribute(attribute, mapped, opset);
+    if (impliesTrainingMode(node, opset)) node.attributes["training_mode"].integers = {1};
     return node;
 }
 
-FileGraph takeGraph(onnx::GraphProto& proto, const MappedValues& mapped) {
+FileGraph takeGraph(onnx::GraphProto& proto, const MappedValues& mapped, Index opset) {
     FileGraph graph;
-    for (onnx::NodeProto& node : *proto.mutable_node()) graph.nodes.push_back(takeNode(node, mapped));
+    for (onnx::NodeProto& node : *proto.mutable_node()) graph.nodes.push_back(takeNode(node, mapped, opset));
     for (onnx::TensorProto& tensor : *proto.mutable_initializer())
         graph.initializers.push_back(takeTensor(tensor, mapped));
     for (const onnx::ValueInfoProto& input : proto.input()) graph.inputs.push_back(input.name());
@@ -90,7 +97,7 @@ FileGraph takeGraph(onnx::GraphProto& proto, const MappedValues& mapped) {
 }
 
 /// They are read by their field's number, since older headers of ONNX do not know it.
-std::map<std::string, FileAttribute> defaultsOf(const onnx::FunctionProto& proto) {
+std::map<std::string, FileAttribute> defaultsOf(const onnx::FunctionProto& proto, Index opset) {
     constexpr int defaultsField = 11;
     google::protobuf::UnknownFieldSet fields;
     fields.ParseFromString(proto.SerializeAsString());
@@ -100,12 +107,12 @@ std::map<std::string, FileAttribute> defaultsOf(const onnx::FunctionProto& proto
         onnx::AttributeProto attribute;
         if (field.number() == defaultsField && field.type() == google::protobuf::UnknownField::TYPE_LENGTH_DELIMITED &&
             attribute.ParseFromString(field.length_delimited()))
-            defaults[attribute.name()] = takeAttribute(attribute, {});
+            defaults[attribute.name()] = takeAttribute(attribute, {}, opset);
     }
     return defaults;
 }
 
-Functions takeFunctions(onnx::ModelProto& model) {
+Functions takeFunctions(onnx::ModelProto& model, Index opset) {
     Functions functions;
     for (onnx::FunctionProto& proto : *model.mutable_functions()) {
         const auto [entry, isNew] = functions.try_emplace(typeOf(proto.domain(), proto.name()));
@@ -114,8 +121,9 @@ Functions takeFunctions(onnx::ModelProto& model) {
                 "its function '{}' has several overloads; onnx.inliner removes them", printable(proto.name())));
         entry->second = {{.inputs = {proto.input().begin(), proto.input().end()},
                           .outputs = {proto.output().begin(), proto.output().end()}},
-                         defaultsOf(proto)};
-        for (onnx::NodeProto& node : *proto.mutable_node()) entry->second.body.nodes.push_back(takeNode(node, {}));
+                         defaultsOf(proto, opset)};
+        for (onnx::NodeProto& node : *proto.mutable_node())
+            entry->second.body.nodes.push_back(takeNode(node, {}, opset));
     }
     return functions;
 }
@@ -144,9 +152,10 @@ FileInput inputOf(const onnx::ValueInfoProto& proto) {
 
 FileModel readModel(const std::filesystem::path& path) {
     auto [proto, mapped, sha256, files] = mapModel(path);
+    const Index opset = opsetOf(proto);
     FileModel model{
-        .opset = opsetOf(proto), .graph = takeGraph(*proto.mutable_graph(), mapped), .sha256 = sha256, .files = files};
-    if (proto.functions_size() > 0) model.graph = inlined(model.graph, takeFunctions(proto));
+        .opset = opset, .graph = takeGraph(*proto.mutable_graph(), mapped, opset), .sha256 = sha256, .files = files};
+    if (proto.functions_size() > 0) model.graph = inlined(model.graph, takeFunctions(proto, opset));
     std::set<std::string> initialized;
     for (const FileTensor& tensor : model.graph.initializers) initialized.insert(tensor.name);
     for (const onnx::ValueInfoProto& input : proto.graph().input()) {

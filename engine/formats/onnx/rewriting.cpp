@@ -28,9 +28,8 @@ void fixShapes(google::protobuf::RepeatedPtrField<onnx::ValueInfoProto>& infos, 
     }
 }
 
-/// Before opset 14, further outputs are what says so.
 void useBatchMoments(onnx::NodeProto& node, Index opset) {
-    const bool hasFlag = opset >= 14;
+    const bool hasFlag = opset >= firstOpsetWithTrainingMode;
     while (node.output_size() < (hasFlag ? 3 : 5))
         node.add_output(fmt::format("{}.moment{}", node.output(0), node.output_size()));
     if (!hasFlag) return;

@@ -146,6 +146,17 @@ def test_running_statistics_that_are_read_are_no_parameters(program, scratch, ch
     assert error_against_onnx_runtime(file, dump_file(program, file, "cpu", scratch / "dump")) < tolerances.FP32_OUTPUT
 
 
+def test_an_old_batch_norm_in_a_branch_takes_the_statistics_of_its_batch(program, scratch):
+    text = """g (float[3, 4, 5, 5] x) => (float[] y) {
+        y = If (c) <then_branch = t () => (float[] u) { u, m, w, p, q = BatchNormalization (x, s, b, mean, variance) },
+                    else_branch = e () => (float[] v) { v = Relu (x) }> }"""
+    ones, zeros = np.ones(4, np.float32), np.zeros(4, np.float32)
+    file = write_graph(scratch / "a.onnx", text, 11, c=np.array(True), s=ones, b=zeros, mean=ones, variance=ones)
+    dump = dump_file(program, file, "cpu", scratch / "dump")
+    expected = torch.nn.functional.batch_norm(torch.tensor(dump.arrays("inputs")["x"]), None, None, training=True)
+    assert tolerances.relative_error(dump.arrays("outputs")["y"], expected.numpy()) < tolerances.FP32_OUTPUT
+
+
 @pytest.mark.parametrize("device", ["reference", "cpu", "vulkan"])
 @pytest.mark.parametrize("width", [1, 4])
 def test_a_vector_that_is_read_in_parts(program, scratch, device, width):

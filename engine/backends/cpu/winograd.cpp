@@ -243,9 +243,14 @@ private:
     Lookahead lookahead_;
 };
 
+/// Patches of 6x6 triple a deep network's error, to over 1e-4. In inference, they would save too little for that.
+bool isExactEnough(const Step& step, const PatchForm& form) {
+    return !hasConstantFilters(step) || !form.isSquare || form.outputs <= 4;
+}
+
 /// Larger patches make the transformed filters larger too, so they must save clearly, and the filters must be modest.
-bool isWorthTrying(const Step& step, const Patches& larger, const Patches& smaller) {
-    const Index widest = hasConstantFilters(step) ? 512 : 256;
+bool isWorthTrying(const Patches& larger, const Patches& smaller) {
+    constexpr Index widest = 256;
     return larger.sourceChannels() * larger.targetChannels() <= widest * widest &&
            20 * larger.count() * larger.planes() < 19 * smaller.count() * smaller.planes();
 }
@@ -268,8 +273,8 @@ Candidate candidateOf(const Step& step, std::size_t form) {
 std::vector<Candidate> winogradCandidates(const Step& step) {
     std::vector<Candidate> candidates;
     for (std::size_t form = 0; form < patchForms.size(); ++form) {
-        if (Patches::suit(step, form) &&
-            (candidates.empty() || isWorthTrying(step, {step, form}, {step, candidates.back().variant - 1})))
+        if (Patches::suit(step, form) && isExactEnough(step, patchForms[form]) &&
+            (candidates.empty() || isWorthTrying({step, form}, {step, candidates.back().variant - 1})))
             candidates.push_back(candidateOf(step, form));
     }
     return candidates;

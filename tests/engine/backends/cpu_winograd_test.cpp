@@ -11,12 +11,13 @@ namespace {
 using ::testing::IsEmpty;
 using ::testing::StartsWith;
 
-std::set<std::string> checkWinograd(const Shape& input, Index filters, const Window& window) {
+std::set<std::string> checkWinograd(const Shape& input, Index filters, const Window& window,
+                                    const std::vector<Mode>& modes = {Mode::inference, Mode::training}) {
     const auto isWinograd = [](const Step&, const Candidate& candidate) {
         return candidate.name.starts_with("Winograd");
     };
     const auto forward = [=](Value x) { return relu(plusBias(convolve(relu(x), filters, window))); };
-    return checkOperatorCases({.device = cpuDevice(), .wants = isWinograd}, {{"winograd", input, forward}});
+    return checkOperatorCases({.device = cpuDevice(), .wants = isWinograd}, {{"winograd", input, forward, modes}});
 }
 
 void expectAllThreeDirections(const Shape& input, Index filters, const Window& window,
@@ -31,6 +32,11 @@ TEST(CpuWinograd, LargerPatchesWhereTheySaveWork) {
     expectAllThreeDirections({1, 11, 12, 100}, 130, {3, 3, 1, 1, 1, 1, 1, 1}, "6x6");
     EXPECT_THAT(checkWinograd({1, 8, 8, 16}, 8, {3, 3, 1, 1, 1, 1, 1, 1}),
                 ::testing::Each(::testing::HasSubstr("4x4")));
+}
+
+TEST(CpuWinograd, InferenceKeepsToThePatchesThatRoundLess) {
+    EXPECT_THAT(checkWinograd({3, 17, 35, 19}, 21, {3, 3, 1, 1, 1, 1, 1, 1}, {Mode::inference}),
+                ::testing::ElementsAre(::testing::HasSubstr("4x4")));
 }
 
 TEST(CpuWinograd, WiderWindowsAndLines) {
